@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(Weft VERSION 0.1.0 DESCRIPTION "An InfiniBand subnet manager" LANGUAGES CXX)
+
+option(WEFT_TESTS "Build the tests" ON)
+option(WEFT_BENCHMARKS "Build the benchmarks" OFF)
+option(WEFT_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+set(WEFT_SANITIZERS "" CACHE STRING "Value for -fsanitize=")
+
+include(cmake/Settings.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+if(WEFT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(WEFT_BENCHMARKS)
+    add_subdirectory(bench)
+endif()
+if(WEFT_FUZZERS)
+    add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,41 @@
+# The kinds of target. Each takes every source file below its folder.
+
+# Parsing these is most of the time that a small file takes to compile.
+set(WEFT_COMMON_HEADERS
+    <algorithm> <array> <atomic> <bit> <bitset> <chrono> <coroutine> <deque> <filesystem> <functional> <map> <memory>
+    <mutex> <numeric> <optional> <random> <ranges> <set> <span> <string> <thread> <unordered_map> <variant> <vector>
+    <fmt/format.h> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>)
+
+function(weft_sources result)
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+    foreach(folder ${ARGN})
+        list(FILTER found EXCLUDE REGEX "^${CMAKE_CURRENT_SOURCE_DIR}/${folder}/")
+    endforeach()
+    set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# weft_room(NAME [USES library...] [EXCEPT subfolder...]): one folder of src/, as the library weft::NAME.
+function(weft_room name)
+    cmake_parse_arguments(room "" "" "USES;EXCEPT" ${ARGN})
+    weft_sources(sources ${room_EXCEPT})
+    add_library(weft_${name} STATIC ${sources})
+    add_library(weft::${name} ALIAS weft_${name})
+    target_link_libraries(weft_${name} PUBLIC ${room_USES})
+    target_link_libraries(weft_all INTERFACE weft_${name})
+    if(name STREQUAL "base")
+        target_precompile_headers(weft_base PRIVATE ${WEFT_COMMON_HEADERS})
+    else()
+        target_precompile_headers(weft_${name} REUSE_FROM weft_base)
+    endif()
+endfunction()
+
+# weft_test(NAME [USES library...] [LABEL label]): one folder of tests/, as the program test_NAME.
+function(weft_test name)
+    cmake_parse_arguments(test "" "LABEL" "USES" ${ARGN})
+    weft_sources(sources)
+    add_executable(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE weft_test_main ${test_USES})
+    target_precompile_headers(test_${name} REUSE_FROM weft_test_main)
+    add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS "${test_LABEL}")
+endfunction()

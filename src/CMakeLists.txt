@@ -1,0 +1,11 @@
+# A room includes only rooms that stand before it here. scripts/check-layers holds that.
+set(WEFT_ROOMS base wire fabric routing verify planner dumps config transport store sm sa perf api sim apps)
+
+add_library(weft_all INTERFACE)
+add_library(weft::weft ALIAS weft_all)
+
+foreach(room ${WEFT_ROOMS})
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${room}/CMakeLists.txt)
+        add_subdirectory(${room})
+    endif()
+endforeach()

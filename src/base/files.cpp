@@ -1,0 +1,69 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/file_descriptor.hpp"
+
+namespace weft {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+bool write_all(const FileDescriptor& file, std::string_view contents) {
+    while (!contents.empty()) {
+        const ssize_t written = TEMP_FAILURE_RETRY(::write(file.get(), contents.data(), contents.size()));
+        if (written < 0) return false;
+        contents.remove_prefix(written);
+    }
+    return true;
+}
+
+}  // namespace
+
+Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t limit_bytes) {
+    const Place place{.file = path};
+    const auto unreadable = [&] {
+        return Diagnostic{"E0001", fmt::format("cannot be read: {}.", last_error()),
+                          "Check the path and the file's permissions.", place};
+    };
+    const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) return unreadable();
+
+    std::string text;
+    std::array<char, 1 << 16> buffer{};
+    while (const ssize_t size = TEMP_FAILURE_RETRY(::read(file.get(), buffer.data(), buffer.size()))) {
+        if (size < 0) return unreadable();
+        const std::string_view piece(buffer.data(), size);
+        if (piece.find('\0') != std::string_view::npos)
+            return Diagnostic{"E0002", "holds NUL bytes: it is UTF-16, compressed or not text.",
+                              "Save it as plain UTF-8 text.", place};
+        if (text.size() + piece.size() > limit_bytes)
+            return Diagnostic{"E0003", fmt::format("is larger than the limit of {} bytes.", limit_bytes),
+                              "Check that it is the file you meant.", place};
+        text += piece;
+    }
+    return text;
+}
+
+Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents, Readers readers) {
+    std::string draft = path.string() + ".XXXXXX";
+    const FileDescriptor file(::mkostemp(draft.data(), O_CLOEXEC));
+    if (file && ::fchmod(file.get(), readers == Readers::owner ? 0600 : 0644) == 0 && write_all(file, contents) &&
+        ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0)
+        return Done{};
+
+    Diagnostic failure{"E0004",
+                       fmt::format("cannot be written: {}.", last_error()),
+                       "Check the folder, its permissions and its free space.",
+                       {.file = path}};
+    if (file) ::unlink(draft.c_str());
+    return failure;
+}
+
+}  // namespace weft

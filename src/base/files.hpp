@@ -1,0 +1,22 @@
+// Whole files in and out. Only the edges of the program call these; the core is handed text.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace weft {
+
+// Refuses a file larger than the limit, and one that is not 8-bit text.
+Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t limit_bytes);
+
+enum class Readers { everyone, owner };
+
+// A crash at any moment leaves either the old contents or the new.
+Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents,
+                          Readers readers = Readers::everyone);
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+#include "base/log.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace weft {
+namespace {
+
+constexpr Duration first_interval = 10min;
+constexpr Duration longest_interval = 24h;
+constexpr unsigned lines_per_minute = 50;
+constexpr std::size_t most_subjects = 100'000;
+
+}  // namespace
+
+void Log::report(const Diagnostic& diagnostic) const {
+    sink_(diagnostic.code.is_warning() ? Severity::warning : Severity::error, to_string(diagnostic));
+}
+
+void Log::write(Severity severity, fmt::string_view text, fmt::format_args args) const {
+    sink_(severity, printable(fmt::vformat(text, args)));
+}
+
+void ThrottledLog::report(Instant now, std::uint64_t subject, Diagnostic diagnostic) {
+    if (repeats_.size() >= most_subjects) repeats_.clear();
+    const std::string code(diagnostic.code.text());
+
+    Repeats& repeats = repeats_[subject][code];
+    if (now < repeats.next) {
+        ++repeats.unsaid;
+        return;
+    }
+    repeats.interval = std::clamp(repeats.interval * 4, first_interval, longest_interval);
+    repeats.next = now + repeats.interval;
+
+    Budget& budget = budgets_[code];
+    if (now >= budget.renewed) budget = {now + 1min, lines_per_minute, budget.unsaid};
+    if (budget.left == 0) {
+        ++budget.unsaid;
+        return;
+    }
+    if (const auto again = std::exchange(repeats.unsaid, 0))
+        diagnostic.cause += fmt::format(" ({} since this was last said.)", counted(again + 1, "time"));
+    if (const auto others = std::exchange(budget.unsaid, 0))
+        diagnostic.cause += fmt::format(" ({} like this went unsaid.)", counted(others, "message"));
+    if (--budget.left == 0) diagnostic.cause += " (More like this in the next minute are only counted.)";
+    log_->report(diagnostic);
+}
+
+bool ThrottledLog::forget(std::uint64_t subject) { return repeats_.erase(subject) > 0; }
+
+}  // namespace weft

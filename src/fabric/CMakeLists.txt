@@ -1,0 +1,1 @@
+weft_room(fabric USES weft::base)

@@ -1,0 +1,1 @@
+weft_room(routing USES weft::fabric TBB::tbb)

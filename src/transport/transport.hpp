@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+#include "wire/mad.hpp"
+
+namespace weft {
+
+struct GlobalRoute {
+    Gid gid;  // the far end's
+    std::uint32_t flow_label = 0;
+    std::uint8_t gid_index = 0;  // the near end's
+    std::uint8_t hop_limit = 0;
+    std::uint8_t traffic_class = 0;
+
+    bool operator==(const GlobalRoute&) const = default;
+};
+
+// The far end of a datagram. A reply goes to exactly the address that its request came from.
+struct Address {
+    Lid lid;
+    std::uint32_t queue_pair = 0;
+    Sl sl;
+    std::uint8_t path_bits = 0;
+    std::uint16_t pkey_index = 0;  // in the local port's table
+    std::optional<GlobalRoute> global;
+
+    bool operator==(const Address&) const = default;
+};
+
+inline constexpr Address directed_address{.lid = permissive_lid};
+
+// How long the kernel waits for the response, or for RMPP acknowledgements, and how often it sends again.
+// A request needs a timeout, or its response is discarded; a single-packet response must have none.
+struct Patience {
+    std::chrono::milliseconds timeout{0};
+    unsigned retries = 0;
+};
+
+struct Incoming {
+    Address from;
+    wire::Bytes bytes;  // of any length, a whole RMPP transfer included; good only during the call
+    // This is something that we sent, handed back because nobody answered. Only its MAD header can be relied on.
+    bool timed_out = false;
+};
+
+struct LocalPort {
+    std::string name;  // "mlx5_0 port 1"
+    Guid guid;
+    PortNum number;  // 0 on a switch
+};
+
+// One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that
+// Weft speaks, and the requests that a subnet manager and its SA serve.
+class Transport {
+public:
+    using Receiver = std::function<void(const Incoming&)>;
+
+    Transport() = default;
+    Transport(const Transport&) = delete;
+    Transport& operator=(const Transport&) = delete;
+    virtual ~Transport() = default;
+
+    [[nodiscard]] virtual const LocalPort& local_port() const = 0;
+
+    // The receiver may be called on another thread, but never from within send(), and never after stop() returns.
+    virtual void start(Receiver receiver) = 0;
+    virtual void stop() = 0;
+
+    // Sets or clears the port's IsSM capability. Fails if another manager holds this port.
+    virtual Result<Done> set_is_sm(bool is_sm) = 0;
+
+    // For any thread. An SA reply of any length is sent whole if its RMPP header says so. False if it was refused at
+    // once; other losses are silent.
+    virtual bool send(const Address& to, wire::Bytes mad, Patience patience) = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_room(wire USES weft::base)

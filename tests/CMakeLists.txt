@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# The library does the heavy work; unoptimised tests build three times as fast.
+add_compile_options(-O0)
+
+add_library(weft_test_main STATIC support/main.cpp)
+target_include_directories(weft_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(weft_test_main PUBLIC weft::base GTest::gmock rapidcheck)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS
+                            WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_precompile_headers(weft_test_main PRIVATE ${WEFT_COMMON_HEADERS} <gtest/gtest.h> <gmock/gmock.h>)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+    cmake_path(GET suite PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()

@@ -28,12 +28,11 @@ if(WEFT_FUZZERS)
 endif()
 
 find_program(CCACHE ccache)
-if(CCACHE)
-    # These let precompiled headers be cached, and checkouts share one cache.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
-    add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # Without this, ccache passes over whatever uses a precompiled header.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "base/event_loop.hpp"
+#include "base/log.hpp"
+#include "sm/demands.hpp"
+#include "sm/snapshot.hpp"
+#include "transport/transport.hpp"
+#include "wire/notice.hpp"
+
+namespace weft::sa {
+
+// Subnet administration: answers the hosts' queries from the latest Snapshot, and keeps what they register.
+// All its work is done on its loop's thread, and every member function is for any thread. Destroy it with that loop at
+// rest and the transport stopped.
+class Administrator {
+public:
+    // `demand` is called on the loop's thread.
+    Administrator(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand);
+    Administrator(const Administrator&) = delete;
+    Administrator& operator=(const Administrator&) = delete;
+    ~Administrator();
+
+    // A datagram of the administration class: a request, the response to a Report, or a send that timed out.
+    void receive(const Incoming& incoming);
+    // Null while this manager is not the master; requests then get no answer.
+    void publish(std::shared_ptr<const Snapshot> snapshot);
+    // A device's trap, for the hosts that subscribed to it.
+    void forward(const wire::Notice& notice);
+
+private:
+    class Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace weft::sa

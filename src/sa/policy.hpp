@@ -1,0 +1,57 @@
+// Everything that the partition and QoS files decide for the SA.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sm/snapshot.hpp"
+
+namespace weft::sa {
+
+// A multicast group that exists from the start, and outlives its members.
+struct StandingGroup {
+    Gid mgid;
+    Pkey pkey = default_pkey;
+    std::uint32_t q_key = 0x0B1B;
+    Mtu mtu = Mtu::bytes2048;
+    std::uint32_t megabits = 10'000;
+    Sl sl;  // a routing on several lanes overrides it
+    std::uint8_t traffic_class = 0;
+    std::uint32_t flow_label = 0;
+    std::string origin;  // for messages: "partition Default (partitions.conf:3)"
+};
+
+// Called for each new Config.
+std::vector<StandingGroup> standing_groups(const Config& config);
+
+// What a path query said, as far as policy may depend on it.
+struct PathQuestion {
+    EndPortId source;
+    EndPortId destination;
+    std::optional<std::uint64_t> service_id;
+    std::optional<std::uint16_t> qos_class;
+    std::optional<Pkey> pkey;
+};
+
+// What policy imposes on a path. The default imposes nothing.
+struct PathRule {
+    std::optional<Sl> sl;
+    Mtu mtu_limit = Mtu::bytes4096;
+    std::uint32_t megabits_limit = UINT32_MAX;
+    std::optional<std::uint8_t> packet_life;
+    std::span<const Pkey> pkeys;  // the partitions that it may use, held by the Config; empty for any
+};
+
+// Called for every path, a million times a second.
+PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question);
+
+// The SL of a partition's paths where no rule and no routing on several lanes gives one.
+Sl partition_level(const Config& config, Pkey pkey);
+
+// The router port through which another subnet is reached, or none.
+EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix);
+
+}  // namespace weft::sa

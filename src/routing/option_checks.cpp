@@ -1,0 +1,83 @@
+#include "routing/option_checks.hpp"
+
+#include "base/text.hpp"
+
+namespace weft {
+namespace {
+
+struct Setting {
+    EngineOption option;
+    std::string_view name;
+    bool given = false;
+    const GuidList* list = nullptr;
+};
+
+Setting listed(EngineOption option, std::string_view name, const GuidList& list) {
+    return {option, name, !list.file.empty() || !list.entries.empty(), &list};
+}
+
+std::vector<Setting> settings_of(const RoutingOptions& options) {
+    using enum EngineOption;
+    return {
+        listed(roots, "root_guid_file", options.roots),
+        listed(compute_nodes, "cn_guid_file", options.compute_nodes),
+        listed(io_nodes, "io_guid_file", options.io_nodes),
+        {max_reverse_hops, "max_reverse_hops", options.max_reverse_hops != 0},
+        {connect_roots, "connect_roots", options.connect_roots},
+        listed(switch_ids, "ids_guid_file", options.switch_ids),
+        listed(routing_order, "guid_routing_order_file", options.routing_order),
+        listed(ignored_ports, "port_prof_ignore_file", options.ignored_ports),
+        listed(hop_weights, "hop_weights_file", options.hop_weights),
+        listed(port_search_orders, "port_search_ordering_file", options.port_search_orders),
+        {scatter_ports, "scatter_ports", options.scatter_seed != 0},
+        {port_shifting, "port_shifting", options.port_shifting},
+        {nue_max_lanes, "nue_max_num_vls", options.nue_max_lanes != 1},
+        {lash_first_lane, "lash_start_vl", options.lash_first_lane != Vl{}},
+        {mesh_analysis, "do_mesh_analysis", options.mesh_analysis},
+        {torus, "torus_config", options.torus != nullptr},
+        {stored_tables, "lfts_file", options.stored_tables != nullptr},
+        {stored_hops, "lid_matrix_file", options.stored_hops != nullptr},
+    };
+}
+
+Diagnostic unread(const Engine& engine, const Setting& setting) {
+    std::string readers;
+    for (const Engine& other : engines())
+        if (other.reads.has(setting.option)) readers += fmt::format("{}{}", readers.empty() ? "" : ", ", other.name);
+    return {"W3001", fmt::format("{} has no effect: the routing engine {} does not use it.", setting.name, engine.name),
+            fmt::format("Remove the setting, or choose an engine that uses it: {}.", readers)};
+}
+
+// One message for a file, since a list that is out of date has many such lines.
+void check_guids(const Topology& topology, const GuidList& list, Diagnostics& warnings) {
+    const auto is_unknown = [&](const GuidEntry& entry) { return !find_listed_node(topology, entry.guid); };
+    const auto first = std::ranges::find_if(list.entries, is_unknown);
+    if (first == list.entries.end()) return;
+    const std::size_t more = std::count_if(first + 1, list.entries.end(), is_unknown);
+    warnings.push_back({"W3002",
+                        fmt::format("No node or port of the fabric has the GUID {}{}.", first->guid,
+                                    more == 0 ? "" : fmt::format(", or those on {}", counted(more, "later line"))),
+                        "Such lines are skipped. Correct them, unless those devices are only switched off.",
+                        {.file = list.file, .line = first->line}});
+}
+
+}  // namespace
+
+NodeId find_listed_node(const Topology& topology, Guid guid) {
+    const EndPortId port = topology.find_end_port(guid);
+    return port ? topology[port].at.node : topology.find_node(guid);
+}
+
+Diagnostics check_options(const Engine& engine, const Topology& topology, const RoutingOptions& options) {
+    Diagnostics warnings;
+    for (const Setting& setting : settings_of(options)) {
+        if (!setting.given) continue;
+        if (!engine.reads.has(setting.option))
+            warnings.push_back(unread(engine, setting));
+        else if (setting.list != nullptr)
+            check_guids(topology, *setting.list, warnings);
+    }
+    return warnings;
+}
+
+}  // namespace weft

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "routing/engines.hpp"
+
+namespace weft {
+
+// Warns of each option that is set but that the engine does not read, and of lines in the lists that it does read
+// which name nothing in the fabric.
+Diagnostics check_options(const Engine& engine, const Topology& topology, const RoutingOptions& options);
+
+// The node that has this GUID, or one of whose ports has it: operators' lists hold either.
+NodeId find_listed_node(const Topology& topology, Guid guid);
+
+}  // namespace weft

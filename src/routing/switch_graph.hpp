@@ -1,0 +1,101 @@
+// What every engine starts from: the switches, the cables between them that routes may use, and what hangs on them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fabric/topology.hpp"
+#include "routing/forwarding_table.hpp"
+
+namespace weft {
+
+using ChannelId = Index<struct ChannelTag>;
+
+// One direction of a cable between two switches.
+struct Channel {
+    SwitchId from;
+    SwitchId to;
+    ChannelId reverse;
+    PortNum port;  // of `from`
+    std::uint32_t megabits = 0;
+};
+
+// An end port that routes must lead to, whether or not it is there now.
+struct Destination {
+    EndPortId id;
+    SwitchPort at;
+    Lid lid;
+    std::uint8_t lmc = 0;
+    bool is_host = false;  // otherwise a switch or an aggregation node
+
+    [[nodiscard]] NumberRange<Lid> lids() const { return {lid.value(), lid.value() + (std::size_t{1} << lmc)}; }
+};
+
+// Held-out and loopback cables are left out. Switches keep the Topology's indices; an absent one has no channels.
+// The Topology must outlive the graph.
+class SwitchGraph {
+public:
+    static constexpr std::uint16_t unreachable = UINT16_MAX;
+    using Distances = Indexed<SwitchId, std::uint16_t>;
+
+    explicit SwitchGraph(const Topology& topology);
+
+    [[nodiscard]] const Topology& topology() const { return *topology_; }
+
+    // The size of an array by SwitchId.
+    [[nodiscard]] std::size_t switch_slots() const { return first_channel_.size() - 1; }
+    // The present ones, by description and then GUID, so that the order of discovery does not matter.
+    [[nodiscard]] std::span<const SwitchId> switches() const { return switches_; }
+
+    [[nodiscard]] std::size_t channel_count() const { return channels_.size(); }
+    [[nodiscard]] NumberRange<ChannelId> channels() const { return channels_.ids(); }
+    // Those that leave a switch, in port order.
+    [[nodiscard]] NumberRange<ChannelId> channels(SwitchId from) const {
+        return {first_channel_[from.value()], first_channel_[from.value() + 1]};
+    }
+    const Channel& operator[](ChannelId id) const { return channels_[id]; }
+    // None if no channel leaves by that port, which may be any number.
+    [[nodiscard]] ChannelId channel_at(SwitchId from, PortNum port) const {
+        const std::size_t slot = first_port_[from.value()] + port.value();
+        return slot < first_port_[from.value() + 1] ? channel_by_port_[slot] : ChannelId{};
+    }
+
+    // Those that one switch delivers to, in port order: the switch itself is first, if it has a LID.
+    [[nodiscard]] std::span<const Destination> destinations(SwitchId at) const {
+        return std::span(destinations_.begin() + first_destination_[at.value()],
+                         destinations_.begin() + first_destination_[at.value() + 1]);
+    }
+    [[nodiscard]] std::span<const Destination> destinations() const { return destinations_; }
+    // Absent hosts count, so that one that leaves or returns changes no routing.
+    [[nodiscard]] unsigned host_count(SwitchId at) const { return host_counts_[at]; }
+    // In the natural order of their descriptions, as job launchers number them; namesakes in the order of their
+    // switches and ports. It sorts on each call.
+    [[nodiscard]] std::vector<Destination> hosts_in_order() const;
+
+    // Hops from the nearest of `sources`.
+    [[nodiscard]] Distances distances(std::span<const SwitchId> sources) const;
+    [[nodiscard]] Distances distances(SwitchId source) const { return distances(std::span(&source, 1)); }
+    // The connected pieces, each in the order of switches().
+    [[nodiscard]] std::vector<std::vector<SwitchId>> pieces() const;
+
+    // A table of full size for each present switch, holding only the last hop to its own destinations.
+    [[nodiscard]] ForwardingTables delivery_tables() const;
+
+private:
+    void add_channels(SwitchId from);
+    void add_destinations(SwitchId at);
+
+    const Topology* topology_;
+    std::vector<SwitchId> switches_;
+    Indexed<ChannelId, Channel> channels_;
+    std::vector<ChannelId> channel_by_port_;
+    std::vector<Destination> destinations_;
+    Indexed<SwitchId, unsigned> host_counts_;
+    // By switch, and one past the last.
+    std::vector<std::uint32_t> first_channel_{0};
+    std::vector<std::uint32_t> first_port_{0};
+    std::vector<std::uint32_t> first_destination_{0};
+};
+
+}  // namespace weft

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "routing/lanes.hpp"
 
 namespace weft {
+
+class FabricTurns;  // routing/fabric_turns.hpp
 
 // For each switch, the port toward its parent; `no_port` at a root (one for each connected piece) or an absent switch.
 using SpanningTree = Indexed<SwitchId, PortNum>;
@@ -19,6 +22,9 @@ struct Routes {
     Shared<Lanes> lanes;
     // At least one. Multicast may use any of these, all at once and in both directions, without closing a credit loop.
     std::vector<SpanningTree> backbones;
+    // If set: free of cycles, and holding at least the turns of the tables and backbones. It spares the next repair and
+    // the transition a pass over every table. Whoever edits those must update or reset it.
+    std::shared_ptr<const FabricTurns> turns;
 
     std::string engine;  // "auto"
     std::string method;  // for people: "fat tree of 3 levels"

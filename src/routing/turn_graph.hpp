@@ -1,0 +1,134 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "routing/switch_graph.hpp"
+
+namespace weft {
+
+// Which channel waits for which, on one lane, kept free of cycles. A channel is one direction of a cable between
+// switches; a turn is a packet taking one channel right after another. Channels are ranked so that every turn leads to
+// a higher rank, which makes most tests for a cycle one comparison.
+class TurnGraph {
+public:
+    TurnGraph() = default;
+    // On the channels of the graph, with no turns yet.
+    explicit TurnGraph(const SwitchGraph& graph);
+    // Channels [first_channels[s], first_channels[s + 1]) leave switch s, and `reverses` has each one's other
+    // direction, or none for a port without a cable. There are no turns yet.
+    TurnGraph(std::span<const std::uint32_t> first_channels, std::span<const ChannelId> reverses);
+
+    // In all of these, `to` leaves the switch at which `from` arrives.
+
+    [[nodiscard]] bool has(ChannelId from, ChannelId to) const { return onward_.test(from, slot(to)); }
+    // Whether try_add() would succeed without a search.
+    [[nodiscard]] bool follows_order(ChannelId from, ChannelId to) const { return ranks_[from] < ranks_[to]; }
+    // Whether try_add() is already known to fail.
+    [[nodiscard]] bool is_refused(ChannelId from, ChannelId to) const { return refused_.test(from, slot(to)); }
+    // True if the turn is there afterwards; false, with no change, if it would close a cycle.
+    bool try_add(ChannelId from, ChannelId to) { return has(from, to) || (!is_refused(from, to) && insert(from, to)); }
+    // All turns along a path, or none.
+    bool try_add_path(std::span<const ChannelId> path);
+    void remove(ChannelId from, ChannelId to);
+
+    // Bulk loading: add turns unchecked, then call sort() before anything else.
+    void add_unchecked(ChannelId from, ChannelId to);
+    // False if the turns hold a cycle; the graph is then good only for has(), remove() and sort().
+    [[nodiscard]] bool sort();
+
+    // A trial is a run of try_add() calls that is kept or undone as a whole. Trials nest.
+    [[nodiscard]] std::size_t begin_trial();
+    void keep_trial();
+    void undo_trial(std::size_t mark);
+
+    // Removes every turn into or out of either direction of a cable.
+    void isolate(ChannelId channel);
+    // Makes two channels the directions of one cable, with no turns. Their former cables are gone.
+    void connect(ChannelId a, ChannelId b);
+
+    template <class Visit>
+    void for_each_after(ChannelId from, Visit visit) const {
+        if (!reverses_[from]) return;
+        onward_.for_each(from, [&, first = firsts_[reverses_[from]]](unsigned bit) { visit(ChannelId{first + bit}); });
+    }
+    template <class Visit>
+    void for_each_before(ChannelId to, Visit visit) const {
+        backward_.for_each(to, [&, first = firsts_[to]](unsigned bit) { visit(reverses_[ChannelId{first + bit}]); });
+    }
+
+    [[nodiscard]] std::size_t channel_count() const { return reverses_.size(); }
+    [[nodiscard]] std::int64_t rank(ChannelId channel) const { return ranks_[channel]; }
+    // A dense number for each possible turn, for callers that count the routes on it.
+    [[nodiscard]] std::size_t turn_index(ChannelId from, ChannelId to) const {
+        return (from.value() * widest_) + slot(to);
+    }
+    [[nodiscard]] std::size_t turn_index_limit() const { return channel_count() * widest_; }
+
+private:
+    // For each channel, one bit for each port of a switch.
+    class BitRows {
+    public:
+        BitRows() = default;
+        BitRows(std::size_t rows, std::size_t bits) : row_words_((bits + 63) / 64), words_(rows * row_words_) {}
+
+        [[nodiscard]] bool test(ChannelId row, unsigned bit) const { return (words_[at(row, bit)] & mask(bit)) != 0; }
+        void set(ChannelId row, unsigned bit) { words_[at(row, bit)] |= mask(bit); }
+        void reset(ChannelId row, unsigned bit) { words_[at(row, bit)] &= ~mask(bit); }
+
+        template <class Visit>
+        void for_each(ChannelId row, Visit visit) const {
+            for (std::size_t word = 0; word < row_words_; ++word)
+                for (std::uint64_t bits = words_[(row.value() * row_words_) + word]; bits != 0; bits &= bits - 1)
+                    visit(static_cast<unsigned>((word * 64) + std::countr_zero(bits)));
+        }
+
+    private:
+        [[nodiscard]] std::size_t at(ChannelId row, unsigned bit) const {
+            return (row.value() * row_words_) + (bit / 64);
+        }
+        static std::uint64_t mask(unsigned bit) { return std::uint64_t{1} << (bit % 64); }
+
+        std::size_t row_words_ = 0;
+        std::vector<std::uint64_t> words_;
+    };
+
+    struct Turn {
+        ChannelId from, to;
+    };
+    struct Trial {
+        std::size_t refusals;  // how many were known when it began
+    };
+    // One of the two searches that meet if a new turn closes a cycle.
+    struct Search {
+        std::vector<ChannelId> found;
+        std::size_t scanned = 0;
+        std::int64_t nearest_outside = 0;  // the closest rank among neighbours that need not move
+    };
+
+    [[nodiscard]] unsigned slot(ChannelId channel) const { return channel.value() - firsts_[channel]; }
+    bool insert(ChannelId from, ChannelId to);
+    bool make_room(ChannelId from, ChannelId to);
+    bool move_past(Search& search, std::int64_t limit, int direction);
+    void spread_ranks();
+    void erase(ChannelId from, ChannelId to);
+    void forget_refusals(std::size_t keep);
+
+    Indexed<ChannelId, std::uint32_t> firsts_;  // the first channel of each channel's own switch
+    Indexed<ChannelId, ChannelId> reverses_;
+    std::size_t widest_ = 0;
+    BitRows onward_, backward_, refused_;
+    Indexed<ChannelId, std::int64_t> ranks_;
+
+    std::vector<Turn> refusals_, tried_;
+    std::vector<Trial> trials_;
+
+    Search ahead_, behind_;
+    Indexed<ChannelId, std::uint64_t> seen_;
+    std::uint64_t searches_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(graph_routing USES weft::routing)

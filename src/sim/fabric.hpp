@@ -1,0 +1,156 @@
+// A simulated fabric that is as strict as hardware and the kernel, and repeats from a seed.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "base/event_loop.hpp"
+#include "sim/device.hpp"
+#include "transport/transport.hpp"
+#include "wire/notice.hpp"
+#include "wire/smp.hpp"
+
+namespace weft::sim {
+
+// Chances from 0 to 1, for each management datagram that crosses a cable.
+struct Noise {
+    double loss = 0;
+    double duplication = 0;
+    double delay = 0;
+    Duration longest_delay = 300ms;
+};
+
+struct Settings {
+    std::uint64_t seed = 1;
+    Duration hop_latency = 500ns;
+    Duration device_latency = 20us;  // a device serves one SMP at a time
+    unsigned vl15_buffer = 8;        // SMPs that can wait at one device; more are dropped
+    Duration training_time = 2ms;    // from a cable's return to Init
+    Duration trap_interval = 500ms;  // between repeats of a trap that has not been repressed
+    Noise noise;
+    // Ports start with the topology's LIDs; otherwise with none.
+    bool keep_lids = false;
+    // Devices start with seeded rubbish from an earlier manager: clashing LIDs, routes, groups, P_Keys and lane maps.
+    bool leftovers = false;
+    // After every write to a linear table, and when links become Active, refuse a new forwarding or credit loop.
+    bool watchdog = false;
+};
+
+struct Statistics {
+    // As sent by agents, the kernel's retries included.
+    std::uint64_t smps = 0, sets = 0, linear_sets = 0, multicast_sets = 0;
+    std::uint64_t traps = 0;
+    std::uint64_t lost = 0;        // to noise
+    std::uint64_t unroutable = 0;  // no way there: a dead link, no table entry, a P_Key
+    std::uint64_t overflows = 0;   // dropped by a full VL15 buffer
+    // Refused, but the sender could not have known better: a retry after a lost reply, a link that had just changed.
+    std::uint64_t excused = 0;
+};
+
+struct Registration {
+    wire::MadClass mad_class{};
+    std::uint8_t class_version = 1;
+    bool rmpp = false;
+    std::vector<wire::Method> methods;  // the requests to receive; responses need none
+};
+
+// One registration with a port's kernel. Destroying it cancels what it has in flight.
+class Agent {
+public:
+    virtual ~Agent() = default;
+    // Returns the kernel's errno, or std::errc{} if it took the datagram.
+    virtual std::errc send(const Address& to, wire::Bytes mad, Patience patience) = 0;
+};
+
+struct DataPacket {
+    PortRef from;
+    Lid to;  // unicast or multicast
+    Sl sl;
+    Pkey partition = default_pkey;  // the sender uses its own entry for it, full or limited
+};
+
+enum class Drop : std::uint8_t { link_not_active, no_route, wrong_port, pkey, lane, loop };
+
+struct Delivery {
+    std::vector<PortRef> receivers;  // sorted, once for each copy that arrived
+    std::vector<std::pair<PortRef, Drop>> drops;
+    unsigned hops = 0;  // cables crossed, by all copies
+
+    [[nodiscard]] std::size_t copies(PortRef at) const { return std::ranges::count(receivers, at); }
+};
+
+class World;
+
+// Nodes and ports are those of the topology that it was made from. Make and use it on the loop's thread; only a
+// transport's send() may be called on another. It must outlive its transports and agents.
+class Fabric {
+public:
+    Fabric(EventLoop& loop, const Topology& topology, const Settings& settings = {});
+    ~Fabric();
+
+    // ---- Hosts. `at` is an adapter's port, or a switch's port 0.
+
+    // What a subnet manager opens. Destroying it is a kill: IsSM clears and nothing more is answered.
+    // The port's manager methods are claimed by start().
+    std::unique_ptr<Transport> open_port(PortRef at);
+    // Null if another agent on that port has claimed one of the methods.
+    std::unique_ptr<Agent> register_agent(PortRef at, Registration registration, Transport::Receiver receiver);
+    // False if asked to set what is already set.
+    bool set_is_sm(PortRef at, bool is_sm);
+    void on_client_reregister(std::function<void(PortRef)> observer);
+
+    // ---- Faults.
+
+    void set_noise(const Noise& noise);
+    void cut(PortRef either_end);
+    void restore(PortRef either_end);
+    // Cuts now and once in each period, and restores half a period after each cut.
+    void flap(PortRef either_end, Duration period, unsigned times);
+    // Replaces any cable on either port.
+    void connect(PortRef a, PortRef b, LinkRate rate = {});
+    // A node that is off has no links, and comes back as from the factory. Its agents stay registered.
+    void set_power(NodeId node, bool on);
+    void reboot(NodeId node, Duration downtime = 50ms);
+    void silence(NodeId node, bool silent = true) { edit(node).silent = silent; }
+    // May change or resize the bytes of each reply of that node's SMA; emptying them drops it. An empty hook ends that.
+    using Rewriter = std::function<void(const wire::Smp& request, std::vector<std::uint8_t>& reply)>;
+    void rewrite_replies(NodeId node, Rewriter rewriter);
+    // The node claims this GUID from now on, and its ports the ones that follow it. It may be another's.
+    void set_guid(NodeId node, Guid guid);
+    // Each raises the trap that hardware would.
+    void set_description(NodeId node, std::string_view text);
+    void raise_port_trap(PortRef at, wire::TrapNumber number);  // 129 to 131
+    // For capacities, capabilities, counters and planted state. Nothing is checked, and no trap is raised.
+    Device& edit(NodeId node);
+
+    // ---- Looking.
+
+    // As it was given: for names and indices.
+    [[nodiscard]] const Topology& topology() const;
+    const Device& operator[](NodeId node) const;
+    const DevicePort& operator[](PortRef at) const { return (*this)[at.node].ports[at.port]; }
+    [[nodiscard]] Lid lid(PortRef at) const { return (*this)[{at.node, (*this)[at.node].end_port(at.port)}].info.lid; }
+
+    // Sends one packet through the live tables, in no time. Counters count it, and a bad P_Key raises its trap.
+    Delivery send_data(const DataPacket& packet);
+
+    // For the watchdog, where routes use more than SL 0.
+    void set_service_levels(std::function<Sl(PortRef from, Lid to)> level);
+    // What the watchdog would say of the live tables, whether it is on or not. Empty if they are sound.
+    [[nodiscard]] std::string find_loop() const;
+
+    [[nodiscard]] const Statistics& statistics() const;
+    // What a real device or kernel would have refused, and what the watchdog found. Tests demand none.
+    // Only the first thousand are kept; the observer hears of all.
+    [[nodiscard]] const std::vector<std::string>& refusals() const;
+    void on_refusal(std::function<void(const std::string&)> observer);
+
+private:
+    std::unique_ptr<World> world_;
+};
+
+}  // namespace weft::sim

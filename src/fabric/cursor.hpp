@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace weft {
+
+// Reads one line of a tool's output from left to right, skipping blanks and ignoring letter case.
+// A step that fails consumes nothing but blanks.
+class Cursor {
+public:
+    explicit Cursor(std::string_view text) : rest_(trimmed(text)) {}
+
+    [[nodiscard]] std::string_view rest() const { return rest_; }
+
+    bool take(std::string_view literal) {
+        if (!equal_ignoring_case(rest_.substr(0, literal.size()), literal)) return false;
+        skip(literal.size());
+        return true;
+    }
+
+    // Moves to just after the next `literal`.
+    bool take_through(std::string_view literal) {
+        for (Cursor ahead = *this; !ahead.rest_.empty(); ahead.skip(1))
+            if (ahead.take(literal)) {
+                *this = ahead;
+                return true;
+            }
+        return false;
+    }
+
+    // Hexadecimal after 0x, otherwise in the given base.
+    std::optional<std::uint64_t> number(int base = 10) {
+        Cursor digits = *this;
+        if (digits.take("0x")) base = 16;
+        std::uint64_t value = 0;
+        const auto [end, error] = std::from_chars(digits.rest_.begin(), digits.rest_.end(), value, base);
+        if (error != std::errc{}) return std::nullopt;
+        skip(end - rest_.begin());
+        return value;
+    }
+
+    // A number between two literals, such as "[12]".
+    std::optional<std::uint64_t> number_in(std::string_view before, std::string_view after, int base = 10) {
+        Cursor ahead = *this;
+        const auto value = ahead.take(before) ? ahead.number(base) : std::nullopt;
+        if (!value || !ahead.take(after)) return std::nullopt;
+        *this = ahead;
+        return value;
+    }
+
+    std::string_view word() { return skip(std::min(rest_.find_first_of(" \t"), rest_.size())); }
+
+    // Up to the next quote.
+    std::optional<std::string_view> quoted() { return quoted_to(rest_.find('"', 1)); }
+    // Up to the last quote of the line, for text that may itself hold quotes.
+    std::optional<std::string_view> quoted_greedily() { return quoted_to(rest_.rfind('"')); }
+
+private:
+    std::string_view skip(std::size_t count) {
+        const std::string_view skipped = rest_.substr(0, count);
+        rest_.remove_prefix(count);
+        while (rest_.starts_with(' ') || rest_.starts_with('\t')) rest_.remove_prefix(1);
+        return skipped;
+    }
+
+    std::optional<std::string_view> quoted_to(std::size_t end) {
+        if (!rest_.starts_with('"') || end == 0 || end == std::string_view::npos) return std::nullopt;
+        return skip(end + 1).substr(1, end - 1);
+    }
+
+    std::string_view rest_;
+};
+
+}  // namespace weft

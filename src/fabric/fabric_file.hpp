@@ -1,0 +1,38 @@
+// A fabric as text: what ibnetdiscover prints and ibsim loads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "fabric/topology.hpp"
+
+namespace weft {
+
+// A dump of the largest subnet that LIDs allow takes about 40 MB.
+inline constexpr std::size_t fabric_file_limit = std::size_t{256} << 20;
+
+struct StatedLid {
+    Lid lid;
+    std::uint8_t lmc = 0;
+
+    bool operator==(const StatedLid&) const = default;
+};
+
+struct FabricFile {
+    // Nodes are in the order of the file. A port holds its stated LIDs if they are valid and no earlier port has them.
+    Topology topology;
+    // Exactly what the file says: 0, 65535 and clashes included.
+    Indexed<EndPortId, StatedLid> stated_lids;
+};
+
+// Reads the output of `ibnetdiscover` or `ibnetdiscover -p`, or an ibsim net file, whose nodes get the GUIDs that ibsim
+// gives them. `file` is for messages. The errors are never empty, and are in the order of their lines.
+Result<FabricFile, Diagnostics> read_fabric(std::string_view text, const std::string& file);
+
+// What is present, in ibnetdiscover's format. A host comes first, since ibsim attaches its clients to the first node.
+std::string write_fabric(const Topology& topology);
+
+}  // namespace weft

@@ -1,0 +1,217 @@
+// The grammar of fabric files. A line that belongs to neither form, such as a prompt or a tool's warning, is skipped.
+#include "fabric/listing.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "fabric/cursor.hpp"
+
+namespace weft {
+namespace {
+
+// Twice what LIDs allow: a dump may be of a fabric that has outgrown them.
+constexpr std::size_t node_limit = 100'000;
+
+std::optional<NodeType> take_node_type(Cursor& cursor) {
+    if (cursor.take("switch") || cursor.take("sw")) return NodeType::switch_node;
+    if (cursor.take("hca") || cursor.take("ca")) return NodeType::adapter;
+    if (cursor.take("router") || cursor.take("rt")) return NodeType::router;
+    return std::nullopt;
+}
+
+Lid as_lid(std::uint64_t number) { return Lid{std::min<std::uint64_t>(number, permissive_lid.value())}; }
+
+// "lid 12 lmc 0"
+StatedLid take_lid(Cursor& cursor) {
+    const Lid lid = as_lid(cursor.number_in("lid", "").value_or(0));
+    return {lid, static_cast<std::uint8_t>(cursor.number_in("lmc", "").value_or(0) & 7)};
+}
+
+// ibsim's masks of what is enabled, as in "w=2 s=7 e=2". A link runs at the best of them.
+std::optional<LinkRate> rate_from_masks(std::string_view text) {
+    std::optional<LinkRate> rate;
+    for (const std::string_view word : words(text)) {
+        const std::uint64_t mask = word.find('=') == 1 ? parse_number(word.substr(2)).value_or(0) & 15 : 0;
+        if (mask == 0) continue;
+        const int best = static_cast<int>(std::bit_width(mask)) - 1;
+        if (!rate) rate.emplace();
+        if (word[0] == 'w') rate->width = std::array{Width::x1, Width::x4, Width::x8, Width::x12}[best];
+        if (word[0] == 's') rate->speed = std::max(rate->speed, static_cast<Speed>(std::min(best, 2)));
+        if (word[0] == 'e') rate->speed = static_cast<Speed>(static_cast<int>(Speed::fdr) + best);
+    }
+    return rate;
+}
+
+// What may follow a port number: a chassis's own number for it, and its GUID.
+Guid take_port_guid(Cursor& cursor) {
+    cursor.number_in("[ext", "]");
+    const Guid guid{cursor.number_in("(", ")", 16).value_or(0)};
+    cursor.number_in("[ext", "]");
+    return guid;
+}
+
+// One end of a line of `ibnetdiscover -p`: "SW 18 17 0x00066a00ec002dd9".
+struct ListedEnd {
+    NodeType type;
+    Lid lid;
+    std::uint64_t port;
+    Guid guid;
+};
+
+std::optional<ListedEnd> take_end(Cursor& cursor) {
+    const auto type = take_node_type(cursor);
+    const auto lid = cursor.number();
+    const auto port = cursor.number();
+    const auto guid = cursor.number_in("0x", "", 16);
+    if (!type || !lid || !port || !guid) return std::nullopt;
+    return ListedEnd{*type, as_lid(*lid), *port, Guid{*guid}};
+}
+
+class Lister {
+public:
+    explicit Lister(FileErrors& errors) : errors_(errors) {}
+
+    void read(const Line& line) {
+        Cursor cursor(line.text);
+        if (Cursor ahead = cursor; const auto port = ahead.number_in("[", "]")) return read_port(line, *port, ahead);
+        if (Cursor ahead = cursor; const auto end = take_end(ahead)) return read_cable(line, *end, ahead);
+        if (read_setting(cursor)) return;
+        const auto type = take_node_type(cursor);
+        const auto port_count = cursor.number();
+        if (type && port_count) read_header(line, *type, *port_count, cursor);
+    }
+
+    std::vector<ListedNode> nodes;
+
+private:
+    void malformed(const Line& line, std::string_view example) {
+        errors_.add("E4001", line, "this line is cut short or garbled.",
+                    fmt::format("It should read like: {}", example));
+    }
+
+    // The lines before a header, which describe its node.
+    bool read_setting(Cursor cursor) {
+        const auto value = [&](std::string_view key) {
+            Cursor ahead = cursor;
+            const auto number = ahead.take(key) ? ahead.number_in("=", "") : std::nullopt;
+            if (number) cursor = ahead;
+            return number;
+        };
+        if (const auto vendor = value("vendid")) return next_.node.vendor_id = *vendor & 0xFF'FFFF, true;
+        if (const auto device = value("devid")) return next_.node.device_id = *device, true;
+        if (const auto system = value("sysimgguid")) return next_.node.system_guid = Guid{*system}, true;
+        for (const std::string_view key : {"switchguid", "caguid", "hcaguids", "rtguid"})
+            if (const auto guid = value(key)) {
+                next_.node.guid = Guid{*guid};
+                next_.management_guid = take_port_guid(cursor);
+                return true;
+            }
+        return false;
+    }
+
+    // The GUID is on a line before, or in a name like "S-0002c903007b78b0", or else is ibsim's next.
+    void settle_guid(ListedNode& listed) {
+        Node& node = listed.node;
+        if (!node.guid && listed.key.size() == 18 && listed.key[1] == '-')
+            node.guid = Guid{parse_number(std::string_view(listed.key).substr(2), 16).value_or(0)};
+        std::uint64_t& next = next_guids_[static_cast<std::size_t>(node.type) - 1];
+        if (!node.guid) node.guid = Guid{next};
+        next = node.guid.value() + 1 + (node.is_switch() ? 0 : listed.port_count);
+        if (!node.system_guid) node.system_guid = node.guid;
+    }
+
+    void read_header(const Line& line, NodeType type, std::uint64_t port_count, Cursor cursor) {
+        if (cursor.rest().find('"') == std::string_view::npos && nodes.empty()) return;  // prose: "Switch 3 is new"
+        const auto key = cursor.quoted();
+        if (!key) return malformed(line, R"(Switch 36 "S-0002c90300001000" # "leaf01")");
+        ListedNode& listed = nodes.emplace_back(std::exchange(next_, {}));
+        listed.line = line;
+        listed.key = *key;
+        listed.port_count = port_count;
+        listed.node.type = type;
+        settle_guid(listed);
+
+        cursor.take_through("#");
+        listed.node.description = cursor.quoted_greedily().value_or(*key);
+        listed.enhanced_port0 = cursor.take_through("enhanced");
+        if (cursor.take_through("port")) cursor.number();
+        listed.management_lid = take_lid(cursor);
+    }
+
+    void read_port(const Line& line, std::uint64_t number, Cursor cursor) {
+        if (nodes.empty() && cursor.rest().find("\"[") == std::string_view::npos) return;  // a shell's "[1] 4242"
+        ListedPort port{.line = line, .number = number, .guid = take_port_guid(cursor)};
+        const auto peer = cursor.quoted();
+        const auto peer_port = cursor.number_in("[", "]");
+        if (!peer || (!peer_port && cursor.rest().starts_with('['))) return malformed(line, R"([1] "leaf01"[12])");
+        if (nodes.empty())
+            return errors_.add("E4002", line, "this port comes before any node.",
+                               "The top of the file may be missing: capture it again, whole.");
+        port.peer = *peer;
+        port.peer_port = peer_port.value_or(1);
+        port.rate = rate_from_masks(cursor.rest().substr(0, cursor.rest().find('#')));
+        if (cursor.take_through("#")) {
+            port.lid = take_lid(cursor);
+            cursor.quoted_greedily();
+            for (const std::string_view word : words(cursor.rest()))
+                if (const auto rate = parse_link_rate(word)) port.rate = rate;
+        }
+        nodes.back().ports.push_back(std::move(port));
+    }
+
+    // The -p listing names ports and not nodes, so each port of an adapter becomes a node of its own.
+    void read_cable(const Line& line, const ListedEnd& near, Cursor cursor) {
+        const auto [known, is_new] = by_guid_.try_emplace(near.guid, nodes.size());
+        if (is_new)
+            nodes.push_back({.line = line,
+                             .key = to_string(near.guid),
+                             .node = {.type = near.type, .guid = near.guid, .system_guid = near.guid},
+                             .management_lid = {near.lid}});
+        ListedNode& listed = nodes[known->second];
+        listed.port_count = std::max(listed.port_count, near.port);
+
+        std::string rate(cursor.word());
+        rate += cursor.word();
+        const bool cabled = cursor.take("-");
+        const auto far = cabled ? take_end(cursor) : std::nullopt;
+        if (cabled && !far) return malformed(line, "CA 5 1 0x11 4x QDR - SW 2 18 0x20 ( 'node1' - 'leaf01' )");
+        if (far)
+            listed.ports.push_back(
+                {line, near.port, near.guid, {near.lid}, to_string(far->guid), far->port, parse_link_rate(rate)});
+        if (is_new && cursor.rest().find('\'') != std::string_view::npos) {
+            const std::string_view names = cursor.rest().substr(cursor.rest().find('\'') + 1);
+            listed.node.description = names.substr(0, std::min(names.find("' - '"), names.rfind('\'')));
+        }
+    }
+
+    FileErrors& errors_;
+    ListedNode next_;
+    std::array<std::uint64_t, 3> next_guids_{0x10'0000, 0x20'0000, 0x30'0000};  // by NodeType
+    absl::flat_hash_map<Guid, std::size_t> by_guid_;
+};
+
+}  // namespace
+
+Diagnostics FileErrors::in_order() const {
+    Diagnostics sorted = errors_;
+    std::ranges::stable_sort(sorted, {}, [](const Diagnostic& error) { return error.place.line; });
+    return sorted;
+}
+
+std::vector<ListedNode> list_nodes(std::string_view text, FileErrors& errors) {
+    Lister lister(errors);
+    for (const Line& line : lines(text)) {
+        lister.read(line);
+        if (lister.nodes.size() > node_limit)
+            errors.add("E4003", line, fmt::format("there are more than {}.", counted(node_limit, "node")),
+                       "A subnet holds at most 49,151 ports with LIDs. Give one subnet at a time.");
+        if (lister.nodes.size() > node_limit || errors.full()) break;
+    }
+    return std::move(lister.nodes);
+}
+
+}  // namespace weft

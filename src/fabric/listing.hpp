@@ -1,0 +1,57 @@
+// What a fabric file says, before anyone has checked that it agrees with itself. Private to the reader.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.hpp"
+#include "fabric/fabric_file.hpp"
+
+namespace weft {
+
+struct ListedPort {
+    Line line;
+    std::uint64_t number = 0;
+    Guid guid;  // none if not stated
+    StatedLid lid;
+    std::string peer;  // a ListedNode::key
+    std::uint64_t peer_port = 0;
+    std::optional<LinkRate> rate;
+};
+
+struct ListedNode {
+    Line line;
+    std::string key;  // how the file refers to it
+    Node node;
+    std::uint64_t port_count = 0;
+    Guid management_guid;
+    StatedLid management_lid;
+    bool enhanced_port0 = false;
+    std::vector<ListedPort> ports;  // those with a cable
+};
+
+// Gathers a file's errors, up to as many as anyone would read.
+class FileErrors {
+public:
+    explicit FileErrors(std::string file) : file_(std::move(file)) {}
+
+    void add(Code code, const Line& line, std::string cause, std::string remedy) {
+        if (!full())
+            errors_.push_back(
+                {code, std::move(cause), std::move(remedy), {file_, line.number, 0, std::string(line.text)}});
+    }
+
+    [[nodiscard]] bool any() const { return !errors_.empty(); }
+    [[nodiscard]] bool full() const { return errors_.size() >= 20; }
+    [[nodiscard]] Diagnostics in_order() const;
+
+private:
+    std::string file_;
+    Diagnostics errors_;
+};
+
+std::vector<ListedNode> list_nodes(std::string_view text, FileErrors& errors);
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(fabric USES weft::fabric)

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/ids.hpp"
 #include "base/link.hpp"
@@ -10,13 +14,44 @@
 
 namespace weft {
 
+class PartitionPolicy;  // config/partitions.hpp
+struct QosPolicy;       // config/qos_policy.hpp
+
+enum class Enforcement : std::uint8_t { both, in, out, off };
+
+struct LaneWeight {
+    Vl lane;
+    std::uint8_t weight = 0;
+};
+
+// How one kind of port uses its lanes. What is 0 or empty is left to the common settings, and then to the defaults.
+struct LaneSettings {
+    std::uint8_t max_lanes = 0;
+    std::optional<std::uint8_t> high_limit;
+    std::vector<LaneWeight> high_priority;
+    std::vector<LaneWeight> low_priority;
+    std::vector<Vl> lane_of_level;
+};
+
+// Which router port leads to another subnet. 0 is "any", for both.
+struct PrefixRoute {
+    std::uint64_t prefix = 0;
+    Guid router;
+};
+
 // Everything that an operator has said, checked and with its files read. It never changes once made.
 struct Config {
     // The process.
     Guid port_guid;  // none: the first usable port
     bool once = false;
+    bool background = false;
+    std::string pid_file;
     std::string log_file = "/var/log/weft.log";
-    unsigned verbosity = 0;
+    std::uint8_t log_flags = 0x03;
+    unsigned verbosity = 0;  // follows from `log_flags`
+    unsigned log_limit_megabytes = 0;
+    bool keep_log = true;
+    std::string syslog_prefix;
     std::string cache_folder = "/var/cache/opensm";
     std::string dump_folder = "/var/log";
 
@@ -26,6 +61,8 @@ struct Config {
     unsigned window = 32;                       // SMPs in flight; 0: no limit of the operator's
     unsigned device_window = 4;                 // of those, to one device
     std::chrono::seconds sweep_interval = 10s;  // 0: traps only
+    bool always_sweep_fully = false;
+    bool sweep_on_trap = true;
 
     // Other managers.
     std::uint8_t priority = 0;
@@ -33,11 +70,15 @@ struct Config {
     std::chrono::milliseconds master_poll_interval = 500ms;
     unsigned master_poll_tries = 4;
     std::vector<Guid> allowed_managers;  // empty: any
+    bool ignore_other_managers = false;
+    bool start_inactive = false;
 
     // Addresses.
     std::uint64_t subnet_prefix = default_subnet_prefix;
     std::uint8_t lmc = 0;
+    bool lmc_on_enhanced_port0 = false;
     bool reassign_lids = false;
+    bool prefer_stored_lids = false;  // on taking over, guid2lid wins over the LIDs that ports hold
 
     // Ports and switches. Times are exponents: 4.096 us * 2^n.
     std::uint8_t subnet_timeout = 18;
@@ -49,6 +90,31 @@ struct Config {
     std::uint8_t physical_error_threshold = 8;
     std::uint8_t overrun_threshold = 8;
     std::uint8_t max_operational_vls = 5;  // the wire's code
+    // The wire's masks: 0 leaves a port as it is, and the defaults say "all that it supports".
+    std::uint8_t link_widths = 255;
+    std::uint8_t link_speeds = 15;
+    std::uint8_t extended_link_speeds = 31;
+    Sl sm_sl;
+    bool no_client_reregistration = false;
+    bool use_multicast_top = true;
+
+    // Management keys.
+    std::uint64_t m_key = 0;
+    bool m_key_per_port = false;
+    bool m_key_lookup = true;
+    std::uint8_t m_key_protection = 0;
+    std::uint16_t m_key_lease_seconds = 0;
+
+    // Partitions.
+    std::shared_ptr<const PartitionPolicy> partitions;  // null: one open partition. Read it through partitions_of().
+    Enforcement enforcement = Enforcement::both;
+    bool never_enforce = false;  // already taken into `enforcement`
+    bool allow_both_pkeys = false;
+
+    // Quality of service, if `routing.qos`.
+    std::shared_ptr<const QosPolicy> qos_policy;  // null if there is none
+    LaneSettings common_lanes, adapter_lanes, router_lanes, switch_lanes, port0_lanes;
+    bool optimised_lane_maps = true;
 
     RoutingOptions routing;
 
@@ -58,6 +124,32 @@ struct Config {
     unsigned services_per_port = 1024;
     unsigned subscriptions_per_port = 1024;
     bool share_solicited_node_lids = true;
+    bool disable_multicast = false;
+    bool validate_joins = true;         // a join's parameters must fit the group
+    bool validate_ipoib_groups = true;  // a new IP group's parameters must be those of its broadcast group
+    bool drop_subscriptions = false;    // a port that leaves loses its subscriptions and services
+    bool original_rates_only = false;   // no rate code above 18 in answers
+    std::uint8_t alias_guid_byte = 0;   // the fourth byte of the alias GUIDs that the SA makes up
+    bool dump_registrations = false;    // keep opensm-sa.dump current
+    std::string registrations;          // the text of an opensm-sa.dump to start from
+    std::vector<PrefixRoute> prefix_routes;
+
+    // By node GUID: names that stand in for the nodes' own descriptions in messages and dumps.
+    std::map<Guid, std::string> node_names;
+
+    // Where the above came from. Empty for none.
+    struct Files {
+        std::string options = "/etc/opensm/opensm.conf";
+        std::string partitions = "/etc/opensm/partitions.conf";
+        std::string qos_policy = "/etc/opensm/qos-policy.conf";
+        std::string prefix_routes = "/etc/opensm/prefix-routes.conf";
+        std::string torus = "/etc/opensm/torus-2QoS.conf";
+        std::string node_names, tables, hops, registrations;
+        std::vector<std::string> read;  // those that existed and held something
+    } files;
+
+    // By key: settings that Weft does not act on, kept so that they can be written back.
+    std::map<std::string, std::string, std::less<>> idle_settings;
 };
 
 }  // namespace weft

@@ -1,0 +1,1 @@
+weft_room(config USES weft::routing)

@@ -1,0 +1,142 @@
+#include "config/source.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft {
+namespace {
+
+constexpr unsigned most_messages = 100;
+constexpr std::size_t longest_shown_line = 1 << 16;
+
+std::string_view without_comment(std::string_view line) {
+    for (std::size_t at = line.find_first_of("#\""); at != std::string_view::npos;
+         at = line.find_first_of("#\"", at + 1)) {
+        if (line[at] == '#') return line.substr(0, at);
+        if (const std::size_t close = line.find('"', at + 1); close != std::string_view::npos) at = close;
+    }
+    return line;
+}
+
+// Insertions, deletions, replacements and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (std::size_t i = 1; i <= a.size(); ++i) {
+        older.swap(previous);
+        previous.swap(row);
+        row[0] = i;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = std::min(row[j], older[j - 2] + 1);
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+Source::Source(std::string name, std::string_view text, Diagnostics& found)
+    : name_(std::move(name)), lines_(lines(text)), found_(&found) {
+    for (const Line& line : lines_)
+        if (const std::string_view said = trimmed(without_comment(line.text)); !said.empty())
+            statements_.push_back({line.number, said});
+}
+
+std::size_t Source::line_of(std::string_view part) const {
+    const auto start = [](const Line& line) { return line.text.data(); };
+    return std::ranges::upper_bound(lines_, part.data(), {}, start) - lines_.begin();
+}
+
+Place Source::place_of(std::string_view part) const {
+    const std::size_t number = line_of(part);
+    if (number == 0) return {.file = name_};
+    const std::string_view line = lines_[number - 1].text;
+    const auto column = static_cast<std::size_t>(part.data() - line.data()) + 1;
+    return {name_, number, column, std::string(line.size() <= longest_shown_line ? line : "")};
+}
+
+void Source::report(Code code, std::string_view part, std::string cause, std::string remedy) {
+    if ((code.is_warning() ? warnings_ : errors_) < most_messages)
+        report({code, std::move(cause), std::move(remedy), place_of(part)});
+}
+
+void Source::report(Diagnostic diagnostic) {
+    unsigned& count = diagnostic.code.is_warning() ? warnings_ : errors_;
+    if (count >= most_messages) return;
+    found_->push_back(std::move(diagnostic));
+    if (++count == most_messages)
+        found_->push_back({"W5001",
+                           fmt::format("more than {} such messages; the rest are not shown.", most_messages - 1),
+                           "Check that this is the file you meant.",
+                           {.file = name_}});
+}
+
+bool Source::is_hopeless() const { return errors_ >= most_messages; }
+
+std::optional<std::uint64_t> Source::number(std::string_view part, std::string_view what, std::uint64_t least,
+                                            std::uint64_t most) {
+    const auto value = parse_c_number(part);
+    if (value && *value >= least && *value <= most) return value;
+    std::string remedy = most > 4096 ? fmt::format("Write a number from {:#x} to {:#x}.", least, most)
+                                     : fmt::format("Write a number from {} to {}.", least, most);
+    if (!value && parse_number(part, 16)) remedy = fmt::format("If it is hexadecimal, write 0x{}.", part.substr(0, 32));
+    report("E5002", part,
+           part.empty() ? fmt::format("{} is missing.", what) : fmt::format("{} is not {}.", cited(part), what),
+           std::move(remedy));
+    return std::nullopt;
+}
+
+void Source::report_unknown(std::string_view word, std::string_view what, std::span<const std::string_view> choices) {
+    report("E5003", word, fmt::format("{} is not {}.", cited(word), what), suggestion(word, choices));
+}
+
+std::optional<std::uint64_t> parse_c_number(std::string_view text) {
+    return parse_number(text, text.starts_with('0') ? 8 : 10);
+}
+
+Halves divide(std::string_view text, std::string_view separators) {
+    const std::size_t at = text.find_first_of(separators);
+    if (at == std::string_view::npos) return {trimmed(text), text.substr(text.size())};
+    return {trimmed(text.substr(0, at)), trimmed(text.substr(at + 1)), true};
+}
+
+std::string_view unquoted(std::string_view text) {
+    const bool enclosed = text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+    return enclosed ? text.substr(1, text.size() - 2) : text;
+}
+
+std::string cited(std::string_view text) {
+    constexpr std::size_t most = 60;
+    return fmt::format("'{}{}'", text.substr(0, most), text.size() > most ? "..." : "");
+}
+
+std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> choices) {
+    const auto found = std::ranges::find_if(choices, [&](auto choice) { return equal_ignoring_case(word, choice); });
+    return found == choices.end() ? std::nullopt : std::optional<std::size_t>(found - choices.begin());
+}
+
+std::optional<std::string_view> likely_meant(std::string_view word, std::span<const std::string_view> choices) {
+    std::optional<std::string_view> best;
+    std::size_t too_far = word.size() < 8 ? 2 : 3;
+    for (const std::string_view choice : choices) {
+        if (word.size() > 64 || std::max(word.size(), choice.size()) - std::min(word.size(), choice.size()) >= too_far)
+            continue;
+        if (const std::size_t distance = edit_distance(lower_case(word), lower_case(choice)); distance < too_far) {
+            too_far = distance;
+            best = choice;
+        }
+    }
+    return best;
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices) {
+    constexpr std::size_t most = 16;
+    if (const auto meant = likely_meant(word, choices)) return fmt::format("Did you mean {}?", cited(*meant));
+    if (choices.empty()) return "Define it first, or remove it.";
+    return fmt::format("Write one of: {}{}.", fmt::join(choices.first(std::min(most, choices.size())), ", "),
+                       choices.size() > most ? ", ..." : "");
+}
+
+}  // namespace weft

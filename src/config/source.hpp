@@ -1,0 +1,74 @@
+// What the readers of operators' files share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "base/text.hpp"
+
+namespace weft {
+
+// A file being read. Readers keep views into its text, and a view is all it takes to say where a mistake is.
+class Source {
+public:
+    // The text and the list must outlive it.
+    Source(std::string name, std::string_view text, Diagnostics& found);
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    // The lines that hold something, without comments and outer blanks. A # between double quotes is text.
+    [[nodiscard]] const std::vector<Line>& statements() const { return statements_; }
+
+    [[nodiscard]] std::size_t line_of(std::string_view part) const;
+    [[nodiscard]] Place place_of(std::string_view part) const;
+
+    // Past a limit, further messages about this file are dropped.
+    void report(Code code, std::string_view part, std::string cause, std::string remedy);
+    void report(Diagnostic diagnostic);
+    [[nodiscard]] bool has_errors() const { return errors_ > 0; }
+    // So many errors that reading on is useless.
+    [[nodiscard]] bool is_hopeless() const;
+
+    // Reports a part that is not a number in the range.
+    std::optional<std::uint64_t> number(std::string_view part, std::string_view what, std::uint64_t least,
+                                        std::uint64_t most);
+    // Reports a word that is none of the choices.
+    void report_unknown(std::string_view word, std::string_view what, std::span<const std::string_view> choices);
+
+private:
+    std::string name_;
+    std::vector<Line> lines_;
+    std::vector<Line> statements_;
+    Diagnostics* found_;
+    unsigned errors_ = 0;
+    unsigned warnings_ = 0;
+};
+
+// As C reads numbers, and so OpenSM: hexadecimal after 0x, and octal after 0.
+std::optional<std::uint64_t> parse_c_number(std::string_view text);
+
+// The parts before and after the first separator, trimmed.
+struct Halves {
+    std::string_view before;
+    std::string_view after;
+    bool divided = false;
+};
+Halves divide(std::string_view text, std::string_view separators);
+
+std::string_view unquoted(std::string_view text);
+
+// In quotes, and cut short if it is long.
+std::string cited(std::string_view text);
+
+// The choice that the word is, in any letter case.
+std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> choices);
+// The choice that the word is most likely a slip of the fingers for.
+std::optional<std::string_view> likely_meant(std::string_view word, std::span<const std::string_view> choices);
+// "Did you mean ...?", or else the choices.
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
+
+}  // namespace weft

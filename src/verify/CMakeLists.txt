@@ -1,0 +1,1 @@
+weft_room(verify USES weft::routing)

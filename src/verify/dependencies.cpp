@@ -1,0 +1,126 @@
+#include "verify/dependencies.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft {
+namespace {
+
+// The ports of each switch that belong to the tree.
+Result<Indexed<SwitchId, std::vector<PortNum>>, SwitchId> branches_of(const Wiring& wiring, const SpanningTree& tree) {
+    Indexed<SwitchId, std::vector<PortNum>> branches(wiring.switches().size());
+    std::vector<SwitchId> reached;
+    Indexed<Wiring::Piece, bool> has_root(wiring.piece_count());
+    for (const SwitchId at : wiring.switches()) {
+        if (!wiring.piece(at)) continue;
+        if (!tree.has(at)) return at;
+        if (tree[at] == no_port) {
+            if (has_root[wiring.piece(at)]) return at;
+            has_root[wiring.piece(at)] = true;
+            reached.push_back(at);
+        } else if (const Wiring::Cable up = wiring.cable({at, tree[at]}); up.far && !up.held_out) {
+            branches[up.far.id].push_back(up.far.port);
+        } else {
+            return at;
+        }
+    }
+    Indexed<SwitchId, bool> below_a_root(branches.size());
+    for (std::size_t next = 0; next < reached.size(); ++next) {
+        const SwitchId at = reached[next];
+        below_a_root[at] = true;
+        for (const PortNum down : branches[at]) reached.push_back(wiring.cable({at, down}).far.id);
+        if (tree[at] != no_port) branches[at].push_back(tree[at]);
+    }
+    for (const SwitchId at : wiring.switches())
+        if (wiring.piece(at) && !below_a_root[at]) return at;
+    return branches;
+}
+
+}  // namespace
+
+void Dependencies::grow(const Wiring& wiring) {
+    std::size_t size = cells_.size();
+    for (const SwitchId added : NumberRange<SwitchId>(first_cells_.size(), wiring.switches().size())) {
+        first_cells_.add(size);
+        size += wiring.ports(added).size() * wiring.ports(added).size() * lanes_;
+    }
+    cells_.reserve(size);  // exactly
+    cells_.resize(size);
+}
+
+void Dependencies::for_each_successor(const Wiring& wiring, Buffer buffer, auto&& visit) const {
+    const std::size_t first = first_cell(wiring, buffer);
+    for (const PortNum output : wiring.ports(buffer.at.id)) {
+        const unsigned cell = cells_[first + output.value()];
+        if (cell == 0) continue;
+        const SwitchPort far = wiring.cable({buffer.at.id, output}).far;
+        for (unsigned lanes = lanes_ == 1 ? 1 : cell; far && lanes != 0; lanes &= lanes - 1)
+            visit(Buffer{far, Vl{std::countr_zero(lanes)}});
+    }
+}
+
+std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring, std::span<const Buffer> starts) const {
+    enum class Mark : std::uint8_t { unseen, on_path, done };
+    std::vector<Mark> marks(wiring.slot_count() * lanes_);
+    // Depth first. A buffer stays on the stack under its successors, and is done when it is on top again.
+    for (std::vector<Buffer> stack(starts.begin(), starts.end()); !stack.empty();) {
+        const Buffer buffer = stack.back();
+        Mark& mark = marks[number(wiring, buffer)];
+        if (mark != Mark::unseen) {
+            mark = Mark::done;
+            stack.pop_back();
+            continue;
+        }
+        mark = Mark::on_path;
+        bool closes = false;
+        for_each_successor(wiring, buffer, [&](Buffer next) {
+            const Mark seen = marks[number(wiring, next)];
+            closes = closes || seen == Mark::on_path;
+            if (seen == Mark::unseen) stack.push_back(next);
+        });
+        if (closes) return shortest_cycle_through(wiring, buffer);
+    }
+    return {};
+}
+
+std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring) const {
+    std::vector<Buffer> all;
+    for (const SwitchId at : wiring.switches())
+        for (const PortNum port : wiring.ports(at))
+            if (wiring.cable({at, port}).far)
+                for (const Vl lane : NumberRange<Vl>(0, lanes_)) all.push_back({{at, port}, lane});
+    return find_cycle(wiring, all);
+}
+
+std::vector<Buffer> Dependencies::shortest_cycle_through(const Wiring& wiring, Buffer start) const {
+    std::vector<Buffer> previous(wiring.slot_count() * lanes_);
+    std::vector<Buffer> reached{start};
+    for (std::size_t next = 0; !previous[number(wiring, start)].at; ++next) {
+        const Buffer from = reached[next];
+        for_each_successor(wiring, from, [&](Buffer to) {
+            if (previous[number(wiring, to)].at) return;
+            previous[number(wiring, to)] = from;
+            reached.push_back(to);
+        });
+    }
+    std::vector<Buffer> cycle{previous[number(wiring, start)]};
+    while (cycle.back() != start) cycle.push_back(previous[number(wiring, cycle.back())]);
+    std::ranges::reverse(cycle);
+    return cycle;
+}
+
+Result<std::vector<Turn>, SwitchId> backbone_turns(const Wiring& wiring, std::span<const SpanningTree> backbones,
+                                                   Sl sl) {
+    std::vector<Turn> turns;
+    for (const SpanningTree& backbone : backbones) {
+        const auto branches = branches_of(wiring, backbone);
+        if (!branches) return branches.error();
+        for (const SwitchId at : wiring.switches())
+            for (const PortNum input : (*branches)[at])
+                for (const PortNum output : (*branches)[at])
+                    if (input != output) turns.push_back({at, input, output, sl});
+    }
+    return turns;
+}
+
+}  // namespace weft

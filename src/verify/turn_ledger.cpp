@@ -1,0 +1,216 @@
+#include "verify/turn_ledger.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+
+namespace weft {
+namespace {
+
+constexpr std::size_t block_size = ForwardingTable::block_size;
+
+bool is_on_lane_zero(const Lanes& lanes) {
+    return lanes.first == 0 && lanes.levels.empty() && lanes.map_choices.empty() && lanes.multicast_level == Sl{0};
+}
+
+// Checks one switch's entries for the given LIDs, and calls `count(buffer, cell)` for the turn that each leads to at
+// the next switch. Different switches touch different cells.
+bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& counts, SwitchId at, const auto& lids,
+           auto&& count) {
+    struct Onward {
+        Buffer buffer;
+        std::span<const PortNum> row;
+        std::span<std::uint16_t> exits;  // empty if routes may not go this way
+    };
+    std::vector<Onward> onward(wiring.ports(at).size());
+    for (const PortNum port : wiring.ports(at))
+        if (const Wiring::Cable cable = wiring.cable({at, port}); cable.far && !cable.held_out && cable.lanes > 0)
+            onward[port.value()] = {{cable.far}, row_of(tables, cable.far.id), counts.exits(wiring, {cable.far})};
+
+    const std::span<const PortNum> row = row_of(tables, at);
+    for (const Lid lid : lids) {
+        const PortNum port = entry_of(row, lid);
+        const Wiring::Target target = wiring.target(lid);
+        if (!wiring.must_reach(at, target)) {
+            if (port != no_port) return false;
+        } else if (target.at != SwitchPort{at, port}) {
+            if (port.value() >= onward.size()) return false;
+            const Onward& next = onward[port.value()];
+            const std::size_t exit = entry_of(next.row, lid).value();
+            if (exit >= next.exits.size()) return false;
+            count(next.buffer, next.exits[exit]);
+        }
+    }
+    return true;
+}
+
+void tally(const Wiring& wiring, Dependencies& counts, std::span<const Turn> turns, auto&& count) {
+    for (const Turn& turn : turns) {
+        const Buffer buffer{{turn.at, turn.input}};
+        count(buffer, counts.exits(wiring, buffer)[turn.output.value()]);
+    }
+}
+
+// The entries whose soundness or turn may differ between two routings.
+class Difference {
+public:
+    Difference(const Wiring& old_wiring, const ForwardingTables& old_tables, const Wiring& wiring,
+               const ForwardingTables& tables)
+        : old_wiring_(old_wiring),
+          old_tables_(old_tables),
+          wiring_(wiring),
+          tables_(tables),
+          blocks_(std::max(block_count(old_wiring, old_tables), block_count(wiring, tables))),
+          marks_(wiring.switches().size()),
+          // Past this, counting everything afresh is as quick.
+          allowance_(std::max<std::ptrdiff_t>(marks_.size() * blocks_ * block_size / 16, 1 << 14)) {}
+
+    // False if it is too large.
+    bool find() {
+        if (!pieces_correspond()) return false;
+        for (const Lid lid : all_lids())
+            if (old_wiring_.target(lid).at != wiring_.target(lid).at)
+                for (const SwitchId at : wiring_.switches()) mark(at, lid);
+        for (const SwitchId at : wiring_.switches()) {
+            if (allowance_ < 0) return false;
+            mark_changed_entries(at);
+            mark_changed_cables(at);
+        }
+        return true;
+    }
+
+    [[nodiscard]] std::vector<Lid> lids(SwitchId at) const {
+        std::vector<Lid> marked;
+        for (std::size_t block = 0; block < marks_[at].size(); ++block)
+            for (std::uint64_t bits = marks_[at][block]; bits != 0; bits &= bits - 1)
+                marked.emplace_back((block * block_size) + std::countr_zero(bits));
+        return marked;
+    }
+
+    // Where a cable has changed, turns that were already counted may now lead somewhere else.
+    std::vector<Buffer> recabled;
+
+private:
+    [[nodiscard]] NumberRange<Lid> all_lids() const { return {0, blocks_ * block_size}; }
+    [[nodiscard]] bool is_old(SwitchId at) const { return at.value() < old_wiring_.switches().size(); }
+
+    // No piece has split, and none have joined.
+    [[nodiscard]] bool pieces_correspond() const {
+        Indexed<Wiring::Piece, Wiring::Piece> becomes(old_wiring_.piece_count()), was(wiring_.piece_count());
+        for (const SwitchId at : old_wiring_.switches()) {
+            const Wiring::Piece before = old_wiring_.piece(at), after = wiring_.piece(at);
+            if (!before || !after) continue;
+            if (!becomes[before] && !was[after]) {
+                becomes[before] = after;
+                was[after] = before;
+            }
+            if (becomes[before] != after) return false;
+        }
+        return true;
+    }
+
+    void mark(SwitchId at, Lid lid) {
+        marks_[at].resize(blocks_);
+        marks_[at][ForwardingTable::block_of(lid)] |= std::uint64_t{1} << (lid.value() % block_size);
+        --allowance_;
+    }
+
+    // A changed entry also changes the turn of each neighbour that sends this way.
+    void mark_changed_entries(SwitchId at) {
+        const ForwardingTable& before = old_tables_.has(at) ? old_tables_[at] : no_table_;
+        const ForwardingTable& after = tables_.has(at) ? tables_[at] : no_table_;
+        std::vector<Lid> changed;
+        for (const std::size_t block : before.differing_blocks(after))
+            for (const Lid lid : NumberRange<Lid>(block * block_size, (block + 1) * block_size))
+                if (before[lid] != after[lid]) changed.push_back(lid);
+        if (changed.empty()) return;
+        for (const Lid lid : changed) mark(at, lid);
+        for (const PortNum port : wiring_.ports(at))
+            if (const SwitchPort from = wiring_.cable({at, port}).far) {
+                const std::span<const PortNum> row = row_of(tables_, from.id);
+                for (const Lid lid : changed)
+                    if (entry_of(row, lid) == from.port) mark(from.id, lid);
+            }
+    }
+
+    void mark_changed_cables(SwitchId at) {
+        const bool came_or_went = !is_old(at) || bool(old_wiring_.piece(at)) != bool(wiring_.piece(at));
+        std::array<bool, 256> changed{};
+        bool any = came_or_went;
+        for (const PortNum port : wiring_.ports(at))
+            if (came_or_went || old_wiring_.cable({at, port}) != wiring_.cable({at, port})) {
+                any = changed[port.value()] = true;
+                recabled.push_back({{at, port}});
+            }
+        if (!any) return;
+        const std::span<const PortNum> row = row_of(tables_, at);
+        for (const Lid lid : all_lids())
+            if (came_or_went || changed[entry_of(row, lid).value()]) mark(at, lid);
+    }
+
+    const Wiring& old_wiring_;
+    const ForwardingTables& old_tables_;
+    const Wiring& wiring_;
+    const ForwardingTables& tables_;
+    const ForwardingTable no_table_;
+    std::size_t blocks_;
+    Indexed<SwitchId, std::vector<std::uint64_t>> marks_;  // a bit for each LID; empty if none is set
+    std::ptrdiff_t allowance_;
+};
+
+}  // namespace
+
+std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Routes& routes,
+                                              std::span<const Turn> extra_turns) {
+    if (!is_on_lane_zero(*routes.lanes)) return nullptr;
+    auto ledger = std::make_unique<TurnLedger>(Wiring(topology), routes.tables);
+    const Wiring& wiring = ledger->wiring_;
+    auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
+    if (!multicast_turns) return nullptr;
+    ledger->multicast_turns_ = *std::move(multicast_turns);
+
+    const auto add = [](Buffer, std::uint16_t& cell) { ++cell; };
+    const NumberRange<Lid> lids(0, block_count(wiring, routes.tables) * block_size);
+    std::atomic<bool> sound = true;
+    tbb::parallel_for(std::size_t{0}, wiring.switches().size(), [&](std::size_t at) {
+        if (sound && !tally(wiring, routes.tables, ledger->counts_, SwitchId{at}, lids, add)) sound = false;
+    });
+    tally(wiring, ledger->counts_, ledger->multicast_turns_, add);
+    tally(wiring, ledger->counts_, extra_turns, [](Buffer, std::uint16_t& cell) { cell |= 1; });
+    return sound && ledger->counts_.find_cycle(wiring).empty() ? std::move(ledger) : nullptr;
+}
+
+bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
+    if (!is_on_lane_zero(*routes.lanes)) return false;
+    Wiring wiring(topology);
+    auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
+    Difference difference(wiring_, tables_, wiring, routes.tables);
+    if (!multicast_turns || !difference.find()) return false;
+    counts_.grow(wiring);
+
+    // A new cycle must pass through something new. Adding comes first, so that a turn which stays never reads 0.
+    std::vector<Buffer> suspects = std::move(difference.recabled);
+    const auto add = [&](Buffer buffer, std::uint16_t& cell) {
+        if (cell++ == 0) suspects.push_back(buffer);
+    };
+    const auto remove = [](Buffer, std::uint16_t& cell) { --cell; };
+    for (const SwitchId at : wiring.switches()) {
+        const std::vector<Lid> lids = difference.lids(at);
+        if (lids.empty()) continue;
+        if (!tally(wiring, routes.tables, counts_, at, lids, add)) return false;
+        if (at.value() < wiring_.switches().size()) tally(wiring_, tables_, counts_, at, lids, remove);
+    }
+    tally(wiring, counts_, *multicast_turns, add);
+    tally(wiring_, counts_, multicast_turns_, remove);
+    if (!counts_.find_cycle(wiring, suspects).empty()) return false;
+
+    wiring_ = std::move(wiring);
+    tables_ = routes.tables;
+    multicast_turns_ = *std::move(multicast_turns);
+    return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,76 @@
+// Judges a routing from its tables and the cables alone. It shares no code with the engines, so that a mistake of
+// theirs cannot hide itself.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "routing/routes.hpp"
+
+namespace weft {
+
+// A buffer in a credit loop, named by the port that fills it.
+struct LoopHop {
+    SwitchPort from;
+    Vl lane;
+    Lid lid;  // a destination whose route takes this hop and then the next; none if only multicast does
+
+    bool operator==(const LoopHop&) const = default;
+};
+
+// A route is the way from one switch to one LID of its connected piece. Held-out cables connect nothing.
+struct Verdict {
+    std::size_t lost_routes = 0;      // that never arrive, looping ones included
+    std::size_t lost_host_pairs = 0;  // the same, for each present host that sends to another's LID
+    std::size_t looping_routes = 0;
+    std::size_t held_out_entries = 0;
+    std::size_t stray_entries = 0;   // for LIDs that nothing in the switch's piece holds
+    std::size_t dead_lane_hops = 0;  // on lanes that the cable lacks
+    unsigned lanes = 1;
+    unsigned pieces = 0;
+    std::vector<LoopHop> credit_loop;  // a short one, if there is any
+
+    // One for each kind of fault, naming an example. A credit loop is last.
+    Diagnostics faults;
+
+    [[nodiscard]] bool passed() const { return faults.empty(); }
+    [[nodiscard]] bool has_only_a_credit_loop() const { return faults.size() == 1 && !credit_loop.empty(); }
+};
+
+// Traffic that the unicast tables do not show, such as multicast: it enters a switch by one port and leaves by another.
+// Turns from or to a host are welcome, and change nothing.
+struct Turn {
+    SwitchId at;
+    PortNum input;
+    PortNum output;
+    Sl sl;
+};
+
+// Every switch counts as a source and every LID as a destination, and the backbones carry multicast.
+Verdict verify(const Topology& topology, const Routes& routes, std::span<const Turn> extra_turns = {});
+
+// Only the routes from hosts to hosts, as most managers promise no more. Stray entries and backbones are ignored.
+Verdict verify_host_routes(const Topology& topology, const Routes& routes);
+
+// Gives the same verdicts as verify(), for successive copies of one Topology. While one-lane routings pass, it keeps a
+// count of the routes on each turn, and looks only at the entries and cables that have changed.
+class IncrementalVerifier {
+public:
+    IncrementalVerifier();
+    IncrementalVerifier(IncrementalVerifier&&) noexcept;
+    IncrementalVerifier& operator=(IncrementalVerifier&&) noexcept;
+    ~IncrementalVerifier();
+
+    Verdict check(const Topology& topology, const Routes& routes);
+
+    // How many checks needed no more than the change.
+    [[nodiscard]] std::size_t shortcuts() const { return shortcuts_; }
+
+private:
+    std::unique_ptr<class TurnLedger> ledger_;  // of the last routing checked, if it passed
+    std::size_t shortcuts_ = 0;
+};
+
+}  // namespace weft

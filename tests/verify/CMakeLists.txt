@@ -1,0 +1,1 @@
+weft_test(verify USES weft::verify LABEL threaded)

@@ -49,7 +49,7 @@ struct DevicePort {
 
     PortRef cable;  // the far end, which is remembered while the cable is cut
     bool cut = false;
-    LinkRate rate;
+    LinkRate rate;  // the most that the cable can carry
 
     [[nodiscard]] bool is_active() const { return info.state == wire::PortState::active; }
     [[nodiscard]] bool holds(Lid lid) const {
@@ -57,6 +57,10 @@ struct DevicePort {
     }
     // The port's entry for that partition, a full one for choice.
     [[nodiscard]] std::optional<std::uint16_t> pkey_index(Pkey partition) const;
+    // Makes the port support every rate up to this one.
+    void support(LinkRate fastest);
+    // Sets the active width and speed.
+    void show(LinkRate active);
     std::uint64_t& operator[](Counter counter) { return counters[static_cast<std::size_t>(counter)]; }
     std::uint64_t operator[](Counter counter) const { return counters[static_cast<std::size_t>(counter)]; }
 };
@@ -73,8 +77,9 @@ struct Device {
     std::vector<wire::SlToVl> lane_maps;                                 // read through lane_map()
 
     bool powered = true;
-    bool silent = false;              // forwards, but answers nothing
-    std::optional<Duration> latency;  // for each SMP, in place of Settings::device_latency
+    bool silent = false;                 // forwards, but answers nothing
+    bool hides_extended_speeds = false;  // from a PortInfo request that does not ask for them
+    std::optional<Duration> latency;     // for each SMP, in place of Settings::device_latency
 
     [[nodiscard]] bool is_switch() const { return node_info.node_type == static_cast<int>(NodeType::switch_node); }
     // The port that holds the LID, keys and capabilities for this one.

@@ -1,0 +1,1 @@
+weft_room(sim USES weft::fabric weft::wire)

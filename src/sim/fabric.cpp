@@ -1,0 +1,174 @@
+#include "sim/fabric.hpp"
+
+#include "base/text.hpp"
+#include "sim/world.hpp"
+
+namespace weft::sim {
+namespace {
+
+constexpr std::size_t most_refusals_kept = 1000;
+
+class KernelAgent final : public Agent {
+public:
+    KernelAgent(Kernel& kernel, Kernel::AgentId id) : kernel_(kernel), id_(id) {}
+    KernelAgent(const KernelAgent&) = delete;
+    KernelAgent& operator=(const KernelAgent&) = delete;
+    ~KernelAgent() override { kernel_.remove_agent(id_); }
+
+    std::errc send(const Address& to, wire::Bytes mad, Patience patience) override {
+        return kernel_.send(id_, to, mad, patience);
+    }
+
+private:
+    Kernel& kernel_;
+    Kernel::AgentId id_;
+};
+
+void set_cut(World& world, PortRef at, bool cut) {
+    DevicePort& port = world[at];
+    if (!port.cable || port.cut == cut) return;
+    port.cut = world[port.cable].cut = cut;
+    retrain(world, at);
+}
+
+void announce_capabilities(World& world, PortRef at, bool description_changed) {
+    const wire::PortInfo& info = world[at].info;
+    world.traps.raise(at, wire::TrapNumber::capabilities_changed,
+                      wire::CapabilityDetails{.lid = info.lid,
+                                              .other_changes = description_changed,
+                                              .capability_mask = info.capability_mask,
+                                              .description_changed = description_changed});
+}
+
+}  // namespace
+
+World::World(EventLoop& event_loop, const Topology& given, const Settings& chosen)
+    : loop(event_loop), topology(given), settings(chosen), agenda(event_loop), random(chosen.seed) {
+    devices.reserve(topology.nodes().size());
+    for (const NodeId node : topology.nodes()) {
+        devices.add(make_device(topology, node));
+        histories[histories.add({})].ports.resize(topology[node].ports.size());
+    }
+    for (const NodeId node : topology.nodes())
+        for (const PortNum port : topology[node].external_ports()) complete_training(*this, {node, port});
+    if (settings.leftovers) leave_leftovers(*this);
+    if (!settings.keep_lids) return;
+    for (const EndPortId id : topology.end_ports()) {
+        (*this)[topology[id].at].info.lid = topology[id].lid;
+        (*this)[topology[id].at].info.lmc = topology[id].lmc;
+    }
+}
+
+void World::refuse(const std::string& what) {
+    const std::string line = printable(what);
+    if (refusals.size() < most_refusals_kept) refusals.push_back(line);
+    if (refusal_observer) refusal_observer(line);
+}
+
+Fabric::Fabric(EventLoop& loop, const Topology& topology, const Settings& settings)
+    : world_(std::make_unique<World>(loop, topology, settings)) {}
+
+Fabric::~Fabric() = default;
+
+std::unique_ptr<Agent> Fabric::register_agent(PortRef at, Registration registration, Transport::Receiver receiver) {
+    const auto id = world_->kernel.add_agent(world_->end_port(at), std::move(registration), std::move(receiver));
+    return id ? std::make_unique<KernelAgent>(world_->kernel, *id) : nullptr;
+}
+
+bool Fabric::set_is_sm(PortRef at, bool is_sm) {
+    const PortRef self = world_->end_port(at);
+    wire::PortInfo& info = (*world_)[self].info;
+    if (info.capabilities().has(wire::Capability::is_sm) == is_sm) return !is_sm;
+    info.capability_mask ^= 1U << static_cast<unsigned>(wire::Capability::is_sm);
+    announce_capabilities(*world_, self, false);
+    return true;
+}
+
+void Fabric::on_client_reregister(std::function<void(PortRef)> observer) {
+    world_->reregister_observer = std::move(observer);
+}
+
+void Fabric::set_noise(const Noise& noise) { world_->settings.noise = noise; }
+void Fabric::cut(PortRef either_end) { set_cut(*world_, either_end, true); }
+void Fabric::restore(PortRef either_end) { set_cut(*world_, either_end, false); }
+
+void Fabric::flap(PortRef either_end, Duration period, unsigned times) {
+    if (times == 0) return;
+    cut(either_end);
+    world_->agenda.after(period / 2, [this, either_end] { restore(either_end); });
+    world_->agenda.after(period, [this, either_end, period, times] { flap(either_end, period, times - 1); });
+}
+
+void Fabric::connect(PortRef a, PortRef b, LinkRate rate) {
+    World& world = *world_;
+    for (const PortRef end : {a, b}) {
+        const PortRef old = world[end].cable;
+        if (!old) continue;
+        cut(end);
+        world[end].cable = world[old].cable = {};
+        world.recabled_at = world.agenda.now();
+    }
+    for (const PortRef end : {a, b}) {
+        world[end].cable = end == a ? b : a;
+        world[end].cut = false;
+        world[end].support(rate);
+    }
+    retrain(world, a);
+}
+
+void Fabric::set_power(NodeId node, bool on) {
+    World& world = *world_;
+    Device& device = world[node];
+    if (std::exchange(device.powered, on) == on) return;
+    ++world.histories[node].boots;
+    for (const PortNum port : device.ports.ids()) {
+        retrain(world, {node, port});
+        world.traps.forget({node, port});
+        world.history({node, port}).lease_ends.reset();
+    }
+    device.reset();
+    if (device.is_switch()) set_state(world, {node, management_port}, wire::PortState::init);
+}
+
+void Fabric::reboot(NodeId node, Duration downtime) {
+    set_power(node, false);
+    world_->agenda.after(downtime, [this, node] { set_power(node, true); });
+}
+
+void Fabric::rewrite_replies(NodeId node, Rewriter rewriter) { world_->histories[node].rewriter = std::move(rewriter); }
+
+void Fabric::set_guid(NodeId node, Guid guid) {
+    Device& device = edit(node);
+    device.node_info.node_guid = guid;
+    for (const PortNum port : device.ports.ids())
+        if (device.ports[port].guid) device.ports[port].guid = Guid{guid.value() + port.value()};
+}
+
+void Fabric::set_description(NodeId node, std::string_view text) {
+    Device& device = edit(node);
+    device.description = wire::NodeDescription::of(text);
+    for (const PortNum port : device.ports.ids())
+        if (device.ports[port].guid) announce_capabilities(*world_, {node, port}, true);
+}
+
+void Fabric::raise_port_trap(PortRef at, wire::TrapNumber number) {
+    world_->traps.raise(world_->end_port(at), number, wire::PortErrorDetails{lid(at), at.port});
+}
+
+Device& Fabric::edit(NodeId node) { return (*world_)[node]; }
+const Topology& Fabric::topology() const { return world_->topology; }
+const Device& Fabric::operator[](NodeId node) const { return (*world_)[node]; }
+Delivery Fabric::send_data(const DataPacket& packet) { return sim::send_data(*world_, packet); }
+
+void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> level) {
+    world_->watchdog.set_service_levels(std::move(level));
+}
+
+std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
+const Statistics& Fabric::statistics() const { return world_->statistics; }
+const std::vector<std::string>& Fabric::refusals() const { return world_->refusals; }
+void Fabric::on_refusal(std::function<void(const std::string&)> observer) {
+    world_->refusal_observer = std::move(observer);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,88 @@
+// The parts of the simulator, and what they share. Nothing outside sim/ includes this.
+#pragma once
+
+#include <random>
+
+#include "sim/agenda.hpp"
+#include "sim/datagram.hpp"
+#include "sim/fabric.hpp"
+#include "sim/kernel.hpp"
+#include "sim/traps.hpp"
+#include "sim/watchdog.hpp"
+
+namespace weft::sim {
+
+// What the simulator tracks of a port beyond what a manager can read.
+struct PortHistory {
+    std::uint32_t trainings = 0;  // a training completes only if no other has begun since
+    std::uint32_t changes = 0;    // of state
+    // Who last received the port's present state, and when. Nobody has if the time is Instant::max().
+    PortRef reader;
+    Instant read_at;
+    std::optional<Instant> lease_ends;  // of its M_Key
+    Instant rekeyed_at;
+};
+
+struct DeviceHistory {
+    Indexed<PortNum, PortHistory> ports;
+    std::uint32_t boots = 0;
+    unsigned waiting_smps = 0;
+    Instant busy_until;
+    Fabric::Rewriter rewriter;
+};
+
+class World {
+public:
+    World(EventLoop& event_loop, const Topology& given, const Settings& chosen);
+
+    Device& operator[](NodeId node) { return devices[node]; }
+    const Device& operator[](NodeId node) const { return devices[node]; }
+    DevicePort& operator[](PortRef at) { return devices[at.node].ports[at.port]; }
+    const DevicePort& operator[](PortRef at) const { return devices[at.node].ports[at.port]; }
+    PortHistory& history(PortRef at) { return histories[at.node].ports[at.port]; }
+    [[nodiscard]] PortRef end_port(PortRef at) const { return {at.node, devices[at.node].end_port(at.port)}; }
+
+    std::uint64_t draw(std::uint64_t bound) { return random() % bound; }
+    bool happens(double chance) { return chance > 0 && static_cast<double>(random() >> 11) * 0x1p-53 < chance; }
+
+    void refuse(const std::string& what);
+
+    EventLoop& loop;
+    const Topology topology;
+    Settings settings;
+    Agenda agenda;
+    std::mt19937_64 random;
+    Indexed<NodeId, Device> devices;
+    Indexed<NodeId, DeviceHistory> histories;
+    Instant recabled_at = Instant::min();
+
+    Kernel kernel{*this};
+    Traps traps{*this};
+    Watchdog watchdog{*this};
+
+    Statistics statistics;
+    std::vector<std::string> refusals;
+    std::function<void(const std::string&)> refusal_observer;
+    std::function<void(PortRef)> reregister_observer;
+};
+
+// links.cpp: the physical layer.
+void set_state(World& world, PortRef at, wire::PortState state);
+// Takes the port's link down, and trains it again if nothing prevents that.
+void retrain(World& world, PortRef at);
+// Brings the link to Init now, if nothing prevents that.
+void complete_training(World& world, PortRef at);
+
+// forwarding.cpp: the link layer.
+// Carries a datagram from an end port to the device that it is addressed to, if there is a way.
+void transmit(World& world, PortRef from, Datagram datagram);
+Delivery send_data(World& world, const DataPacket& packet);
+
+// sma.cpp and pma.cpp: the agents inside each device. `at` is the port that the request came in by.
+void serve_smp(World& world, PortRef at, Datagram request);
+void serve_counters(World& world, PortRef at, const Datagram& request);
+
+// leftovers.cpp
+void leave_leftovers(World& world);
+
+}  // namespace weft::sim

@@ -51,6 +51,9 @@ World::World(EventLoop& event_loop, const Topology& given, const Settings& chose
     }
     for (const NodeId node : topology.nodes())
         for (const PortNum port : topology[node].external_ports()) complete_training(*this, {node, port});
+    // Nobody is excused for not knowing how things began.
+    for (DeviceHistory& device : histories)
+        for (PortHistory& port : device.ports) port.read_at = {};
     if (settings.leftovers) leave_leftovers(*this);
     if (!settings.keep_lids) return;
     for (const EndPortId id : topology.end_ports()) {

@@ -145,7 +145,8 @@ bool set_port_info(Exchange& exchange, PortRef at) {
 
     why = state_objection(now, far ? &world[far].info : nullptr, wanted.state);
     if (!why.empty()) {
-        exchange.excused = !knew_state(exchange, at) || (far && !knew_state(exchange, far));
+        exchange.excused =
+            !knew_state(exchange, at) || (far && now.state == PortState::armed && !knew_state(exchange, far));
         return exchange.refuse(why), false;
     }
     if (far && wanted.state == PortState::active &&

@@ -301,6 +301,7 @@ void serve(World& world, PortRef in, const Datagram& datagram) {
     if (const auto& rewriter = world.histories[in.node].rewriter) {
         // The way back is the true one, whatever the bytes then say.
         reply.forged = reply.bytes;
+        if (request.header.mad_class == wire::MadClass::directed_route) reply.forged->at(6) = 0;  // the hop pointer
         rewriter(request, *reply.forged);
         if (reply.forged->empty()) return;
     }

@@ -1,0 +1,1 @@
+weft_test(sim USES weft::sim)

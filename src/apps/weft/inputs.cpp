@@ -1,0 +1,86 @@
+#include "apps/weft/inputs.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "config/load.hpp"
+#include "fabric/missing_lids.hpp"
+
+namespace weft::cli {
+namespace {
+
+bool has_terminal() { return ::isatty(STDERR_FILENO) == 1; }
+
+// Quick work shows nothing. A terminal gets one line that changes; a log gets a line now and then.
+std::function<void(std::string_view, double)> progress_printer() {
+    using Clock = std::chrono::steady_clock;
+    const bool terminal = has_terminal();
+    const Clock::duration interval = terminal ? std::chrono::milliseconds(500) : std::chrono::seconds(10);
+    return [=, due = Clock::now() + interval](std::string_view stage, double done) mutable {
+        if (Clock::now() < due) return;
+        due = Clock::now() + interval;
+        fmt::print(stderr, "{}{}: {:.0f}%{}", terminal ? "\r" : "", stage, done * 100, terminal ? "\x1b[K" : "\n");
+    };
+}
+
+Result<Loaded, Diagnostics> load_flags(const Invocation& invocation) {
+    Arguments arguments;
+    for (const RoutingFlag& flag : routing_flags())
+        if (invocation.has(flag.long_name))
+            arguments.push_back(flag.long_name + (flag.argument.empty() ? "" : "=" + invocation.text(flag.long_name)));
+    return load_routing_options(arguments, read_if_present);
+}
+
+}  // namespace
+
+void clear_progress() {
+    if (has_terminal()) fmt::print(stderr, "\r\x1b[K");
+}
+
+Result<std::string> read_input(const std::string& path, std::size_t limit_bytes) {
+    return read_text_file(path == "-" ? "/dev/stdin" : path, limit_bytes);
+}
+
+Result<FabricFile, Diagnostics> load_fabric(const std::string& path) {
+    const auto text = read_input(path, fabric_file_limit);
+    if (!text) return Diagnostics{text.error()};
+    return read_fabric(*text, path);
+}
+
+Parameter fabric_parameter() {
+    return {"FABRIC", "FILE",
+            "The output of ibnetdiscover or ibnetdiscover -p, or an ibsim net file; - reads it from standard input"};
+}
+
+Parameter json_parameter() { return {"--json", "", "Print one JSON object instead of text"}; }
+
+std::vector<Parameter> with_routing_flags(std::vector<Parameter> own) {
+    own.push_back({"-l,--lmc", "N", "Give each host 2^N LIDs, in place of those that the file gives it"});
+    for (const RoutingFlag& flag : routing_flags()) own.push_back({flag.names, flag.argument, flag.help});
+    return own;
+}
+
+Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation) {
+    const auto flags = load_flags(invocation);
+    if (!flags) return flags.error();
+    report(flags->warnings);
+    auto fabric = load_fabric(invocation.text("FABRIC"));
+    if (!fabric) return fabric.error();
+
+    RoutingJob job{std::move(fabric->topology), flags->config.routing};
+    job.options.progress = progress_printer();
+    const std::uint64_t lmc = parse_number(invocation.text("--lmc", "0")).value_or(UINT64_MAX);
+    if (lmc > 7)
+        return Diagnostics{
+            {"E4402", fmt::format("--lmc cannot be {}.", invocation.text("--lmc")), "Give a number from 0 to 7."}};
+    if (invocation.has("--lmc"))
+        for (const EndPortId id : job.topology.end_ports())
+            if (job.topology.is_host(id) && job.topology[id].lmc != lmc) job.topology.set_lid(id, Lid{});
+    if (const auto assigned = assign_missing_lids(job.topology, lmc); !assigned) return Diagnostics{assigned.error()};
+    return job;
+}
+
+}  // namespace weft::cli

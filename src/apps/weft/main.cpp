@@ -1,0 +1,80 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <new>
+
+#include "apps/weft/command.hpp"
+#include "base/text.hpp"
+
+namespace weft::cli {
+namespace {
+
+std::vector<Command> commands() {
+    return {
+        route_command(),
+        generate_command(),
+    };
+}
+
+void describe(CLI::App& app, const Command& command, Invocation& invocation) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+    parser.footer(command.footer)->allow_extras(command.takes_rest);
+    for (const Parameter& parameter : command.parameters) {
+        const std::string key = parameter.names.substr(parameter.names.rfind(',') + 1);
+        if (parameter.names.starts_with('-') && parameter.argument.empty()) {
+            parser.add_flag_callback(
+                parameter.names, [&invocation, key] { invocation.values[key] = {""}; }, parameter.help);
+            continue;
+        }
+        const auto keep = [&invocation, key](const CLI::results_t& values) {
+            invocation.values[key] = values;
+            return true;
+        };
+        parser.add_option(parameter.names, keep, parameter.help)
+            ->type_name(parameter.argument)
+            ->required(!parameter.names.starts_with('-'))
+            ->multi_option_policy(parameter.repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
+    }
+}
+
+Exit run(int argc, char** argv) {
+    CLI::App app("Weft's tool for operators of InfiniBand fabrics.", "weft");
+    app.set_version_flag("--version", "weft " WEFT_VERSION);
+    app.require_subcommand(0, 1);
+    app.failure_message([](const CLI::App*, const CLI::Error& error) {
+        return printable(error.what()) + "\nRun with --help for more information.\n";
+    });
+    const std::vector<Command> all = commands();
+    Invocation invocation;
+    for (const Command& command : all) describe(app, command, invocation);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? Exit::fine : Exit::bad_input;
+    }
+    for (const Command& command : all)
+        if (app.got_subcommand(command.name)) {
+            invocation.rest = app.get_subcommand(command.name)->remaining();
+            const Exit exit = command.run(invocation);
+            if (std::fflush(stdout) != 0)
+                throw std::system_error(errno, std::generic_category(), "cannot write the output");
+            return exit;
+        }
+    fmt::print(stderr, "{}", app.help());
+    return Exit::bad_input;
+}
+
+}  // namespace
+}  // namespace weft::cli
+
+int main(int argc, char** argv) {
+    const auto stop = [](const char* cause) {
+        return static_cast<int>(weft::cli::refuse({{"F4401", fmt::format("weft cannot go on: {}.", cause)}}));
+    };
+    try {
+        return static_cast<int>(weft::cli::run(argc, argv));
+    } catch (const std::bad_alloc&) {
+        return stop("out of memory");
+    } catch (const std::system_error& error) {
+        return stop(error.what());
+    }
+}

@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "apps/weft/findings.hpp"
+#include "apps/weft/inputs.hpp"
+#include "planner/fresh_routing.hpp"
+#include "routing/engines.hpp"
+
+namespace weft::cli {
+namespace {
+
+Contender contend(const Engine& engine, const RoutingJob& job) {
+    job.options.progress(engine.name, 0);
+    const Stopwatch stopwatch;
+    const auto routes = engine.route(job.topology, job.options);
+    if (!routes) return {.engine = std::string(engine.name), .refusal = routes.error().reason};
+    Verdict verdict = verify(job.topology, *routes);
+    return {routes->engine, assess(job.topology, *routes, std::move(verdict), stopwatch.seconds())};
+}
+
+// Sound routings first, by the geometric mean of their bandwidths.
+std::pair<int, double> merit(const Contender& contender) {
+    const auto& found = contender.assessment;
+    if (!found) return {0, 0};
+    return {found->verdict.passed() ? 2 : 1, found->bandwidth.shift * found->bandwidth.random};
+}
+
+Exit compare(const RoutingJob& job, const Reporter& out) {
+    std::vector<Contender> contenders;
+    const auto& asked = job.options.engines;
+    for (const Engine& engine : engines())
+        if (asked.empty() || std::ranges::count(asked, &engine, find_engine) > 0)
+            contenders.push_back(contend(engine, job));
+    std::ranges::stable_sort(contenders, std::greater{}, merit);
+    clear_progress();
+    out.comparison(job.topology, contenders);
+    return !contenders.empty() && merit(contenders.front()).first == 2 ? Exit::fine : Exit::found_trouble;
+}
+
+Exit run(const Invocation& invocation) {
+    const auto job = load_routing_job(invocation);
+    if (!job) return refuse(job.error());
+    const Reporter out = reporter(invocation.has("--json"));
+    if (invocation.has("--compare")) return compare(*job, out);
+
+    const Stopwatch stopwatch;
+    IncrementalVerifier verifier;
+    const auto routed = route_afresh(job->topology, job->options, verifier);
+    const double seconds = stopwatch.seconds();
+    clear_progress();
+    if (!routed) {
+        report({routed.error()});
+        return Exit::found_trouble;
+    }
+    out.routing(job->topology, assess(job->topology, routed->routes, routed->verdict, seconds));
+    return Exit::fine;
+}
+
+}  // namespace
+
+Command route_command() {
+    return {"route", "Route a fabric as the daemon would, and report on the result",
+            with_routing_flags(
+                {fabric_parameter(), {"--compare", "", "Rank all engines, or those that -R lists"}, json_parameter()}),
+            run};
+}
+
+}  // namespace weft::cli

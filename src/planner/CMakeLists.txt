@@ -1,0 +1,1 @@
+weft_room(planner USES weft::verify)

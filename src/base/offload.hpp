@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/alarm.hpp"
+#include "base/mailbox.hpp"
+
+namespace weft {
+
+// Runs long work on another loop, one job at a time, while the home loop carries on.
+class Offload {
+public:
+    using Job = std::function<void()>;
+
+    Offload(EventLoop& home, EventLoop& away) : home_(home), outbound_(away, call), inbound_(home, call) {}
+
+    // The job runs to its end even if the task is cancelled, so it must own all that it touches.
+    Task<> run(Job job) {
+        const auto finished = std::make_shared<Alarm>(home_);
+        send(std::move(job), finished);
+        co_await finished->wait();
+    }
+
+private:
+    static void call(const Job& job) { job(); }
+
+    void send(Job job, std::weak_ptr<Alarm> finished) {
+        outbound_.post([this, job = std::move(job), finished = std::move(finished)] {
+            job();
+            inbound_.post([finished] {
+                if (const auto alarm = finished.lock()) alarm->ring();
+            });
+        });
+    }
+
+    EventLoop& home_;
+    Mailbox<Job> outbound_;
+    Mailbox<Job> inbound_;
+};
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_room(store USES weft::base)

@@ -1,0 +1,1 @@
+weft_room(transport USES weft::wire weft::fabric PkgConfig::umad)

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "base/event_loop.hpp"
+#include "transport/request.hpp"
+#include "transport/transport.hpp"
+
+namespace weft {
+
+// How targets are reached. It is asked at every try, so a request follows a route that has changed meanwhile.
+class Addressing {
+public:
+    virtual ~Addressing() = default;
+
+    // None if the target cannot be reached.
+    virtual std::optional<wire::DirectedRoute> route_to(Target target) = 0;
+    virtual std::uint64_t key_for(Target target) = 0;
+    // A try went unanswered, and another follows.
+    virtual void try_another_way(Target target) = 0;
+};
+
+// Keeps many SMPs in flight without overrunning anything. SMPs have no flow control, so there is a window for the whole
+// fabric, which shrinks when packets are lost, and a smaller one for each device. A request that is overdue gives up
+// its place in the first, so a silent node slows only itself. For one thread; it must outlive its requests.
+class Scheduler {
+public:
+    struct Settings {
+        unsigned window = 32;  // 0: the most there can be
+        unsigned device_window = 4;
+        std::chrono::milliseconds timeout = 200ms;  // of the first try; later ones get longer
+        unsigned retries = 3;
+        // Successive schedulers on one port must differ in this, or they take each other's late answers.
+        std::uint32_t first_sequence = 0;
+    };
+
+    struct Counters {
+        std::uint64_t sent = 0;
+        std::uint64_t sets = 0;
+        std::uint64_t timeouts = 0;
+        std::uint64_t nonsense = 0;
+    };
+
+    Scheduler(EventLoop& loop, Transport& transport, Addressing& addressing, const Settings& settings);
+
+    template <class Attribute>
+    RequestFor<Attribute> get(Target target, std::uint32_t modifier = 0, Effort effort = Effort::full) {
+        return {*this, {target, wire::Method::get, Attribute::id, modifier, effort}, {}};
+    }
+
+    // A Get that says who asks, as SMInfo does.
+    template <class Attribute>
+    RequestFor<Attribute> get_showing(Target target, const Attribute& value, Effort effort = Effort::full) {
+        return {*this, {target, wire::Method::get, Attribute::id, 0, effort}, wire::payload_of(value)};
+    }
+
+    template <class Attribute>
+    RequestFor<Attribute> set(Target target, const Attribute& value, std::uint32_t modifier = 0) {
+        return {*this, {target, wire::Method::set, Attribute::id, modifier, Effort::full}, wire::payload_of(value)};
+    }
+
+    // Takes a directed-route response, or one of our requests that the kernel gave up on. It may resume a coroutine.
+    void receive(wire::Bytes mad, bool timed_out);
+
+    // Takes new windows and timeouts.
+    void adjust(const Settings& settings);
+
+    [[nodiscard]] const Counters& counters() const { return counters_; }
+
+private:
+    friend class Request;
+
+    // Overdue requests included. Some transports wedge at a few hundred.
+    static constexpr unsigned most_in_flight = 192;
+
+    struct Slot {
+        Request* request = nullptr;
+        std::uint32_t transaction = 0;
+        Instant sent;
+        Instant deadline;
+        bool overdue = false;
+    };
+
+    struct Device {
+        unsigned admitted = 0;
+        IntrusiveQueue<Request>* waiting = nullptr;  // borrowed while there is a backlog
+    };
+
+    void submit(Request& request);
+    void admit(Request& request);
+    void withdraw(Request& request);
+    void send_what_fits();
+    void send(Request& request);
+    void free_slot(Request& request);
+    void try_again(Request& request, Failure::Kind why);
+    void finish(Request& request, Failure failure);
+    void adapt_window(const Request& answered);
+    void tick();
+
+    EventLoop& loop_;
+    Transport& transport_;
+    Addressing& addressing_;
+    Settings settings_;
+    Counters counters_;
+
+    absl::flat_hash_map<Target, Device> devices_;
+    std::deque<IntrusiveQueue<Request>> backlogs_;
+    std::vector<IntrusiveQueue<Request>*> spare_backlogs_;
+    IntrusiveQueue<Request> urgent_, patient_, unroutable_;
+
+    std::array<Slot, most_in_flight> slots_;
+    std::vector<std::uint8_t> free_slots_;
+    std::uint32_t sequence_;
+    unsigned on_time_ = 0;  // in flight and not overdue
+    unsigned window_ = 0;
+    unsigned answers_since_growth_ = 0;
+    Instant shrunk_;
+    Timer ticker_;
+};
+
+}  // namespace weft

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "base/log.hpp"
+#include "transport/transport.hpp"
+
+namespace weft {
+
+// Opens the port with this GUID, or the first usable one, through libibumad. Its receiver runs on a thread of its own.
+Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log);
+
+}  // namespace weft

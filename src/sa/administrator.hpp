@@ -8,18 +8,32 @@
 #include "base/log.hpp"
 #include "sm/demands.hpp"
 #include "sm/snapshot.hpp"
+#include "store/registrations.hpp"
 #include "transport/transport.hpp"
 #include "wire/notice.hpp"
 
 namespace weft::sa {
+
+// Requests since the start, by their fate.
+struct Statistics {
+    std::uint64_t answered = 0;  // with status 0
+    std::uint64_t refused = 0;   // with another status
+    std::uint64_t repeated = 0;  // seen before, and not acted on again
+    // The rest got no answer.
+    std::uint64_t malformed = 0;
+    std::uint64_t wrong_key = 0;
+    std::uint64_t unknown_source = 0;
+    std::uint64_t overflowed = 0;
+};
 
 // Subnet administration: answers the hosts' queries from the latest Snapshot, and keeps what they register.
 // All its work is done on its loop's thread, and every member function is for any thread. Destroy it with that loop at
 // rest and the transport stopped.
 class Administrator {
 public:
-    // `demand` is called on the loop's thread.
-    Administrator(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand);
+    // `demand` is called on the loop's thread. Without a store, registrations end with the process.
+    Administrator(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand,
+                  store::RegistrationStore* store = nullptr);
     Administrator(const Administrator&) = delete;
     Administrator& operator=(const Administrator&) = delete;
     ~Administrator();
@@ -30,6 +44,10 @@ public:
     void publish(std::shared_ptr<const Snapshot> snapshot);
     // A device's trap, for the hosts that subscribed to it.
     void forward(const wire::Notice& notice);
+
+    // Calls `reader` soon, on the loop's thread, with all that is registered.
+    void read_registrations(std::function<void(store::Registrations)> reader);
+    [[nodiscard]] Statistics statistics() const;
 
 private:
     class Parts;

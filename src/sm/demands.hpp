@@ -29,6 +29,12 @@ struct TableRead {
     Guid node;
 };
 
-using Demand = std::variant<MembershipChange, AliasChange, TableRead>;
+// All that was registered before this term has been stated. Until then, the trees that the switches hold are left
+// alone.
+struct DemandsComplete {
+    std::uint64_t term = 0;
+};
+
+using Demand = std::variant<MembershipChange, AliasChange, TableRead, DemandsComplete>;
 
 }  // namespace weft

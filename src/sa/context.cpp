@@ -1,0 +1,41 @@
+#include "sa/context.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace weft::sa {
+
+EndPortId port_at(const Topology& topology, Lid lid) {
+    const EndPortId id = topology.owner_of(lid);
+    return in_service(topology, id) ? id : EndPortId{};
+}
+
+EndPortId port_with(const Topology& topology, Guid own_guid) {
+    const EndPortId id = topology.find_end_port(own_guid);
+    return in_service(topology, id) ? id : EndPortId{};
+}
+
+Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
+    const std::vector<Pkey>& table = snapshot[id].pkeys;
+    return table.empty() ? Pkeys(&default_pkey, 1) : Pkeys(table);
+}
+
+bool belongs_to(Pkeys table, Pkey partition) { return can_talk(table, std::array{partition.full()}); }
+
+bool can_talk(Pkeys a, Pkeys b) { return std::ranges::find_first_of(a, b, &Pkey::talks_to) != a.end(); }
+
+EndPortId Context::port_named(Guid guid) const {
+    if (const EndPortId id = port_with(topology(), guid)) return id;
+    const auto alias = alias_owners.find(guid);
+    return alias == alias_owners.end() ? EndPortId{} : port_with(topology(), alias->second);
+}
+
+wire::Status Context::over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting) {
+    warn(topology()[port].guid.value(),
+         {"W2001", fmt::format("{} has {}, and is refused more.", topology().name(port), counted(quota, thing)),
+          fmt::format("Look for a runaway program on that host, or raise {}.", setting)});
+    return wire::sa_status::no_resources;
+}
+
+}  // namespace weft::sa

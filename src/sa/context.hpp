@@ -1,0 +1,65 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "base/event_loop.hpp"
+#include "base/log.hpp"
+#include "sm/demands.hpp"
+#include "sm/snapshot.hpp"
+#include "store/registrations.hpp"
+
+namespace weft::sa {
+
+// Whether the SA speaks of this port, and to it.
+inline bool in_service(const Topology& topology, EndPortId id) {
+    return id && topology[id].present && topology[id].lid != Lid{};
+}
+
+// Each is none unless the port is in service.
+EndPortId port_at(const Topology& topology, Lid lid);
+EndPortId port_with(const Topology& topology, Guid own_guid);
+
+using Pkeys = std::span<const Pkey>;
+
+// A port whose table is unknown has the one that it was built with.
+Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id);
+// As a full or a limited member.
+bool belongs_to(Pkeys table, Pkey partition);
+bool can_talk(Pkeys a, Pkeys b);
+
+// What the parts of the SA share. For its thread only.
+struct Context {
+    EventLoop& loop;
+    ThrottledLog log;
+    std::function<void(Demand)> demand;
+    // Reports one of traps 64 to 67 to the subscribers that can talk to a holder of these keys.
+    std::function<void(wire::TrapNumber, const Gid& subject, Pkeys audience)> announce;
+    store::RegistrationStore* store = nullptr;
+
+    std::shared_ptr<const Snapshot> snapshot;
+    absl::flat_hash_map<Guid, Guid> alias_owners;
+
+    [[nodiscard]] const Topology& topology() const { return *snapshot->topology; }
+    [[nodiscard]] const Config& config() const { return *snapshot->config; }
+
+    // By its own GUID or an alias. None unless it is in service.
+    [[nodiscard]] EndPortId port_named(Guid guid) const;
+    [[nodiscard]] Gid gid_of(Guid guid) const { return {config().subnet_prefix, guid}; }
+
+    void warn(std::uint64_t subject, Diagnostic diagnostic) { log.report(loop.now(), subject, std::move(diagnostic)); }
+    // Says that the port has all that `setting` allows it, and returns the status for that.
+    wire::Status over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting);
+
+    void keep(const store::Registration& registration) const {
+        if (store != nullptr) store->keep(registration);
+    }
+    void drop(const store::Registration& registration) const {
+        if (store != nullptr) store->drop(registration);
+    }
+};
+
+}  // namespace weft::sa

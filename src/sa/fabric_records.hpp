@@ -1,0 +1,25 @@
+// Get and GetTable of the records that a Snapshot holds.
+#pragma once
+
+#include "sa/query.hpp"
+
+namespace weft::sa {
+
+// Plans a visit to each port that the caller may see: all of them, or the holder of the LID that the request gives.
+// That LID is the first component of every record of a port.
+void scan_ports(Query& query, const std::function<void(EndPortId)>& visit);
+
+wire::Status find_nodes(Query& query);
+wire::Status find_ports(Query& query);
+wire::Status find_switches(Query& query);
+wire::Status find_links(Query& query);
+wire::Status find_managers(Query& query);
+wire::Status find_linear_tables(Query& query);
+wire::Status find_multicast_tables(Query& query);
+wire::Status find_pkey_tables(Query& query);
+
+// These two need tables that a bring-up does not read. They demand what is missing, and return `not_yet`.
+wire::Status find_lane_maps(Context& context, Query& query);
+wire::Status find_arbitration_tables(Context& context, Query& query);
+
+}  // namespace weft::sa

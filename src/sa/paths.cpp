@@ -1,0 +1,309 @@
+#include "sa/paths.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "sa/policy.hpp"
+#include "wire/records.hpp"
+
+namespace weft::sa {
+namespace {
+
+using wire::mask_of;
+using wire::MultiPathRecord;
+using wire::PathRecord;
+using wire::Status;
+
+constexpr std::size_t most_paths = largest_reply / wire::padded_size<PathRecord>;
+constexpr std::size_t most_multiple_pairs = 1024;
+constexpr std::size_t longest_route = 255;
+constexpr std::uint8_t routed_hop_limit = 255;
+
+// One end of the paths that are asked for.
+struct End {
+    EndPortId port;
+    Gid gid;
+    Lid first_lid;
+    unsigned lid_count = 1;
+    bool beyond_router = false;
+};
+
+End whole_port(const Snapshot& snapshot, EndPortId id) {
+    const EndPort& port = (*snapshot.topology)[id];
+    return {id, {snapshot.config->subnet_prefix, port.guid}, port.lid, 1U << port.lmc};
+}
+
+// What a request asks of each path, apart from its ends.
+struct Wishes {
+    PathRecord echoed;  // the components that the SA has no opinion on
+    std::optional<std::uint64_t> service_id;
+    std::optional<std::uint16_t> qos_class;
+    std::optional<Pkey> pkey;
+    std::optional<Sl> sl;
+    bool reversible = false;
+    Selectors selectors;
+    std::size_t path_count = SIZE_MAX;
+
+    template <class Record>
+    Wishes(const Query& query, const Record& asked)
+        : qos_class(query.given(mask_of(&Record::qos_class), asked.qos_class)),
+          pkey(query.given(mask_of(&Record::pkey), asked.pkey)),
+          sl(query.given(mask_of(&Record::sl), asked.sl)),
+          reversible(query.has(mask_of(&Record::reversible)) && asked.reversible),
+          selectors(Selectors::of(query, asked)) {
+        if (query.has(mask_of(&Record::flow_label))) echoed.flow_label = asked.flow_label;
+        if (query.has(mask_of(&Record::hop_limit))) echoed.hop_limit = asked.hop_limit;
+        if (query.has(mask_of(&Record::traffic_class))) echoed.traffic_class = asked.traffic_class;
+        if (query.has(mask_of(&Record::path_count)) && asked.path_count > 0) path_count = asked.path_count;
+        if (query.method() == wire::Method::get) path_count = 1;
+    }
+};
+
+// Calls `cross` with each port by which a packet leaves on its way. Returns whether it arrives.
+bool follow(const Snapshot& snapshot, EndPortId source, EndPortId destination, Lid lid, auto&& cross) {
+    const Topology& topology = *snapshot.topology;
+    const EndPort& from = topology[source];
+    const Port& first = topology[from.at];
+    cross(first);
+    if (source == destination) return true;
+    if (!from.attachment) return first.peer == topology[destination].at;
+
+    const ForwardingTables& tables = snapshot.routes->tables;
+    SwitchId at = from.attachment.id;
+    for (std::size_t hop = 0; hop < longest_route && tables.has(at); ++hop) {
+        const PortNum out = tables[at][lid];
+        const Node& node = topology.node_of(at);
+        if (!node.ports.has(out)) return false;
+        cross(node.ports[out]);
+        if (SwitchPort{at, out} == topology[destination].attachment) return true;
+        const PortRef next = node.ports[out].peer;
+        at = next ? topology[next.node].switch_id : SwitchId{};
+    }
+    return false;
+}
+
+// The source's key for a partition that both ends share: the one asked for, or else the lowest that policy allows.
+std::optional<Pkey> shared_pkey(Pkeys source, Pkeys destination, std::optional<Pkey> asked, Pkeys allowed) {
+    std::optional<Pkey> best;
+    for (const Pkey& key : source) {
+        if (asked && asked->limited() != key.limited()) continue;
+        if (best && (best->limited() < key.limited() || *best == key.full())) continue;
+        if ((allowed.empty() || belongs_to(allowed, key)) && can_talk({&key, 1}, destination)) best = key;
+    }
+    return best && asked ? asked : best;
+}
+
+// A routing on several lanes is safe only at its own SL; otherwise policy decides, and then the caller.
+std::optional<Sl> level_of(const Snapshot& snapshot, const End& from, const End& to, const Wishes& wishes,
+                           const PathRule& rule, Pkey pkey) {
+    const Topology& topology = *snapshot.topology;
+    const Lanes& lanes = *snapshot.routes->lanes;
+    std::optional<Sl> imposed = rule.sl;
+    if (lanes.count > 1 || lanes.first > 0)
+        imposed = lanes.level(topology[from.port].attachment.id, topology[to.port].attachment.id);
+    if (imposed) return wishes.sl.value_or(*imposed) == imposed ? imposed : std::nullopt;
+    return wishes.sl ? wishes.sl : partition_level(*snapshot.config, pkey);
+}
+
+// Calls `take` with the paths between two ports, the best first, for as long as it returns true.
+void for_each_path(const Snapshot& snapshot, const End& from, const End& to, const Wishes& wishes, auto&& take) {
+    const PathRule rule = path_rule(snapshot, {from.port, to.port, wishes.service_id, wishes.qos_class, wishes.pkey});
+    const auto pkey = shared_pkey(pkeys_of(snapshot, from.port), pkeys_of(snapshot, to.port), wishes.pkey, rule.pkeys);
+    const auto sl = pkey ? level_of(snapshot, from, to, wishes, rule, *pkey) : std::nullopt;
+    if (!sl) return;
+
+    PathRecord path = wishes.echoed;
+    path.service_id = wishes.service_id.value_or(0);
+    path.qos_class = wishes.qos_class.value_or(0);
+    path.source_gid = from.gid;
+    path.destination_gid = to.gid;
+    path.pkey = *pkey;
+    path.sl = *sl;
+    if (to.beyond_router) path.hop_limit = routed_hop_limit;
+    const std::uint8_t life = from.port == to.port ? 0 : rule.packet_life.value_or(snapshot.config->subnet_timeout);
+
+    const auto offer = [&](unsigned source_offset, unsigned destination_offset) {
+        path.source_lid = from.first_lid + source_offset;
+        path.destination_lid = to.first_lid + destination_offset;
+        Limits limits{rule.mtu_limit, rule.megabits_limit, life};
+        if (!follow(snapshot, from.port, to.port, path.destination_lid,
+                    [&](const Port& port) { limits.narrow(port.link); }))
+            return true;
+        // A connection uses one MTU in both directions.
+        Mtu both_ways = limits.mtu;
+        path.reversible = follow(snapshot, to.port, from.port, path.source_lid,
+                                 [&](const Port& port) { both_ways = std::min(both_ways, port.link.mtu); });
+        if (path.reversible) limits.mtu = both_ways;
+
+        const auto fitted = wishes.selectors.fit(limits, *snapshot.config);
+        if (!fitted || (wishes.reversible && !path.reversible)) return true;
+        path.mtu = wire::exactly(fitted->mtu);
+        path.rate = wire::exactly(wire::rate_within(fitted->megabits));
+        path.packet_life = wire::exactly(fitted->packet_life);
+        return take(path);
+    };
+
+    // LIDs at equal offsets give the paths that overlap least.
+    for (unsigned offset = 0; offset < std::min(from.lid_count, to.lid_count); ++offset)
+        if (!offer(offset, offset)) return;
+    path.preference = 1;
+    for (unsigned source_offset = 0; source_offset < from.lid_count; ++source_offset)
+        for (unsigned destination_offset = 0; destination_offset < to.lid_count; ++destination_offset)
+            if (source_offset != destination_offset && !offer(source_offset, destination_offset)) return;
+}
+
+void add_paths(Query& query, const End& from, const End& to, const Wishes& wishes) {
+    if (!query.may_see(from.port) || !query.may_see(to.port)) return;
+    std::size_t left = wishes.path_count;
+    for_each_path(query.snapshot(), from, to, wishes, [&](const PathRecord& path) {
+        query.add(path);
+        return --left > 0;
+    });
+}
+
+// A port that the caller may not see is as unknown as one that does not exist. The end has no port if nothing is given.
+Result<End, Status> resolve(const Context& context, const Query& query, std::optional<Gid> gid, std::optional<Lid> lid,
+                            bool may_be_routed) {
+    const Snapshot& snapshot = query.snapshot();
+    if (!gid && !lid) return End{};
+    const bool foreign = gid && gid->prefix != snapshot.config->subnet_prefix && gid->prefix != default_subnet_prefix;
+    EndPortId port;
+    if (!gid)
+        port = port_at(query.topology(), *lid);
+    else if (!foreign)
+        port = context.port_named(gid->guid);
+    else if (may_be_routed)
+        port = router_for(snapshot, gid->prefix);
+    if (!query.may_see(port)) return gid ? wire::sa_status::invalid_gid : wire::sa_status::no_records;
+    if (gid && lid && query.topology().owner_of(*lid) != port) return wire::sa_status::no_records;
+
+    End end = whole_port(snapshot, port);
+    end.beyond_router = foreign;
+    if (gid) end.gid = foreign ? *gid : context.gid_of(gid->guid);
+    if (lid) {
+        end.first_lid = *lid;
+        end.lid_count = 1;
+    }
+    return end;
+}
+
+Status add_path_to_group(Query& query, const End& from, const std::optional<wire::MemberRecord>& group,
+                         const Wishes& wishes) {
+    if (!group || !query.may_see(group->pkey)) return wire::sa_status::invalid_gid;
+    if (wishes.pkey.value_or(group->pkey).limited() != group->pkey.limited() ||
+        wishes.sl.value_or(group->sl) != group->sl || !wishes.selectors.accept(limits_of(*group)))
+        return Status::ok;
+    query.add(PathRecord{.service_id = wishes.service_id.value_or(0),
+                         .destination_gid = group->mgid,
+                         .source_gid = from.gid,
+                         .destination_lid = group->mlid,
+                         .source_lid = from.first_lid,
+                         .flow_label = group->flow_label,
+                         .hop_limit = group->hop_limit,
+                         .traffic_class = group->traffic_class,
+                         .pkey = group->pkey,
+                         .sl = group->sl,
+                         .mtu = group->mtu,
+                         .rate = group->rate,
+                         .packet_life = group->packet_life});
+    return Status::ok;
+}
+
+// For a request that leaves one end open, or both.
+Status scan_pairs(Query& query, const End& from, const End& to, const Wishes& wishes) {
+    const std::size_t ports = query.topology().end_ports().size();
+    const std::size_t destinations = to.port ? 1 : ports;
+    const std::size_t pairs = (from.port ? 1 : ports) * destinations;
+    if (pairs > most_paths) return wire::sa_status::no_resources;
+    query.scan(pairs, [&query, from, to, wishes, destinations](std::size_t pair) {
+        add_paths(query, from.port ? from : whole_port(query.snapshot(), EndPortId{pair / destinations}),
+                  to.port ? to : whole_port(query.snapshot(), EndPortId{pair % destinations}), wishes);
+    });
+    return Status::ok;
+}
+
+// Takes paths one by one, each time the one that shares least with those already taken.
+void add_independent_paths(Query& query, std::vector<PathRecord> paths, std::size_t count, const Context& context) {
+    absl::flat_hash_map<PortRef, unsigned> uses;
+    const auto each_cable = [&](const PathRecord& path, auto visit) {
+        follow(query.snapshot(), context.topology().owner_of(path.source_lid),
+               context.topology().owner_of(path.destination_lid), path.destination_lid,
+               [&](const Port& port) { visit(uses[port.peer]); });
+    };
+    const auto overlap = [&](const PathRecord& path) {
+        unsigned total = 0;
+        each_cable(path, [&](unsigned used) { total += used; });
+        return std::pair(total, path.preference);
+    };
+    for (; count > 0 && !paths.empty(); --count) {
+        const auto best = std::ranges::min_element(paths, {}, overlap);
+        each_cable(*best, [](unsigned& used) { ++used; });
+        query.add(*best);
+        paths.erase(best);
+    }
+}
+
+}  // namespace
+
+Status find_paths(const Context& context, const Groups& groups, Query& query) {
+    const auto asked = query.wanted<PathRecord>();
+    if (query.has(mask_of(&PathRecord::raw_traffic)) && asked.raw_traffic) return wire::sa_status::no_records;
+    Wishes wishes(query, asked);
+    wishes.service_id = query.given(mask_of(&PathRecord::service_id), asked.service_id);
+
+    const auto from = resolve(context, query, query.given(mask_of(&PathRecord::source_gid), asked.source_gid),
+                              query.given(mask_of(&PathRecord::source_lid), asked.source_lid), false);
+    if (!from) return from.error();
+
+    const auto gid = query.given(mask_of(&PathRecord::destination_gid), asked.destination_gid);
+    if (gid && gid->is_multicast()) return add_path_to_group(query, *from, groups.find(*gid), wishes);
+    const auto to =
+        resolve(context, query, gid, query.given(mask_of(&PathRecord::destination_lid), asked.destination_lid), true);
+    if (!to) return to.error();
+
+    if (!from->port || !to->port) return scan_pairs(query, *from, *to, wishes);
+    add_paths(query, *from, *to, wishes);
+    return Status::ok;
+}
+
+Status find_multiple_paths(const Context& context, Query& query) {
+    if (!query.has(mask_of(&MultiPathRecord::source_count, &MultiPathRecord::destination_count)))
+        return wire::sa_status::insufficient_components;
+    const auto asked = query.wanted<MultiPathRecord>();
+    const wire::Bytes gids = query.data().subspan(MultiPathRecord::Layout::bytes);
+    const std::size_t pairs = asked.source_count * asked.destination_count;
+    const std::size_t gid_count = asked.source_count + asked.destination_count;
+    if (pairs == 0 || gids.size() < gid_count * sizeof(Gid)) return wire::sa_status::invalid_request;
+    if (pairs > most_multiple_pairs) return wire::sa_status::no_resources;
+    if (query.has(mask_of(&MultiPathRecord::raw_traffic)) && asked.raw_traffic) return Status::ok;
+
+    Wishes wishes(query, asked);
+    wishes.service_id = query.given(mask_of(&MultiPathRecord::service_id_high, &MultiPathRecord::service_id_low),
+                                    std::uint64_t{asked.service_id_high} << 56 | asked.service_id_low);
+    std::vector<End> ends;
+    for (std::size_t i = 0; i < gid_count; ++i) {
+        Gid gid;
+        wire::read_field(gid, gids.data(), i * 128, 128);
+        const auto end = resolve(context, query, gid, std::nullopt, i >= asked.source_count);
+        if (!end) return end.error();
+        ends.push_back(*end);
+    }
+
+    std::vector<PathRecord> paths;
+    for (const End& from : std::span(ends).first(asked.source_count))
+        for (const End& to : std::span(ends).last(asked.destination_count)) {
+            std::size_t left = most_multiple_pairs / pairs;
+            for_each_path(query.snapshot(), from, to, wishes, [&](const PathRecord& path) {
+                paths.push_back(path);
+                return --left > 0;
+            });
+        }
+    if (wishes.path_count != SIZE_MAX)
+        add_independent_paths(query, std::move(paths), wishes.path_count, context);
+    else
+        for (const PathRecord& path : paths) query.add(path);
+    return Status::ok;
+}
+
+}  // namespace weft::sa

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sa/groups.hpp"
+#include "sa/query.hpp"
+
+namespace weft::sa {
+
+// Get and GetTable of PathRecords. A path is found by following the forwarding tables, so there is no table of pairs.
+wire::Status find_paths(const Context& context, const Groups& groups, Query& query);
+
+// GetMulti of a MultiPathRecord.
+wire::Status find_multiple_paths(const Context& context, Query& query);
+
+}  // namespace weft::sa

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "sa/query.hpp"
+
+namespace weft::sa {
+
+// The services that hosts advertise, each until its lease ends.
+class Services {
+public:
+    explicit Services(Context& context) : context_(context), expiry_(context.loop, [this] { expire(); }) {}
+
+    wire::Status add(Query& query);
+    wire::Status remove(Query& query);
+    wire::Status list(Query& query) const;
+
+    // Ends those of the port's services that it can no longer offer; all of them if it is out of service.
+    void review(Guid port);
+
+    // Returns whether it still makes sense. Its lease starts again.
+    bool restore(store::Service saved);
+    void save_to(store::Registrations& all) const;
+
+private:
+    using Key = std::tuple<std::uint64_t, Gid, Pkey>;
+    struct Entry {
+        store::Service service;
+        Instant end = Instant::max();
+    };
+
+    static Key key_of(const wire::ServiceRecord& record) { return {record.service_id, record.gid, record.pkey}; }
+
+    [[nodiscard]] bool can_offer(const store::Service& service) const;
+    [[nodiscard]] wire::ServiceRecord as_seen(const Entry& entry, bool trusted) const;
+    void insert(const store::Service& service);
+    void erase(Key key);
+    void expire();
+
+    Context& context_;
+    std::map<Key, Entry> entries_;
+    absl::flat_hash_map<Guid, std::set<Key>> by_owner_;
+    std::set<std::pair<Instant, Key>> leases_;
+    Timer expiry_;
+};
+
+}  // namespace weft::sa

@@ -1,0 +1,230 @@
+#include "sa/subscriptions.hpp"
+
+#include <algorithm>
+
+namespace weft::sa {
+namespace {
+
+using wire::InformInfo;
+using wire::Status;
+using wire::TrapNumber;
+
+// Enough for every port of the largest subnet to come up at once.
+constexpr std::size_t most_events = 65'536;
+
+// A round ends when it has done this much work. To test a subscription is one unit, so it sends at most 128 Reports.
+constexpr Duration round_interval = 5ms;
+constexpr std::size_t work_per_round = 32'768;
+constexpr std::size_t work_per_report = 256;
+
+constexpr unsigned report_retries = 3;
+constexpr std::uint32_t class_manager = 4;
+
+bool is_security_trap(unsigned number) {
+    return number >= static_cast<unsigned>(TrapNumber::bad_m_key) &&
+           number <= static_cast<unsigned>(TrapNumber::bad_p_key_at_switch);
+}
+
+// The time that the subscriber says it needs, within reason.
+std::chrono::milliseconds timeout_of(const InformInfo& info) {
+    return std::clamp(std::chrono::ceil<std::chrono::milliseconds>(4096ns * (std::int64_t{1} << info.response_time)),
+                      200ms, 2000ms);
+}
+
+}  // namespace
+
+Status Subscriptions::change(Query& query) {
+    const auto asked = query.wanted<InformInfo>();
+    if (asked.generic > 1 || asked.subscribe > 1) return wire::sa_status::invalid_request;
+    const Address& from = query.request().from;
+    store::Subscription subscription{.port = query.topology()[query.caller()].guid,
+                                     .info = asked,
+                                     .queue_pair = asked.queue_pair != 0 ? asked.queue_pair : from.queue_pair,
+                                     .pkey_index = from.pkey_index,
+                                     .sl = from.sl,
+                                     .trusted = query.trusted(),
+                                     .global = from.global ? from.global->gid : Gid{}};
+    subscription.info.subscribe = 1;
+
+    const auto found = subscribers_.find(subscription.port);
+    std::vector<store::Subscription> none;
+    auto& held = found == subscribers_.end() ? none : found->second.subscriptions;
+    const auto same = std::ranges::find(held, subscription.info, &store::Subscription::info);
+
+    if (asked.subscribe == 0) {
+        if (same == held.end()) return wire::sa_status::invalid_request;
+        context_.drop(*same);
+        if (static_cast<std::size_t>(same - held.begin()) < found->second.next_subscription)
+            --found->second.next_subscription;
+        held.erase(same);
+        if (held.empty()) subscribers_.erase(found);
+    } else {
+        if (asked.generic != 0 && is_security_trap(asked.number) && !query.trusted())
+            return wire::sa_status::invalid_request;
+        if (const unsigned quota = context_.config().subscriptions_per_port; same == held.end() && held.size() >= quota)
+            return context_.over_quota(query.caller(), quota, "subscription", "sa_subscriptions_per_port");
+        restore(subscription);
+    }
+    query.add(asked);
+    return Status::ok;
+}
+
+Status Subscriptions::list(Query& query) const {
+    query.scan(subscribers_, [this, &query](const Subscriber& subscriber) {
+        std::uint16_t index = 0;
+        for (const store::Subscription& subscription : subscriber.subscriptions) {
+            if (!query.may_see(query.topology().find_end_port(subscription.port))) return;
+            wire::InformInfoRecord record{context_.gid_of(subscription.port), index++, subscription.info};
+            if (!query.trusted()) record.info.queue_pair = 0;
+            query.offer(record);
+        }
+    });
+    return Status::ok;
+}
+
+void Subscriptions::announce(TrapNumber number, const Gid& subject, Pkeys audience) {
+    if (subscribers_.empty()) return;
+    const Topology& topology = context_.topology();
+    const EndPort& own = topology[context_.snapshot->own_port];
+    wire::Notice notice{.generic = true,
+                        .type = wire::NoticeType::subnet_management,
+                        .producer = class_manager,
+                        .number = number,
+                        .issuer = own.lid};
+    wire::encode(wire::GidDetails{subject}, notice.details);
+    const EndPortId port = subject.is_multicast() ? EndPortId{} : topology.find_end_port(subject.guid);
+    post({{notice, context_.gid_of(own.guid)},
+          subject,
+          port ? topology[port].lid : own.lid,
+          {audience.begin(), audience.end()}});
+}
+
+void Subscriptions::forward(const wire::Notice& notice) {
+    const EndPortId issuer = port_at(context_.topology(), notice.issuer);
+    if (subscribers_.empty() || !issuer) return;
+    const Gid gid = context_.gid_of(context_.topology()[issuer].guid);
+    const Pkeys audience = pkeys_of(*context_.snapshot, issuer);
+    post({{notice, gid}, gid, notice.issuer, {audience.begin(), audience.end()}});
+}
+
+void Subscriptions::post(Event event) {
+    if (events_.size() == most_events) {
+        events_.pop_front();
+        ++first_event_;
+    }
+    events_.push_back(std::move(event));
+    if (!pacer_.running()) pacer_.start_after(0ms);
+}
+
+bool Subscriptions::concerns(const Event& event, const store::Subscription& subscription) {
+    const InformInfo& wanted = subscription.info;
+    const wire::Notice& notice = event.issued.notice;
+    const auto number = static_cast<unsigned>(notice.number);
+    const auto is = [](unsigned asked, unsigned any, unsigned actual) { return asked == any || asked == actual; };
+    if ((wanted.generic != 0) != notice.generic || !is(wanted.number, 0xFFFF, number) ||
+        !is(wanted.type, 0xFFFF, static_cast<unsigned>(notice.type)) ||
+        !is(wanted.producer, 0xFF'FFFF, notice.producer))
+        return false;
+    if (notice.generic && is_security_trap(number) && !subscription.trusted) return false;
+
+    if (wanted.gid != Gid{}) return wanted.gid == event.subject || wanted.gid == event.issued.issuer;
+    const auto in_range = [&](Lid lid) {
+        return lid >= wanted.first_lid && lid <= std::max(wanted.first_lid, wanted.last_lid);
+    };
+    return wanted.first_lid == permissive_lid || in_range(event.subject_lid) || in_range(notice.issuer);
+}
+
+void Subscriptions::send_round() {
+    std::size_t work = 0;
+    std::uint64_t oldest_needed = end_of_events();
+    auto next = subscribers_.lower_bound(next_served_);
+    for (std::size_t left = subscribers_.size(); left > 0; --left, ++next) {
+        if (next == subscribers_.end()) next = subscribers_.begin();
+        if (work < work_per_round) {
+            work += advance(next->first, next->second);
+            next_served_ = Guid{next->first.value() + 1};
+        }
+        oldest_needed = std::min(oldest_needed, next->second.next_event);
+    }
+    for (; first_event_ < oldest_needed; ++first_event_) events_.pop_front();
+    if (!events_.empty()) pacer_.start_after(round_interval);
+}
+
+std::size_t Subscriptions::advance(Guid port, Subscriber& subscriber) {
+    if (subscriber.next_event < first_event_) {
+        subscriber.next_event = first_event_;
+        subscriber.next_subscription = 0;
+    }
+    const EndPortId id = port_with(context_.topology(), port);
+    if (!id || context_.loop.now() < subscriber.patient_until) return 0;
+
+    std::size_t work = 0;
+    for (; subscriber.next_event < end_of_events() && work < work_per_round; ++subscriber.next_event) {
+        const Event& event = events_[subscriber.next_event - first_event_];
+        while (subscriber.next_subscription < subscriber.subscriptions.size()) {
+            const store::Subscription& subscription = subscriber.subscriptions[subscriber.next_subscription++];
+            ++work;
+            if (concerns(event, subscription) && (subscription.trusted || event.subject.guid == port ||
+                                                  can_talk(pkeys_of(*context_.snapshot, id), event.audience))) {
+                report(event, subscription, context_.topology()[id].lid, subscriber);
+                return work + work_per_report;
+            }
+        }
+        subscriber.next_subscription = 0;
+    }
+    return work;
+}
+
+void Subscriptions::report(const Event& event, const store::Subscription& subscription, Lid lid,
+                           Subscriber& subscriber) {
+    wire::SaHeader header;
+    header.mad.method = wire::Method::report;
+    header.mad.transaction = subscriber.awaited = ++transactions_;
+    Address to{.lid = lid,
+               .queue_pair = subscription.queue_pair,
+               .sl = subscription.sl,
+               .pkey_index = subscription.pkey_index};
+    if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
+
+    const Patience patience{timeout_of(subscription.info), report_retries};
+    subscriber.patient_until = context_.loop.now() + patience.timeout * (report_retries + 1);
+    transport_.send(to, wire::sa_mad(header, event.issued), patience);
+}
+
+void Subscriptions::settle(Lid subscriber, std::uint64_t transaction) {
+    const EndPortId port = port_at(context_.topology(), subscriber);
+    const auto found = port ? subscribers_.find(context_.topology()[port].guid) : subscribers_.end();
+    if (found == subscribers_.end() || found->second.awaited != static_cast<std::uint32_t>(transaction)) return;
+    found->second.patient_until = {};
+    advance(found->first, found->second);
+}
+
+void Subscriptions::fall_silent() {
+    first_event_ = end_of_events();
+    events_.clear();
+    pacer_.cancel();
+}
+
+void Subscriptions::forget(Guid port) {
+    if (const auto gone = subscribers_.extract(port))
+        for (const store::Subscription& subscription : gone.mapped().subscriptions) context_.drop(subscription);
+}
+
+bool Subscriptions::restore(const store::Subscription& saved) {
+    if (!port_with(context_.topology(), saved.port)) return false;
+    auto& held =
+        subscribers_.try_emplace(saved.port, Subscriber{.next_event = end_of_events()}).first->second.subscriptions;
+    if (const auto same = std::ranges::find(held, saved.info, &store::Subscription::info); same != held.end())
+        *same = saved;
+    else
+        held.push_back(saved);
+    context_.keep(saved);
+    return true;
+}
+
+void Subscriptions::save_to(store::Registrations& all) const {
+    for (const auto& [port, subscriber] : subscribers_)
+        all.insert(all.end(), subscriber.subscriptions.begin(), subscriber.subscriptions.end());
+}
+
+}  // namespace weft::sa

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "sa/query.hpp"
+
+namespace weft::sa {
+
+// Who wants to hear of which events, and the Reports that tell them. Each event is kept once, however many subscribe.
+// A port reads through them at its own pace, one Report at a time, so a dead subscriber delays only itself.
+class Subscriptions {
+public:
+    Subscriptions(Context& context, Transport& transport)
+        : context_(context), transport_(transport), pacer_(context.loop, [this] { send_round(); }) {}
+
+    // Set of an InformInfo.
+    wire::Status change(Query& query);
+    wire::Status list(Query& query) const;
+
+    // One of traps 64 to 67.
+    void announce(wire::TrapNumber number, const Gid& subject, Pkeys audience);
+    void forward(const wire::Notice& notice);
+    // A Report was answered, or never will be.
+    void settle(Lid subscriber, std::uint64_t transaction);
+    // Forgets the events that are not yet reported.
+    void fall_silent();
+
+    void forget(Guid port);
+
+    // Returns whether it still makes sense.
+    bool restore(const store::Subscription& saved);
+    void save_to(store::Registrations& all) const;
+
+private:
+    struct Event {
+        wire::IssuedNotice issued;
+        Gid subject;
+        Lid subject_lid;
+        std::vector<Pkey> audience;
+    };
+    struct Subscriber {
+        std::vector<store::Subscription> subscriptions;
+        std::uint64_t next_event = 0;
+        std::size_t next_subscription = 0;
+        std::uint32_t awaited = 0;  // the transaction of the Report that is out
+        Instant patient_until;
+    };
+
+    static bool concerns(const Event& event, const store::Subscription& subscription);
+
+    [[nodiscard]] std::uint64_t end_of_events() const { return first_event_ + events_.size(); }
+    void post(Event event);
+    void send_round();
+    // Sends the next Report that is due to this subscriber, if it can. Returns the work that it took.
+    std::size_t advance(Guid port, Subscriber& subscriber);
+    void report(const Event& event, const store::Subscription& subscription, Lid lid, Subscriber& subscriber);
+
+    Context& context_;
+    Transport& transport_;
+    std::map<Guid, Subscriber> subscribers_;
+    std::deque<Event> events_;
+    std::uint64_t first_event_ = 0;  // the number of the first that is still kept
+    std::uint32_t transactions_ = 0;
+    Guid next_served_;
+    Timer pacer_;
+};
+
+}  // namespace weft::sa

@@ -1,0 +1,103 @@
+// What hosts have registered with the SA, in the form in which it outlives the process.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "wire/registration_records.hpp"
+
+namespace weft::store {
+
+// Each kind is stored as its layout, whose first `key_bytes` tell it from the others of its kind. The layouts and the
+// order of the kinds are therefore part of the state file's format.
+
+struct Alias {
+    Guid port;
+    std::uint16_t index = 0;
+    Guid alias;
+
+    bool operator==(const Alias&) const = default;
+
+    static constexpr std::size_t key_bytes = 10;
+    using Layout = wire::Fields<wire::Field<&Alias::port, 0, 64>,    //
+                                wire::Field<&Alias::index, 64, 16>,  //
+                                wire::Field<&Alias::alias, 80, 64>>;
+};
+
+struct Group {
+    wire::MemberRecord record;  // with no port and no JoinState
+
+    bool operator==(const Group&) const = default;
+
+    static constexpr std::size_t key_bytes = 16;
+    using Layout = wire::Fields<wire::Field<&Group::record, 0, 400>>;
+};
+
+struct Membership {
+    Gid mgid;
+    Guid member;   // a port's own GUID, or an alias
+    Guid sponsor;  // the port whose quota it uses; none for the member's
+    std::uint8_t join_state = 0;
+
+    bool operator==(const Membership&) const = default;
+
+    static constexpr std::size_t key_bytes = 24;
+    using Layout = wire::Fields<wire::Field<&Membership::mgid, 0, 128>,      //
+                                wire::Field<&Membership::member, 128, 64>,   //
+                                wire::Field<&Membership::sponsor, 192, 64>,  //
+                                wire::Field<&Membership::join_state, 256, 8>>;
+};
+
+struct Service {
+    wire::ServiceRecord record;
+    Guid owner;  // a port's own GUID; none for the port that the record names
+
+    bool operator==(const Service&) const = default;
+
+    static constexpr std::size_t key_bytes = 26;
+    using Layout = wire::Fields<wire::Field<&Service::record, 0, 1408>,  //
+                                wire::Field<&Service::owner, 1408, 64>>;
+};
+
+struct Subscription {
+    Guid port;
+    wire::InformInfo info;
+    // Where its reports go.
+    std::uint32_t queue_pair = 1;
+    std::uint16_t pkey_index = 0;
+    Sl sl;
+    bool trusted = false;
+    Gid global;  // set if reports need a global route header
+
+    bool operator==(const Subscription&) const = default;
+
+    static constexpr std::size_t key_bytes = 44;
+    using Layout = wire::Fields<wire::Field<&Subscription::port, 0, 64>,          //
+                                wire::Field<&Subscription::info, 64, 288>,        //
+                                wire::Field<&Subscription::queue_pair, 352, 24>,  //
+                                wire::Field<&Subscription::pkey_index, 376, 16>,  //
+                                wire::Field<&Subscription::sl, 392, 4>,           //
+                                wire::Field<&Subscription::trusted, 399, 1>,      //
+                                wire::Field<&Subscription::global, 400, 128>>;
+};
+
+// A kind refers only to kinds before it.
+using Registration = std::variant<Alias, Group, Membership, Service, Subscription>;
+using Registrations = std::vector<Registration>;
+
+// Called on the SA's thread, which must never wait for a disk.
+class RegistrationStore {
+public:
+    RegistrationStore() = default;
+    RegistrationStore(const RegistrationStore&) = delete;
+    RegistrationStore& operator=(const RegistrationStore&) = delete;
+    virtual ~RegistrationStore() = default;
+
+    // What the last run left. It is asked for once.
+    virtual Registrations take_registrations() = 0;
+    // Replaces any with the same key.
+    virtual void keep(const Registration& registration) = 0;
+    virtual void drop(const Registration& registration) = 0;
+};
+
+}  // namespace weft::store

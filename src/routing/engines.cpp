@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "routing/automatic.hpp"
+#include "routing/min_hop.hpp"
 #include "routing/option_checks.hpp"
+#include "routing/tree/fat_tree.hpp"
 
 namespace weft {
 
@@ -19,6 +22,24 @@ std::span<const Engine> engines() {
     using enum EngineOption;
     static const std::vector<Engine> table{
         // name, summary, function, options read, repairable
+        {"auto", "the best method for the fabric's shape, with no settings", route_automatically},
+        {"ftree",
+         "fat trees, with lists of roots, compute nodes and I/O nodes",
+         route_fat_tree,
+         {roots, compute_nodes, io_nodes, max_reverse_hops, connect_roots}},
+        {"minhop",
+         "shortest paths, which may hold a credit loop",
+         route_min_hop,
+         {routing_order, ignored_ports, hop_weights, port_search_orders, scatter_ports, port_shifting}},
+        {"updn",
+         "up/down, ranked from the roots",
+         route_up_down,
+         {roots, connect_roots, switch_ids, routing_order, ignored_ports, hop_weights, port_search_orders,
+          scatter_ports, port_shifting}},
+        {"dnup",
+         "up/down, ranked from the hosts",
+         route_down_up,
+         {connect_roots, routing_order, ignored_ports, hop_weights, port_search_orders, scatter_ports, port_shifting}},
     };
     return table;
 }

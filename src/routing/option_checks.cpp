@@ -68,6 +68,22 @@ NodeId find_listed_node(const Topology& topology, Guid guid) {
     return port ? topology[port].at.node : topology.find_node(guid);
 }
 
+std::vector<SwitchId> find_listed_switches(const Topology& topology, const GuidList& list) {
+    Indexed<SwitchId, bool> listed(topology.switches().size());
+    for (const GuidEntry& entry : list.entries) {
+        const NodeId node = find_listed_node(topology, entry.guid);
+        if (!node) continue;
+        const EndPortId named = topology.find_end_port(entry.guid);
+        for (const Port& port : topology[node].ports)
+            if (port.end_port && (!named || port.end_port == named) && topology[port.end_port].attachment)
+                listed[topology[port.end_port].attachment.id] = true;
+    }
+    std::vector<SwitchId> found;
+    for (const SwitchId id : topology.switches())
+        if (listed[id] && topology[id].present) found.push_back(id);
+    return found;
+}
+
 Diagnostics check_options(const Engine& engine, const Topology& topology, const RoutingOptions& options) {
     Diagnostics warnings;
     for (const Setting& setting : settings_of(options)) {

@@ -10,5 +10,7 @@ Diagnostics check_options(const Engine& engine, const Topology& topology, const 
 
 // The node that has this GUID, or one of whose ports has it: operators' lists hold either.
 NodeId find_listed_node(const Topology& topology, Guid guid);
+// The present switches that a list names; a host stands for its switch.
+std::vector<SwitchId> find_listed_switches(const Topology& topology, const GuidList& list);
 
 }  // namespace weft

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <queue>
+#include <span>
+#include <vector>
+
+#include "routing/fabric_turns.hpp"
+#include "routing/switch_graph.hpp"
+
+namespace weft {
+
+// By switch and port: how many host LIDs leave by it. A switch's row is counted when it is first needed.
+using PortLoads = Indexed<SwitchId, std::vector<std::uint32_t>>;
+
+// Counts every row now, so that no repair has to.
+PortLoads count_port_loads(const SwitchGraph& graph, const ForwardingTables& tables);
+
+struct TableEntry {
+    SwitchId at;
+    Lid lid;
+    PortNum port;
+};
+
+// Gives new routes to the switches that have lost theirs, LID by LID, by turns that close no credit loop. It cannot
+// fail, given that `turns` holds those of the tables and of the first backbone, which must be whole.
+class Mender {
+public:
+    Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, PortLoads& loads);
+
+    // Notes the holes in a switch's table, and the entries that leave by no channel or by one of the `stale` ports.
+    void inspect(SwitchId at, std::span<const PortNum> stale = {});
+    // Reroutes what was noted and whatever leads to it.
+    void mend();
+
+    // Called with the old entry before each change.
+    std::function<void(const TableEntry&)> on_change;
+    // The entries whose route did not arrive, holes aside.
+    [[nodiscard]] std::size_t broken() const { return broken_; }
+
+private:
+    // Which turns a switch may take.
+    enum class Daring : std::uint8_t { known, along_backbone, any };
+
+    // A switch's route to the LID in hand.
+    struct State {
+        Lid lid;  // anything else makes the rest void
+        PortNum port;
+        bool lost = false;
+        bool touched = false;
+        std::uint16_t hops = 0;     // 0: not counted yet
+        std::uint64_t offered = 0;  // a bit for each length that waits in `offers_`
+    };
+    struct Offer {
+        unsigned hops;
+        SwitchId at;
+        auto operator<=>(const Offer&) const = default;
+    };
+
+    void mend(Lid lid, std::span<const std::pair<Lid, SwitchId>> faults);
+    State& state(SwitchId at);
+    void lose(SwitchId first);
+    unsigned hops(SwitchId at);
+    void offer(SwitchId at, unsigned length);
+    void offer_neighbours(SwitchId at);
+    void take_offers();
+    bool attach(SwitchId at, unsigned longest, Daring daring);
+    bool attach_any(Daring daring);
+    void follow_backbone(SwitchId from);
+    void commit();
+
+    [[nodiscard]] ChannelId turn_channel(const Channel& channel) const {
+        return turns_.channel_at(channel.from, channel.port);
+    }
+    ChannelId onward(SwitchId at) { return at == target_.id ? ChannelId{} : turns_.channel_at(at, state(at).port); }
+    std::vector<std::uint32_t>& loads(SwitchId at);
+
+    const SwitchGraph& graph_;
+    FabricTurns& turns_;
+    Routes& routes_;
+    PortLoads& loads_;
+
+    Indexed<SwitchId, std::uint32_t> piece_of_;
+    Indexed<Lid, SwitchPort> places_;
+    Indexed<Lid, std::uint8_t> is_host_;
+    std::vector<std::pair<Lid, SwitchId>> faults_;
+    std::size_t broken_ = 0;
+
+    Lid lid_;
+    SwitchPort target_;
+    Indexed<SwitchId, State> states_;
+    std::vector<SwitchId> touched_;
+    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers_;
+    std::vector<std::pair<std::tuple<bool, unsigned, bool, float>, ChannelId>> candidates_;
+};
+
+}  // namespace weft

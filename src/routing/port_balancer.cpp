@@ -1,0 +1,192 @@
+#include "routing/port_balancer.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "base/text.hpp"
+#include "routing/option_checks.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::uint64_t heaviest_hop = 255;
+
+// Calls `apply` for each line whose GUID the fabric has. It returns whether the line could be applied.
+void apply_lines(const Topology& topology, const GuidList& list, std::string_view expected, Diagnostics& warnings,
+                 const std::function<bool(const Node&, const GuidEntry&)>& apply) {
+    std::vector<const GuidEntry*> skipped;
+    for (const GuidEntry& entry : list.entries)
+        if (const NodeId node = find_listed_node(topology, entry.guid); node && !apply(topology[node], entry))
+            skipped.push_back(&entry);
+    if (skipped.empty()) return;
+    warnings.push_back({"W3003",
+                        fmt::format("The line for {} does not give {}.",
+                                    topology.name(find_listed_node(topology, skipped.front()->guid)), expected),
+                        fmt::format("Correct it. {} like this had no effect.", counted(skipped.size(), "line")),
+                        {.file = list.file, .line = skipped.front()->line}});
+}
+
+bool is_switch_port(const Node& node, std::uint64_t port) {
+    return node.is_switch() && port >= 1 && port < node.ports.size();
+}
+
+// The end ports that a line means: by their own GUID, by node and port, or by the switch port in front of them.
+std::vector<EndPortId> listed_ports(const Topology& topology, const Node& node, const GuidEntry& entry) {
+    if (!entry.numbers.empty()) {
+        if (entry.numbers.front() >= node.ports.size()) return {};
+        const Port& port = node.ports[PortNum{entry.numbers.front()}];
+        const EndPortId id = port.end_port ? port.end_port : port.delivers_to;
+        return id ? std::vector{id} : std::vector<EndPortId>{};
+    }
+    if (const EndPortId id = topology.find_end_port(entry.guid)) return {id};
+    std::vector<EndPortId> all;
+    for (const Port& port : node.ports)
+        if (port.end_port) all.push_back(port.end_port);
+    return all;
+}
+
+// Listed ports first; then the hosts switch by switch, so that those of one switch get different ways.
+std::vector<Destination> routing_order(const SwitchGraph& graph, const GuidList& list) {
+    const Topology& topology = graph.topology();
+    Indexed<EndPortId, std::size_t> lines(topology.end_ports().size(), SIZE_MAX);
+    for (std::size_t index = list.entries.size(); index-- > 0;)
+        if (const NodeId node = find_listed_node(topology, list.entries[index].guid))
+            for (const EndPortId id : listed_ports(topology, topology[node], {list.entries[index].guid}))
+                lines[id] = index;
+
+    std::vector<Destination> order;
+    for (const SwitchId at : graph.switches()) std::ranges::copy(graph.destinations(at), std::back_inserter(order));
+    std::ranges::stable_sort(order, {}, [&](const Destination& destination) { return lines[destination.id]; });
+    return order;
+}
+
+class PortBalancer {
+public:
+    PortBalancer(const SwitchGraph& graph, const PortSettings& settings)
+        : graph_(graph),
+          settings_(settings),
+          tables_(graph.delivery_tables()),
+          loads_(graph.channel_count()),
+          routed_(graph.switch_slots()),
+          carries_(graph.switch_slots()),
+          random_(settings.scatter_seed) {}
+
+    // Only entries that hosts' traffic reaches count as load. Otherwise every level would turn in step with the one
+    // below, and most of its links would idle.
+    void route(const Destination& destination, const Ways& ways) {
+        const bool counts = destination.is_host && !settings_.ignored[destination.id];
+        const std::span<const SwitchId> switches = ways.nearest_first().subspan(1);
+        for (const Lid lid : destination.lids()) {
+            for (const SwitchId at : switches) carries_[at] = counts && graph_.host_count(at) > 0 ? 1 : 0;
+            for (auto at = switches.rbegin(); at != switches.rend(); ++at) {
+                const ChannelId chosen = choose(*at, unshared(ways.choices(*at), *at, destination.lid, lid));
+                tables_[*at].edit_entries()[lid.value()] = graph_[chosen].port;
+                if (carries_[*at] == 0) continue;
+                carries_[graph_[chosen].to] = 1;
+                ++loads_[chosen];
+                ++routed_[*at];
+            }
+        }
+    }
+
+    ForwardingTables tables() && { return std::move(tables_); }
+
+private:
+    // The choices that have least in common with those of the port's earlier LIDs.
+    std::span<const ChannelId> unshared(std::span<const ChannelId> choices, SwitchId at, Lid base, Lid lid) {
+        if (lid == base || choices.size() == 1) return choices;
+        const auto chassis = [&](const Channel& channel) { return graph_.topology().node_of(channel.to).system_guid; };
+        std::array<unsigned, 3> least{UINT_MAX};
+        for (const ChannelId id : choices) {
+            std::array<unsigned, 3> shared{};
+            for (const Lid earlier : NumberRange<Lid>(base.value(), lid.value())) {
+                const ChannelId taken = graph_.channel_at(at, tables_[at][earlier]);
+                shared[0] += taken == id ? 1 : 0;
+                shared[1] += graph_[taken].to == graph_[id].to ? 1 : 0;
+                shared[2] += chassis(graph_[taken]) == chassis(graph_[id]) ? 1 : 0;
+            }
+            if (shared < least) unshared_.clear();
+            least = std::min(least, shared);
+            if (shared == least) unshared_.push_back(id);
+        }
+        return unshared_;
+    }
+
+    ChannelId choose(SwitchId at, std::span<const ChannelId> choices) {
+        if (choices.size() == 1) return choices.front();
+        ties_.clear();
+        for (const ChannelId id : choices) {
+            const auto weighed = [&](ChannelId a, ChannelId b) { return (loads_[a] + 1) * graph_[b].megabits; };
+            const auto order =
+                ties_.empty() ? std::strong_ordering::equal : weighed(id, ties_.front()) <=> weighed(ties_.front(), id);
+            if (std::is_lt(order)) ties_.clear();
+            if (std::is_lteq(order)) ties_.push_back(id);
+        }
+        if (settings_.scatter_seed != 0) return ties_[random_() % ties_.size()];
+        const auto position = [&](ChannelId id) { return settings_.search_positions[id]; };
+        if (!settings_.port_shifting) return std::ranges::min(ties_, {}, position);
+        // Each round over the ports begins one port later than the last.
+        const std::uint16_t first = position(choices[routed_[at] / choices.size() % choices.size()]);
+        return std::ranges::min(ties_, {}, [&](ChannelId id) { return std::pair(position(id) < first, position(id)); });
+    }
+
+    const SwitchGraph& graph_;
+    const PortSettings& settings_;
+    ForwardingTables tables_;
+    Indexed<ChannelId, std::uint64_t> loads_;
+    Indexed<SwitchId, std::size_t> routed_;
+    Indexed<SwitchId, std::uint8_t> carries_;
+    std::mt19937 random_;
+    std::vector<ChannelId> unshared_, ties_;
+};
+
+}  // namespace
+
+PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& options, Diagnostics& warnings)
+    : order(routing_order(graph, options.routing_order)),
+      ignored(graph.topology().end_ports().size()),
+      weights(graph.channel_count(), 1),
+      scatter_seed(options.scatter_seed),
+      port_shifting(options.port_shifting) {
+    const Topology& topology = graph.topology();
+    for (const ChannelId id : graph.channels()) search_positions.add(no_port.value() + graph[id].port.value());
+
+    apply_lines(topology, options.ignored_ports, "an end port, or a switch port in front of one", warnings,
+                [&](const Node& node, const GuidEntry& entry) {
+                    const std::vector<EndPortId> ports = listed_ports(topology, node, entry);
+                    for (const EndPortId id : ports) ignored[id] = true;
+                    return !ports.empty();
+                });
+    apply_lines(topology, options.hop_weights, "a port of a switch and a weight from 1 to 255", warnings,
+                [&](const Node& node, const GuidEntry& entry) {
+                    const std::vector<std::uint64_t>& numbers = entry.numbers;
+                    if (numbers.size() != 2 || !is_switch_port(node, numbers[0]) || numbers[1] - 1 >= heaviest_hop)
+                        return false;
+                    if (const ChannelId id = graph.channel_at(node.switch_id, PortNum{numbers[0]}))
+                        weights[id] = numbers[1];
+                    return true;
+                });
+    apply_lines(topology, options.port_search_orders, "only ports of a switch", warnings,
+                [&](const Node& node, const GuidEntry& entry) {
+                    if (!std::ranges::all_of(entry.numbers, [&](auto port) { return is_switch_port(node, port); }))
+                        return false;
+                    for (std::size_t index = std::min(entry.numbers.size(), node.ports.size()); index-- > 0;)
+                        if (const ChannelId id = graph.channel_at(node.switch_id, PortNum{entry.numbers[index]}))
+                            search_positions[id] = index;
+                    return true;
+                });
+}
+
+ForwardingTables balance_ports(const SwitchGraph& graph, const PortSettings& settings,
+                               const std::function<void(SwitchId target, Ways&)>& find_ways) {
+    PortBalancer balancer(graph, settings);
+    Ways ways(graph);
+    SwitchId target;
+    for (const Destination& destination : settings.order) {
+        if (std::exchange(target, destination.at.id) != destination.at.id) find_ways(target, ways);
+        balancer.route(destination, ways);
+    }
+    return std::move(balancer).tables();
+}
+
+}  // namespace weft

@@ -1,0 +1,301 @@
+#include "routing/tree/funnels.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace weft {
+namespace {
+
+// A host's funnel is a path from a top switch down to it, with every switch below that path pointing at it.
+class FunnelRouter {
+public:
+    FunnelRouter(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down, const HostCounts& senders)
+        : graph_(graph),
+          up_down_(up_down),
+          senders_(senders),
+          tables_(graph.delivery_tables()),
+          ways_(graph),
+          links_(graph.channel_count()),
+          switches_(graph.switch_slots()) {
+        std::uint32_t fastest = 0;
+        for (const ChannelId id : graph.channels()) fastest = std::max(fastest, graph[id].megabits);
+        for (const ChannelId id : graph.channels())
+            links_[id].slowness = static_cast<float>(fastest) / graph[id].megabits;
+        for (const SwitchId at : graph.switches()) {
+            if (senders[at] > 0) sources_.push_back(at);
+            for (const ChannelId id : graph.channels(at)) {
+                Place& far = switches_[graph[id].to];
+                (levels.heights[at] > levels.heights[graph[id].to] ? far.from_above : far.from_below).push_back(id);
+            }
+        }
+        for (const SwitchId at : graph.switches()) interleave_parallel_cables(switches_[at].from_above);
+    }
+
+    void route(const HostGroup& hosts) {
+        aim_at(hosts.front().at.id);
+        for (const SwitchId at : ways_.nearest_first())
+            for (const ChannelId channel : ways_.choices(at)) links_[channel].serves = aim_;
+
+        std::vector<Path> paths;
+        for (const Destination& host : hosts) paths.push_back(climb(host.at.id));
+        columns_used_ = 0;
+        for (unsigned offset = 0; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
+            for (std::size_t index = 0; index < hosts.size(); ++index)
+                if (offset < hosts[index].lids().size())
+                    spread(rotated(paths[index], offset), new_column(hosts[index].lid + offset));
+        for (Column& column : std::span(columns_).first(columns_used_)) add_detours(column);
+        write_columns();
+    }
+
+    // Routes whatever no group held.
+    ForwardingTables finish() && {
+        for (const SwitchId target : graph_.switches()) {
+            columns_used_ = 0;
+            for (const Destination& destination : graph_.destinations(target))
+                for (const Lid lid : destination.lids())
+                    if (!routed_[lid.value()]) new_column(lid);
+            if (columns_used_ == 0) continue;
+            aim_at(target);
+            write_columns();
+        }
+        return std::move(tables_);
+    }
+
+private:
+    // Downward channels, from the host's switch to the top.
+    using Path = std::vector<ChannelId>;
+
+    struct Link {
+        float slowness = 1;
+        float load = 0;  // routes, times slowness
+        unsigned funnels = 0;
+        ChannelId fed_by;     // the channel above it in its first funnel
+        unsigned serves = 0;  // the last aim for which it was a choice
+    };
+    struct Place {
+        std::vector<ChannelId> from_above, from_below;  // neighbours on its own level count as below
+        unsigned last_funnel = 0;
+        ChannelId usual;  // for the target in hand
+        unsigned priced_for = 0;
+        float price = 0;
+        ChannelId cheapest;
+    };
+    // The routes to one LID.
+    struct Column {
+        Lid lid;
+        Indexed<SwitchId, ChannelId> next;
+    };
+
+    // So that a step along the list is a step to another switch.
+    void interleave_parallel_cables(std::vector<ChannelId>& channels) const {
+        std::vector<ChannelId> result;
+        std::vector<std::size_t> repeats(channels.size());
+        for (std::size_t index = 1; index < channels.size(); ++index)
+            if (graph_[channels[index]].from == graph_[channels[index - 1]].from)
+                repeats[index] = repeats[index - 1] + 1;
+        for (std::size_t round = 0; result.size() < channels.size(); ++round)
+            for (std::size_t index = 0; index < channels.size(); ++index)
+                if (repeats[index] == round) result.push_back(channels[index]);
+        channels = std::move(result);
+    }
+
+    void aim_at(SwitchId target) {
+        ++aim_;
+        up_down_.find_ways(target, ways_);
+        for (Place& place : switches_) place.usual = {};
+    }
+
+    [[nodiscard]] bool is_choice(ChannelId channel) const { return links_[channel].serves == aim_; }
+
+    [[nodiscard]] std::vector<ChannelId> ways_down_to(SwitchId at) const {
+        std::vector<ChannelId> found;
+        std::ranges::copy_if(switches_[at].from_above, std::back_inserter(found),
+                             [&](ChannelId channel) { return is_choice(channel); });
+        return found;
+    }
+
+    Column& new_column(Lid lid) {
+        if (columns_used_ == columns_.size()) columns_.emplace_back();
+        Column& column = columns_[columns_used_++];
+        column.lid = lid;
+        column.next.assign(graph_.switch_slots(), ChannelId{});
+        routed_[lid.value()] = true;
+        return column;
+    }
+
+    // Hosts that must share a link share the rest of the path too: their flows then collide once, not at every level.
+    [[nodiscard]] ChannelId shared_way_up(const Path& path) const {
+        if (path.empty()) return {};
+        const Channel& below = graph_[path.back()];
+        const ChannelId above = links_[path.back()].fed_by;
+        const bool fits = above && is_choice(above) && graph_[above].megabits >= below.megabits;
+        return fits && graph_.host_count(below.from) == 0 ? above : ChannelId{};
+    }
+
+    // By the least used link, and among those to the switch that has rested longest: that carries the rotation of paths
+    // on from leaf to leaf, whatever their sizes and however their ports are cabled.
+    Path climb(SwitchId at) {
+        Path path;
+        ++clock_;
+        for (auto ways = ways_down_to(at); !ways.empty(); ways = ways_down_to(at)) {
+            ChannelId chosen = shared_way_up(path);
+            if (!chosen)
+                chosen = std::ranges::min(ways, {}, [&](ChannelId id) {
+                    return std::pair((links_[id].funnels + 1) * links_[id].slowness,
+                                     switches_[graph_[id].from].last_funnel);
+                });
+            if (!path.empty() && !links_[path.back()].fed_by) links_[path.back()].fed_by = chosen;
+            ++links_[chosen].funnels;
+            path.push_back(chosen);
+            at = graph_[chosen].from;
+        }
+        mark_used(at);
+        return path;
+    }
+
+    void mark_used(SwitchId at) {
+        switches_[at].last_funnel = clock_;
+        for (const ChannelId channel : switches_[at].from_below) {
+            const SwitchId lower = graph_[channel].from;
+            if (switches_[lower].last_funnel != clock_ && !switches_[lower].from_below.empty()) mark_used(lower);
+        }
+    }
+
+    // The path of a port's further LIDs: the offset turns the choice at each level, as a counter turns its digits.
+    [[nodiscard]] Path rotated(const Path& base, unsigned offset) const {
+        if (offset == 0) return base;
+        Path path;
+        for (auto ways = ways_down_to(ways_.target()); !ways.empty(); ways = ways_down_to(graph_[path.back()].from)) {
+            std::size_t position = 0;
+            if (path.size() < base.size()) {
+                const std::vector<ChannelId> base_ways = ways_down_to(graph_[base[path.size()]].to);
+                position = std::ranges::find(base_ways, base[path.size()]) - base_ways.begin();
+            }
+            path.push_back(ways[(position + offset) % ways.size()]);
+            offset /= ways.size();
+        }
+        return path;
+    }
+
+    [[nodiscard]] float price(ChannelId channel) const { return links_[channel].load + links_[channel].slowness; }
+
+    void spread(const Path& path, Column& column) {
+        reached_.assign(1, ways_.target());
+        for (const ChannelId channel : path) {
+            column.next[graph_[channel].from] = channel;
+            reached_.push_back(graph_[channel].from);
+        }
+        for (std::size_t index = 0; index < reached_.size(); ++index) {
+            for (const ChannelId channel : switches_[reached_[index]].from_below) {
+                if (!is_choice(channel)) continue;
+                const SwitchId lower = graph_[channel].from;
+                ChannelId& next = column.next[lower];
+                if (!next) reached_.push_back(lower);
+                if (!next || (price(channel) < price(next) && std::ranges::find(path, next) == path.end()))
+                    next = channel;
+            }
+        }
+        for (const SwitchId at : reached_)
+            if (!switches_[at].usual) switches_[at].usual = column.next[at];
+        for (const SwitchId source : sources_) add_load(source, column);
+    }
+
+    void add_load(SwitchId source, const Column& column) {
+        const auto routes = static_cast<float>(senders_[source]);
+        for (ChannelId channel = column.next[source]; channel; channel = column.next[graph_[channel].to])
+            links_[channel].load += routes * links_[channel].slowness;
+    }
+
+    // The load along the best way on from a switch. Above the leaves, one that is in another host's funnel follows
+    // that.
+    float price_from(SwitchId at, const Column& column) {
+        Place& place = switches_[at];
+        if (place.priced_for == pricing_) return place.price;
+        place.priced_for = pricing_;
+        place.price = 0;
+        place.cheapest = column.next[at];
+        if (place.cheapest || at == ways_.target()) return 0;
+        const bool follows = place.usual && senders_[at] == 0;
+        for (const ChannelId channel : follows ? std::span(&place.usual, 1) : ways_.choices(at)) {
+            const float total = price(channel) + price_from(graph_[channel].to, column);
+            if (place.cheapest && total >= place.price) continue;
+            place.cheapest = channel;
+            place.price = total;
+        }
+        return place.price;
+    }
+
+    // For the sources that damage has cut off from the funnel.
+    void add_detours(Column& column) {
+        ++pricing_;
+        reached_.clear();
+        std::ranges::copy_if(sources_, std::back_inserter(reached_),
+                             [&](SwitchId at) { return !column.next[at] && !ways_.choices(at).empty(); });
+        for (const SwitchId source : reached_) {
+            price_from(source, column);
+            for (SwitchId at = source; at != ways_.target() && !column.next[at]; at = graph_[column.next[at]].to)
+                column.next[at] = switches_[at].cheapest;
+            add_load(source, column);
+        }
+    }
+
+    // A switch that no job's traffic to a LID crosses sends it as it sends the LID's neighbours, so that routes which
+    // a repair turns its way join an existing funnel.
+    void write_columns() {
+        for (const SwitchId at : ways_.nearest_first().subspan(1)) {
+            const std::span<const ChannelId> choices = ways_.choices(at);
+            const ChannelId usual = switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()];
+            const std::span<PortNum> entries = tables_[at].edit_entries();
+            for (const Column& column : std::span(columns_).first(columns_used_))
+                entries[column.lid.value()] = graph_[column.next[at] ? column.next[at] : usual].port;
+        }
+    }
+
+    const SwitchGraph& graph_;
+    const UpDown& up_down_;
+    const HostCounts& senders_;
+    std::vector<SwitchId> sources_;
+    ForwardingTables tables_;
+    std::vector<bool> routed_ = std::vector<bool>(last_unicast_lid.value() + 1);
+
+    Ways ways_;
+    Indexed<ChannelId, Link> links_;
+    Indexed<SwitchId, Place> switches_;
+    std::vector<Column> columns_;
+    std::size_t columns_used_ = 0;
+    std::vector<SwitchId> reached_;
+    unsigned aim_ = 0, clock_ = 0, pricing_ = 0;
+};
+
+}  // namespace
+
+std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const Destination> hosts) {
+    Indexed<SwitchId, std::vector<std::size_t>> members(graph.switch_slots());
+    std::map<std::size_t, std::size_t> gaps{{1, 0}};
+    for (std::size_t index = 0; index < hosts.size(); ++index) {
+        std::vector<std::size_t>& own = members[hosts[index].at.id];
+        if (!own.empty()) ++gaps[index - own.back()];
+        own.push_back(index);
+    }
+    const std::size_t stride = std::ranges::max_element(gaps, {}, [](const auto& gap) { return gap.second; })->first;
+
+    std::vector<HostGroup> groups;
+    for (std::size_t first = 0; first < hosts.size(); ++first) {
+        for (std::size_t index = first; index < hosts.size() && !members[hosts[index].at.id].empty();) {
+            const std::vector<std::size_t> own = std::exchange(members[hosts[index].at.id], {});
+            HostGroup& group = groups.emplace_back();
+            for (const std::size_t member : own) group.push_back(hosts[member]);
+            index = own.back() + stride;
+        }
+    }
+    return groups;
+}
+
+ForwardingTables route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
+                                  std::span<const HostGroup> groups, const HostCounts& senders) {
+    FunnelRouter router(graph, levels, up_down, senders);
+    for (const HostGroup& group : groups) router.route(group);
+    return std::move(router).finish();
+}
+
+}  // namespace weft

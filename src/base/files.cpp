@@ -24,6 +24,15 @@ bool write_all(const FileDescriptor& file, std::string_view contents) {
     return true;
 }
 
+bool write_all(const FileDescriptor& file, const std::function<void(const TextSink&)>& produce) {
+    int failure = 0;
+    produce([&](std::string_view piece) {
+        if (failure == 0 && !write_all(file, piece)) failure = errno;
+    });
+    errno = failure;
+    return failure == 0;
+}
+
 }  // namespace
 
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t limit_bytes) {
@@ -52,9 +61,14 @@ Result<std::string> read_text_file(const std::filesystem::path& path, std::size_
 }
 
 Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents, Readers readers) {
+    return replace_file(path, [contents](const TextSink& sink) { sink(contents); }, readers);
+}
+
+Result<Done> replace_file(const std::filesystem::path& path, const std::function<void(const TextSink&)>& produce,
+                          Readers readers) {
     std::string draft = path.string() + ".XXXXXX";
     const FileDescriptor file(::mkostemp(draft.data(), O_CLOEXEC));
-    if (file && ::fchmod(file.get(), readers == Readers::owner ? 0600 : 0644) == 0 && write_all(file, contents) &&
+    if (file && ::fchmod(file.get(), readers == Readers::owner ? 0600 : 0644) == 0 && write_all(file, produce) &&
         ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0)
         return Done{};
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,11 @@ enum class Readers { everyone, owner };
 
 // A crash at any moment leaves either the old contents or the new.
 Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents,
+                          Readers readers = Readers::everyone);
+
+// The same for contents too large to hold: `produce` hands them to the sink piece by piece.
+using TextSink = std::function<void(std::string_view)>;
+Result<Done> replace_file(const std::filesystem::path& path, const std::function<void(const TextSink&)>& produce,
                           Readers readers = Readers::everyone);
 
 }  // namespace weft

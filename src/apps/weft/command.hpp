@@ -53,6 +53,8 @@ inline Exit refuse(const Diagnostics& errors) {
 }
 
 Command route_command();
+Command verify_command();
+Command plan_command();
 Command generate_command();
 
 }  // namespace weft::cli

@@ -11,6 +11,8 @@ namespace {
 std::vector<Command> commands() {
     return {
         route_command(),
+        verify_command(),
+        plan_command(),
         generate_command(),
     };
 }

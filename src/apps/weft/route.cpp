@@ -2,6 +2,7 @@
 
 #include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
+#include "dumps/writers.hpp"
 #include "planner/fresh_routing.hpp"
 #include "routing/engines.hpp"
 
@@ -36,7 +37,17 @@ Exit compare(const RoutingJob& job, const Reporter& out) {
     return !contenders.empty() && merit(contenders.front()).first == 2 ? Exit::fine : Exit::found_trouble;
 }
 
+// The fabric goes with the dumps, since it holds the LIDs that they use.
+Result<Done> save(const std::filesystem::path& folder, const Topology& topology, const Routes& routes) {
+    std::error_code ignored;  // writing the first file gives the cause
+    std::filesystem::create_directories(folder, ignored);
+    if (auto written = write_dump_files({topology, routes}, folder); !written) return written;
+    return replace_file(folder / "weft-fabric.net", write_fabric(topology));
+}
+
 Exit run(const Invocation& invocation) {
+    if (invocation.has("--compare") && invocation.has("--output"))
+        return refuse({{"E4407", "--compare makes many routings, and --output takes one.", "Leave one of them out."}});
     const auto job = load_routing_job(invocation);
     if (!job) return refuse(job.error());
     const Reporter out = reporter(invocation.has("--json"));
@@ -51,6 +62,9 @@ Exit run(const Invocation& invocation) {
         report({routed.error()});
         return Exit::found_trouble;
     }
+    if (invocation.has("--output"))
+        if (const auto saved = save(invocation.text("--output"), job->topology, routed->routes); !saved)
+            return refuse({saved.error()});
     out.routing(job->topology, assess(job->topology, routed->routes, routed->verdict, seconds));
     return Exit::fine;
 }
@@ -59,8 +73,10 @@ Exit run(const Invocation& invocation) {
 
 Command route_command() {
     return {"route", "Route a fabric as the daemon would, and report on the result",
-            with_routing_flags(
-                {fabric_parameter(), {"--compare", "", "Rank all engines, or those that -R lists"}, json_parameter()}),
+            with_routing_flags({fabric_parameter(),
+                                {"-o,--output", "FOLDER", "Write the tables there, in OpenSM's dump formats"},
+                                {"--compare", "", "Rank all engines, or those that -R lists"},
+                                json_parameter()}),
             run};
 }
 

@@ -96,6 +96,7 @@ void audit(const Topology& topology, const Audit& audit) {
 
 void outlook(const Topology& topology, const Outlook& outlook) {
     constexpr std::size_t shown = 40;
+    report(outlook.before.warnings);
     report(outlook.after.warnings);
     print_fabric(topology);
     for (const std::string& removed : outlook.removed) row("Without", "{}", removed);

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "apps/weft/findings.hpp"
+#include "apps/weft/inputs.hpp"
+#include "base/text.hpp"
+#include "fabric/lookup.hpp"
+#include "planner/planner.hpp"
+#include "routing/switch_graph.hpp"
+
+namespace weft::cli {
+namespace {
+
+// Returns its name.
+Result<std::string> remove(const Topology& whole, std::string_view text, Topology& damaged) {
+    const auto found = look_up(whole, text);
+    if (!found) return found.error();
+    if (found->port != no_port) {
+        const PortRef peer = whole[*found].peer;
+        if (!peer)
+            return Diagnostic{"E4405", fmt::format("{} has no cable.", whole.name(*found)),
+                              "Name a port that has one."};
+        damaged.disconnect(*found);
+        return fmt::format("the cable from {} to {}", whole.name(*found), whole.name(peer));
+    }
+    const Node& node = whole[found->node];
+    for (const PortNum port : node.external_ports()) damaged.disconnect({found->node, port});
+    if (node.is_switch()) damaged.set_present(node.switch_id, false);
+    return whole.name(found->node);
+}
+
+// Hosts that were in the piece with the most hosts, and are no longer.
+std::vector<EndPortId> hosts_cut_off(const Topology& whole, const Topology& damaged) {
+    const auto main_hosts = [](const Topology& topology) {
+        const SwitchGraph graph(topology);
+        std::vector<EndPortId> most;
+        for (const auto& piece : graph.pieces()) {
+            std::vector<EndPortId> hosts;
+            for (const SwitchId at : piece)
+                for (const Destination& each : graph.destinations(at))
+                    if (each.is_host && topology[each.id].present) hosts.push_back(each.id);
+            if (hosts.size() > most.size()) most = std::move(hosts);
+        }
+        std::ranges::sort(most);
+        return most;
+    };
+    std::vector<EndPortId> lost;
+    std::ranges::set_difference(main_hosts(whole), main_hosts(damaged), std::back_inserter(lost));
+    std::ranges::stable_sort(lost, natural_less, [&](EndPortId id) { return whole.node_of(id).description; });
+    return lost;
+}
+
+void count_changes(const Topology& damaged, const Routes& before, const Routes& after, Outlook& outlook) {
+    for (const SwitchId at : damaged.switches()) {
+        if (!damaged[at].present) continue;
+        const auto blocks = before.tables[at].differing_blocks(after.tables[at]);
+        outlook.changed_switches += !blocks.empty();
+        outlook.changed_blocks += blocks.size();
+        for (const std::size_t block : blocks)
+            for (const Lid lid :
+                 NumberRange<Lid>(block * ForwardingTable::block_size, (block + 1) * ForwardingTable::block_size))
+                outlook.changed_entries += before.tables[at][lid] != after.tables[at][lid];
+    }
+}
+
+Exit run(const Invocation& invocation) {
+    if (!invocation.has("--without"))
+        return refuse({{"E4406", "nothing is to be removed.",
+                        "Name a switch or a cable: --without leaf07 or --without leaf07:12."}});
+    const auto job = load_routing_job(invocation);
+    if (!job) return refuse(job.error());
+    const Topology& whole = job->topology;
+    Topology damaged = whole;
+    Outlook outlook;
+    for (const std::string& text : invocation.values.at("--without")) {
+        const auto name = remove(whole, text, damaged);
+        if (!name) return refuse({name.error()});
+        outlook.removed.push_back(*name);
+    }
+
+    Planner planner(job->options);
+    const auto before = planner.plan(whole, {});
+    const Stopwatch stopwatch;
+    const auto after = before ? planner.plan(damaged, before->routes->tables) : before;
+    const double seconds = stopwatch.seconds();
+    clear_progress();
+    if (!after) {
+        report({after.error()});
+        return Exit::found_trouble;
+    }
+    outlook.cut_off = hosts_cut_off(whole, damaged);
+    outlook.before = assess(whole, *before->routes, before->verdict);
+    outlook.after = assess(damaged, *after->routes, after->verdict, seconds);
+    outlook.before.warnings = before->warnings;
+    outlook.after.warnings = after->warnings;
+    outlook.kind = to_string(after->kind);
+    outlook.waves = after->transition.size();
+    count_changes(damaged, *before->routes, *after->routes, outlook);
+    reporter(invocation.has("--json")).outlook(whole, outlook);
+    return outlook.cut_off.empty() ? Exit::fine : Exit::found_trouble;
+}
+
+}  // namespace
+
+Command plan_command() {
+    return {
+        "plan", "Show what the loss of cables or switches would do",
+        with_routing_flags({fabric_parameter(),
+                            {"--without", "NODE[:PORT]",
+                             "A node, by description or GUID, or the cable on one of its ports; may be repeated", true},
+                            json_parameter()}),
+        run};
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "apps/weft/findings.hpp"
+#include "apps/weft/inputs.hpp"
+#include "base/text.hpp"
+#include "dumps/readers.hpp"
+#include "fabric/missing_lids.hpp"
+
+namespace weft::cli {
+namespace {
+
+// The dump's LIDs win over the fabric file's, since those are the ones that its entries mean.
+void take_dumped_lids(Topology& topology, const Indexed<Lid, Guid>& holders) {
+    for (std::size_t first = 1, end = 0; first < holders.size(); first = end) {
+        const Guid guid = holders[Lid{first}];
+        for (end = first + 1; end < holders.size() && holders[Lid{end}] == guid;) ++end;
+        const EndPortId port = guid ? topology.find_end_port(guid) : EndPortId{};
+        if (!port) continue;
+        const auto lmc = static_cast<std::uint8_t>(std::min<unsigned>(std::bit_width(end - first) - 1, 7));
+        if (topology[port].lid != Lid{first} || topology[port].lmc < lmc) topology.set_lid(port, Lid{first}, lmc);
+    }
+}
+
+// A port without a LID would pass unnoticed, since nothing is routed to it.
+Result<Done> cover_ports_without_lids(Topology& topology, Diagnostics& warnings) {
+    std::vector<EndPortId> lacking;
+    for (const EndPortId id : topology.end_ports())
+        if (topology[id].lid == Lid{}) lacking.push_back(id);
+    if (lacking.size() == topology.end_ports().size())
+        return Diagnostic{
+            "E4403", "neither file says which port of this fabric has which LID.",
+            "Check that both are of one fabric, and dump the tables with their destinations: without -n."};
+    if (!lacking.empty())
+        warnings.push_back({"W4404",
+                            fmt::format("{} no usable LID in either file, such as {}.",
+                                        counted(lacking.size(), "port has", "ports have"), topology.name(lacking[0])),
+                            "Routes to such ports count as lost, under LIDs made up for them."});
+    return assign_missing_lids(topology);
+}
+
+Result<StoredTables> load_tables(const std::string& path) {
+    const auto text = read_input(path, dump_file_limit);
+    if (!text) return text.error();
+    return read_tables(*text, path);
+}
+
+Exit run(const Invocation& invocation) {
+    auto fabric = load_fabric(invocation.text("FABRIC"));
+    if (!fabric) return refuse(fabric.error());
+    const auto stored = load_tables(invocation.text("TABLES"));
+    if (!stored) return refuse({stored.error()});
+
+    Topology& topology = fabric->topology;
+    take_dumped_lids(topology, stored->holders);
+    Routes routes;
+    routes.tables = place_tables(topology, *stored, routes.warnings);
+    if (const auto covered = cover_ports_without_lids(topology, routes.warnings); !covered)
+        return refuse({covered.error()});
+
+    Audit audit{assess(topology, routes, verify(topology, routes)), verify_host_routes(topology, routes)};
+    audit.tables = std::ranges::count_if(routes.tables, &ForwardingTable::block_count);
+    const Verdict& deciding = invocation.has("--hosts-only") ? audit.host_verdict : audit.assessment.verdict;
+    audit.passed = deciding.lost_routes == 0 && deciding.credit_loop.empty();
+    reporter(invocation.has("--json")).audit(topology, audit);
+    return audit.passed ? Exit::fine : Exit::found_trouble;
+}
+
+}  // namespace
+
+Command verify_command() {
+    return {"verify",
+            "Judge any manager's forwarding tables: lost routes, loops and bandwidth",
+            {fabric_parameter(),
+             {"TABLES", "FILE", "opensm-lfts.dump, opensm.fdbs, or the output of dump_fts or ibroute"},
+             {"--hosts-only", "", "Let only the routes between hosts decide the exit status"},
+             json_parameter()},
+            run,
+            "Tables do not say which lanes their routes use, so credit loops are judged as on one lane."};
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,1 @@
+weft_room(dumps USES weft::routing)

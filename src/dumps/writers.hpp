@@ -1,0 +1,42 @@
+// OpenSM's dump files, which ibdmchk and sites' scripts read.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "routing/routes.hpp"
+
+namespace weft {
+
+struct GroupPorts {
+    Lid lid;
+    std::vector<PortNum> ports;
+};
+
+struct DumpSource {
+    const Topology& topology;
+    const Routes& routes;
+    EndPortId manager;  // none offline
+    // One switch's multicast table, by rising LID. If this is unset there are no groups.
+    std::function<std::vector<GroupPorts>(SwitchId)> groups;
+    // A port's SL-to-VL table, if it is known; `input` is 0 except on switches. If this is unset, the routes' own.
+    std::function<std::optional<LaneMap>(PortRef output, PortNum input)> lane_map;
+};
+
+struct DumpFormat {
+    std::string_view file_name;
+    // Hands over the text in pieces: the largest dumps take gigabytes.
+    void (*write)(const DumpSource&, const TextSink&);
+};
+
+std::span<const DumpFormat> dump_formats();
+
+// Each file is replaced whole or not at all. It stops at the first that fails.
+Result<Done> write_dump_files(const DumpSource& source, const std::filesystem::path& folder);
+
+}  // namespace weft

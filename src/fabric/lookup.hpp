@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.hpp"
+#include "fabric/topology.hpp"
+
+namespace weft {
+
+// Finds what an operator means by "leaf07", "leaf07:12", "leaf07[12]" or "leaf07 port 12". A node goes by its GUID or a
+// port's, by its description, or by a part of that which no other node has. The port is `no_port` if none is named.
+Result<PortRef> look_up(const Topology& topology, std::string_view text);
+
+}  // namespace weft

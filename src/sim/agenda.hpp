@@ -17,6 +17,8 @@ public:
 
     [[nodiscard]] Instant now() const { return loop_.now(); }
 
+    [[nodiscard]] Instant next() const { return events_.empty() ? Instant::max() : events_.front().due; }
+
     void after(Duration delay, std::function<void()> action) { at(now() + delay, std::move(action)); }
     void at(Instant due, std::function<void()> action) {
         events_.push_back({due, added_++, std::move(action)});

@@ -50,6 +50,9 @@ struct DevicePort {
     PortRef cable;  // the far end, which is remembered while the cable is cut
     bool cut = false;
     LinkRate rate;  // the most that the cable can carry
+    // The chance that a management datagram is lost on its way in here; if an attribute is named, only for that.
+    double loss = 0;
+    wire::AttributeId lossy_attribute;
 
     [[nodiscard]] bool is_active() const { return info.state == wire::PortState::active; }
     [[nodiscard]] bool holds(Lid lid) const {

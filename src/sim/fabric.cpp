@@ -64,6 +64,7 @@ World::World(EventLoop& event_loop, const Topology& given, const Settings& chose
 
 void World::refuse(const std::string& what) {
     const std::string line = printable(what);
+    ++statistics.refused;
     if (refusals.size() < most_refusals_kept) refusals.push_back(line);
     if (refusal_observer) refusal_observer(line);
 }
@@ -168,6 +169,7 @@ void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> level) {
 }
 
 std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
+Instant Fabric::next_event() const { return world_->agenda.next(); }
 const Statistics& Fabric::statistics() const { return world_->statistics; }
 const std::vector<std::string>& Fabric::refusals() const { return world_->refusals; }
 void Fabric::on_refusal(std::function<void(const std::string&)> observer) {

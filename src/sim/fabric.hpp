@@ -49,6 +49,7 @@ struct Statistics {
     std::uint64_t overflows = 0;   // dropped by a full VL15 buffer
     // Refused, but the sender could not have known better: a retry after a lost reply, a link that had just changed.
     std::uint64_t excused = 0;
+    std::uint64_t refused = 0;  // see Fabric::refusals()
 };
 
 struct Registration {
@@ -143,6 +144,8 @@ public:
     // What the watchdog would say of the live tables, whether it is on or not. Empty if they are sound.
     [[nodiscard]] std::string find_loop() const;
 
+    // When something will next happen by itself, or Instant::max().
+    [[nodiscard]] Instant next_event() const;
     [[nodiscard]] const Statistics& statistics() const;
     // What a real device or kernel would have refused, and what the watchdog found. Tests demand none.
     // Only the first thousand are kept; the observer hears of all.

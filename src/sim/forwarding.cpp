@@ -15,12 +15,16 @@ struct LinkHeader {
     Sl sl;
     Pkey pkey;
     bool on_vl15 = false;
+    wire::AttributeId attribute;
 };
 
-// Counts one packet over the cable, and returns the far end.
-PortRef cross(World& world, PortRef from) {
+// Counts one packet over the cable, and returns the far end unless that loses it. Data has no attribute.
+PortRef cross(World& world, PortRef from, wire::AttributeId attribute) {
     DevicePort& near = world[from];
     DevicePort& far = world[near.cable];
+    const bool exposed = attribute != wire::AttributeId{} &&
+                         (far.lossy_attribute == wire::AttributeId{} || far.lossy_attribute == attribute);
+    if (exposed && world.happens(far.loss)) return {};
     ++near[Counter::transmit_packets];
     ++far[Counter::receive_packets];
     near[Counter::transmit_data] += packet_words;
@@ -108,7 +112,7 @@ private:
                 return bad_pkey(out, Counter::transmit_constraint_errors);
         }
         ++delivery_.hops;
-        arrivals_.push_back(cross(world_, out));
+        if (const PortRef far = cross(world_, out, header_.attribute)) arrivals_.push_back(far);
     }
 
     void discard(PortRef at, Drop reason) {
@@ -163,11 +167,11 @@ void follow_tables(World& world, Position& position, const LinkHeader& header) {
 }
 
 // Only the first node of a directed route may be other than a switch, and it can use only the port it is at.
-void step(World& world, Position& position, PortNum out, bool first) {
+void step(World& world, Position& position, PortNum out, bool first, wire::AttributeId attribute) {
     const Device& device = world[position.at.node];
     const bool allowed = device.is_switch() ? out != management_port : first && out == position.at.port;
     const bool possible = allowed && device.ports.has(out) && device.ports[out].info.link_is_up();
-    position.at = possible ? cross(world, {position.at.node, out}) : PortRef{};
+    position.at = possible ? cross(world, {position.at.node, out}, attribute) : PortRef{};
     ++position.hops;
 }
 
@@ -177,7 +181,7 @@ void follow_directed_route(World& world, Position& position, Datagram& datagram)
     const unsigned count = smp.header.hop_count;
     if (smp.header.returning) {
         for (unsigned hop = count; hop > 0 && position.at; --hop)
-            step(world, position, smp.return_path[hop], hop == count);
+            step(world, position, smp.return_path[hop], hop == count, smp.header.attribute);
         if (position.at && smp.directed_source != permissive_lid && smp.directed_source != Lid{})
             follow_tables(world, position, {.destination = smp.directed_source, .on_vl15 = true});
         smp.header.hop_pointer = 0;
@@ -185,7 +189,7 @@ void follow_directed_route(World& world, Position& position, Datagram& datagram)
         if (datagram.destination != permissive_lid)
             follow_tables(world, position, {.destination = datagram.destination, .on_vl15 = true});
         for (unsigned hop = 1; hop <= count && position.at; ++hop) {
-            step(world, position, smp.initial_path[hop], hop == 1);
+            step(world, position, smp.initial_path[hop], hop == 1, smp.header.attribute);
             smp.return_path[hop] = position.at.port;
         }
         smp.header.hop_pointer = count + 1;
@@ -222,7 +226,8 @@ void transmit(World& world, PortRef from, Datagram datagram) {
         follow_directed_route(world, position, datagram);
     else
         follow_tables(world, position,
-                      {datagram.source, datagram.destination, datagram.sl, datagram.pkey, is_smp(header.mad_class)});
+                      {datagram.source, datagram.destination, datagram.sl, datagram.pkey, is_smp(header.mad_class),
+                       header.attribute});
     if (!position.at) return void(++world.statistics.unroutable);
     if (datagram.forged) datagram.bytes = std::move(*datagram.forged);
 

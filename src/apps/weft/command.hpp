@@ -35,12 +35,13 @@ struct Invocation {
 };
 
 struct Command {
-    std::string name;
+    std::string name;  // of one word, or of two in a group
     std::string summary;
     std::vector<Parameter> parameters;
     Exit (*run)(const Invocation&);
     std::string footer;
-    bool takes_rest = false;  // whatever is no parameter is handed over, in order, and not refused
+    bool takes_rest = false;     // whatever is no parameter is handed over, in order, and not refused
+    bool takes_program = false;  // what follows "--" is handed over untouched, as the rest
 };
 
 inline void report(const Diagnostics& diagnostics) {
@@ -56,5 +57,7 @@ Command route_command();
 Command verify_command();
 Command plan_command();
 Command generate_command();
+Command sim_serve_command();
+Command sim_run_command();
 
 }  // namespace weft::cli

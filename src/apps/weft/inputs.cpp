@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "config/load.hpp"
+#include "fabric/generate.hpp"
 #include "fabric/missing_lids.hpp"
 
 namespace weft::cli {
@@ -48,6 +49,18 @@ Result<FabricFile, Diagnostics> load_fabric(const std::string& path) {
     const auto text = read_input(path, fabric_file_limit);
     if (!text) return Diagnostics{text.error()};
     return read_fabric(*text, path);
+}
+
+Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or_recipe) {
+    const bool is_recipe = words(path_or_recipe).size() > 1 && path_or_recipe.find('/') == std::string::npos;
+    if (is_recipe && ::access(path_or_recipe.c_str(), F_OK) != 0) {
+        auto generated = generate_fabric(path_or_recipe);
+        if (!generated) return Diagnostics{generated.error()};
+        return *std::move(generated);
+    }
+    auto file = load_fabric(path_or_recipe);
+    if (!file) return file.error();
+    return std::move(file->topology);
 }
 
 Parameter fabric_parameter() {

@@ -13,6 +13,8 @@ namespace weft::cli {
 // "-" is standard input.
 Result<std::string> read_input(const std::string& path, std::size_t limit_bytes);
 Result<FabricFile, Diagnostics> load_fabric(const std::string& path);
+// Words that name no file are a recipe, like "fattree3 8".
+Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or_recipe);
 
 Parameter fabric_parameter();
 Parameter json_parameter();

@@ -10,15 +10,22 @@ namespace {
 
 std::vector<Command> commands() {
     return {
-        route_command(),
-        verify_command(),
-        plan_command(),
-        generate_command(),
+        route_command(), verify_command(), plan_command(), generate_command(), sim_serve_command(), sim_run_command(),
     };
 }
 
-void describe(CLI::App& app, const Command& command, Invocation& invocation) {
-    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+// The simulator's commands are the only group.
+CLI::App& add_parser(CLI::App& app, const Command& command) {
+    const auto parts = words(command.name);
+    if (parts.size() == 1) return *app.add_subcommand(command.name, command.summary);
+    const std::string group(parts[0]);
+    const auto known = app.get_subcommands([&](CLI::App* other) { return other->get_name() == group; });
+    CLI::App* parent =
+        known.empty() ? app.add_subcommand(group, "Serve a simulated fabric, or run a program on one") : known[0];
+    return *parent->require_subcommand(1)->add_subcommand(std::string(parts[1]), command.summary);
+}
+
+void describe(CLI::App& parser, const Command& command, Invocation& invocation) {
     parser.footer(command.footer)->allow_extras(command.takes_rest);
     for (const Parameter& parameter : command.parameters) {
         const std::string key = parameter.names.substr(parameter.names.rfind(',') + 1);
@@ -47,15 +54,23 @@ Exit run(int argc, char** argv) {
     });
     const std::vector<Command> all = commands();
     Invocation invocation;
-    for (const Command& command : all) describe(app, command, invocation);
+    std::map<std::string, CLI::App*> parsers;
+    for (const Command& command : all) {
+        describe(*(parsers[command.name] = &add_parser(app, command)), command, invocation);
+        if (command.takes_program && argc > 2 && command.name == fmt::format("{} {}", argv[1], argv[2])) {
+            char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+            invocation.rest.assign(std::min(dashes + 1, argv + argc), argv + argc);
+            argc = static_cast<int>(dashes - argv);
+        }
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? Exit::fine : Exit::bad_input;
     }
     for (const Command& command : all)
-        if (app.got_subcommand(command.name)) {
-            invocation.rest = app.get_subcommand(command.name)->remaining();
+        if (const CLI::App* parser = parsers[command.name]; parser->parsed()) {
+            if (command.takes_rest) invocation.rest = parser->remaining();
             const Exit exit = command.run(invocation);
             if (std::fflush(stdout) != 0)
                 throw std::system_error(errno, std::generic_category(), "cannot write the output");

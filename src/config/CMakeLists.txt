@@ -1,1 +1,1 @@
-weft_room(config USES weft::routing)
+weft_room(config USES weft::routing weft::dumps)

@@ -67,7 +67,7 @@ struct Config {
     // Other managers.
     std::uint8_t priority = 0;
     std::uint64_t sm_key = 1;
-    std::chrono::milliseconds master_poll_interval = 500ms;
+    std::chrono::milliseconds master_poll_interval = 400ms;
     unsigned master_poll_tries = 4;
     std::vector<Guid> allowed_managers;  // empty: any
     bool ignore_other_managers = false;
@@ -127,7 +127,6 @@ struct Config {
     bool disable_multicast = false;
     bool validate_joins = true;         // a join's parameters must fit the group
     bool validate_ipoib_groups = true;  // a new IP group's parameters must be those of its broadcast group
-    bool drop_subscriptions = false;    // a port that leaves loses its subscriptions and services
     bool original_rates_only = false;   // no rate code above 18 in answers
     std::uint8_t alias_guid_byte = 0;   // the fourth byte of the alias GUIDs that the SA makes up
     bool dump_registrations = false;    // keep opensm-sa.dump current

@@ -7,15 +7,18 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "config/lane_settings.hpp"
 #include "config/lists.hpp"
+#include "config/partitions.hpp"
+#include "config/qos_policy.hpp"
 #include "config/settings.hpp"
+#include "dumps/readers.hpp"
 #include "routing/engines.hpp"
 
 namespace weft {
 namespace {
 
 constexpr std::size_t options_limit = 1 << 20;
-constexpr std::size_t policy_limit = 64 << 20;
 
 // The engines of NVIDIA's manager, and the static routing that each builds on.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> foreign_engines{{
@@ -119,7 +122,20 @@ private:
         config_.max_operational_vls = std::min<std::uint8_t>(config_.max_operational_vls, 5);
         if (config_.never_enforce) config_.enforcement = Enforcement::off;
         for (std::string& name : config_.routing.engines) resolve_engine(name);
+        settle_lease();
         report_absent_features();
+    }
+
+    // A port drops its protection when a lease runs out, and it is sweeps that renew leases.
+    void settle_lease() {
+        const std::chrono::seconds lease(config_.m_key_lease_seconds);
+        if (config_.m_key == 0 || lease == 0s || (config_.sweep_interval > 0s && config_.sweep_interval < lease))
+            return;
+        config_.sweep_interval = std::max(lease / 2, 1s);
+        found_.push_back({"W5038",
+                          fmt::format("sweeps must come within the M_Key lease, so they come every {} s.",
+                                      config_.sweep_interval.count()),
+                          "Raise m_key_lease_period, or lower sweep_interval.", places_["m_key_lease_period"]});
     }
 
     void resolve_engine(std::string& name) {
@@ -147,12 +163,14 @@ private:
         const std::vector<Option> default_table = option_table(defaults);
         std::vector<std::string> names;
         for (const Option& option : table_) {
+            const bool needs_qos = option.key.starts_with("qos_") && !config_.routing.qos;
             const auto is_same_row = [&](const Option& row) {
                 return row.key == option.key && row.letter == option.letter;
             };
-            if (option.effect == Effect::absent &&
+            if ((option.effect == Effect::absent || needs_qos) &&
                 !value::same(option.value.get(), std::ranges::find_if(default_table, is_same_row)->value.get()))
-                names.push_back(option.key.empty() ? option.flag_names() : option.key);
+                names.push_back((option.key.empty() ? option.flag_names() : option.key) +
+                                (needs_qos ? " (needs -Q)" : ""));
         }
         if (!names.empty())
             found_.push_back({"W5033", fmt::format("not in effect: {}.", fmt::join(names, ", ")),
@@ -170,19 +188,49 @@ private:
                                             {&routing.hop_weights, GuidColumns::port_and_weight},
                                             {&routing.port_search_orders, GuidColumns::ports}})
             read_list(*list, columns);
+        read_dump(config_.files.tables, read_tables, routing.stored_tables);
+        read_dump(config_.files.hops, read_hop_matrix, routing.stored_hops);
+    }
+
+    template <class T>
+    void read_dump(const std::string& path, Result<T> (*reader)(std::string_view, const std::string&),
+                   std::shared_ptr<const T>& field) {
+        const auto text = fetch(path, IfAbsent::warn, dump_file_limit);
+        if (!text) return;
+        if (auto content = reader(*text, path))
+            field = std::make_shared<T>(*std::move(content));
+        else
+            found_.push_back(content.error());
     }
 
     // These only tune a routing that is verified anyway, so a fabric is not left down for the lack of one.
     void read_list(GuidList& list, GuidColumns columns) {
-        if (!parse(list.file, IfAbsent::warn, policy_limit,
+        if (!parse(list.file, IfAbsent::warn, policy_file_limit,
                    [&](Source& source) { list.entries = read_guid_list(source, columns); }))
             list.file.clear();
     }
 
     void read_policy_files() {
+        const bool qos = config_.routing.qos;
+        parse(config_.files.partitions, unless_customary(config_.files.partitions, "partition_config_file"),
+              policy_file_limit, [&](Source& source) {
+                  const PartitionPolicy* earlier = running_ != nullptr ? running_->partitions.get() : nullptr;
+                  config_.partitions = std::make_shared<PartitionPolicy>(read_partitions(source, qos, earlier));
+              });
+        if (running_ != nullptr && running_->partitions && config_.files.partitions != running_->files.partitions &&
+            !config_.partitions)
+            found_.push_back({"E5037", "without a partitions file, every port could reach every other.",
+                              "If you mean that, say it in a file: Default=0x7fff, ipoib : ALL=full;",
+                              places_["partition_config_file"]});
+        if (qos)
+            parse(config_.files.qos_policy, unless_customary(config_.files.qos_policy, "qos_policy_file"),
+                  policy_file_limit, [&](Source& source) {
+                      config_.qos_policy = std::make_shared<QosPolicy>(read_qos_policy(source, partitions_of(config_)));
+                  });
+        if (qos) std::ranges::copy(find_dead_levels(config_), std::back_inserter(found_));
         parse(config_.files.prefix_routes, unless_customary(config_.files.prefix_routes, "prefix_routes_file"),
-              policy_limit, [&](Source& source) { config_.prefix_routes = read_prefix_routes(source); });
-        parse(config_.files.node_names, IfAbsent::warn, policy_limit,
+              policy_file_limit, [&](Source& source) { config_.prefix_routes = read_prefix_routes(source); });
+        parse(config_.files.node_names, IfAbsent::warn, policy_file_limit,
               [&](Source& source) { config_.node_names = read_node_names(source); });
     }
 
@@ -249,6 +297,8 @@ private:
 };
 
 }  // namespace
+
+std::string applied_partitions_path(const Config& config) { return config.cache_folder + "/partitions.applied"; }
 
 Environment process_environment() {
     Environment environment;

@@ -23,6 +23,8 @@ using ReadFile = std::function<Result<std::optional<std::string>>(const std::str
 Environment process_environment();
 Result<std::optional<std::string>> read_if_present(const std::string& path, std::size_t limit_bytes);
 
+inline constexpr std::size_t policy_file_limit = 64 << 20;
+
 enum class Request { run, help, version, create_config };
 
 struct Loaded {
@@ -52,6 +54,9 @@ struct RoutingFlag {
     std::string help;
 };
 std::vector<RoutingFlag> routing_flags();
+
+// Where the daemon keeps a copy of the partitions that are in force, for `weft check` to compare with.
+std::string applied_partitions_path(const Config& config);
 
 std::string usage_text();
 // An opensm.conf that gives this Config. It holds the keys, so write it for `Readers::owner`.

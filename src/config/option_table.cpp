@@ -211,9 +211,9 @@ void add_routing(Table& table, Config& config) {
     table.add(live, "do_mesh_analysis --do_mesh_analysis", boolean(routing.mesh_analysis),
               "Let lash recognise a mesh or torus, which then needs fewer lanes.");
     table.add(absent, "torus_config --torus_config FILE", text(config.files.torus), "The layout for torus-2QoS.");
-    table.add(absent, "lfts_file -U --lfts_file FILE", text(config.files.tables),
+    table.add(live, "lfts_file -U --lfts_file FILE", text(config.files.tables),
               "Forwarding tables for the file engine.");
-    table.add(absent, "lid_matrix_dump_file -M --lid_matrix_file FILE", text(config.files.hops),
+    table.add(live, "lid_matrix_dump_file -M --lid_matrix_file FILE", text(config.files.hops),
               "Hop counts for the file engine.");
     table.idle(not_needed, "use_ucast_cache -A --ucast_cache", "FALSE",
                "Routes that still work are always kept, and only broken ones are computed again.");
@@ -326,17 +326,17 @@ void add_administration(Table& table, Config& config) {
     table.add(live, "consolidate_ipv6_snm_req --consolidate_ipv6_snm_req", boolean(config.share_solicited_node_lids),
               "Let a partition's IPv6 solicited-node groups share one multicast LID.");
     table.add(absent, "disable_multicast", boolean(config.disable_multicast), "Route no multicast.");
-    table.add(absent, "mcgroup_join_validation", boolean(config.validate_joins),
+    table.add(live, "mcgroup_join_validation", boolean(config.validate_joins),
               "Refuse a join whose parameters are not the group's.");
-    table.add(absent, "ipoib_mcgroup_creation_validation", boolean(config.validate_ipoib_groups),
+    table.add(live, "ipoib_mcgroup_creation_validation", boolean(config.validate_ipoib_groups),
               "Refuse a new IP group whose parameters are not those of its broadcast group.");
-    table.add(absent, "drop_event_subscriptions", boolean(config.drop_subscriptions),
-              "Forget the subscriptions and services of a port that leaves.");
-    table.add(absent, "use_original_extended_sa_rates_only", boolean(config.original_rates_only),
+    table.idle(not_needed, "drop_event_subscriptions", "FALSE",
+               "A port that leaves always loses its subscriptions and services.");
+    table.add(live, "use_original_extended_sa_rates_only", boolean(config.original_rates_only),
               "Answer with no rate code above 18 (300 Gb/s), for old hosts.");
-    table.add(absent, "sm_assigned_guid", number(config.alias_guid_byte, 0, 255, 2),
+    table.add(live, "sm_assigned_guid", number(config.alias_guid_byte, 0, 255, 2),
               "A byte that sets the alias GUIDs made in this subnet apart from those of others.");
-    table.add(absent, "prefix_routes_file --prefix_routes_file FILE", text(config.files.prefix_routes),
+    table.add(live, "prefix_routes_file --prefix_routes_file FILE", text(config.files.prefix_routes),
               "Lines of another subnet's prefix and the router port that leads there. Either may be *.");
     table.add(absent, "sa_db_file -S --sadb_file FILE", text(config.files.registrations),
               "An opensm-sa.dump whose groups, services and subscriptions to start with.");

@@ -38,7 +38,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Source::Source(std::string name, std::string_view text, Diagnostics& found)
-    : name_(std::move(name)), lines_(lines(text)), found_(&found) {
+    : name_(std::move(name)), text_(text), lines_(lines(text)), found_(&found) {
     for (const Line& line : lines_)
         if (const std::string_view said = trimmed(without_comment(line.text)); !said.empty())
             statements_.push_back({line.number, said});
@@ -90,6 +90,22 @@ std::optional<std::uint64_t> Source::number(std::string_view part, std::string_v
 
 void Source::report_unknown(std::string_view word, std::string_view what, std::span<const std::string_view> choices) {
     report("E5003", word, fmt::format("{} is not {}.", cited(word), what), suggestion(word, choices));
+}
+
+Mtu read_mtu(Source& source, std::string_view text) {
+    const std::uint64_t given = parse_c_number(text).value_or(0);
+    for (std::uint8_t code = 1; is_valid(Mtu{code}); ++code)
+        if (given == code || given == bytes_of(Mtu{code})) return Mtu{code};
+    source.report("E5004", text, fmt::format("{} is not an MTU.", cited(text)),
+                  "Write 256, 512, 1024, 2048 or 4096, or their codes 1 to 5. IPoIB's own 2044 is 2048 here.");
+    return Mtu::bytes2048;
+}
+
+std::uint8_t read_rate_code(Source& source, std::string_view text) {
+    if (const auto code = parse_c_number(text); code >= 2U && code <= 25U) return *code;
+    source.report("E5005", text, fmt::format("{} is not the code of a rate.", cited(text)),
+                  "Codes are 2 to 25: 3 is 10 Gb/s, 6 is 20, 7 is 40, 12 is 56, 16 is 100, 17 is 200, 21 is 400.");
+    return 3;
 }
 
 std::optional<std::uint64_t> parse_c_number(std::string_view text) {

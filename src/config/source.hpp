@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/diagnostic.hpp"
+#include "base/link.hpp"
 #include "base/text.hpp"
 
 namespace weft {
@@ -20,6 +21,7 @@ public:
     Source(std::string name, std::string_view text, Diagnostics& found);
 
     [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string_view text() const { return text_; }
     // The lines that hold something, without comments and outer blanks. A # between double quotes is text.
     [[nodiscard]] const std::vector<Line>& statements() const { return statements_; }
 
@@ -41,12 +43,17 @@ public:
 
 private:
     std::string name_;
+    std::string_view text_;
     std::vector<Line> lines_;
     std::vector<Line> statements_;
     Diagnostics* found_;
     unsigned errors_ = 0;
     unsigned warnings_ = 0;
 };
+
+// A code from 1 to 5, or the bytes themselves. After a mistake, any valid value.
+Mtu read_mtu(Source& source, std::string_view text);
+std::uint8_t read_rate_code(Source& source, std::string_view text);
 
 // As C reads numbers, and so OpenSM: hexadecimal after 0x, and octal after 0.
 std::optional<std::uint64_t> parse_c_number(std::string_view text);

@@ -18,7 +18,9 @@ EndPortId port_with(const Topology& topology, Guid own_guid) {
 
 Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
     const std::vector<Pkey>& table = snapshot[id].pkeys;
-    return table.empty() ? Pkeys(&default_pkey, 1) : Pkeys(table);
+    // Under a policy, a port whose table is not known yet is given the least that any port has.
+    static constexpr Pkey least = default_pkey.limited();
+    return table.empty() ? Pkeys(snapshot.config->partitions ? &least : &default_pkey, 1) : Pkeys(table);
 }
 
 bool belongs_to(Pkeys table, Pkey partition) { return can_talk(table, std::array{partition.full()}); }

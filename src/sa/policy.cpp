@@ -1,15 +1,67 @@
 #include "sa/policy.hpp"
 
-namespace weft::sa {
+#include "config/qos_policy.hpp"
+#include "wire/sa.hpp"
 
-std::vector<StandingGroup> standing_groups(const Config& /*config*/) {
-    return {{.mgid = {0xFF12'401B'FFFF'0000, Guid{0xFFFF'FFFF}}, .origin = "the default partition"}};
+namespace weft::sa {
+namespace {
+
+PathEnd end_of(const Snapshot& snapshot, EndPortId id) {
+    const Topology& topology = *snapshot.topology;
+    return {PortIdentity::of(topology, id, snapshot.own_port), topology.node_of(id).description, topology[id].at.port,
+            snapshot[id].pkeys};
 }
 
-PathRule path_rule(const Snapshot& /*snapshot*/, const PathQuestion& /*question*/) { return {}; }
+}  // namespace
 
-Sl partition_level(const Config& /*config*/, Pkey /*pkey*/) { return {}; }
+std::vector<StandingGroup> standing_groups(const Config& config) {
+    std::vector<StandingGroup> groups;
+    for (const Partition& partition : partitions_of(config).partitions())
+        for (const PartitionGroup& group : partition.groups)
+            groups.push_back({.mgid = group.mgid,
+                              .pkey = partition.pkey.full(),
+                              .q_key = group.q_key,
+                              .mtu = group.mtu,
+                              .megabits = wire::megabits_of(wire::Rate{group.rate_code}),
+                              .sl = group.sl,
+                              .traffic_class = group.traffic_class,
+                              .flow_label = group.flow_label,
+                              .origin = config.partitions
+                                            ? fmt::format("partition {} ({}:{})",
+                                                          partition.name.empty() ? partition.title() : partition.name,
+                                                          config.files.partitions, group.line)
+                                            : "the default partition"});
+    return groups;
+}
 
-EndPortId router_for(const Snapshot& /*snapshot*/, std::uint64_t /*prefix*/) { return {}; }
+PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question) {
+    const QosPolicy* policy = snapshot.config->qos_policy.get();
+    if (policy == nullptr) return {};
+    const QosLevel& level =
+        policy->level_of(policy->rule_for({end_of(snapshot, question.source), end_of(snapshot, question.destination),
+                                           question.service_id, question.qos_class, question.pkey}));
+    return {level.sl, level.mtu_limit, level.rate_code ? wire::megabits_of(wire::Rate{*level.rate_code}) : UINT32_MAX,
+            level.packet_life, level.pkeys};
+}
+
+Sl partition_level(const Config& config, Pkey pkey) {
+    const Partition* partition = config.routing.qos ? partitions_of(config).find(pkey) : nullptr;
+    return partition != nullptr ? partition->sl : Sl{};
+}
+
+EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix) {
+    const Topology& topology = *snapshot.topology;
+    const auto is_usable = [&](EndPortId id) {
+        return id && topology[id].present && topology.node_of(id).type == NodeType::router;
+    };
+    for (const PrefixRoute& route : snapshot.config->prefix_routes) {
+        if (route.prefix != 0 && route.prefix != prefix) continue;
+        if (const EndPortId named = topology.find_end_port(route.router); is_usable(named)) return named;
+        if (route.router) continue;
+        for (const EndPortId any : topology.end_ports())
+            if (is_usable(any)) return any;
+    }
+    return {};
+}
 
 }  // namespace weft::sa

@@ -59,5 +59,6 @@ Command plan_command();
 Command generate_command();
 Command sim_serve_command();
 Command sim_run_command();
+Command check_command();
 
 }  // namespace weft::cli

@@ -1,0 +1,77 @@
+#include "config/lane_settings.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "config/qos_policy.hpp"
+
+namespace weft {
+namespace {
+
+const LaneSettings& default_settings() {
+    static const LaneSettings defaults = [] {
+        LaneSettings settings{.max_lanes = 15, .high_limit = 0};
+        for (const Vl lane : NumberRange<Vl>(0, 15)) {
+            settings.high_priority.push_back({lane, static_cast<std::uint8_t>(lane == Vl{0} ? 4 : 0)});
+            settings.low_priority.push_back({lane, static_cast<std::uint8_t>(lane == Vl{0} ? 0 : 4)});
+            settings.lane_of_level.push_back(lane);
+        }
+        settings.lane_of_level.emplace_back(7);
+        return settings;
+    }();
+    return defaults;
+}
+
+// Who uses each level, by one example.
+std::map<Sl, std::string> levels_in_use(const Config& config) {
+    std::map<Sl, std::string> users{{config.sm_sl, "queries to the SA"}};
+    for (const Partition& partition : partitions_of(config).partitions()) {
+        users.try_emplace(partition.sl, "partition " + partition.title());
+        for (const PartitionGroup& group : partition.groups)
+            users.try_emplace(group.sl, "group " + to_string(group.mgid));
+    }
+    if (config.qos_policy)
+        for (const QosLevel& level : config.qos_policy->levels) users.try_emplace(level.sl, "QoS level " + level.name);
+    return users;
+}
+
+}  // namespace
+
+LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port) {
+    LaneSettings settings = type == NodeType::adapter  ? config.adapter_lanes
+                            : type == NodeType::router ? config.router_lanes
+                            : port == management_port  ? config.port0_lanes
+                                                       : config.switch_lanes;
+    for (const LaneSettings* more : {&config.common_lanes, &default_settings()}) {
+        if (settings.max_lanes == 0) settings.max_lanes = more->max_lanes;
+        if (!settings.high_limit) settings.high_limit = more->high_limit;
+        if (settings.high_priority.empty()) settings.high_priority = more->high_priority;
+        if (settings.low_priority.empty()) settings.low_priority = more->low_priority;
+        if (settings.lane_of_level.empty()) settings.lane_of_level = more->lane_of_level;
+    }
+    settings.lane_of_level.resize(16);
+    return settings;
+}
+
+Diagnostics find_dead_levels(const Config& config) {
+    Diagnostics found;
+    for (const auto& [level, user] : levels_in_use(config)) {
+        for (const auto& [type, ports] : {std::pair{NodeType::adapter, "hosts"}, {NodeType::switch_node, "switches"}}) {
+            const LaneSettings settings = lane_settings_for(config, type, PortNum{1});
+            const Vl lane = settings.lane_of_level[level.value()];
+            const auto serves = [lane](const LaneWeight& entry) { return entry.lane == lane && entry.weight > 0; };
+            if (std::ranges::any_of(settings.high_priority, serves) ||
+                std::ranges::any_of(settings.low_priority, serves))
+                continue;
+            found.push_back({"W5220",
+                             fmt::format("SL {}, used by {}, is on lane {} of {}, which {}.", level, user, lane, ports,
+                                         lane == discard_lane ? "discards it" : "has no weight and may never send"),
+                             "Change qos_sl2vl, qos_vlarb_low or qos_vlarb_high.",
+                             {.file = config.files.options}});
+            break;
+        }
+    }
+    return found;
+}
+
+}  // namespace weft

@@ -41,6 +41,7 @@ Mender::Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, Por
       loads_(loads),
       piece_of_(graph.switch_slots()),
       places_(graph.topology().highest_lid().value() + 1),
+      piece_of_lid_(places_.size(), UINT32_MAX),
       is_host_(host_lids(graph)),
       states_(graph.switch_slots()) {
     loads_.resize(graph.switch_slots());
@@ -49,7 +50,10 @@ Mender::Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, Por
         ++index;
     }
     for (const Destination& destination : graph.destinations())
-        for (const Lid lid : destination.lids()) places_[lid] = destination.at;
+        for (const Lid lid : destination.lids()) {
+            places_[lid] = destination.at;
+            piece_of_lid_[lid] = piece_of_[destination.at.id];
+        }
 }
 
 std::vector<std::uint32_t>& Mender::loads(SwitchId at) {
@@ -64,12 +68,11 @@ void Mender::inspect(SwitchId at, std::span<const PortNum> stale) {
 
     routes_.tables[at].reserve(graph_.topology().highest_lid());
     const std::span<const PortNum> entries = routes_.tables[at].entries();
+    const std::uint32_t piece = piece_of_[at];
     for (const Lid lid : places_.ids()) {
         const PortNum port = entries[lid.value()];
-        if (usable[port.value()]) continue;
-        const SwitchPort place = places_[lid];
-        if (!place || place.id == at) continue;
-        if (port != no_port || piece_of_[place.id] == piece_of_[at]) faults_.emplace_back(lid, at);
+        const bool in_order = piece_of_lid_[lid] == piece ? usable[port.value()] : port == no_port;
+        if (!in_order && places_[lid].id != at) faults_.emplace_back(lid, at);
     }
     for (const Destination& own : graph_.destinations(at))
         for (const Lid lid : own.lids())
@@ -102,14 +105,13 @@ void Mender::mend(Lid lid, std::span<const std::pair<Lid, SwitchId>> faults) {
     }
     broken_ += std::ranges::count_if(touched_, [&](SwitchId at) { return routes_.tables[at][lid] != no_port; });
 
-    const auto is_stranded = [&](SwitchId at) { return states_[at].lost && piece_of_[at] == piece_of_[target_.id]; };
     while (true) {
         for (const SwitchId at : touched_)
-            if (states_[at].lost) offer_neighbours(at);
+            if (is_stranded(at)) offer_neighbours(at);
         do {
             take_offers();
         } while (attach_any(Daring::along_backbone) || attach_any(Daring::any));
-        const auto stranded = std::ranges::find_if(touched_, is_stranded);
+        const auto stranded = std::ranges::find_if(touched_, [&](SwitchId at) { return is_stranded(at); });
         if (stranded == touched_.end()) break;
         follow_backbone(*stranded);
     }
@@ -174,7 +176,7 @@ void Mender::take_offers() {
 
 bool Mender::attach_any(Daring daring) {
     return std::ranges::any_of(touched_,
-                               [&](SwitchId at) { return states_[at].lost && attach(at, longest_offer, daring); });
+                               [&](SwitchId at) { return is_stranded(at) && attach(at, longest_offer, daring); });
 }
 
 // Prefers a turn that needs no search, the shorter route, the port it had (which dirties no block), and the least load.

@@ -29,7 +29,8 @@ class Mender {
 public:
     Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, PortLoads& loads);
 
-    // Notes the holes in a switch's table, and the entries that leave by no channel or by one of the `stale` ports.
+    // Notes the holes in a switch's table, and the entries that leave by no channel, by one of the `stale` ports, or
+    // for a LID that is out of reach.
     void inspect(SwitchId at, std::span<const PortNum> stale = {});
     // Reroutes what was noted and whatever leads to it.
     void mend();
@@ -70,6 +71,10 @@ private:
     void follow_backbone(SwitchId from);
     void commit();
 
+    // Lost, although cables lead to the target.
+    [[nodiscard]] bool is_stranded(SwitchId at) const {
+        return states_[at].lost && piece_of_[at] == piece_of_lid_[lid_];
+    }
     [[nodiscard]] ChannelId turn_channel(const Channel& channel) const {
         return turns_.channel_at(channel.from, channel.port);
     }
@@ -83,6 +88,7 @@ private:
 
     Indexed<SwitchId, std::uint32_t> piece_of_;
     Indexed<Lid, SwitchPort> places_;
+    Indexed<Lid, std::uint32_t> piece_of_lid_;
     Indexed<Lid, std::uint8_t> is_host_;
     std::vector<std::pair<Lid, SwitchId>> faults_;
     std::size_t broken_ = 0;

@@ -1,0 +1,1 @@
+weft_test(routing USES weft::verify)

@@ -1,0 +1,168 @@
+#include "routing/repair.hpp"
+
+#include "helpers.hpp"
+#include "verify/traffic.hpp"
+
+namespace weft::test {
+namespace {
+
+Repair repaired(Repairer& repairer, const Topology& topology) {
+    auto repair = repairer.repair(topology);
+    if (!repair) throw std::runtime_error(repair.error().reason);
+    EXPECT_TRUE(is_sound(topology, repair->routes));
+    return *std::move(repair);
+}
+
+// Entries for hosts that changed although their route still arrived.
+std::size_t needless_moves(const Topology& topology, const Routes& before, const Routes& after) {
+    const SwitchGraph graph(topology);
+    std::size_t count = 0;
+    for (const Destination& host : graph.hosts_in_order())
+        for (const SwitchId at : graph.switches())
+            if (before.tables[at][host.lid] != after.tables[at][host.lid])
+                count += path_of(topology, before, at, host.lid).back() == host.at.id ? 1 : 0;
+    return count;
+}
+
+TEST(Repair, LeavesWorkingRoutesAloneWhicheverCableOfATreeIsCut) {
+    const Topology whole = generated("fattree3 6");
+    const Routes routes = routed(whole);
+    const SwitchGraph graph(whole);
+    for (const ChannelId id : graph.channels()) {
+        if (id < graph[id].reverse) continue;
+        const PortRef cable = whole.port_of({graph[id].from, graph[id].port});
+        SCOPED_TRACE(whole.name(cable));
+        Topology cut = whole;
+        cut.disconnect(cable);
+        Repairer repairer(whole, routes);
+        const Repair repair = repaired(repairer, cut);
+        EXPECT_GT(repair.entries_broken, 0);
+        EXPECT_EQ(needless_moves(cut, routes, repair.routes), 0);
+        EXPECT_EQ(measure_link_loads(cut, repair.routes.tables).max_hops, 4);
+
+        const Repair back = repaired(repairer, whole);
+        EXPECT_TRUE(back.restored && !back.needs_rebalance);
+        EXPECT_EQ(back.routes.tables, routes.tables);
+        EXPECT_EQ(back.routes.backbones, routes.backbones);
+    }
+}
+
+TEST(Repair, MovesRoutesOffAHeldOutCable) {
+    Topology topology = generated("fattree2 4 4 4");
+    const Routes routes = routed(topology);
+    Repairer repairer(topology, routes);
+    topology.hold_out(port_named(topology, "leaf0002", 6), true);
+    EXPECT_EQ(needless_moves(topology, routes, repaired(repairer, topology).routes), 0);
+}
+
+TEST(Repair, MovesNothingWhenAHostLeavesOrReturns) {
+    const Topology whole = generated("fattree3 4");
+    Topology without = whole;
+    without.disconnect(port_named(whole, "node00003", 1));
+    const Routes routes = routed(whole);
+    Repairer repairer(whole, routes);
+    for (const Topology& topology : {without, whole}) {
+        const Repair repair = repaired(repairer, topology);
+        for (const SwitchId at : whole.switches()) EXPECT_TRUE(repair.routes.tables[at].shares_with(routes.tables[at]));
+    }
+}
+
+TEST(Repair, GivesAReturningSwitchItsRoutesBack) {
+    const Topology whole = generated("fattree3 6");
+    const Routes routes = routed(whole);
+    Repairer repairer(whole, routes);
+    for (const std::string_view name : {"spine00-00", "agg00-01", "leaf00-00", "leaf03-01"}) {
+        Topology without = whole;
+        without.set_present(switch_named(whole, name), false);
+        EXPECT_EQ(needless_moves(without, routes, repaired(repairer, without).routes), 0) << name;
+        EXPECT_EQ(repaired(repairer, whole).routes.tables, routes.tables) << name;
+    }
+}
+
+TEST(Repair, UsesOneOfTwoLostCablesAsSoonAsItReturns) {
+    const Topology whole = generated("fattree3 6");
+    Topology one = whole;
+    one.disconnect(port_named(whole, "leaf02-01", 4));
+    Topology two = one;
+    two.disconnect(port_named(whole, "agg04-02", 5));
+    const Routes routes = routed(whole);
+    Repairer repairer(whole, routes);
+    const Repair first = repaired(repairer, one);
+    repaired(repairer, two);
+    EXPECT_EQ(measure_bandwidth(one, repaired(repairer, one).routes.tables).shift,
+              measure_bandwidth(one, first.routes.tables).shift);
+    EXPECT_EQ(repaired(repairer, whole).routes.tables, routes.tables);
+}
+
+TEST(Repair, AsksForARebalanceWhenACableIsNew) {
+    const Topology whole = generated("fattree2 4 4 4");
+    Topology worn = whole;
+    worn.set_present(switch_named(whole, "spine0001"), false);
+    Repairer repairer(worn, routed(worn));
+    EXPECT_TRUE(repaired(repairer, whole).needs_rebalance);
+}
+
+TEST(Repair, FollowsLidsEvenOnSeveralLanesButNoCables) {
+    Topology topology = generated("fattree2 4 8 4");
+    Routes routes = routed(topology);
+    for (const std::uint8_t lanes : {1, 2}) {
+        routes.lanes.edit().count = lanes;
+        Repairer repairer(topology, routes);
+        Topology later = topology;
+        const Lid former = lid_named(later, "node00009");
+        later.set_lid(later.owner_of(former), Lid{200});
+        const Repair repair = repaired(repairer, later);
+        EXPECT_EQ(repair.routes.tables[SwitchId{0}][former], no_port);
+        EXPECT_FALSE(repair.needs_rebalance);
+        later.disconnect(port_named(later, "leaf0001", 9));
+        EXPECT_EQ(static_cast<bool>(repairer.repair(later)), lanes == 1);
+    }
+}
+
+// Cables are cut, held out, moved and mended; switches and hosts come, go and trade places.
+void disturb(Topology& topology, const Topology& first, std::mt19937& random) {
+    const PortRef cable = random_cable(topology, random), other = random_cable(topology, random);
+    const std::vector<Destination> hosts = SwitchGraph(topology).hosts_in_order();
+    if (!cable || hosts.empty()) return;
+    const Destination host = hosts[random() % hosts.size()], neighbour = hosts[random() % hosts.size()];
+    switch (random() % 10) {
+        case 0: topology.hold_out(cable, true); break;
+        case 1: topology.set_present(topology[cable.node].switch_id, false); break;
+        case 2:
+            if (cable != other) topology.connect(cable, other);
+            break;
+        case 3: topology.connect(topology[host.id].at, topology.port_of(neighbour.at)); break;
+        case 4: topology.set_lid(host.id, Lid{1 + (random() % 400)}); break;
+        case 5: topology = first; break;
+        case 6:
+            if (const PortRef old = random_cable(first, random);
+                topology[topology[old.node].switch_id].present &&
+                topology[topology[first[old].peer.node].switch_id].present)
+                topology.connect(old, first[old].peer);
+            break;
+        default: topology.disconnect(cable);
+    }
+}
+
+TEST(Repair, RefusesOrPassesTheVerifierThroughAnyHistory) {
+    std::size_t refusals = 0, repairs = 0;
+    for (unsigned seed = 0; seed < 100; ++seed) {
+        std::mt19937 random(seed);
+        const Topology first = random_fabric(seed);
+        Topology topology = first;
+        Repairer repairer(topology, routed(topology, seed % 3 == 0 ? "updn" : "auto"));
+        for (int step = 0; step < 15; ++step) {
+            disturb(topology, first, random);
+            const auto repair = repairer.repair(topology);
+            ++(repair ? repairs : refusals);
+            if (repair)
+                ASSERT_TRUE(is_sound(topology, repair->routes)) << "seed " << seed << ", step " << step;
+            else
+                repairer = Repairer(topology, routed(topology));
+        }
+    }
+    EXPECT_LT(refusals, repairs / 20);
+}
+
+}  // namespace
+}  // namespace weft::test

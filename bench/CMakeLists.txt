@@ -7,4 +7,6 @@ foreach(source ${sources})
     add_executable(bench_${name} ${source})
     target_link_libraries(bench_${name} PRIVATE weft::weft benchmark::benchmark_main)
     target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    # Google Benchmark names its variables by __COUNTER__.
+    target_compile_options(bench_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 endforeach()

@@ -44,6 +44,8 @@ void leave_leftovers(World& world) {
         if (world.happens(0.3)) leave_lane_maps(world, device);
         for (DevicePort& port : device.ports) {
             if (port.guid) leave_in_end_port(world, port, lids);
+            if (world.happens(0.2)) port.info.neighbour_mtu = Mtu::bytes256;
+            if (world.happens(0.2)) port.info.operational_vls = 1;
             // Links between switches stay in Init, or these tables would be a deadlock that no manager caused.
             if (!device.is_switch() && port.info.link_is_up() && world.happens(0.5))
                 port.info.state = world[port.cable].info.state =

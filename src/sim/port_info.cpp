@@ -166,8 +166,13 @@ void serve_port_info(Exchange& exchange) {
         return exchange.refuse("the device does not know the modifier's extended-speeds bit");
     const PortRef at{exchange.in.node, number == 0 ? device.end_port(exchange.in.port) : PortNum{number}};
 
+    // Capacities may have been edited since power-on.
+    PortInfo& port = exchange.device.ports[at.port].info;
+    port.neighbour_mtu = std::min(port.neighbour_mtu, port.mtu_capacity);
+    port.operational_vls = std::min(port.operational_vls, port.vl_capacity);
+
     const bool going_down = exchange.is_set() && set_port_info(exchange, at);
-    PortInfo info = device.ports[at.port].info;
+    PortInfo info = port;
     info.local_port = exchange.in.port;
     if (going_down) info.state = PortState::down;
     if (!exchange.is_set() && info.m_key_protection != 0 && exchange.request.m_key != info.m_key) info.m_key = 0;

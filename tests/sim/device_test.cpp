@@ -171,6 +171,8 @@ TEST_F(Traffic, NeedsActiveLinksRoutesLanesAndASharedPartition) {
     SlToVl map;
     map.lanes[3] = Vl{1};
     set({1}, SlToVl::all_inputs | 2, map);
+    EXPECT_THAT(drops(Sl{3}), IsEmpty());
+    change_port({1}, 2, [](auto& info) { info.operational_vls = 1; });
     EXPECT_THAT(drops(Sl{3}), ElementsAre(sim::Drop::lane)) << "only lane 0 is operational";
 
     const Pkey limited{0x12};
@@ -219,7 +221,6 @@ TEST_F(Watchdog, CatchesTheWriteThatClosesACreditLoop) {
     map.lanes[1] = Vl{1};
     fabric.edit(node("C")).set_lane_map(PortNum{1}, PortNum{2}, map);
     fabric.edit(node("C")).set_lane_map(PortNum{0}, PortNum{2}, map);
-    fabric.edit(node("C")).ports[PortNum{2}].info.operational_vls = 2;
     EXPECT_NE(fabric.find_loop(), "");
     fabric.set_service_levels([](PortRef, Lid) { return Sl{1}; });
     EXPECT_EQ(fabric.find_loop(), "");

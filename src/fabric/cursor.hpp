@@ -14,7 +14,7 @@ namespace weft {
 // A step that fails consumes nothing but blanks.
 class Cursor {
 public:
-    explicit Cursor(std::string_view text) : rest_(trimmed(text)) {}
+    explicit Cursor(std::string_view text) : rest_(trimmed(text)) { skip(0); }
 
     [[nodiscard]] std::string_view rest() const { return rest_; }
 
@@ -54,7 +54,7 @@ public:
         return value;
     }
 
-    std::string_view word() { return skip(std::min(rest_.find_first_of(" \t"), rest_.size())); }
+    std::string_view word() { return skip(std::min(rest_.find_first_of(" \t\xC2\x1B"), rest_.size())); }
 
     // Up to the next quote.
     std::optional<std::string_view> quoted() { return quoted_to(rest_.find('"', 1)); }
@@ -62,10 +62,17 @@ public:
     std::optional<std::string_view> quoted_greedily() { return quoted_to(rest_.rfind('"')); }
 
 private:
+    // Its length. Text copied from a web page has no-break spaces, and a terminal's log has colour codes.
+    [[nodiscard]] std::size_t leading_blank() const {
+        if (rest_.starts_with("\x1B["))
+            return std::min(rest_.find_first_not_of("0123456789;?", 2), rest_.size() - 1) + 1;
+        return rest_.starts_with("\xC2\xA0") ? 2 : std::size_t{rest_.starts_with(' ') || rest_.starts_with('\t')};
+    }
+
     std::string_view skip(std::size_t count) {
         const std::string_view skipped = rest_.substr(0, count);
         rest_.remove_prefix(count);
-        while (rest_.starts_with(' ') || rest_.starts_with('\t')) rest_.remove_prefix(1);
+        while (const std::size_t blank = leading_blank()) rest_.remove_prefix(blank);
         return skipped;
     }
 

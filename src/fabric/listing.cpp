@@ -157,7 +157,7 @@ private:
         if (cursor.take_through("#")) {
             port.lid = take_lid(cursor);
             cursor.quoted_greedily();
-            for (const std::string_view word : words(cursor.rest()))
+            for (const std::string_view word : words(cursor.rest(), " \t\xC2\xA0\x1B"))
                 if (const auto rate = parse_link_rate(word)) port.rate = rate;
         }
         nodes.back().ports.push_back(std::move(port));

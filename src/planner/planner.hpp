@@ -1,7 +1,6 @@
 // The only way to a forwarding table that gets written: whatever it returns has passed the verifier.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>

@@ -6,6 +6,7 @@
 #include "routing/automatic.hpp"
 #include "routing/min_hop.hpp"
 #include "routing/option_checks.hpp"
+#include "routing/stored_tables.hpp"
 #include "routing/tree/fat_tree.hpp"
 
 namespace weft {
@@ -40,6 +41,7 @@ std::span<const Engine> engines() {
          "up/down, ranked from the hosts",
          route_down_up,
          {connect_roots, routing_order, ignored_ports, hop_weights, port_search_orders, scatter_ports, port_shifting}},
+        {"file", "tables or hop counts from dump files", route_from_file, {stored_tables, stored_hops}},
     };
     return table;
 }

@@ -2,8 +2,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.hpp"
+#include "routing/completion.hpp"
 #include "routing/option_checks.hpp"
+#include "routing/up_down.hpp"
 
 namespace weft {
 namespace {
@@ -45,6 +50,33 @@ void for_each_placed(const Topology& topology, const Stored<Contents>& stored, D
                             {stored.file, unknown[0]->line}});
 }
 
+// Gives each LID that has no entry the least used of the ports that are nearest to its switch.
+void fill_from_hops(const SwitchGraph& graph, const StoredHops& stored, Routes& routes) {
+    const Topology& topology = graph.topology();
+    const Indexed<Lid, Lid> present = present_lids(topology, stored.holders);
+    for_each_placed(topology, stored, routes.warnings, [&](SwitchId at, const NearestPorts& nearest) {
+        ForwardingTable& table = routes.tables[at];
+        std::array<unsigned, 256> loads{};
+        for (const PortNum port : table.entries()) ++loads[port.value()];
+        for (const NearestPorts::Row& row : nearest.rows) {
+            const SwitchId target =
+                present[row.lid] == Lid{} ? at : topology[topology.owner_of(present[row.lid])].attachment.id;
+            std::vector<PortNum> choices;
+            for (const PortNum port : std::span(nearest.ports).subspan(row.first, row.count))
+                if (graph.channel_at(at, port)) choices.push_back(port);
+            if (target == at || choices.empty()) continue;
+            for (const Destination& destination : graph.destinations(target))
+                for (const Lid lid : destination.lids()) {
+                    if (table[lid] != no_port) continue;
+                    const PortNum best =
+                        std::ranges::min(choices, {}, [&](PortNum port) { return loads[port.value()]; });
+                    table.set(lid, best);
+                    loads[best.value()] += destination.is_host ? 1 : 0;
+                }
+        }
+    });
+}
+
 }  // namespace
 
 ForwardingTables place_tables(const Topology& topology, const StoredTables& stored, Diagnostics& warnings) {
@@ -70,6 +102,34 @@ ForwardingTables place_tables(const Topology& topology, const StoredTables& stor
              "That is harmless if those hosts are switched off.",
              {stored.file}});
     return tables;
+}
+
+Result<Routes, Refusal> route_from_file(const Topology& topology, const RoutingOptions& options) {
+    if (!options.stored_tables && !options.stored_hops)
+        return Refusal{"it has neither an lfts_file nor a lid_matrix_file"};
+    const SwitchGraph graph(topology);
+    Routes routes{.tables = ForwardingTables(graph.switch_slots())};
+    if (options.stored_tables) routes.tables = place_tables(topology, *options.stored_tables, routes.warnings);
+    if (options.stored_hops) fill_from_hops(graph, *options.stored_hops, routes);
+    if (std::ranges::none_of(routes.tables, &ForwardingTable::block_count))
+        return Refusal{"its files name no switch of this fabric"};
+    routes.method = "from " + (options.stored_tables ? options.stored_tables->file : options.stored_hops->file);
+
+    const ForwardingTables given = routes.tables;
+    // If they cannot be completed, the verifier has the last word, and shows the loop.
+    if (!complete_routes(graph, routes))
+        routes.backbones = {UpDown(graph, order_from(graph, central_switches(graph))).parents()};
+
+    std::size_t overruled = 0;
+    for (const SwitchId at : graph.switches())
+        for (const Lid lid : NumberRange<Lid>(0, given[at].entries().size()))
+            overruled += given[at][lid] != no_port && given[at][lid] != routes.tables[at][lid] ? 1 : 0;
+    if (overruled > 0)
+        routes.warnings.push_back({"W4312",
+                                   fmt::format("The engine file changed {} whose routes did not arrive on this fabric.",
+                                               counted(overruled, "entry", "entries")),
+                                   "`weft verify` shows what is wrong with the file's routes."});
+    return routes;
 }
 
 }  // namespace weft

@@ -67,7 +67,12 @@ TEST(ReadFabric, ReportsNonsenseAndClashingLidsButDoesNotAssignThem) {
 TEST(ReadFabric, MeansTheSameHoweverTheFileWasSaved) {
     const std::string clean = write_fabric(parsed(dump));
     for (const std::string& variant :
-         {"\xEF\xBB\xBF" + edited("\n", "\r\n"), edited("\t", "  "), edited("\n", "\n\n  "), edited("Switch", "SWITCH"),
+         {"\xEF\xBB\xBF" + edited("\n", "\r\n"), edited("\t", "  "), edited("\n", "\n\n  "),
+          edited("Switch", "\x1B[1mSWITCH\x1B[0m"),
+          edited(" 4x",
+                 "\xC2\xA0"
+                 "4x"),
+          edited("\t", "\xC2\xA0"),
           "[root@head ~]# ibnetdiscover &\n[1] 4242\nibwarn: [77] mad_rpc: failed\n" + std::string(dump) + "$ ", clean})
         EXPECT_EQ(write_fabric(parsed(variant)), clean) << variant;
 }

@@ -1,0 +1,1 @@
+weft_test(planner USES weft::planner LABEL threaded)

@@ -1,0 +1,1 @@
+weft_test(dump_judges USES weft::dumps weft::verify LABEL outside)

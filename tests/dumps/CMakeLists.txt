@@ -1,0 +1,1 @@
+weft_test(dumps USES weft::dumps weft::planner)

@@ -1,0 +1,2 @@
+weft_test(offline USES weft::fabric)
+add_dependencies(test_offline weft)

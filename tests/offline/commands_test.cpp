@@ -1,0 +1,101 @@
+// The offline commands, run as an operator would.
+#include <gmock/gmock.h>
+
+#include "support/fabrics.hpp"
+#include "support/paths.hpp"
+#include "support/process.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+struct Weft : testing::Test {
+    // Returns what it printed.
+    std::string run(Words words, int expected_status) {
+        words.insert(words.begin(), program("weft"));
+        Process process(words, folder.path());
+        EXPECT_EQ(process.wait().value_or(-1), expected_status) << process.output();
+        return process.output();
+    }
+
+    void generate(const std::string& recipe) { folder.write("f.net", run({"generate", recipe}, 0)); }
+
+    ScratchFolder folder;
+};
+
+TEST_F(Weft, RoutesAGeneratedTreeAndVerifiesItsOwnDumps) {
+    folder.write("f.net", run({"generate", "fattree3", "4", "--seed", "5"}, 0));
+    EXPECT_THAT(run({"route", "f.net", "-l", "1", "-o", "out/new"}, 0),
+                AllOf(HasSubstr("16 host ports, 20 switches, 32 cables"), HasSubstr("1.0000 shift")));
+    EXPECT_THAT(run({"verify", "f.net", "out/new/opensm-lfts.dump"}, 0), HasSubstr("All routes  sound"));
+    EXPECT_THAT(run({"verify", "out/new/weft-fabric.net", "out/new/opensm.fdbs", "--json"}, 0),
+                HasSubstr(R"("passed": true)"));
+    EXPECT_THAT(run({"verify", "f.net", "out/new/opensm.fdbs"}, 2),
+                HasSubstr("which port of this fabric has which LID"));
+}
+
+TEST_F(Weft, ShowsACreditLoopByName) {
+    generate("ring 5 1");
+    EXPECT_THAT(run({"route", "f.net", "-R", "minhop,no_fallback"}, 1), HasSubstr("credit loop"));
+    run({"route", "f.net", "-R", "minhop", "--allow_credit_loops", "-o", "."}, 0);
+    EXPECT_THAT(run({"verify", "f.net", "opensm-lfts.dump"}, 1),
+                AllOf(HasSubstr("CREDIT LOOP of 5 hops"),
+                      testing::ContainsRegex("sw01 port . -> sw0. port ., lane 0, for node0000")));
+}
+
+TEST_F(Weft, JudgesRoutesToSwitchesUnlessToldNotTo) {
+    generate("mesh 2 1");
+    run({"route", "f.net", "-o", "."}, 0);
+    std::string tables = contents_of(folder.path() / "opensm-lfts.dump");
+    folder.write("holed", tables.replace(tables.find("0x0004 002"), 10, "0x0004 255"));
+    EXPECT_THAT(run({"verify", "f.net", "holed"}, 1), HasSubstr("sw00 has no entry"));
+    run({"verify", "f.net", "holed", "--hosts-only"}, 0);
+}
+
+TEST_F(Weft, RanksSoundEnginesFirst) {
+    generate("ring 5 1");
+    const std::string table = run({"route", "f.net", "--compare", "-R", "ftree,minhop,updn"}, 0);
+    EXPECT_THAT(table, testing::ContainsRegex("updn .* sound\nminhop .* CREDIT LOOP\nftree +declines"));
+    EXPECT_THAT(run({"route", "f.net", "--compare", "--json"}, 0), HasSubstr(R"("refusal": )"));
+}
+
+TEST_F(Weft, ForeseesWhatAFaultCosts) {
+    generate("fattree2 4 2 2");
+    EXPECT_THAT(run({"plan", "f.net", "--without", "leaf0001:3"}, 0),
+                AllOf(HasSubstr("from leaf0001 port 3 to spine0000 port 2"), HasSubstr("nobody"),
+                      HasSubstr("shift 1.0000 -> 0.")));
+    EXPECT_THAT(run({"plan", "--without", "leaf0001[3]", "--without", "SPINE0001", "f.net"}, 1),
+                AllOf(HasSubstr("2 host ports"), HasSubstr("node00003 (leaf0001 port 2)")));
+    EXPECT_THAT(run({"plan", "f.net", "--without", "leaf0002", "--json"}, 1), HasSubstr(R"("node": "node00004")"));
+}
+
+TEST_F(Weft, RefusesBadInputWithItsCause) {
+    generate("fattree2 4 2 2");
+    for (const auto& [words, cause] : std::vector<std::pair<Words, const char*>>{
+             {{"route", "absent"}, "absent: cannot be read"},
+             {{"route", "f.net", "-l", "8"}, "from 0 to 7"},
+             {{"route", "f.net", "-R", "ftee"}, "ftee"},
+             {{"route", "f.net", "-o", "f.net/x"}, "cannot be written"},
+             {{"route", "f.net", "--compare", "-o", "x"}, "Leave one"},
+             {{"verify", "f.net", "f.net"}, "holds no switch's table"},
+             {{"plan", "f.net"}, "--without"},
+             {{"plan", "f.net", "--without", "leaf"}, "fits 4 nodes"},
+             {{"plan", "f.net", "--without", "leaf0001 port 9"}, "has no port 9"},
+             {{"plan", "f.net", "--without", "root"}, "no node is named"},
+             {{"generate", "fattree3", "7"}, "even"}})
+        EXPECT_THAT(run(words, 2), HasSubstr(cause));
+}
+
+TEST_F(Weft, PrintsNoControlCharacterFromADescription) {
+    folder.write("f.net", "Switch 2 \"s\"\n[1] \"h\"[1]\nHca 1 \"h\" # \"a\x1b]0;\xff\"\n[1] \"s\"[1]\n");
+    EXPECT_THAT(run({"plan", "f.net", "--without", "s:1"}, 1),
+                AllOf(HasSubstr("a\\x1b]0;\\xff"), Not(HasSubstr("\x1b"))));
+    EXPECT_THAT(run({"plan", "f.net", "--without", "s:1", "--json"}, 1), HasSubstr("a\\\\x1b]0;\\\\xff"));
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,1 +1,2 @@
-weft_room(store USES weft::base)
+find_package(SQLite3 REQUIRED)
+weft_room(store USES weft::wire SQLite::SQLite3)

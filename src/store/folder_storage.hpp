@@ -5,30 +5,78 @@
 #include <optional>
 
 #include "base/event_loop.hpp"
+#include "base/files.hpp"
 #include "base/log.hpp"
-
+#include "store/state_file.hpp"
 #include "store/storage.hpp"
 
 namespace weft {
 
-// Storage in the cache folder. It reads when it is made, and writes on the given loop.
-class FolderStorage final : public Storage {
+// Storage in the cache folder: the state file, and OpenSM's guid2lid beside it. It reads when it is made, and writes
+// on the given loop, a few times a second at most. What the disk refuses is kept, and tried again.
+class FolderStorage final : public Storage, public store::RegistrationStore {
 public:
     FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log);
     // Writes what is still unwritten. The writer's loop must be at rest.
     ~FolderStorage() override { write(); }
 
     void save_lids(std::vector<LidEntry> lids) override;
+    void save_drains(std::vector<Drain> drains) override;
+
+    store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
+    void keep(const store::Registration& registration) override;
+    void drop(const store::Registration& registration) override;
+
+    // Those of earlier runs, the oldest first.
+    std::vector<store::Event> take_events() { return std::exchange(events_, {}); }
+    // For any thread.
+    void save_event(store::Event event);
+
+    // Adds the registrations of an opensm-sa.dump to those that the SA will take. Call it before the SA starts.
+    void import_dump(std::string_view text, const std::string& file);
+    // From now on, keeps an opensm-sa.dump at this path current. An empty path ends that. For any thread.
+    void keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix);
 
 private:
-    void write();
+    struct DumpWish {
+        std::filesystem::path path;
+        std::uint64_t subnet_prefix = 0;
+    };
 
-    std::filesystem::path guid2lid_;
+    void read_guid2lid();
+    std::optional<store::State> open_state();
+    bool set_aside(const store::FileFault& fault);
+    void complain(const store::FileFault& fault);
+
+    void note(const std::function<void(store::Changes&)>& change);
+    // Returns how long to rest.
+    Duration write();
+    bool write_state();
+    void write_dump(const DumpWish& wish);
+    void write_text(const std::filesystem::path& path, std::string_view text, Readers readers, bool& due);
+
+    std::filesystem::path guid2lid_, state_path_;
     const Log& log_;
-    bool failing_ = false;
+    store::Registrations registrations_;
+    std::vector<store::Event> events_;
 
     std::mutex mutex_;
-    std::optional<std::vector<LidEntry>> unwritten_;
+    store::Changes noted_;
+    DumpWish dump_wish_;
+
+    // The writer's own.
+    std::optional<store::StateFile> file_;
+    store::Changes unwritten_;
+    std::optional<std::vector<LidEntry>> latest_lids_;
+    std::optional<std::vector<Drain>> latest_drains_;
+    std::filesystem::path dumped_to_;
+    bool guid2lid_due_ = false;
+    bool dump_due_ = false;
+    bool failing_ = false;
+    ThrottledLog throttled_;
+
+    EventLoop& loop_;
+    Timer rest_;
     Wakeup writer_;
 };
 

@@ -1,0 +1,246 @@
+#include "store/state_file.hpp"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace weft::store {
+namespace {
+
+constexpr int application_id = 0x57454654;  // "WEFT"
+constexpr int busy_timeout_ms = 1000;
+
+// While the disk refuses them, changes pile up. Past this many, the file's registrations are given up instead.
+constexpr std::size_t most_unwritten = 1 << 20;
+
+constexpr const char* schema = R"(
+    CREATE TABLE lids (port INTEGER PRIMARY KEY, first INTEGER, last INTEGER, departure INTEGER);
+    CREATE TABLE drains (node INTEGER, port INTEGER);
+    CREATE TABLE registrations (key BLOB PRIMARY KEY, record BLOB) WITHOUT ROWID;
+    CREATE TABLE events (id INTEGER PRIMARY KEY, time_ms INTEGER, severity INTEGER, text BLOB);
+)";
+
+// Faults are thrown within this file, and caught by attempt().
+void check(sqlite3* database, int status) {
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+    // Our SQL is right, so a plain error means that a table or a column is missing.
+    throw FileFault{sqlite3_errmsg(database),
+                    status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR};
+}
+
+template <class Work>
+auto attempt(Work work) -> Result<decltype(work()), FileFault> {
+    try {
+        return work();
+    } catch (const FileFault& fault) {
+        return fault;
+    }
+}
+
+void execute(sqlite3* database, const std::string& sql) {
+    check(database, sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+class Statement {
+public:
+    Statement(sqlite3* database, const char* sql) : database_(database) {
+        check(database, sqlite3_prepare_v2(database, sql, -1, &statement_, nullptr));
+    }
+    Statement(const Statement&) = delete;
+    Statement& operator=(const Statement&) = delete;
+    ~Statement() { sqlite3_finalize(statement_); }
+
+    void run(const auto&... values) {
+        int place = 0;
+        (check(database_, bind(++place, values)), ...);
+        next_row();
+        sqlite3_reset(statement_);
+    }
+
+    bool next_row() {
+        const int status = sqlite3_step(statement_);
+        check(database_, status);
+        return status == SQLITE_ROW;
+    }
+    std::int64_t number(int column) { return sqlite3_column_int64(statement_, column); }
+    std::string bytes(int column) {
+        const auto* first = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+        return {first, first + sqlite3_column_bytes(statement_, column)};
+    }
+
+private:
+    int bind(int place, std::uint64_t number) {
+        return sqlite3_bind_int64(statement_, place, static_cast<std::int64_t>(number));
+    }
+    int bind(int place, const std::string& bytes) {
+        return sqlite3_bind_blob64(statement_, place, bytes.data(), bytes.size(), SQLITE_STATIC);
+    }
+
+    sqlite3* database_;
+    sqlite3_stmt* statement_ = nullptr;
+};
+
+std::int64_t single_number(sqlite3* database, const char* sql) {
+    Statement statement(database, sql);
+    return statement.next_row() ? statement.number(0) : 0;
+}
+
+// The number of its kind, then its layout.
+std::string record_of(const Registration& registration) {
+    return std::visit(
+        [&]<class Kind>(const Kind& one) {
+            std::array<std::uint8_t, 1 + Kind::Layout::bytes> bytes{static_cast<std::uint8_t>(registration.index())};
+            wire::encode(one, std::span(bytes).subspan(1));
+            return std::string(bytes.begin(), bytes.end());
+        },
+        registration);
+}
+
+std::string key_of(const Registration& registration, const std::string& record) {
+    return record.substr(0, 1 + std::visit([](const auto& one) { return one.key_bytes; }, registration));
+}
+
+template <std::size_t Index = 0>
+Registration registration_of(const std::string& record) {
+    if constexpr (Index == std::variant_size_v<Registration>) {
+        throw FileFault{"a registration in it is damaged", true};
+    } else {
+        using Kind = std::variant_alternative_t<Index, Registration>;
+        if (record.size() != 1 + Kind::Layout::bytes || record[0] != Index) return registration_of<Index + 1>(record);
+        return wire::decode<Kind>(std::vector<std::uint8_t>(record.begin() + 1, record.end()));
+    }
+}
+
+FileDescriptor open_privately(const std::string& path) {
+    FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (!file || ::fchmod(file.get(), 0600) != 0) throw FileFault{std::generic_category().message(errno)};
+    return file;
+}
+
+void apply(sqlite3* database, const Changes& changes) {
+    if (changes.lids) {
+        execute(database, "DELETE FROM lids");
+        Statement insert(database, "REPLACE INTO lids VALUES (?, ?, ?, ?)");
+        for (const LidEntry& entry : *changes.lids)
+            insert.run(entry.port.value(), entry.first.value(), entry.last.value(), entry.departure);
+    }
+    if (changes.drains) {
+        execute(database, "DELETE FROM drains");
+        Statement insert(database, "INSERT INTO drains VALUES (?, ?)");
+        for (const Drain& drain : *changes.drains) insert.run(drain.node.value(), drain.port.value());
+    }
+
+    if (changes.forget_registrations) execute(database, "DELETE FROM registrations");
+    Statement keep(database, "REPLACE INTO registrations VALUES (?, ?)");
+    Statement drop(database, "DELETE FROM registrations WHERE key = ?");
+    for (const auto& [key, record] : changes.registrations) record.empty() ? drop.run(key) : keep.run(key, record);
+
+    Statement add(database, "INSERT INTO events (time_ms, severity, text) VALUES (?, ?, ?)");
+    for (const Event& event : changes.events)
+        add.run(event.time.time_since_epoch().count(), static_cast<unsigned>(event.severity), event.text);
+    Statement(database, "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?").run(most_events);
+}
+
+}  // namespace
+
+void Changes::keep(const Registration& registration) {
+    const std::string record = record_of(registration);
+    registrations[key_of(registration, record)] = record;
+}
+
+void Changes::drop(const Registration& registration) {
+    registrations[key_of(registration, record_of(registration))].clear();
+}
+
+void Changes::add(Event event) {
+    if (events.size() >= 2 * most_events) events.erase(events.begin(), events.end() - most_events);
+    events.push_back(std::move(event));
+}
+
+void Changes::add(Changes later) {
+    if (later.lids) lids = std::move(later.lids);
+    if (later.drains) drains = std::move(later.drains);
+    if (later.forget_registrations || registrations.size() > most_unwritten) {
+        forget_registrations = true;
+        registrations.clear();
+    }
+    for (auto& [key, record] : later.registrations) registrations[key] = std::move(record);
+    for (Event& event : later.events) add(std::move(event));
+}
+
+bool Changes::empty() const {
+    return !lids && !drains && !forget_registrations && registrations.empty() && events.empty();
+}
+
+void StateFile::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
+
+Result<StateFile, FileFault> StateFile::open(const std::filesystem::path& path) {
+    return attempt([&] {
+        StateFile file;
+        // A file of its own, so that SQLite's locks stay SQLite's and others can still read the state.
+        file.lock_ = open_privately(path.string() + ".lock");
+        if (::flock(file.lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+            throw FileFault{"another manager is using it"};
+        open_privately(path);
+
+        sqlite3* database = nullptr;
+        const int status = sqlite3_open_v2(path.c_str(), &database, SQLITE_OPEN_READWRITE, nullptr);
+        file.database_.reset(database);
+        check(database, status);
+        sqlite3_busy_timeout(database, busy_timeout_ms);
+        file.check_or_create();
+        return file;
+    });
+}
+
+void StateFile::check_or_create() {
+    sqlite3* database = database_.get();
+    const std::int64_t application = single_number(database, "PRAGMA application_id");
+    const std::int64_t found = single_number(database, "PRAGMA user_version");
+    if (application == 0 && found == 0 && single_number(database, "SELECT count(*) FROM sqlite_master") == 0)
+        return execute(database, fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
+                                             application_id, version, schema));
+    if (application != application_id) throw FileFault{"it is another program's database", true};
+    if (found != version)
+        throw FileFault{fmt::format("it has version {}, and this release knows version {}", found, version), true};
+    Statement verdict(database, "PRAGMA quick_check(1)");
+    if (!verdict.next_row() || verdict.bytes(0) != "ok") throw FileFault{"it is damaged", true};
+}
+
+Result<State, FileFault> StateFile::read() {
+    return attempt([database = database_.get()] {
+        State state;
+        for (Statement row(database, "SELECT port, first, last, departure FROM lids ORDER BY first"); row.next_row();) {
+            const LidEntry entry{Guid{row.number(0)}, Lid{row.number(1)}, Lid{row.number(2)},
+                                 static_cast<std::uint64_t>(row.number(3))};
+            if (!entry.first.is_unicast() || !entry.last.is_unicast() || entry.last < entry.first)
+                throw FileFault{"a LID in it is damaged", true};
+            state.lids.push_back(entry);
+        }
+        for (Statement row(database, "SELECT node, port FROM drains ORDER BY rowid"); row.next_row();)
+            state.drains.push_back({Guid{row.number(0)}, PortNum{row.number(1)}});
+        for (Statement row(database, "SELECT record FROM registrations ORDER BY key"); row.next_row();)
+            state.registrations.push_back(registration_of(row.bytes(0)));
+        for (Statement row(database, "SELECT time_ms, severity, text FROM events ORDER BY id"); row.next_row();)
+            state.events.push_back({decltype(Event::time)(std::chrono::milliseconds(row.number(0))),
+                                    static_cast<Severity>(row.number(1) & 3), row.bytes(2)});
+        return state;
+    });
+}
+
+Result<Done, FileFault> StateFile::write(const Changes& changes) {
+    auto written = attempt([&] {
+        execute(database_.get(), "BEGIN IMMEDIATE");
+        apply(database_.get(), changes);
+        execute(database_.get(), "COMMIT");
+        return Done{};
+    });
+    if (!written) sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    return written;
+}
+
+}  // namespace weft::store

@@ -1,0 +1,1 @@
+weft_test(store USES weft::store)

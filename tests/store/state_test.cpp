@@ -1,0 +1,200 @@
+#include <gmock/gmock.h>
+#include <sqlite3.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "store/folder_storage.hpp"
+#include "store/sa_dump.hpp"
+#include "support/recorded_log.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace weft::store {
+namespace {
+
+using testing::ElementsAre;
+using testing::SizeIs;
+using testing::UnorderedElementsAreArray;
+
+constexpr Gid mgid{0xFF12'401B'FFFF'0000, Guid{1}};
+constexpr Guid host{0x0002'C903'0000'1234};
+constexpr LidEntry host_lids{host, Lid{8}, Lid{9}, 5};
+
+Registrations one_of_each() {
+    wire::ServiceRecord service{
+        .service_id = 7, .gid = {default_subnet_prefix, host}, .lease_seconds = 60, .key = {1, 2}};
+    std::ranges::copy(std::string_view("it's\nMC Group \\x41 data8=0x1"), service.name.begin());
+    return {
+        Alias{host, 9, Guid{99}},
+        Group{{.mgid = mgid, .q_key = 0xB1B, .mlid = Lid{0xC001}, .mtu = wire::exactly(Mtu::bytes2048), .scope = 2}},
+        Membership{.mgid = mgid, .member = host, .join_state = 9}, Service{service},
+        Subscription{
+            .port = host, .info = {.generic = 1, .subscribe = 1, .number = 64}, .queue_pair = 72, .sl = Sl{3}}};
+}
+
+class StateFolder : public testing::Test {
+protected:
+    void restart() {
+        storage.reset();
+        storage.emplace(folder.path(), loop, log.log());
+    }
+    void fill() {
+        storage->save_lids({host_lids});
+        storage->save_drains({{host, PortNum{3}}});
+        for (const Registration& registration : one_of_each()) storage->keep(registration);
+    }
+    void run_sql(const char* sql) const {
+        sqlite3* database = nullptr;
+        sqlite3_open(path.c_str(), &database);
+        EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
+        sqlite3_close(database);
+    }
+    static std::string contents(const std::filesystem::path& file) {
+        std::ifstream in(file, std::ios::binary);
+        return {std::istreambuf_iterator(in), {}};
+    }
+
+    test::ScratchFolder folder;
+    std::filesystem::path path = folder.path() / "weft.db";
+    test::RecordedLog log;
+    EventLoop loop{EventLoop::Time::simulated};
+    std::optional<FolderStorage> storage{std::in_place, folder.path(), loop, log.log()};
+};
+
+TEST_F(StateFolder, GivesBackAllThatWasKeptAndNothingThatWasDropped) {
+    fill();
+    const Membership other{.mgid = mgid, .member = Guid{5}, .join_state = 1};
+    storage->keep(other);
+    for (std::size_t i = 0; i <= most_events; ++i) storage->save_event({{}, Severity::warning, std::to_string(i)});
+    loop.run_for(1s);
+    storage->drop(Membership{.mgid = mgid, .member = other.member});
+    restart();
+
+    EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
+    EXPECT_THAT(storage->drains(), ElementsAre(Drain{host, PortNum{3}}));
+    EXPECT_EQ(storage->take_registrations(), one_of_each());
+    const std::vector<Event> events = storage->take_events();
+    ASSERT_THAT(events, SizeIs(most_events));
+    EXPECT_EQ(events.front(), (Event{{}, Severity::warning, "1"}));
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
+    EXPECT_EQ(log.count(""), 0U) << log.text();
+}
+
+TEST_F(StateFolder, LetsGuid2lidOverruleItButDoesNotNeedIt) {
+    fill();
+    storage.reset();
+    folder.write("guid2lid", "0x0002c90300001234 0x20 0x20\n");
+    restart();
+    EXPECT_THAT(storage->lids(), ElementsAre(LidEntry{host, Lid{0x20}, Lid{0x20}, host_lids.departure}));
+    std::filesystem::remove(folder.path() / "guid2lid");
+    restart();
+    EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
+}
+
+TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
+    const std::function<void()> mishaps[] = {
+        [&] { folder.write("weft.db", "this is no database, but it is somebody's"); },
+        [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA user_version = 2"); },
+        [&] { run_sql("UPDATE registrations SET record = x'00'"); }, [&] { run_sql("DROP TABLE drains"); }};
+    unsigned number = 0;
+    for (const auto& mishap : mishaps) {
+        fill();
+        storage.reset();
+        mishap();
+        const std::string before = contents(path);
+        restart();
+        EXPECT_EQ(log.count("W2301"), ++number) << log.text();
+        EXPECT_EQ(contents(fmt::format("{}.aside.{}", path.string(), number)), before);
+        EXPECT_THAT(storage->lids(), SizeIs(1)) << "from guid2lid";
+        EXPECT_THAT(storage->take_registrations(), SizeIs(0));
+    }
+}
+
+TEST_F(StateFolder, SaysOnceThatTheDiskIsFullAndCatchesUpLater) {
+    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+    rlimit usual{};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    const rlimit full{0, usual.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &full);
+    fill();
+    loop.run_for(1min);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, handler);
+    EXPECT_EQ(log.count("E2302"), 1U) << log.text();
+    EXPECT_EQ(log.count("guid2lid"), 1U) << log.text();
+
+    loop.run_for(6s);
+    EXPECT_EQ(log.count("being written again"), 1U);
+    restart();
+    EXPECT_EQ(storage->take_registrations(), one_of_each());
+}
+
+TEST_F(StateFolder, BelongsToOneManagerAtATime) {
+    fill();
+    {
+        FolderStorage second(folder.path(), loop, log.log());
+        second.save_drains({});
+        loop.run_for(1s);
+    }
+    EXPECT_EQ(log.count("another manager"), 1U);
+    restart();
+    EXPECT_THAT(storage->drains(), SizeIs(1));
+}
+
+TEST_F(StateFolder, IsWholeAfterAKillAtAnyMoment) {
+    storage.reset();
+    for (int round = 0; round < 8; ++round) {
+        const pid_t writer = fork();
+        if (writer == 0) {
+            restart();
+            for (std::uint8_t state = 0;; ++state, loop.run_for(1s))
+                for (int member = 0; member < 500; ++member)
+                    storage->keep(Membership{.member = Guid{member}, .join_state = state});
+        }
+        std::this_thread::sleep_for(round * 7ms);
+        kill(writer, SIGKILL);
+        waitpid(writer, nullptr, 0);
+
+        const Registrations found = FolderStorage(folder.path(), loop, log.log()).take_registrations();
+        EXPECT_THAT(found.size(), testing::AnyOf(0U, 500U));
+        for (const Registration& one : found)
+            ASSERT_EQ(std::get<Membership>(one).join_state, std::get<Membership>(found[0]).join_state);
+    }
+    EXPECT_EQ(log.count(""), 0U) << log.text();
+}
+
+TEST_F(StateFolder, KeepsAPrivateDumpThatReadsBackTheSame) {
+    const auto dump = folder.path() / "opensm-sa.dump";
+    storage->keep_dump(dump, default_subnet_prefix);
+    loop.run_for(1s);
+    fill();
+    loop.run_for(1s);
+    EXPECT_EQ(std::filesystem::status(dump).permissions(), std::filesystem::perms{0600});
+    storage->import_dump(contents(dump), dump);
+    EXPECT_THAT(storage->take_registrations(), UnorderedElementsAreArray(one_of_each())) << log.text();
+}
+
+TEST(SaDump, MeansTheSameAsPeopleSaveItAndIsRefusedWholeIfARecordIsWrong) {
+    const std::string group =
+        "MC Group 0xc000  (well known): mgid=0xff12401bffff0000:0x00000000ffffffff port_gid=0x0:0x0 qkey=0x00000b1b "
+        "mlid=0xc000 mtu=0x84 tclass=0x00 pkey=0xffff rate=0x83 pkt_life=0x92 sl_flow_hop=0x0 scope_state=0x21 "
+        "proxy_join=0x0";
+    const std::string member =
+        "mcm_port: port_gid=0xfe80000000000000:0x0002c90300001234 scope_state=0x21 proxy_join=0x0";
+    const auto clean = parse_sa_dump(group + "\n" + member + "\n", "dump");
+    ASSERT_THAT(*clean, SizeIs(2));
+    EXPECT_EQ(std::get<Group>(clean->front()).record.mtu, wire::exactly(Mtu::bytes2048));
+    EXPECT_EQ(
+        *parse_sa_dump("\xEF\xBB\xBF$ cat dump\r\n" + group + "\r\n\r\n\tMCM_PORT:\t" + member.substr(10), "dump"),
+        *clean);
+
+    EXPECT_EQ(parse_sa_dump(group + "\n" + member.substr(0, 40), "dump").error().place.line, 2U);
+    EXPECT_FALSE(parse_sa_dump(member, "dump"));
+    EXPECT_FALSE(parse_sa_dump("0x0002c90300001234 0x20 0x20", "dump"));
+}
+
+}  // namespace
+}  // namespace weft::store

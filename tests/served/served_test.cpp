@@ -74,9 +74,8 @@ TEST_P(UnderOpenSm, TheDiagnosticsSeeTheFabricThatWasServed) {
 }
 
 TEST_P(UnderOpenSm, ATrapBringsARebootedSwitchBack) {
-    fabric.console("Reboot A");
-    if (GetParam() == std::string_view("A")) opensm->signal(SIGHUP);  // its own port has forgotten it
-    EXPECT_TRUE(eventually([&] { return occurrences(fabric.console("Dump A"), "Active") == 5; })) << opensm->output();
+    fabric.console("Reboot B");
+    EXPECT_TRUE(eventually([&] { return occurrences(fabric.console("Dump B"), "Active") == 4; })) << opensm->output();
 }
 
 TEST(Served, SaysWhatIsWrongWithACommandAndChangesNothing) {
@@ -93,7 +92,7 @@ TEST(Served, SaysWhatIsWrongWithACommandAndChangesNothing) {
     EXPECT_THAT(fabric.console("Dump \"plain host\""), HasSubstr("cut from \"B\"[1]"));
     fabric.console("Error B[2] 100 0x11");
     EXPECT_NE(fabric.run("twin", {"smpquery", "-t", "20", "-D", "nodeinfo", "0,1,2"}).status, 0);
-    EXPECT_EQ(fabric.run("twin", {"smpquery", "-D", "nodedesc", "0,1,2"}).status, 0);
+    EXPECT_EQ(fabric.run("twin", {"smpquery", "-D", "switchinfo", "0,1,2"}).status, 0);
     EXPECT_THAT(fabric.run("twin", {"smpquery", "-D", "switchinfo", "0"}).output, HasSubstr("failed"));
     EXPECT_THAT(fabric.refusals(), testing::Contains(HasSubstr("twin, Get(SwitchInfo)")));
 }

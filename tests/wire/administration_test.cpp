@@ -228,5 +228,13 @@ TEST(Numbers, OfComponentsAreThoseThatOthersUse) {
     EXPECT_EQ(mask_within(&InformInfoRecord::info, &InformInfo::producer), be64toh(IB_IIR_COMPMASK_PRODTYPE));
 }
 
+TEST(Numbers, OfComponentsGiveTheMasksThatLinuxSends) {
+    EXPECT_EQ(mask_of(&PathRecord::destination_gid, &PathRecord::source_gid, &PathRecord::traffic_class,
+                      &PathRecord::path_count, &PathRecord::pkey),
+              0x340C);
+    EXPECT_EQ(mask_of(&MemberRecord::mgid, &MemberRecord::port_gid, &MemberRecord::pkey, &MemberRecord::join_state),
+              0x10083);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -11,6 +11,11 @@ set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS
                             WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(weft_test_main PRIVATE ${WEFT_COMMON_HEADERS} <gtest/gtest.h> <gmock/gmock.h>)
 
+add_library(weft_test_cluster STATIC support/cluster.cpp)
+target_include_directories(weft_test_cluster PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(weft_test_cluster PUBLIC weft::apps weft::sim)
+target_compile_options(weft_test_cluster PRIVATE -O1)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
     cmake_path(GET suite PARENT_PATH folder)

@@ -1,3 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/weft/CMakeLists.txt)
-    add_subdirectory(weft)
-endif()
+weft_room(apps USES weft::sm weft::sa EXCEPT weft weftd)
+
+add_subdirectory(weft)
+add_subdirectory(weftd)

@@ -25,9 +25,9 @@ public:
 private:
     static void call(const Job& job) { job(); }
 
-    void send(Job job, std::weak_ptr<Alarm> finished) {
-        outbound_.post([this, job = std::move(job), finished = std::move(finished)] {
-            job();
+    void send(Job job, const std::weak_ptr<Alarm>& finished) {
+        outbound_.post([this, work = std::move(job), finished] {
+            work();
             inbound_.post([finished] {
                 if (const auto alarm = finished.lock()) alarm->ring();
             });

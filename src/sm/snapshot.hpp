@@ -36,6 +36,7 @@ struct PortRecord {
 // What a node last told us.
 struct NodeRecord {
     wire::NodeInfo info;  // `port_guid` and `local_port` are those of the port by which it was first reached
+    wire::NodeDescription description;  // its own, where Node::description may be the operator's
     wire::SwitchInfo switch_info;
     Indexed<PortNum, PortRecord> ports;  // as Node::ports
 };

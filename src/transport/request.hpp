@@ -58,7 +58,7 @@ struct Reply {
 };
 
 // It lives in the frame of the coroutine that awaits it, so a request allocates nothing. Destroying it cancels it.
-class Request : public QueueLink {
+class SmpRequest : public QueueLink {
 public:
     struct Question {
         Target target;
@@ -68,9 +68,9 @@ public:
         Effort effort{};
     };
 
-    Request(Scheduler& scheduler, const Question& question, const wire::SmpPayload& payload)
+    SmpRequest(Scheduler& scheduler, const Question& question, const wire::SmpPayload& payload)
         : payload_(payload), scheduler_(scheduler), question_(question) {}
-    ~Request();
+    ~SmpRequest();
 
     static bool await_ready() { return false; }
     void await_suspend(std::coroutine_handle<> waiter);
@@ -91,9 +91,9 @@ private:
 };
 
 template <class Attribute>
-class [[nodiscard]] RequestFor : public Request {
+class [[nodiscard]] SmpRequestFor : public SmpRequest {
 public:
-    using Request::Request;
+    using SmpRequest::SmpRequest;
 
     Reply<Attribute> await_resume() {
         if (failure_.kind != Failure::Kind::none) return {.failure = failure_};

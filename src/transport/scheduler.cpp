@@ -15,7 +15,7 @@ constexpr unsigned smallest_window = 4;
 constexpr unsigned answers_per_growth = 256;
 constexpr std::size_t payload_offset = 64;
 
-bool answers(const wire::MadHeader& reply, const Request::Question& question) {
+bool answers(const wire::MadHeader& reply, const SmpRequest::Question& question) {
     // Bit 31 is a flag in some modifiers, which a device need not echo.
     return reply.method == wire::Method::get_response && reply.attribute == question.attribute &&
            (reply.modifier ^ question.modifier) << 1 == 0;
@@ -34,11 +34,11 @@ std::string to_string(const Failure& failure) {
     return fmt::format("refuses with status {:#06x}", static_cast<unsigned>(failure.status));
 }
 
-Request::~Request() {
+SmpRequest::~SmpRequest() {
     if (waiter_) scheduler_.withdraw(*this);
 }
 
-void Request::await_suspend(std::coroutine_handle<> waiter) {
+void SmpRequest::await_suspend(std::coroutine_handle<> waiter) {
     waiter_ = waiter;
     scheduler_.submit(*this);
 }
@@ -62,7 +62,7 @@ void Scheduler::adjust(const Settings& settings) {
     window_ = settings_.window;
 }
 
-void Scheduler::submit(Request& request) {
+void Scheduler::submit(SmpRequest& request) {
     Device& device = devices_[request.question_.target];
     if (device.admitted < settings_.device_window) {
         ++device.admitted;
@@ -78,20 +78,20 @@ void Scheduler::submit(Request& request) {
     device.waiting->push(request);
 }
 
-void Scheduler::admit(Request& request) {
+void Scheduler::admit(SmpRequest& request) {
     request.admitted_ = true;
     (request.question_.effort == Effort::background ? patient_ : urgent_).push(request);
 }
 
 // Sends nothing, since the request's owner may be half destroyed: the ticker or the caller does that.
-void Scheduler::withdraw(Request& request) {
+void Scheduler::withdraw(SmpRequest& request) {
     request.leave_queue();
     free_slot(request);
     if (!std::exchange(request.admitted_, false)) return;
 
     const auto found = devices_.find(request.question_.target);
     Device& device = found->second;
-    if (Request* next = device.waiting != nullptr ? device.waiting->pop() : nullptr) {
+    if (SmpRequest* next = device.waiting != nullptr ? device.waiting->pop() : nullptr) {
         admit(*next);
     } else if (--device.admitted == 0) {
         if (device.waiting != nullptr) spare_backlogs_.push_back(device.waiting);
@@ -101,7 +101,7 @@ void Scheduler::withdraw(Request& request) {
 
 void Scheduler::send_what_fits() {
     while (on_time_ < window_ && !free_slots_.empty()) {
-        Request* next = urgent_.pop();
+        SmpRequest* next = urgent_.pop();
         // Polls of silent nodes must leave slots for a repair.
         if (next == nullptr && free_slots_.size() > most_in_flight / 3) next = patient_.pop();
         if (next == nullptr) break;
@@ -110,8 +110,8 @@ void Scheduler::send_what_fits() {
     if (!ticker_.running() && !devices_.empty()) ticker_.start_after(tick_interval);
 }
 
-void Scheduler::send(Request& request) {
-    const Request::Question& question = request.question_;
+void Scheduler::send(SmpRequest& request) {
+    const SmpRequest::Question& question = request.question_;
     const auto route = addressing_.route_to(question.target);
     if (!route) {
         // Resuming its coroutine from here would re-enter whoever is submitting.
@@ -139,7 +139,7 @@ void Scheduler::send(Request& request) {
     transport_.send(directed_address, wire::to_mad(smp), {.timeout = timeout});
 }
 
-void Scheduler::free_slot(Request& request) {
+void Scheduler::free_slot(SmpRequest& request) {
     if (!request.slot_) return;
     Slot& slot = slots_[*request.slot_];
     if (!slot.overdue) --on_time_;
@@ -154,7 +154,7 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
     const auto transaction = static_cast<std::uint32_t>(header.transaction);
     const std::size_t slot = transaction & 0xFF;
     if (slot >= slots_.size() || slots_[slot].request == nullptr || slots_[slot].transaction != transaction) return;
-    Request& request = *slots_[slot].request;
+    SmpRequest& request = *slots_[slot].request;
 
     if (timed_out) {
         try_again(request, Failure::Kind::silence);
@@ -172,7 +172,7 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
     send_what_fits();
 }
 
-void Scheduler::try_again(Request& request, Failure::Kind why) {
+void Scheduler::try_again(SmpRequest& request, Failure::Kind why) {
     ++(why == Failure::Kind::silence ? counters_.timeouts : counters_.nonsense);
     if (request.tries_ > settings_.retries || request.question_.effort == Effort::hasty) {
         finish(request, {why});
@@ -183,14 +183,14 @@ void Scheduler::try_again(Request& request, Failure::Kind why) {
     admit(request);
 }
 
-void Scheduler::finish(Request& request, Failure failure) {
+void Scheduler::finish(SmpRequest& request, Failure failure) {
     withdraw(request);
     request.failure_ = failure;
     std::exchange(request.waiter_, {}).resume();
 }
 
 // Only a request that is answered on a later try shows a loss. One that never is shows a silent node.
-void Scheduler::adapt_window(const Request& answered) {
+void Scheduler::adapt_window(const SmpRequest& answered) {
     if (answered.tries_ == 1) {
         if (++answers_since_growth_ < answers_per_growth) return;
         window_ = std::min(window_ + 1, settings_.window);
@@ -202,7 +202,7 @@ void Scheduler::adapt_window(const Request& answered) {
 }
 
 void Scheduler::tick() {
-    while (Request* request = unroutable_.pop()) finish(*request, {Failure::Kind::no_route});
+    while (SmpRequest* request = unroutable_.pop()) finish(*request, {Failure::Kind::no_route});
 
     const Instant now = loop_.now();
     for (Slot& slot : slots_) {

@@ -49,18 +49,12 @@ public:
     Scheduler(EventLoop& loop, Transport& transport, Addressing& addressing, const Settings& settings);
 
     template <class Attribute>
-    RequestFor<Attribute> get(Target target, std::uint32_t modifier = 0, Effort effort = Effort::full) {
+    SmpRequestFor<Attribute> get(Target target, std::uint32_t modifier = 0, Effort effort = Effort::full) {
         return {*this, {target, wire::Method::get, Attribute::id, modifier, effort}, {}};
     }
 
-    // A Get that says who asks, as SMInfo does.
     template <class Attribute>
-    RequestFor<Attribute> get_showing(Target target, const Attribute& value, Effort effort = Effort::full) {
-        return {*this, {target, wire::Method::get, Attribute::id, 0, effort}, wire::payload_of(value)};
-    }
-
-    template <class Attribute>
-    RequestFor<Attribute> set(Target target, const Attribute& value, std::uint32_t modifier = 0) {
+    SmpRequestFor<Attribute> set(Target target, const Attribute& value, std::uint32_t modifier = 0) {
         return {*this, {target, wire::Method::set, Attribute::id, modifier, Effort::full}, wire::payload_of(value)};
     }
 
@@ -73,13 +67,13 @@ public:
     [[nodiscard]] const Counters& counters() const { return counters_; }
 
 private:
-    friend class Request;
+    friend class SmpRequest;
 
     // Overdue requests included. Some transports wedge at a few hundred.
     static constexpr unsigned most_in_flight = 192;
 
     struct Slot {
-        Request* request = nullptr;
+        SmpRequest* request = nullptr;
         std::uint32_t transaction = 0;
         Instant sent;
         Instant deadline;
@@ -88,18 +82,18 @@ private:
 
     struct Device {
         unsigned admitted = 0;
-        IntrusiveQueue<Request>* waiting = nullptr;  // borrowed while there is a backlog
+        IntrusiveQueue<SmpRequest>* waiting = nullptr;  // borrowed while there is a backlog
     };
 
-    void submit(Request& request);
-    void admit(Request& request);
-    void withdraw(Request& request);
+    void submit(SmpRequest& request);
+    void admit(SmpRequest& request);
+    void withdraw(SmpRequest& request);
     void send_what_fits();
-    void send(Request& request);
-    void free_slot(Request& request);
-    void try_again(Request& request, Failure::Kind why);
-    void finish(Request& request, Failure failure);
-    void adapt_window(const Request& answered);
+    void send(SmpRequest& request);
+    void free_slot(SmpRequest& request);
+    void try_again(SmpRequest& request, Failure::Kind why);
+    void finish(SmpRequest& request, Failure failure);
+    void adapt_window(const SmpRequest& answered);
     void tick();
 
     EventLoop& loop_;
@@ -109,9 +103,9 @@ private:
     Counters counters_;
 
     absl::flat_hash_map<Target, Device> devices_;
-    std::deque<IntrusiveQueue<Request>> backlogs_;
-    std::vector<IntrusiveQueue<Request>*> spare_backlogs_;
-    IntrusiveQueue<Request> urgent_, patient_, unroutable_;
+    std::deque<IntrusiveQueue<SmpRequest>> backlogs_;
+    std::vector<IntrusiveQueue<SmpRequest>*> spare_backlogs_;
+    IntrusiveQueue<SmpRequest> urgent_, patient_, unroutable_;
 
     std::array<Slot, most_in_flight> slots_;
     std::vector<std::uint8_t> free_slots_;

@@ -1,0 +1,62 @@
+// Where the parts and the threads are put together.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sa/administrator.hpp"
+#include "sm/manager.hpp"
+
+namespace weft {
+
+// Where each part runs. In virtual time they are all one loop.
+struct Loops {
+    EventLoop& manager;
+    EventLoop& planning;
+    EventLoop& administration;
+
+    static Loops all_on(EventLoop& loop) { return {loop, loop, loop}; }
+};
+
+// A whole subnet manager on one port. Destroy it with its loops at rest; without a stop() before, that is a kill.
+class Daemon {
+public:
+    // `finished` is called on the manager's loop.
+    Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config, const Log& log,
+           std::function<void(bool succeeded)> finished);
+    Daemon(const Daemon&) = delete;
+    Daemon& operator=(const Daemon&) = delete;
+    ~Daemon();
+
+    // Fails if another manager holds the port.
+    Result<Done> start();
+
+    Manager& manager() { return manager_; }
+
+private:
+    void dispatch(const Incoming& incoming);
+
+    Transport& transport_;
+    sa::Administrator administrator_;
+    Manager manager_;
+};
+
+// The loops of a real daemon. The manager's runs on the caller's thread, and each other on one of its own.
+class Threads {
+public:
+    [[nodiscard]] Loops loops() { return {manager_, planning_, administration_}; }
+    // For whatever writes files, so that a slow disk delays nothing else.
+    [[nodiscard]] EventLoop& disk() { return disk_; }
+
+    // Returns after stop(), with every loop at rest.
+    void run();
+    void stop() { manager_.stop(); }
+
+private:
+    EventLoop manager_{EventLoop::Time::real};
+    EventLoop planning_{EventLoop::Time::real};
+    EventLoop administration_{EventLoop::Time::real};
+    EventLoop disk_{EventLoop::Time::real};
+};
+
+}  // namespace weft

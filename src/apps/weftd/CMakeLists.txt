@@ -1,0 +1,4 @@
+weft_sources(sources)
+add_executable(weftd ${sources})
+target_link_libraries(weftd PRIVATE weft::apps spdlog::spdlog)
+target_compile_definitions(weftd PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

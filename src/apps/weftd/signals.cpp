@@ -1,0 +1,25 @@
+#include "apps/weftd/signals.hpp"
+
+#include <pthread.h>
+
+namespace weft {
+
+sigset_t block_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE}) sigaddset(&signals, number);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    return signals;
+}
+
+SignalThread::SignalThread(const sigset_t& signals, std::function<void(int)> handler)
+    : thread_([signals, handle = std::move(handler)](const std::stop_token& stop) {
+          for (int number = 0; sigwait(&signals, &number) == 0 && !stop.stop_requested();) handle(number);
+      }) {}
+
+SignalThread::~SignalThread() {
+    thread_.request_stop();
+    pthread_kill(thread_.native_handle(), SIGUSR1);
+}
+
+}  // namespace weft

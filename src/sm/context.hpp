@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/log.hpp"
+#include "sm/agenda.hpp"
+#include "sm/directed_routes.hpp"
+#include "store/storage.hpp"
+#include "transport/scheduler.hpp"
+
+namespace weft {
+
+// How many devices or ports one step works on at a time. It is far above the scheduler's window, so that those that
+// do not answer leave enough others to fill it.
+inline constexpr std::size_t steps_at_once = 512;
+
+// What lasts as long as the manager does.
+struct Surroundings {
+    EventLoop& loop;
+    Transport& transport;
+    Storage& storage;
+    const Log& log;
+    ThrottledLog& warnings;
+};
+
+// What every step of one term shares. A term begins with a discovery, and ends when the manager changes its role.
+class Context final : public Surroundings, private Addressing {
+public:
+    Context(const Surroundings& surroundings, std::shared_ptr<const Config> settings, std::uint64_t term);
+
+    // Takes effect on the next request.
+    void reconfigure(std::shared_ptr<const Config> settings);
+
+    // Whether a step may talk to the device that holds this port.
+    [[nodiscard]] bool is_usable(PortRef port) const {
+        return fabric.is_present(port) && !quarantine.holds(fabric.target_of(port));
+    }
+    [[nodiscard]] bool is_usable(SwitchId id) const { return is_usable({fabric.topology[id].node, management_port}); }
+
+    // A request has failed. The device is left alone until it answers a ping; then it is read again and marked dirty,
+    // so the step need do no more. `task` completes "when asked to".
+    void failed(Target target, Failure failure, std::string_view task, std::string_view name = {});
+    // Says it once for this device or place.
+    void warn(Target subject, Diagnostic diagnostic);
+    // For the line that sums up the pass.
+    void note_change(std::string change);
+
+    // Where the topology loses a cable or a switch, with all that was reached only through it.
+    void remove_cable(PortRef end);
+    // Returns the ports that led to it. The manager's own switch stays.
+    std::vector<PortRef> remove_switch(NodeId node);
+    // The same, and it is not looked for again for a while.
+    void set_aside_switch(NodeId node);
+    void recompute_routes();
+
+    std::shared_ptr<const Config> config;
+    FabricState fabric;
+    Quarantine quarantine;
+    DirectedRoutes directed_routes{fabric, quarantine};
+    Agenda agenda{loop};
+    Alarm ping_alarm{loop};  // a held device's ping may be due
+    Scheduler smps;
+
+    // The verified routing that is being installed. Null before the first.
+    std::shared_ptr<const Routes> routes;
+
+    bool subnet_is_up = false;
+    std::vector<std::string> changes;  // the first few
+    std::size_t change_count = 0;
+
+    // The M_Key to show to a device.
+    std::uint64_t key_for(Target target) override;
+
+private:
+    std::optional<wire::DirectedRoute> route_to(Target target) override { return directed_routes.route_to(target); }
+    void try_another_way(Target target) override { directed_routes.try_another_way(target); }
+    void note_departure(PortRef port);
+    void drop(const std::vector<SwitchId>& lost);
+};
+
+// For ThrottledLog.
+constexpr std::uint64_t subject_of(Target target) {
+    return std::uint64_t{target.via.value()} << 8 | target.exit.value();
+}
+
+}  // namespace weft

@@ -1,0 +1,89 @@
+#include "sm/fabric_state.hpp"
+
+namespace weft {
+
+NodeId FabricState::add_node(const wire::NodeInfo& info, std::string description) {
+    const NodeId id = topology.add_node({.type = static_cast<NodeType>(info.node_type),
+                                         .guid = info.node_guid,
+                                         .system_guid = info.system_guid,
+                                         .description = std::move(description),
+                                         .vendor_id = info.vendor_id,
+                                         .device_id = info.device_id},
+                                        info.port_count, info.port_guid);
+    NodeRecord record{.info = info};
+    record.ports.resize(info.port_count + 1);
+    records.add(Shared<NodeRecord>(std::move(record)));
+    incarnations.add(0);
+    installed.resize(topology.switches().size());
+    knowledge.resize(topology.switches().size());
+    return id;
+}
+
+void FabricState::store(PortRef ref, const wire::PortInfo& info) {
+    if ((*this)[ref].info != info) edit(ref).info = info;
+    const EndPortId id = topology[ref].end_port;
+    if (!id || ref == own) return;
+    if (info.capabilities().has(wire::Capability::is_sm))
+        managers.insert(id);
+    else
+        managers.erase(id);
+}
+
+void FabricState::forget_tables(PortRef ref) {
+    ++incarnations[ref.node];
+    const SwitchId id = topology[ref.node].switch_id;
+    for (const PortNum port : topology[ref.node].ports.ids()) {
+        if (!id && port != ref.port) continue;
+        PortRecord& record = edit({ref.node, port});
+        record.pkeys.clear();
+        record.tables.reset();
+    }
+    if (!id) return;
+    installed[id] = {};
+    knowledge[id] = {};
+    needs_plan = true;
+}
+
+bool FabricState::is_present(PortRef ref) const {
+    const SwitchId id = topology[ref.node].switch_id;
+    return id ? topology[id].present : ref == own || static_cast<bool>(topology[ref].peer);
+}
+
+Target FabricState::target_of(PortRef ref) const {
+    return ref == own || topology[ref.node].is_switch() ? Target{ref.node} : beyond(topology[ref].peer);
+}
+
+PortRef FabricState::port_at(Target target) const {
+    if (!target.via) return own;
+    if (target.exit != management_port) return topology[PortRef{target.via, target.exit}].peer;
+    return target.via == own.node ? own : PortRef{target.via, management_port};
+}
+
+std::string FabricState::name(Target target) const {
+    const PortRef port = port_at(target);
+    if (port) return topology[port].end_port ? topology.name(topology[port].end_port) : topology.name(port.node);
+    if (!target.via) return "The local port";
+    return fmt::format("The node at {}", topology.name(PortRef{target.via, target.exit}));
+}
+
+wire::Capabilities FabricState::capabilities(PortRef ref) const {
+    return (*this)[topology[ref.node].is_switch() ? PortRef{ref.node, management_port} : ref].info.capabilities();
+}
+
+std::uint32_t FabricState::port_info_modifier(PortRef ref) const {
+    return weft::port_info_modifier(ref.port, capabilities(ref));
+}
+
+bool FabricState::is_live(SwitchId id) const {
+    const NodeId node = topology[id].node;
+    for (const PortNum port : topology[node].external_ports())
+        if (topology[node].ports[port].peer && records[node]->ports[port].info.state >= wire::PortState::armed)
+            return true;
+    return false;
+}
+
+std::uint32_t port_info_modifier(PortNum port, wire::Capabilities device) {
+    return port.value() | (device.has(wire::Capability::extended_speeds) ? wire::understands_extended_speeds : 0);
+}
+
+}  // namespace weft

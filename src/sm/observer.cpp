@@ -1,0 +1,375 @@
+#include "sm/observer.hpp"
+
+#include "sm/port_settings.hpp"
+
+namespace weft {
+namespace {
+
+using wire::PortInfo;
+using wire::PortState;
+using wire::SwitchInfo;
+
+constexpr std::size_t ports_at_once = 4;
+constexpr unsigned most_route_repairs = 300;  // above the cables of any one switch
+
+std::vector<PortRef> external_ports(const Topology& topology, NodeId node) {
+    std::vector<PortRef> ports;
+    for (const PortNum port : topology[node].external_ports()) ports.push_back({node, port});
+    return ports;
+}
+
+}  // namespace
+
+Task<bool> Observer::find_own_port() {
+    if (!co_await prober_.identify_own_port()) co_return false;
+    if (fabric_.topology[fabric_.own.node].is_switch())
+        add({Job::Kind::explore, {fabric_.own.node}});
+    else
+        context_.agenda.look_at({fabric_.own.node});
+    co_return true;
+}
+
+Task<> Observer::observe() {
+    const Agenda::Items items = context_.agenda.take();
+    for (const SwitchId id : items.abandoned) abandon(id);
+    for (const Target target : items.revived) context_.quarantine.release(target);
+    for (const Target target : items.routes) add({Job::Kind::check_route, target});
+    for (const Target target : items.devices) add_device(target);
+    if (items.everything) add_everything();
+
+    while (!jobs_.empty()) {
+        co_await run_jobs();
+        const std::vector<PortRef> cables = std::exchange(touched_cables_, {});
+        co_await for_each_concurrently(cables, steps_at_once, [this](PortRef end) { return settle_cable(end); });
+    }
+    if (std::exchange(found_trunks_, false)) context_.recompute_routes();
+    scanned_.take();
+    probed_ = {};
+}
+
+void Observer::abandon(SwitchId id) {
+    const NodeId node = fabric_.topology[id].node;
+    context_.warn({node},
+                  {"E1113",
+                   fmt::format("Switch {} takes no new routes, and its old ones would now loop. It is set aside, "
+                               "with its hosts.",
+                               fabric_.topology.name(id)),
+                   "Restart that switch."});
+    context_.set_aside_switch(node);
+}
+
+void Observer::add(Job job) {
+    const bool scans = job.kind == Job::Kind::explore || job.kind == Job::Kind::rescan;
+    if (scans && !scanned_.insert(job.target.via) && job.kind == Job::Kind::rescan) return;
+    jobs_.push_back(job);
+    if (working_ < steps_at_once) idle_.ring();
+}
+
+void Observer::add_device(Target target) {
+    const bool is_node = target.exit == management_port;
+    add({is_node ? Job::Kind::rescan : Job::Kind::probe, target});
+}
+
+void Observer::add_everything() {
+    const Topology& topology = fabric_.topology;
+    for (const EndPortId id : topology.end_ports())
+        if (fabric_.is_present(topology[id].at)) add_device(fabric_.target_of(topology[id].at));
+}
+
+Task<> Observer::run_jobs() {
+    std::vector<Task<>> workers;
+    while (true) {
+        std::erase_if(workers, [](const Task<>& worker) { return worker.done(); });
+        while (!jobs_.empty() && working_ < steps_at_once) workers.push_back(work());
+        if (working_ == 0) co_return;
+        co_await idle_.wait();
+    }
+}
+
+Task<> Observer::work() {
+    ++working_;
+    while (!jobs_.empty()) {
+        const Job job = jobs_.front();
+        jobs_.pop_front();
+        const PortRef at{job.target.via, job.target.exit};
+        if (job.kind == Job::Kind::probe) {
+            co_await probe(at, job.effort);
+        } else if (job.kind != Job::Kind::check_route) {
+            co_await scan(at.node, job.kind == Job::Kind::explore);
+        } else if (co_await mend_route(job.target)) {
+            // The device was not to blame.
+            context_.quarantine.forget(job.target);
+            add_device(job.target);
+        }
+    }
+    if (--working_ == 0) idle_.ring();
+}
+
+// Reads the ports along the route, nearest first, so that no request is sent into a cable that has died and no timeout
+// is waited for. Each dead cable brings another route, so one trap reveals a dead switch whole.
+// Returns whether a cable was found dead.
+Task<bool> Observer::mend_route(Target target) {
+    bool mended = false;
+    for (unsigned round = 0; round < most_route_repairs; ++round) {
+        const auto exits = context_.directed_routes.exits_to(target);
+        if (!exits) break;
+        bool cut = false;
+        for (const PortRef exit : *exits) {
+            if (!context_.is_usable(exit)) break;
+            const auto reply =
+                co_await context_.smps.get<PortInfo>(Target{exit.node}, fabric_.port_info_modifier(exit));
+            if (!fabric_.is_present(exit)) {
+                cut = true;
+            } else if (!reply) {
+                cut = context_.directed_routes.exits_to(target) != exits;
+                if (!cut) context_.failed({exit.node}, reply.failure, "report on a port");
+            } else if (reply->state != fabric_[exit].info.state) {
+                cut = !reply->link_is_up();
+                take_port(exit, *reply, Effort::hasty);
+                add_device({exit.node});
+            }
+            if (cut || !reply) break;
+        }
+        if (!cut) break;
+        mended = true;
+    }
+    co_return mended;
+}
+
+Task<> Observer::scan(NodeId node, bool is_new) {
+    const PortRef self{node, management_port};
+    if (!fabric_.topology[node].is_switch()) {
+        co_await read_own_port();
+        co_return;
+    }
+    if (!is_new) co_await mend_route({node});
+    if (!context_.is_usable(self)) co_return;
+    const Failure failure = co_await read_switch(node, is_new);
+    if (failure.kind == Failure::Kind::none || !fabric_.is_present(self)) co_return;
+    if (!is_new || self == fabric_.own) {
+        context_.failed({node}, failure, "report on its ports");
+        co_return;
+    }
+    // Too little is known of it to route through it.
+    const std::string name = fabric_.topology.name(node);
+    for (const PortRef neighbour : context_.remove_switch(node))
+        context_.failed(beyond(neighbour), failure, "report on its ports", fabric_.placed(name, neighbour));
+}
+
+Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
+    const Target target{node};
+    const PortRef self{node, management_port};
+    Scheduler& smps = context_.smps;
+
+    auto info = co_await smps.get<SwitchInfo>(target);
+    if (!info) co_return info.failure;
+    if (!fabric_.is_present(self) || !accept_capacity(node, *info)) co_return Failure{};
+    if (info->port_state_changed && is_new) unconfirmed_.insert(node);
+    if (info->port_state_changed && !is_new && !unconfirmed_.contains(node)) {
+        // Clear the flag before reading the ports, so that a change during the read raises it again.
+        const auto cleared = co_await smps.set(target, *info);
+        if (!cleared) co_return cleared.failure;
+    }
+
+    const auto management = co_await smps.get<PortInfo>(target, fabric_.port_info_modifier(self));
+    if (!management) co_return management.failure;
+    const auto description = co_await smps.get<wire::NodeDescription>(target);
+    if (!fabric_.is_present(self)) co_return Failure{};
+    prober_.describe(node, description);
+
+    const SwitchId id = fabric_.topology[node].switch_id;
+    const PortInfo before = fabric_[self].info;
+    const bool as_we_left_it = info->linear_top == fabric_.switch_info(id).linear_top &&
+                               management->lid == before.lid && management->sm_lid == before.sm_lid;
+    if (!is_new && !as_we_left_it) context_.note_change(fmt::format("switch {} lost its tables", fabric_.name(target)));
+    if (is_new || !as_we_left_it) fabric_.forget_tables(self);
+
+    info.value.port_state_changed = false;
+    fabric_.records[node].edit().switch_info = *info;
+    fabric_.store(self, *management);
+    fabric_.topology.edit(id).enhanced_port0 = info->enhanced_port0;
+    fabric_.topology.edit(id).multicast_capacity = std::min<std::uint16_t>(info->multicast_capacity, 0x3FFF);
+    if (is_new) fabric_.topology.edit(node).ports[management_port].link = management_traits(*management, *info);
+    fabric_.dirty.insert(node);
+
+    Failure failure;
+    const Effort effort = is_new ? Effort::full : Effort::hasty;
+    const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
+    co_await for_each_concurrently(ports, ports_at_once,
+                                   [&](PortRef port) { return read_port(port, effort, failure); });
+    co_return failure;
+}
+
+bool Observer::accept_capacity(NodeId node, const SwitchInfo& info) {
+    constexpr std::uint32_t most_lids = last_unicast_lid.value() + 1;
+    const std::string name = fabric_.topology.name(node);
+    if (info.linear_capacity < 2) {
+        context_.set_aside_switch(node);
+        context_.warn({node},
+                      {"W1110", fmt::format("Switch {} has no linear forwarding table, and is set aside.", name),
+                       "Nothing can be routed through it. Check its firmware, or replace it."});
+        return false;
+    }
+    if (info.linear_capacity > most_lids)
+        context_.warn({node},
+                      {"W1111",
+                       fmt::format("Switch {} claims room for {} LIDs, but only {} exist. It is used for those.", name,
+                                   info.linear_capacity, most_lids - 1),
+                       "Check its firmware."});
+    const SwitchId id = fabric_.topology[node].switch_id;
+    fabric_.topology.edit(id).linear_capacity = std::min<std::uint32_t>(info.linear_capacity, most_lids);
+    return true;
+}
+
+// `effort` is for what is found behind the port.
+Task<> Observer::read_port(PortRef port, Effort effort, Failure& failure) {
+    if (failure.kind != Failure::Kind::none) co_return;
+    const auto reply = co_await context_.smps.get<PortInfo>(Target{port.node}, fabric_.port_info_modifier(port));
+    if (!fabric_.is_present(port)) co_return;
+    if (reply)
+        take_port(port, *reply, effort);
+    else if (reply.failure.kind == Failure::Kind::refusal)
+        take_port(port, {.state = PortState::down}, effort);  // some switches count ports that they do not have
+    else
+        failure = reply.failure;
+}
+
+Task<> Observer::read_own_port() {
+    const PortRef own = fabric_.own;
+    if (!co_await prober_.reread_own_adapter()) co_return;
+    const auto reply = co_await context_.smps.get<PortInfo>(Target{own.node}, fabric_.port_info_modifier(own));
+    if (!reply) {
+        context_.failed({own.node}, reply.failure, "report on its port");
+        co_return;
+    }
+    take_port(own, *reply, Effort::full);
+    fabric_.store(own, *reply);
+}
+
+void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
+    const Topology& topology = fabric_.topology;
+    const PortRef peer = topology[port].peer;
+    const PortInfo before = fabric_[port].info;
+    const wire::Capabilities device = fabric_.capabilities(port);
+    if (peer && info.state == PortState::active && before.state == PortState::active &&
+        info.active_rate(device) == before.active_rate(device))
+        return;
+
+    if (peer && (!info.link_is_up() || info.state < before.state)) note_flap(port);
+    fabric_.store(port, info);
+    if (info.link_is_up()) {
+        fabric_.dirty.insert(port.node);
+        if (info.state == PortState::init && before.state != PortState::init) context_.quarantine.release(beyond(port));
+        add({Job::Kind::probe, beyond(port), context_.quarantine.remembers(beyond(port)) ? Effort::full : effort});
+        return;
+    }
+
+    context_.quarantine.forget(beyond(port));
+    if (!peer) return;
+    const bool trunk = topology[peer.node].is_switch();
+    context_.note_change(trunk ? fmt::format("{} to {} is down", topology.name(port), topology.name(peer))
+                               : fmt::format("{} left", fabric_.name(beyond(port))));
+    context_.remove_cable(port);
+    // Its own trap may have had no way to us.
+    if (trunk) add_device({peer.node});
+}
+
+void Observer::note_flap(PortRef port) {
+    const Topology& topology = fabric_.topology;
+    const PortRef peer = topology[port].peer;
+    // Both ends see each loss, and only the first to be read counts it.
+    if (fabric_[peer].info.state <= PortState::init && fabric_[port].info.state > PortState::init &&
+        scanned_.contains(peer.node))
+        return;
+    const auto hold = context_.quarantine.note_flap(port, peer, context_.loop.now());
+    if (!hold) return;
+    fabric_.needs_plan = true;
+    const bool trunk = topology[port.node].is_switch() && topology[peer.node].is_switch();
+    const std::string action = fmt::format(
+        " Unless hosts depend on it, it is held out of routing until it has stayed up for {}.", readable(*hold));
+    context_.warn(beyond(std::min(port, peer)),
+                  {"W1112",
+                   fmt::format("The cable from {} to {} keeps losing its link.{}", topology.name(port),
+                               topology.name(peer), trunk ? action : ""),
+                   "Reseat or replace that cable."});
+}
+
+Task<> Observer::probe(PortRef from, Effort effort) {
+    if (!context_.is_usable(from) || context_.quarantine.holds(beyond(from)) || !probed_.insert(from).second) co_return;
+    const Prober::Finding found = co_await prober_.probe(from, effort);
+    if (!found.port) co_return;
+    probed_.insert(found.port);
+    touched_cables_.push_back(from);
+    if (!fabric_.topology[found.port.node].is_switch()) co_return;
+    found_trunks_ = true;
+    add({found.is_new ? Job::Kind::explore : Job::Kind::rescan, {found.port.node}});
+}
+
+// Both ends have been read by now, though perhaps one of them before the link came up.
+Task<> Observer::settle_cable(PortRef end) {
+    const PortRef far = fabric_.topology[end].peer;
+    for (const PortRef port : std::array{end, far}) {
+        if (!far || fabric_.topology[end].peer != far) co_return;
+        const PortState other = fabric_[port == end ? far : end].info.state;
+        const bool stale = !fabric_[port].info.link_is_up() ||
+                           (fabric_[port].info.state == PortState::active && other == PortState::init);
+        if (!stale || !context_.is_usable(port)) continue;
+        const auto reply =
+            co_await context_.smps.get<PortInfo>(fabric_.target_of(port), fabric_.port_info_modifier(port));
+        if (fabric_.topology[end].peer != far) co_return;
+        if (reply)
+            fabric_.store(port, *reply);
+        else
+            context_.failed(fabric_.target_of(port), reply.failure, "report on a port");
+    }
+    if (!fabric_[end].info.link_is_up() || !fabric_[far].info.link_is_up()) {
+        context_.remove_cable(end);
+        co_return;
+    }
+    fabric_.dirty.insert(end.node);
+    fabric_.dirty.insert(far.node);
+    update_link_traits(context_, end);
+}
+
+Task<bool> Observer::confirm_new_switches() {
+    confirmed_ = true;
+    co_await for_each_concurrently(unconfirmed_.ids(), steps_at_once / ports_at_once,
+                                   [this](NodeId node) { return confirm_switch(node); });
+    unconfirmed_.take();
+    co_return confirmed_;
+}
+
+Task<> Observer::confirm_switch(NodeId node) {
+    if (!context_.is_usable({node, management_port})) co_return;
+    SwitchInfo info = fabric_.records[node]->switch_info;
+    info.port_state_changed = true;
+    // A switch may hold a top that it would not accept.
+    if (info.linear_top.value() >= info.linear_capacity) info.linear_top = Lid{info.linear_capacity - 1};
+    const auto cleared = co_await context_.smps.set(Target{node}, info);
+    if (!cleared) {
+        context_.failed({node}, cleared.failure, "clear its change flag");
+        co_return;
+    }
+    fabric_.records[node].edit().switch_info.linear_top = info.linear_top;
+    const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
+    co_await for_each_concurrently(ports, ports_at_once, [this](PortRef port) { return confirm_port(port); });
+}
+
+Task<> Observer::confirm_port(PortRef port) {
+    const PortRef peer = fabric_.topology[port].peer;
+    const PortState state = fabric_[port].info.state;
+    bool same = true;
+    if (!peer || state != PortState::init) {
+        const auto reply = co_await context_.smps.get<PortInfo>(Target{port.node}, fabric_.port_info_modifier(port));
+        same = reply ? reply->state == state : reply.failure.kind == Failure::Kind::refusal;
+    } else if (port < peer || !unconfirmed_.contains(peer.node)) {
+        // A cable that was moved would be in Init again, so only its far end can tell.
+        const auto reply = co_await context_.smps.get<wire::NodeInfo>(beyond(port), 0, Effort::hasty);
+        same = reply && prober_.is_answer_of(*reply, peer);
+    }
+    if (same) co_return;
+    confirmed_ = false;
+    context_.agenda.look_at({port.node});
+}
+
+}  // namespace weft

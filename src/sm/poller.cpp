@@ -1,0 +1,94 @@
+#include "sm/poller.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t polls_at_once = 64;
+// Hosts raise traps too, so a sweep looks at only some of them, in turn.
+constexpr std::size_t end_ports_per_sweep = 256;
+
+}  // namespace
+
+void Poller::stop() {
+    sweeping_ = {};
+    pinging_ = {};
+    pings_.clear();
+}
+
+void Poller::sweep_soon() { sweep_alarm_.ring_at(swept_ + 1s); }
+
+Task<> Poller::sweep_for_ever() {
+    const Topology& topology = fabric_.topology;
+    while (true) {
+        if (context_.config->sweep_interval > 0s) sweep_alarm_.ring_after(context_.config->sweep_interval);
+        co_await sweep_alarm_.wait();
+        swept_ = context_.loop.now();
+        if (context_.config->always_sweep_fully) {
+            context_.agenda.look_at_everything();
+            continue;
+        }
+
+        std::vector<EndPortId> ports{fabric_.own_end_port()};
+        while (ports.size() <= std::min(end_ports_per_sweep, topology.end_ports().size()))
+            ports.emplace_back(next_end_port_++ % topology.end_ports().size());
+        std::vector<SwitchId> switches;
+        for (const SwitchId id : topology.switches()) switches.push_back(id);
+        co_await for_each_concurrently(switches, polls_at_once, [this](SwitchId id) { return poll_switch(id); });
+        co_await for_each_concurrently(ports, polls_at_once, [this](EndPortId id) { return poll_end_port(id); });
+    }
+}
+
+Task<> Poller::poll_switch(SwitchId id) {
+    if (!context_.is_usable(id)) co_return;
+    const Target target = fabric_.target_of(id);
+    const auto info = co_await context_.smps.get<wire::SwitchInfo>(target, 0, Effort::background);
+    if (!info || info->port_state_changed || info->linear_top != fabric_.switch_info(id).linear_top)
+        context_.agenda.look_at(target);
+}
+
+Task<> Poller::poll_end_port(EndPortId id) {
+    const PortRef port = fabric_.topology[id].at;
+    if (!context_.is_usable(port)) co_return;
+    const Target target = fabric_.target_of(port);
+    const auto now =
+        co_await context_.smps.get<wire::PortInfo>(target, fabric_.port_info_modifier(port), Effort::background);
+    const wire::PortInfo& known = fabric_[port].info;
+    const bool same = now && now->lid == known.lid && now->sm_lid == known.sm_lid && now->state == known.state &&
+                      now->capability_mask == known.capability_mask;
+    if (same) co_return;
+    context_.agenda.look_at({target.via});
+    if (target.exit != management_port) context_.agenda.look_at(target);
+}
+
+Task<> Poller::ping_for_ever() {
+    while (true) {
+        pings_.remove_if([](const Task<>& task) { return task.done(); });
+        for (const Target target : context_.quarantine.take_due(context_.loop.now())) pings_.push_back(ping(target));
+        if (const auto due = context_.quarantine.next_due()) context_.ping_alarm.ring_at(*due);
+        co_await context_.ping_alarm.wait();
+    }
+}
+
+// Some devices answer NodeInfo from hardware while their firmware hangs, so it asks for more.
+Task<> Poller::ping(Target target) {
+    const auto node = co_await context_.smps.get<wire::NodeInfo>(target, 0, Effort::background);
+    Failure failure = node.failure;
+    std::string name;
+    if (node) {
+        const auto port = co_await context_.smps.get<wire::PortInfo>(target, 0, Effort::background);
+        failure = port.failure;
+    }
+    if (node && failure.kind != Failure::Kind::none && !fabric_.port_at(target)) {
+        const auto description = co_await context_.smps.get<wire::NodeDescription>(target, 0, Effort::background);
+        if (description) name = fabric_.placed(description->text(), {target.via, target.exit});
+    }
+    if (!context_.quarantine.holds(target)) co_return;
+    if (failure.kind == Failure::Kind::none) {
+        context_.agenda.revive(target);
+    } else {
+        context_.quarantine.release(target);
+        context_.failed(target, failure, node ? "report on its port" : "say what it is", name);
+    }
+}
+
+}  // namespace weft

@@ -1,0 +1,196 @@
+#include "sm/port_programmer.hpp"
+
+#include "sm/port_settings.hpp"
+
+namespace weft {
+namespace {
+
+using wire::PortInfo;
+using wire::PortState;
+
+bool changes_link(const PortInfo& now, const PortInfo& wanted) {
+    return now.neighbour_mtu != wanted.neighbour_mtu || now.operational_vls != wanted.operational_vls;
+}
+
+}  // namespace
+
+PortInfo PortProgrammer::wanted(PortRef port) const {
+    PortInfo info = fabric_[port].info.unchanged();
+    apply_settings(context_, port, info);
+    return info;
+}
+
+std::vector<PortRef> PortProgrammer::dirty_end_ports() const {
+    const Topology& topology = fabric_.topology;
+    std::vector<PortRef> ports;
+    for (const NodeId node : fabric_.dirty.ids())
+        for (const Port& port : topology[node].ports)
+            if (port.end_port && topology[port.end_port].present && topology[port.end_port].lid != Lid{})
+                ports.push_back(topology[port.end_port].at);
+    const auto own = std::ranges::find(ports, fabric_.own);
+    if (own != ports.end()) std::iter_swap(ports.begin(), own);
+    return ports;
+}
+
+// It has all that it needs before it may carry traffic.
+bool PortProgrammer::is_ready(PortRef port, Tables tables) const {
+    const Topology& topology = fabric_.topology;
+    const SwitchId id = topology[port.node].switch_id;
+    const EndPort& holder = topology[id ? topology[id].management : topology[port].end_port];
+    const bool tables_loaded =
+        !id || tables == Tables::may_be_old ||
+        (fabric_.knowledge[id].current && fabric_.installed[id].shares_with(context_.routes->tables[id]));
+    return holder.lid != Lid{} && fabric_[holder.at].info.lid == holder.lid && tables_loaded;
+}
+
+bool PortProgrammer::may_write(PortRef port) const {
+    const PortRef peer = fabric_.topology[port].peer;
+    if (!context_.is_usable(port)) return false;
+    return !peer || (context_.is_usable(peer) && !context_.quarantine.holds(beyond(port)) &&
+                     !context_.quarantine.holds(beyond(peer)));
+}
+
+std::vector<PortRef> PortProgrammer::dirty_linked_ports() const {
+    const Topology& topology = fabric_.topology;
+    std::vector<PortRef> ports;
+    for (const NodeId node : fabric_.dirty.ids()) {
+        const SwitchId id = topology[node].switch_id;
+        if (id && topology[id].present && topology[id].enhanced_port0) ports.push_back({node, management_port});
+        for (const PortNum number : topology[node].external_ports()) {
+            const Port& port = topology[node].ports[number];
+            if (!port.peer || port.held_out) continue;
+            ports.push_back({node, number});
+            if (!fabric_.dirty.contains(port.peer.node)) ports.push_back(port.peer);
+        }
+    }
+    // Neighbours in the list then belong to different devices, which can all work at once.
+    std::ranges::stable_sort(ports, {}, [&](PortRef port) {
+        return topology[port.node].is_switch() ? port.port : topology[port].peer.port;
+    });
+    return ports;
+}
+
+Task<> PortProgrammer::address(const std::vector<PortRef>& end_ports) {
+    if (!end_ports.empty()) co_await write_settings(end_ports.front());
+    co_await for_each_concurrently(end_ports, steps_at_once, [this](PortRef port) { return write_settings(port); });
+}
+
+Task<> PortProgrammer::write_settings(PortRef port) {
+    if (!context_.is_usable(port)) co_return;
+    const PortInfo now = fabric_[port].info;
+    PortInfo info = wanted(port);
+    if (info == now.unchanged()) co_return;
+
+    const bool is_host = !fabric_.topology[port.node].is_switch();
+    if (is_host && (info.sm_lid != now.sm_lid || info.lid != now.lid))
+        fabric_.reregister.insert(fabric_.topology[port].end_port);
+    // An adapter takes a new MTU or lane count only through a new link.
+    if (is_host && port != fabric_.own && now.state > PortState::init && changes_link(now, info)) {
+        info.state = PortState::down;
+        context_.agenda.look_at({fabric_.topology[port].peer.node});
+    }
+    co_await write(port, info);
+}
+
+Task<> PortProgrammer::bring_up(std::vector<PortRef> ports, Tables tables) {
+    std::erase_if(ports, [&](PortRef port) {
+        const PortRef peer = fabric_.topology[port].peer;
+        return !is_ready(port, tables) || (peer && !is_ready(peer, tables));
+    });
+    co_await for_each_concurrently(ports, steps_at_once, [this](PortRef port) { return arm(port); });
+    co_await for_each_concurrently(ports, steps_at_once, [this](PortRef port) { return activate(port); });
+}
+
+Task<> PortProgrammer::arm(PortRef port) {
+    if (!may_write(port)) co_return;
+    // Timers can ride along with the new state. The MTU and the lanes must be in place before it.
+    if (fabric_[port].info.state != PortState::init || changes_link(fabric_[port].info, wanted(port)))
+        co_await write_settings(port);
+    if (!may_write(port) || fabric_[port].info.state != PortState::init) co_return;
+    PortInfo info = wanted(port);
+    info.state = PortState::armed;
+    co_await write(port, info);
+}
+
+Task<> PortProgrammer::activate(PortRef port) {
+    const PortRef peer = fabric_.topology[port].peer;
+    if (!may_write(port) || fabric_[port].info.state != PortState::armed) co_return;
+    if (peer && fabric_[peer].info.state < PortState::armed) co_return;
+    PortInfo info = wanted(port);
+    info.state = PortState::active;
+    info.client_reregister = must_reregister(port);
+    if (co_await write(port, info)) fabric_.reregister.erase(fabric_.topology[port].end_port);
+}
+
+bool PortProgrammer::must_reregister(PortRef port) const {
+    return !context_.config->no_client_reregistration && fabric_.reregister.contains(fabric_.topology[port].end_port) &&
+           fabric_.capabilities(port).has(wire::Capability::client_reregister);
+}
+
+Task<> PortProgrammer::request_reregistration() {
+    std::vector<PortRef> ports;
+    std::erase_if(fabric_.reregister, [&](EndPortId id) {
+        const PortRef port = fabric_.topology[id].at;
+        if (!fabric_.is_present(port) || !must_reregister(port)) return true;
+        ports.push_back(port);
+        return false;
+    });
+    co_await for_each_concurrently(ports, steps_at_once, [this](PortRef port) { return reregister(port); });
+}
+
+Task<> PortProgrammer::reregister(PortRef port) {
+    if (!context_.is_usable(port) || !is_ready(port, Tables::may_be_old) ||
+        fabric_[port].info.state != PortState::active)
+        co_return;
+    PortInfo info = wanted(port);
+    info.client_reregister = true;
+    if (co_await write(port, info)) fabric_.reregister.erase(fabric_.topology[port].end_port);
+}
+
+Task<bool> PortProgrammer::write(PortRef port, PortInfo wanted) {
+    const Target target = fabric_.target_of(port);
+    auto reply = co_await context_.smps.set(target, wanted, fabric_.port_info_modifier(port));
+    if (reply.failure.kind == Failure::Kind::refusal) co_return co_await look_again(port, wanted.state, reply.failure);
+    const bool is_end_port = static_cast<bool>(fabric_.topology[port].end_port);
+    if (reply && is_end_port && reply->lid != wanted.lid) reply.failure = {Failure::Kind::nonsense};
+    if (!reply) {
+        context_.failed(target, reply.failure, "take its port settings");
+        co_return false;
+    }
+
+    // What was accepted counts as written, since some devices do not show every setting back.
+    apply_settings(context_, port, reply.value);
+    reply.value.client_reregister = false;
+    const PortState expected = wanted.state == PortState::no_change ? fabric_[port].info.state : wanted.state;
+    // An Armed port goes Active by itself when traffic arrives.
+    if (reply->state < expected && port.port != management_port) {
+        context_.agenda.look_at({target.via});
+        reply.value.state = fabric_[port].info.state;
+    }
+    fabric_.store(port, *reply);
+    co_return true;
+}
+
+// A refusal is usually no fault: a retry asks for the state that the lost try has brought, or the link has just
+// bounced.
+Task<bool> PortProgrammer::look_again(PortRef port, PortState wanted, Failure refusal) {
+    const Target target = fabric_.target_of(port);
+    const PortState believed = fabric_[port].info.state;
+    auto now = co_await context_.smps.get<PortInfo>(target, fabric_.port_info_modifier(port));
+    if (now && wanted >= PortState::armed && now->state >= wanted && now->link_is_up()) {
+        apply_settings(context_, port, now.value);
+        fabric_.store(port, *now);
+        co_return true;
+    }
+    if (now && now->state != believed) {
+        context_.agenda.look_at({target.via});
+    } else if (!now || fabric_.topology[port].end_port) {
+        context_.failed(target, now ? refusal : now.failure, "take its port settings");
+    } else {
+        // One port must not stop the work on its whole switch.
+        context_.failed(beyond(port), refusal, "take its port settings", fabric_.topology.name(port));
+    }
+    co_return false;
+}
+
+}  // namespace weft

@@ -1,0 +1,19 @@
+// The wanted PortInfo and SwitchInfo, as a function of the configuration and the topology.
+#pragma once
+
+#include "sm/context.hpp"
+
+namespace weft {
+
+// What a switch's port 0 can carry.
+LinkTraits management_traits(const wire::PortInfo& port, const wire::SwitchInfo& owner);
+
+// Enters in the topology what the two ends of this cable can agree on.
+void update_link_traits(Context& context, PortRef end);
+
+// Lays the wanted settings over what a port has reported. It leaves the port's states alone.
+void apply_settings(const Context& context, PortRef port, wire::PortInfo& info);
+
+void apply_settings(const Config& config, wire::SwitchInfo& info);
+
+}  // namespace weft

@@ -1,0 +1,115 @@
+#include "sm/quarantine.hpp"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr unsigned strikes_when_faulty = 2;
+constexpr unsigned strikes_when_set_aside = 4;
+constexpr Duration first_ping_delay = 1s;
+constexpr Duration longest_ping_delay = 30s;
+
+constexpr unsigned flaps_when_held = 3;
+constexpr Duration flap_memory = 1min;
+constexpr Duration first_cable_hold = 10s;
+constexpr Duration longest_cable_hold = 10min;
+
+void keep_sooner(std::optional<Instant>& soonest, Instant candidate) {
+    if (!soonest || candidate < *soonest) soonest = candidate;
+}
+
+}  // namespace
+
+void Quarantine::hold(Target target, Instant now) {
+    Device& device = devices_[key(target)];
+    device.held = true;
+    device.ping_due = now;
+    if (++device.strikes < strikes_when_faulty) return;
+    const unsigned doublings = std::min(device.strikes - strikes_when_faulty, 10U);
+    *device.ping_due += std::min(first_ping_delay * (1 << doublings), longest_ping_delay);
+}
+
+void Quarantine::set_aside(Target target, Instant now) {
+    unsigned& strikes = devices_[key(target)].strikes;
+    strikes = std::max(strikes, strikes_when_set_aside - 1);
+    hold(target, now);
+}
+
+bool Quarantine::holds(Target target) const {
+    const auto found = devices_.find(key(target));
+    return found != devices_.end() && found->second.held;
+}
+
+bool Quarantine::is_faulty(Target target) const {
+    const auto found = devices_.find(key(target));
+    return found != devices_.end() && found->second.strikes >= strikes_when_faulty;
+}
+
+bool Quarantine::has_open_cases() const {
+    return std::ranges::any_of(devices_, [](const auto& entry) { return entry.second.strikes < strikes_when_faulty; });
+}
+
+std::vector<Target> Quarantine::faulty() const {
+    std::vector<Target> targets;
+    for (const auto& [at, device] : devices_)
+        if (at && device.held && device.strikes >= strikes_when_faulty) targets.push_back(beyond(at));
+    return targets;
+}
+
+std::vector<Target> Quarantine::take_due(Instant now) {
+    std::vector<Target> due;
+    for (auto& [at, device] : devices_) {
+        if (!device.ping_due || *device.ping_due > now) continue;
+        device.ping_due.reset();
+        due.push_back(beyond(at));
+    }
+    return due;
+}
+
+std::optional<Instant> Quarantine::next_due() const {
+    std::optional<Instant> soonest;
+    for (const auto& [at, device] : devices_)
+        if (device.ping_due) keep_sooner(soonest, *device.ping_due);
+    return soonest;
+}
+
+void Quarantine::release(Target target) {
+    const auto found = devices_.find(key(target));
+    if (found != devices_.end()) found->second = {.strikes = found->second.strikes};
+}
+
+std::vector<Target> Quarantine::acquit_released() {
+    std::vector<Target> recovered;
+    std::erase_if(devices_, [&](const auto& entry) {
+        if (!entry.second.held && entry.second.strikes >= strikes_when_faulty) recovered.push_back(beyond(entry.first));
+        return !entry.second.held;
+    });
+    return recovered;
+}
+
+std::optional<Duration> Quarantine::note_flap(PortRef end, PortRef other_end, Instant now) {
+    Cable& cable = cables_[std::min(end, other_end)];
+    if (now > std::max(cable.last_flap, cable.held_until) + std::max(flap_memory, cable.hold)) cable = {};
+    cable.last_flap = now;
+    if (++cable.flaps < flaps_when_held) return std::nullopt;
+    if (now >= cable.held_until) cable.hold = std::clamp(cable.hold * 2, first_cable_hold, longest_cable_hold);
+    cable.held_until = now + cable.hold;
+    return cable.hold;
+}
+
+std::vector<PortRef> Quarantine::flapping_cables(Instant now) const {
+    std::vector<PortRef> ends;
+    for (const auto& [end, cable] : cables_)
+        if (cable.held_until > now) ends.push_back(end);
+    return ends;
+}
+
+std::optional<Instant> Quarantine::next_cable_release(Instant now) const {
+    std::optional<Instant> soonest;
+    for (const auto& [end, cable] : cables_)
+        if (cable.held_until > now) keep_sooner(soonest, cable.held_until);
+    return soonest;
+}
+
+}  // namespace weft

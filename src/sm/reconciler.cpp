@@ -1,0 +1,196 @@
+#include "sm/reconciler.hpp"
+
+#include <algorithm>
+
+#include "sm/pkey_programmer.hpp"
+#include "sm/port_settings.hpp"
+
+namespace weft {
+namespace {
+
+// All that a planning job touches.
+struct PlanningJob {
+    std::shared_ptr<Planner> planner;
+    std::optional<RoutingOptions> new_options;
+    Topology topology;
+    ForwardingTables installed;
+    std::vector<SwitchId> frozen;  // they forward between cables, but take no writes
+
+    std::optional<Result<Plan>> plan;
+    bool frozen_tables_loop = false;
+
+    void run() {
+        if (new_options) planner->set_options(*new_options);
+        plan = planner->plan(topology, installed);
+        if (!*plan) return;
+        const Routes& routes = *(*plan)->routes;
+        std::erase_if(frozen, [&](SwitchId id) { return routes.tables[id] == installed[id]; });
+        if (frozen.empty()) return;
+        Routes mixed = routes;
+        for (const SwitchId id : frozen) mixed.tables[id] = installed[id];
+        const Verdict verdict = verify(topology, mixed);
+        frozen_tables_loop = verdict.looping_routes > 0 || (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
+    }
+};
+
+std::vector<SwitchId> frozen_switches(const Context& context) {
+    const Topology& topology = context.fabric.topology;
+    std::vector<SwitchId> frozen;
+    for (const Target target : context.quarantine.faulty()) {
+        const SwitchId id = topology[target.via].switch_id;
+        if (!id || target.exit != management_port || !topology[id].present) continue;
+        const auto cables = std::ranges::count_if(topology[target.via].ports, [&](const Port& port) {
+            return port.peer && !port.held_out && !topology[port.peer.node].is_aggregation_node();
+        });
+        if (cables > 1) frozen.push_back(id);
+    }
+    return frozen;
+}
+
+}  // namespace
+
+Reconciler::Reconciler(Context& context, Observer& observer, Offload& planning, bool reassign_lids,
+                       std::function<void()> publish)
+    : context_(context),
+      fabric_(context.fabric),
+      observer_(observer),
+      planning_(planning),
+      publish_(std::move(publish)),
+      addresses_(context, reassign_lids),
+      planner_(std::make_shared<Planner>(context.config->routing)),
+      wants_fresh_routing_(reassign_lids) {}
+
+Task<Reconciler::Outcome> Reconciler::reconcile() {
+    if (!addresses_.assign()) co_return Outcome::impossible;
+    if (!co_await observer_.confirm_new_switches()) co_return Outcome::unfinished;
+    hold_outs_.apply();
+    co_await tables_.read_unknown_tables();
+    if (awaits_a_switch()) co_return Outcome::unfinished;
+
+    // Routing is computed on another thread while the ports get their keys and addresses.
+    Transition transition;
+    const Task<bool> planned = make_plan(transition);
+    co_await prepare_ports();
+    if (!co_await planned) co_return context_.agenda.empty() ? Outcome::impossible : Outcome::unfinished;
+
+    if (co_await load_new_switches_first()) co_return Outcome::unfinished;
+    co_await open_unused_cables();
+    if (!co_await tables_.follow(transition)) {
+        fabric_.needs_plan = true;
+        co_return Outcome::unfinished;
+    }
+    const std::vector<SwitchId> switches = tables_.unfinished();
+    co_await tables_.finish(switches);
+    co_await program_lanes_and_groups();
+
+    // A host asks the SA as soon as its port is Active.
+    if (!fabric_.reregister.empty()) publish_();
+    co_await ports_.bring_up(ports_.dirty_linked_ports());
+    co_await ports_.request_reregistration();
+    publish_();
+
+    fabric_.dirty.take();
+    addresses_.save();
+    co_return Outcome::complete;
+}
+
+// Whether a switch has just failed for the first time. Its table is in doubt until it answers a ping, or fails that
+// too.
+bool Reconciler::awaits_a_switch() const {
+    if (!context_.quarantine.has_open_cases()) return false;
+    for (const SwitchId id : fabric_.topology.switches())
+        if (fabric_.topology[id].present && !context_.is_usable(id) &&
+            !context_.quarantine.is_faulty(fabric_.target_of(id)))
+            return true;
+    return false;
+}
+
+Task<bool> Reconciler::make_plan(Transition& transition) {
+    if (!std::exchange(fabric_.needs_plan, false)) co_return true;
+    const auto job = std::make_shared<PlanningJob>();
+    job->planner = planner_;
+    if (std::exchange(wants_fresh_routing_, false)) job->new_options = context_.config->routing;
+    job->topology = fabric_.topology;
+    job->installed = fabric_.installed;
+    job->frozen = frozen_switches(context_);
+    const Task<> planning = planning_.run([job] { job->run(); });
+    co_await planning;
+
+    Result<Plan>& plan = *job->plan;
+    if (!plan) {
+        context_.warn({}, plan.error());
+        fabric_.needs_plan = true;
+        co_return false;
+    }
+    for (const Diagnostic& warning : plan->warnings) context_.log.report(warning);
+    if (job->frozen_tables_loop) {
+        for (const SwitchId id : job->frozen) context_.agenda.abandon(id);
+        fabric_.needs_plan = true;
+        co_return false;
+    }
+    transition = std::exchange(plan->transition, {});
+    context_.routes = plan->routes;
+    plan_ = std::move(*plan);
+    co_return true;
+}
+
+Task<> Reconciler::prepare_ports() {
+    const std::vector<PortRef> end_ports = ports_.dirty_end_ports();
+    co_await program_pkeys(context_, end_ports);
+    co_await ports_.address(end_ports);
+}
+
+// A switch that joins a live fabric is loaded before any route is moved onto it. The way there is then planned again,
+// from tables that include its own. Returns whether that is so.
+Task<bool> Reconciler::load_new_switches_first() {
+    std::vector<SwitchId> dormant = tables_.unfinished();
+    if (std::erase_if(dormant, [this](SwitchId id) { return fabric_.is_live(id); }) == 0 || dormant.empty())
+        co_return false;
+    co_await tables_.finish(dormant);
+    fabric_.needs_plan = true;
+    context_.agenda.alarm.ring();
+    co_return true;
+}
+
+// A cable that no live route leads into can be made Active at once, so that routes which move onto it lose nothing.
+Task<> Reconciler::open_unused_cables() {
+    const Topology& topology = fabric_.topology;
+    const auto is_unused = [&](PortRef port) {
+        const SwitchId id = topology[port.node].switch_id;
+        if (!id || !fabric_.knowledge[id].current) return false;
+        if (!fabric_.is_live(id)) return fabric_.installed[id].shares_with(context_.routes->tables[id]);
+        return std::ranges::count(fabric_.installed[id].entries(), port.port) == 0;
+    };
+    std::vector<PortRef> ports = ports_.dirty_linked_ports();
+    std::erase_if(ports, [&](PortRef port) {
+        const PortRef peer = topology[port].peer;
+        return fabric_[port].info.state == wire::PortState::active || !peer || !is_unused(port) || !is_unused(peer);
+    });
+    if (ports.empty()) co_return;
+    co_await program_lanes_and_groups();
+    co_await ports_.bring_up(ports, PortProgrammer::Tables::may_be_old);
+}
+
+Task<> Reconciler::program_lanes_and_groups() { co_return; }
+
+void Reconciler::demand(const Demand& /*demand*/) {}
+
+void Reconciler::complete(Snapshot& /*snapshot*/) const {}
+
+void Reconciler::reroute() {
+    wants_fresh_routing_ = true;
+    fabric_.needs_plan = true;
+    context_.agenda.alarm.ring();
+}
+
+void Reconciler::reconfigure(const Config& /*before*/) {
+    const Topology& topology = fabric_.topology;
+    for (const NodeId node : topology.nodes()) {
+        fabric_.dirty.insert(node);
+        for (const PortNum port : topology[node].external_ports())
+            if (topology[PortRef{node, port}].peer) update_link_traits(context_, {node, port});
+    }
+    reroute();
+}
+
+}  // namespace weft

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/offload.hpp"
+#include "planner/planner.hpp"
+#include "sm/addresses.hpp"
+#include "sm/demands.hpp"
+#include "sm/hold_outs.hpp"
+#include "sm/observer.hpp"
+#include "sm/port_programmer.hpp"
+#include "sm/table_programmer.hpp"
+
+namespace weft {
+
+// Turns what has been observed into wanted state, and sends the difference in the order that hardware needs. Bring-up,
+// repair, reload and takeover are all this one pass.
+class Reconciler {
+public:
+    enum class Outcome : std::uint8_t {
+        complete,    // as far as the devices let it be
+        unfinished,  // another pass is due, or will be when a device's fate is known
+        impossible,  // the settings cannot work on this fabric, which has been reported
+    };
+
+    // `publish` is called whenever the SA should see the fabric anew.
+    Reconciler(Context& context, Observer& observer, Offload& planning, bool reassign_lids,
+               std::function<void()> publish);
+
+    Task<Outcome> reconcile();
+
+    // Context::config is new.
+    void reconfigure(const Config& before);
+    // The next pass routes the fabric afresh.
+    void reroute();
+    // Takes effect in the next pass.
+    void demand(const Demand& demand);
+    // Adds what only the steps of a pass know.
+    void complete(Snapshot& snapshot) const;
+
+    // Of the latest routing; its transition is empty.
+    [[nodiscard]] const std::optional<Plan>& plan() const { return plan_; }
+
+private:
+    Task<bool> make_plan(Transition& transition);
+    Task<> prepare_ports();
+    Task<bool> load_new_switches_first();
+    Task<> open_unused_cables();
+    Task<> program_lanes_and_groups();
+    [[nodiscard]] bool awaits_a_switch() const;
+
+    Context& context_;
+    FabricState& fabric_;
+    Observer& observer_;
+    Offload& planning_;
+    std::function<void()> publish_;
+
+    Addresses addresses_;
+    HoldOuts hold_outs_{context_};
+    PortProgrammer ports_{context_};
+    TableProgrammer tables_{context_};
+
+    std::shared_ptr<Planner> planner_;  // touched only by jobs on the planning loop
+    bool wants_fresh_routing_;
+    std::optional<Plan> plan_;
+};
+
+}  // namespace weft

@@ -1,0 +1,134 @@
+#include "sm/roster.hpp"
+
+#include <algorithm>
+
+namespace weft {
+
+using wire::SmInfo;
+using wire::SmState;
+
+std::string_view to_string(SmState state) {
+    switch (state) {
+        case SmState::inactive: return "inactive";
+        case SmState::discovering: return "discovering";
+        case SmState::standby: return "standby";
+        case SmState::master: return "master";
+    }
+    return "in an unknown state";
+}
+
+bool Roster::outranks(const SmInfo& one, const SmInfo& other) {
+    return one.priority != other.priority ? one.priority > other.priority : one.guid < other.guid;
+}
+
+bool Roster::is_trusted(const Config& config, const SmInfo& other) {
+    const auto& allowed = config.allowed_managers;
+    return (config.sm_key == 0 || other.key == config.sm_key) &&
+           (allowed.empty() || std::ranges::count(allowed, other.guid) > 0);
+}
+
+std::string Roster::name(const ManagerRecord& manager) const {
+    return fmt::format("{} with GUID {} and priority {}", fabric_.topology.name(manager.port), manager.info.guid,
+                       manager.info.priority);
+}
+
+std::vector<EndPortId> Roster::candidates() const {
+    std::vector<EndPortId> ports;
+    if (context_.config->ignore_other_managers) return ports;
+    for (const EndPortId id : fabric_.managers)
+        if (fabric_.topology[id].present) ports.push_back(id);
+    return ports;
+}
+
+Task<> Roster::meet_newcomers() {
+    std::vector<EndPortId> ports = candidates();
+    std::erase_if(entries_, [&](const auto& entry) { return !std::ranges::binary_search(ports, entry.first); });
+    std::erase_if(ports, [this](EndPortId id) { return entries_.contains(id); });
+    co_await for_each_concurrently(ports, steps_at_once, [this](EndPortId id) { return ask(id, Effort::full); });
+}
+
+Task<> Roster::keep_watch() {
+    while (true) {
+        co_await sleep_for(context_.loop, context_.config->master_poll_interval);
+        const std::vector<EndPortId> ports = candidates();
+        co_await for_each_concurrently(ports, steps_at_once, [this](EndPortId id) { return ask(id, Effort::hasty); });
+    }
+}
+
+Task<> Roster::ask(EndPortId port, Effort effort) {
+    const PortRef at = fabric_.topology[port].at;
+    if (!fabric_.is_present(at)) co_return;
+    const auto reply = co_await context_.smps.get<SmInfo>(fabric_.target_of(at), 0, effort);
+    Entry& entry = entries_[port];
+    const std::optional<SmInfo> before = entry.info;
+    if (reply && reply->guid == fabric_.topology[port].guid) {
+        entry = {*reply};
+        if (before && before->state == reply->state && before->priority == reply->priority) co_return;
+        announce({port, *reply});
+    } else {
+        if (fabric_.is_present(at)) context_.directed_routes.try_another_way(fabric_.target_of(at));
+        if (++entry.misses < context_.config->master_poll_tries || !before) co_return;
+        entry.info.reset();
+        context_.log.info("The manager at {} no longer answers.", name({port, *before}));
+    }
+    context_.agenda.alarm.ring();
+}
+
+void Roster::announce(const ManagerRecord& manager) {
+    if (is_trusted(*context_.config, manager.info)) {
+        context_.log.info("The manager at {} is {}.", name(manager), to_string(manager.info.state));
+        return;
+    }
+    const bool has_key = context_.config->sm_key == 0 || manager.info.key == context_.config->sm_key;
+    context_.log.report({"W1150",
+                         fmt::format("A manager at {} is {}. It {}, so it is never handed the fabric.", name(manager),
+                                     to_string(manager.info.state),
+                                     has_key ? "is not among the allowed managers" : "has another SM_Key"),
+                         "Stop it, or if it belongs here, make sm_key and allowed_managers agree."});
+}
+
+Task<> Roster::follow(EndPortId leader, SmInfo own) {
+    const Target target = fabric_.target_of(fabric_.topology[leader].at);
+    Instant answered = context_.loop.now();
+    while (true) {
+        const Duration interval = context_.config->master_poll_interval;
+        const Task<> pause = sleep_for(context_.loop, interval);
+        const auto reply = co_await context_.smps.get<SmInfo>(target, 0, Effort::hasty);
+        if (reply && reply->guid == fabric_.topology[leader].guid) {
+            const bool will_lead = reply->state == SmState::discovering && outranks(*reply, own);
+            if (reply->state != SmState::master && !will_lead) co_return;
+            answered = context_.loop.now();
+        } else {
+            context_.directed_routes.try_another_way(target);
+        }
+        co_await pause;
+        // A new discovery asks once more, with every retry, before anything is taken over.
+        if (context_.loop.now() - answered >= interval * context_.config->master_poll_tries) co_return;
+    }
+}
+
+Task<bool> Roster::tell(EndPortId port, wire::SmControl control, SmInfo own) {
+    const PortRef at = fabric_.topology[port].at;
+    if (!fabric_.is_present(at)) co_return false;
+    const auto reply = co_await context_.smps.set(fabric_.target_of(at), own, static_cast<std::uint32_t>(control));
+    if (!reply) entries_[port].info.reset();
+    co_return static_cast<bool>(reply);
+}
+
+std::vector<ManagerRecord> Roster::others() const {
+    std::vector<ManagerRecord> managers;
+    for (const auto& [port, entry] : entries_)
+        if (entry.info && fabric_.managers.contains(port) && fabric_.topology[port].present)
+            managers.push_back({port, *entry.info});
+    std::ranges::sort(managers, outranks, &ManagerRecord::info);
+    return managers;
+}
+
+std::optional<ManagerRecord> Roster::best(SmState state, bool trusted_only) const {
+    for (const ManagerRecord& manager : others())
+        if (manager.info.state == state && (!trusted_only || is_trusted(*context_.config, manager.info)))
+            return manager;
+    return std::nullopt;
+}
+
+}  // namespace weft

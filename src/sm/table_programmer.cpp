@@ -1,0 +1,173 @@
+#include "sm/table_programmer.hpp"
+
+#include "sm/port_settings.hpp"
+
+namespace weft {
+namespace {
+
+using wire::LinearBlock;
+using wire::SwitchInfo;
+
+constexpr std::size_t blocks_at_once = 4;
+constexpr std::size_t switches_at_once = steps_at_once / blocks_at_once;
+
+std::size_t blocks_up_to(Lid top) { return ForwardingTable::block_of(top) + 1; }
+
+}  // namespace
+
+Lid TableProgrammer::wanted_top(SwitchId id) const {
+    return std::min(fabric_.topology.highest_lid(), Lid{fabric_.topology[id].linear_capacity - 1});
+}
+
+// A switch drops a packet that it has held for its lifetime, so none survives that at every hop of a long path.
+Duration TableProgrammer::packet_lifetime() const {
+    constexpr unsigned longest_finite = 19;
+    return 4096ns * (1U << std::min<unsigned>(context_.config->switch_lifetime, longest_finite));
+}
+
+void TableProgrammer::lose_track(SwitchId id, Failure failure, std::string_view task) {
+    fabric_.knowledge[id].current = false;
+    fabric_.needs_plan = true;
+    context_.failed(fabric_.target_of(id), failure, task);
+}
+
+Task<> TableProgrammer::read_unknown_tables() {
+    std::vector<SwitchId> unknown;
+    for (const SwitchId id : fabric_.topology.switches())
+        if (!fabric_.knowledge[id].current && context_.is_usable(id)) unknown.push_back(id);
+    co_await for_each_concurrently(unknown, switches_at_once, [this](SwitchId id) { return read_table(id); });
+}
+
+Task<> TableProgrammer::read_table(SwitchId id) {
+    fabric_.needs_plan = true;
+    const Lid top = std::min(fabric_.switch_info(id).linear_top, wanted_top(id));
+    // Nothing above the top is forwarded, so with none there is nothing to read.
+    ForwardingTable table = top == Lid{} ? ForwardingTable() : ForwardingTable(top);
+    Progress progress;
+    std::array<Task<>, blocks_at_once> lanes;
+    for (Task<>& lane : lanes) lane = read_blocks(id, table, progress);
+    for (const Task<>& lane : lanes) co_await lane;
+    if (progress.failure.kind != Failure::Kind::none) {
+        lose_track(id, progress.failure, "show its forwarding table");
+        co_return;
+    }
+    fabric_.knowledge[id] = {.current = true, .known_blocks = table.block_count()};
+    fabric_.installed[id] = table;
+    // Blocks that were not read must not stay in use.
+    if (blocks_up_to(top) < blocks_up_to(fabric_.switch_info(id).linear_top)) co_await write_switch_info(id, top);
+}
+
+Task<> TableProgrammer::read_blocks(SwitchId id, ForwardingTable& table, Progress& progress) {
+    while (progress.next < table.block_count() && progress.failure.kind == Failure::Kind::none) {
+        const std::size_t index = progress.next++;
+        const auto block = co_await context_.smps.get<LinearBlock>(fabric_.target_of(id), index);
+        if (block)
+            table.set_block(index, block->ports);
+        else
+            progress.failure = block.failure;
+    }
+}
+
+std::vector<SwitchId> TableProgrammer::unfinished() const {
+    std::vector<SwitchId> switches;
+    for (const SwitchId id : fabric_.topology.switches()) {
+        if (!fabric_.topology[id].present) continue;
+        SwitchInfo info = fabric_.switch_info(id);
+        apply_settings(*context_.config, info);
+        info.linear_top = wanted_top(id);
+        const bool finished =
+            fabric_.installed[id].shares_with(context_.routes->tables[id]) && info == fabric_.switch_info(id);
+        if (!finished && context_.is_usable(id)) switches.push_back(id);
+    }
+    return switches;
+}
+
+Task<bool> TableProgrammer::follow(const Transition& transition) {
+    for (const Wave& wave : transition) {
+        bool whole = true;
+        co_await for_each_concurrently(wave.writes, steps_at_once,
+                                       [&](const BlockWrite& write) { return write_wave_block(write, whole); });
+        if (!whole) co_return false;
+        if (wave.then_drain) co_await sleep_for(context_.loop, packet_lifetime());
+    }
+    co_return true;
+}
+
+Task<> TableProgrammer::write_wave_block(const BlockWrite& write, bool& whole) {
+    const Target target = fabric_.target_of(write.at);
+    if (context_.quarantine.holds(target)) {
+        // A switch that is known to be faulty was allowed for when the routing was accepted.
+        whole &= context_.quarantine.is_faulty(target);
+        co_return;
+    }
+    const LinearBlock block{write.ports};
+    const auto reply = co_await context_.smps.set(target, block, write.index);
+    if (reply) {
+        fabric_.installed[write.at].set_block(write.index, write.ports);
+    } else {
+        whole = false;
+        lose_track(write.at, reply.failure, "take its forwarding table");
+    }
+}
+
+Task<> TableProgrammer::finish(const std::vector<SwitchId>& switches) {
+    return for_each_concurrently(switches, switches_at_once, [this](SwitchId id) { return finish_switch(id); });
+}
+
+Task<> TableProgrammer::finish_switch(SwitchId id) {
+    if (!context_.is_usable(id)) co_return;
+    const Lid top = wanted_top(id);
+    const std::size_t known = fabric_.knowledge[id].known_blocks;
+    std::vector<std::size_t> blocks = context_.routes->tables[id].differing_blocks(fabric_.installed[id]);
+    std::erase_if(blocks, [&](std::size_t index) { return index >= std::min(known, blocks_up_to(top)); });
+    for (std::size_t index = known; index < blocks_up_to(top); ++index) blocks.push_back(index);
+
+    Progress progress;
+    std::array<Task<>, blocks_at_once> lanes;
+    for (Task<>& lane : lanes) lane = write_blocks(id, blocks, progress);
+    for (const Task<>& lane : lanes) co_await lane;
+    if (progress.failure.kind != Failure::Kind::none) {
+        lose_track(id, progress.failure, "take its forwarding table");
+        co_return;
+    }
+    if (!co_await write_switch_info(id, top)) co_return;
+    fabric_.installed[id] = context_.routes->tables[id];
+    fabric_.knowledge[id].known_blocks = blocks_up_to(top);
+}
+
+Task<> TableProgrammer::write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Progress& progress) {
+    while (progress.next < blocks.size() && progress.failure.kind == Failure::Kind::none) {
+        const std::size_t index = blocks[progress.next++];
+        const LinearBlock block{context_.routes->tables[id].block(index)};
+        const auto reply = co_await context_.smps.set(fabric_.target_of(id), block, index);
+        if (!reply) progress.failure = reply.failure;
+    }
+}
+
+Task<bool> TableProgrammer::write_switch_info(SwitchId id, Lid top) {
+    const NodeId node = fabric_.topology[id].node;
+    SwitchInfo info = fabric_.switch_info(id);
+    apply_settings(*context_.config, info);
+    info.linear_top = top;
+    if (info == fabric_.switch_info(id)) co_return true;
+
+    auto reply = co_await context_.smps.set(Target{node}, info);
+    if (reply && reply->linear_top != top) reply.failure = {Failure::Kind::nonsense};
+    if (!reply) {
+        lose_track(id, reply.failure, "take its switch settings");
+        co_return false;
+    }
+    if (reply->port_state_changed) {
+        // Had it restarted since its blocks were written, this write would have hidden the usual sign of that.
+        const auto port = co_await context_.smps.get<wire::PortInfo>(Target{node});
+        if (!port || port->lid != fabric_[PortRef{node, management_port}].info.lid) {
+            fabric_.forget_tables({node, management_port});
+            context_.agenda.look_at({node});
+            co_return false;
+        }
+    }
+    fabric_.records[node].edit().switch_info = info;
+    co_return true;
+}
+
+}  // namespace weft

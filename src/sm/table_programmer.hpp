@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "routing/transition.hpp"
+#include "sm/context.hpp"
+
+namespace weft {
+
+// Brings the switches' unicast tables from what is installed to Context::routes, sending only the blocks that differ.
+class TableProgrammer {
+public:
+    explicit TableProgrammer(Context& context) : context_(context), fabric_(context.fabric) {}
+
+    // Reads what new switches forward, and those whose last write has an unknown outcome.
+    Task<> read_unknown_tables();
+
+    // The usable switches whose table is not yet the wanted one.
+    [[nodiscard]] std::vector<SwitchId> unfinished() const;
+
+    // False if a write failed. The tables are then still safe, and the way on must be planned again.
+    Task<bool> follow(const Transition& transition);
+    // In any order: the blocks that differ, then LinearFDBTop.
+    Task<> finish(const std::vector<SwitchId>& switches);
+
+private:
+    struct Progress {
+        std::size_t next = 0;
+        Failure failure;
+    };
+
+    Task<> read_table(SwitchId id);
+    Task<> read_blocks(SwitchId id, ForwardingTable& table, Progress& progress);
+    Task<> write_wave_block(const BlockWrite& write, bool& whole);
+    Task<> finish_switch(SwitchId id);
+    Task<> write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Progress& progress);
+    Task<bool> write_switch_info(SwitchId id, Lid top);
+    void lose_track(SwitchId id, Failure failure, std::string_view task);
+
+    [[nodiscard]] Lid wanted_top(SwitchId id) const;
+    [[nodiscard]] Duration packet_lifetime() const;
+
+    Context& context_;
+    FabricState& fabric_;
+};
+
+}  // namespace weft

@@ -1,0 +1,280 @@
+#include "sm/term.hpp"
+
+#include "base/text.hpp"
+
+namespace weft {
+namespace {
+
+using wire::SmControl;
+using wire::SmState;
+
+constexpr Duration link_poll_interval = 250ms;
+// How long a lesser master gets to hand over before we write regardless.
+constexpr Duration patience_with_rival = 5s;
+constexpr std::uint64_t own_link_subject = UINT64_MAX;
+
+std::string census(const Topology& topology) {
+    std::size_t switches = 0, hosts = 0, others = 0, ends = 0;
+    for (const EndPortId id : topology.end_ports())
+        if (topology[id].present)
+            ++(topology.node_of(id).is_switch() ? switches : topology.is_host(id) ? hosts : others);
+    for (const NodeId node : topology.nodes())
+        ends +=
+            std::ranges::count_if(topology[node].ports, [](const Port& port) { return static_cast<bool>(port.peer); });
+    return fmt::format("{}, {}, {}{}", counted(switches, "switch", "switches"), counted(hosts, "host port"),
+                       others > 0 ? counted(others, "aggregation node") + ", " : "", counted(ends / 2, "cable"));
+}
+
+}  // namespace
+
+Term::Term(const Surroundings& surroundings, std::shared_ptr<const Config> config, Offload& planning, Office& office,
+           std::uint64_t number, Beginning beginning)
+    : context(surroundings, std::move(config), number),
+      reconciler(context, observer, planning, beginning.reassign_lids, [this] { publish(); }),
+      office_(office),
+      number_(number),
+      beginning_(beginning),
+      began_(surroundings.loop.now()) {
+    living_ = live();
+}
+
+Task<> Term::live() {
+    co_await discover();
+    co_await roster_.meet_newcomers();
+    if (const EndPortId predecessor = context.fabric.topology.find_end_port(beginning_.handed_over_by)) {
+        wire::SmInfo own = office_.own_info();
+        own.state = SmState::standby;
+        if (context.fabric.managers.contains(predecessor))
+            co_await roster_.tell(predecessor, SmControl::acknowledge, own);
+    }
+    if (const auto other = leader())
+        co_await stand_by(*other);
+    else
+        co_await govern();
+}
+
+bool Term::has_link() const {
+    const FabricState& fabric = context.fabric;
+    return fabric.own.port == management_port || fabric[fabric.own].info.link_is_up();
+}
+
+Task<> Term::discover() {
+    const std::string& port = context.transport.local_port().name;
+    while (!co_await observer.find_own_port()) {
+        context.warnings.report(context.loop.now(), own_link_subject,
+                                {"E1170", fmt::format("The local port, {}, does not answer sensibly.", port),
+                                 "Check its driver and firmware, and m_key if it is protected. Weft keeps trying."});
+        co_await sleep_for(context.loop, 4 * link_poll_interval);
+    }
+    poller.start_pings();
+    co_await observer.observe();
+
+    bool said = false;
+    while (!has_link()) {
+        if (!std::exchange(said, true))
+            context.log.report({"W1171", fmt::format("The link of the local port, {}, is down.", port),
+                                "Weft waits for it, and carries on by itself. Check the cable and the far end."});
+        office_.enter(SmState::discovering);
+        beginning_.as_master = false;
+        co_await sleep_for(context.loop, link_poll_interval);
+        began_ = context.loop.now();
+        context.agenda.look_at({context.fabric.own.node});
+        co_await observer.observe();
+    }
+    if (context.warnings.forget(own_link_subject) || said) context.log.info("The local port is up.");
+}
+
+// Whom a manager that has just discovered the fabric must leave it to.
+std::optional<ManagerRecord> Term::leader() const {
+    if (beginning_.as_master) return std::nullopt;
+    // Two masters harm a fabric more than a wrong one does, so this need not be a trusted one.
+    if (auto master = roster_.best(SmState::master, false)) return master;
+    auto candidate = roster_.best(SmState::discovering);
+    return candidate && Roster::outranks(candidate->info, office_.own_info()) ? candidate : std::nullopt;
+}
+
+Task<> Term::stand_by(ManagerRecord leader) {
+    office_.enter(SmState::standby);
+    standing_by_ = true;
+    watching_ = {};
+    poller.stop();
+    context.log.info("Standing by, and writing nothing: the fabric belongs to the manager at {}.",
+                     roster_.name(leader));
+    if (context.config->once) {
+        office_.finish(false);
+        co_return;
+    }
+    co_await roster_.follow(leader.port, office_.own_info());
+    standing_by_ = false;
+    context.log.info("The manager at {} no longer leads. Looking at the fabric again.", roster_.name(leader));
+    office_.begin_anew({});
+}
+
+Task<> Term::govern() {
+    office_.enter(SmState::master);
+    context.fabric.reregister.insert(context.fabric.own_end_port());
+    poller.start_sweeps();
+    watching_ = roster_.keep_watch();
+
+    Instant began = began_;
+    Scheduler::Counters before;
+    while (true) {
+        if (!co_await settle_rivalry()) co_return;
+        auto outcome = Reconciler::Outcome::unfinished;
+        if (!rival_since_ || context.loop.now() - *rival_since_ >= patience_with_rival)
+            outcome = co_await reconciler.reconcile();
+
+        if (outcome == Reconciler::Outcome::complete) sum_up(began, before);
+        if (context.config->once && (context.subnet_is_up || outcome == Reconciler::Outcome::impossible)) {
+            office_.finish(context.subnet_is_up);
+            co_return;
+        }
+        const auto heir = roster_.best(SmState::standby);
+        if (heir && Roster::outranks(heir->info, office_.own_info())) {
+            co_await hand_over(*heir);
+            co_return;
+        }
+
+        co_await context.agenda.alarm.wait();
+        if (context.subnet_is_up && outcome != Reconciler::Outcome::unfinished) {
+            began = context.loop.now();
+            before = context.smps.counters();
+        }
+        adopt_new_config();
+        co_await observer.observe();
+        if (!has_link()) {
+            // Another manager may take over while we are cut off.
+            office_.begin_anew({});
+            co_return;
+        }
+        co_await roster_.meet_newcomers();
+    }
+}
+
+// Two masters meet when fabrics are joined. False if the term has ended over that.
+Task<bool> Term::settle_rivalry() {
+    const auto rival = roster_.best(SmState::master);
+    if (!rival) {
+        if (!rival_since_) co_return true;
+        office_.begin_anew({.as_master = true});
+        co_return false;
+    }
+    if (Roster::outranks(rival->info, office_.own_info())) {
+        co_await hand_over(*rival);
+        co_return false;
+    }
+    if (!rival_since_) {
+        rival_since_ = context.loop.now();
+        context.log.report({"W1172", fmt::format("The manager at {} is a master too.", roster_.name(*rival)),
+                            "This is usual when two fabrics are joined. The one of lower rank stands down."});
+    }
+    if (context.loop.now() < *rival_since_ + patience_with_rival)
+        context.agenda.alarm.ring_at(*rival_since_ + patience_with_rival);
+    co_return true;
+}
+
+Task<> Term::hand_over(ManagerRecord heir) {
+    context.log.info("Handing over to the manager at {}.", roster_.name(heir));
+    const wire::SmInfo as_master = office_.own_info();
+    // The heir must never see two masters.
+    office_.enter(SmState::standby);
+    if (co_await roster_.tell(heir.port, SmControl::handover, as_master)) {
+        // It may take a moment to call itself master.
+        co_await sleep_for(context.loop, context.config->master_poll_interval);
+        co_await stand_by(heir);
+    } else {
+        // It may have accepted all the same.
+        office_.begin_anew({});
+    }
+}
+
+void Term::resign() {
+    living_ = {};
+    watching_ = {};
+    poller.stop();
+    living_ = leave();
+}
+
+Task<> Term::leave() {
+    const wire::SmInfo own = office_.own_info();
+    office_.enter(SmState::inactive);
+    while (own.state == SmState::master) {
+        const auto heir = roster_.best(SmState::standby);
+        if (!heir) break;
+        context.log.info("Leaving the fabric to the manager at {}.", roster_.name(*heir));
+        if (co_await roster_.tell(heir->port, SmControl::handover, own)) break;
+    }
+    office_.finish(true);
+}
+
+void Term::reconfigure(std::shared_ptr<const Config> config) {
+    new_config_ = std::move(config);
+    if (standing_by_) adopt_new_config();
+    context.agenda.alarm.ring();
+}
+
+void Term::adopt_new_config() {
+    if (!new_config_) return;
+    const std::shared_ptr<const Config> before = context.config;
+    context.reconfigure(std::exchange(new_config_, nullptr));
+    context.note_change("the configuration is new");
+    reconciler.reconfigure(*before);
+    poller.sweep_soon();
+}
+
+void Term::publish() {
+    const FabricState& fabric = context.fabric;
+    Snapshot snapshot{.term = number_,
+                      .config = context.config,
+                      .topology = std::make_shared<const Topology>(fabric.topology),
+                      .routes = context.routes,
+                      .records = fabric.records,
+                      .own_port = fabric.own_end_port(),
+                      .managers = roster_.others()};
+    snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, office_.own_info()});
+    reconciler.complete(snapshot);
+    snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
+    office_.publish(snapshot_);
+}
+
+void Term::sum_up(Instant began, const Scheduler::Counters& before) {
+    ++passes_;
+    for (const Target target : context.quarantine.acquit_released())
+        if (context.fabric.port_at(target) && context.warnings.forget(subject_of(target)))
+            context.log.info("{} works again.", context.fabric.name(target));
+
+    const Duration taken = context.loop.now() - began;
+    const std::string smps = counted(context.smps.counters().sent - before.sent, "SMP");
+    const Plan& plan = *reconciler.plan();
+    const std::string verdict = plan.verdict.passed() ? "verified complete and free of credit loops"
+                                                      : "NOT free of credit loops, as allow_credit_loops permits";
+    if (!context.subnet_is_up) {
+        if (context.quarantine.has_open_cases() || (!context.agenda.empty() && passes_ < 3)) return;
+        context.subnet_is_up = true;
+        context.log.info("SUBNET UP: {}. Routing {} by engine {} ({}), {}. {}, {}.", census(context.fabric.topology),
+                         plan.kind == PlanKind::adopted ? "adopted" : "made", plan.routes->engine, plan.routes->method,
+                         verdict, readable(taken), smps);
+    } else if (const std::size_t count = std::exchange(context.change_count, 0)) {
+        const std::size_t unnamed = count - context.changes.size();
+        context.log.info("Changed: {}{}. Routing {}, {}. {}, {}.", fmt::join(context.changes, "; "),
+                         unnamed > 0 ? fmt::format("; and {} more", unnamed) : "", plan.kind, verdict, readable(taken),
+                         smps);
+        context.changes.clear();
+    } else {
+        return;
+    }
+    last_pass_ = taken;
+}
+
+void Term::add_to(ManagerStatus& status) const {
+    const bool idle = context.agenda.alarm.is_quiet() && !context.quarantine.has_open_cases() && !rival_since_;
+    status.subnet_is_up = context.subnet_is_up && status.state == SmState::master;
+    status.settled = standing_by_ || idle;
+    status.passes = passes_;
+    status.last_pass = last_pass_;
+    status.smps = context.smps.counters();
+    status.plan = reconciler.plan();
+    status.snapshot = snapshot_;
+}
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(sm USES weft_test_cluster)

@@ -1,0 +1,64 @@
+// Real daemons on a simulated fabric, in virtual time.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "apps/daemon.hpp"
+#include "sim/fabric.hpp"
+#include "support/recorded_log.hpp"
+
+namespace weft::test {
+
+// A host that can run a manager. Its storage and its log outlast each daemon.
+struct Station {
+    PortRef at;
+    Config config;
+    RecordedLog log;
+    std::unique_ptr<Storage> storage = std::make_unique<Storage>();
+    std::optional<bool> finished;
+    std::unique_ptr<Transport> transport;
+    std::unique_ptr<Daemon> daemon;
+
+    [[nodiscard]] Manager& manager() const { return daemon->manager(); }
+    [[nodiscard]] ManagerStatus status() const { return manager().status(); }
+    [[nodiscard]] bool is_master() const { return daemon && status().state == wire::SmState::master; }
+};
+
+class Cluster {
+public:
+    explicit Cluster(const Topology& topology, const sim::Settings& settings = {.watchdog = true});
+    // From a generator's recipe: "fattree2 4 2 2".
+    explicit Cluster(std::string_view recipe, const sim::Settings& settings = {.watchdog = true});
+
+    // On the first host, unless told where.
+    Station& start(Config config = {}, PortRef at = {});
+    // Kills its daemon if one runs, and starts another.
+    void restart(Station& station);
+    static void kill(Station& station);
+
+    // Runs until every running manager is settled, and has been for a moment. False if that takes too long.
+    bool settle(Duration limit = 60s);
+
+    // What is wrong with the part of the fabric that is cabled to a master, as hosts would find it: several masters or
+    // none, ports that are not Active, LIDs that clash, pairs that cannot talk, loops, and whatever a device refused.
+    // Empty if nothing is. Excused nodes need not be up.
+    [[nodiscard]] std::string faults(const std::vector<NodeId>& excused = {});
+
+    [[nodiscard]] const Topology& topology() const { return fabric.topology(); }
+    [[nodiscard]] NodeId node(std::string_view description) const;
+    [[nodiscard]] PortRef port(std::string_view description, unsigned number = 1) const {
+        return {node(description), PortNum{number}};
+    }
+    [[nodiscard]] PortRef host(std::size_t index) const;
+    [[nodiscard]] bool delivers(PortRef from, PortRef to);
+
+    EventLoop loop{EventLoop::Time::simulated};
+    sim::Fabric fabric;
+    std::list<Station> stations;
+};
+
+}  // namespace weft::test

@@ -15,6 +15,9 @@ using wire::MultiPathRecord;
 using wire::PathRecord;
 using wire::Status;
 
+// Tests run on another compiler's build, so the shipped one proves here that it derives masks rightly.
+static_assert(mask_of(&PathRecord::source_gid, &PathRecord::mtu) == 0x30008);
+
 constexpr std::size_t most_paths = largest_reply / wire::padded_size<PathRecord>;
 constexpr std::size_t most_multiple_pairs = 1024;
 constexpr std::size_t longest_route = 255;

@@ -83,7 +83,7 @@ template <class Record, class Member>
 constexpr BitRange bits_of(Member Record::* member) {
     BitRange found;
     Record::Layout::for_each([&]<class F>(F) {
-        if constexpr (std::is_same_v<std::remove_const_t<decltype(F::member)>, decltype(member)>)
+        if constexpr (std::is_same_v<std::remove_const_t<decltype(F::member)>, Member Record::*>)
             if (F::member == member) found = {F::offset, F::width};
     });
     return found;

@@ -98,7 +98,8 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
     Draft draft{routes_, loads_};
     draft.routes.tables.resize(graph.switch_slots());
     draft.loads.resize(graph.switch_slots());
-    const bool has_holes = drop_what_is_gone(graph, now, draft) || now.exceeds(layout_);
+    const bool gained = now.exceeds(layout_);
+    const bool has_holes = drop_what_is_gone(graph, now, draft) || gained;
 
     std::shared_ptr<FabricTurns> turns;
     if (restore) {
@@ -109,7 +110,7 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
         turns = std::make_shared<FabricTurns>(*routes_.turns);
         turns->follow(graph.topology());
     }
-    if (!mend_backbones(graph, *turns, draft.routes.backbones))
+    if ((gained || cuts_a_backbone(now)) && !mend_backbones(graph, *turns, draft.routes.backbones))
         return Refusal{"the routes that still work leave no safe tree for multicast"};
 
     Mender mender(graph, *turns, draft.routes, draft.loads);
@@ -125,6 +126,14 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
 
     draft.broken = mender.broken();
     return conclude(graph, now, std::move(draft));
+}
+
+bool Repairer::cuts_a_backbone(const Layout& now) const {
+    for (const SwitchId at : layout_.far_ends.ids())
+        for (const PortNum port : layout_.lost_ports(at, now))
+            if (std::ranges::any_of(routes_.backbones, [&](const SpanningTree& tree) { return tree[at] == port; }))
+                return true;
+    return false;
 }
 
 // Removes absent switches' tables, and the routes to LIDs that have left their switch. True if some LID needs routes.

@@ -52,6 +52,7 @@ private:
 
     Result<Repair, Refusal> repair(const SwitchGraph& graph, const Layout& now, bool restore);
     Result<Repair, Refusal> follow_lids(const SwitchGraph& graph, const Layout& now);
+    [[nodiscard]] bool cuts_a_backbone(const Layout& now) const;
     bool drop_what_is_gone(const SwitchGraph& graph, const Layout& now, Draft& draft) const;
     void restore_originals(const Layout& now, Draft& draft) const;
     Repair conclude(const SwitchGraph& graph, const Layout& now, Draft draft);

@@ -1,3 +1,5 @@
+#include <tbb/global_control.h>
+
 #include <set>
 
 #include "helpers.hpp"
@@ -128,6 +130,40 @@ TEST(Auto, TellsNearlyEmptyLeavesFromSpinesWithHosts) {
     EXPECT_EQ(path_of(topology, routes, switch_named(topology, "leaf07-00"), lid_named(topology, "node00023")).size(),
               5);
     EXPECT_LE(measure_link_loads(topology, routes.tables).idle_links, 24);
+}
+
+TEST(Auto, AdaptsToHostNamesThatDoNotFollowTheCabling) {
+    Topology topology = generated("fattree2 8 6 6");
+    for (const auto& [a, b] :
+         {std::pair("node00001", "node00020"), {"node00009", "node00035"}, {"node00016", "node00042"}}) {
+        const NodeId first = node_named(topology, a), second = node_named(topology, b);
+        std::swap(topology.edit(first).description, topology.edit(second).description);
+    }
+    const Routes by_name = routed(topology), by_leaf = routed(topology, "ftree");
+    EXPECT_GT(shift_bandwidth(topology, by_name), 1.03 * shift_bandwidth(topology, by_leaf));
+    EXPECT_GT(measure_bandwidth(topology, by_name.tables).random,
+              0.99 * measure_bandwidth(topology, by_leaf.tables).random);
+
+    for (std::size_t place = 0; place < by_leaf.host_order.size(); ++place)
+        topology.edit(topology[by_leaf.host_order[place]].at.node).description = std::to_string(place);
+    EXPECT_NEAR(shift_bandwidth(topology, by_leaf), 1, 1e-9);
+}
+
+TEST(Auto, GivesTheSameTablesOnOneThread) {
+    const Topology topology = generated("fattree3 16 --fail-links 3");
+    const Routes routes = routed(topology);
+    const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
+    EXPECT_EQ(routed(topology).tables, routes.tables);
+}
+
+TEST(Auto, KeepsTheLevelsOfBadlyWornTrees) {
+    for (int seed = 0; seed < 10; ++seed) {
+        const Topology topology =
+            generated(fmt::format("fattree3 8 --fail-links 15 --fail-switches 2 --seed {}", seed));
+        const Routes routes = routed(topology);
+        EXPECT_EQ(routes.method, "fat tree of 3 levels") << seed;
+        EXPECT_TRUE(is_sound(topology, routes));
+    }
 }
 
 TEST(Auto, RoutesTheSameWhileAHostIsAway) {

@@ -9,6 +9,7 @@
 #include "routing/completion.hpp"
 #include "routing/option_checks.hpp"
 #include "routing/tree/funnels.hpp"
+#include "routing/tree/shift_tuning.hpp"
 
 namespace weft {
 namespace {
@@ -36,19 +37,30 @@ HostCounts count_by_switch(const SwitchGraph& graph, std::span<const Destination
     return counts;
 }
 
+std::vector<EndPortId> places_of(const SwitchGraph& graph, std::span<const Destination> hosts) {
+    std::vector<EndPortId> places;
+    for (const Destination& host : hosts) places.push_back(graph.topology()[host.id].present ? host.id : EndPortId{});
+    return places;
+}
+
+// The order of hosts that shift patterns are expected in.
+enum class Order : std::uint8_t { by_leaf, by_name };
+
 // `others` are routed last and their traffic is not counted, so they cannot upset the balance of `compute`.
 Routes route_hosts(const SwitchGraph& graph, const TreeLevels& levels, std::span<const Destination> compute,
-                   std::span<const Destination> others) {
+                   std::span<const Destination> others, Order order) {
     Routes routes;
     routes.method = fmt::format("fat tree of {}", counted(levels.count, "level"));
     std::vector<HostGroup> groups = group_by_switch(graph, compute);
     for (const HostGroup& group : groups)
-        for (const Destination& host : group)
-            routes.host_order.push_back(graph.topology()[host.id].present ? host.id : EndPortId{});
+        std::ranges::copy(places_of(graph, group), std::back_inserter(routes.host_order));
     std::ranges::move(group_by_switch(graph, others), std::back_inserter(groups));
     const HostCounts senders = count_by_switch(graph, compute);
 
-    routes.tables = route_by_funnels(graph, levels, UpDown(graph, tree_order(graph, levels)), groups, senders);
+    const UpDown up_down(graph, tree_order(graph, levels));
+    routes.tables = route_by_funnels(graph, levels, up_down, groups, senders);
+    if (order == Order::by_name && tune_for_shifts(graph, up_down, compute, routes.tables))
+        routes.host_order = places_of(graph, compute);
     if (complete_routes(graph, routes, backbone_roots(graph, levels))) return routes;
 
     // An order with one summit wastes some cables, but leaves no pair out and always has a backbone.
@@ -155,7 +167,7 @@ void check_cables(const SwitchGraph& graph, const TreeLevels& levels, Routes& ro
 }  // namespace
 
 Routes route_tree(const SwitchGraph& graph, const TreeLevels& levels) {
-    Routes routes = route_hosts(graph, levels, graph.hosts_in_order(), {});
+    Routes routes = route_hosts(graph, levels, graph.hosts_in_order(), {}, Order::by_name);
     check_cables(graph, levels, routes);
     return routes;
 }
@@ -176,7 +188,7 @@ Result<Routes, Refusal> route_fat_tree(const Topology& topology, const RoutingOp
     const TreeLevels levels = roots.empty() ? find_levels(graph, hosts) : levels_below(graph, hosts, roots);
     if (!levels.objection.empty()) return Refusal{"the fabric is not a tree: " + levels.objection};
 
-    Routes routes = route_hosts(graph, levels, compute, others);
+    Routes routes = route_hosts(graph, levels, compute, others, Order::by_leaf);
     check_cables(graph, levels, routes);
     check_reverse_hops(graph, levels, io_nodes, options.max_reverse_hops, routes);
     return routes;

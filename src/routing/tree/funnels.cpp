@@ -1,5 +1,8 @@
 #include "routing/tree/funnels.hpp"
 
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <map>
 
@@ -14,6 +17,8 @@ public:
           up_down_(up_down),
           senders_(senders),
           tables_(graph.delivery_tables()),
+          entries_(graph.switch_slots()),
+          routed_(graph.switch_slots()),
           ways_(graph),
           links_(graph.channel_count()),
           switches_(graph.switch_slots()) {
@@ -22,6 +27,7 @@ public:
         for (const ChannelId id : graph.channels())
             links_[id].slowness = static_cast<float>(fastest) / graph[id].megabits;
         for (const SwitchId at : graph.switches()) {
+            entries_[at] = tables_[at].edit_entries();
             if (senders[at] > 0) sources_.push_back(at);
             for (const ChannelId id : graph.channels(at)) {
                 Place& far = switches_[graph[id].to];
@@ -33,13 +39,18 @@ public:
 
     void route(const HostGroup& hosts) {
         aim_at(hosts.front().at.id);
-        for (const SwitchId at : ways_.nearest_first())
-            for (const ChannelId channel : ways_.choices(at)) links_[channel].serves = aim_;
+        route_management(ways_, aim_);
+        routed_[ways_.target()] = true;
 
-        std::vector<Path> paths;
-        for (const Destination& host : hosts) paths.push_back(climb(host.at.id));
         columns_used_ = 0;
-        for (unsigned offset = 0; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
+        std::vector<Path> paths;
+        for (const Destination& host : hosts) {
+            paths.push_back(climb(host.at.id));
+            spread(paths.back(), new_column(host.lid));
+            ++clock_;
+            for (const SwitchId at : reached_) switches_[at].last_funnel = clock_;
+        }
+        for (unsigned offset = 1; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
             for (std::size_t index = 0; index < hosts.size(); ++index)
                 if (offset < hosts[index].lids().size())
                     spread(rotated(paths[index], offset), new_column(hosts[index].lid + offset));
@@ -47,17 +58,17 @@ public:
         write_columns();
     }
 
-    // Routes whatever no group held.
+    // Routes the switches and aggregation nodes. They need no balance, so no target depends on another.
     ForwardingTables finish() && {
-        for (const SwitchId target : graph_.switches()) {
-            columns_used_ = 0;
-            for (const Destination& destination : graph_.destinations(target))
-                for (const Lid lid : destination.lids())
-                    if (!routed_[lid.value()]) new_column(lid);
-            if (columns_used_ == 0) continue;
-            aim_at(target);
-            write_columns();
-        }
+        const std::span<const SwitchId> targets = graph_.switches();
+        tbb::parallel_for(tbb::blocked_range<std::size_t>(0, targets.size(), 128), [&](const auto& range) {
+            Ways ways(graph_);
+            for (std::size_t index = range.begin(); index < range.end(); ++index) {
+                if (routed_[targets[index]]) continue;
+                up_down_.find_ways(targets[index], ways);
+                route_management(ways, index);
+            }
+        });
         return std::move(tables_);
     }
 
@@ -75,7 +86,8 @@ private:
     struct Place {
         std::vector<ChannelId> from_above, from_below;  // neighbours on its own level count as below
         unsigned last_funnel = 0;
-        ChannelId usual;  // for the target in hand
+        unsigned arriving = 0;  // routes, while a funnel's load is summed
+        ChannelId usual;        // for the target in hand
         unsigned priced_for = 0;
         float price = 0;
         ChannelId cheapest;
@@ -103,6 +115,19 @@ private:
         ++aim_;
         up_down_.find_ways(target, ways_);
         for (Place& place : switches_) place.usual = {};
+        for (const SwitchId at : ways_.nearest_first())
+            for (const ChannelId channel : ways_.choices(at)) links_[channel].serves = aim_;
+    }
+
+    void route_management(const Ways& ways, std::size_t turn) {
+        for (const Destination& destination : graph_.destinations(ways.target())) {
+            if (destination.is_host) continue;
+            for (const SwitchId at : ways.nearest_first().subspan(1)) {
+                const std::span<const ChannelId> choices = ways.choices(at);
+                for (std::size_t choice = turn; const Lid lid : destination.lids())
+                    entries_[at][lid.value()] = graph_[choices[choice++ % choices.size()]].port;
+            }
+        }
     }
 
     [[nodiscard]] bool is_choice(ChannelId channel) const { return links_[channel].serves == aim_; }
@@ -119,7 +144,6 @@ private:
         Column& column = columns_[columns_used_++];
         column.lid = lid;
         column.next.assign(graph_.switch_slots(), ChannelId{});
-        routed_[lid.value()] = true;
         return column;
     }
 
@@ -129,14 +153,14 @@ private:
         const Channel& below = graph_[path.back()];
         const ChannelId above = links_[path.back()].fed_by;
         const bool fits = above && is_choice(above) && graph_[above].megabits >= below.megabits;
-        return fits && graph_.host_count(below.from) == 0 ? above : ChannelId{};
+        const bool has_room = fits && links_[above].funnels < links_[path.back()].funnels;
+        return has_room && graph_.host_count(below.from) == 0 ? above : ChannelId{};
     }
 
     // By the least used link, and among those to the switch that has rested longest: that carries the rotation of paths
     // on from leaf to leaf, whatever their sizes and however their ports are cabled.
     Path climb(SwitchId at) {
         Path path;
-        ++clock_;
         for (auto ways = ways_down_to(at); !ways.empty(); ways = ways_down_to(at)) {
             ChannelId chosen = shared_way_up(path);
             if (!chosen)
@@ -149,16 +173,7 @@ private:
             path.push_back(chosen);
             at = graph_[chosen].from;
         }
-        mark_used(at);
         return path;
-    }
-
-    void mark_used(SwitchId at) {
-        switches_[at].last_funnel = clock_;
-        for (const ChannelId channel : switches_[at].from_below) {
-            const SwitchId lower = graph_[channel].from;
-            if (switches_[lower].last_funnel != clock_ && !switches_[lower].from_below.empty()) mark_used(lower);
-        }
     }
 
     // The path of a port's further LIDs: the offset turns the choice at each level, as a counter turns its digits.
@@ -195,9 +210,15 @@ private:
                     next = channel;
             }
         }
-        for (const SwitchId at : reached_)
-            if (!switches_[at].usual) switches_[at].usual = column.next[at];
-        for (const SwitchId source : sources_) add_load(source, column);
+        for (auto at = reached_.rbegin(); *at != ways_.target(); ++at) {
+            Place& place = switches_[*at];
+            const ChannelId next = column.next[*at];
+            if (!place.usual) place.usual = next;
+            const unsigned routes = senders_[*at] + std::exchange(place.arriving, 0);
+            links_[next].load += routes * links_[next].slowness;
+            switches_[graph_[next].to].arriving += routes;
+        }
+        for (const SwitchId at : reached_) switches_[at].arriving = 0;
     }
 
     void add_load(SwitchId source, const Column& column) {
@@ -244,10 +265,10 @@ private:
     void write_columns() {
         for (const SwitchId at : ways_.nearest_first().subspan(1)) {
             const std::span<const ChannelId> choices = ways_.choices(at);
-            const ChannelId usual = switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()];
-            const std::span<PortNum> entries = tables_[at].edit_entries();
+            const PortNum usual =
+                graph_[switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()]].port;
             for (const Column& column : std::span(columns_).first(columns_used_))
-                entries[column.lid.value()] = graph_[column.next[at] ? column.next[at] : usual].port;
+                entries_[at][column.lid.value()] = column.next[at] ? graph_[column.next[at]].port : usual;
         }
     }
 
@@ -256,7 +277,8 @@ private:
     const HostCounts& senders_;
     std::vector<SwitchId> sources_;
     ForwardingTables tables_;
-    std::vector<bool> routed_ = std::vector<bool>(last_unicast_lid.value() + 1);
+    Indexed<SwitchId, std::span<PortNum>> entries_;
+    Indexed<SwitchId, bool> routed_;  // as a target
 
     Ways ways_;
     Indexed<ChannelId, Link> links_;

@@ -15,7 +15,7 @@ using HostGroup = std::vector<Destination>;
 std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const Destination> hosts);
 
 // Tables in which all traffic to one host comes down one path, and neighbouring hosts have different paths. They are
-// balanced for `senders`, earlier groups being served first. Hosts in no group and switch LIDs are spread plainly.
+// balanced for `senders`, earlier groups being served first. Every host must be in a group.
 // Where the order allows no route there is a hole.
 ForwardingTables route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
                                   std::span<const HostGroup> groups, const HostCounts& senders);

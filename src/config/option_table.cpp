@@ -202,8 +202,9 @@ void add_routing(Table& table, Config& config) {
               "Choose among equally good ports at random, from this seed. 0 takes them in turn.");
     table.add(live, "port_shifting --port-shifting", boolean(routing.port_shifting),
               "Rotate the choice among equally good ports from one switch to the next.");
-    table.idle(absent, "guid_routing_order_no_scatter --guid_routing_order_no_scatter", "FALSE",
-               "Leave the ports of guid_routing_order_file out of scatter_ports.");
+    table.add(live, "guid_routing_order_no_scatter --guid_routing_order_no_scatter",
+              boolean(routing.scatter_spares_ordered),
+              "Leave the ports of guid_routing_order_file out of scatter_ports.");
     table.add(live, "nue_max_num_vls --nue_max_num_vls N", number(routing.nue_max_lanes, 0, 255),
               "The most lanes that nue may use. 0 is all that the fabric has.");
     table.add(live, "lash_start_vl --lash_start_vl N", number(routing.lash_first_lane, 0, 14),

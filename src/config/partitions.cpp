@@ -1,17 +1,8 @@
 #include "config/partitions.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 namespace weft {
-namespace {
-
-// OpenSM fills a table by the low byte of each key first. Hosts that name a P_Key by its index, as virtual machines do,
-// see the same under either manager.
-std::uint16_t place_in_order(Pkey pkey) { return std::rotl(pkey.value(), 8); }
-
-}  // namespace
 
 std::string Partition::title() const { return name.empty() ? to_string(pkey) : fmt::format("{} ({})", name, pkey); }
 

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -112,6 +113,10 @@ const PartitionPolicy& partitions_of(const Config& config);
 
 // Mistakes are reported to the source. Partitions without a key get the one that they had under `earlier`, if any.
 PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier = nullptr);
+
+// OpenSM orders partitions by the low byte of their keys first, both to fill a table and to choose one for a path.
+// With the same order, hosts see the same indices and the same paths under either manager.
+constexpr std::uint16_t place_in_order(Pkey pkey) { return std::rotl(pkey.limited().value(), 8); }
 
 // The IPv4 broadcast group of a partition, at link-local scope.
 constexpr Gid broadcast_gid(Pkey pkey) {

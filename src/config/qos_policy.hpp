@@ -56,10 +56,10 @@ struct QosLevel {
     std::vector<Pkey> pkeys;  // limited; empty for any
 };
 
-// A query matches if it has every criterion that is not empty. Sources and destinations are one criterion, as in
-// OpenSM: where both are given, either will do.
+// A query matches if it has every criterion that is not empty.
 struct QosRule {
     std::vector<std::size_t> sources, destinations;  // in QosPolicy::groups
+    bool either_end = false;                         // the source or the destination will do
     Ranges service_ids, classes, pkeys;
     std::size_t level = 0;
     std::size_t line = 0;

@@ -258,6 +258,7 @@ private:
     // Returns the first item that is not one of the group's flags.
     std::optional<Item> read_group(std::string_view address, Items& items) {
         GroupFlags flags = open_->flags;
+        flags.group.traffic_class = 0;  // the one flag that OpenSM does not hand down
         const auto group_flag_names = std::span(flag_names).first(static_cast<std::size_t>(Flag::ipoib));
         std::optional<Item> item;
         while ((item = items.next()) && !equal_ignoring_case(item->word, "mgid") && !find_kind(item->word) &&

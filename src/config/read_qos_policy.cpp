@@ -314,10 +314,6 @@ private:
             rule.sources.push_back(look_up(groups_, name, "a port group"));
         for (const std::string_view name : items(block.values("destination")))
             rule.destinations.push_back(look_up(groups_, name, "a port group"));
-        if (!rule.sources.empty() && !rule.destinations.empty())
-            source_->report("W5214", block.start,
-                            "this rule matches a path that has its source or its destination; it need not have both.",
-                            "OpenSM does the same. Two rules, one for each, say it plainly.");
         if (const auto name = single(block, "qos-level-name", true))
             rule.level = look_up(levels_, unquoted(*name), "a QoS level");
         policy_.rules.push_back(std::move(rule));
@@ -371,6 +367,7 @@ private:
         else if (kind == "pkey")
             rule.pkeys = read_pkeys({criterion.after});
         else {
+            rule.either_end = kind == "source-target-port-guid";
             if (kind != "target-port-guid") rule.sources.push_back(policy_.groups.size());
             if (kind != "source-port-guid") rule.destinations.push_back(policy_.groups.size());
             policy_.groups.push_back({.guids = read_ranges({criterion.after}, "a port GUID", UINT64_MAX)});

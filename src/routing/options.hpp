@@ -50,6 +50,7 @@ struct RoutingOptions {
     GuidList hop_weights;         // GUID, port, weight
     GuidList port_search_orders;  // GUID, ports
     std::uint32_t scatter_seed = 0;
+    bool scatter_spares_ordered = false;  // the ports of `routing_order` are not scattered
     bool port_shifting = false;
 
     unsigned nue_max_lanes = 1;  // 0: as many as the fabric has

@@ -74,6 +74,7 @@ public:
     // Only entries that hosts' traffic reaches count as load. Otherwise every level would turn in step with the one
     // below, and most of its links would idle.
     void route(const Destination& destination, const Ways& ways) {
+        scatter_ = settings_.scatter_seed != 0 && !settings_.unscattered[destination.id];
         const bool counts = destination.is_host && !settings_.ignored[destination.id];
         const std::span<const SwitchId> switches = ways.nearest_first().subspan(1);
         for (const Lid lid : destination.lids()) {
@@ -122,7 +123,7 @@ private:
             if (std::is_lt(order)) ties_.clear();
             if (std::is_lteq(order)) ties_.push_back(id);
         }
-        if (settings_.scatter_seed != 0) return ties_[random_() % ties_.size()];
+        if (scatter_) return ties_[random_() % ties_.size()];
         const auto position = [&](ChannelId id) { return settings_.search_positions[id]; };
         if (!settings_.port_shifting) return std::ranges::min(ties_, {}, position);
         // Each round over the ports begins one port later than the last.
@@ -137,6 +138,7 @@ private:
     Indexed<SwitchId, std::size_t> routed_;
     Indexed<SwitchId, std::uint8_t> carries_;
     std::mt19937 random_;
+    bool scatter_ = false;  // for the destination at hand
     std::vector<ChannelId> unshared_, ties_;
 };
 
@@ -147,10 +149,14 @@ PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& optio
       ignored(graph.topology().end_ports().size()),
       weights(graph.channel_count(), 1),
       scatter_seed(options.scatter_seed),
+      unscattered(graph.topology().end_ports().size()),
       port_shifting(options.port_shifting) {
     const Topology& topology = graph.topology();
     for (const ChannelId id : graph.channels()) search_positions.add(no_port.value() + graph[id].port.value());
 
+    for (const GuidEntry& entry : options.routing_order.entries)
+        if (const NodeId node = find_listed_node(topology, entry.guid); node && options.scatter_spares_ordered)
+            for (const EndPortId id : listed_ports(topology, topology[node], {entry.guid})) unscattered[id] = true;
     apply_lines(topology, options.ignored_ports, "an end port, or a switch port in front of one", warnings,
                 [&](const Node& node, const GuidEntry& entry) {
                     const std::vector<EndPortId> ports = listed_ports(topology, node, entry);

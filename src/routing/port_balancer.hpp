@@ -18,6 +18,7 @@ struct PortSettings {
     HopWeights weights;
     Indexed<ChannelId, std::uint16_t> search_positions;
     std::uint32_t scatter_seed;
+    Indexed<EndPortId, bool> unscattered;
     bool port_shifting;
 };
 

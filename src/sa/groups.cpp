@@ -336,13 +336,15 @@ void Groups::follow_config() {
     }
 
     for (const StandingGroup& standing : wanted) {
-        MemberRecord record{.mgid = standing.mgid,
-                            .q_key = standing.q_key,
-                            .traffic_class = standing.traffic_class,
-                            .pkey = standing.pkey.full(),
-                            .sl = standing.sl,
-                            .flow_label = standing.flow_label,
-                            .scope = scope_of(standing.mgid)};
+        MemberRecord record{
+            .mgid = standing.mgid,
+            .q_key = standing.q_key,
+            .traffic_class = standing.traffic_class,
+            .pkey = standing.pkey.full(),
+            .sl = standing.sl,
+            .flow_label = standing.flow_label,
+            .hop_limit = static_cast<std::uint8_t>(scope_of(standing.mgid) == 2 ? 0 : 255),  // 2 is link-local
+            .scope = scope_of(standing.mgid)};
         set_limits(record, {standing.mtu, standing.megabits, context_.config().subnet_timeout});
         if (const auto existing = groups_.find(standing.mgid); existing != groups_.end()) {
             record.mlid = existing->second.record.mlid;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/partitions.hpp"
 #include "sa/policy.hpp"
 #include "wire/records.hpp"
 
@@ -86,12 +87,12 @@ bool follow(const Snapshot& snapshot, EndPortId source, EndPortId destination, L
     return false;
 }
 
-// The source's key for a partition that both ends share: the one asked for, or else the lowest that policy allows.
+// The source's key for a partition that both ends share: the one asked for, or else the first that policy allows.
 std::optional<Pkey> shared_pkey(Pkeys source, Pkeys destination, std::optional<Pkey> asked, Pkeys allowed) {
     std::optional<Pkey> best;
     for (const Pkey& key : source) {
         if (asked && asked->limited() != key.limited()) continue;
-        if (best && (best->limited() < key.limited() || *best == key.full())) continue;
+        if (best && (place_in_order(*best) < place_in_order(key) || *best == key.full())) continue;
         if ((allowed.empty() || belongs_to(allowed, key)) && can_talk({&key, 1}, destination)) best = key;
     }
     return best && asked ? asked : best;

@@ -62,6 +62,12 @@ TEST(QosPolicy, FullRulesComeFirstAndNeedAllTheirCriteria) {
                 qos-class: 7-9, 11
                 qos-level-name: fast
             end-qos-match-rule
+            qos-match-rule
+                source: Some ports
+                destination: "some ports"
+                service-id: 6
+                qos-level-name: fast
+            end-qos-match-rule
         end-qos-match-rules
         port-groups
             port-group
@@ -97,6 +103,9 @@ TEST(QosPolicy, FullRulesComeFirstAndNeedAllTheirCriteria) {
         3);
     EXPECT_EQ(policy.sl({.source = port(0x10), .service_id = 5}), 3);
     EXPECT_EQ(policy.sl({.source = port(0x10), .qos_class = 8}), 1);
+
+    EXPECT_EQ(policy.sl({port(0x10), port(0x11), 6}), 2);
+    EXPECT_EQ(policy.sl({port(0x10), port(0x21), 6}), 1);
 
     const QosLevel& fast = policy.level({.source = port(0x10), .service_id = 5, .qos_class = 7});
     EXPECT_EQ(std::tuple(fast.mtu_limit, fast.rate_code, fast.packet_life), std::tuple(Mtu::bytes1024, 6, 8));

@@ -72,7 +72,19 @@ private:
         auto fresh = route_afresh(topology, options_, verifier);
         if (!fresh) return fresh.error();
         auto adopted = may_adopt_ ? adopt(topology, installed, *fresh, verifier) : Refusal{};
-        if (adopted) return settle_on(topology, *std::move(adopted), PlanKind::adopted);
+        if (adopted) {
+            // A restart with other settings for an engine must not pass as if they had taken effect.
+            const bool overrules = !options_.engines.empty() && adopted->routes.method != fresh->routes.method;
+            Plan plan = settle_on(topology, *std::move(adopted), PlanKind::adopted);
+            if (overrules)
+                plan.warnings.push_back(
+                    {"W4206",
+                     fmt::format("The tables found on the switches are kept, though {} would route otherwise.",
+                                 plan.routes->engine),
+                     "That is usual after a repair or another manager. To route afresh, change a routing option and "
+                     "reload, or start once with -r."});
+            return plan;
+        }
 
         Plan plan = settle_on(topology, *std::move(fresh), PlanKind::fresh);
         if (const std::string& reason = adopted.error().reason; !reason.empty()) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 
 namespace weft {
 namespace {
@@ -25,10 +24,13 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
         std::span<const PortNum> row;
         std::span<std::uint16_t> exits;  // empty if routes may not go this way
     };
+    // Filled as they are needed: a repair touches only a port or two of each switch.
     std::vector<Onward> onward(wiring.ports(at).size());
-    for (const PortNum port : wiring.ports(at))
-        if (const Wiring::Cable cable = wiring.cable({at, port}); cable.far && !cable.held_out && cable.lanes > 0)
-            onward[port.value()] = {{cable.far}, row_of(tables, cable.far.id), counts.exits(wiring, {cable.far})};
+    const auto look_beyond = [&](PortNum port) {
+        const Wiring::Cable cable = wiring.cable({at, port});
+        if (!cable.far || cable.held_out || cable.lanes == 0) return Onward{};
+        return Onward{{cable.far}, row_of(tables, cable.far.id), counts.exits(wiring, {cable.far})};
+    };
 
     const std::span<const PortNum> row = row_of(tables, at);
     for (const Lid lid : lids) {
@@ -38,7 +40,8 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
             if (port != no_port) return false;
         } else if (target.at != SwitchPort{at, port}) {
             if (port.value() >= onward.size()) return false;
-            const Onward& next = onward[port.value()];
+            Onward& next = onward[port.value()];
+            if (next.exits.empty()) next = look_beyond(port);
             const std::size_t exit = entry_of(next.row, lid).value();
             if (exit >= next.exits.size()) return false;
             count(next.buffer, next.exits[exit]);
@@ -66,13 +69,13 @@ public:
           blocks_(std::max(block_count(old_wiring, old_tables), block_count(wiring, tables))),
           marks_(wiring.switches().size()),
           // Past this, counting everything afresh is as quick.
-          allowance_(std::max<std::ptrdiff_t>(marks_.size() * blocks_ * block_size / 16, 1 << 14)) {}
+          allowance_(std::max<std::ptrdiff_t>(marks_.size() * blocks_ * block_size / 32, 1 << 14)) {}
 
     // False if it is too large.
     bool find() {
         if (!pieces_correspond()) return false;
         for (const Lid lid : all_lids())
-            if (old_wiring_.target(lid).at != wiring_.target(lid).at)
+            if (old_wiring_.target(lid).at != wiring_.target(lid).at && allowance_ >= 0)
                 for (const SwitchId at : wiring_.switches()) mark(at, lid);
         for (const SwitchId at : wiring_.switches()) {
             if (allowance_ < 0) return false;
@@ -82,15 +85,23 @@ public:
         return true;
     }
 
-    [[nodiscard]] std::vector<Lid> lids(SwitchId at) const {
-        std::vector<Lid> marked;
-        for (std::size_t block = 0; block < marks_[at].size(); ++block)
-            for (std::uint64_t bits = marks_[at][block]; bits != 0; bits &= bits - 1)
-                marked.emplace_back((block * block_size) + std::countr_zero(bits));
+    // Each once.
+    std::vector<Lid> take_lids(SwitchId at) {
+        std::vector<Lid> marked = std::move(marks_[at]);
+        std::ranges::sort(marked);
+        marked.erase(std::unique(marked.begin(), marked.end()), marked.end());
         return marked;
     }
 
-    // Where a cable has changed, turns that were already counted may now lead somewhere else.
+    // Whether a backbone that was whole is sure to be so still, with the same turns.
+    [[nodiscard]] bool spares(const SpanningTree& backbone) const {
+        return std::ranges::none_of(recabled, [&](const Buffer& end) {
+            return end.at.port == management_port || (backbone.has(end.at.id) && backbone[end.at.id] == end.at.port);
+        });
+    }
+
+    // Where a cable has changed, turns that were already counted may now lead somewhere else. A switch that
+    // came or went has all its ports here, port 0 included.
     std::vector<Buffer> recabled;
 
 private:
@@ -113,8 +124,7 @@ private:
     }
 
     void mark(SwitchId at, Lid lid) {
-        marks_[at].resize(blocks_);
-        marks_[at][ForwardingTable::block_of(lid)] |= std::uint64_t{1} << (lid.value() % block_size);
+        marks_[at].push_back(lid);
         --allowance_;
     }
 
@@ -157,7 +167,7 @@ private:
     const ForwardingTables& tables_;
     const ForwardingTable no_table_;
     std::size_t blocks_;
-    Indexed<SwitchId, std::vector<std::uint64_t>> marks_;  // a bit for each LID; empty if none is set
+    Indexed<SwitchId, std::vector<Lid>> marks_;
     std::ptrdiff_t allowance_;
 };
 
@@ -166,11 +176,10 @@ private:
 std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Routes& routes,
                                               std::span<const Turn> extra_turns) {
     if (!is_on_lane_zero(*routes.lanes)) return nullptr;
-    auto ledger = std::make_unique<TurnLedger>(Wiring(topology), routes.tables);
+    auto ledger = std::make_unique<TurnLedger>(Wiring(topology), routes);
     const Wiring& wiring = ledger->wiring_;
-    auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
+    const auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
     if (!multicast_turns) return nullptr;
-    ledger->multicast_turns_ = *std::move(multicast_turns);
 
     const auto add = [](Buffer, std::uint16_t& cell) { ++cell; };
     const NumberRange<Lid> lids(0, block_count(wiring, routes.tables) * block_size);
@@ -178,7 +187,7 @@ std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Ro
     tbb::parallel_for(std::size_t{0}, wiring.switches().size(), [&](std::size_t at) {
         if (sound && !tally(wiring, routes.tables, ledger->counts_, SwitchId{at}, lids, add)) sound = false;
     });
-    tally(wiring, ledger->counts_, ledger->multicast_turns_, add);
+    tally(wiring, ledger->counts_, *multicast_turns, add);
     tally(wiring, ledger->counts_, extra_turns, [](Buffer, std::uint16_t& cell) { cell |= 1; });
     return sound && ledger->counts_.find_cycle(wiring).empty() ? std::move(ledger) : nullptr;
 }
@@ -186,30 +195,37 @@ std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Ro
 bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
     if (!is_on_lane_zero(*routes.lanes)) return false;
     Wiring wiring(topology);
-    auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
     Difference difference(wiring_, tables_, wiring, routes.tables);
-    if (!multicast_turns || !difference.find()) return false;
+    if (!difference.find()) return false;
     counts_.grow(wiring);
 
     // A new cycle must pass through something new. Adding comes first, so that a turn which stays never reads 0.
-    std::vector<Buffer> suspects = std::move(difference.recabled);
+    std::vector<Buffer> suspects = difference.recabled;
     const auto add = [&](Buffer buffer, std::uint16_t& cell) {
         if (cell++ == 0) suspects.push_back(buffer);
     };
     const auto remove = [](Buffer, std::uint16_t& cell) { --cell; };
     for (const SwitchId at : wiring.switches()) {
-        const std::vector<Lid> lids = difference.lids(at);
+        const std::vector<Lid> lids = difference.take_lids(at);
         if (lids.empty()) continue;
         if (!tally(wiring, routes.tables, counts_, at, lids, add)) return false;
         if (at.value() < wiring_.switches().size()) tally(wiring_, tables_, counts_, at, lids, remove);
     }
+    const auto changed = [&](const std::vector<SpanningTree>& these, const std::vector<SpanningTree>& those) {
+        std::vector<SpanningTree> found;
+        for (std::size_t i = 0; i < these.size(); ++i)
+            if (i >= those.size() || these[i] != those[i] || !difference.spares(these[i])) found.push_back(these[i]);
+        return found;
+    };
+    const auto multicast_turns = backbone_turns(wiring, changed(routes.backbones, backbones_), Sl{0});
+    if (!multicast_turns) return false;
     tally(wiring, counts_, *multicast_turns, add);
-    tally(wiring_, counts_, multicast_turns_, remove);
+    tally(wiring_, counts_, *backbone_turns(wiring_, changed(backbones_, routes.backbones), Sl{0}), remove);
     if (!counts_.find_cycle(wiring, suspects).empty()) return false;
 
     wiring_ = std::move(wiring);
     tables_ = routes.tables;
-    multicast_turns_ = *std::move(multicast_turns);
+    backbones_ = routes.backbones;
     return true;
 }
 

@@ -24,13 +24,13 @@ public:
 
     [[nodiscard]] Verdict verdict() const { return {.pieces = wiring_.piece_count()}; }
 
-    TurnLedger(Wiring wiring, ForwardingTables tables)
-        : wiring_(std::move(wiring)), tables_(std::move(tables)), counts_(wiring_, 1) {}
+    TurnLedger(Wiring wiring, const Routes& routes)
+        : wiring_(std::move(wiring)), tables_(routes.tables), backbones_(routes.backbones), counts_(wiring_, 1) {}
 
 private:
     Wiring wiring_;
     ForwardingTables tables_;
-    std::vector<Turn> multicast_turns_;
+    std::vector<SpanningTree> backbones_;
     Dependencies counts_;
 };
 

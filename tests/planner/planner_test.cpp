@@ -138,6 +138,14 @@ TEST_F(Tree, RoutesAfreshUnderNewOptions) {
     EXPECT_EQ(plan.routes->engine, "updn");
 }
 
+TEST_F(Tree, SaysWhenAdoptionOverrulesAChosenEngine) {
+    cut("leaf02-01", 6);
+    replan();
+    options.engines = {"updn"};
+    EXPECT_EQ(restart(), PlanKind::adopted);
+    EXPECT_THAT(text_of(plan.warnings), HasSubstr("though updn would route otherwise"));
+}
+
 TEST_F(Tree, UsesACableThatWasMissingAtTheStart) {
     const auto mend = cut("leaf02-01", 6);
     replan();
@@ -168,7 +176,7 @@ TEST_F(Tree, AdoptsItsOwnTablesAndReloadsARebootedSwitch) {
 }
 
 TEST_F(Tree, AdoptsAnotherManagersHostRoutesAndMendsTheRest) {
-    // Shortest paths between switches close a loop; the hosts' routes come from a tree with other GUIDs' order.
+    // Shortest paths between switches close a loop. Two hosts' routes are swapped, and one LID is stale.
     const Routes shortest =
         *find_engine("minhop")->route(topology, {.allow_credit_loops = true, .port_shifting = true});
     const Lid first = lid_named(topology, "node00000"), second = lid_named(topology, "node00001");

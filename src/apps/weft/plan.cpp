@@ -78,8 +78,9 @@ Exit run(const Invocation& invocation) {
     }
 
     Planner planner(job->options);
-    const auto before = planner.plan(whole, {});
     const Stopwatch stopwatch;
+    const auto before = planner.plan(whole, {});
+    const double first_seconds = stopwatch.seconds();
     const auto after = before ? planner.plan(damaged, before->routes->tables) : before;
     const double seconds = stopwatch.seconds();
     clear_progress();
@@ -88,8 +89,8 @@ Exit run(const Invocation& invocation) {
         return Exit::found_trouble;
     }
     outlook.cut_off = hosts_cut_off(whole, damaged);
-    outlook.before = assess(whole, *before->routes, before->verdict);
-    outlook.after = assess(damaged, *after->routes, after->verdict, seconds);
+    outlook.before = assess(whole, *before->routes, before->verdict, first_seconds);
+    outlook.after = assess(damaged, *after->routes, after->verdict, seconds - first_seconds);
     outlook.before.warnings = before->warnings;
     outlook.after.warnings = after->warnings;
     outlook.kind = to_string(after->kind);

@@ -90,7 +90,11 @@ void audit(const Topology& topology, const Audit& audit) {
     print_fabric(topology);
     row("Tables", "for {}", counted(audit.tables, "switch", "switches"));
     print_verdict(topology, "Host routes", audit.host_verdict);
-    print_verdict(topology, "All routes", audit.assessment.verdict);
+    const Verdict& all = audit.assessment.verdict;
+    if (all.has_only_a_credit_loop() && !audit.host_verdict.credit_loop.empty())
+        row("All routes", "every route arrives, but the credit loop stands");
+    else
+        print_verdict(topology, "All routes", all);
     print_traffic(topology, audit.assessment);
 }
 

@@ -8,7 +8,7 @@ namespace weft {
 namespace {
 
 // Hosts that arrive one by one get good routes, but not the engine's pattern.
-constexpr double most_hosts_added = 0.05;
+constexpr double most_hosts_added = 0.02;
 
 // Null if they hold a cycle.
 std::shared_ptr<FabricTurns> learn_turns(const Topology& topology, const ForwardingTables& tables,

@@ -102,6 +102,7 @@ std::vector<SwitchId> central_switches(const SwitchGraph& graph) {
     constexpr int probes = 4;
     const auto pieces = graph.pieces();
     std::vector<SwitchId> found;
+    found.reserve(pieces.size());
     for (const std::vector<SwitchId>& piece : pieces) found.push_back(piece.front());
 
     // Each round measures from the switch of each piece that is farthest from all the earlier ones.

@@ -102,8 +102,20 @@ TEST(Repair, AsksForARebalanceWhenACableIsNew) {
     EXPECT_TRUE(repaired(repairer, whole).needs_rebalance);
 }
 
+TEST(Repair, AsksForARebalanceOnceManyHostsHaveArrived) {
+    const Topology whole = generated("fattree2 8 8 4");
+    const std::array late{lid_named(whole, "node00005"), lid_named(whole, "node00050")};
+    Topology topology = whole;
+    for (const Lid lid : late) topology.set_lid(whole.owner_of(lid), Lid{});
+    Repairer repairer(topology, routed(topology));
+    for (const Lid lid : late) {
+        topology.set_lid(whole.owner_of(lid), lid);
+        EXPECT_EQ(repaired(repairer, topology).needs_rebalance, lid == late.back());
+    }
+}
+
 TEST(Repair, FollowsLidsEvenOnSeveralLanesButNoCables) {
-    Topology topology = generated("fattree2 4 8 4");
+    Topology topology = generated("fattree2 8 8 4");
     Routes routes = routed(topology);
     for (const std::uint8_t lanes : {1, 2}) {
         routes.lanes.edit().count = lanes;

@@ -182,6 +182,19 @@ TEST(FatTree, RefusesATorusUnlessItIsGivenRoots) {
     EXPECT_TRUE(is_sound(topology, routed(topology, "ftree", {.roots = list_of(topology, "sw00-00")})));
 }
 
+TEST(FatTree, IsSafeWhateverRootsItIsGiven) {
+    for (unsigned seed = 800; seed < 900; ++seed) {
+        const Topology topology = random_fabric(seed);
+        std::mt19937 random(seed);
+        RoutingOptions options;
+        for (unsigned count = 1 + (random() % 5); count > 0; --count)
+            options.roots.entries.push_back({topology.node_of(SwitchId{random() % topology.switches().size()}).guid});
+        if (const auto routes = find_engine("ftree")->route(topology, options)) {
+            ASSERT_TRUE(is_sound(topology, *routes)) << seed;
+        }
+    }
+}
+
 TEST(FatTree, ConnectsIoNodesOnSpinesSafelyAndSaysHowManyReverseHopsThatTakes) {
     const Topology topology = generated("fattree3 8 --io-hosts 6");
     RoutingOptions options{.roots = list_of(topology, "spine"),

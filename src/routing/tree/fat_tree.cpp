@@ -24,6 +24,7 @@ std::vector<SwitchId> backbone_roots(const SwitchGraph& graph, const TreeLevels&
                          [&](SwitchId id) { return levels.heights[id] == levels.count - 1; });
     const std::size_t count = std::min(backbone_count, tops.size());
     std::vector<SwitchId> roots;
+    roots.reserve(count);
     for (std::size_t index = 0; index < count; ++index)
         roots.push_back(*std::max_element(
             tops.begin() + (index * tops.size() / count), tops.begin() + ((index + 1) * tops.size() / count),

@@ -193,7 +193,7 @@ void add_routing(Table& table, Config& config) {
     table.add(live, "guid_routing_order_file -X --guid_routing_order_file FILE", text(routing.routing_order.file),
               "Port GUIDs to route first, in this order.");
     table.add(live, "port_prof_ignore_file -i --ignore_guids FILE", text(routing.ignored_ports.file),
-              "Lines of a switch GUID and a port whose load is left out of balancing.");
+              "Lines of a node GUID and a port: routes to that end port are left out of balancing.");
     table.add(live, "hop_weights_file -w --hop_weights_file FILE", text(routing.hop_weights.file),
               "Lines of a switch GUID, a port and the cost of leaving by it, where that is not 1.");
     table.add(live, "port_search_ordering_file -O --port_search_ordering_file --dimn_ports_file FILE",
@@ -201,7 +201,7 @@ void add_routing(Table& table, Config& config) {
     table.add(live, "scatter_ports --scatter-ports SEED", number(routing.scatter_seed, 0, UINT32_MAX),
               "Choose among equally good ports at random, from this seed. 0 takes them in turn.");
     table.add(live, "port_shifting --port-shifting", boolean(routing.port_shifting),
-              "Rotate the choice among equally good ports from one switch to the next.");
+              "Begin each round over equally good ports one port later than the last.");
     table.add(live, "guid_routing_order_no_scatter --guid_routing_order_no_scatter",
               boolean(routing.scatter_spares_ordered),
               "Leave the ports of guid_routing_order_file out of scatter_ports.");

@@ -161,7 +161,10 @@ private:
         const bool is_known = sender && fabric.is_present(fabric.topology[sender].at);
         smp.header.method = Method::trap_repress;
         smp.m_key = term->context.key_for(is_known ? fabric.target_of(fabric.topology[sender].at) : Target{});
-        reply(smp, from);
+        Address back = from;
+        // The local port's traps come from LID 0, to which nothing can be sent.
+        if (from.lid == Lid{}) back.lid = fabric[fabric.own].info.lid;
+        if (back.lid.is_unicast()) reply(smp, back);
 
         const auto notice = wire::decode<wire::Notice>(smp.payload);
         if (term->traps.take(notice, from.lid)) outlets_.forward(notice);

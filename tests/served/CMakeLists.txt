@@ -1,2 +1,2 @@
 weft_test(served USES weft::fabric LABEL outside)
-add_dependencies(test_served weft)
+add_dependencies(test_served weft weftd)

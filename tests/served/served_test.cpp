@@ -121,6 +121,29 @@ TEST(Served, NeverRunsACommandWithoutItsSimulator) {
     EXPECT_THAT(weft_sim({"serve", "ring 3 1", "--socket", fabric.socket()}), HasSubstr("cannot listen"));
 }
 
+TEST(Served, WeftdBringsItUpFromAHostAndFromASwitch) {
+    for (const char* seat : {"twin", "A"}) {
+        OutsideFabric fabric(parsed(mixed), Simulator::weft, {"--watchdog", "--leftovers"});
+        const auto weftd = fabric.start_weftd(seat);
+        ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
+        EXPECT_EQ(occurrences(fabric.run("plain host", {"saquery", "NR"}).output, "NodeRecord dump"), 6);
+        EXPECT_EQ(weftd->stop(), 0);
+        EXPECT_THAT(fabric.refusals(), IsEmpty());
+    }
+}
+
+TEST(Demo, RepairsACutCableAndSaysWhenThereIsNothingToSimulate) {
+    const ScratchFolder folder;
+    Process ring({program("weft"), "demo", "ring", "4", "2"}, folder.path() / "ring");
+    EXPECT_EQ(ring.wait(), 0);
+    EXPECT_THAT(ring.output(),
+                AllOf(HasSubstr("SUBNET UP: 4 switches"), HasSubstr("is cut"), HasSubstr("refused none")));
+    EXPECT_EQ(occurrences(ring.output(), "all 56 pairs of hosts: none lost"), 3);
+
+    Process bare({program("weft"), "demo", folder.write("bare.net", "Switch 8 \"alone\"\n")}, folder.path() / "bare");
+    EXPECT_EQ(bare.wait(), 2);
+}
+
 TEST(Ibsim, TakesTheSameConsoleCommands) {
     OutsideFabric fabric(generated("ring 3 1"), Simulator::ibsim);
     fabric.console("Unlink " + fabric.quoted("node00002"));

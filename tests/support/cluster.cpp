@@ -16,6 +16,7 @@ Station& Cluster::start(Config config, PortRef at) {
     Station& station = stations.emplace_back();
     station.at = at ? at : host(0);
     station.config = std::move(config);
+    station.log.prefix = [this, &station] { return fmt::format("{} {}: ", clock(), topology().name(station.at.node)); };
     restart(station);
     return station;
 }
@@ -48,6 +49,10 @@ bool Cluster::settle(Duration limit) {
         if (calm == 3) return true;
     }
     return false;
+}
+
+std::string Cluster::clock() const {
+    return fmt::format("{:10.6f}", std::chrono::duration<double>(loop.now().time_since_epoch()).count());
 }
 
 NodeId Cluster::node(std::string_view description) const { return node_named(topology(), description); }

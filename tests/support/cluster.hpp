@@ -49,6 +49,7 @@ public:
     [[nodiscard]] std::string faults(const std::vector<NodeId>& excused = {});
 
     [[nodiscard]] const Topology& topology() const { return fabric.topology(); }
+    [[nodiscard]] std::string clock() const;  // the virtual time, for traces
     [[nodiscard]] NodeId node(std::string_view description) const;
     [[nodiscard]] PortRef port(std::string_view description, unsigned number = 1) const {
         return {node(description), PortNum{number}};

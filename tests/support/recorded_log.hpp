@@ -27,11 +27,13 @@ public:
         return fmt::format("{}\n", fmt::join(lines_, "\n"));
     }
 
+    std::function<std::string()> prefix;  // for printed lines
+
 private:
     mutable std::mutex mutex_;
     std::vector<std::string> lines_;
     Log log_{[this](Severity, std::string_view line) {
-        if (std::getenv("WEFT_TEST_LOG") != nullptr) fmt::print(stderr, "{}\n", line);
+        if (std::getenv("WEFT_TEST_LOG") != nullptr) fmt::print(stderr, "{}{}\n", prefix ? prefix() : "", line);
         const std::scoped_lock lock(mutex_);
         lines_.emplace_back(line);
     }};

@@ -60,5 +60,6 @@ Command generate_command();
 Command sim_serve_command();
 Command sim_run_command();
 Command check_command();
+Command demo_command();
 
 }  // namespace weft::cli

@@ -11,7 +11,7 @@ namespace {
 std::vector<Command> commands() {
     return {
         route_command(),     verify_command(),  plan_command(),  generate_command(),
-        sim_serve_command(), sim_run_command(), check_command(),
+        sim_serve_command(), sim_run_command(), check_command(), demo_command(),
     };
 }
 

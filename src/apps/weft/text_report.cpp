@@ -60,7 +60,8 @@ std::string engine_of(const Assessment& assessment) {
 void routing(const Topology& topology, const Assessment& assessment) {
     report(assessment.warnings);
     print_fabric(topology);
-    row("Engine", "{}, routed and verified in {:.3f} s", engine_of(assessment), assessment.seconds);
+    row("Engine", "{}{}", engine_of(assessment),
+        assessment.seconds > 0 ? fmt::format(", routed and verified in {:.3f} s", assessment.seconds) : "");
     print_verdict(topology, "Verdict", assessment.verdict);
     row("Lanes", "{}", assessment.verdict.lanes);
     print_traffic(topology, assessment);

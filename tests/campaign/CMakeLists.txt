@@ -1,0 +1,1 @@
+weft_test(campaign USES weft_test_cluster)

@@ -1,0 +1,21 @@
+// Faults that the campaign has found, each in its smallest form.
+#include <gtest/gtest.h>
+
+#include "support/cluster.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST(Found, ATrapOfTheLocalPortIsRepressed) {
+    Cluster cluster("ring 3 1");
+    cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    const auto before = cluster.fabric.statistics().traps;
+    cluster.fabric.set_description(cluster.host(0).node, "renamed");
+    cluster.loop.run_for(5s);
+    EXPECT_EQ(cluster.fabric.statistics().traps, before + 1);
+    EXPECT_EQ(cluster.faults(), "");
+}
+
+}  // namespace
+}  // namespace weft::test

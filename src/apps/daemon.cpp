@@ -8,7 +8,9 @@ namespace weft {
 Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config,
                const Log& log, std::function<void(bool)> finished)
     : transport_(transport),
-      administrator_(loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); }),
+      administrator_(
+          loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); },
+          storage.registrations()),
       manager_(
           loops.manager, loops.planning, transport, storage, std::move(config), log,
           {.publish = [this](std::shared_ptr<const Snapshot> snapshot) { administrator_.publish(std::move(snapshot)); },

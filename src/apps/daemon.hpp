@@ -32,6 +32,7 @@ public:
     Result<Done> start();
 
     Manager& manager() { return manager_; }
+    sa::Administrator& administrator() { return administrator_; }
 
 private:
     void dispatch(const Incoming& incoming);

@@ -21,8 +21,9 @@ const MulticastMembers& MulticastTrees::members(Lid group) const {
 }
 
 MulticastTrees::Update MulticastTrees::update(const Topology& topology, const std::vector<SpanningTree>& backbones) {
-    follow(topology, backbones);
     Update update;
+    if (trees_.empty()) return update;
+    follow(topology, backbones);
     for (const Lid group : std::exchange(stale_, {})) {
         lay(group, trees_.at(group), update);
         if (trees_.at(group).members.empty()) trees_.erase(group);
@@ -41,7 +42,9 @@ void MulticastTrees::follow(const Topology& topology, const std::vector<Spanning
             uplink.port = up.port;
             uplink.parent = topology.far_switch(up);
         }
-    const bool reshaped = cabled != backbones_;
+    std::vector<bool> reshaped;
+    for (std::size_t i = 0; i < cabled.size(); ++i)
+        reshaped.push_back(cabled.size() != backbones_.size() || cabled[i] != backbones_[i]);
     backbones_ = std::move(cabled);
     below_.resize(topology.switches().size());
 
@@ -51,9 +54,11 @@ void MulticastTrees::follow(const Topology& topology, const std::vector<Spanning
         const SwitchPort place = topology[id].present ? topology[id].attachment : SwitchPort{};
         if (std::exchange(places_[id], place) != place) moved.push_back(id);
     }
-    if (!reshaped && moved.empty()) return;
+    const bool any_reshaped = std::ranges::count(reshaped, true) > 0;
+    if (!any_reshaped && moved.empty()) return;
     for (const auto& [group, tree] : trees_)
-        if (reshaped || moved.size() > tree.members.size() ||
+        if ((tree.displaced ? any_reshaped : reshaped[MulticastTable::offset_of(group) % reshaped.size()]) ||
+            moved.size() > tree.members.size() ||
             std::ranges::any_of(moved, [&members = tree.members](EndPortId id) { return members.contains(id); }))
             stale_.insert(group);
 }
@@ -114,6 +119,7 @@ void MulticastTrees::lay(Lid group, Tree& tree, Update& update) {
     for (std::size_t tried = 0; tried < backbones_.size() && least_lost != 0; ++tried) {
         auto candidate = prune(backbones_[(offset + tried) % backbones_.size()], tree.members);
         const auto lost = std::ranges::count_if(candidate, is_too_small);
+        tree.displaced = tried > 0;
         if (least_lost && lost >= *least_lost) continue;
         least_lost = lost;
         ports = std::move(candidate);

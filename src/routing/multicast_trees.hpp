@@ -27,7 +27,7 @@ public:
     void join(Lid group, EndPortId port, bool receives);
     void leave(Lid group, EndPortId port);
 
-    // Lays the trees of the groups whose members have changed or moved; all of them if the backbones have changed.
+    // Lays the trees of the groups whose members or backbone have changed.
     Update update(const Topology& topology, const std::vector<SpanningTree>& backbones);
 
     [[nodiscard]] const MulticastTables& tables() const { return tables_; }
@@ -47,6 +47,7 @@ private:
     struct Tree {
         MulticastMembers members;
         std::vector<SwitchPort> ports;  // sorted
+        bool displaced = false;         // its own backbone has no room for it
     };
     // What hangs from a switch, the switch's own hosts included.
     struct Below {

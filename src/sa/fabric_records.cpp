@@ -101,8 +101,8 @@ void scan_ports(Query& query, const std::function<void(EndPortId)>& visit) {
 Status find_nodes(Query& query) {
     const auto offer = [&query](EndPortId id) {
         const EndPort& port = query.topology()[id];
-        wire::NodeRecord record{port.lid, query.snapshot().records[port.at.node]->info,
-                                wire::NodeDescription::of(query.topology().node_of(id).description)};
+        const NodeRecord& known = *query.snapshot().records[port.at.node];
+        wire::NodeRecord record{port.lid, known.info, known.description};
         record.info.port_guid = port.guid;
         record.info.local_port = port.at.port;
         query.offer(record);

@@ -126,6 +126,7 @@ private:
 
     void take_demand(const Demand& demand) {
         // Until its first snapshot the SA speaks of an earlier term, and it says all that again.
+        if (const auto* complete = std::get_if<DemandsComplete>(&demand); complete && complete->term != terms_) return;
         if (Term* term = reign(); term != nullptr && term->context.routes) term->reconciler.demand(demand);
     }
 

@@ -8,6 +8,9 @@
 namespace weft {
 namespace {
 
+// Joins come in bursts, and one pass serves all that have come.
+constexpr Duration demand_delay = 5ms;
+
 // All that a planning job touches.
 struct PlanningJob {
     std::shared_ptr<Planner> planner;
@@ -64,6 +67,7 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     if (!addresses_.assign()) co_return Outcome::impossible;
     if (!co_await observer_.confirm_new_switches()) co_return Outcome::unfinished;
     hold_outs_.apply();
+    multicast_.survey();
     co_await tables_.read_unknown_tables();
     if (awaits_a_switch()) co_return Outcome::unfinished;
 
@@ -74,6 +78,7 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     if (!co_await planned) co_return context_.agenda.empty() ? Outcome::impossible : Outcome::unfinished;
 
     if (co_await load_new_switches_first()) co_return Outcome::unfinished;
+    co_await multicast_.withdraw();
     co_await open_unused_cables();
     if (!co_await tables_.follow(transition)) {
         fabric_.needs_plan = true;
@@ -82,6 +87,9 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     const std::vector<SwitchId> switches = tables_.unfinished();
     co_await tables_.finish(switches);
     co_await program_lanes_and_groups();
+
+    co_await multicast_.install();
+    co_await aliases_.program();
 
     // A host asks the SA as soon as its port is Active.
     if (!fabric_.reregister.empty()) publish_();
@@ -173,9 +181,17 @@ Task<> Reconciler::open_unused_cables() {
 
 Task<> Reconciler::program_lanes_and_groups() { co_return; }
 
-void Reconciler::demand(const Demand& /*demand*/) {}
+void Reconciler::demand(const Demand& demand) {
+    if (const auto* read = std::get_if<TableRead>(&demand)) return table_reader_.read(read->node);
+    if (const auto* membership = std::get_if<MembershipChange>(&demand)) multicast_.change(*membership);
+    if (const auto* alias = std::get_if<AliasChange>(&demand)) aliases_.change(*alias);
+    if (std::holds_alternative<DemandsComplete>(demand)) multicast_.take_charge();
+    context_.agenda.alarm.ring_after(demand_delay);
+}
 
-void Reconciler::complete(Snapshot& /*snapshot*/) const {}
+void Reconciler::complete(Snapshot& snapshot) const {
+    snapshot.multicast = std::make_shared<const MulticastTables>(multicast_.installed());
+}
 
 void Reconciler::reroute() {
     wants_fresh_routing_ = true;

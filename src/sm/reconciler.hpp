@@ -7,11 +7,14 @@
 #include "base/offload.hpp"
 #include "planner/planner.hpp"
 #include "sm/addresses.hpp"
+#include "sm/alias_programmer.hpp"
 #include "sm/demands.hpp"
 #include "sm/hold_outs.hpp"
+#include "sm/multicast_programmer.hpp"
 #include "sm/observer.hpp"
 #include "sm/port_programmer.hpp"
 #include "sm/table_programmer.hpp"
+#include "sm/table_reader.hpp"
 
 namespace weft {
 
@@ -61,6 +64,9 @@ private:
     HoldOuts hold_outs_{context_};
     PortProgrammer ports_{context_};
     TableProgrammer tables_{context_};
+    MulticastProgrammer multicast_{context_};
+    AliasProgrammer aliases_{context_};
+    TableReader table_reader_{context_};
 
     std::shared_ptr<Planner> planner_;  // touched only by jobs on the planning loop
     bool wants_fresh_routing_;

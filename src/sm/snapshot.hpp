@@ -18,7 +18,6 @@ class MulticastTables;
 
 // The tables of a port that most fabrics never need. Each is empty until it has been read or written.
 struct PortTables {
-    std::vector<Guid> guids;  // whole blocks
     // On a switch, by input port, for packets that leave by this one. Elsewhere, a single entry.
     std::vector<wire::SlToVl> lane_maps;
     std::array<std::optional<wire::ArbitrationBlock>, 4> arbitration;  // blocks 1 to 4

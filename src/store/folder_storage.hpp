@@ -23,6 +23,7 @@ public:
     void save_lids(std::vector<LidEntry> lids) override;
     void save_drains(std::vector<Drain> drains) override;
 
+    store::RegistrationStore* registrations() override { return this; }
     store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
     void keep(const store::Registration& registration) override;
     void drop(const store::Registration& registration) override;

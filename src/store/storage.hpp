@@ -7,6 +7,10 @@
 
 namespace weft {
 
+namespace store {
+class RegistrationStore;
+}
+
 // The LIDs that a port has or last had.
 struct LidEntry {
     Guid port;
@@ -37,6 +41,9 @@ public:
 
     [[nodiscard]] const std::vector<LidEntry>& lids() const { return lids_; }
     [[nodiscard]] const std::vector<Drain>& drains() const { return drains_; }
+
+    // Where the SA keeps its registrations, if they are kept.
+    virtual store::RegistrationStore* registrations() { return nullptr; }
 
     virtual void save_lids(std::vector<LidEntry> lids) { lids_ = std::move(lids); }
     virtual void save_drains(std::vector<Drain> drains) { drains_ = std::move(drains); }

@@ -20,6 +20,13 @@ public:
         return reached;
     }
 
+    // The same for a member's packet. All members on one switch reach the same receivers, but for themselves.
+    std::size_t from_member(SwitchPort place) {
+        if (!switches_.contains(place.id)) switches_[place.id] = from({place.id, no_port});
+        const auto own = reach_.find(topology_.port_of(place));
+        return switches_[place.id] - (own == reach_.end() ? 0 : own->second);
+    }
+
     // Whether the cables that packets took, whatever their direction, close a ring.
     [[nodiscard]] bool has_ring() const {
         absl::flat_hash_map<SwitchId, SwitchId> joined_to;
@@ -70,6 +77,7 @@ private:
     const absl::flat_hash_map<EndPortId, bool>& members_;
 
     absl::flat_hash_map<PortRef, std::size_t> reach_;
+    absl::flat_hash_map<SwitchId, std::size_t> switches_;
     std::vector<std::pair<SwitchPort, SwitchPort>> cables_;
     std::size_t strays_ = 0;
 };
@@ -84,7 +92,7 @@ MulticastVerdict verify_multicast(const Topology& topology, const Routes& routes
         if (!topology[port].present || !topology[port].attachment) continue;
         ++senders;
         receivers += receives ? 1 : 0;
-        deliveries += flood.from(topology[port].attachment);
+        deliveries += flood.from_member(topology[port].attachment);
     }
 
     MulticastVerdict verdict{.loops = flood.has_ring(), .strays = flood.strays()};

@@ -29,6 +29,7 @@ inline Snapshot snapshot_of(const Topology& topology) {
                                    .node_guid = node.guid,
                                    .partition_capacity = 64},
                           .switch_info = {.multicast_capacity = 1024, .linear_top = topology.highest_lid()}};
+        record.description = wire::NodeDescription::of(node.description);
         for (const Port& port : node.ports) {
             const wire::PortInfo info{.m_key = 0x5EC2E7,
                                       .lid = port.end_port ? topology[port.end_port].lid : Lid{},

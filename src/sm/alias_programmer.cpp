@@ -1,0 +1,46 @@
+#include "sm/alias_programmer.hpp"
+
+namespace weft {
+
+void AliasProgrammer::change(const AliasChange& change) {
+    constexpr unsigned per_block = wire::GuidBlock{}.guids.size();
+    const EndPortId port = context_.fabric.topology.find_end_port(change.port);
+    if (!port) return;
+    Block& block = blocks_[{port, change.index / per_block}];
+    block.wanted.guids[change.index % per_block] = change.alias;
+    block.written_to.reset();
+}
+
+Task<> AliasProgrammer::program() {
+    const FabricState& fabric = context_.fabric;
+    std::vector<Place> due;
+    for (const auto& [place, block] : blocks_)
+        if (block.written_to != fabric.incarnations[fabric.topology[place.first].at.node]) due.push_back(place);
+    co_await for_each_concurrently(due, steps_at_once, [this](Place place) { return write(place); });
+}
+
+Task<> AliasProgrammer::write(Place place) {
+    const FabricState& fabric = context_.fabric;
+    const PortRef port = fabric.topology[place.first].at;
+    if (!context_.is_usable(port)) co_return;
+    const Target target = fabric.target_of(port);
+    const wire::GuidBlock wanted = blocks_.at(place).wanted;
+    wire::GuidBlock sent = wanted;
+    if (place.second == 0) sent.guids[0] = fabric.topology[place.first].guid;
+
+    const auto reply = co_await context_.smps.set(target, sent, place.second);
+    if (reply.failure.kind == Failure::Kind::refusal) {
+        // A host must not be able to have its port set aside by asking for this.
+        context_.warn(target,
+                      {"W2203", fmt::format("{} refuses the alias GUIDs that it asked for.", fabric.name(target)),
+                       "Its virtual functions cannot be reached by them. Check its SR-IOV firmware settings."});
+    } else if (!reply) {
+        context_.failed(target, reply.failure, "take its alias GUIDs");
+        co_return;
+    }
+    if (blocks_.at(place).wanted != wanted) co_return;
+    blocks_.at(place).written_to = fabric.incarnations[port.node];
+    if (wanted == wire::GuidBlock{}) blocks_.erase(place);
+}
+
+}  // namespace weft

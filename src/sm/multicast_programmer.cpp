@@ -1,0 +1,254 @@
+#include "sm/multicast_programmer.hpp"
+
+#include "base/text.hpp"
+#include "verify/multicast.hpp"
+
+namespace weft {
+namespace {
+
+using wire::MulticastBlock;
+using Masks = MulticastTable::Masks;
+
+constexpr unsigned lids_per_block = MulticastTable::lids_per_block;
+constexpr std::size_t blocks_at_once = 4;
+constexpr std::size_t switches_at_once = steps_at_once / blocks_at_once;
+
+Lid group_at(MulticastTable::Address address, unsigned entry) {
+    return first_multicast_lid + ((address.block * lids_per_block) + entry);
+}
+
+Masks common_to(Masks masks, const Masks& others) {
+    std::ranges::transform(masks, others, masks.begin(), std::bit_and());
+    return masks;
+}
+
+}  // namespace
+
+void MulticastProgrammer::change(const MembershipChange& change) {
+    const EndPortId port = fabric_.topology.find_end_port(change.port);
+    if (port && change.role == MulticastRole::none)
+        trees_.leave(change.group, port);
+    else if (port)
+        trees_.join(change.group, port, change.role == MulticastRole::receiver);
+}
+
+void MulticastProgrammer::survey() {
+    const Topology& topology = fabric_.topology;
+    knowledge_.resize(topology.switches().size());
+    for (const SwitchId id : topology.switches()) {
+        const std::uint32_t incarnation = fabric_.incarnations[topology[id].node];
+        if (knowledge_[id].incarnation == incarnation) {
+            if (fabric_.dirty.contains(topology[id].node)) unfinished_.insert(id);
+            continue;
+        }
+        // No manager writes multicast tables before linear ones, so a switch that has none of those is clean.
+        const wire::SwitchInfo& info = fabric_.switch_info(id);
+        const bool clean = info.linear_top == Lid{} && info.multicast_top < first_multicast_lid;
+        knowledge_[id] = {incarnation, clean, clean ? blocks_up_to(id, permissive_lid) : 0};
+        if (!installed_[id].blocks().empty()) installed_.edit(id) = {};
+        unfinished_.insert(id);
+    }
+}
+
+void MulticastProgrammer::lay_trees() {
+    const Topology& topology = fabric_.topology;
+    const MulticastTrees::Update update = trees_.update(topology, context_.routes->backbones);
+    for (const Lid group : update.groups) {
+        const auto verdict =
+            verify_multicast(topology, *context_.routes, trees_.tables(), group, trees_.members(group));
+        unsafe_.erase(group);
+        if (!verdict.is_safe()) {
+            unsafe_.insert(group);
+            context_.warn(
+                {}, {"E2201",
+                     fmt::format("The tree for multicast LID {:#x} failed verification, and is not installed.", group),
+                     "This is a fault in Weft. Please report it, with the output of ibnetdiscover."});
+        } else if (const auto cut = update.cut_short.find(group);
+                   cut != update.cut_short.end() && verdict.missed_pairs > 0) {
+            context_.warn(fabric_.target_of(cut->second),
+                          {"W2202",
+                           fmt::format("{} has room for {}, so {} of the group at {:#x} cannot reach each other.",
+                                       topology.name(cut->second),
+                                       counted(topology[cut->second].multicast_capacity, "multicast LID"),
+                                       counted(verdict.missed_pairs, "pair of members", "pairs of members"), group),
+                           "Unicast is not affected. Move those hosts to another switch, or cable round this one."});
+        }
+    }
+
+    MulticastTables wanted = context_.config->disable_multicast ? MulticastTables() : trees_.tables();
+    for (const SwitchId id : topology.switches()) {
+        for (const Lid group : unsafe_)
+            for (const PortNum port : wanted[id].ports(group)) wanted.edit(id).set(group, port, false);
+        if (!wanted.shares_with(wanted_, id) && wanted[id] != wanted_[id]) unfinished_.insert(id);
+    }
+    wanted_ = std::move(wanted);
+    std::erase_if(unfinished_,
+                  [&](SwitchId id) { return !topology[id].present || topology[id].multicast_capacity == 0; });
+}
+
+std::vector<SwitchId> MulticastProgrammer::writable() const {
+    std::vector<SwitchId> switches;
+    for (const SwitchId id : unfinished_)
+        if (context_.is_usable(id) && (in_charge_ || !fabric_.is_live(id))) switches.push_back(id);
+    return switches;
+}
+
+Task<> MulticastProgrammer::withdraw() {
+    lay_trees();
+    const std::vector<SwitchId> switches = writable();
+    co_await for_each_concurrently(switches, switches_at_once, [this](SwitchId id) { return withdraw_from(id); });
+}
+
+Task<> MulticastProgrammer::install() {
+    const bool withdraws_everywhere = in_charge_;
+    co_await withdraw();
+    if (!withdraws_everywhere) co_return;
+    const std::vector<SwitchId> switches = writable();
+    const std::set<Lid> withheld = groups_that_would_loop();
+    co_await for_each_concurrently(switches, switches_at_once, [&](SwitchId id) { return install_on(id, withheld); });
+}
+
+// A switch that takes no writes keeps its old entries. A group that they would close into a loop must not grow.
+std::set<Lid> MulticastProgrammer::groups_that_would_loop() const {
+    std::set<Lid> groups;
+    MulticastTables mixed = wanted_;
+    for (const SwitchId id : unfinished_)
+        for (const auto& [address, held] : installed_[id].blocks()) {
+            Masks both = wanted_[id].block(address);
+            for (unsigned entry = 0; entry < lids_per_block; ++entry) {
+                if ((held[entry] & ~both[entry]) != 0) groups.insert(group_at(address, entry));
+                both[entry] |= held[entry];
+            }
+            if (both != wanted_[id].block(address)) mixed.edit(id).set_block(address, both);
+        }
+    std::erase_if(groups, [&](Lid group) {
+        return !verify_multicast(fabric_.topology, *context_.routes, mixed, group, trees_.members(group)).loops;
+    });
+    return groups;
+}
+
+Task<> MulticastProgrammer::withdraw_from(SwitchId id) {
+    if (!context_.is_usable(id)) co_return;
+    if (!uses_top(id) && knowledge_[id].known_blocks < blocks_up_to(id, permissive_lid)) knowledge_[id].current = false;
+    if (!knowledge_[id].current) {
+        const bool is_read = co_await read(id);
+        if (!is_read) co_return;
+    }
+    std::vector<Block> blocks;
+    for (const auto& [address, held] : installed_[id].blocks())
+        if (const Masks kept = common_to(held, wanted_[id].block(address)); kept != held)
+            blocks.push_back({address, kept});
+    co_await write(id, std::move(blocks));
+}
+
+Task<> MulticastProgrammer::install_on(SwitchId id, const std::set<Lid>& withheld) {
+    if (!context_.is_usable(id) || !knowledge_[id].current) co_return;
+    // The top goes by whole blocks, so that most new groups do not move it.
+    const unsigned in_use = blocks_up_to(id, wanted_[id].top());
+    const Lid top =
+        last_unicast_lid + std::min<unsigned>(in_use * lids_per_block, fabric_.topology[id].multicast_capacity);
+    const unsigned known = knowledge_[id].known_blocks;
+
+    std::vector<Block> blocks;
+    const auto consider = [&](Address address) {
+        const Masks held = installed_[id].block(address);
+        Masks masks = wanted_[id].block(address);
+        for (unsigned entry = 0; entry < lids_per_block; ++entry)
+            if (withheld.contains(group_at(address, entry))) masks[entry] &= held[entry];
+        if (masks != held || address.block >= known) blocks.push_back({address, masks});
+    };
+    for (const Block& block : wanted_[id].blocks())
+        if (block.address.block < known) consider(block.address);
+    for (const Address address : addresses(id, known, in_use)) consider(address);
+
+    const bool written = co_await write(id, std::move(blocks));
+    if (!written) co_return;
+    knowledge_[id].known_blocks = std::max(known, in_use);
+    const bool topped = co_await write_top(id, top);
+    if (topped && installed_[id] == wanted_[id]) unfinished_.erase(id);
+}
+
+Task<bool> MulticastProgrammer::read(SwitchId id) {
+    // To hide a whole table under a top costs one packet, and to read it may cost a thousand.
+    if (uses_top(id) && fabric_.switch_info(id).multicast_top < last_unicast_lid) {
+        const bool hidden = co_await write_top(id, last_unicast_lid);
+        if (!hidden) co_return false;
+    }
+    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).multicast_top : permissive_lid);
+    const std::vector<Address> all = addresses(id, 0, in_force);
+    Failure failure;
+    co_await for_each_concurrently(all, blocks_at_once,
+                                   [&](Address address) { return read_block(id, address, failure); });
+    if (!succeeded(id, failure, "show its multicast table")) co_return false;
+    knowledge_[id].current = true;
+    knowledge_[id].known_blocks = in_force;
+    co_return true;
+}
+
+Task<> MulticastProgrammer::read_block(SwitchId id, Address address, Failure& failure) {
+    if (failure.kind != Failure::Kind::none) co_return;
+    const auto block = co_await context_.smps.get<MulticastBlock>(
+        fabric_.target_of(id), MulticastBlock::modifier(address.position, address.block));
+    if (!block)
+        failure = block.failure;
+    else if (block->masks != installed_[id].block(address))
+        installed_.edit(id).set_block(address, block->masks);
+}
+
+Task<bool> MulticastProgrammer::write(SwitchId id, std::vector<Block> blocks) {
+    Failure failure;
+    co_await for_each_concurrently(blocks, blocks_at_once,
+                                   [&](const Block& block) { return write_block(id, block, failure); });
+    co_return succeeded(id, failure, "take its multicast table");
+}
+
+Task<> MulticastProgrammer::write_block(SwitchId id, const Block& block, Failure& failure) {
+    if (failure.kind != Failure::Kind::none) co_return;
+    const MulticastBlock attribute{block.masks};
+    const auto reply = co_await context_.smps.set(
+        fabric_.target_of(id), attribute, MulticastBlock::modifier(block.address.position, block.address.block));
+    if (reply)
+        installed_.edit(id).set_block(block.address, block.masks);
+    else
+        failure = reply.failure;
+}
+
+Task<bool> MulticastProgrammer::write_top(SwitchId id, Lid top) {
+    wire::SwitchInfo info = fabric_.switch_info(id);
+    if (!uses_top(id)) top = Lid{};  // no limit
+    if (!has_top(id) || std::exchange(info.multicast_top, top) == top) co_return true;
+    const auto reply = co_await context_.smps.set(fabric_.target_of(id), info);
+    if (!succeeded(id, reply.failure, "take the top of its multicast table")) co_return false;
+    knowledge_[id].ignores_top = reply->multicast_top != top;
+    fabric_.records[fabric_.topology[id].node].edit().switch_info.multicast_top = reply->multicast_top;
+    co_return true;
+}
+
+bool MulticastProgrammer::succeeded(SwitchId id, Failure failure, std::string_view task) {
+    if (failure.kind == Failure::Kind::none) return true;
+    knowledge_[id].current = false;
+    context_.failed(fabric_.target_of(id), failure, task);
+    return false;
+}
+
+bool MulticastProgrammer::has_top(SwitchId id) const {
+    return !knowledge_[id].ignores_top &&
+           fabric_.capabilities(fabric_.topology.port_of({id, management_port})).has(wire::Capability::multicast_top);
+}
+
+unsigned MulticastProgrammer::blocks_up_to(SwitchId id, Lid top) const {
+    const int lids =
+        std::clamp<int>(top.value() - last_unicast_lid.value(), 0, fabric_.topology[id].multicast_capacity);
+    return (lids + lids_per_block - 1) / lids_per_block;
+}
+
+std::vector<MulticastTable::Address> MulticastProgrammer::addresses(SwitchId id, unsigned first_block,
+                                                                    unsigned end_block) const {
+    std::vector<Address> all;
+    const unsigned positions = MulticastTable::positions_of(fabric_.topology.node_of(id));
+    for (Address at{static_cast<std::uint16_t>(first_block)}; at.block < end_block; ++at.block)
+        for (at.position = 0; at.position < positions; ++at.position) all.push_back(at);
+    return all;
+}
+
+}  // namespace weft

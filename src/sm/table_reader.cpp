@@ -1,0 +1,82 @@
+#include "sm/table_reader.hpp"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr std::size_t ports_at_once = 4;
+
+// A refusal means that there is no such table.
+bool is_answer(Failure failure) {
+    return failure.kind == Failure::Kind::none || failure.kind == Failure::Kind::refusal;
+}
+
+}  // namespace
+
+void TableReader::read(Guid node) {
+    const NodeId id = context_.fabric.topology.find_node(node);
+    if (!id || std::ranges::count(waiting_, id) > 0) return;
+    waiting_.push_back(id);
+    if (reading_.done()) reading_ = read_all();
+}
+
+Task<> TableReader::read_all() {
+    for (; !waiting_.empty(); waiting_.pop_front()) co_await read_node(waiting_.front());
+}
+
+Task<> TableReader::read_node(NodeId node) {
+    FabricState& fabric = context_.fabric;
+    const std::uint32_t incarnation = fabric.incarnations[node];
+    std::vector<PortRef> ports;
+    for (const PortNum number : fabric.topology[node].ports.ids()) {
+        const PortRef port{node, number};
+        if (context_.is_usable(port) && !(fabric[port].tables && fabric[port].tables->complete)) ports.push_back(port);
+    }
+    Indexed<PortNum, PortTables> found(fabric.topology[node].ports.size());
+    co_await for_each_concurrently(ports, ports_at_once,
+                                   [&](PortRef port) { return read_port(port, found[port.port]); });
+    if (ports.empty() || fabric.incarnations[node] != incarnation ||
+        !std::ranges::all_of(ports, [&](PortRef port) { return found[port.port].complete; }))
+        co_return;
+
+    // What a pass has written meanwhile is newer.
+    for (const PortRef port : ports) {
+        PortTables tables = fabric[port].tables ? *fabric[port].tables : PortTables{};
+        if (tables.lane_maps.empty()) tables.lane_maps = std::move(found[port.port].lane_maps);
+        for (std::size_t block = 0; block < tables.arbitration.size(); ++block)
+            if (!tables.arbitration[block]) tables.arbitration[block] = found[port.port].arbitration[block];
+        tables.complete = true;
+        fabric.edit(port).tables = std::make_shared<const PortTables>(std::move(tables));
+    }
+    context_.agenda.alarm.ring();
+}
+
+Task<> TableReader::read_port(PortRef port, PortTables& found) {
+    const FabricState& fabric = context_.fabric;
+    if (!context_.is_usable(port)) co_return;
+    const Target target = fabric.target_of(port);
+    const wire::PortInfo info = fabric[port].info;
+    const SwitchId id = fabric.topology[port.node].switch_id;
+    const bool is_base_port0 = id && port.port == management_port && !fabric.topology[id].enhanced_port0;
+
+    std::size_t inputs = id ? fabric.topology[port.node].ports.size() : 1;
+    if (is_base_port0 || !fabric.capabilities(port).has(wire::Capability::sl_mapping)) inputs = 0;
+    for (std::size_t input = 0; input < inputs; ++input) {
+        const std::uint32_t modifier = id ? wire::SlToVl::modifier(PortNum{input}, port.port) : 0;
+        const auto map = co_await context_.smps.get<wire::SlToVl>(target, modifier, Effort::background);
+        if (!is_answer(map.failure)) co_return;
+        found.lane_maps.push_back(*map);
+    }
+    for (unsigned block = 0; block < found.arbitration.size() && !is_base_port0; ++block) {
+        const unsigned capacity = block < 2 ? info.arbitration_low_capacity : info.arbitration_high_capacity;
+        if (block % 2 * wire::ArbitrationBlock{}.entries.size() >= capacity) continue;
+        const auto table = co_await context_.smps.get<wire::ArbitrationBlock>(
+            target, wire::ArbitrationBlock::modifier(port.port, block + 1), Effort::background);
+        if (!is_answer(table.failure)) co_return;
+        if (table) found.arbitration[block] = *table;
+    }
+    found.complete = true;
+}
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(sa_fabric USES weft_test_cluster)

@@ -45,6 +45,10 @@ public:
     void failed(Target target, Failure failure, std::string_view task, std::string_view name = {});
     // Says it once for this device or place.
     void warn(Target subject, Diagnostic diagnostic);
+    // Such a cable has had its one message.
+    [[nodiscard]] bool is_flapping(PortRef end) const {
+        return quarantine.is_flapping(end, fabric.topology[end].peer, loop.now());
+    }
     // For the line that sums up the pass.
     void note_change(std::string change);
 

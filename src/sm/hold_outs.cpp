@@ -98,6 +98,7 @@ void HoldOuts::apply() {
         topology.hold_out(end, hold);
         changed = true;
         fabric.dirty.insert(end.node);
+        if (hold && context_.is_flapping(end)) continue;
         context_.note_change(
             fmt::format("{} to {} is {}", topology.name(end), topology.name(peer), hold ? "held out" : "back in use"));
     }

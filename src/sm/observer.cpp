@@ -161,7 +161,9 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     const PortRef self{node, management_port};
     Scheduler& smps = context_.smps;
 
+    const Task<> naming = prober_.read_description(node);
     auto info = co_await smps.get<SwitchInfo>(target);
+    co_await naming;
     if (!info) co_return info.failure;
     if (!fabric_.is_present(self) || !accept_capacity(node, *info)) co_return Failure{};
     if (info->port_state_changed && is_new) unconfirmed_.insert(node);
@@ -173,9 +175,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
 
     const auto management = co_await smps.get<PortInfo>(target, fabric_.port_info_modifier(self));
     if (!management) co_return management.failure;
-    const auto description = co_await smps.get<wire::NodeDescription>(target);
     if (!fabric_.is_present(self)) co_return Failure{};
-    prober_.describe(node, description);
 
     const SwitchId id = fabric_.topology[node].switch_id;
     const PortInfo before = fabric_[self].info;
@@ -267,8 +267,9 @@ void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
     context_.quarantine.forget(beyond(port));
     if (!peer) return;
     const bool trunk = topology[peer.node].is_switch();
-    context_.note_change(trunk ? fmt::format("{} to {} is down", topology.name(port), topology.name(peer))
-                               : fmt::format("{} left", fabric_.name(beyond(port))));
+    if (!context_.is_flapping(port))
+        context_.note_change(trunk ? fmt::format("{} to {} is down", topology.name(port), topology.name(peer))
+                                   : fmt::format("{} left", fabric_.name(beyond(port))));
     context_.remove_cable(port);
     // Its own trap may have had no way to us.
     if (trunk) add_device({peer.node});

@@ -52,6 +52,11 @@ void Prober::describe(NodeId node, const Reply<NodeDescription>& description) {
     if (text != topology_[node].description) topology_.edit(node).description = text;
 }
 
+Task<> Prober::read_description(NodeId node) {
+    const auto description = co_await context_.smps.get<NodeDescription>(Target{node});
+    describe(node, description);
+}
+
 Task<bool> Prober::identify_own_port() {
     const auto info = co_await context_.smps.get<NodeInfo>(Target{});
     if (!info || !flaw_in(*info, true).empty()) co_return false;
@@ -64,8 +69,7 @@ Task<bool> Prober::identify_own_port() {
 Task<bool> Prober::reread_own_adapter() {
     const NodeId own = fabric_.own.node;
     if (!context_.is_usable(fabric_.own)) co_return false;
-    const auto description = co_await context_.smps.get<NodeDescription>(Target{own});
-    describe(own, description);
+    co_await read_description(own);
     // Its capabilities say how to ask for the rest.
     if (fabric_[fabric_.own].info.state == wire::PortState::no_change) {
         const auto port = co_await context_.smps.get<PortInfo>(Target{own}, fabric_.own.port.value());
@@ -277,7 +281,7 @@ PortRef Prober::enter_port(const NodeInfo& info) {
 void Prober::connect(PortRef from, PortRef to) {
     topology_.connect(from, to);
     fabric_.needs_plan = true;
-    if (!context_.subnet_is_up) return;
+    if (!context_.subnet_is_up || context_.is_flapping(from)) return;
     context_.note_change(topology_[to].end_port
                              ? fmt::format("{} joined", fabric_.name(beyond(from)))
                              : fmt::format("{} to {} is up", topology_.name(from), topology_.name(to)));

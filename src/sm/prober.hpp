@@ -23,7 +23,8 @@ public:
     Task<bool> reread_own_adapter();
     Task<Finding> probe(PortRef from, Effort effort);
 
-    void describe(NodeId node, const Reply<wire::NodeDescription>& description);
+    // Of a switch, or the manager's own node. A node that will not say keeps the name that it had.
+    Task<> read_description(NodeId node);
 
     [[nodiscard]] bool is_answer_of(const wire::NodeInfo& info, PortRef port) const;
 
@@ -43,6 +44,7 @@ private:
 
     [[nodiscard]] bool is_same_device(const wire::NodeInfo& info, NodeId node) const;
     [[nodiscard]] PortRef rival_of(const Sighting& seen) const;
+    void describe(NodeId node, const Reply<wire::NodeDescription>& description);
     NodeId enter_node(const wire::NodeInfo& info);
     PortRef enter_port(const wire::NodeInfo& info);
     void connect(PortRef from, PortRef to);

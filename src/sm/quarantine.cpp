@@ -98,6 +98,11 @@ std::optional<Duration> Quarantine::note_flap(PortRef end, PortRef other_end, In
     return cable.hold;
 }
 
+bool Quarantine::is_flapping(PortRef end, PortRef other_end, Instant now) const {
+    const auto found = cables_.find(std::min(end, other_end));
+    return found != cables_.end() && found->second.held_until > now;
+}
+
 std::vector<PortRef> Quarantine::flapping_cables(Instant now) const {
     std::vector<PortRef> ends;
     for (const auto& [end, cable] : cables_)

@@ -37,6 +37,7 @@ public:
     // A cable, named by either end, has lost its link. If that makes it a flapping one, returns how long it must now
     // stay up to be trusted again.
     std::optional<Duration> note_flap(PortRef end, PortRef other_end, Instant now);
+    [[nodiscard]] bool is_flapping(PortRef end, PortRef other_end, Instant now) const;
     // One end of each.
     [[nodiscard]] std::vector<PortRef> flapping_cables(Instant now) const;
     [[nodiscard]] std::optional<Instant> next_cable_release(Instant now) const;

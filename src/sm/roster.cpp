@@ -92,18 +92,18 @@ Task<> Roster::follow(EndPortId leader, SmInfo own) {
     Instant answered = context_.loop.now();
     while (true) {
         const Duration interval = context_.config->master_poll_interval;
-        const Task<> pause = sleep_for(context_.loop, interval);
         const auto reply = co_await context_.smps.get<SmInfo>(target, 0, Effort::hasty);
         if (reply && reply->guid == fabric_.topology[leader].guid) {
             const bool will_lead = reply->state == SmState::discovering && outranks(*reply, own);
             if (reply->state != SmState::master && !will_lead) co_return;
             answered = context_.loop.now();
-        } else {
-            context_.directed_routes.try_another_way(target);
+            co_await sleep_for(context_.loop, interval);
+            continue;
         }
-        co_await pause;
+        context_.directed_routes.try_another_way(target);
         // A new discovery asks once more, with every retry, before anything is taken over.
         if (context_.loop.now() - answered >= interval * context_.config->master_poll_tries) co_return;
+        co_await sleep_for(context_.loop, interval / 16);
     }
 }
 

@@ -82,6 +82,22 @@ Task<> Term::discover() {
         co_await observer.observe();
     }
     if (context.warnings.forget(own_link_subject) || said) context.log.info("The local port is up.");
+
+    while (context.quarantine.has_open_cases() && master_may_be_hidden()) {
+        co_await context.agenda.alarm.wait();
+        co_await observer.observe();
+        context.quarantine.acquit_released();
+    }
+}
+
+// The local port names a master, and no port that has been found holds that LID.
+bool Term::master_may_be_hidden() const {
+    const FabricState& fabric = context.fabric;
+    const Lid master = fabric[fabric.own].info.sm_lid;
+    if (fabric[fabric.own].info.state == wire::PortState::no_change) return true;
+    for (const EndPortId id : fabric.topology.end_ports())
+        if (fabric.topology[id].present && fabric[fabric.topology[id].at].info.lid == master) return false;
+    return master.is_unicast();
 }
 
 // Whom a manager that has just discovered the fabric must leave it to.
@@ -251,9 +267,9 @@ void Term::sum_up(Instant began, const Scheduler::Counters& before) {
     if (!context.subnet_is_up) {
         if (context.quarantine.has_open_cases() || (!context.agenda.empty() && passes_ < 3)) return;
         context.subnet_is_up = true;
-        context.log.info("SUBNET UP: {}. Routing {} by engine {} ({}), {}. {}, {}.", census(context.fabric.topology),
-                         plan.kind == PlanKind::adopted ? "adopted" : "made", plan.routes->engine, plan.routes->method,
-                         verdict, readable(taken), smps);
+        context.log.info("SUBNET UP: {}. Routing {}: engine {} ({}), {}. {}, {}.", census(context.fabric.topology),
+                         plan.kind == PlanKind::adopted ? "adopted" : "computed", plan.routes->engine,
+                         plan.routes->method, verdict, readable(taken), smps);
     } else if (const std::size_t count = std::exchange(context.change_count, 0)) {
         const std::size_t unnamed = count - context.changes.size();
         context.log.info("Changed: {}{}. Routing {}, {}. {}, {}.", fmt::join(context.changes, "; "),

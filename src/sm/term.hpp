@@ -62,6 +62,7 @@ private:
     void publish();
     void sum_up(Instant began, const Scheduler::Counters& before);
     [[nodiscard]] bool has_link() const;
+    [[nodiscard]] bool master_may_be_hidden() const;
     [[nodiscard]] std::optional<ManagerRecord> leader() const;
 
     Office& office_;

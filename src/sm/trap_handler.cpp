@@ -45,7 +45,8 @@ bool TrapHandler::take(const wire::Notice& notice, Lid sender) {
     if (!reports_a_change(notice.number)) {
         report(notice, source);
     } else if (!context_.config->sweep_on_trap) {
-        context_.log.debug("Trap {} from {} waits for the next sweep.", static_cast<int>(notice.number), name(sender));
+        context_.log.debug("Trap {} from {} waits for the next sweep.", static_cast<int>(notice.number),
+                           fabric_.topology.name(source));
     } else if (delay == Duration{}) {
         look_at(source);
     } else {

@@ -1,0 +1,2 @@
+weft_test(ibsim USES weft::fabric LABEL outside)
+add_dependencies(test_ibsim weftd)

@@ -1,0 +1,159 @@
+#include <gmock/gmock.h>
+
+#include "support/cluster.hpp"
+#include "support/fabrics.hpp"
+
+namespace weft {
+namespace {
+
+using test::Cluster;
+using test::Station;
+using wire::SmState;
+
+class Election : public testing::Test {
+protected:
+    Station& start_second(Config config = {}) {
+        Station& station = cluster.start(std::move(config), cluster.host(7));
+        rest();
+        return station;
+    }
+    void rest() {
+        cluster.loop.run_for(2s);
+        EXPECT_TRUE(cluster.settle());
+    }
+    [[nodiscard]] std::string logs() const {
+        return cluster.stations.front().log.text() + "--\n" + cluster.stations.back().log.text();
+    }
+
+    // Sends a Set(SMInfo) from another host, as `sminfo` does.
+    void order(const Station& to, wire::SmControl control, wire::SmInfo sender) {
+        const auto agent =
+            cluster.fabric.register_agent(cluster.host(3), {wire::MadClass::lid_routed}, [](const Incoming&) {});
+        const wire::Smp smp{.header = {.mad_class = wire::MadClass::lid_routed,
+                                       .method = wire::Method::set,
+                                       .attribute = wire::SmInfo::id,
+                                       .modifier = static_cast<std::uint32_t>(control)},
+                            .payload = wire::payload_of(sender)};
+        ASSERT_EQ(agent->send({.lid = cluster.fabric.lid(to.at)}, wire::to_mad(smp), {100ms}), std::errc{});
+        rest();
+    }
+
+    Cluster cluster{"fattree2 4 2 2"};
+    Station& first = cluster.start({.priority = 5});
+
+    void SetUp() override { ASSERT_TRUE(cluster.settle()); }
+    void TearDown() override { EXPECT_EQ(cluster.faults(), "") << logs(); }
+};
+
+TEST_F(Election, ALesserManagerStandsByAndWritesNothing) {
+    const Station& second = start_second();
+    cluster.loop.run_for(1min);
+    EXPECT_EQ(second.status().state, SmState::standby);
+    EXPECT_EQ(second.status().smps.sets, 0U);
+    EXPECT_EQ(second.status().term, 1U);
+    EXPECT_EQ(first.log.count("The manager at node00007"), first.log.count("The manager at"));
+    EXPECT_GE(first.log.count("The manager at node00007"), 1U);
+}
+
+TEST_F(Election, AGreaterManagerIsHandedTheFabricAndMovesNoRoute) {
+    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const Station& second = start_second({.priority = 9});
+    EXPECT_TRUE(second.is_master()) << logs();
+    EXPECT_EQ(first.status().state, SmState::standby);
+    EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes);
+    EXPECT_EQ(cluster.fabric[cluster.host(3)].reregistrations, 2U);
+}
+
+TEST_F(Election, AtEqualPriorityTheLowerGuidWins) {
+    const Station& second = start_second({.priority = 5});
+    EXPECT_EQ(second.is_master(), cluster.fabric[second.at].guid < cluster.fabric[first.at].guid);
+}
+
+TEST_F(Election, ACleanStopHandsOverAtOnce) {
+    const Station& second = start_second();
+    first.manager().stop();
+    EXPECT_TRUE(cluster.loop.run_until([&] { return second.status().subnet_is_up; }, 50ms)) << logs();
+    EXPECT_EQ(first.finished, true);
+    Cluster::kill(first);
+    rest();
+}
+
+TEST_F(Election, ADeadMasterIsReplacedWithinThreeSeconds) {
+    const Station& second = start_second();
+    Cluster::kill(first);
+    EXPECT_TRUE(cluster.loop.run_until([&] { return second.status().subnet_is_up; }, 3s)) << logs();
+}
+
+TEST_F(Election, AHungMasterIsReplacedWithinThreeSeconds) {
+    const Station& second = start_second();
+    // Its port still has IsSM set, and takes the requests.
+    first.daemon.reset();
+    first.transport->start([](const Incoming&) {});
+    cluster.fabric.set_is_sm(first.at, true);
+    EXPECT_TRUE(cluster.loop.run_until([&] { return second.status().subnet_is_up; }, 3s)) << logs();
+}
+
+TEST_F(Election, ALossyFabricDeposesNobody) {
+    const Station& second = start_second();
+    cluster.fabric.set_noise({.loss = 0.1});
+    EXPECT_FALSE(cluster.loop.run_until([&] { return second.is_master(); }, 5min)) << logs();
+    cluster.fabric.set_noise({});
+    rest();
+}
+
+TEST_F(Election, ASplitFabricEndsWithOneMasterAndUniqueLids) {
+    cluster.fabric.set_power(cluster.host(6).node, false);
+    cluster.fabric.set_power(cluster.host(2).node, false);
+    const Station& second = start_second();
+    const std::array uplinks{cluster.port("leaf0003", 3), cluster.port("leaf0003", 4)};
+    for (const PortRef uplink : uplinks) cluster.fabric.cut(uplink);
+    cluster.fabric.set_power(cluster.host(6).node, true);
+    cluster.fabric.set_power(cluster.host(2).node, true);
+    cluster.loop.run_for(10s);
+    ASSERT_TRUE(first.is_master() && second.is_master()) << logs();
+    const unsigned reregistrations = cluster.fabric[cluster.host(6)].reregistrations;
+
+    for (const PortRef uplink : uplinks) cluster.fabric.restore(uplink);
+    rest();
+    EXPECT_TRUE(first.is_master());
+    EXPECT_GT(cluster.fabric[cluster.host(6)].reregistrations, reregistrations);
+}
+
+TEST_F(Election, AManagerWithAnotherKeyIsAnnouncedAndNeverHandedTheFabric) {
+    const Station& second = start_second({.priority = 15, .sm_key = 7});
+    EXPECT_TRUE(first.is_master());
+    EXPECT_EQ(second.status().smps.sets, 0U);
+    EXPECT_GE(first.log.count("W1150 A manager at node00007"), 1U) << logs();
+}
+
+TEST_F(Election, TheAllowListDecidesWhoMayTakeOver) {
+    first.config.allowed_managers = {cluster.fabric[first.at].guid};
+    cluster.restart(first);
+    rest();
+    start_second({.priority = 15});
+    EXPECT_TRUE(first.is_master());
+    EXPECT_GE(first.log.count("is not among the allowed managers"), 1U) << logs();
+}
+
+TEST_F(Election, AStandbyObeysOnlyAMasterWithTheKey) {
+    const Station& second = start_second();
+    order(second, wire::SmControl::disable, {.guid = Guid{1}, .key = 2, .state = SmState::master});
+    order(second, wire::SmControl::handover, {.guid = Guid{1}, .key = 1, .state = SmState::standby});
+    EXPECT_EQ(second.status().state, SmState::standby);
+    order(second, wire::SmControl::disable, {.guid = Guid{1}, .key = 1, .state = SmState::master});
+    EXPECT_EQ(second.status().state, SmState::inactive);
+    order(second, wire::SmControl::standby, {.guid = Guid{1}, .key = 1, .state = SmState::master});
+    EXPECT_EQ(second.status().state, SmState::standby);
+}
+
+TEST(ManagersThatStartTogether, LeaveTheFabricToTheGreatest) {
+    Cluster cluster("fattree2 4 2 2");
+    for (const std::uint8_t priority : {1, 3, 2}) cluster.start({.priority = priority}, cluster.host(priority * 2));
+    cluster.loop.run_for(3s);
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(cluster.faults(), "");
+    for (const Station& station : cluster.stations) EXPECT_EQ(station.is_master(), station.config.priority == 3);
+}
+
+}  // namespace
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(transport USES weft::transport)

@@ -1,0 +1,153 @@
+#include "transport/scheduler.hpp"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+
+#include "base/task.hpp"
+#include "transport/port_choice.hpp"
+#include "wire/node.hpp"
+
+namespace weft {
+namespace {
+
+// A wire on which nothing answers unless the test does. Node n lies behind port n.
+class Scheduling : public testing::Test, Transport, Addressing {
+protected:
+    void ask(unsigned node, unsigned times = 1, Effort effort = Effort::full) {
+        while (times-- > 0) tasks.push_back(asking(NodeId{node}, effort));
+    }
+    void answer(const wire::Smp& request, wire::Status status = wire::Status::ok) {
+        scheduler.receive(wire::to_mad(wire::response_to(request, status, {})), false);
+    }
+    static unsigned node_of(const wire::Smp& smp) { return smp.initial_path[1].value(); }
+
+    EventLoop loop{EventLoop::Time::simulated};
+    std::deque<wire::Smp> sent;
+    std::vector<Patience> patience;
+    std::vector<Failure::Kind> outcomes;
+    unsigned detours = 0;
+    Scheduler scheduler{loop, *this, *this, {.window = 8, .device_window = 2}};
+    std::vector<Task<>> tasks;
+
+private:
+    Task<> asking(NodeId node, Effort effort) {
+        const auto reply = co_await scheduler.get<wire::NodeInfo>(Target{node}, 0, effort);
+        outcomes.push_back(reply.failure.kind);
+    }
+
+    std::optional<wire::DirectedRoute> route_to(Target target) override {
+        if (target.via == NodeId{0}) return std::nullopt;
+        return wire::DirectedRoute().then(PortNum{target.via.value()});
+    }
+    std::uint64_t key_for(Target) override { return 0; }
+    void try_another_way(Target) override { ++detours; }
+
+    [[nodiscard]] const LocalPort& local_port() const override { return port_; }
+    void start(Receiver) override {}
+    void stop() override {}
+    Result<Done> set_is_sm(bool) override { return Done{}; }
+    bool send(const Address&, wire::Bytes mad, Patience wait) override {
+        sent.push_back(wire::decode<wire::Smp>(mad));
+        patience.push_back(wait);
+        return true;
+    }
+
+    LocalPort port_;
+};
+
+TEST_F(Scheduling, KeepsToBothWindows) {
+    ask(1, 5);
+    EXPECT_EQ(sent.size(), 2U);
+    for (unsigned node = 2; node < 20; ++node) ask(node);
+    EXPECT_EQ(sent.size(), 8U);
+    for (std::size_t next = 0; next < sent.size(); ++next) answer(sent[next]);
+    EXPECT_EQ(outcomes, std::vector(23, Failure::Kind::none));
+}
+
+TEST_F(Scheduling, RetriesWithGrowingTimeoutsAndNewTransactionsByItsOwnDeadline) {
+    ask(1);
+    loop.run_for(5s);
+    ASSERT_EQ(sent.size(), 4U);
+    EXPECT_NE(sent[0].header.transaction, sent[1].header.transaction);
+    EXPECT_LT(patience[0].timeout, patience[3].timeout);
+    EXPECT_EQ(detours, 3U);
+    EXPECT_THAT(outcomes, testing::ElementsAre(Failure::Kind::silence));
+}
+
+TEST_F(Scheduling, OverdueRequestsMakeRoomLongBeforeTheyTimeOut) {
+    for (unsigned node = 1; node <= 9; ++node) ask(node);
+    loop.run_for(40ms);
+    EXPECT_EQ(node_of(sent.back()), 9U);
+}
+
+TEST_F(Scheduling, RepairGoesBeforePolling) {
+    for (unsigned node = 1; node <= 12; ++node) ask(node, 1, Effort::background);
+    ask(99);
+    answer(sent[0]);
+    EXPECT_EQ(node_of(sent.back()), 99U);
+}
+
+TEST_F(Scheduling, ALossShrinksTheWindow) {
+    ask(1);
+    loop.run_for(250ms);
+    answer(sent.back());
+    sent.clear();
+    for (unsigned node = 1; node < 20; ++node) ask(node);
+    EXPECT_EQ(sent.size(), 4U);
+}
+
+TEST_F(Scheduling, MatchesOnTheLowerHalfOfTheTransactionAndIgnoresDuplicates) {
+    ask(1);
+    wire::Smp rewritten = sent[0];
+    rewritten.header.transaction |= 0xABCDULL << 32;
+    answer(rewritten, wire::Status::invalid_field);
+    ask(1);
+    answer(rewritten);
+    EXPECT_THAT(outcomes, testing::ElementsAre(Failure::Kind::refusal));
+}
+
+TEST_F(Scheduling, CancelledRequestsFreeTheirPlaces) {
+    ask(1, 3);
+    tasks.erase(tasks.begin(), tasks.begin() + 2);
+    answer(sent[0]);
+    loop.run_for(15ms);
+    ASSERT_EQ(sent.size(), 3U);
+    answer(sent[2]);
+    EXPECT_EQ(outcomes.size(), 1U);
+}
+
+TEST_F(Scheduling, ATargetWithNoRouteFailsAtOnce) {
+    ask(0);
+    loop.run_for(1us);
+    EXPECT_THAT(outcomes, testing::ElementsAre(Failure::Kind::no_route));
+}
+
+std::vector<HostPort> mixed_host() {
+    return {{.device = "roce0", .number = PortNum{1}, .guid = Guid{1}, .infiniband = false, .link_up = true},
+            {.device = "ib0", .number = PortNum{1}, .guid = Guid{2}},
+            {.device = "ib0", .number = PortNum{2}, .guid = Guid{3}, .link_up = true},
+            {.device = "ib1", .number = PortNum{1}, .guid = Guid{4}, .link_up = true}};
+}
+
+TEST(PortChoice, PicksTheFirstLiveInfinibandPortAndExplainsItself) {
+    using testing::HasSubstr;
+    const auto choice = choose_port(mixed_host(), {});
+    EXPECT_EQ(choice->port.guid, Guid{3});
+    EXPECT_THAT(choice->notes, testing::ElementsAre(HasSubstr("roce0 port 1: it is an Ethernet port"),
+                                                    HasSubstr("ib0 port 1: its link is down"),
+                                                    HasSubstr("ib1 port 1 has a link but no manager")));
+}
+
+TEST(PortChoice, HonoursAGuidOrListsThePorts) {
+    EXPECT_EQ(choose_port(mixed_host(), Guid{2})->port.name(), "ib0 port 1");
+    EXPECT_THAT(choose_port(mixed_host(), Guid{1}).error().cause,
+                testing::HasSubstr("ib1 port 1 is 0x0000000000000004"));
+}
+
+TEST(PortChoice, PointsToTheDemoWhenThereIsNoPort) {
+    EXPECT_THAT(choose_port({}, {}).error().remedy, testing::HasSubstr("weft demo"));
+}
+
+}  // namespace
+}  // namespace weft

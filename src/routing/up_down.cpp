@@ -55,12 +55,10 @@ void UpDown::keep_best(SwitchId from, std::span<const Hop> hops, std::uint32_t& 
     ChannelId* const kept = &ways.channels_[used];
     for (const Hop& hop : hops) {
         const std::uint32_t cost = ways.costs_[hop.to] + hop.weight;
-        if (cost < best) {
-            best = cost;
-            count = 0;
-        }
-        kept[count] = hop.channel;
-        count += cost == best ? 1 : 0;
+        if (cost > best) continue;
+        if (cost < best) count = 0;
+        best = cost;
+        kept[count++] = hop.channel;
     }
     if (count == 0) return;
     ways.costs_[from] = best;

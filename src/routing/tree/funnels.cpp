@@ -21,7 +21,11 @@ public:
           routed_(graph.switch_slots()),
           ways_(graph),
           links_(graph.channel_count()),
-          switches_(graph.switch_slots()) {
+          routes_(graph.channel_count()),
+          is_choice_(graph.channel_count()),
+          switches_(graph.switch_slots()),
+          from_above_(graph.switch_slots()),
+          from_below_(graph.switch_slots()) {
         std::uint32_t fastest = 0;
         for (const ChannelId id : graph.channels()) fastest = std::max(fastest, graph[id].megabits);
         for (const ChannelId id : graph.channels())
@@ -30,11 +34,14 @@ public:
             entries_[at] = tables_[at].edit_entries();
             if (senders[at] > 0) sources_.push_back(at);
             for (const ChannelId id : graph.channels(at)) {
-                Place& far = switches_[graph[id].to];
-                (levels.heights[at] > levels.heights[graph[id].to] ? far.from_above : far.from_below).push_back(id);
+                const Channel& channel = graph[id];
+                if (levels.heights[at] > levels.heights[channel.to])
+                    from_above_[channel.to].push_back(id);
+                else
+                    from_below_[channel.to].push_back({id, at, channel.port});
             }
         }
-        for (const SwitchId at : graph.switches()) interleave_parallel_cables(switches_[at].from_above);
+        for (const SwitchId at : graph.switches()) interleave_parallel_cables(from_above_[at]);
     }
 
     void route(const HostGroup& hosts) {
@@ -78,16 +85,22 @@ private:
 
     struct Link {
         float slowness = 1;
-        float load = 0;  // routes, times slowness
         unsigned funnels = 0;
-        ChannelId fed_by;     // the channel above it in its first funnel
-        unsigned serves = 0;  // the last aim for which it was a choice
+        ChannelId fed_by;  // the channel above it in its first funnel
+    };
+    // A channel as the switch that it leads to sees it.
+    struct Inlet {
+        ChannelId channel;
+        SwitchId from;
+        PortNum port;
     };
     struct Place {
-        std::vector<ChannelId> from_above, from_below;  // neighbours on its own level count as below
         unsigned last_funnel = 0;
-        unsigned arriving = 0;  // routes, while a funnel's load is summed
-        ChannelId usual;        // for the target in hand
+        ChannelId usual;  // for the target in hand
+        // While a funnel's load is summed.
+        SwitchId next;
+        unsigned arriving = 0;
+        // While detours are sought.
         unsigned priced_for = 0;
         float price = 0;
         ChannelId cheapest;
@@ -96,7 +109,15 @@ private:
     struct Column {
         Lid lid;
         Indexed<SwitchId, ChannelId> next;
+        Indexed<SwitchId, PortNum> ports;  // the same again, since looking them up would take a third of the time
+
+        void set(const Inlet& inlet) {
+            next[inlet.from] = inlet.channel;
+            ports[inlet.from] = inlet.port;
+        }
     };
+
+    [[nodiscard]] Inlet inlet_of(ChannelId id) const { return {id, graph_[id].from, graph_[id].port}; }
 
     // So that a step along the list is a step to another switch.
     void interleave_parallel_cables(std::vector<ChannelId>& channels) const {
@@ -115,8 +136,9 @@ private:
         ++aim_;
         up_down_.find_ways(target, ways_);
         for (Place& place : switches_) place.usual = {};
+        std::ranges::fill(is_choice_, 0);
         for (const SwitchId at : ways_.nearest_first())
-            for (const ChannelId channel : ways_.choices(at)) links_[channel].serves = aim_;
+            for (const ChannelId channel : ways_.choices(at)) is_choice_[channel] = 1;
     }
 
     void route_management(const Ways& ways, std::size_t turn) {
@@ -130,11 +152,11 @@ private:
         }
     }
 
-    [[nodiscard]] bool is_choice(ChannelId channel) const { return links_[channel].serves == aim_; }
+    [[nodiscard]] bool is_choice(ChannelId channel) const { return is_choice_[channel] != 0; }
 
     [[nodiscard]] std::vector<ChannelId> ways_down_to(SwitchId at) const {
         std::vector<ChannelId> found;
-        std::ranges::copy_if(switches_[at].from_above, std::back_inserter(found),
+        std::ranges::copy_if(from_above_[at], std::back_inserter(found),
                              [&](ChannelId channel) { return is_choice(channel); });
         return found;
     }
@@ -144,6 +166,7 @@ private:
         Column& column = columns_[columns_used_++];
         column.lid = lid;
         column.next.assign(graph_.switch_slots(), ChannelId{});
+        column.ports.assign(graph_.switch_slots(), no_port);
         return column;
     }
 
@@ -192,39 +215,38 @@ private:
         return path;
     }
 
-    [[nodiscard]] float price(ChannelId channel) const { return links_[channel].load + links_[channel].slowness; }
+    [[nodiscard]] float price(ChannelId channel) const { return (routes_[channel] + 1) * links_[channel].slowness; }
 
     void spread(const Path& path, Column& column) {
         reached_.assign(1, ways_.target());
-        for (const ChannelId channel : path) {
-            column.next[graph_[channel].from] = channel;
-            reached_.push_back(graph_[channel].from);
-        }
+        const auto point = [&](const Inlet& inlet, SwitchId to) {
+            if (!column.next[inlet.from]) reached_.push_back(inlet.from);
+            column.set(inlet);
+            switches_[inlet.from].next = to;
+        };
+        for (const ChannelId channel : path) point(inlet_of(channel), graph_[channel].to);
         for (std::size_t index = 0; index < reached_.size(); ++index) {
-            for (const ChannelId channel : switches_[reached_[index]].from_below) {
-                if (!is_choice(channel)) continue;
-                const SwitchId lower = graph_[channel].from;
-                ChannelId& next = column.next[lower];
-                if (!next) reached_.push_back(lower);
-                if (!next || (price(channel) < price(next) && std::ranges::find(path, next) == path.end()))
-                    next = channel;
+            const SwitchId at = reached_[index];
+            for (const Inlet& inlet : from_below_[at]) {
+                if (!is_choice(inlet.channel)) continue;
+                const ChannelId rival = column.next[inlet.from];
+                if (!rival || (price(inlet.channel) < price(rival) && std::ranges::find(path, rival) == path.end()))
+                    point(inlet, at);
             }
         }
         for (auto at = reached_.rbegin(); *at != ways_.target(); ++at) {
             Place& place = switches_[*at];
-            const ChannelId next = column.next[*at];
-            if (!place.usual) place.usual = next;
-            const unsigned routes = senders_[*at] + std::exchange(place.arriving, 0);
-            links_[next].load += routes * links_[next].slowness;
-            switches_[graph_[next].to].arriving += routes;
+            if (!place.usual) place.usual = column.next[*at];
+            const unsigned routes = senders_[*at] + place.arriving;
+            routes_[column.next[*at]] += routes;
+            switches_[place.next].arriving += routes;
         }
         for (const SwitchId at : reached_) switches_[at].arriving = 0;
     }
 
     void add_load(SwitchId source, const Column& column) {
-        const auto routes = static_cast<float>(senders_[source]);
         for (ChannelId channel = column.next[source]; channel; channel = column.next[graph_[channel].to])
-            links_[channel].load += routes * links_[channel].slowness;
+            routes_[channel] += senders_[source];
     }
 
     // The load along the best way on from a switch. Above the leaves, one that is in another host's funnel follows
@@ -255,7 +277,7 @@ private:
         for (const SwitchId source : reached_) {
             price_from(source, column);
             for (SwitchId at = source; at != ways_.target() && !column.next[at]; at = graph_[column.next[at]].to)
-                column.next[at] = switches_[at].cheapest;
+                column.set(inlet_of(switches_[at].cheapest));
             add_load(source, column);
         }
     }
@@ -267,8 +289,9 @@ private:
             const std::span<const ChannelId> choices = ways_.choices(at);
             const PortNum usual =
                 graph_[switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()]].port;
+            const std::span<PortNum> entries = entries_[at];
             for (const Column& column : std::span(columns_).first(columns_used_))
-                entries_[at][column.lid.value()] = column.next[at] ? graph_[column.next[at]].port : usual;
+                entries[column.lid.value()] = column.ports[at] == no_port ? usual : column.ports[at];
         }
     }
 
@@ -282,7 +305,12 @@ private:
 
     Ways ways_;
     Indexed<ChannelId, Link> links_;
+    // These two are apart from the links so that the innermost loop stays in the cache.
+    Indexed<ChannelId, std::uint32_t> routes_;
+    Indexed<ChannelId, std::uint8_t> is_choice_;
     Indexed<SwitchId, Place> switches_;
+    Indexed<SwitchId, std::vector<ChannelId>> from_above_;
+    Indexed<SwitchId, std::vector<Inlet>> from_below_;  // and from its own level
     std::vector<Column> columns_;
     std::size_t columns_used_ = 0;
     std::vector<SwitchId> reached_;

@@ -27,19 +27,16 @@ public:
     SectionReader(const std::string& file, ReadRow read_row) : read_row_(read_row) { dump_.file = file; }
 
     Result<Dump> read(std::string_view text, std::string_view expected) && {
-        // In pieces, since a list of all the lines would be a third as large as the file.
-        for (std::size_t lines_before = 0; !text.empty();) {
-            const std::string_view piece = text.substr(0, std::min(text.find('\n', 1 << 20), text.size()) + 1);
-            const std::vector<Line> found = lines(piece);
-            for (const Line& line : found)
-                if (const Complaint complaint = read_line(Cursor(line.text), lines_before + line.number))
-                    return Diagnostic{"E4301",
-                                      *complaint + ".",
-                                      "Correct the line, or capture the dump again.",
-                                      {dump_.file, lines_before + line.number, 0, std::string(line.text)}};
-            lines_before += found.size();
-            text.remove_prefix(piece.size());
-        }
+        std::optional<Diagnostic> error;
+        for_each_line(text, [&](const Line& line) {
+            if (const Complaint complaint = read_line(Cursor(line.text), line.number))
+                error = {"E4301",
+                         *complaint + ".",
+                         "Correct the line, or capture the dump again.",
+                         {dump_.file, line.number, 0, std::string(line.text)}};
+            return !error;
+        });
+        if (error) return *error;
         if (!any_row_)
             return Diagnostic{"E4302", "holds no switch's table.", fmt::format("Give {}.", expected), {dump_.file}};
         return std::move(dump_);

@@ -5,10 +5,24 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/text.hpp"
 
 namespace weft {
+
+// As lines(), for texts too large to list all their lines at once. It stops when `visit` returns false.
+void for_each_line(std::string_view text, auto&& visit) {
+    for (std::size_t lines_before = 0; !text.empty();) {
+        std::size_t end = std::min(text.find_first_of("\r\n", 1 << 20), text.size() - 1);
+        if (text.substr(end).starts_with("\r\n")) ++end;
+        const std::vector<Line> some = lines(text.substr(0, end + 1));
+        for (const Line& line : some)
+            if (!visit(Line{lines_before + line.number, line.text})) return;
+        lines_before += some.size();
+        text.remove_prefix(end + 1);
+    }
+}
 
 // Reads one line of a tool's output from left to right, skipping blanks and ignoring letter case.
 // A step that fails consumes nothing but blanks.

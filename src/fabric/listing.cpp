@@ -71,6 +71,11 @@ std::optional<ListedEnd> take_end(Cursor& cursor) {
     return ListedEnd{*type, as_lid(*lid), *port, Guid{*guid}};
 }
 
+// No node has more than 254 ports, so a list of 255 already holds an error to report.
+void add_port(ListedNode& node, ListedPort port) {
+    if (node.ports.size() < no_port.value()) node.ports.push_back(std::move(port));
+}
+
 class Lister {
 public:
     explicit Lister(FileErrors& errors) : errors_(errors) {}
@@ -160,7 +165,7 @@ private:
             for (const std::string_view word : words(cursor.rest(), " \t\xC2\xA0\x1B"))
                 if (const auto rate = parse_link_rate(word)) port.rate = rate;
         }
-        nodes.back().ports.push_back(std::move(port));
+        add_port(nodes.back(), std::move(port));
     }
 
     // The -p listing names ports and not nodes, so each port of an adapter becomes a node of its own.
@@ -180,8 +185,8 @@ private:
         const auto far = cabled ? take_end(cursor) : std::nullopt;
         if (cabled && !far) return malformed(line, "CA 5 1 0x11 4x QDR - SW 2 18 0x20 ( 'node1' - 'leaf01' )");
         if (far)
-            listed.ports.push_back(
-                {line, near.port, near.guid, {near.lid}, to_string(far->guid), far->port, parse_link_rate(rate)});
+            add_port(listed,
+                     {line, near.port, near.guid, {near.lid}, to_string(far->guid), far->port, parse_link_rate(rate)});
         if (is_new && cursor.rest().find('\'') != std::string_view::npos) {
             const std::string_view names = cursor.rest().substr(cursor.rest().find('\'') + 1);
             listed.node.description = names.substr(0, std::min(names.find("' - '"), names.rfind('\'')));
@@ -204,13 +209,13 @@ Diagnostics FileErrors::in_order() const {
 
 std::vector<ListedNode> list_nodes(std::string_view text, FileErrors& errors) {
     Lister lister(errors);
-    for (const Line& line : lines(text)) {
+    for_each_line(text, [&](const Line& line) {
         lister.read(line);
         if (lister.nodes.size() > node_limit)
             errors.add("E4003", line, fmt::format("there are more than {}.", counted(node_limit, "node")),
                        "A subnet holds at most 49,151 ports with LIDs. Give one subnet at a time.");
-        if (lister.nodes.size() > node_limit || errors.full()) break;
-    }
+        return lister.nodes.size() <= node_limit && !errors.full();
+    });
     return std::move(lister.nodes);
 }
 

@@ -133,7 +133,7 @@ TEST(ReadTables, NamesTheLineAndCauseOfAMistake) {
     EXPECT_THAT(error_in("0x0001 001"), HasSubstr("before any switch"));
     EXPECT_THAT(error_in("Unicast lids [0-9] of swi"), HasSubstr("GUID"));
     EXPECT_THAT(error_in(heading), HasSubstr("holds no switch's table"));
-    const std::string filler = std::string(1023, ' ') + "\n";
+    const std::string filler = std::string(1022, ' ') + "\r\n";
     std::string large = heading;
     for (int line = 0; line < 2000; ++line) large += filler;
     EXPECT_THAT(error_in(large + "0x0001"), HasSubstr("t:2002:"));

@@ -34,6 +34,17 @@ class Askers {
 public:
     explicit Askers(EventLoop::Time time) : loop(time) { administrator.publish(fabric().snapshot); }
 
+    // From then on, no path's rate is plain from its ends.
+    void slow_one_trunk() {
+        Topology topology = fabric().topology;
+        const NodeId leaf = topology[topology[fabric().hosts[0]].attachment.id].node;
+        const PortRef uplink{leaf, PortNum{topology[leaf].ports.size() - 1}};
+        topology.connect(uplink, topology[uplink].peer, {.rate = {Width::x1}});
+        Snapshot next = *fabric().snapshot;
+        next.topology = std::make_shared<const Topology>(std::move(topology));
+        administrator.publish(std::make_shared<const Snapshot>(std::move(next)));
+    }
+
     void ask() {
         const EndPort& from = any_host();
         const wire::PathRecord path{.destination_gid = {default_subnet_prefix, any_host().guid},
@@ -62,6 +73,7 @@ private:
 // From the request's bytes to the reply's, the queue and the making of the request included.
 void path_gets(benchmark::State& state) {
     Askers askers(EventLoop::Time::simulated);
+    if (state.range(0) != 0) askers.slow_one_trunk();
     askers.loop.run_for(0s);
     for ([[maybe_unused]] auto batch : state) {
         for (int i = 0; i < 32; ++i) askers.ask();
@@ -69,7 +81,7 @@ void path_gets(benchmark::State& state) {
     }
     state.SetItemsProcessed(askers.paths);
 }
-BENCHMARK(path_gets);
+BENCHMARK(path_gets)->ArgName("slow_trunks")->Arg(0)->Arg(1);
 
 void path_wait_during_full_reroute(benchmark::State& state) {
     using Clock = std::chrono::steady_clock;

@@ -164,8 +164,9 @@ private:
         advance_scan();
 
         const std::scoped_lock lock(mutex_);
-        for (const auto count : {&Statistics::answered, &Statistics::refused, &Statistics::repeated,
-                                 &Statistics::wrong_key, &Statistics::unknown_source, &Statistics::overflowed})
+        for (const auto count :
+             {&Statistics::answered, &Statistics::refused, &Statistics::repeated, &Statistics::wrong_key,
+              &Statistics::unknown_source, &Statistics::overflowed, &Statistics::routes_followed})
             published_.*count += std::exchange(counted_.*count, 0);
         if (!requests_.empty() || scan_ || !scans_.empty()) wakeup_.signal();
     }
@@ -189,7 +190,7 @@ private:
             ++counted_.unknown_source;
             return;
         }
-        auto query = std::make_unique<Query>(std::move(request), context_.snapshot, caller);
+        auto query = std::make_unique<Query>(std::move(request), context_.atlas, caller);
         if (query->trusted() && query->header().key != context_.config().sa_key) return ignore_wrong_key(caller);
         if (is_change(query->method())) return change(*query);
 
@@ -231,6 +232,7 @@ private:
                  fmt::format("{} asked for more records of attribute {:#06x} than one reply may hold or cost.",
                              query.topology().name(query.caller()), query.header().mad.attribute.value()),
                  "Ask for those of one LID at a time."});
+        counted_.routes_followed += query.routes_followed();
         const wire::Bytes reply = query.finish(status);
         const auto header = wire::decode<wire::SaHeader>(reply);
         ++(header.mad.status == Status::ok ? counted_.answered : counted_.refused);
@@ -241,7 +243,7 @@ private:
     void queue_scan(std::unique_ptr<Query> query) {
         const Lid source = query->topology()[query->caller()].lid;
         const auto is_same = [&](const auto& other) { return other && other->request() == query->request(); };
-        if (is_same(scan_) || std::ranges::any_of(scans_.backlog(source), is_same))
+        if (is_same(scan_) || scans_.holds(source, is_same))
             ++counted_.repeated;
         else if (!scans_.push(source, std::move(query)))
             ++counted_.overflowed;

@@ -19,11 +19,14 @@ struct Statistics {
     std::uint64_t answered = 0;  // with status 0
     std::uint64_t refused = 0;   // with another status
     std::uint64_t repeated = 0;  // seen before, and not acted on again
-    // The rest got no answer.
+    // These got no answer.
     std::uint64_t malformed = 0;
     std::uint64_t wrong_key = 0;
     std::uint64_t unknown_source = 0;
     std::uint64_t overflowed = 0;
+
+    // Paths whose MTU and rate were not plain from their ends, so that the forwarding tables were followed.
+    std::uint64_t routes_followed = 0;
 };
 
 // Subnet administration: answers the hosts' queries from the latest Snapshot, and keeps what they register.

@@ -16,16 +16,11 @@ EndPortId port_with(const Topology& topology, Guid own_guid) {
     return in_service(topology, id) ? id : EndPortId{};
 }
 
-Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
-    const std::vector<Pkey>& table = snapshot[id].pkeys;
-    // Under a policy, a port whose table is not known yet is given the least that any port has.
-    static constexpr Pkey least = default_pkey.limited();
-    return table.empty() ? Pkeys(snapshot.config->partitions ? &least : &default_pkey, 1) : Pkeys(table);
-}
-
 bool belongs_to(Pkeys table, Pkey partition) { return can_talk(table, std::array{partition.full()}); }
 
-bool can_talk(Pkeys a, Pkeys b) { return std::ranges::find_first_of(a, b, &Pkey::talks_to) != a.end(); }
+bool can_talk(Pkeys a, Pkeys b) {
+    return std::ranges::find_first_of(a, b, [](Pkey x, Pkey y) { return x.talks_to(y); }) != a.end();
+}
 
 EndPortId Context::port_named(Guid guid) const {
     if (const EndPortId id = port_with(topology(), guid)) return id;

@@ -8,8 +8,8 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
+#include "sa/atlas.hpp"
 #include "sm/demands.hpp"
-#include "sm/snapshot.hpp"
 #include "store/registrations.hpp"
 
 namespace weft::sa {
@@ -23,10 +23,6 @@ inline bool in_service(const Topology& topology, EndPortId id) {
 EndPortId port_at(const Topology& topology, Lid lid);
 EndPortId port_with(const Topology& topology, Guid own_guid);
 
-using Pkeys = std::span<const Pkey>;
-
-// A port whose table is unknown has the one that it was built with.
-Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id);
 // As a full or a limited member.
 bool belongs_to(Pkeys table, Pkey partition);
 bool can_talk(Pkeys a, Pkeys b);
@@ -41,6 +37,7 @@ struct Context {
     store::RegistrationStore* store = nullptr;
 
     std::shared_ptr<const Snapshot> snapshot;
+    std::shared_ptr<Atlas> atlas;  // of that Snapshot
     absl::flat_hash_map<Guid, Guid> alias_owners;
 
     [[nodiscard]] const Topology& topology() const { return *snapshot->topology; }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <list>
@@ -20,7 +21,7 @@ public:
     [[nodiscard]] bool empty() const { return turns_.empty(); }
 
     // False if it is refused.
-    bool push(Lid source, Item item) {
+    bool push(Lid source, Item&& item) {
         std::list<Item>& own = backlogs_[source];
         if (!own.empty() && (own.size() >= per_source_ || size_ >= in_all_)) return false;
         if (own.empty()) turns_.push_back(source);
@@ -32,15 +33,21 @@ public:
     Item pop() {
         const Lid source = turns_.front();
         turns_.pop_front();
-        std::list<Item>& own = backlogs_[source];
-        Item item = std::move(own.front());
-        own.pop_front();
+        const auto own = backlogs_.find(source);
+        Item item = std::move(own->second.front());
+        own->second.pop_front();
         --size_;
-        if (!own.empty()) turns_.push_back(source);
+        if (own->second.empty())
+            backlogs_.erase(own);
+        else
+            turns_.push_back(source);
         return item;
     }
 
-    [[nodiscard]] const std::list<Item>& backlog(Lid source) { return backlogs_[source]; }
+    [[nodiscard]] bool holds(Lid source, auto is_it) const {
+        const auto own = backlogs_.find(source);
+        return own != backlogs_.end() && std::ranges::any_of(own->second, is_it);
+    }
 
     void clear() { *this = FairQueue(per_source_, in_all_); }
 

@@ -127,9 +127,9 @@ Result<MemberRecord, Status> Groups::design(const Query& query, EndPortId port) 
     // What is not asked for is what every host can carry; what is, must suit this port and the cables between switches.
     const auto broadcast = broadcast_group_of(asked.mgid);
     const auto link = broadcast ? find(*broadcast) : std::nullopt;
-    const Limits usual = link ? limits_of(*link) : narrowest().anywhere;
+    const Limits usual = link ? limits_of(*link) : context_.atlas->narrowest_cable();
     const Selectors selectors = Selectors::of(query, asked);
-    Limits most{narrowest().between_switches.mtu, UINT32_MAX, context_.config().subnet_timeout};
+    Limits most{context_.atlas->narrowest_trunk().mtu, UINT32_MAX, context_.config().subnet_timeout};
     most.narrow(context_.topology()[context_.topology()[port].at].link);
     if (selectors.mtu.selector == wire::Selector::best) most.mtu = usual.mtu;
     if (selectors.rate.selector == wire::Selector::best) most.megabits = usual.megabits;
@@ -156,20 +156,6 @@ Result<MemberRecord, Status> Groups::design(const Query& query, EndPortId port) 
         return invalid_request;
     }
     return record;
-}
-
-const Groups::Narrowest& Groups::narrowest() {
-    if (narrowest_.of.lock() == context_.snapshot->topology) return narrowest_;
-    narrowest_ = {context_.snapshot->topology};
-    const Topology& topology = context_.topology();
-    for (const NodeId id : topology.nodes())
-        for (const Port& port : topology[id].ports) {
-            if (!port.peer || port.held_out) continue;
-            narrowest_.anywhere.narrow(port.link);
-            if (topology[id].is_switch() && topology[port.peer.node].is_switch())
-                narrowest_.between_switches.narrow(port.link);
-        }
-    return narrowest_;
 }
 
 Gid Groups::unused_mgid(std::uint8_t scope) {

@@ -71,13 +71,6 @@ private:
     std::map<Gid, Group> groups_;
     absl::flat_hash_map<Guid, Holdings> holdings_;
     std::uint32_t mgids_made_ = 0;
-
-    struct Narrowest {
-        std::weak_ptr<const Topology> of;
-        Limits between_switches, anywhere;
-    };
-    const Narrowest& narrowest();
-    Narrowest narrowest_;
 };
 
 }  // namespace weft::sa

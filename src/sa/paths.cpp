@@ -87,6 +87,26 @@ bool follow(const Snapshot& snapshot, EndPortId source, EndPortId destination, L
     return false;
 }
 
+struct Route {
+    Limits limits;
+    bool reversible = true;
+};
+
+std::optional<Route> measure(Query& query, EndPortId source, EndPortId destination, const PathRecord& lids) {
+    if (const auto evident = query.atlas().evident_limits(source, destination)) return Route{*evident};
+    query.count_followed_route();
+    Route route;
+    if (!follow(query.snapshot(), source, destination, lids.destination_lid,
+                [&](const Port& port) { route.limits.narrow(port.link); }))
+        return std::nullopt;
+    // A connection uses one MTU in both directions.
+    Mtu both_ways = route.limits.mtu;
+    route.reversible = follow(query.snapshot(), destination, source, lids.source_lid,
+                              [&](const Port& port) { both_ways = std::min(both_ways, port.link.mtu); });
+    if (route.reversible) route.limits.mtu = both_ways;
+    return route;
+}
+
 // The source's key for a partition that both ends share: the one asked for, or else the first that policy allows.
 std::optional<Pkey> shared_pkey(Pkeys source, Pkeys destination, std::optional<Pkey> asked, Pkeys allowed) {
     std::optional<Pkey> best;
@@ -111,9 +131,11 @@ std::optional<Sl> level_of(const Snapshot& snapshot, const End& from, const End&
 }
 
 // Calls `take` with the paths between two ports, the best first, for as long as it returns true.
-void for_each_path(const Snapshot& snapshot, const End& from, const End& to, const Wishes& wishes, auto&& take) {
+void for_each_path(Query& query, const End& from, const End& to, const Wishes& wishes, auto&& take) {
+    const Snapshot& snapshot = query.snapshot();
     const PathRule rule = path_rule(snapshot, {from.port, to.port, wishes.service_id, wishes.qos_class, wishes.pkey});
-    const auto pkey = shared_pkey(pkeys_of(snapshot, from.port), pkeys_of(snapshot, to.port), wishes.pkey, rule.pkeys);
+    const auto pkey =
+        shared_pkey(query.atlas().pkeys(from.port), query.atlas().pkeys(to.port), wishes.pkey, rule.pkeys);
     const auto sl = pkey ? level_of(snapshot, from, to, wishes, rule, *pkey) : std::nullopt;
     if (!sl) return;
 
@@ -130,15 +152,11 @@ void for_each_path(const Snapshot& snapshot, const End& from, const End& to, con
     const auto offer = [&](unsigned source_offset, unsigned destination_offset) {
         path.source_lid = from.first_lid + source_offset;
         path.destination_lid = to.first_lid + destination_offset;
+        const auto route = measure(query, from.port, to.port, path);
+        if (!route) return true;
         Limits limits{rule.mtu_limit, rule.megabits_limit, life};
-        if (!follow(snapshot, from.port, to.port, path.destination_lid,
-                    [&](const Port& port) { limits.narrow(port.link); }))
-            return true;
-        // A connection uses one MTU in both directions.
-        Mtu both_ways = limits.mtu;
-        path.reversible = follow(snapshot, to.port, from.port, path.source_lid,
-                                 [&](const Port& port) { both_ways = std::min(both_ways, port.link.mtu); });
-        if (path.reversible) limits.mtu = both_ways;
+        limits.narrow(route->limits);
+        path.reversible = route->reversible;
 
         const auto fitted = wishes.selectors.fit(limits, *snapshot.config);
         if (!fitted || (wishes.reversible && !path.reversible)) return true;
@@ -160,7 +178,7 @@ void for_each_path(const Snapshot& snapshot, const End& from, const End& to, con
 void add_paths(Query& query, const End& from, const End& to, const Wishes& wishes) {
     if (!query.may_see(from.port) || !query.may_see(to.port)) return;
     std::size_t left = wishes.path_count;
-    for_each_path(query.snapshot(), from, to, wishes, [&](const PathRecord& path) {
+    for_each_path(query, from, to, wishes, [&](const PathRecord& path) {
         query.add(path);
         return --left > 0;
     });
@@ -298,7 +316,7 @@ Status find_multiple_paths(const Context& context, Query& query) {
     for (const End& from : std::span(ends).first(asked.source_count))
         for (const End& to : std::span(ends).last(asked.destination_count)) {
             std::size_t left = most_multiple_pairs / pairs;
-            for_each_path(query.snapshot(), from, to, wishes, [&](const PathRecord& path) {
+            for_each_path(query, from, to, wishes, [&](const PathRecord& path) {
                 paths.push_back(path);
                 return --left > 0;
             });

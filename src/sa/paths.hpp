@@ -5,7 +5,7 @@
 
 namespace weft::sa {
 
-// Get and GetTable of PathRecords. A path is found by following the forwarding tables, so there is no table of pairs.
+// Get and GetTable of PathRecords. Each is worked out when it is asked for, so there is no table of pairs.
 wire::Status find_paths(const Context& context, const Groups& groups, Query& query);
 
 // GetMulti of a MultiPathRecord.

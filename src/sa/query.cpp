@@ -24,20 +24,20 @@ unsigned lowered(unsigned limit, Selector selector, unsigned wanted) {
 
 }  // namespace
 
-Query::Query(Request request, std::shared_ptr<const Snapshot> snapshot, EndPortId caller)
+Query::Query(Request&& request, std::shared_ptr<Atlas> atlas, EndPortId caller)
     : request_(std::move(request)),
       header_(wire::decode<wire::SaHeader>(request_.bytes)),
-      snapshot_(std::move(snapshot)),
+      atlas_(std::move(atlas)),
       caller_(caller),
       compared_(header_.components),
       reply_(wire::sa_header_size) {}
 
 bool Query::may_see(EndPortId port) const {
     return in_service(topology(), port) &&
-           (trusted() || port == caller_ || can_talk(pkeys_of(*snapshot_, caller_), pkeys_of(*snapshot_, port)));
+           (trusted() || port == caller_ || can_talk(atlas_->pkeys(caller_), atlas_->pkeys(port)));
 }
 
-bool Query::may_see(Pkey partition) const { return trusted() || belongs_to(pkeys_of(*snapshot_, caller_), partition); }
+bool Query::may_see(Pkey partition) const { return trusted() || belongs_to(atlas_->pkeys(caller_), partition); }
 
 void Query::scan(std::size_t count, const std::function<void(std::size_t)>& visit) {
     plan(count, [count, visit, next = std::size_t{0}]() mutable {

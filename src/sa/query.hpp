@@ -26,14 +26,15 @@ struct Request {
 // status. A scan runs in slices, so that a large table holds up nobody else.
 class Query {
 public:
-    Query(Request request, std::shared_ptr<const Snapshot> snapshot, EndPortId caller);
+    Query(Request&& request, std::shared_ptr<Atlas> atlas, EndPortId caller);
 
     [[nodiscard]] const Request& request() const { return request_; }
     [[nodiscard]] const wire::SaHeader& header() const { return header_; }
     [[nodiscard]] wire::Method method() const { return header_.mad.method; }
     [[nodiscard]] wire::Bytes data() const { return wire::Bytes(request_.bytes).subspan(wire::sa_header_size); }
-    [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
-    [[nodiscard]] const Topology& topology() const { return *snapshot_->topology; }
+    [[nodiscard]] const Snapshot& snapshot() const { return atlas_->snapshot(); }
+    [[nodiscard]] Atlas& atlas() const { return *atlas_; }
+    [[nodiscard]] const Topology& topology() const { return *snapshot().topology; }
 
     [[nodiscard]] EndPortId caller() const { return caller_; }
     // A request with a wrong key never gets this far.
@@ -87,7 +88,9 @@ public:
     // Runs one slice of the scan. Returns whether the answer is complete.
     bool advance();
 
-    [[nodiscard]] std::size_t record_count() const { return record_count_; }
+    // The paths for which the forwarding tables had to be followed.
+    void count_followed_route() { ++routes_followed_; }
+    [[nodiscard]] std::size_t routes_followed() const { return routes_followed_; }
     [[nodiscard]] bool is_too_large() const { return reply_.size() > largest_reply; }
     // The whole datagram. `status` is the handler's.
     wire::Bytes finish(wire::Status status);
@@ -99,7 +102,7 @@ private:
 
     Request request_;
     wire::SaHeader header_;
-    std::shared_ptr<const Snapshot> snapshot_;
+    std::shared_ptr<Atlas> atlas_;
     EndPortId caller_;
     wire::ComponentMask compared_;
 
@@ -109,6 +112,7 @@ private:
 
     absl::InlinedVector<std::uint8_t, wire::mad_size> reply_;
     std::size_t record_count_ = 0;
+    std::size_t routes_followed_ = 0;
 };
 
 // What a handler returns when the manager must first read something: the request is asked again of a later Snapshot.
@@ -124,19 +128,7 @@ constexpr bool satisfies(unsigned value, wire::Selector selector, unsigned wante
     }
 }
 
-// An MTU, a rate and a packet lifetime: the most that a path or a group can have.
-struct Limits {
-    Mtu mtu = Mtu::bytes4096;
-    std::uint32_t megabits = UINT32_MAX;
-    std::uint8_t packet_life = 0;
-
-    void narrow(const LinkTraits& link) {
-        mtu = std::min(mtu, link.mtu);
-        megabits = std::min(megabits, link.rate.megabits());
-    }
-};
-
-// What a request says of those three. A value without its selector says nothing.
+// What a request says of MTU, rate and packet lifetime. A value without its selector says nothing.
 struct Selectors {
     wire::Selected<Mtu> mtu{wire::Selector::best};
     wire::Selected<wire::Rate> rate{wire::Selector::best};

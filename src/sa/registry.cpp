@@ -18,6 +18,7 @@ EndPortId counterpart(const Snapshot& from, EndPortId id, const Snapshot& to) {
 void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
     const auto before = std::exchange(context_.snapshot, std::move(snapshot));
     const Snapshot& now = *context_.snapshot;
+    context_.atlas = std::make_shared<Atlas>(context_.snapshot, context_.atlas.get());
     if (before)
         compare_ports(*before);
     else

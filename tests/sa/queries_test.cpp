@@ -38,6 +38,25 @@ TEST_F(Paths, HaveTheLeastRateAndMtuAlongTheirRoute) {
     EXPECT_EQ(path("a", "a")->packet_life.value, 0);
 }
 
+TEST_F(Paths, AreTheSameWhetherOrNotTheirRoutesAreFollowed) {
+    replace_fabric(generated("fattree3 4"));
+    const auto all_paths = [&] {
+        administrator.receive({{Lid{1}, 1}, sa_request(Method::get_table, PathRecord{}, 0, ++transaction)});
+        loop.run_for(1ms);
+        return SaAnswer<PathRecord>::of(replies.back().bytes).records;
+    };
+    const auto evident = all_paths();
+    const std::uint64_t followed = administrator.statistics().routes_followed;
+    EXPECT_LT(followed, evident.size() / 2);
+
+    // A narrow cable that no route uses.
+    const auto add_switch = [&](int guid) { return topology.add_node({NodeType::switch_node, Guid{guid}}, 1); };
+    topology.connect({add_switch(1), PortNum{1}}, {add_switch(2), PortNum{1}}, {.mtu = Mtu::bytes256});
+    publish();
+    EXPECT_EQ(all_paths(), evident);
+    EXPECT_EQ(administrator.statistics().routes_followed, followed + evident.size());
+}
+
 TEST_F(Paths, ComeDownToWhatSelectorsAskButNeverGoUp) {
     const auto with_rate = [&](Selector selector, unsigned wanted) {
         return path("a", "c", {.rate = {selector, wire::rate_within(wanted * 1000)}}, mask_of(&PathRecord::rate));

@@ -1,0 +1,79 @@
+#include "sa/atlas.hpp"
+
+namespace weft::sa {
+namespace {
+
+// Copies of a Topology share the nodes that did not change.
+bool has_same_switches(const Topology& a, const Topology& b) {
+    if (a.switches().size() != b.switches().size() || a.switches().size() == 0) return false;
+    for (const SwitchId id : a.switches())
+        if (&a.node_of(id) != &b.node_of(id)) return false;
+    return true;
+}
+
+}  // namespace
+
+Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
+    const std::vector<Pkey>& table = snapshot[id].pkeys;
+    return table.empty() ? Pkeys(&default_pkey, 1) : Pkeys(table);
+}
+
+Atlas::Atlas(std::shared_ptr<const Snapshot> snapshot, const Atlas* before)
+    : snapshot_(std::move(snapshot)), ports_(snapshot_->topology->end_ports().size()) {
+    if (before != nullptr && has_same_switches(*before->snapshot_->topology, *snapshot_->topology))
+        cabling_ = before->cabling_;
+}
+
+const Atlas::Cabling& Atlas::cabling() {
+    if (cabling_) return *cabling_;
+    const Topology& topology = *snapshot_->topology;
+    Cabling found{.pieces = Indexed<SwitchId, SwitchId>(topology.switches().size())};
+    if (found.pieces.empty()) found.anywhere.narrow(topology[topology[snapshot_->own_port].at].link);
+
+    for (const SwitchId first : topology.switches()) {
+        if (found.pieces[first]) continue;
+        found.pieces[first] = first;
+        for (std::vector<SwitchId> open{first}; !open.empty();) {
+            const Node& node = topology.node_of(open.back());
+            open.pop_back();
+            for (const Port& port : node.ports) {
+                if (!port.peer || port.held_out) continue;
+                found.anywhere.narrow(port.link);
+                if (port.delivers_to) continue;
+                found.between_switches.narrow(port.link);
+                const SwitchId far = topology[port.peer.node].switch_id;
+                if (far && !std::exchange(found.pieces[far], first)) open.push_back(far);
+            }
+        }
+    }
+    cabling_ = std::make_shared<const Cabling>(std::move(found));
+    return *cabling_;
+}
+
+const Atlas::PortFacts& Atlas::facts(EndPortId id) {
+    PortFacts& known = ports_[id];
+    if (known.key_count != 0) return known;
+    const EndPort& port = (*snapshot_->topology)[id];
+    const LinkTraits& link = (*snapshot_->topology)[port.at].link;
+    const Pkeys keys = pkeys_of(*snapshot_, id);
+    known = {link.rate.megabits(), port.attachment ? cabling().pieces[port.attachment.id] : SwitchId{}, link.mtu,
+             static_cast<std::uint8_t>(std::min(keys.size(), known.keys.size() + 1))};
+    std::copy_n(keys.begin(), std::min(keys.size(), known.keys.size()), known.keys.begin());
+    return known;
+}
+
+Pkeys Atlas::pkeys(EndPortId id) {
+    const PortFacts& known = facts(id);
+    return known.key_count <= known.keys.size() ? Pkeys(known.keys).first(known.key_count) : pkeys_of(*snapshot_, id);
+}
+
+std::optional<Limits> Atlas::evident_limits(EndPortId a, EndPortId b) {
+    const PortFacts &near = facts(a), &far = facts(b);
+    const Limits ends{std::min(near.mtu, far.mtu), std::min(near.megabits, far.megabits)};
+    const Limits& trunks = narrowest_trunk();
+    if (!near.piece || near.piece != far.piece || ends.mtu > trunks.mtu || ends.megabits > trunks.megabits)
+        return std::nullopt;
+    return ends;
+}
+
+}  // namespace weft::sa

@@ -4,9 +4,12 @@
 
 #include "base/text.hpp"
 #include "routing/automatic.hpp"
+#include "routing/general.hpp"
+#include "routing/general/shortest.hpp"
 #include "routing/min_hop.hpp"
 #include "routing/option_checks.hpp"
 #include "routing/stored_tables.hpp"
+#include "routing/torus/torus.hpp"
 #include "routing/tree/fat_tree.hpp"
 
 namespace weft {
@@ -42,6 +45,28 @@ std::span<const Engine> engines() {
          route_down_up,
          {connect_roots, routing_order, ignored_ports, hop_weights, port_search_orders, scatter_ports, port_shifting}},
         {"file", "tables or hop counts from dump files", route_from_file, {stored_tables, stored_hops}},
+        {"dor",
+         "dimension order, by the order of ports; for meshes and hypercubes",
+         route_dor,
+         {routing_order, ignored_ports, hop_weights, port_search_orders}},
+        {"sssp",
+         "shortest paths balanced over the whole fabric, which may hold a credit loop",
+         route_sssp,
+         {routing_order, ignored_ports, hop_weights}},
+        {"dfsssp",
+         "sssp on as many lanes as avoid credit loops",
+         route_dfsssp,
+         {routing_order, ignored_ports, hop_weights}},
+        {"lash",
+         "one shortest path for each pair of switches, on few lanes",
+         route_lash,
+         {lash_first_lane, mesh_analysis}},
+        {"nue", "any topology on any number of lanes, by a search among safe turns", route_nue, {nue_max_lanes}},
+        {"torus-2QoS",
+         "a torus or mesh given in a file, with SLs that faults do not change",
+         route_torus,
+         {torus},
+         false},
     };
     return table;
 }

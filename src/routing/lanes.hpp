@@ -23,6 +23,8 @@ struct Lanes {
     Indexed<SwitchId, Indexed<SwitchId, Sl>> levels;
     // The SL of multicast groups.
     Sl multicast_level;
+    // Bits that QoS policy may set in a path's SL, since they lead to lanes of their own that are as safe.
+    std::uint8_t free_level_bits = 0;
 
     // By switch, then `input * ports + output` with port 0 counted: an index into `maps`. If this is empty, SL n uses
     // lane n everywhere.

@@ -17,11 +17,12 @@ TurnGraph::TurnGraph(std::span<const std::uint32_t> first_channels, std::span<co
       reverses_(reverses.begin(), reverses.end()),
       ranks_(reverses.size()),
       seen_(reverses.size()) {
+    std::size_t widest = 0;
     for (std::size_t at = 0; at + 1 < first_channels.size(); ++at) {
         std::fill(firsts_.begin() + first_channels[at], firsts_.begin() + first_channels[at + 1], first_channels[at]);
-        widest_ = std::max<std::size_t>(widest_, first_channels[at + 1] - first_channels[at]);
+        widest = std::max<std::size_t>(widest, first_channels[at + 1] - first_channels[at]);
     }
-    onward_ = backward_ = refused_ = BitRows(reverses.size(), widest_);
+    onward_ = backward_ = refused_ = BitRows(reverses.size(), widest);
 }
 
 TurnGraph::TurnGraph(const SwitchGraph& graph) {
@@ -69,12 +70,11 @@ bool TurnGraph::insert(ChannelId from, ChannelId to) {
     return true;
 }
 
-bool TurnGraph::try_add_path(std::span<const ChannelId> path) {
-    for (std::size_t hop = 1; hop < path.size(); ++hop)
-        if (is_refused(path[hop - 1], path[hop])) return false;
+bool TurnGraph::try_add_all(std::span<const Turn> turns) {
+    if (std::ranges::any_of(turns, [&](Turn turn) { return is_refused(turn.from, turn.to); })) return false;
     const std::size_t mark = begin_trial();
-    for (std::size_t hop = 1; hop < path.size(); ++hop) {
-        if (try_add(path[hop - 1], path[hop])) continue;
+    for (const auto [from, to] : turns) {
+        if (try_add(from, to)) continue;
         undo_trial(mark);
         return false;
     }

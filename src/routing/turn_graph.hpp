@@ -15,6 +15,10 @@ namespace weft {
 // a higher rank, which makes most tests for a cycle one comparison.
 class TurnGraph {
 public:
+    struct Turn {
+        ChannelId from, to;
+    };
+
     TurnGraph() = default;
     // On the channels of the graph, with no turns yet.
     explicit TurnGraph(const SwitchGraph& graph);
@@ -31,8 +35,8 @@ public:
     [[nodiscard]] bool is_refused(ChannelId from, ChannelId to) const { return refused_.test(from, slot(to)); }
     // True if the turn is there afterwards; false, with no change, if it would close a cycle.
     bool try_add(ChannelId from, ChannelId to) { return has(from, to) || (!is_refused(from, to) && insert(from, to)); }
-    // All turns along a path, or none.
-    bool try_add_path(std::span<const ChannelId> path);
+    // All, or none.
+    bool try_add_all(std::span<const Turn> turns);
     void remove(ChannelId from, ChannelId to);
 
     // Bulk loading: add turns unchecked, then call sort() before anything else.
@@ -61,12 +65,6 @@ public:
     }
 
     [[nodiscard]] std::size_t channel_count() const { return reverses_.size(); }
-    [[nodiscard]] std::int64_t rank(ChannelId channel) const { return ranks_[channel]; }
-    // A dense number for each possible turn, for callers that count the routes on it.
-    [[nodiscard]] std::size_t turn_index(ChannelId from, ChannelId to) const {
-        return (from.value() * widest_) + slot(to);
-    }
-    [[nodiscard]] std::size_t turn_index_limit() const { return channel_count() * widest_; }
 
 private:
     // For each channel, one bit for each port of a switch.
@@ -96,9 +94,6 @@ private:
         std::vector<std::uint64_t> words_;
     };
 
-    struct Turn {
-        ChannelId from, to;
-    };
     struct Trial {
         std::size_t refusals;  // how many were known when it began
     };
@@ -119,7 +114,6 @@ private:
 
     Indexed<ChannelId, std::uint32_t> firsts_;  // the first channel of each channel's own switch
     Indexed<ChannelId, ChannelId> reverses_;
-    std::size_t widest_ = 0;
     BitRows onward_, backward_, refused_;
     Indexed<ChannelId, std::int64_t> ranks_;
 

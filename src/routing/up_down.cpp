@@ -38,6 +38,35 @@ void Ways::find_shortest(const SwitchGraph& graph, SwitchId target, const HopWei
     }
 }
 
+void Ways::follow(const SwitchGraph& graph, SwitchId target, const std::function<SwitchId(SwitchId)>& next) {
+    start(target);
+    Indexed<SwitchId, SwitchId> parents(graph.switch_slots());
+    for (const SwitchId at : graph.switches())
+        if (at != target) parents[at] = next(at);
+    std::uint32_t used = 0;
+    for (std::size_t index = 0; index < nearest_first_.size(); ++index) {
+        const SwitchId parent = nearest_first_[index];
+        for (const ChannelId down : graph.channels(parent)) {
+            const SwitchId child = graph[down].to;
+            if (parents[child] != parent || costs_[child] != no_way) continue;
+            const std::uint32_t first = used;
+            for (const ChannelId up : graph.channels(child))
+                if (graph[up].to == parent) channels_[used++] = up;
+            costs_[child] = costs_[parent] + 1;
+            spans_[child] = {first, used - first};
+            nearest_first_.push_back(child);
+        }
+    }
+}
+
+void Ways::narrow(const SwitchGraph& graph, const std::function<ChannelId(std::span<const ChannelId>)>& pick) {
+    for (const SwitchId at : nearest_first().subspan(1)) {
+        const SwitchId neighbour = graph[pick(choices(at))].to;
+        const std::span all = std::span(channels_).subspan(spans_[at].first, spans_[at].count);
+        spans_[at].count -= std::ranges::remove_if(all, [&](ChannelId id) { return graph[id].to != neighbour; }).size();
+    }
+}
+
 UpDown::UpDown(const SwitchGraph& graph, std::vector<SwitchId> order, const HopWeights& weights)
     : graph_(&graph), order_(std::move(order)), upward_(graph.switch_slots()), downward_(graph.switch_slots()) {
     Indexed<SwitchId, bool> higher(graph.switch_slots());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,10 @@ public:
 
     // Every shortest path, whether or not it is safe.
     void find_shortest(const SwitchGraph& graph, SwitchId target, const HopWeights& weights);
+    // The cables from each switch to the neighbour that `next` names. Switches that do not get there have no way.
+    void follow(const SwitchGraph& graph, SwitchId target, const std::function<SwitchId(SwitchId)>& next);
+    // Leaves each switch only its cables to the neighbour behind the choice that `pick` returns.
+    void narrow(const SwitchGraph& graph, const std::function<ChannelId(std::span<const ChannelId>)>& pick);
 
     [[nodiscard]] SwitchId target() const { return nearest_first_.front(); }
     [[nodiscard]] std::uint32_t cost(SwitchId from) const { return costs_[from]; }

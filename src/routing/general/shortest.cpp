@@ -1,0 +1,259 @@
+#include "routing/general/shortest.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "routing/completion.hpp"
+#include "routing/general/route_tree.hpp"
+#include "routing/mesh/dimension_order.hpp"
+#include "routing/port_balancer.hpp"
+
+namespace weft {
+namespace {
+
+// Fills tables one LID at a time, each along the whole paths that earlier ones have loaded least for their rate.
+class Spreader {
+public:
+    explicit Spreader(const SwitchGraph& graph)
+        : graph_(graph),
+          tables_(graph.delivery_tables()),
+          entries_(graph.switch_slots()),
+          chosen_(graph.switch_slots()),
+          costs_(graph.switch_slots()),
+          senders_(graph.switch_slots()) {
+        for (const SwitchId at : graph.switches()) entries_[at] = tables_[at].edit_entries();
+        for (const ChannelId channel : graph.channels()) steps_.add(1.0 / std::max(graph[channel].megabits, 1U));
+        loads_ = steps_;
+    }
+
+    void route(const Ways& ways, const Destination& destination, bool adds_load) {
+        for (const Lid lid : destination.lids()) {
+            choose(ways);
+            for (const SwitchId at : ways.nearest_first()) senders_[at] = adds_load ? graph_.host_count(at) : 0;
+            for (const SwitchId at : ways.nearest_first().subspan(1) | std::views::reverse) {
+                const ChannelId channel = chosen_[at];
+                entries_[at][lid.value()] = graph_[channel].port;
+                loads_[channel] += senders_[at] * steps_[channel];
+                senders_[graph_[channel].to] += senders_[at];
+            }
+        }
+    }
+
+    // To the neighbours that the next LID would take.
+    void narrow(Ways& ways) {
+        choose(ways);
+        ways.narrow(graph_, [&](std::span<const ChannelId> choices) { return chosen_[graph_[choices[0]].from]; });
+    }
+
+    ForwardingTables tables() && { return std::move(tables_); }
+
+private:
+    void choose(const Ways& ways) {
+        costs_[ways.target()] = 0;
+        for (const SwitchId at : ways.nearest_first().subspan(1)) {
+            double least = std::numeric_limits<double>::infinity();
+            ChannelId best;
+            for (const ChannelId channel : ways.choices(at)) {
+                const double cost = costs_[graph_[channel].to] + loads_[channel];
+                best = cost < least ? channel : best;
+                least = std::min(cost, least);
+            }
+            costs_[at] = least;
+            chosen_[at] = best;
+        }
+    }
+
+    const SwitchGraph& graph_;
+    ForwardingTables tables_;
+    Indexed<SwitchId, std::span<PortNum>> entries_;
+    Indexed<ChannelId, double> loads_, steps_;  // a step is what one more route adds to a load
+    Indexed<SwitchId, ChannelId> chosen_;
+    Indexed<SwitchId, double> costs_;
+    Indexed<SwitchId, unsigned> senders_;
+};
+
+enum class PathFor : std::uint8_t { each_lid, each_switch };
+
+ForwardingTables spread(const SwitchGraph& graph, const RoutingOptions& options, const PortSettings& settings,
+                        PathFor path_for) {
+    const Stage stage{options, "spreading shortest paths"};
+    Spreader spreader(graph);
+    Ways ways(graph);
+    SwitchId target;
+    for (const Destination& destination : settings.order) {
+        stage.reached(&destination - settings.order.data(), settings.order.size());
+        if (std::exchange(target, destination.at.id) != destination.at.id) {
+            ways.find_shortest(graph, target, settings.weights);
+            if (path_for == PathFor::each_switch) spreader.narrow(ways);
+        }
+        spreader.route(ways, destination, destination.is_host && !settings.ignored[destination.id]);
+    }
+    return std::move(spreader).tables();
+}
+
+ForwardingTables by_port_order(const SwitchGraph& graph, const PortSettings& settings) {
+    return balance_ports(graph, settings, [&](SwitchId target, Ways& ways) {
+        ways.find_shortest(graph, target, settings.weights);
+        ways.narrow(graph, [&](std::span<const ChannelId> choices) {
+            return std::ranges::min(choices, {}, [&](ChannelId id) { return settings.search_positions[id]; });
+        });
+    });
+}
+
+void erase_routes_to_bare_switches(const SwitchGraph& graph, ForwardingTables& tables) {
+    std::vector<Destination> bare;
+    std::ranges::copy_if(graph.destinations(), std::back_inserter(bare),
+                         [&](const Destination& destination) { return graph.host_count(destination.at.id) == 0; });
+    for (const SwitchId at : graph.switches())
+        for (const Destination& destination : bare)
+            for (const Lid lid : destination.lids())
+                if (at != destination.at.id) tables[at].set(lid, no_port);
+}
+
+void erase_what_no_host_uses(const SwitchGraph& graph, ForwardingTables& tables) {
+    RouteTree tree(graph);
+    for (const Destination& destination : graph.destinations())
+        for (const Lid lid : destination.lids()) {
+            tree.read(destination.at.id, tables, lid);
+            Indexed<SwitchId, bool> used(graph.switch_slots());
+            for (const SwitchId at : tree.order() | std::views::reverse)
+                if (used[at] || graph.host_count(at) > 0)
+                    used[graph[tree.exit(at)].to] = true;
+                else
+                    tables[at].set(lid, no_port);
+        }
+}
+
+// In a tree, shortest paths to and from switches without hosts close loops that the hosts' paths do not, so those give
+// way first.
+std::optional<Routes> on_one_lane(const SwitchGraph& graph, const ForwardingTables& tables) {
+    Routes routes{.tables = tables};
+    if (complete_routes(graph, routes)) return routes;
+    if (std::ranges::all_of(graph.switches(), [&](SwitchId id) { return graph.host_count(id) > 0; }))
+        return std::nullopt;
+    for (const auto erase : {erase_routes_to_bare_switches, erase_what_no_host_uses}) {
+        erase(graph, routes.tables);
+        if (complete_routes(graph, routes)) return routes;
+    }
+    return std::nullopt;
+}
+
+Routes safe_or_not(const SwitchGraph& graph, ForwardingTables tables) {
+    std::optional<Routes> safe = on_one_lane(graph, tables);
+    return safe ? *std::move(safe) : Routes{.tables = std::move(tables), .backbones = {central_tree(graph)}};
+}
+
+// The lanes that an engine may use, and the search for the fewest that its tables need.
+class Budget {
+public:
+    Budget(const SwitchGraph& graph, const RoutingOptions& options, Vl first)
+        : graph_(graph), options_(options), first_(first), common_(options.qos ? common_lanes(graph) : 1) {}
+
+    [[nodiscard]] unsigned lanes() const { return common_ - std::min<unsigned>(common_, first_.value()); }
+
+    [[nodiscard]] std::optional<Routes> fit(const ForwardingTables& tables) const {
+        if (lanes() == 0) return std::nullopt;
+        if (std::optional<Routes> routes = on_one_lane(graph_, tables)) {
+            routes->lanes = Shared(Lanes{.first = first_.value(), .multicast_level = Sl{first_.value()}});
+            return routes;
+        }
+        if (lanes() == 1) return std::nullopt;
+        Layers layers = layers_around(graph_, central_tree(graph_), 1);
+        layers.turns.resize(lanes(), TurnGraph(graph_));
+        return fit(tables, std::move(layers));
+    }
+
+    [[nodiscard]] std::optional<Routes> fit(const ForwardingTables& tables, Layers layers) const {
+        if (!assign_lanes(graph_, tables, layers, {options_, "assigning lanes"})) return std::nullopt;
+        return layered_routes(tables, std::move(layers), first_);
+    }
+
+    [[nodiscard]] Refusal refusal() const {
+        if (!options_.qos)
+            return {fmt::format("{}, and without QoS (-Q) only lane 0 may be used",
+                                first_ == Vl{} ? "its routes need more than one lane" : "lash_start_vl is set")};
+        if (lanes() == 0)
+            return {fmt::format("lash_start_vl is {}, but some link has only {}", first_, counted(common_, "lane"))};
+        return {fmt::format("its routes need more than the {} that every link has{}", counted(lanes(), "lane"),
+                            first_ == Vl{} ? "" : " from lash_start_vl on")};
+    }
+
+private:
+    const SwitchGraph& graph_;
+    const RoutingOptions& options_;
+    Vl first_;
+    unsigned common_;
+};
+
+Routes described(Routes routes, std::string_view method, Diagnostics warnings) {
+    const unsigned lanes = routes.lanes->count;
+    routes.method = lanes == 1 ? std::string(method) : fmt::format("{}, on {} lanes", method, lanes);
+    routes.warnings = std::move(warnings);
+    return routes;
+}
+
+// Walls are best on a whole torus; round the gaps of a damaged one, lanes that start empty may be.
+std::optional<Routes> lash_on_mesh(const Mesh& mesh, const PortSettings& settings, const Budget& budget) {
+    const SwitchGraph& graph = mesh.graph();
+    const Walls walls = Walls::fewest(mesh);
+    const ForwardingTables tables = walls.shortest_paths(settings);
+    std::optional<Routes> best = budget.fit(tables, walls.layers(budget.lanes()));
+    if (best && best->lanes->count == 1) return best;
+    Layers empty = walls.layers(1);
+    empty.turns.resize(best ? best->lanes->count - 1 : budget.lanes(), TurnGraph(graph));
+    std::optional<Routes> other = budget.fit(tables, std::move(empty));
+    return other ? other : best;
+}
+
+}  // namespace
+
+Result<Routes, Refusal> route_sssp(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    Diagnostics warnings;
+    const PortSettings settings(graph, options, warnings);
+    return described(safe_or_not(graph, spread(graph, options, settings, PathFor::each_lid)), "balanced shortest paths",
+                     std::move(warnings));
+}
+
+Result<Routes, Refusal> route_dor(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    Diagnostics warnings;
+    const PortSettings settings(graph, options, warnings);
+    return described(safe_or_not(graph, by_port_order(graph, settings)), "shortest paths in the order of ports",
+                     std::move(warnings));
+}
+
+Result<Routes, Refusal> route_dfsssp(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    Diagnostics warnings;
+    const PortSettings settings(graph, options, warnings);
+    const Budget budget(graph, options, Vl{});
+    std::optional<Routes> routes = budget.fit(spread(graph, options, settings, PathFor::each_lid));
+    if (!routes) return budget.refusal();
+    return described(*std::move(routes), "balanced shortest paths", std::move(warnings));
+}
+
+Result<Routes, Refusal> route_lash(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    Diagnostics warnings;
+    const PortSettings settings(graph, {}, warnings);
+    const Budget budget(graph, options, options.lash_first_lane);
+    if (budget.lanes() == 0) return budget.refusal();
+
+    if (const std::optional<Mesh> mesh = options.mesh_analysis ? analyse_mesh(graph) : std::nullopt) {
+        if (std::optional<Routes> routes = lash_on_mesh(*mesh, settings, budget))
+            return described(*std::move(routes), mesh->description() + " in dimension order", {});
+    } else if (options.mesh_analysis) {
+        warnings.push_back({"W3501", "Mesh analysis found no mesh or torus in the cabling, so lash routes without it.",
+                            "If the fabric should be one, look for a cable that joins the wrong switches."});
+    }
+    // Paths in the order of ports share more turns, and so need fewer lanes, but are not balanced.
+    std::optional<Routes> routes = budget.fit(spread(graph, options, settings, PathFor::each_switch));
+    if (!routes) routes = budget.fit(by_port_order(graph, settings));
+    if (!routes) return budget.refusal();
+    return described(*std::move(routes), "one shortest path for each pair of switches", std::move(warnings));
+}
+
+}  // namespace weft

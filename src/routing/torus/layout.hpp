@@ -1,0 +1,38 @@
+// What torus-2QoS.conf says.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "routing/mesh/mesh.hpp"
+
+namespace weft {
+
+// A switch and its neighbours, which fix the directions of the axes and where their datelines are.
+struct TorusSeed {
+    Guid origin;
+    std::vector<std::pair<Heading, Guid>> neighbours;
+    // How far coordinate 0 is from the origin. A dateline lies between the last coordinate and 0.
+    std::array<int, 3> datelines{};
+    std::size_t line = 0;
+};
+
+struct TorusLayout {
+    std::string file;
+    std::vector<Axis> axes;  // x, y and z
+    // The first that is whole in the fabric is used.
+    std::vector<TorusSeed> seeds;
+    // A switch's hosts take their turns on parallel cables in this order; others come after.
+    std::vector<PortNum> port_order;
+    // The most missing parts that a warning names.
+    std::size_t max_changes = 32;
+};
+
+// `file` is for messages.
+Result<TorusLayout> read_torus_layout(std::string_view text, const std::string& file);
+
+}  // namespace weft

@@ -1,6 +1,7 @@
 #include "routing/automatic.hpp"
 
 #include "routing/general.hpp"
+#include "routing/general/dragonfly.hpp"
 #include "routing/tree/fat_tree.hpp"
 
 namespace weft {
@@ -8,8 +9,11 @@ namespace weft {
 Result<Routes, Refusal> route_automatically(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
     const TreeLevels levels = find_levels(graph, all_hosts(graph));
-    if (levels.objection.empty()) return route_tree(graph, levels);
-    return route_general(graph, options);
+    if (!levels.objection.empty()) return route_general(graph, options);
+    Result<Routes, Refusal> routes = route_tree(graph, levels);
+    if (const auto dragonfly = levels.count == 2 ? describe_dragonfly(graph) : std::nullopt; routes && dragonfly)
+        routes->method = *dragonfly + ", as trees joined at the top";
+    return routes;
 }
 
 }  // namespace weft

@@ -1,1 +1,1 @@
-weft_test(graph_routing USES weft::routing)
+weft_test(graph_routing USES weft::verify)

@@ -84,7 +84,7 @@ TEST_F(TurnGraphTest, FindsACycleAmongTurnsLoadedInBulk) {
 }
 
 TEST_F(TurnGraphTest, AddsAllTurnsOrNone) {
- const std::vector<TurnGraph::Turn> turns_of_path{{channel(0, 1), channel(1, 2)}, {channel(1, 2), channel(2, 0)}};
+    const std::vector<TurnGraph::Turn> turns_of_path{{channel(0, 1), channel(1, 2)}, {channel(1, 2), channel(2, 0)}};
     ASSERT_TRUE(graph.try_add(channel(2, 0), channel(0, 1)));
     EXPECT_FALSE(graph.try_add_all(turns_of_path));
     EXPECT_FALSE(graph.has(channel(0, 1), channel(1, 2)));

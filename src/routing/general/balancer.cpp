@@ -9,7 +9,7 @@ namespace {
 
 // How much a collision in a shift pattern counts against one in a random permutation. More would buy shift bandwidth
 // with detours that all other traffic pays for.
-constexpr float shift_weight = 0.15F;
+constexpr float shift_weight = 0.14F;
 // 32 MB of counters. Larger fabrics are polished for random traffic alone.
 constexpr std::size_t shift_counter_limit = std::size_t{1} << 24;
 

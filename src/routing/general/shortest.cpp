@@ -29,6 +29,8 @@ public:
     }
 
     void route(const Ways& ways, const Destination& destination, bool adds_load) {
+        // Each LID shuns the channels of the port's earlier ones.
+        std::vector<std::pair<ChannelId, double>> penalties;
         for (const Lid lid : destination.lids()) {
             choose(ways);
             for (const SwitchId at : ways.nearest_first()) senders_[at] = adds_load ? graph_.host_count(at) : 0;
@@ -37,8 +39,12 @@ public:
                 entries_[at][lid.value()] = graph_[channel].port;
                 loads_[channel] += senders_[at] * steps_[channel];
                 senders_[graph_[channel].to] += senders_[at];
+                if (destination.lmc == 0) continue;
+                penalties.emplace_back(channel, loads_[channel] / (lid.value() - destination.lid.value() + 1));
+                loads_[channel] += penalties.back().second;
             }
         }
+        for (const auto& [channel, penalty] : penalties) loads_[channel] -= penalty;
     }
 
     // To the neighbours that the next LID would take.

@@ -14,6 +14,7 @@
 #include "config/settings.hpp"
 #include "dumps/readers.hpp"
 #include "routing/engines.hpp"
+#include "routing/torus/layout.hpp"
 
 namespace weft {
 namespace {
@@ -190,12 +191,14 @@ private:
             read_list(*list, columns);
         read_dump(config_.files.tables, read_tables, routing.stored_tables);
         read_dump(config_.files.hops, read_hop_matrix, routing.stored_hops);
+        if (std::ranges::any_of(routing.engines, [](auto& name) { return equal_ignoring_case(name, "torus-2QoS"); }))
+            read_dump(config_.files.torus, read_torus_layout, routing.torus, policy_file_limit);
     }
 
     template <class T>
     void read_dump(const std::string& path, Result<T> (*reader)(std::string_view, const std::string&),
-                   std::shared_ptr<const T>& field) {
-        const auto text = fetch(path, IfAbsent::warn, dump_file_limit);
+                   std::shared_ptr<const T>& field, std::size_t limit = dump_file_limit) {
+        const auto text = fetch(path, IfAbsent::warn, limit);
         if (!text) return;
         if (auto content = reader(*text, path))
             field = std::make_shared<T>(*std::move(content));

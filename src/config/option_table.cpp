@@ -211,7 +211,7 @@ void add_routing(Table& table, Config& config) {
               "The first lane that lash uses.");
     table.add(live, "do_mesh_analysis --do_mesh_analysis", boolean(routing.mesh_analysis),
               "Let lash recognise a mesh or torus, which then needs fewer lanes.");
-    table.add(absent, "torus_config --torus_config FILE", text(config.files.torus), "The layout for torus-2QoS.");
+    table.add(live, "torus_config --torus_config FILE", text(config.files.torus), "The layout for torus-2QoS.");
     table.add(live, "lfts_file -U --lfts_file FILE", text(config.files.tables),
               "Forwarding tables for the file engine.");
     table.add(live, "lid_matrix_dump_file -M --lid_matrix_file FILE", text(config.files.hops),

@@ -124,8 +124,11 @@ std::optional<Sl> level_of(const Snapshot& snapshot, const End& from, const End&
     const Topology& topology = *snapshot.topology;
     const Lanes& lanes = *snapshot.routes->lanes;
     std::optional<Sl> imposed = rule.sl;
-    if (lanes.count > 1 || lanes.first > 0)
-        imposed = lanes.level(topology[from.port].attachment.id, topology[to.port].attachment.id);
+    if (lanes.count > 1 || lanes.first > 0) {
+        const Sl asked = rule.sl.value_or(wishes.sl.value_or(partition_level(*snapshot.config, pkey)));
+        const Sl routed = lanes.level(topology[from.port].attachment.id, topology[to.port].attachment.id);
+        imposed = Sl{routed.value() | (asked.value() & lanes.free_level_bits)};
+    }
     if (imposed) return wishes.sl.value_or(*imposed) == imposed ? imposed : std::nullopt;
     return wishes.sl ? wishes.sl : partition_level(*snapshot.config, pkey);
 }

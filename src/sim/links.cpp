@@ -42,6 +42,8 @@ void announce_change(World& world, PortRef at) {
 void take_down(World& world, PortRef at) {
     DevicePort& port = world[at];
     if (!port.info.link_is_up()) return;
+    if (port.info.state == PortState::armed)
+        world.history(at).interrupted = world.history(port.cable).interrupted = true;
     set_state(world, at, PortState::down);
     if (port.info.physical_state != PhysicalState::disabled) port.info.physical_state = PhysicalState::polling;
     ++port[Counter::link_downed];
@@ -54,6 +56,7 @@ void set_state(World& world, PortRef at, PortState state) {
     world[at].info.state = state;
     PortHistory& history = world.history(at);
     ++history.changes;
+    if (state == PortState::active) history.interrupted = false;
     history.read_at = Instant::max();
 }
 

@@ -145,8 +145,8 @@ bool set_port_info(Exchange& exchange, PortRef at) {
 
     why = state_objection(now, far ? &world[far].info : nullptr, wanted.state);
     if (!why.empty()) {
-        exchange.excused =
-            !knew_state(exchange, at) || (far && now.state == PortState::armed && !knew_state(exchange, far));
+        exchange.excused = !now.link_is_up() || world.history(at).interrupted || !knew_state(exchange, at) ||
+                           (far && now.state == PortState::armed && !knew_state(exchange, far));
         return exchange.refuse(why), false;
     }
     if (far && wanted.state == PortState::active &&

@@ -21,6 +21,7 @@ struct PortHistory {
     Instant read_at;
     std::optional<Instant> lease_ends;  // of its M_Key
     Instant rekeyed_at;
+    bool interrupted = false;  // its link went down while it was being brought up, and it has not been Active since
 };
 
 struct DeviceHistory {

@@ -142,6 +142,10 @@ Task<> Observer::scan(NodeId node, bool is_new) {
         co_await read_own_port();
         co_return;
     }
+    // It may have been found, lost and found again within one observation.
+    if (is_new)
+        for (const PortRef port : external_ports(fabric_.topology, node))
+            if (!fabric_.topology[port].peer) probed_.erase(port);
     if (!is_new) co_await mend_route({node});
     if (!context_.is_usable(self)) co_return;
     const Failure failure = co_await read_switch(node, is_new);

@@ -280,6 +280,8 @@ PortRef Prober::enter_port(const NodeInfo& info) {
 
 void Prober::connect(PortRef from, PortRef to) {
     topology_.connect(from, to);
+    // The manager's own adapter gets no LID while it has no cable.
+    if (const EndPortId own = topology_[from].end_port) fabric_.arrived.insert(own);
     fabric_.needs_plan = true;
     if (!context_.subnet_is_up || context_.is_flapping(from)) return;
     context_.note_change(topology_[to].end_port

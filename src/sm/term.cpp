@@ -137,7 +137,10 @@ Task<> Term::govern() {
     while (true) {
         if (!co_await settle_rivalry()) co_return;
         auto outcome = Reconciler::Outcome::unfinished;
-        if (!rival_since_ || context.loop.now() - *rival_since_ >= patience_with_rival)
+        // With a link, but no answer from its far end, there is no subnet to call up.
+        if (!context.fabric.topology[context.fabric.own_end_port()].present)
+            outcome = context.quarantine.has_open_cases() ? outcome : Reconciler::Outcome::impossible;
+        else if (!rival_since_ || context.loop.now() - *rival_since_ >= patience_with_rival)
             outcome = co_await reconciler.reconcile();
 
         if (outcome == Reconciler::Outcome::complete) sum_up(began, before);

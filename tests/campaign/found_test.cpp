@@ -17,5 +17,18 @@ TEST(Found, ATrapOfTheLocalPortIsRepressed) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST(Found, NoSubnetIsUpUntilTheFirstSwitchAnswersAndThenTheManagerHasALid) {
+    Cluster cluster("ring 3 1");
+    const NodeId first = cluster.fabric[cluster.host(0)].cable.node;
+    cluster.fabric.silence(first);
+    const Station& station = cluster.start();
+    cluster.loop.run_for(5s);
+    EXPECT_EQ(station.log.count("SUBNET UP"), 0);
+    cluster.fabric.silence(first, false);
+    cluster.loop.run_for(10s);
+    EXPECT_EQ(station.log.count("SUBNET UP: 3 switches"), 1);
+    EXPECT_EQ(cluster.faults(), "");
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -7,6 +7,7 @@ foreach(source ${sources})
     add_executable(bench_${name} ${source})
     target_link_libraries(bench_${name} PRIVATE weft::weft benchmark::benchmark_main)
     target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_precompile_headers(bench_${name} REUSE_FROM weft_base)
     # Google Benchmark names its variables by __COUNTER__.
     target_compile_options(bench_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 endforeach()

@@ -14,7 +14,10 @@ target_precompile_headers(weft_test_main PRIVATE ${WEFT_COMMON_HEADERS} <gtest/g
 add_library(weft_test_cluster STATIC support/cluster.cpp)
 target_include_directories(weft_test_cluster PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(weft_test_cluster PUBLIC weft::apps weft::sim)
-target_compile_options(weft_test_cluster PRIVATE -O1)
+target_link_libraries(weft_test_cluster PRIVATE weft_test_main)
+target_precompile_headers(weft_test_cluster REUSE_FROM weft_test_main)
+
+add_custom_target(threaded_tests)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

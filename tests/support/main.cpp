@@ -7,6 +7,7 @@
 std::filesystem::path weft::test::source_folder() { return WEFT_SOURCE_DIR; }
 
 std::filesystem::path weft::test::program(std::string_view name) {
+    if (const char* folder = std::getenv("WEFT_PROGRAMS")) return std::filesystem::path(folder) / name;
     return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }
 

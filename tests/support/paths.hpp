@@ -8,7 +8,7 @@ namespace weft::test {
 // The top of the checkout.
 std::filesystem::path source_folder();
 
-// A program of the same build as this test.
+// A program of the same build as this test, or in the folder that WEFT_PROGRAMS names.
 std::filesystem::path program(std::string_view name);
 
 }  // namespace weft::test

@@ -81,9 +81,9 @@ struct Definition {
     bool at_index_zero = false;
 };
 
-class Reader {
+class PartitionReader {
 public:
-    Reader(Source& source, bool qos, const PartitionPolicy* earlier) : source_(&source), qos_(qos) {
+    PartitionReader(Source& source, bool qos, const PartitionPolicy* earlier) : source_(&source), qos_(qos) {
         add_partition({.name = "Default", .pkey = default_pkey.limited(), .members = {{.kind = Member::Kind::all}}});
         for (const Partition& old : earlier != nullptr ? earlier->partitions() : std::span<const Partition>()) {
             if (!old.key_was_chosen || old.name.empty()) continue;
@@ -347,7 +347,7 @@ private:
 }  // namespace
 
 PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier) {
-    return {Reader(source, qos, earlier).read(), std::string(source.text())};
+    return {PartitionReader(source, qos, earlier).read(), std::string(source.text())};
 }
 
 }  // namespace weft

@@ -149,25 +149,25 @@ struct Names {
     absl::flat_hash_map<std::string, std::size_t> index;
 };
 
-class Reader {
+class PolicyReader {
 public:
-    Reader(Source& source, const PartitionPolicy& partitions) : source_(&source) {
+    PolicyReader(Source& source, const PartitionPolicy& partitions) : source_(&source) {
         for (const Partition& partition : partitions.partitions())
             partition_keys_.try_emplace(partition.name, partition.pkey);
     }
 
     QosPolicy read() && {
         const std::vector<Block> blocks = BlockCutter(*source_).cut();
-        const auto each = [&](std::string_view name, void (Reader::*reader)(const Block&)) {
+        const auto each = [&](std::string_view name, void (PolicyReader::*reader)(const Block&)) {
             for (std::size_t count = 0; const Block& block : blocks)
                 if (block.shape->name == name && has_room(count++, block.start)) (this->*reader)(block);
         };
-        each("port-group", &Reader::read_group);
-        each("qos-level", &Reader::read_level);
-        each("qos-match-rule", &Reader::read_rule);
-        each("qos-ulps", &Reader::read_simple_rules);
-        each("vlarb-scope", &Reader::pass_over);
-        each("sl2vl-scope", &Reader::pass_over);
+        each("port-group", &PolicyReader::read_group);
+        each("qos-level", &PolicyReader::read_level);
+        each("qos-match-rule", &PolicyReader::read_rule);
+        each("qos-ulps", &PolicyReader::read_simple_rules);
+        each("vlarb-scope", &PolicyReader::pass_over);
+        each("sl2vl-scope", &PolicyReader::pass_over);
 
         if (levels_.index.contains("default")) default_level_ = levels_.index["default"];
         if (!default_level_)
@@ -390,7 +390,7 @@ private:
 }  // namespace
 
 QosPolicy read_qos_policy(Source& source, const PartitionPolicy& partitions) {
-    return Reader(source, partitions).read();
+    return PolicyReader(source, partitions).read();
 }
 
 }  // namespace weft

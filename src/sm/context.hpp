@@ -16,6 +16,9 @@ namespace weft {
 // How many devices or ports one step works on at a time. It is far above the scheduler's window, so that those that
 // do not answer leave enough others to fill it.
 inline constexpr std::size_t steps_at_once = 512;
+// For steps that work on several blocks or ports of each switch.
+inline constexpr std::size_t steps_per_device = 4;
+inline constexpr std::size_t switches_at_once = steps_at_once / steps_per_device;
 
 // What lasts as long as the manager does.
 struct Surroundings {

@@ -10,8 +10,6 @@ using wire::MulticastBlock;
 using Masks = MulticastTable::Masks;
 
 constexpr unsigned lids_per_block = MulticastTable::lids_per_block;
-constexpr std::size_t blocks_at_once = 4;
-constexpr std::size_t switches_at_once = steps_at_once / blocks_at_once;
 
 Lid group_at(MulticastTable::Address address, unsigned entry) {
     return first_multicast_lid + ((address.block * lids_per_block) + entry);
@@ -177,7 +175,7 @@ Task<bool> MulticastProgrammer::read(SwitchId id) {
     const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).multicast_top : permissive_lid);
     const std::vector<Address> all = addresses(id, 0, in_force);
     Failure failure;
-    co_await for_each_concurrently(all, blocks_at_once,
+    co_await for_each_concurrently(all, steps_per_device,
                                    [&](Address address) { return read_block(id, address, failure); });
     if (!succeeded(id, failure, "show its multicast table")) co_return false;
     knowledge_[id].current = true;
@@ -197,7 +195,7 @@ Task<> MulticastProgrammer::read_block(SwitchId id, Address address, Failure& fa
 
 Task<bool> MulticastProgrammer::write(SwitchId id, std::vector<Block> blocks) {
     Failure failure;
-    co_await for_each_concurrently(blocks, blocks_at_once,
+    co_await for_each_concurrently(blocks, steps_per_device,
                                    [&](const Block& block) { return write_block(id, block, failure); });
     co_return succeeded(id, failure, "take its multicast table");
 }

@@ -9,7 +9,6 @@ using wire::PortInfo;
 using wire::PortState;
 using wire::SwitchInfo;
 
-constexpr std::size_t ports_at_once = 4;
 constexpr unsigned most_route_repairs = 300;  // above the cables of any one switch
 
 std::vector<PortRef> external_ports(const Topology& topology, NodeId node) {
@@ -199,7 +198,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     Failure failure;
     const Effort effort = is_new ? Effort::full : Effort::hasty;
     const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
-    co_await for_each_concurrently(ports, ports_at_once,
+    co_await for_each_concurrently(ports, steps_per_device,
                                    [&](PortRef port) { return read_port(port, effort, failure); });
     co_return failure;
 }
@@ -338,7 +337,7 @@ Task<> Observer::settle_cable(PortRef end) {
 
 Task<bool> Observer::confirm_new_switches() {
     confirmed_ = true;
-    co_await for_each_concurrently(unconfirmed_.ids(), steps_at_once / ports_at_once,
+    co_await for_each_concurrently(unconfirmed_.ids(), switches_at_once,
                                    [this](NodeId node) { return confirm_switch(node); });
     unconfirmed_.take();
     co_return confirmed_;
@@ -357,7 +356,7 @@ Task<> Observer::confirm_switch(NodeId node) {
     }
     fabric_.records[node].edit().switch_info.linear_top = info.linear_top;
     const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
-    co_await for_each_concurrently(ports, ports_at_once, [this](PortRef port) { return confirm_port(port); });
+    co_await for_each_concurrently(ports, steps_per_device, [this](PortRef port) { return confirm_port(port); });
 }
 
 Task<> Observer::confirm_port(PortRef port) {

@@ -8,9 +8,6 @@ namespace {
 using wire::LinearBlock;
 using wire::SwitchInfo;
 
-constexpr std::size_t blocks_at_once = 4;
-constexpr std::size_t switches_at_once = steps_at_once / blocks_at_once;
-
 std::size_t blocks_up_to(Lid top) { return ForwardingTable::block_of(top) + 1; }
 
 }  // namespace
@@ -44,7 +41,7 @@ Task<> TableProgrammer::read_table(SwitchId id) {
     // Nothing above the top is forwarded, so with none there is nothing to read.
     ForwardingTable table = top == Lid{} ? ForwardingTable() : ForwardingTable(top);
     Progress progress;
-    std::array<Task<>, blocks_at_once> lanes;
+    std::array<Task<>, steps_per_device> lanes;
     for (Task<>& lane : lanes) lane = read_blocks(id, table, progress);
     for (const Task<>& lane : lanes) co_await lane;
     if (progress.failure.kind != Failure::Kind::none) {
@@ -123,7 +120,7 @@ Task<> TableProgrammer::finish_switch(SwitchId id) {
     for (std::size_t index = known; index < blocks_up_to(top); ++index) blocks.push_back(index);
 
     Progress progress;
-    std::array<Task<>, blocks_at_once> lanes;
+    std::array<Task<>, steps_per_device> lanes;
     for (Task<>& lane : lanes) lane = write_blocks(id, blocks, progress);
     for (const Task<>& lane : lanes) co_await lane;
     if (progress.failure.kind != Failure::Kind::none) {

@@ -5,8 +5,6 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t ports_at_once = 4;
-
 // A refusal means that there is no such table.
 bool is_answer(Failure failure) {
     return failure.kind == Failure::Kind::none || failure.kind == Failure::Kind::refusal;
@@ -34,7 +32,7 @@ Task<> TableReader::read_node(NodeId node) {
         if (context_.is_usable(port) && !(fabric[port].tables && fabric[port].tables->complete)) ports.push_back(port);
     }
     Indexed<PortNum, PortTables> found(fabric.topology[node].ports.size());
-    co_await for_each_concurrently(ports, ports_at_once,
+    co_await for_each_concurrently(ports, steps_per_device,
                                    [&](PortRef port) { return read_port(port, found[port.port]); });
     if (ports.empty() || fabric.incarnations[node] != incarnation ||
         !std::ranges::all_of(ports, [&](PortRef port) { return found[port.port].complete; }))

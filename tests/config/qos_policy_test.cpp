@@ -11,7 +11,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-std::string said(std::string text) { return messages("-Q", {{qos_path, std::move(text)}}); }
+std::string said_of_policy(std::string text) { return messages("-Q", {{qos_path, std::move(text)}}); }
 
 class Policy {
 public:
@@ -114,7 +114,7 @@ TEST(QosPolicy, FullRulesComeFirstAndNeedAllTheirCriteria) {
 
 TEST(QosPolicy, AllMistakesComeInOnePassWithTheirPlaces) {
     EXPECT_THAT(
-        said(
+        said_of_policy(
             "qos-levels\n qos-level\n  name: Bulk\n  sl: 16\n  mtu-limt: 4\nend-qos-levels\n"
             "qos-match-rules\n qos-match-rule\n  source: nobody\n  pkey:\n  qos-level-name: Bulc\n end-qos-match-rule\n"
             "end-qos-match-rules\nqos-ulps\n ipiob : 1\n srp : 2\n rds 3\nend-qos-ulp"),
@@ -123,13 +123,14 @@ TEST(QosPolicy, AllMistakesComeInOnePassWithTheirPlaces) {
               HasSubstr("Did you mean 'Bulk'?"), HasSubstr("Did you mean 'ipoib'?"), HasSubstr("target-port-guid"),
               HasSubstr("conf:17:2: this line has no colon"), HasSubstr("Did you mean 'end-qos-ulps'?"),
               HasSubstr("no default level")));
-    EXPECT_THAT(said(""), StartsWith("refused"));
+    EXPECT_THAT(said_of_policy(""), StartsWith("refused"));
 }
 
 TEST(QosPolicy, SaysWhatHasNoEffect) {
-    EXPECT_THAT(said("qos-setup\nvlarb-tables\nvlarb-scope\nvlarb-high: 0:255\nend-vlarb-scope\nend-vlarb-tables\n"
-                     "end-qos-setup\nqos-ulps\ndefault: 0\nend-qos-ulps"),
-                AllOf(StartsWith("loaded"), HasSubstr("qos-setup has no effect")));
+    EXPECT_THAT(
+        said_of_policy("qos-setup\nvlarb-tables\nvlarb-scope\nvlarb-high: 0:255\nend-vlarb-scope\nend-vlarb-tables\n"
+                       "end-qos-setup\nqos-ulps\ndefault: 0\nend-qos-ulps"),
+        AllOf(StartsWith("loaded"), HasSubstr("qos-setup has no effect")));
     EXPECT_THAT(messages("-Y rules", {{"rules", "nonsense"}}),
                 AllOf(StartsWith("loaded"), HasSubstr("qos_policy_file (needs -Q)")));
 }

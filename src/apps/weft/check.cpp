@@ -90,7 +90,7 @@ void print_rules(const Config& config, const Topology& topology) {
     fmt::print("  otherwise: SL {}\n", policy.level_of(nullptr).sl);
 }
 
-Exit run(const Invocation& invocation) {
+Exit run_check(const Invocation& invocation) {
     const auto [arguments, fabric_path] = split_arguments(invocation);
     const auto loaded = load_config(arguments, process_environment(), read_if_present);
     report(loaded ? loaded->warnings : loaded.error());
@@ -126,7 +126,7 @@ Command check_command() {
                            {"--against", "FILE",
                             "The partitions to compare with; by default, those that weftd last applied"},
                            {"--all", "", "Name every port that changes"}},
-            .run = run,
+            .run = run_check,
             .footer =
                 "The fabric may also be given as the first word, and any other flag of weftd may follow.\n"
                 "Example: ibnetdiscover | weft check - -P new-partitions.conf",

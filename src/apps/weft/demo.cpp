@@ -163,7 +163,7 @@ private:
     bool sound_ = false;
 };
 
-Exit run(const Invocation& invocation) {
+Exit run_demo(const Invocation& invocation) {
     const std::string chosen =
         invocation.rest.empty() ? default_fabric : fmt::format("{}", fmt::join(invocation.rest, " "));
     const auto topology = load_or_generate_fabric(chosen);
@@ -182,7 +182,7 @@ Exit run(const Invocation& invocation) {
 Command demo_command() {
     return {.name = "demo",
             .summary = "Run the manager on a simulated fabric, cut a cable, and watch the repair",
-            .run = run,
+            .run = run_demo,
             .footer = fmt::format("Name an ibnetdiscover file, or give a recipe of weft generate. The default is {}.\n"
                                   "Example: weft demo torus 4x4x4 2",
                                   default_fabric),

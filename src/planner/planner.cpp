@@ -53,6 +53,7 @@ public:
         }
         for (const Diagnostic& warning : result->routes->warnings)
             if (!last_ || !is_among(warning, last_->routes->warnings)) result->warnings.push_back(warning);
+        result->transition = plan_transition(topology, installed, *result->routes);
         last_ = {topology, result->routes, result->verdict};
         ++counts[static_cast<std::size_t>(result->kind)];
         return result;

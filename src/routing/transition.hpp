@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "routing/forwarding_table.hpp"
+#include "routing/routes.hpp"
 
 namespace weft {
 
@@ -23,5 +23,9 @@ struct Wave {
 // The safe way from one set of tables to another. Each wave must be acknowledged whole before the next begins.
 // Whatever still differs after the last may be written in any order.
 using Transition = std::vector<Wave>;
+
+// No moment on the way has a forwarding loop or a credit loop that the installed tables did not have. Entries are
+// blanked only where no order is safe. With `wanted.turns` set, the work follows the number of entries that differ.
+Transition plan_transition(const Topology& topology, const ForwardingTables& installed, const Routes& wanted);
 
 }  // namespace weft

@@ -1,0 +1,161 @@
+#include "routing/transition/difference.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft {
+namespace {
+
+constexpr std::uint32_t no_row = UINT32_MAX;
+// For so many waves a block waits until all its entries may be written, to save writing it twice.
+constexpr std::size_t patient_waves = 6;
+
+template <class Visit>
+void for_each_bit(std::uint64_t bits, Visit visit) {
+    for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
+}  // namespace
+
+Difference::Difference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+                       const ForwardingTables& wanted)
+    : topology_(topology),
+      cabling_(cabling),
+      wanted_(wanted),
+      row_of_(wanted.size(), no_row),
+      present_blocks_(wanted.size()),
+      first_sender_(wanted.size()),
+      next_sender_(wanted.size()),
+      listed_(wanted.size()) {
+    const ForwardingTable none;
+    for (const SwitchId at : wanted.ids()) {
+        if (!topology[at].present) continue;
+        const ForwardingTable& table = installed.has(at) ? installed[at] : none;
+        for (const std::size_t index : table.differing_blocks(wanted[at])) {
+            if (index >= columns_.size()) columns_.resize(index + 1);
+            columns_[index].index = index;
+            columns_[index].rows.push_back({at, table.block(index)});
+        }
+    }
+    std::erase_if(columns_, [](const Column& column) { return column.rows.empty(); });
+}
+
+ForwardingTables Difference::present_tables() const {
+    ForwardingTables tables = wanted_;
+    for (const Column& column : columns_)
+        for (const Row& row : column.rows) tables[row.at].set_block(column.index, row.present);
+    return tables;
+}
+
+void Difference::open(const Column& column) {
+    decisions_.assign(column.rows.size(), {});
+    nearby_.clear();
+    ++stamp_;
+    const auto note = [&](SwitchId at) {
+        if (std::exchange(listed_[at], stamp_) == stamp_) return;
+        nearby_.push_back(at);
+        if (column.index < wanted_[at].block_count())
+            present_blocks_[at] = &wanted_[at].entries()[column.index * block_size];
+    };
+    // With most switches among the rows, looking for their neighbours would take longer than having all.
+    const bool is_dense = column.rows.size() * 8 > wanted_.size();
+    for (const SwitchId at : NumberRange<SwitchId>(0, is_dense ? wanted_.size() : 0)) note(at);
+    for (std::size_t index = 0; index < column.rows.size(); ++index) {
+        const Row& row = column.rows[index];
+        note(row.at);
+        row_of_[row.at] = index;
+        present_blocks_[row.at] = row.present.data();
+        const ForwardingTable::Block wanted = wanted_[row.at].block(column.index);
+        for (std::size_t offset = 0; offset < block_size; ++offset)
+            decisions_[index].differing |= Mask{row.present[offset] != wanted[offset]} << offset;
+        if (is_dense) continue;
+        for (const PortNum port : topology_.node_of(row.at).ports.ids())
+            if (const ChannelId channel = cabling_.channel_at(row.at, port)) note(cabling_.far_end(channel).id);
+    }
+}
+
+Difference::Entries::Entries(Difference& all, std::size_t block, std::size_t offset)
+    : all_(all), lid_((block * block_size) + offset), offset_(offset), bit_(Mask{1} << offset) {
+    all.changed_.clear();
+    const std::uint64_t stamp = ++all.stamp_;
+    for (const SwitchId start : all.nearby_) {
+        const std::size_t first = all.changed_.size();
+        for (SwitchId at = start; at && is_changed(at) && std::exchange(all.listed_[at], stamp) != stamp;) {
+            all.changed_.push_back(at);
+            all.first_sender_[at] = {};
+            at = new_hop(at) ? beyond(new_hop(at)) : SwitchId{};
+        }
+        std::reverse(all.changed_.begin() + static_cast<std::ptrdiff_t>(first), all.changed_.end());
+    }
+    for (const SwitchId from : all.nearby_)
+        if (const ChannelId hop = old_hop(from); hop && all.listed_[beyond(hop)] == stamp)
+            all.next_sender_[from] = std::exchange(all.first_sender_[beyond(hop)], from);
+}
+
+void Difference::Entries::move(SwitchId at, SwitchId after) {
+    decisions(at).moving |= bit_;
+    decisions(at).after[offset_] = after;
+    if (after) decisions(after).awaited |= bit_;
+}
+
+Difference::Mask Difference::ready(const Decisions& row) const {
+    Mask ready = row.blanking & ~row.written;
+    for_each_bit(row.moving & ~row.written, [&](std::size_t offset) {
+        const SwitchId after = row.after[offset];
+        ready |= (after ? decisions_[row_of_[after]].written : ~Mask{0}) & (Mask{1} << offset);
+    });
+    return ready;
+}
+
+void Difference::schedule(Column& column, Transition& waves) {
+    std::vector<Mask> writes(decisions_.size());
+    for (std::size_t wave = 0;; ++wave) {
+        const auto is_whole = [&](std::size_t index) {
+            const Decisions& row = decisions_[index];
+            return writes[index] != 0 && (writes[index] | row.written) == (row.moving | row.blanking);
+        };
+        bool any_whole = false, any = false;
+        for (std::size_t index = 0; index < writes.size(); ++index) {
+            writes[index] = ready(decisions_[index]);
+            any = any || writes[index] != 0;
+            any_whole = any_whole || is_whole(index);
+        }
+        if (!any) return;
+        if (wave == waves.size()) waves.emplace_back();
+        const bool in_parts = !any_whole || wave >= patient_waves;
+        for (std::size_t index = 0; index < writes.size(); ++index) {
+            Decisions& decided = decisions_[index];
+            if (!is_whole(index) && !(in_parts && (writes[index] & decided.awaited) != 0)) continue;
+            Row& row = column.rows[index];
+            const ForwardingTable::Block wanted = wanted_[row.at].block(column.index);
+            for_each_bit(writes[index], [&](std::size_t offset) {
+                row.present[offset] = (decided.blanking >> offset & 1U) != 0 ? no_port : wanted[offset];
+            });
+            decided.written |= writes[index];
+            waves[wave].writes.push_back({row.at, column.index, row.present});
+        }
+    }
+}
+
+Transition Difference::step(const std::function<void(Entries&)>& decide) {
+    Transition waves;
+    for (Column& column : columns_) {
+        open(column);
+        Mask lids = 0;
+        for (const Decisions& row : decisions_) lids |= row.differing;
+        for_each_bit(lids, [&](std::size_t offset) {
+            Entries entries(*this, column.index, offset);
+            decide(entries);
+        });
+        schedule(column, waves);
+        for (const SwitchId at : nearby_) {
+            row_of_[at] = no_row;
+            present_blocks_[at] = nullptr;
+        }
+        std::erase_if(column.rows, [&](const Row& row) { return row.present == wanted_[row.at].block(column.index); });
+    }
+    std::erase_if(columns_, [](const Column& column) { return column.rows.empty(); });
+    return waves;
+}
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "routing/fabric_turns.hpp"
+
+namespace weft {
+
+// Whether the wanted lanes stay free of cycles when any packet may take installed hops first and wanted ones after, as
+// it does while entries are written from the destination outward.
+bool lanes_bear_mixing(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+                       const Routes& wanted);
+
+}  // namespace weft

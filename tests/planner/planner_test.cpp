@@ -228,6 +228,18 @@ TEST(Adoption, SurvivesTablesOfNoise) {
     }
 }
 
+TEST(Adoption, KeepsRoutesOnSeveralLanesWithTheirServiceLevels) {
+    Site site("torus 5x5 1", {.engines = {"lash"}, .no_fallback = true, .qos = true});
+    site.replan();
+    ASSERT_GT(site.plan.verdict.lanes, 1);
+    const auto levels = site.plan.routes->lanes->levels;
+    site.topology.set_lid(EndPortId{3}, Lid{99});
+    site.replan();
+    EXPECT_EQ(site.restart(), PlanKind::adopted);
+    EXPECT_EQ(site.moved, 0);
+    EXPECT_TRUE(site.plan.routes->lanes->levels == levels);
+}
+
 class Lifetime : public testing::TestWithParam<const char*> {};
 
 // Every plan is judged in replan().

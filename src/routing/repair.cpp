@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "routing/backbones.hpp"
+#include "routing/general/lane_repair.hpp"
 
 namespace weft {
 namespace {
@@ -78,9 +79,10 @@ Repairer::Repairer(const Topology& topology, Routes routes) : routes_(std::move(
 Result<Repair, Refusal> Repairer::repair(const Topology& topology) {
     const SwitchGraph graph(topology);
     const Layout now(graph);
-    if (routes_.lanes->count > 1 || !routes_.turns) return follow_lids(graph, now);
-
     const bool gained = now.exceeds(layout_);
+    const bool layered = routes_.lanes->count > 1 && routes_.lanes->map_choices.empty();
+    if (!routes_.turns && !(layered && (gained || layout_.exceeds(now)))) return follow_lids(graph, now);
+
     if (gained && !now.exceeds(original_layout_))
         if (Result<Repair, Refusal> restored = repair(graph, now, true)) return restored;
 
@@ -101,9 +103,11 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
     const bool gained = now.exceeds(layout_);
     const bool has_holes = drop_what_is_gone(graph, now, draft) || gained;
 
+    if (restore) restore_originals(now, draft);
+    if (!routes_.turns) return repair_within_lanes(graph, now, std::move(draft));
+
     std::shared_ptr<FabricTurns> turns;
     if (restore) {
-        restore_originals(now, draft);
         turns = learn_turns(graph.topology(), draft.routes.tables, {});
         if (!turns) return Refusal{"the former routes clash with those added since"};
     } else {
@@ -111,7 +115,7 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
         turns->follow(graph.topology());
     }
     if ((gained || cuts_a_backbone(now)) && !mend_backbones(graph, *turns, draft.routes.backbones))
-        return Refusal{"the routes that still work leave no safe tree for multicast"};
+        return repair_within_lanes(graph, now, std::move(draft));
 
     Mender mender(graph, *turns, draft.routes, draft.loads);
     mender.on_change = [&](const TableEntry& entry) {
@@ -125,6 +129,23 @@ Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout&
     if (restore) draft.loads = count_port_loads(graph, draft.routes.tables);
 
     draft.broken = mender.broken();
+    return conclude(graph, now, std::move(draft));
+}
+
+// The slower way, for several lanes, and for when routes that still work must make room for a backbone.
+Repair Repairer::repair_within_lanes(const SwitchGraph& graph, const Layout& now, Draft draft) {
+    const ForwardingTables before = draft.routes.tables;
+    mend_within_lanes(graph, draft.routes);
+    for (const SwitchId at : graph.switches())
+        for (const Lid lid : now.places.ids())
+            if (const PortNum port = before[at][lid]; port != no_port && port != draft.routes.tables[at][lid]) {
+                draft.replaced.push_back({at, lid, port});
+                ++draft.broken;
+            }
+    if (routes_.turns) {
+        draft.routes.turns = learn_turns(graph.topology(), draft.routes.tables, draft.routes.backbones);
+        draft.loads = count_port_loads(graph, draft.routes.tables);
+    }
     return conclude(graph, now, std::move(draft));
 }
 

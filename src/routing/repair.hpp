@@ -28,8 +28,8 @@ public:
     // The routes must be complete for the topology. This takes a pass over every table, which repairs then need not.
     Repairer(const Topology& topology, Routes routes);
 
-    // For a later copy of the Topology; it starts from its own last result. A refusal changes nothing. Routes on
-    // several lanes, or with a credit loop, can follow only changes of LIDs.
+    // For a later copy of the Topology; it starts from its own last result. A refusal changes nothing. SLs never
+    // change. Routes with a credit loop, or with lanes that depend on ports, can follow only changes of LIDs.
     Result<Repair, Refusal> repair(const Topology& topology);
 
 private:
@@ -51,6 +51,7 @@ private:
     struct Draft;
 
     Result<Repair, Refusal> repair(const SwitchGraph& graph, const Layout& now, bool restore);
+    Repair repair_within_lanes(const SwitchGraph& graph, const Layout& now, Draft draft);
     Result<Repair, Refusal> follow_lids(const SwitchGraph& graph, const Layout& now);
     [[nodiscard]] bool cuts_a_backbone(const Layout& now) const;
     bool drop_what_is_gone(const SwitchGraph& graph, const Layout& now, Draft& draft) const;

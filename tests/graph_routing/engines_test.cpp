@@ -3,6 +3,7 @@
 #include "graph_routing/helpers.hpp"
 #include "routing/general.hpp"
 #include "routing/mesh/mesh.hpp"
+#include "routing/repair.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft {
@@ -151,6 +152,30 @@ TEST(Lash, StartsAtTheGivenLane) {
     EXPECT_THAT(levels, testing::ElementsAre(6, 7));
     EXPECT_THAT(refusal("lash", topology, {.qos = true, .lash_first_lane = Vl{7}}), HasSubstr("lash_start_vl"));
     EXPECT_THAT(refusal("lash", topology, {.lash_first_lane = Vl{1}}), HasSubstr("without QoS"));
+}
+
+TEST(LaneRepair, KeepsEveryLevelThroughFaultsAndRestoresTheRoutes) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 40 && !HasFailure(); ++round) {
+        const std::string recipe = random_recipe(random);
+        SCOPED_TRACE(recipe);
+        const Topology whole = generated(recipe);
+        const Routes first =
+            sound_routes(round % 2 == 0 ? "lash" : "nue", whole, {.qos = round % 4 != 1, .nue_max_lanes = 2});
+        Repairer repairer(whole, first);
+        Topology topology = whole;
+        for (int fault = 0; fault < 4; ++fault) {
+            if (fault == 2) topology.set_present(SwitchId{random() % topology.switches().size()}, false);
+            if (const PortRef cable = random_cable(topology, random)) topology.disconnect(cable);
+            const Routes routes = repairer.repair(topology)->routes;
+            expect_sound(topology, routes);
+            EXPECT_TRUE(routes.lanes.shares_with(first.lanes));
+            if (fault == 0 && round % 3 == 0) {
+                EXPECT_EQ(repairer.repair(topology = whole)->routes.tables, first.tables);
+            }
+        }
+        expect_sound(whole, repairer.repair(whole)->routes);
+    }
 }
 
 std::string shape_of(const Topology& topology) {

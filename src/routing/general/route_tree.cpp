@@ -5,15 +5,12 @@
 #include <limits>
 #include <ranges>
 
+#include "routing/bits.hpp"
+
 namespace weft {
 namespace {
 
 constexpr float endless = std::numeric_limits<float>::infinity();
-
-template <class Visit>
-void for_each_lane(unsigned lanes, Visit visit) {
-    for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
-}
 
 }  // namespace
 
@@ -27,6 +24,7 @@ RouteTree::RouteTree(const SwitchGraph& graph, Layers* layers)
 void RouteTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
     target_ = target;
     for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tables[at][lid]);
+    exits_[target] = {};
     sort();
 }
 
@@ -51,12 +49,12 @@ void RouteTree::sort() {
         const std::size_t first = order_.size();
         SwitchId at = start;
         for (; lanes_[at] == 0 && exits_[at]; at = graph_[exits_[at]].to) {
-            lanes_[at] = own_lane(at);
+            lanes_[at] = stray;
             order_.push_back(at);
         }
         std::reverse(order_.begin() + static_cast<std::ptrdiff_t>(first), order_.end());
-        if (lanes_[at] != 0 && lanes_[at] != stray) continue;
-        for (; order_.size() > first; order_.pop_back()) lanes_[order_.back()] = stray;
+        if (lanes_[at] == 0 || lanes_[at] == stray) order_.resize(first);
+        for (const SwitchId reached : std::span(order_).subspan(first)) lanes_[reached] = own_lane(reached);
     }
     std::ranges::replace(lanes_, stray, 0);
     for (const SwitchId at : order() | std::views::reverse) lanes_[graph_[exits_[at]].to] |= lanes_[at];
@@ -107,16 +105,16 @@ bool RouteTree::redirect(ChannelId channel) {
     bool fits = true;
     if (layers_ != nullptr) {
         std::array<std::size_t, 16> marks{};
-        for_each_lane(lanes, [&](unsigned lane) {
+        for_each_bit(lanes, [&](unsigned lane) {
             marks[lane] = layers_->turns[lane].begin_trial();
             fits = fits && add_onward_turns(channel, lane);
         });
         for (const ChannelId back : graph_.channels(at))
             if (const SwitchId child = graph_[back].to; exits_[child] == graph_[back].reverse)
-                for_each_lane(lanes_[child], [&](unsigned lane) {
+                for_each_bit(lanes_[child], [&](unsigned lane) {
                     fits = fits && layers_->turns[lane].try_add(exits_[child], channel);
                 });
-        for_each_lane(lanes, [&](unsigned lane) {
+        for_each_bit(lanes, [&](unsigned lane) {
             if (fits)
                 layers_->turns[lane].keep_trial();
             else
@@ -205,6 +203,8 @@ bool RouteTree::grow(const Tolls& tolls) {
             set_exit(escapes_[at], own_lane(at));
             settle(escapes_[at], tolls);
         }
+    for (const ChannelId channel : kept_)
+        if (!exits_[graph_[channel].from] && has_route(graph_[channel].to) && attach(channel)) settle(channel, tolls);
     do {
         while (!heap_.empty()) {
             std::ranges::pop_heap(heap_);
@@ -224,16 +224,44 @@ bool RouteTree::grow(const Tolls& tolls) {
     return false;
 }
 
-void RouteTree::regrow(const Tolls& tolls) {
+bool RouteTree::grow_or_escape(const Tolls& tolls, bool may_escape) {
     escapes_ = exits_;
     escape_order_.assign(order().begin(), order().end());
     pinned_.assign(exits_.size(), 0);
-    while (!grow(tolls))
+    while (!grow(tolls)) {
+        if (!may_escape) return false;
         for (const SwitchId stranded : escape_order_)
             if (!exits_[stranded])
                 for (SwitchId at = stranded; at != target_ && pinned_[at] == 0; at = graph_[escapes_[at]].to)
                     pinned_[at] = 1;
+    }
     sort();
+    return true;
+}
+
+void RouteTree::regrow(const Tolls& tolls) {
+    kept_.clear();
+    grow_or_escape(tolls, true);
+}
+
+std::vector<ChannelId> RouteTree::take_exits() {
+    std::vector<ChannelId> taken;
+    for (const SwitchId at : order()) taken.push_back(exits_[at]);
+    std::ranges::fill(exits_, ChannelId{});
+    std::ranges::fill(lanes_, 0);
+    return taken;
+}
+
+void RouteTree::claim_turns() {
+    for (const ChannelId channel : take_exits())
+        if (has_route(graph_[channel].to)) attach(channel);
+    sort();
+}
+
+bool RouteTree::fill_gaps(const Tolls& tolls, bool may_escape) {
+    kept_ = take_exits();
+    follow(target_, layers_->backbone);
+    return grow_or_escape(tolls, may_escape);
 }
 
 }  // namespace weft

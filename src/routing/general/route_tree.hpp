@@ -21,6 +21,11 @@ public:
     // Replaces the tree with the cheapest that the turns allow. A switch that is left with no way takes its route in
     // the tree as it was, whose turns must be in the lanes.
     void regrow(const Tolls& tolls);
+    // Adds the turns of the routes that are there to the lanes, and drops those routes whose turns are refused.
+    void claim_turns();
+    // Finds routes for the switches that have none. If one is left with no way, it fails, unless `may_escape`: then the
+    // backbone's turns must be in every lane.
+    bool fill_gaps(const Tolls& tolls, bool may_escape);
     // Makes a switch leave by another channel, whose route must not lead back to it. False if a turn is refused.
     bool redirect(ChannelId channel);
     // After redirect().
@@ -48,6 +53,8 @@ private:
     void settle(ChannelId channel, const Tolls& tolls);
     void offer_around(SwitchId at, const Tolls& tolls);
     bool grow(const Tolls& tolls);
+    bool grow_or_escape(const Tolls& tolls, bool may_escape);
+    [[nodiscard]] std::vector<ChannelId> take_exits();
 
     const SwitchGraph& graph_;
     Layers* layers_;
@@ -56,13 +63,14 @@ private:
     Indexed<SwitchId, std::uint16_t> lanes_;
     std::vector<SwitchId> order_;
 
-    // Only for regrow().
+    // Only while growing.
     Indexed<SwitchId, ChannelId> escapes_, offers_;
     Indexed<SwitchId, float> costs_;
     Indexed<SwitchId, char> pinned_;
     Indexed<ChannelId, std::uint32_t> failed_in_;  // the last attempt in which a channel could not be attached
     std::uint32_t attempt_ = 0;
     std::vector<SwitchId> escape_order_;
+    std::vector<ChannelId> kept_;  // exits that stay if they can, in order
     std::vector<std::pair<float, ChannelId>> heap_;
 };
 

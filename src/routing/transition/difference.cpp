@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "routing/bits.hpp"
+
 namespace weft {
 namespace {
 
 constexpr std::uint32_t no_row = UINT32_MAX;
 // For so many waves a block waits until all its entries may be written, to save writing it twice.
 constexpr std::size_t patient_waves = 6;
-
-template <class Visit>
-void for_each_bit(std::uint64_t bits, Visit visit) {
-    for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
-}
 
 }  // namespace
 

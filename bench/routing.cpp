@@ -8,10 +8,11 @@
 namespace weft {
 namespace {
 
-void route(benchmark::State& state, std::string_view engine, std::string_view recipe) {
+void route(benchmark::State& state, std::string_view engine, std::string_view recipe,
+           const RoutingOptions& options = {}) {
     const Topology topology = test::generated(recipe);
     for ([[maybe_unused]] auto iteration : state)
-        if (const auto routes = find_engine(engine)->route(topology, {}); !routes)
+        if (const auto routes = find_engine(engine)->route(topology, options); !routes)
             state.SkipWithError(routes.error().reason.c_str());
 }
 
@@ -52,6 +53,15 @@ BENCHMARK_CAPTURE(route, auto_43904, "auto", "fattree3 56")->Apply(in_millisecon
 BENCHMARK_CAPTURE(route, minhop_11664, "minhop", "fattree3 36")->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(route, updn_11664, "updn", "fattree3 36")->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(route, dnup_11664, "dnup", "fattree3 36")->Apply(in_milliseconds);
+
+constexpr std::string_view worn_tree = "fattree3 24 --fail-links 2 --fail-switches 2 --fail-hosts 5";
+BENCHMARK_CAPTURE(route, nue_3456_worn, "nue", worn_tree)->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(route, dfsssp_3456_worn, "dfsssp", worn_tree, {.qos = true})->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(route, lash_3456_worn, "lash", worn_tree, {.qos = true})->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(route, lash_torus, "lash", "torus 6x6x6 2", {.qos = true, .mesh_analysis = true})
+    ->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(route, auto_torus, "auto", "torus 6x6x6 2")->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(route, auto_dragonfly, "auto", "dragonfly 12 6 6")->Apply(in_milliseconds);
 
 BENCHMARK_CAPTURE(repair, leaf_cable, "leaf17-05", 23, false)->Apply(ten_times);
 BENCHMARK_CAPTURE(repair, spine_cable, "agg17-05", 23, false)->Apply(ten_times);

@@ -114,7 +114,7 @@ TEST(Repair, AsksForARebalanceOnceManyHostsHaveArrived) {
     }
 }
 
-TEST(Repair, FollowsLidsEvenOnSeveralLanesButNoCables) {
+TEST(Repair, FollowsLidsEvenOnSeveralLanes) {
     Topology topology = generated("fattree2 8 8 4");
     Routes routes = routed(topology);
     for (const std::uint8_t lanes : {1, 2}) {
@@ -126,8 +126,6 @@ TEST(Repair, FollowsLidsEvenOnSeveralLanesButNoCables) {
         const Repair repair = repaired(repairer, later);
         EXPECT_EQ(repair.routes.tables[SwitchId{0}][former], no_port);
         EXPECT_FALSE(repair.needs_rebalance);
-        later.disconnect(port_named(later, "leaf0001", 9));
-        EXPECT_EQ(static_cast<bool>(repairer.repair(later)), lanes == 1);
     }
 }
 

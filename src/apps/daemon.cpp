@@ -11,11 +11,14 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_
       administrator_(
           loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); },
           storage.registrations()),
-      manager_(
-          loops.manager, loops.planning, transport, storage, std::move(config), log,
-          {.publish = [this](std::shared_ptr<const Snapshot> snapshot) { administrator_.publish(std::move(snapshot)); },
-           .forward = [this](const wire::Notice& notice) { administrator_.forward(notice); },
-           .finished = std::move(finished)}) {}
+      manager_(loops.manager, loops.planning, transport, storage, std::move(config), log,
+               {.publish =
+                    [this](std::shared_ptr<const Snapshot> snapshot) {
+                        if (watcher_) watcher_(snapshot);
+                        administrator_.publish(std::move(snapshot));
+                    },
+                .forward = [this](const wire::Notice& notice) { administrator_.forward(notice); },
+                .finished = std::move(finished)}) {}
 
 Daemon::~Daemon() { transport_.stop(); }
 

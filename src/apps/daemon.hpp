@@ -33,11 +33,15 @@ public:
 
     Manager& manager() { return manager_; }
     sa::Administrator& administrator() { return administrator_; }
+    // Before start(). It is called on the manager's loop with each snapshot, and with null when that is no longer
+    // master.
+    void watch(std::function<void(std::shared_ptr<const Snapshot>)> watcher) { watcher_ = std::move(watcher); }
 
 private:
     void dispatch(const Incoming& incoming);
 
     Transport& transport_;
+    std::function<void(std::shared_ptr<const Snapshot>)> watcher_;
     sa::Administrator administrator_;
     Manager manager_;
 };

@@ -37,11 +37,15 @@ std::map<Sl, std::string> levels_in_use(const Config& config) {
 
 }  // namespace
 
+const LaneSettings& own_lane_settings(const Config& config, NodeType type, PortNum port) {
+    return type == NodeType::adapter  ? config.adapter_lanes
+           : type == NodeType::router ? config.router_lanes
+           : port == management_port  ? config.port0_lanes
+                                      : config.switch_lanes;
+}
+
 LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port) {
-    LaneSettings settings = type == NodeType::adapter  ? config.adapter_lanes
-                            : type == NodeType::router ? config.router_lanes
-                            : port == management_port  ? config.port0_lanes
-                                                       : config.switch_lanes;
+    LaneSettings settings = own_lane_settings(config, type, port);
     for (const LaneSettings* more : {&config.common_lanes, &default_settings()}) {
         if (settings.max_lanes == 0) settings.max_lanes = more->max_lanes;
         if (!settings.high_limit) settings.high_limit = more->high_limit;

@@ -6,6 +6,8 @@
 
 namespace weft {
 
+// As the operator gave them.
+const LaneSettings& own_lane_settings(const Config& config, NodeType type, PortNum port);
 // With nothing left unset, and a lane for each of the 16 levels.
 LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port);
 

@@ -233,6 +233,9 @@ private:
         if (qos) std::ranges::copy(find_dead_levels(config_), std::back_inserter(found_));
         parse(config_.files.prefix_routes, unless_customary(config_.files.prefix_routes, "prefix_routes_file"),
               policy_file_limit, [&](Source& source) { config_.prefix_routes = read_prefix_routes(source); });
+        // It is read at start-up only, and may be the very dump that the daemon keeps.
+        if (running_ == nullptr)
+            config_.registrations = fetch(config_.files.registrations, IfAbsent::warn, policy_file_limit).value_or("");
         parse(config_.files.node_names, IfAbsent::warn, policy_file_limit,
               [&](Source& source) { config_.node_names = read_node_names(source); });
     }

@@ -84,8 +84,8 @@ void add_process(Table& table, Loaded& loaded) {
     table.add(at_start, "guid -g --guid HEX", number(config.port_guid, 0, UINT64_MAX, 16),
               "The local port to manage the fabric from. 0 takes the first usable InfiniBand port.");
     table.add(at_start, "-o --once", boolean(config.once), "Bring the fabric up, then exit and leave it running.");
-    table.add(absent, "daemon -B --daemon", boolean(config.background), "Detach from the terminal.");
-    table.add(absent, "-J --pidfile FILE", text(config.pid_file), "Keep the process ID in this file while running.");
+    table.add(at_start, "daemon -B --daemon", boolean(config.background), "Detach from the terminal.");
+    table.add(at_start, "-J --pidfile FILE", text(config.pid_file), "Keep the process ID in this file while running.");
     table.add(at_start, "-d --debug N", debug_switch(config),
               "0 sets ignore_other_sm and 3 sets disable_multicast. Other numbers are not needed.");
     table.idle(not_needed, "exit_on_fatal -y --stay_on_fatal =FALSE", "TRUE",
@@ -103,14 +103,14 @@ void add_logging(Table& table, Config& config) {
     table.add(at_start, "-v --verbose", action([&] { config.log_flags = config.log_flags << 1 | 1; }),
               "Turn on the next bit of log_flags.");
     table.add(at_start, "-V --V", action([&] { config.log_flags = 0xFF; }), "Turn on all of log_flags.");
-    table.add(absent, "log_max_size -L --log_limit MB", number(config.log_limit_megabytes, 0, UINT32_MAX),
+    table.add(at_start, "log_max_size -L --log_limit MB", number(config.log_limit_megabytes, 0, UINT32_MAX),
               "At this size the log is renamed and a new one begun; one old log is kept. 0 is no limit.");
-    table.add(absent, "accum_log_file -e --erase_log_file =FALSE", boolean(config.keep_log),
+    table.add(at_start, "accum_log_file -e --erase_log_file =FALSE", boolean(config.keep_log),
               "Append to the log of earlier runs. The flag starts an empty log instead.");
-    table.add(absent, "log_prefix --log_prefix TEXT", text(config.syslog_prefix), "Put before each line in syslog.");
+    table.add(at_start, "log_prefix --log_prefix TEXT", text(config.syslog_prefix), "Put before each line in syslog.");
     table.add(live, "dump_files_dir --dump_files_dir FOLDER", text(config.dump_folder),
               "Where dumps go. OSM_TMP_DIR sets the default.");
-    table.add(absent, "node_name_map_name", text(config.files.node_names),
+    table.add(live, "node_name_map_name", text(config.files.node_names),
               "A file of node GUIDs and quoted names, which messages use in place of the nodes' descriptions.");
     table.idle(not_needed, "force_log_flush", "FALSE", "Every line is flushed.");
     table.idle(not_needed, "per_module_logging_file", "/etc/opensm/per-module-logging.conf",
@@ -121,16 +121,16 @@ void add_wire(Table& table, Config& config) {
     table.topic("Sweeps and packets");
     table.add(live, "sweep_interval -s --sweep SECONDS", number(config.sweep_interval, 0, 1'000'000),
               "How often to look for changes that no trap announced. 0 relies on traps alone.");
-    table.add(absent, "force_heavy_sweep", boolean(config.always_sweep_fully), "Read every port in every sweep.");
-    table.add(absent, "sweep_on_trap", boolean(config.sweep_on_trap),
+    table.add(live, "force_heavy_sweep", boolean(config.always_sweep_fully), "Read every port in every sweep.");
+    table.add(live, "sweep_on_trap", boolean(config.sweep_on_trap),
               "Act on a trap at once. FALSE leaves the change to the next sweep.");
-    table.add(at_start, "transaction_timeout -t --timeout MS", number(config.timeout, 1, 600'000),
+    table.add(live, "transaction_timeout -t --timeout MS", number(config.timeout, 1, 600'000),
               "How long to wait for a reply, in milliseconds.");
-    table.add(at_start, "transaction_retries --retries N", number(config.retries, 0, 1000),
+    table.add(live, "transaction_retries --retries N", number(config.retries, 0, 1000),
               "How often to repeat a request that got no reply.");
-    table.add(at_start, "max_wire_smps -n --maxsmps N", number(config.window, 0, INT32_MAX),
+    table.add(live, "max_wire_smps -n --maxsmps N", number(config.window, 0, INT32_MAX),
               "The most requests in flight. 0 leaves the limit to the transport.");
-    table.add(at_start, "max_wire_smps_per_device --max_wire_smps_per_device N", number(config.device_window, 1, 1024),
+    table.add(live, "max_wire_smps_per_device --max_wire_smps_per_device N", number(config.device_window, 1, 1024),
               "The most requests in flight to one device. Not in OpenSM.");
     constexpr std::string_view own_window = "A silent device fills only its own share of the window.";
     table.idle(not_needed, "max_wire_smps2", "4", own_window);
@@ -151,9 +151,9 @@ void add_managers(Table& table, Config& config) {
               "How many of those questions may go unanswered before it takes over.");
     table.add(live, "allowed_sm_guids --allowed_sm_guids GUIDS", guids(config.allowed_managers),
               "The ports whose managers may take over. By default any may. Not in OpenSM.");
-    table.add(absent, "ignore_other_sm", boolean(config.ignore_other_managers),
+    table.add(live, "ignore_other_sm", boolean(config.ignore_other_managers),
               "Be master whoever else is. Two masters corrupt a fabric.");
-    table.add(absent, "sm_inactive -I --inactive", boolean(config.start_inactive),
+    table.add(at_start, "sm_inactive -I --inactive", boolean(config.start_inactive),
               "Do nothing until an SMInfo request says to.");
 }
 
@@ -162,10 +162,10 @@ void add_addresses(Table& table, Config& config) {
     table.add(at_start, "subnet_prefix --subnet_prefix HEX", number(config.subnet_prefix, 0, UINT64_MAX, 16),
               "The upper half of every port's GID.");
     table.add(at_start, "lmc -l --lmc N", number(config.lmc, 0, 7), "Give each host 2^N LIDs, for as many paths.");
-    table.add(absent, "lmc_esp0", boolean(config.lmc_on_enhanced_port0), "Give a switch's enhanced port 0 as many.");
+    table.add(at_start, "lmc_esp0", boolean(config.lmc_on_enhanced_port0), "Give a switch's enhanced port 0 as many.");
     table.add(at_start, "reassign_lids -r --reassign_lids", boolean(config.reassign_lids),
               "Number all ports afresh at start-up. This breaks running connections.");
-    table.add(absent, "honor_guid2lid_file -x --honor_guid2lid", boolean(config.prefer_stored_lids),
+    table.add(at_start, "honor_guid2lid_file -x --honor_guid2lid", boolean(config.prefer_stored_lids),
               "On taking over from another master, prefer guid2lid to the LIDs that ports hold.");
 }
 
@@ -245,18 +245,18 @@ void add_ports(Table& table, Config& config) {
               "The buffer overruns at which a port sends trap 130.");
     table.add(live, "max_op_vls", number(config.max_operational_vls, 1, 255),
               "The most data lanes on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.");
-    table.add(absent, "force_link_width", number(config.link_widths, 0, 255),
+    table.add(live, "force_link_width", number(config.link_widths, 0, 255),
               "The widths that switch ports may train to: the sum of 1 (1x), 2 (4x), 4 (8x), 8 (12x) and 16 (2x). "
               "255 is all, and 0 leaves ports as they are.");
-    table.add(absent, "force_link_speed", number(config.link_speeds, 0, 15),
+    table.add(live, "force_link_speed", number(config.link_speeds, 0, 15),
               "The same for speeds: 1 (SDR), 2 (DDR), 4 (QDR). 15 is all.");
-    table.add(absent, "force_link_speed_ext", number(config.extended_link_speeds, 0, 31),
+    table.add(live, "force_link_speed_ext", number(config.extended_link_speeds, 0, 31),
               "The same for extended speeds: 1 (FDR), 2 (EDR), 4 (HDR), 8 (NDR). 30 is none, and 31 all.");
     table.idle(absent, "fdr10", "1", "Ports keep the FDR10 setting that their firmware gives them.");
-    table.add(absent, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15), "The service level on which hosts reach the SA.");
-    table.add(absent, "no_clients_rereg", boolean(config.no_client_reregistration),
+    table.add(live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15), "The service level on which hosts reach the SA.");
+    table.add(live, "no_clients_rereg", boolean(config.no_client_reregistration),
               "Never ask hosts to join their groups and register their services again.");
-    table.add(absent, "use_mfttop", boolean(config.use_multicast_top),
+    table.add(live, "use_mfttop", boolean(config.use_multicast_top),
               "Tell switches the highest multicast LID in use, if they can take it.");
     table.idle(not_needed, "enable_quirks", "FALSE",
                "Its one quirk lowers the MTU for PCI-X adapters; mtu-limit in "
@@ -265,30 +265,30 @@ void add_ports(Table& table, Config& config) {
 
 void add_isolation(Table& table, Config& config) {
     table.topic("Partitions and keys");
-    table.add(absent, "partition_config_file -P --Pconfig FILE", text(config.files.partitions),
+    table.add(live, "partition_config_file -P --Pconfig FILE", text(config.files.partitions),
               "The partitions. If the default file does not exist, all ports share one.");
-    table.add(absent, "part_enforce -Z --part_enforce WAY", enforcement(config.enforcement),
+    table.add(live, "part_enforce -Z --part_enforce WAY", enforcement(config.enforcement),
               "Which packets a switch checks on a port to a host: both, in, out or off.");
-    table.add(absent, "no_partition_enforcement -N --no_part_enforce", boolean(config.never_enforce),
+    table.add(live, "no_partition_enforcement -N --no_part_enforce", boolean(config.never_enforce),
               "An older way to say part_enforce off.");
-    table.add(absent, "allow_both_pkeys -W --allow_both_pkeys", boolean(config.allow_both_pkeys),
+    table.add(live, "allow_both_pkeys -W --allow_both_pkeys", boolean(config.allow_both_pkeys),
               "Let a port be a full and a limited member of one partition at once.");
     table.idle(not_needed, "keep_pkey_indexes", "TRUE", "A P_Key that a port keeps never changes its index.");
-    table.add(absent, "m_key", key(config.m_key), "The key without which ports refuse to be configured. 0 is none.");
-    table.add(absent, "m_key_per_port", boolean(config.m_key_per_port),
+    table.add(live, "m_key", key(config.m_key), "The key without which ports refuse to be configured. 0 is none.");
+    table.add(live, "m_key_per_port", boolean(config.m_key_per_port),
               "Derive a different key for each port from m_key. Not in OpenSM.");
-    table.add(absent, "m_key_protection_level", number(config.m_key_protection, 0, 3),
+    table.add(live, "m_key_protection_level", number(config.m_key_protection, 0, 3),
               "Without the key: 0 lets anyone read everything, 1 all but the key, 2 and 3 nothing.");
-    table.add(absent, "m_key_lease_period", number(config.m_key_lease_seconds, 0, 65535),
+    table.add(live, "m_key_lease_period", number(config.m_key_lease_seconds, 0, 65535),
               "Seconds after a wrong key until a port that hears from no manager drops its protection. 0 is never.");
-    table.add(absent, "m_key_lookup", boolean(config.m_key_lookup),
+    table.add(live, "m_key_lookup", boolean(config.m_key_lookup),
               "Try the keys in guid2mkey on a port that does not take the configured one.");
     table.add(live, "sa_key", key(config.sa_key), "SA queries that carry this key see everything.");
 }
 
 void add_lanes(Table& table, const std::string& prefix, LaneSettings& settings, std::string_view ports) {
     const auto add = [&](std::string_view name, Value value, std::string_view help) {
-        table.add(absent, prefix + std::string(name), std::move(value),
+        table.add(live, prefix + std::string(name), std::move(value),
                   ports.empty() ? std::string(help) : fmt::format("qos_{} for {} alone.", name, ports));
     };
     add("max_vls", number(settings.max_lanes, 0, 15), "The most data lanes on a port. 0 is no limit.");
@@ -304,14 +304,14 @@ void add_lanes(Table& table, const std::string& prefix, LaneSettings& settings, 
 
 void add_qos(Table& table, Config& config) {
     table.topic("Quality of service");
-    table.add(absent, "qos_policy_file -Y --qos_policy_file FILE", text(config.files.qos_policy),
+    table.add(live, "qos_policy_file -Y --qos_policy_file FILE", text(config.files.qos_policy),
               "The rules that give paths their service level and limits. Like all of this section, it needs qos.");
     add_lanes(table, "qos_", config.common_lanes, "");
     add_lanes(table, "qos_ca_", config.adapter_lanes, "hosts");
     add_lanes(table, "qos_sw0_", config.port0_lanes, "switches' enhanced port 0");
     add_lanes(table, "qos_swe_", config.switch_lanes, "switches' external ports");
     add_lanes(table, "qos_rtr_", config.router_lanes, "routers");
-    table.add(absent, "use_optimized_slvl", boolean(config.optimised_lane_maps),
+    table.add(live, "use_optimized_slvl", boolean(config.optimised_lane_maps),
               "Write many of a switch's SL-to-VL tables in one packet, if it can take that.");
     table.idle(not_needed, "suppress_sl2vl_mad_status_errors", "FALSE", "A repeated error is said once and counted.");
 }
@@ -326,7 +326,7 @@ void add_administration(Table& table, Config& config) {
               "The most event subscriptions that one port may hold. Not in OpenSM.");
     table.add(live, "consolidate_ipv6_snm_req --consolidate_ipv6_snm_req", boolean(config.share_solicited_node_lids),
               "Let a partition's IPv6 solicited-node groups share one multicast LID.");
-    table.add(absent, "disable_multicast", boolean(config.disable_multicast), "Route no multicast.");
+    table.add(live, "disable_multicast", boolean(config.disable_multicast), "Route no multicast.");
     table.add(live, "mcgroup_join_validation", boolean(config.validate_joins),
               "Refuse a join whose parameters are not the group's.");
     table.add(live, "ipoib_mcgroup_creation_validation", boolean(config.validate_ipoib_groups),
@@ -339,9 +339,9 @@ void add_administration(Table& table, Config& config) {
               "A byte that sets the alias GUIDs made in this subnet apart from those of others.");
     table.add(live, "prefix_routes_file --prefix_routes_file FILE", text(config.files.prefix_routes),
               "Lines of another subnet's prefix and the router port that leads there. Either may be *.");
-    table.add(absent, "sa_db_file -S --sadb_file FILE", text(config.files.registrations),
+    table.add(at_start, "sa_db_file -S --sadb_file FILE", text(config.files.registrations),
               "An opensm-sa.dump whose groups, services and subscriptions to start with.");
-    table.add(absent, "sa_db_dump", boolean(config.dump_registrations), "Keep opensm-sa.dump current.");
+    table.add(live, "sa_db_dump", boolean(config.dump_registrations), "Keep opensm-sa.dump current.");
     table.idle(not_needed, "max_msg_fifo_timeout", "10000", "Queries do not wait for sweeps or routing.");
 }
 

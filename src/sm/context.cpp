@@ -22,10 +22,9 @@ Context::Context(const Surroundings& surroundings, std::shared_ptr<const Config>
 
 void Context::reconfigure(std::shared_ptr<const Config> settings) {
     config = std::move(settings);
+    keys.reconfigure(config);
     smps.adjust(scheduler_settings(*config, 0));
 }
-
-std::uint64_t Context::key_for(Target /*target*/) { return config->m_key; }
 
 void Context::failed(Target target, Failure failure, std::string_view task, std::string_view name) {
     if (quarantine.holds(target)) return;

@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "sm/agenda.hpp"
 #include "sm/directed_routes.hpp"
+#include "sm/keyring.hpp"
 #include "store/storage.hpp"
 #include "transport/scheduler.hpp"
 
@@ -65,6 +66,7 @@ public:
 
     std::shared_ptr<const Config> config;
     FabricState fabric;
+    Keyring keys{fabric, storage, transport.local_port().guid, config};
     Quarantine quarantine;
     DirectedRoutes directed_routes{fabric, quarantine};
     Agenda agenda{loop};
@@ -79,11 +81,16 @@ public:
     std::size_t change_count = 0;
 
     // The M_Key to show to a device.
-    std::uint64_t key_for(Target target) override;
+    std::uint64_t key_for(Target target) override { return keys.key_for(target); }
 
 private:
     std::optional<wire::DirectedRoute> route_to(Target target) override { return directed_routes.route_to(target); }
     void try_another_way(Target target) override { directed_routes.try_another_way(target); }
+    void answered(const SmpRequest::Question& question, std::uint64_t key, wire::Bytes sent,
+                  wire::Bytes reply) override {
+        keys.answered(question, key, sent, reply);
+    }
+    void unanswered(Target target, std::uint64_t key) override { keys.unanswered(target, key); }
     void note_departure(PortRef port);
     void drop(const std::vector<SwitchId>& lost);
 };

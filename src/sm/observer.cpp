@@ -259,6 +259,11 @@ void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
         return;
 
     if (peer && (!info.link_is_up() || info.state < before.state)) note_flap(port);
+    if (info.state < before.state || (info.state == PortState::init && before.state != PortState::init)) {
+        // A port may reset its tables with its link.
+        fabric_.edit(port).pkeys.clear();
+        fabric_.edit(port).tables.reset();
+    }
     fabric_.store(port, info);
     if (info.link_is_up()) {
         fabric_.dirty.insert(port.node);

@@ -6,7 +6,11 @@
 
 namespace weft {
 
-// Makes each of these end ports a full member of the default partition, moving no entry that it already has.
+// Gives each of these end ports the P_Keys that the policy grants it, writing only the blocks that differ.
 Task<> program_pkeys(Context& context, const std::vector<PortRef>& ports);
+
+// Gives the same keys to those of these ports that are a switch's and face a host, so that the switch can check that
+// host's packets. They come from the policy, never from what the host says of itself.
+Task<> program_enforcement(Context& context, const std::vector<PortRef>& ports);
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "sm/port_settings.hpp"
 
+#include "config/lane_settings.hpp"
+
 namespace weft {
 namespace {
 
@@ -15,6 +17,58 @@ void apply_address(const Context& context, EndPortId id, wire::PortInfo& info) {
     info.sm_lid = topology[context.fabric.own_end_port()].lid;
     info.sm_sl = config.sm_sl;
     info.subnet_timeout = config.subnet_timeout;
+    context.keys.apply(topology[id].guid, info);
+}
+
+// For all ports but a base port 0.
+void apply_limits(const Context& context, PortRef port, wire::PortInfo& info) {
+    const Config& config = *context.config;
+    info.physical_error_threshold = config.physical_error_threshold;
+    info.overrun_threshold = config.overrun_threshold;
+    if (!config.routing.qos) return;
+    const LaneSettings& own = own_lane_settings(config, context.fabric.topology[port.node].type, port.port);
+    info.vl_high_limit = own.high_limit.value_or(config.common_lanes.high_limit.value_or(0));
+}
+
+unsigned most_lanes(const Context& context, PortRef port) {
+    const Config& config = *context.config;
+    const Node& node = context.fabric.topology[port.node];
+    const unsigned capacity = wire::lanes_of(context.fabric[port].info.vl_capacity);
+    if (!config.routing.qos) return capacity;
+    // Engines may count only on lanes that a switch can be told to use.
+    if (node.is_switch() && !context.fabric.capabilities(port).has(wire::Capability::sl_mapping)) return 1;
+    const unsigned own = own_lane_settings(config, node.type, port.port).max_lanes;
+    const unsigned limit = own != 0 ? own : config.common_lanes.max_lanes;
+    return limit == 0 ? capacity : std::min(capacity, wire::lanes_of(wire::lane_code(limit)));
+}
+
+// A port uses them when its link next trains. `all` is the code for all that it supports. It is left as it is if it
+// supports none of those that are asked for.
+void enable(std::uint8_t& field, std::uint8_t asked, std::uint8_t all, std::uint8_t supported, std::uint8_t enabled) {
+    const std::uint8_t mask = asked == all ? supported : asked & supported;
+    const std::uint8_t code = asked == all ? all : mask;
+    if (mask != 0 && enabled != mask && enabled != code) field = code;
+}
+
+void apply_rates(const Context& context, PortRef port, wire::PortInfo& info) {
+    constexpr std::uint8_t no_extended_speed = 30;
+    const Config& config = *context.config;
+    const wire::PortInfo& now = context.fabric[port].info;
+    enable(info.widths_enabled, config.link_widths, 255, now.widths_supported, now.widths_enabled);
+    enable(info.speeds_enabled, config.link_speeds, 15, now.speeds_supported, now.speeds_enabled);
+    if (!context.fabric.capabilities(port).has(wire::Capability::extended_speeds)) return;
+    if (config.extended_link_speeds != no_extended_speed)
+        enable(info.extended_speeds_enabled, config.extended_link_speeds, 31, now.extended_speeds_supported,
+               now.extended_speeds_enabled);
+    else if (now.extended_speeds_enabled != 0 && now.extended_speeds_enabled != no_extended_speed)
+        info.extended_speeds_enabled = no_extended_speed;
+}
+
+void apply_enforcement(const Context& context, PortRef port, wire::PortInfo& info) {
+    const wire::SwitchInfo& owner = context.fabric.records[port.node]->switch_info;
+    const bool checks = checks_partitions(context, port);
+    info.enforce_inbound = checks && owner.can_enforce_inbound && context.config->enforcement != Enforcement::out;
+    info.enforce_outbound = checks && owner.can_enforce_outbound && context.config->enforcement != Enforcement::in;
 }
 
 void apply_link(const Context& context, PortRef port, wire::PortInfo& info) {
@@ -23,14 +77,14 @@ void apply_link(const Context& context, PortRef port, wire::PortInfo& info) {
     const Port& cabled = topology[port];
     info.neighbour_mtu = cabled.link.mtu;
     info.operational_vls = wire::lane_code(cabled.link.lanes);
-    info.physical_error_threshold = config.physical_error_threshold;
-    info.overrun_threshold = config.overrun_threshold;
     if (topology[port.node].type == NodeType::adapter) return;
 
     const bool toward_host = !topology[cabled.peer.node].is_switch();
     info.head_of_queue_life = toward_host ? config.leaf_head_of_queue_life : config.head_of_queue_life;
-    if (topology[port.node].is_switch())
-        info.vl_stall_count = toward_host ? config.leaf_vl_stall_count : config.vl_stall_count;
+    if (!topology[port.node].is_switch()) return;
+    info.vl_stall_count = toward_host ? config.leaf_vl_stall_count : config.vl_stall_count;
+    apply_enforcement(context, port, info);
+    apply_rates(context, port, info);
 }
 
 }  // namespace
@@ -52,7 +106,7 @@ void update_link_traits(Context& context, PortRef end) {
         // An end that hides its extended speed shows a lower one.
         if (reported && (!rate || reported->megabits() > rate->megabits())) rate = reported;
         traits.mtu = std::min(traits.mtu, usable_mtu(info));
-        traits.lanes = std::min<std::uint8_t>(traits.lanes, wire::lanes_of(info.vl_capacity));
+        traits.lanes = std::min<std::uint8_t>(traits.lanes, most_lanes(context, port));
         if (!reported || !is_valid(info.mtu_capacity))
             context.warn(beyond(port), {"W1130",
                                         fmt::format("{} reports a width, speed or MTU that does not exist. The least "
@@ -69,9 +123,17 @@ void update_link_traits(Context& context, PortRef end) {
     }
 }
 
+bool checks_partitions(const Context& context, PortRef port) {
+    const Topology& topology = context.fabric.topology;
+    const PortRef peer = topology[port].peer;
+    return context.config->enforcement != Enforcement::off && peer && !topology[peer.node].is_switch() &&
+           context.fabric.records[port.node]->switch_info.partition_enforcement_capacity > 0;
+}
+
 void apply_settings(const Context& context, PortRef port, wire::PortInfo& info) {
     const Port& known = context.fabric.topology[port];
     if (known.end_port) apply_address(context, known.end_port, info);
+    if (known.peer || context.fabric.records[port.node]->switch_info.enhanced_port0) apply_limits(context, port, info);
     if (known.peer)
         apply_link(context, port, info);
     else if (port.port == management_port || !is_valid(info.neighbour_mtu))

@@ -11,6 +11,9 @@ LinkTraits management_traits(const wire::PortInfo& port, const wire::SwitchInfo&
 // Enters in the topology what the two ends of this cable can agree on.
 void update_link_traits(Context& context, PortRef end);
 
+// Whether this is a switch port that faces a host, and is to check its packets.
+bool checks_partitions(const Context& context, PortRef port);
+
 // Lays the wanted settings over what a port has reported. It leaves the port's states alone.
 void apply_settings(const Context& context, PortRef port, wire::PortInfo& info);
 

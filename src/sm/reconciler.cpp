@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sm/pkey_programmer.hpp"
-#include "sm/port_settings.hpp"
+#include "sm/policy_change.hpp"
 
 namespace weft {
 namespace {
@@ -79,6 +79,8 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
 
     if (co_await load_new_switches_first()) co_return Outcome::unfinished;
     co_await multicast_.withdraw();
+    // One lane is safe with any tables, so several lanes get theirs before their routes.
+    if (context_.routes->lanes->count > 1) co_await lanes_.program();
     co_await open_unused_cables();
     if (!co_await tables_.follow(transition)) {
         fabric_.needs_plan = true;
@@ -86,7 +88,7 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     }
     const std::vector<SwitchId> switches = tables_.unfinished();
     co_await tables_.finish(switches);
-    co_await program_lanes_and_groups();
+    co_await lanes_.program();
 
     co_await multicast_.install();
     co_await aliases_.program();
@@ -97,8 +99,7 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     co_await ports_.request_reregistration();
     publish_();
 
-    fabric_.dirty.take();
-    addresses_.save();
+    close_pass();
     co_return Outcome::complete;
 }
 
@@ -144,8 +145,23 @@ Task<bool> Reconciler::make_plan(Transition& transition) {
 
 Task<> Reconciler::prepare_ports() {
     const std::vector<PortRef> end_ports = ports_.dirty_end_ports();
+    const std::vector<PortRef> linked_ports = ports_.dirty_linked_ports();
+    if (const auto announced = context_.keys.announce(end_ports); !announced) {
+        context_.warn({}, announced.error());
+        context_.warn({}, {"E5302", "New M_Keys cannot be saved, so they are not written to the fabric.",
+                           "Ports keep the keys that they have. Mend the cache folder, and reload."});
+    }
     co_await program_pkeys(context_, end_ports);
+    co_await program_enforcement(context_, linked_ports);
     co_await ports_.address(end_ports);
+}
+
+void Reconciler::close_pass() {
+    if (const auto recorded = context_.keys.record(ports_.dirty_end_ports()); !recorded)
+        context_.warn({}, recorded.error());
+    if (std::exchange(policy_is_new_, false)) report_idle_policy(context_);
+    fabric_.dirty.take();
+    addresses_.save();
 }
 
 // A switch that joins a live fabric is loaded before any route is moved onto it. The way there is then planned again,
@@ -175,11 +191,9 @@ Task<> Reconciler::open_unused_cables() {
         return fabric_[port].info.state == wire::PortState::active || !peer || !is_unused(port) || !is_unused(peer);
     });
     if (ports.empty()) co_return;
-    co_await program_lanes_and_groups();
+    co_await lanes_.program();
     co_await ports_.bring_up(ports, PortProgrammer::Tables::may_be_old);
 }
-
-Task<> Reconciler::program_lanes_and_groups() { co_return; }
 
 void Reconciler::demand(const Demand& demand) {
     if (const auto* read = std::get_if<TableRead>(&demand)) return table_reader_.read(read->node);
@@ -199,14 +213,9 @@ void Reconciler::reroute() {
     context_.agenda.alarm.ring();
 }
 
-void Reconciler::reconfigure(const Config& /*before*/) {
-    const Topology& topology = fabric_.topology;
-    for (const NodeId node : topology.nodes()) {
-        fabric_.dirty.insert(node);
-        for (const PortNum port : topology[node].external_ports())
-            if (topology[PortRef{node, port}].peer) update_link_traits(context_, {node, port});
-    }
-    reroute();
+void Reconciler::reconfigure(const Config& before) {
+    policy_is_new_ = true;
+    if (take_in_new_config(context_, before)) reroute();
 }
 
 }  // namespace weft

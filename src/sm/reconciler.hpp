@@ -10,6 +10,7 @@
 #include "sm/alias_programmer.hpp"
 #include "sm/demands.hpp"
 #include "sm/hold_outs.hpp"
+#include "sm/lane_programmer.hpp"
 #include "sm/multicast_programmer.hpp"
 #include "sm/observer.hpp"
 #include "sm/port_programmer.hpp"
@@ -49,9 +50,9 @@ public:
 private:
     Task<bool> make_plan(Transition& transition);
     Task<> prepare_ports();
+    void close_pass();
     Task<bool> load_new_switches_first();
     Task<> open_unused_cables();
-    Task<> program_lanes_and_groups();
     [[nodiscard]] bool awaits_a_switch() const;
 
     Context& context_;
@@ -67,9 +68,11 @@ private:
     MulticastProgrammer multicast_{context_};
     AliasProgrammer aliases_{context_};
     TableReader table_reader_{context_};
+    LaneProgrammer lanes_{context_};
 
     std::shared_ptr<Planner> planner_;  // touched only by jobs on the planning loop
     bool wants_fresh_routing_;
+    bool policy_is_new_ = true;
     std::optional<Plan> plan_;
 };
 

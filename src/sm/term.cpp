@@ -238,7 +238,7 @@ void Term::adopt_new_config() {
     context.reconfigure(std::exchange(new_config_, nullptr));
     context.note_change("the configuration is new");
     reconciler.reconfigure(*before);
-    poller.sweep_soon();
+    if (before->sweep_interval != context.config->sweep_interval) poller.sweep_soon();
 }
 
 void Term::publish() {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "store/guid2lid.hpp"
+#include "store/key_files.hpp"
 #include "store/sa_dump.hpp"
 
 namespace weft {
@@ -39,6 +40,16 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
         latest_drains_ = drains();
     }
     if (is_there(guid2lid_)) read_guid2lid();
+    if (auto records = read_key_files(folder, log))
+        std::ignore = Storage::save_keys(*std::move(records));
+    else
+        log.report(unreadable_keys_.emplace(records.error()));
+}
+
+Result<Done> FolderStorage::save_keys(KeyRecords records) {
+    if (unreadable_keys_) return *unreadable_keys_;
+    const auto written = write_key_files(guid2lid_.parent_path(), keys(), records);
+    return written ? Storage::save_keys(std::move(records)) : written;
 }
 
 // It overrules the state file, since OpenSM or an operator may have changed it since.

@@ -22,6 +22,7 @@ public:
 
     void save_lids(std::vector<LidEntry> lids) override;
     void save_drains(std::vector<Drain> drains) override;
+    Result<Done> save_keys(KeyRecords records) override;
 
     store::RegistrationStore* registrations() override { return this; }
     store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
@@ -58,6 +59,7 @@ private:
 
     std::filesystem::path guid2lid_, state_path_;
     const Log& log_;
+    std::optional<Diagnostic> unreadable_keys_;
     store::Registrations registrations_;
     std::vector<store::Event> events_;
 

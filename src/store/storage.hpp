@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/result.hpp"
 
 namespace weft {
 
@@ -30,6 +33,18 @@ struct Drain {
     friend auto operator<=>(const Drain&, const Drain&) = default;
 };
 
+// The M_Keys that ports may hold.
+struct KeyRecords {
+    using Keys = std::set<std::pair<Guid, std::uint64_t>>;
+    using Plug = std::pair<Guid, PortNum>;  // on a switch, with the GUID of port 0
+    using Neighbours = std::map<Plug, Plug>;
+
+    Keys held;     // acknowledged
+    Keys pending;  // about to be written, or written without an answer
+    // A port that is fully protected does not say who it is without its key.
+    Neighbours neighbours;
+};
+
 // What outlives the process. This base class only remembers, which is enough for a test or a demo; a subclass also
 // writes. Saving never blocks and never fails: a subclass reports its own trouble. For the manager's thread.
 class Storage {
@@ -48,7 +63,15 @@ public:
     virtual void save_lids(std::vector<LidEntry> lids) { lids_ = std::move(lids); }
     virtual void save_drains(std::vector<Drain> drains) { drains_ = std::move(drains); }
 
+    [[nodiscard]] const KeyRecords& keys() const { return keys_; }
+    // The exception: it returns only once they are safe, and changes nothing if they cannot be.
+    virtual Result<Done> save_keys(KeyRecords keys) {
+        keys_ = std::move(keys);
+        return Done{};
+    }
+
 private:
+    KeyRecords keys_;
     std::vector<LidEntry> lids_;
     std::vector<Drain> drains_;
 };

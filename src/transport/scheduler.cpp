@@ -131,7 +131,7 @@ void Scheduler::send(SmpRequest& request) {
 
     wire::Smp smp = wire::directed_request(*route, question.method, question.attribute, question.modifier);
     smp.header.transaction = transaction;
-    smp.m_key = addressing_.key_for(question.target);
+    smp.m_key = slots_[*request.slot_].key = addressing_.key_for(question.target);
     smp.payload = request.payload_;
     ++counters_.sent;
     counters_.sets += question.method == wire::Method::set;
@@ -165,7 +165,9 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
     } else if (header.status != wire::Status::ok) {
         finish(request, {Failure::Kind::refusal, header.status});
     } else {
-        std::ranges::copy(mad.subspan(payload_offset, request.payload_.size()), request.payload_.begin());
+        const wire::Bytes reply = mad.subspan(payload_offset, request.payload_.size());
+        addressing_.answered(request.question_, slots_[slot].key, request.payload_, reply);
+        std::ranges::copy(reply, request.payload_.begin());
         adapt_window(request);
         finish(request, {});
     }
@@ -174,6 +176,7 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
 
 void Scheduler::try_again(SmpRequest& request, Failure::Kind why) {
     ++(why == Failure::Kind::silence ? counters_.timeouts : counters_.nonsense);
+    if (why == Failure::Kind::silence) addressing_.unanswered(request.question_.target, slots_[*request.slot_].key);
     if (request.tries_ > settings_.retries || request.question_.effort == Effort::hasty) {
         finish(request, {why});
         return;

@@ -23,6 +23,10 @@ public:
     virtual std::uint64_t key_for(Target target) = 0;
     // A try went unanswered, and another follows.
     virtual void try_another_way(Target target) = 0;
+    // What came of each try, and the key that it carried.
+    virtual void answered(const SmpRequest::Question& /*question*/, std::uint64_t /*key*/, wire::Bytes /*sent*/,
+                          wire::Bytes /*reply*/) {}
+    virtual void unanswered(Target /*target*/, std::uint64_t /*key*/) {}
 };
 
 // Keeps many SMPs in flight without overrunning anything. SMPs have no flow control, so there is a window for the whole
@@ -78,6 +82,7 @@ private:
         Instant sent;
         Instant deadline;
         bool overdue = false;
+        std::uint64_t key = 0;
     };
 
     struct Device {

@@ -5,10 +5,13 @@
 #include <new>
 
 #include "apps/daemon.hpp"
+#include "apps/weftd/dump_writer.hpp"
 #include "apps/weftd/log_output.hpp"
+#include "apps/weftd/process.hpp"
 #include "apps/weftd/signals.hpp"
 #include "base/files.hpp"
-#include "config/load.hpp"
+#include "config/partitions.hpp"
+#include "config/reloader.hpp"
 #include "store/folder_storage.hpp"
 #include "transport/umad_transport.hpp"
 
@@ -30,47 +33,88 @@ int fail(const Diagnostics& diagnostics, int status = EXIT_FAILURE) {
     return status;
 }
 
-int serve(Loaded loaded) {
-    const sigset_t signals = block_signals();
-    const auto config = std::make_shared<const Config>(std::move(loaded.config));
-    auto sink = open_log_output(*config);
-    // A user without the right to write the log should still learn that there is no port.
-    const Log log(sink ? *sink : [](Severity, std::string_view line) { fmt::print(stderr, "{}\n", line); });
-    const auto give_up = [&log](const Diagnostic& diagnostic) {
-        log.report(diagnostic);
-        return EXIT_FAILURE;
-    };
-    for (const Diagnostic& warning : loaded.warnings) log.report(warning);
+// The files that follow the settings in force.
+void keep_records(const Config& config, FolderStorage& storage, const Log& log) {
+    storage.keep_dump(config.dump_registrations ? config.dump_folder + "/opensm-sa.dump" : "", config.subnet_prefix);
+    if (const auto kept = replace_file(applied_partitions_path(config), partitions_of(config).text()); !kept)
+        log.debug("{}", kept.error());
+}
 
-    const auto transport = open_umad_transport(config->port_guid, log);
-    if (!transport) return give_up(transport.error());
-    if (!sink) return give_up(sink.error());
-    const LocalPort& port = (*transport)->local_port();
-    log.info("Weft {} on {}, GUID {}, priority {}.", WEFT_VERSION, port.name, port.guid, config->priority);
-
+// It runs until it is stopped. Returns whether all went well.
+Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output, const Log& log, Detachment& detachment,
+                    const sigset_t& signals) {
+    const auto config = reloader.config();
     Threads threads;
     FolderStorage storage(config->cache_folder, threads.disk(), log);
+    if (!config->registrations.empty()) storage.import_dump(config->registrations, config->files.registrations);
+    DumpWriter dumps(log);
     bool succeeded = false;
-    Daemon daemon(threads.loops(), **transport, storage, config, log, [&](bool success) {
+    Daemon daemon(threads.loops(), transport, storage, config, log, [&](bool success) {
         succeeded = success;
         threads.stop();
     });
-    if (const auto started = daemon.start(); !started) return give_up(started.error());
+    daemon.watch([&dumps](std::shared_ptr<const Snapshot> snapshot) { dumps.follow(std::move(snapshot)); });
+    if (const auto started = daemon.start(); !started) return started.error();
+    keep_records(*config, storage, log);
+    detachment.complete();
 
+    const auto reload = [&] {
+        const Reloader::Outcome outcome = reloader.reload(log);
+        // With OpenSM, this signal is also how to ask for a sweep.
+        if (outcome == Reloader::Outcome::same) daemon.manager().sweep();
+        if (outcome != Reloader::Outcome::changed) return;
+        daemon.manager().reconfigure(reloader.config());
+        keep_records(*reloader.config(), storage, log);
+    };
     const SignalThread signal_thread(signals, [&](int number) {
         if (number == SIGTERM || number == SIGINT) daemon.manager().stop();
-        if (number == SIGHUP) daemon.manager().sweep();
+        if (number == SIGHUP) reload();
+        if (number == SIGUSR2) dumps.write_all();
+        if (number != SIGUSR1) return;
+        if (const auto opened = output.open_file(false); !opened)
+            log.report({"E5503", opened.error().cause, "The log goes on in the file that was open before."});
     });
     threads.run();
+    return succeeded;
+}
+
+int serve(Reloader& reloader, const Diagnostics& warnings) {
+    const auto config = reloader.config();
+    Detachment detachment;
+    if (const auto begun = config->background ? detachment.begin() : Done{}; !begun) return fail({begun.error()});
+    const sigset_t signals = block_signals();
+    PidFile pid_file;
+    if (const auto written = config->pid_file.empty() ? Done{} : pid_file.write(config->pid_file); !written)
+        return fail({written.error()});
+
+    LogOutput output(*config);
+    const auto opened = output.open_file(!config->keep_log);
+    const Log log([&output](Severity severity, std::string_view line) { output.write(severity, line); });
+    const auto give_up = [&](const Diagnostic& diagnostic) {
+        log.report(diagnostic);
+        return (config->log_flags & 1) == 0 ? fail({diagnostic}) : EXIT_FAILURE;
+    };
+    for (const Diagnostic& warning : warnings) log.report(warning);
+
+    // A user without the right to write the log should still learn that there is no port.
+    const auto transport = open_umad_transport(config->port_guid, log);
+    if (!transport) return give_up(transport.error());
+    if (!opened) return give_up(opened.error());
+    const LocalPort& port = (*transport)->local_port();
+    log.info("Weft {} on {}, GUID {}, priority {}.", WEFT_VERSION, port.name, port.guid, config->priority);
+
+    const auto succeeded = manage(reloader, **transport, output, log, detachment, signals);
+    if (!succeeded) return give_up(succeeded.error());
     log.info("Stopped.");
-    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+    return *succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int run(const Arguments& arguments) {
-    auto loaded = load_config(arguments, process_environment(), read_if_present);
+    Reloader reloader(arguments, process_environment(), read_if_present);
+    const auto loaded = reloader.load();
     if (!loaded) return fail(loaded.error(), bad_usage);
     switch (loaded->request) {
-        case Request::run: return serve(std::move(*loaded));
+        case Request::run: return serve(reloader, loaded->warnings);
         case Request::help: fmt::print("{}", usage_text()); break;
         case Request::version: fmt::print("weftd {}\n", WEFT_VERSION); break;
         case Request::create_config: {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/log.hpp"
+#include "config/load.hpp"
+
+namespace weft {
+
+// Reads the configuration, and then again at each reload: all of it or none. For one thread at a time.
+class Reloader {
+public:
+    enum class Outcome { refused, same, changed };
+
+    Reloader(Arguments arguments, Environment environment, ReadFile read)
+        : arguments_(std::move(arguments)), environment_(std::move(environment)), read_(std::move(read)) {}
+
+    Result<Loaded, Diagnostics> load();
+    // After a load() that succeeded. The log says what came of it.
+    Outcome reload(const Log& log);
+
+    [[nodiscard]] const std::shared_ptr<const Config>& config() const { return config_; }
+
+private:
+    using Digests = std::map<std::string, std::size_t>;  // by file
+
+    [[nodiscard]] ReadFile noting(Digests& digests) const;
+
+    Arguments arguments_;
+    Environment environment_;
+    ReadFile read_;
+    std::shared_ptr<const Config> config_;
+    Digests digests_;
+};
+
+}  // namespace weft

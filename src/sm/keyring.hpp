@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/result.hpp"
+#include "sm/fabric_state.hpp"
+#include "store/storage.hpp"
+
+namespace weft {
+
+// Which M_Key each port holds, and which it should. A key is on disk before it is written to a port, and the old one
+// stays there until the port has acknowledged the new. A port that stays silent is tried with each that it may hold.
+class Keyring {
+public:
+    Keyring(const FabricState& fabric, Storage& storage, Guid own_port, std::shared_ptr<const Config> config);
+
+    void reconfigure(std::shared_ptr<const Config> config);
+
+    [[nodiscard]] std::uint64_t key_for(Target target) const;
+    // What the scheduler sees. `shown` is the key that the request carried.
+    void answered(const SmpRequest::Question& question, std::uint64_t shown, wire::Bytes sent, wire::Bytes reply);
+    void unanswered(Target target, std::uint64_t shown);
+
+    // Saves the keys that these end ports are about to get. If that fails, they keep those that they have.
+    Result<Done> announce(const std::vector<PortRef>& ports);
+    // Sets the key, if it has been announced, with its protection and lease.
+    void apply(Guid port, wire::PortInfo& info) const;
+    // Saves what these end ports have acknowledged, and the cables of the dirty nodes.
+    Result<Done> record(const std::vector<PortRef>& ports);
+
+private:
+    [[nodiscard]] bool is_idle() const;
+    [[nodiscard]] std::uint64_t wanted(Guid port) const;
+    [[nodiscard]] Guid port_behind(Target target) const;
+    [[nodiscard]] std::vector<std::uint64_t> candidates(Guid port) const;
+    [[nodiscard]] KeyRecords::Plug plug_of(PortRef port) const;
+    [[nodiscard]] KeyRecords::Neighbours new_cables() const;
+    void find_common_keys();
+
+    const FabricState& fabric_;
+    Storage& storage_;
+    Guid own_port_;
+    std::shared_ptr<const Config> config_;
+
+    std::vector<std::uint64_t> common_keys_;  // on record for many ports
+    mutable absl::flat_hash_map<Guid, std::uint64_t> derived_;
+    absl::flat_hash_map<Target, Guid> sighted_;
+    // The key to try next: by port where that is known, and otherwise by place.
+    absl::flat_hash_map<Guid, std::uint64_t> by_port_;
+    absl::flat_hash_map<Target, std::uint64_t> by_place_;
+};
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sm/context.hpp"
+#include "sm/lane_tables.hpp"
+
+namespace weft {
+
+// With QoS on, writes the SL-to-VL and arbitration tables that differ from what ports are known to hold.
+class LaneProgrammer {
+public:
+    explicit LaneProgrammer(Context& context) : context_(context), fabric_(context.fabric) {}
+
+    // For the ports of the dirty nodes, or of all if the routing's lanes have changed.
+    Task<> program();
+
+private:
+    using Maps = std::vector<wire::SlToVl>;  // by input port
+
+    Task<> program_node(NodeId node);
+    Task<> write_all_maps(const std::vector<PortRef>& ports);
+    Task<> write_maps(PortRef port);
+    Task<> write_arbitration(PortRef port);
+    bool accept(PortRef port, Failure failure, bool as_written);
+
+    [[nodiscard]] unsigned lane_count(PortRef port) const;
+    [[nodiscard]] Maps wanted_maps(PortRef port) const;
+    [[nodiscard]] bool takes_wildcards(NodeId node) const;
+    [[nodiscard]] PortTables known(PortRef port) const;
+    void remember(PortRef port, PortTables tables);
+
+    Context& context_;
+    FabricState& fabric_;
+    Shared<Lanes> lanes_;
+    std::optional<LaneTables> wanted_;
+    // Most ports hold the same tables, and share one copy.
+    std::vector<std::shared_ptr<const PortTables>> common_;
+};
+
+}  // namespace weft

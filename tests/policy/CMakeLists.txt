@@ -1,0 +1,1 @@
+weft_test(policy USES weft_test_cluster)

@@ -1,0 +1,1 @@
+weft_test(daemon_threads USES weft::apps weft::sim LABEL threaded)

@@ -22,6 +22,7 @@ bool Addresses::assign() {
 
     for (const EndPortId id : fabric_.departed.take()) assigner_.note_departure(topology[id].guid);
     for (const EndPortId id : unserved_) fabric_.arrived.insert(id);
+    fabric_.arrived.insert(fabric_.own_end_port());
     std::vector<LidClaim> claims;
     for (const EndPortId id : fabric_.arrived.take()) {
         const wire::PortInfo& info = fabric_[topology[id].at].info;

@@ -31,6 +31,8 @@ void Context::failed(Target target, Failure failure, std::string_view task, std:
     quarantine.hold(target, loop.now());
     ping_alarm.ring();
     agenda.doubt_route_to(target);
+    // A routing was accepted on the understanding that every switch would take it.
+    if (target.via && target.exit == management_port) fabric.needs_plan = true;
 
     const std::string cause =
         fmt::format("{} {} when asked to {}.", name.empty() ? fabric.name(target) : name, failure, task);

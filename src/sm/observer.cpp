@@ -20,7 +20,8 @@ std::vector<PortRef> external_ports(const Topology& topology, NodeId node) {
 }  // namespace
 
 Task<bool> Observer::find_own_port() {
-    if (!co_await prober_.identify_own_port()) co_return false;
+    const bool identified = co_await prober_.identify_own_port();
+    if (!identified) co_return false;
     if (fabric_.topology[fabric_.own.node].is_switch())
         add({Job::Kind::explore, {fabric_.own.node}});
     else
@@ -31,7 +32,10 @@ Task<bool> Observer::find_own_port() {
 Task<> Observer::observe() {
     const Agenda::Items items = context_.agenda.take();
     for (const SwitchId id : items.abandoned) abandon(id);
-    for (const Target target : items.revived) context_.quarantine.release(target);
+    for (const Target target : items.revived) revive(target);
+    // Directed routes keep off faulty switches, and there may be more or fewer of those now.
+    if (!items.revived.empty() || (!items.routes.empty() && !context_.quarantine.faulty().empty()))
+        context_.recompute_routes();
     for (const Target target : items.routes) add({Job::Kind::check_route, target});
     for (const Target target : items.devices) add_device(target);
     if (items.everything) add_everything();
@@ -44,6 +48,14 @@ Task<> Observer::observe() {
     if (std::exchange(found_trunks_, false)) context_.recompute_routes();
     scanned_.take();
     probed_ = {};
+}
+
+void Observer::revive(Target target) {
+    context_.quarantine.release(target);
+    if (!target.via || target.exit != management_port) return;
+    // What its hosts reported meanwhile could not be followed up.
+    for (const PortRef port : external_ports(fabric_.topology, target.via))
+        if (fabric_.topology[port].peer && fabric_.topology[port].delivers_to) add_device(beyond(port));
 }
 
 void Observer::abandon(SwitchId id) {
@@ -98,7 +110,7 @@ Task<> Observer::work() {
         } else if (co_await mend_route(job.target)) {
             // The device was not to blame.
             context_.quarantine.forget(job.target);
-            add_device(job.target);
+            context_.agenda.revive(job.target);
         }
     }
     if (--working_ == 0) idle_.ring();

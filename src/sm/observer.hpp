@@ -35,6 +35,7 @@ private:
         Effort effort = Effort::full;
     };
 
+    void revive(Target target);
     void abandon(SwitchId id);
     void add(Job job);
     void add_device(Target target);

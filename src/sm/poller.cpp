@@ -9,7 +9,13 @@ constexpr std::size_t end_ports_per_sweep = 256;
 
 }  // namespace
 
+void Poller::start_sweeps() {
+    sweeping_ = sweep_for_ever();
+    watching_ = watch_own_port();
+}
+
 void Poller::stop() {
+    watching_ = {};
     sweeping_ = {};
     pinging_ = {};
     pings_.clear();
@@ -28,13 +34,22 @@ Task<> Poller::sweep_for_ever() {
             continue;
         }
 
-        std::vector<EndPortId> ports{fabric_.own_end_port()};
-        while (ports.size() <= std::min(end_ports_per_sweep, topology.end_ports().size()))
+        std::vector<EndPortId> ports;
+        while (ports.size() < std::min(end_ports_per_sweep, topology.end_ports().size()))
             ports.emplace_back(next_end_port_++ % topology.end_ports().size());
         std::vector<SwitchId> switches;
         for (const SwitchId id : topology.switches()) switches.push_back(id);
         co_await for_each_concurrently(switches, polls_at_once, [this](SwitchId id) { return poll_switch(id); });
         co_await for_each_concurrently(ports, polls_at_once, [this](EndPortId id) { return poll_end_port(id); });
+    }
+}
+
+// No trap can tell of the manager's own link, so this goes on even without sweeps. It puts nothing on the wire.
+Task<> Poller::watch_own_port() {
+    while (true) {
+        const Duration interval = context_.config->sweep_interval > 0s ? 1s : 10s;
+        co_await sleep_for(context_.loop, interval);
+        co_await poll_end_port(fabric_.own_end_port());
     }
 }
 

@@ -13,13 +13,14 @@ public:
     explicit Poller(Context& context) : context_(context), fabric_(context.fabric), sweep_alarm_(context.loop) {}
 
     void start_pings() { pinging_ = ping_for_ever(); }
-    void start_sweeps() { sweeping_ = sweep_for_ever(); }
+    void start_sweeps();
     void stop();
     // Polls soon, whatever the interval: at most once a second.
     void sweep_soon();
 
 private:
     Task<> sweep_for_ever();
+    Task<> watch_own_port();
     Task<> poll_switch(SwitchId id);
     Task<> poll_end_port(EndPortId id);
     Task<> ping_for_ever();
@@ -31,7 +32,7 @@ private:
     Instant swept_;
     std::size_t next_end_port_ = 0;
     std::list<Task<>> pings_;
-    Task<> sweeping_, pinging_;
+    Task<> sweeping_, watching_, pinging_;
 };
 
 }  // namespace weft

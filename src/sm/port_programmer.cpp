@@ -153,6 +153,8 @@ Task<bool> PortProgrammer::write(PortRef port, PortInfo wanted) {
     if (reply.failure.kind == Failure::Kind::refusal) co_return co_await look_again(port, wanted.state, reply.failure);
     const bool is_end_port = static_cast<bool>(fabric_.topology[port].end_port);
     if (reply && is_end_port && reply->lid != wanted.lid) reply.failure = {Failure::Kind::nonsense};
+    if (reply && reply->state < wanted.state && reply->state == fabric_[port].info.state)
+        co_return co_await look_again(port, wanted.state, Failure{Failure::Kind::nonsense});
     if (!reply) {
         context_.failed(target, reply.failure, "take its port settings");
         co_return false;

@@ -184,6 +184,11 @@ Task<Prober::Finding> Prober::meet_adapter(Sighting seen) {
         fabric_.forget_tables(far);
         fabric_.reregister.insert(topology_[far].end_port);
     }
+    if (!is_new && port->state == wire::PortState::active && before.state == wire::PortState::active) {
+        // These were accepted, and writing them again for a port that does not show them back would cost it its link.
+        port.value.neighbour_mtu = before.neighbour_mtu;
+        port.value.operational_vls = before.operational_vls;
+    }
     fabric_.store(far, *port);
     if (is_new) connect(seen.from, far);
     fabric_.arrived.insert(topology_[far].end_port);

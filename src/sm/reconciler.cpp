@@ -82,6 +82,7 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     // One lane is safe with any tables, so several lanes get theirs before their routes.
     if (context_.routes->lanes->count > 1) co_await lanes_.program();
     co_await open_unused_cables();
+    if (fabric_.needs_plan) co_return Outcome::unfinished;
     if (!co_await tables_.follow(transition)) {
         fabric_.needs_plan = true;
         co_return Outcome::unfinished;
@@ -133,7 +134,8 @@ Task<bool> Reconciler::make_plan(Transition& transition) {
     }
     for (const Diagnostic& warning : plan->warnings) context_.log.report(warning);
     if (job->frozen_tables_loop) {
-        for (const SwitchId id : job->frozen) context_.agenda.abandon(id);
+        for (const SwitchId id : job->frozen)
+            if (fabric_.topology[id].node != fabric_.own.node) context_.agenda.abandon(id);
         fabric_.needs_plan = true;
         co_return false;
     }

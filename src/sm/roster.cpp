@@ -47,6 +47,12 @@ Task<> Roster::meet_newcomers() {
     co_await for_each_concurrently(ports, steps_at_once, [this](EndPortId id) { return ask(id, Effort::full); });
 }
 
+Task<> Roster::ask_again() {
+    const std::vector<ManagerRecord> managers = others();
+    co_await for_each_concurrently(managers, steps_at_once,
+                                   [this](const ManagerRecord& manager) { return ask(manager.port, Effort::full); });
+}
+
 Task<> Roster::keep_watch() {
     while (true) {
         co_await sleep_for(context_.loop, context_.config->master_poll_interval);
@@ -107,12 +113,12 @@ Task<> Roster::follow(EndPortId leader, SmInfo own) {
     }
 }
 
-Task<bool> Roster::tell(EndPortId port, wire::SmControl control, SmInfo own) {
+Task<Failure> Roster::tell(EndPortId port, wire::SmControl control, SmInfo own) {
     const PortRef at = fabric_.topology[port].at;
-    if (!fabric_.is_present(at)) co_return false;
+    if (!fabric_.is_present(at)) co_return Failure{Failure::Kind::no_route};
     const auto reply = co_await context_.smps.set(fabric_.target_of(at), own, static_cast<std::uint32_t>(control));
     if (!reply) entries_[port].info.reset();
-    co_return static_cast<bool>(reply);
+    co_return reply.failure;
 }
 
 std::vector<ManagerRecord> Roster::others() const {

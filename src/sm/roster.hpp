@@ -20,11 +20,13 @@ public:
 
     // Asks the ports that have IsSM set and have not been asked yet.
     Task<> meet_newcomers();
+    // Asks those that have answered.
+    Task<> ask_again();
     // Asks them all again and again, and starts a pass when one has changed its mind.
     Task<> keep_watch();
     // Returns when that manager has been silent for too long, or no longer leads.
     Task<> follow(EndPortId leader, wire::SmInfo own);
-    Task<bool> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);
+    Task<Failure> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);
 
     // Those that answer, the highest-ranking first.
     [[nodiscard]] std::vector<ManagerRecord> others() const;

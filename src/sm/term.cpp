@@ -10,7 +10,8 @@ using wire::SmState;
 
 constexpr Duration link_poll_interval = 250ms;
 // How long a lesser master gets to hand over before we write regardless.
-constexpr Duration patience_with_rival = 5s;
+constexpr Duration patience_with_rival = 1min;
+constexpr Duration grudge_after_refusal = 10min;
 constexpr std::uint64_t own_link_subject = UINT64_MAX;
 
 std::string census(const Topology& topology) {
@@ -47,6 +48,8 @@ Task<> Term::live() {
         if (context.fabric.managers.contains(predecessor))
             co_await roster_.tell(predecessor, SmControl::acknowledge, own);
     }
+    // While a dead master was being waited for, another standby may have woken too.
+    co_await roster_.ask_again();
     if (const auto other = leader())
         co_await stand_by(*other);
     else
@@ -140,7 +143,7 @@ Task<> Term::govern() {
         // With a link, but no answer from its far end, there is no subnet to call up.
         if (!context.fabric.topology[context.fabric.own_end_port()].present)
             outcome = context.quarantine.has_open_cases() ? outcome : Reconciler::Outcome::impossible;
-        else if (!rival_since_ || context.loop.now() - *rival_since_ >= patience_with_rival)
+        else if (context.loop.now() >= hold_writes_until_)
             outcome = co_await reconciler.reconcile();
 
         if (outcome == Reconciler::Outcome::complete) sum_up(began, before);
@@ -149,7 +152,8 @@ Task<> Term::govern() {
             co_return;
         }
         const auto heir = roster_.best(SmState::standby);
-        if (heir && Roster::outranks(heir->info, office_.own_info())) {
+        if (heir && Roster::outranks(heir->info, office_.own_info()) &&
+            context.loop.now() >= office_.no_handover_before) {
             co_await hand_over(*heir);
             co_return;
         }
@@ -172,23 +176,27 @@ Task<> Term::govern() {
 
 // Two masters meet when fabrics are joined. False if the term has ended over that.
 Task<bool> Term::settle_rivalry() {
-    const auto rival = roster_.best(SmState::master);
+    const auto rival = roster_.best(SmState::master, false);
     if (!rival) {
-        if (!rival_since_) co_return true;
+        if (!has_rival_) co_return true;
         office_.begin_anew({.as_master = true});
         co_return false;
     }
-    if (Roster::outranks(rival->info, office_.own_info())) {
+    const bool trusted = Roster::is_trusted(*context.config, rival->info);
+    if (trusted && Roster::outranks(rival->info, office_.own_info())) {
         co_await hand_over(*rival);
         co_return false;
     }
-    if (!rival_since_) {
-        rival_since_ = context.loop.now();
-        context.log.report({"W1172", fmt::format("The manager at {} is a master too.", roster_.name(*rival)),
-                            "This is usual when two fabrics are joined. The one of lower rank stands down."});
+    if (!std::exchange(has_rival_, true)) {
+        hold_writes_until_ = trusted ? context.loop.now() + patience_with_rival : Instant::max();
+        context.log.report({"W1172",
+                            fmt::format("The manager at {} is a master too. Nothing is written until it stands down.",
+                                        roster_.name(*rival)),
+                            trusted
+                                ? "This is usual when two fabrics are joined, and ends by itself."
+                                : "It is not trusted, so neither yields. Stop one of the two, or part the fabrics."});
     }
-    if (context.loop.now() < *rival_since_ + patience_with_rival)
-        context.agenda.alarm.ring_at(*rival_since_ + patience_with_rival);
+    if (trusted && context.loop.now() < hold_writes_until_) context.agenda.alarm.ring_at(hold_writes_until_);
     co_return true;
 }
 
@@ -197,14 +205,21 @@ Task<> Term::hand_over(ManagerRecord heir) {
     const wire::SmInfo as_master = office_.own_info();
     // The heir must never see two masters.
     office_.enter(SmState::standby);
-    if (co_await roster_.tell(heir.port, SmControl::handover, as_master)) {
+    const Failure failure = co_await roster_.tell(heir.port, SmControl::handover, as_master);
+    if (failure.kind == Failure::Kind::none) {
         // It may take a moment to call itself master.
         co_await sleep_for(context.loop, context.config->master_poll_interval);
         co_await stand_by(heir);
-    } else {
-        // It may have accepted all the same.
-        office_.begin_anew({});
+        co_return;
     }
+    if (failure.kind == Failure::Kind::refusal) {
+        office_.no_handover_before = context.loop.now() + grudge_after_refusal;
+        context.log.report({"W1173",
+                            fmt::format("The manager at {} ranks higher, but refuses the fabric.", roster_.name(heir)),
+                            "Make sm_key and allowed_managers agree on the two. It is asked again in ten minutes."});
+    }
+    // After a silence, it may have accepted all the same.
+    office_.begin_anew({});
 }
 
 void Term::resign() {
@@ -221,7 +236,8 @@ Task<> Term::leave() {
         const auto heir = roster_.best(SmState::standby);
         if (!heir) break;
         context.log.info("Leaving the fabric to the manager at {}.", roster_.name(*heir));
-        if (co_await roster_.tell(heir->port, SmControl::handover, own)) break;
+        const Failure failure = co_await roster_.tell(heir->port, SmControl::handover, own);
+        if (failure.kind == Failure::Kind::none) break;
     }
     office_.finish(true);
 }
@@ -286,7 +302,7 @@ void Term::sum_up(Instant began, const Scheduler::Counters& before) {
 }
 
 void Term::add_to(ManagerStatus& status) const {
-    const bool idle = context.agenda.alarm.is_quiet() && !context.quarantine.has_open_cases() && !rival_since_;
+    const bool idle = context.agenda.alarm.is_quiet() && !context.quarantine.has_open_cases() && !has_rival_;
     status.subnet_is_up = context.subnet_is_up && status.state == SmState::master;
     status.settled = standing_by_ || idle;
     status.passes = passes_;

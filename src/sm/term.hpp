@@ -33,6 +33,8 @@ public:
         // These take effect from the loop, after the term has been destroyed.
         virtual void begin_anew(Beginning beginning) = 0;
         virtual void finish(bool succeeded) = 0;
+
+        Instant no_handover_before;
     };
 
     Term(const Surroundings& surroundings, std::shared_ptr<const Config> config, Offload& planning, Office& office,
@@ -73,7 +75,8 @@ private:
 
     std::shared_ptr<const Config> new_config_;
     std::shared_ptr<const Snapshot> snapshot_;
-    std::optional<Instant> rival_since_;
+    bool has_rival_ = false;
+    Instant hold_writes_until_;
     std::uint64_t passes_ = 0;
     Duration last_pass_{};
     bool standing_by_ = false;

@@ -105,6 +105,23 @@ TEST_F(BadDevices, ASwitchThatRefusesItsTableCarriesNoRoutes) {
     expect_set_aside(spine, "W1101 spine0001 refuses");
 }
 
+TEST_F(BadDevices, AHostThatAcceptsAStateAndDoesNotTakeItIsNotAskedForEver) {
+    falsify<wire::PortInfo>(cluster, host, [](auto& info) { info.state = wire::PortState::init; });
+    const Station& station = cluster.start();
+    cluster.loop.run_for(1min);
+    EXPECT_EQ(station.log.count("W1101 node00005"), 1U) << station.log.text();
+    EXPECT_LT(cluster.fabric.statistics().smps, 2000U);
+}
+
+TEST_F(BadDevices, TheManagerGetsItsOwnLidThoughItsSwitchAnswersLate) {
+    cluster.fabric.silence(cluster.node("leaf0000"));
+    const Station& station = cluster.start({.sweep_interval = 0s});
+    cluster.loop.run_for(5s);
+    cluster.fabric.silence(cluster.node("leaf0000"), false);
+    cluster.loop.run_for(10s);
+    EXPECT_EQ(cluster.faults(), "") << station.log.text();
+}
+
 TEST_F(BadDevices, ADuplicateHostGuidNamesBothPlaces) {
     cluster.fabric.set_guid(host, cluster.topology()[cluster.host(1).node].guid);
     expect_set_aside(host, "E1121 node00005 (leaf0002 port 2) has the GUID");

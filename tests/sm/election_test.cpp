@@ -135,6 +135,41 @@ TEST_F(Election, TheAllowListDecidesWhoMayTakeOver) {
     EXPECT_GE(first.log.count("is not among the allowed managers"), 1U) << logs();
 }
 
+TEST_F(Election, AHandoverThatIsRefusedIsNotTriedOverAndOver) {
+    start_second({.priority = 15, .allowed_managers = {Guid{1}}});
+    cluster.loop.run_for(1min);
+    EXPECT_TRUE(first.is_master());
+    EXPECT_EQ(first.log.count("W1173"), 1U) << logs();
+}
+
+TEST_F(Election, NothingIsWrittenBesideAStrayMasterAndTheFabricIsTakenBackAfterIt) {
+    Station& stray = start_second({.sm_key = 7, .ignore_other_managers = true});
+    cluster.loop.run_for(15s);
+    ASSERT_EQ(first.log.count("W1172"), 1U) << logs();
+    const std::uint64_t reregistrations = cluster.fabric[cluster.host(3)].reregistrations;
+    cluster.loop.run_for(2min);
+    EXPECT_EQ(cluster.fabric[cluster.host(3)].reregistrations, reregistrations);
+    Cluster::kill(stray);
+    cluster.loop.run_for(15s);
+}
+
+TEST_F(Election, OfTwoStandbysOnlyOneReplacesAHungMaster) {
+    for (const Duration stagger : {0ms, 130ms, 270ms}) {
+        Cluster other("fattree2 4 2 2");
+        Station& master = other.start({.priority = 9});
+        ASSERT_TRUE(other.settle());
+        const Station& low = other.start({.priority = 1}, other.host(3));
+        other.loop.run_for(stagger);
+        const Station& high = other.start({.priority = 2}, other.host(6));
+        other.loop.run_for(3s);
+        master.daemon.reset();
+        master.transport->start([](const Incoming&) {});
+        other.fabric.set_is_sm(master.at, true);
+        EXPECT_FALSE(other.loop.run_until([&] { return low.is_master() && high.is_master(); }, 10s));
+        EXPECT_TRUE(high.is_master());
+    }
+}
+
 TEST_F(Election, AStandbyObeysOnlyAMasterWithTheKey) {
     const Station& second = start_second();
     order(second, wire::SmControl::disable, {.guid = Guid{1}, .key = 2, .state = SmState::master});

@@ -25,6 +25,7 @@ TEST(BringUp, OverwritesWhatAnEarlierManagerLeft) {
     for (const std::uint64_t seed : {1, 2, 3}) {
         Cluster cluster("fattree3 4", {.seed = seed, .leftovers = true});
         const Station& station = cluster.start();
+        cluster.loop.run_for(3s);  // a new MTU costs a host its link, and the trap of its return may need repeating
         ASSERT_TRUE(cluster.settle());
         EXPECT_EQ(cluster.faults(), "") << station.log.text();
     }

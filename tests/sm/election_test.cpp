@@ -143,7 +143,7 @@ TEST_F(Election, AHandoverThatIsRefusedIsNotTriedOverAndOver) {
 }
 
 TEST_F(Election, NothingIsWrittenBesideAStrayMasterAndTheFabricIsTakenBackAfterIt) {
-    Station& stray = start_second({.sm_key = 7, .ignore_other_managers = true});
+    Station& stray = cluster.start({.sm_key = 7, .ignore_other_managers = true}, cluster.host(7));
     cluster.loop.run_for(15s);
     ASSERT_EQ(first.log.count("W1172"), 1U) << logs();
     const std::uint64_t reregistrations = cluster.fabric[cluster.host(3)].reregistrations;

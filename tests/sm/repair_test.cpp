@@ -115,7 +115,7 @@ TEST_F(LivingFabric, ARestartWritesNoTable) {
 TEST_F(LivingFabric, ADrainedCableLosesItsRoutesButNoPacketAndStaysDrainedOverARestart) {
     const Drain drain{cluster.topology()[uplink.node].guid, uplink.port};
     station.manager().drain(drain);
-    EXPECT_TRUE(never_loses(cluster.host(1), hosts_behind_uplink, 2s));
+    EXPECT_TRUE(never_loses(cluster.host(1), hosts_behind_uplink, 4s));
     EXPECT_EQ(routes_over(uplink) + routes_over(cluster.fabric[uplink].cable), 0U);
 
     cost_of([&] { cluster.restart(station); });

@@ -24,7 +24,7 @@ public:
     using Contents = decltype(Dump::Section::contents);
     using ReadRow = Complaint (*)(Contents&, Lid, Cursor&);
 
-    SectionReader(const std::string& file, ReadRow read_row) : read_row_(read_row) { dump_.file = file; }
+    SectionReader(const std::string& file, ReadRow row_reader) : row_reader_(row_reader) { dump_.file = file; }
 
     Result<Dump> read(std::string_view text, std::string_view expected) && {
         std::optional<Diagnostic> error;
@@ -73,7 +73,7 @@ private:
         if (!number || *number > last_unicast_lid.value()) return "this entry does not start with a unicast LID";
         const Lid lid{*number};
         cursor.take(":");
-        if (Complaint complaint = read_row_(dump_.switches[current_].contents, lid, cursor)) return complaint;
+        if (Complaint complaint = row_reader_(dump_.switches[current_].contents, lid, cursor)) return complaint;
         any_row_ = true;
         if (!dump_.holders.has(lid)) dump_.holders.resize(lid.value() + 1);
         if (!dump_.holders[lid] && cursor.take_through("portguid"))
@@ -81,7 +81,7 @@ private:
         return {};
     }
 
-    ReadRow read_row_;
+    ReadRow row_reader_;
     Dump dump_;
     absl::flat_hash_map<Guid, std::size_t> sections_;
     std::size_t current_ = 0;

@@ -26,6 +26,7 @@ struct Site {
         if (!options.allow_credit_loops) {
             EXPECT_EQ(text_of(examine(topology, *plan.routes, Scope::everything).faults), "");
         }
+        if (!installed.empty()) expect_safe_waves();
         moved = 0;
         for (const SwitchId at : installed.ids())
             for (const Lid lid : NumberRange<Lid>(1, topology.highest_lid().value() + 1))
@@ -33,6 +34,20 @@ struct Site {
                          installed[at][lid] != plan.routes->tables[at][lid];
         installed = plan.routes->tables;
         return plan.kind;
+    }
+
+    // If the installed tables have no loop, nor has any state on the way from them.
+    void expect_safe_waves() const {
+        Routes now{.tables = installed, .lanes = plan.routes->lanes};
+        const auto is_safe = [&] {
+            const Verdict verdict = verify(topology, now);
+            return verdict.looping_routes == 0 && verdict.credit_loop.empty();
+        };
+        if (!is_safe()) return;
+        for (const Wave& wave : plan.transition) {
+            for (const BlockWrite& write : wave.writes) now.tables[write.at].set_block(write.index, write.ports);
+            EXPECT_TRUE(is_safe());
+        }
     }
 
     PlanKind restart() {
@@ -119,6 +134,7 @@ TEST_F(Tree, MovesOnlyBrokenRoutesAndMovesThemBack) {
     const std::size_t broken = verify(topology, {.tables = installed}).lost_routes;
     EXPECT_EQ(replan(), PlanKind::repaired);
     EXPECT_LE(moved, broken);
+    EXPECT_FALSE(plan.transition.empty());
     mend();
     EXPECT_EQ(replan(), PlanKind::rebalanced);
     EXPECT_TRUE(installed == original);

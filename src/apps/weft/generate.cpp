@@ -6,7 +6,7 @@
 namespace weft::cli {
 namespace {
 
-Exit run(const Invocation& invocation) {
+Exit run_generate(const Invocation& invocation) {
     const auto topology = generate_fabric(fmt::format("{}", fmt::join(invocation.rest, " ")));
     if (!topology) return refuse({topology.error()});
     fmt::print("{}", write_fabric(*topology));
@@ -18,7 +18,7 @@ Exit run(const Invocation& invocation) {
 Command generate_command() {
     return {.name = "generate",
             .summary = "Print a fabric of a usual shape, as ibnetdiscover would",
-            .run = run,
+            .run = run_generate,
             .footer = fabric_recipe_help() + "\nExample: weft generate fattree3 24 --fail-links 2 > worn.net",
             .takes_rest = true};
 }

@@ -62,7 +62,7 @@ void count_changes(const Topology& damaged, const Routes& before, const Routes& 
     }
 }
 
-Exit run(const Invocation& invocation) {
+Exit run_plan(const Invocation& invocation) {
     if (!invocation.has("--without"))
         return refuse({{"E4406", "nothing is to be removed.",
                         "Name a switch or a cable: --without leaf07 or --without leaf07:12."}});
@@ -109,7 +109,7 @@ Command plan_command() {
                             {"--without", "NODE[:PORT]",
                              "A node, by description or GUID, or the cable on one of its ports; may be repeated", true},
                             json_parameter()}),
-        run};
+        run_plan};
 }
 
 }  // namespace weft::cli

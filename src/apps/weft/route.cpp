@@ -45,7 +45,7 @@ Result<Done> save(const std::filesystem::path& folder, const Topology& topology,
     return replace_file(folder / "weft-fabric.net", write_fabric(topology));
 }
 
-Exit run(const Invocation& invocation) {
+Exit run_route(const Invocation& invocation) {
     if (invocation.has("--compare") && invocation.has("--output"))
         return refuse({{"E4407", "--compare makes many routings, and --output takes one.", "Leave one of them out."}});
     const auto job = load_routing_job(invocation);
@@ -77,7 +77,7 @@ Command route_command() {
                                 {"-o,--output", "FOLDER", "Write the tables there, in OpenSM's dump formats"},
                                 {"--compare", "", "Rank all engines, or those that -R lists"},
                                 json_parameter()}),
-            run};
+            run_route};
 }
 
 }  // namespace weft::cli

@@ -44,7 +44,7 @@ Result<StoredTables> load_tables(const std::string& path) {
     return read_tables(*text, path);
 }
 
-Exit run(const Invocation& invocation) {
+Exit run_verify(const Invocation& invocation) {
     auto fabric = load_fabric(invocation.text("FABRIC"));
     if (!fabric) return refuse(fabric.error());
     const auto stored = load_tables(invocation.text("TABLES"));
@@ -74,7 +74,7 @@ Command verify_command() {
              {"TABLES", "FILE", "opensm-lfts.dump, opensm.fdbs, or the output of dump_fts or ibroute"},
              {"--hosts-only", "", "Let only the routes between hosts decide the exit status"},
              json_parameter()},
-            run,
+            run_verify,
             "Tables do not say which lanes their routes use, so credit loops are judged as on one lane."};
 }
 

@@ -159,7 +159,9 @@ Task<> Observer::scan(NodeId node, bool is_new) {
             if (!fabric_.topology[port].peer) probed_.erase(port);
     if (!is_new) co_await mend_route({node});
     if (!context_.is_usable(self)) co_return;
+    const Task<> checking = check_identity(node, is_new);
     const Failure failure = co_await read_switch(node, is_new);
+    co_await checking;
     if (failure.kind == Failure::Kind::none || !fabric_.is_present(self)) co_return;
     if (!is_new || self == fabric_.own) {
         context_.failed({node}, failure, "report on its ports");
@@ -169,6 +171,15 @@ Task<> Observer::scan(NodeId node, bool is_new) {
     const std::string name = fabric_.topology.name(node);
     for (const PortRef neighbour : context_.remove_switch(node))
         context_.failed(beyond(neighbour), failure, "report on its ports", fabric_.placed(name, neighbour));
+}
+
+// A cable that is moved between two looks is in Init both times, and the route then ends at another switch.
+Task<> Observer::check_identity(NodeId node, bool is_new) {
+    if (is_new) co_return;
+    const auto info = co_await context_.smps.get<wire::NodeInfo>(Target{node}, 0, Effort::hasty);
+    if (!info || info->node_guid == fabric_.topology[node].guid) co_return;
+    for (const PortRef exit : context_.directed_routes.exits_to({node}).value_or(std::vector<PortRef>{}))
+        context_.agenda.look_at(beyond(exit));
 }
 
 Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
@@ -354,6 +365,7 @@ Task<> Observer::settle_cable(PortRef end) {
 
 Task<bool> Observer::confirm_new_switches() {
     confirmed_ = true;
+    if (!unconfirmed_.empty() && fabric_.topology[fabric_.own].peer) co_await confirm_port(fabric_.own);
     co_await for_each_concurrently(unconfirmed_.ids(), switches_at_once,
                                    [this](NodeId node) { return confirm_switch(node); });
     unconfirmed_.take();

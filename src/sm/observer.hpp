@@ -44,6 +44,7 @@ private:
     Task<> work();
 
     Task<> scan(NodeId node, bool is_new);
+    Task<> check_identity(NodeId node, bool is_new);
     Task<Failure> read_switch(NodeId node, bool is_new);
     bool accept_capacity(NodeId node, const wire::SwitchInfo& info);
     Task<> read_port(PortRef port, Effort effort, Failure& failure);

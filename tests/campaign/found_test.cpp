@@ -30,5 +30,19 @@ TEST(Found, NoSubnetIsUpUntilTheFirstSwitchAnswersAndThenTheManagerHasALid) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST(Found, TheManagersOwnCableMayMoveAtAnyMomentOfABringUp) {
+    for (Duration moment = 50us; moment < 2ms; moment += 50us) {
+        Cluster cluster("ring 4 1", {.training_time = 10us});
+        const PortRef own = cluster.host(0), other = cluster.host(2);
+        cluster.start();
+        cluster.loop.run_for(moment);
+        const PortRef first = cluster.fabric[own].cable, second = cluster.fabric[other].cable;
+        cluster.fabric.connect(own, second);
+        cluster.fabric.connect(other, first);
+        cluster.loop.run_for(40s);
+        EXPECT_EQ(cluster.faults(), "") << readable(moment);
+    }
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 constexpr std::size_t size_limit = 64 << 20;
-constexpr std::size_t most_warnings = 20;
+constexpr std::size_t most_bad_lines = 20;
 
 // Each line holds `count` numbers: GUIDs and keys in hexadecimal, and after a colon a port in decimal.
 Diagnostics parse_rows(std::string_view text, const std::string& file, std::size_t count,
@@ -24,7 +24,7 @@ Diagnostics parse_rows(std::string_view text, const std::string& file, std::size
                 row.push_back(*number);
         if (fields.size() == count && row.size() == count)
             take(row);
-        else if (!fields.empty() && warnings.size() < most_warnings)
+        else if (!fields.empty() && warnings.size() < most_bad_lines)
             warnings.push_back({"W5301",
                                 fmt::format("this line is not {} numbers, so it is passed over.", count),
                                 "A port whose key is lost can be managed again when its lease ends or it restarts.",

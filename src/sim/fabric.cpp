@@ -168,6 +168,10 @@ void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> level) {
     world_->watchdog.set_service_levels(std::move(level));
 }
 
+void Fabric::excuse_loops_while(std::function<bool()> condition) {
+    world_->watchdog.excuse_while(std::move(condition));
+}
+
 std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
 Instant Fabric::next_event() const { return world_->agenda.next(); }
 const Statistics& Fabric::statistics() const { return world_->statistics; }

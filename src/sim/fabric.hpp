@@ -141,6 +141,8 @@ public:
 
     // For the watchdog, where routes use more than SL 0.
     void set_service_levels(std::function<Sl(PortRef from, Lid to)> level);
+    // A loop that appears while this holds is counted as excused: two masters cannot help it.
+    void excuse_loops_while(std::function<bool()> condition);
     // What the watchdog would say of the live tables, whether it is on or not. Empty if they are sound.
     [[nodiscard]] std::string find_loop() const;
 

@@ -177,8 +177,11 @@ void Watchdog::link_activated() {
 
 void Watchdog::check(std::string_view occasion) {
     const std::string loop = find_loop();
-    if (!loop.empty() && !looped_) world_.refuse(fmt::format("after {}: {}", occasion, loop));
-    looped_ = !loop.empty();
+    if (std::exchange(looped_, !loop.empty()) || loop.empty()) return;
+    if (excuse_ && excuse_())
+        ++world_.statistics.excused;
+    else
+        world_.refuse(fmt::format("after {}: {}", occasion, loop));
 }
 
 }  // namespace weft::sim

@@ -65,10 +65,13 @@ Task<> Poller::poll_end_port(EndPortId id) {
     const PortRef port = fabric_.topology[id].at;
     if (!context_.is_usable(port)) co_return;
     const Target target = fabric_.target_of(port);
+    // Two cables that change places before they are Active leave no other trace.
+    const auto who = co_await context_.smps.get<wire::NodeInfo>(target, 0, Effort::background);
     const auto now =
         co_await context_.smps.get<wire::PortInfo>(target, fabric_.port_info_modifier(port), Effort::background);
     const wire::PortInfo& known = fabric_[port].info;
-    const bool same = now && now->lid == known.lid && now->sm_lid == known.sm_lid && now->state == known.state &&
+    const bool same = who && who->port_guid == fabric_.topology[id].guid && now && now->lid == known.lid &&
+                      now->sm_lid == known.sm_lid && now->state == known.state &&
                       now->capability_mask == known.capability_mask;
     if (same) co_return;
     context_.agenda.look_at({target.via});

@@ -6,6 +6,12 @@
 namespace weft::test {
 namespace {
 
+void swap_cables(Cluster& cluster, PortRef one, PortRef other) {
+    const PortRef first = cluster.fabric[one].cable, second = cluster.fabric[other].cable;
+    cluster.fabric.connect(one, second);
+    cluster.fabric.connect(other, first);
+}
+
 TEST(Found, ATrapOfTheLocalPortIsRepressed) {
     Cluster cluster("ring 3 1");
     cluster.start();
@@ -33,13 +39,24 @@ TEST(Found, NoSubnetIsUpUntilTheFirstSwitchAnswersAndThenTheManagerHasALid) {
 TEST(Found, TheManagersOwnCableMayMoveAtAnyMomentOfABringUp) {
     for (Duration moment = 50us; moment < 2ms; moment += 50us) {
         Cluster cluster("ring 4 1", {.training_time = 10us});
-        const PortRef own = cluster.host(0), other = cluster.host(2);
         cluster.start();
         cluster.loop.run_for(moment);
-        const PortRef first = cluster.fabric[own].cable, second = cluster.fabric[other].cable;
-        cluster.fabric.connect(own, second);
-        cluster.fabric.connect(other, first);
+        swap_cables(cluster, cluster.host(0), cluster.host(2));
         cluster.loop.run_for(40s);
+        EXPECT_EQ(cluster.faults(), "") << readable(moment);
+    }
+}
+
+TEST(Found, TwoHostsMayChangePlacesAtAnyMomentOfABringUp) {
+    for (Duration moment = 50us; moment < 2ms; moment += 50us) {
+        Cluster cluster("ring 4 1", {.training_time = 10us});
+        const Station& station = cluster.start();
+        cluster.loop.run_for(moment);
+        swap_cables(cluster, cluster.host(1), cluster.host(2));
+        cluster.loop.run_for(40s);
+        const Topology& believed = *station.status().snapshot->topology;
+        const EndPortId host = believed.find_end_port(cluster.fabric[cluster.host(1)].guid);
+        EXPECT_EQ(believed[host].lid, cluster.fabric.lid(cluster.host(1))) << readable(moment);
         EXPECT_EQ(cluster.faults(), "") << readable(moment);
     }
 }

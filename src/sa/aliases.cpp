@@ -93,6 +93,7 @@ Guid Aliases::unused_guid(Slot slot) const {
 void Aliases::assign(Slot slot, Guid alias, Pkeys audience) {
     const Guid old = at(slot);
     if (old == alias) return;
+    context_.listed_aliases = nullptr;
     if (old) {
         aliases_.erase(slot);
         context_.alias_owners.erase(old);

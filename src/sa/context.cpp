@@ -28,6 +28,15 @@ EndPortId Context::port_named(Guid guid) const {
     return alias == alias_owners.end() ? EndPortId{} : port_with(topology(), alias->second);
 }
 
+std::shared_ptr<const Context::AliasList> Context::alias_list() {
+    if (!listed_aliases) {
+        AliasList list(alias_owners.begin(), alias_owners.end());
+        std::ranges::sort(list);
+        listed_aliases = std::make_shared<const AliasList>(std::move(list));
+    }
+    return listed_aliases;
+}
+
 wire::Status Context::over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting) {
     warn(topology()[port].guid.value(),
          {"W2001", fmt::format("{} has {}, and is refused more.", topology().name(port), counted(quota, thing)),

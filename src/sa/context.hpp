@@ -39,12 +39,16 @@ struct Context {
     std::shared_ptr<const Snapshot> snapshot;
     std::shared_ptr<Atlas> atlas;  // of that Snapshot
     absl::flat_hash_map<Guid, Guid> alias_owners;
+    using AliasList = std::vector<std::pair<Guid, Guid>>;
+    std::shared_ptr<const AliasList> listed_aliases;  // null after any change
 
     [[nodiscard]] const Topology& topology() const { return *snapshot->topology; }
     [[nodiscard]] const Config& config() const { return *snapshot->config; }
 
     // By its own GUID or an alias. None unless it is in service.
     [[nodiscard]] EndPortId port_named(Guid guid) const;
+    // `alias_owners` in order, for scans that outlast a change.
+    std::shared_ptr<const AliasList> alias_list();
     [[nodiscard]] Gid gid_of(Guid guid) const { return {config().subnet_prefix, guid}; }
 
     void warn(std::uint64_t subject, Diagnostic diagnostic) { log.report(loop.now(), subject, std::move(diagnostic)); }

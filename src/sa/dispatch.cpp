@@ -16,8 +16,8 @@ constexpr unsigned id = Record::id.value();
 constexpr std::uint32_t bits(auto... number) { return ((1U << number) | ...); }
 
 Status describe_class(Query& query) {
-    // The optional records, multicast, MultiPathRecord, and matching single capability bits.
-    constexpr std::uint16_t capabilities = bits(8, 9, 10, 13);
+    // Multicast, MultiPathRecord, and matching single capability bits.
+    constexpr std::uint16_t capabilities = bits(9, 10, 13);
     // QoS, MulticastFDBTop, alias GUIDs, whole PortInfoRecords, extended speeds, services of multicast groups, matching
     // bits of CapabilityMask2, send-only full members, 2x links and HDR.
     constexpr std::uint32_t more_capabilities = bits(1, 3, 5, 6, 7, 8, 10, 12, 13, 15);
@@ -26,7 +26,10 @@ Status describe_class(Query& query) {
                                   .class_version = wire::SaHeader::class_version,
                                   .capability_mask = capabilities,
                                   .capability_mask2 = more_capabilities,
-                                  .response_time = about_a_second});
+                                  .response_time = about_a_second,
+                                  .redirect_queue_pair = 1,
+                                  .redirect_q_key = wire::general_q_key,
+                                  .trap_q_key = wire::general_q_key});
     return Status::ok;
 }
 
@@ -40,7 +43,7 @@ Status find(Context& context, Registry& registry, Query& query) {
         case id<wire::SmInfoRecord>: return find_managers(query);
         case id<wire::LinearRecord>: return find_linear_tables(query);
         case id<wire::MulticastRecord>: return find_multicast_tables(query);
-        case id<wire::PkeyRecord>: return find_pkey_tables(query);
+        case id<wire::PkeyRecord>: return find_pkey_tables(context, query);
         case id<wire::SlToVlRecord>: return find_lane_maps(context, query);
         case id<wire::ArbitrationRecord>: return find_arbitration_tables(context, query);
         case id<wire::GuidRecord>: return registry.aliases.list(query);

@@ -164,7 +164,7 @@ Status find_managers(Query& query) {
         if (!query.may_see(manager.port) || (query.has(lid_component) && port_asked_for(query) != manager.port))
             continue;
         wire::SmInfoRecord record{query.topology()[manager.port].lid, manager.info};
-        if (!query.trusted()) record.info.key = 0;
+        record.info.key = 0;
         query.offer(record);
     }
     return Status::ok;
@@ -200,12 +200,15 @@ Status find_multicast_tables(Query& query) {
     return Status::ok;
 }
 
-Status find_pkey_tables(Query& query) {
+Status find_pkey_tables(Context& context, Query& query) {
     if (!query.trusted()) return wire::sa_status::invalid_request;
+    // The tables that are in force are known already, so a query too wide for the idle ones still has its answer.
+    if (have_tables_read(context, query) == not_yet) return not_yet;
     scan_physical_ports(query, [&query](Lid lid, PortRef port, const PortRecord& known) {
         const NodeRecord& node = *query.snapshot().records[port.node];
         const EndPortId end_port = query.topology()[port].end_port;
         Pkeys keys = end_port ? pkeys_of(query.snapshot(), end_port) : known.pkeys;
+        if (keys.empty() && known.tables) keys = known.tables->idle_pkeys;
         if (keys.empty()) return;
         const std::size_t capacity =
             end_port ? node.info.partition_capacity : node.switch_info.partition_enforcement_capacity;
@@ -235,11 +238,11 @@ Status find_lane_maps(Context& context, Query& query) {
 Status find_arbitration_tables(Context& context, Query& query) {
     if (const Status status = have_tables_read(context, query); status != Status::ok) return status;
     scan_physical_ports(query, [&query](Lid lid, PortRef port, const PortRecord& known) {
-        if (!known.tables) return;
+        if (!known.tables || known.tables->arbitration == PortTables{}.arbitration) return;
         std::uint8_t number = 0;
         for (const auto& block : known.tables->arbitration) {
             ++number;
-            if (block) query.offer(wire::ArbitrationRecord{lid, port.port, number, *block});
+            query.offer(wire::ArbitrationRecord{lid, port.port, number, block.value_or(wire::ArbitrationBlock{})});
         }
     });
     return Status::ok;

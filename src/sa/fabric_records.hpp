@@ -16,9 +16,8 @@ wire::Status find_links(Query& query);
 wire::Status find_managers(Query& query);
 wire::Status find_linear_tables(Query& query);
 wire::Status find_multicast_tables(Query& query);
-wire::Status find_pkey_tables(Query& query);
-
-// These two need tables that a bring-up does not read. They demand what is missing, and return `not_yet`.
+// These need tables that a bring-up does not read. They demand what is missing, and return `not_yet`.
+wire::Status find_pkey_tables(Context& context, Query& query);
 wire::Status find_lane_maps(Context& context, Query& query);
 wire::Status find_arbitration_tables(Context& context, Query& query);
 

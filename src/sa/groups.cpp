@@ -217,7 +217,7 @@ Status Groups::leave(Query& query) {
     if (asked.join_state == 0 || (asked.join_state & ~member.join_state) != 0) return invalid_request;
 
     member.join_state &= ~asked.join_state;
-    query.add(as_seen(group, asked.port_gid, member.join_state != 0 ? member.join_state : asked.join_state));
+    query.add(as_seen(group, asked.port_gid, member.join_state));
     set_member(group, asked.port_gid.guid, member);
     delete_if_unsustained(group);
     return Status::ok;
@@ -246,7 +246,7 @@ void Groups::offer(Query& query, const Group& group) const {
         if (member != group.members.end() &&
             (query.trusted() || member->second.port == query.topology()[query.caller()].guid))
             offer_member(member->first, member->second);
-    } else if (query.trusted() && !group.members.empty()) {
+    } else if (query.trusted()) {
         for (const auto& [name, member] : group.members) offer_member(name, member);
     } else {
         query.offer(plain);

@@ -236,14 +236,22 @@ Status add_path_to_group(Query& query, const End& from, const std::optional<wire
 }
 
 // For a request that leaves one end open, or both.
-Status scan_pairs(Query& query, const End& from, const End& to, const Wishes& wishes) {
+Status scan_pairs(Context& context, Query& query, const End& from, const End& to, const Wishes& wishes) {
     const std::size_t ports = query.topology().end_ports().size();
-    const std::size_t destinations = to.port ? 1 : ports;
-    const std::size_t pairs = (from.port ? 1 : ports) * destinations;
+    const std::size_t names = ports + context.alias_owners.size();
+    const std::size_t destinations = to.port ? 1 : names;
+    const std::size_t pairs = (from.port ? 1 : names) * destinations;
     if (pairs > most_paths) return wire::sa_status::no_resources;
-    query.scan(pairs, [&query, from, to, wishes, destinations](std::size_t pair) {
-        add_paths(query, from.port ? from : whole_port(query.snapshot(), EndPortId{pair / destinations}),
-                  to.port ? to : whole_port(query.snapshot(), EndPortId{pair % destinations}), wishes);
+
+    const auto end = [&query, ports, aliases = context.alias_list()](std::size_t number) {
+        if (number < ports) return whole_port(query.snapshot(), EndPortId{number});
+        const auto [alias, owner] = (*aliases)[number - ports];
+        End found = whole_port(query.snapshot(), query.topology().find_end_port(owner));
+        found.gid.guid = alias;
+        return found;
+    };
+    query.scan(pairs, [&query, from, to, wishes, destinations, end](std::size_t pair) {
+        add_paths(query, from.port ? from : end(pair / destinations), to.port ? to : end(pair % destinations), wishes);
     });
     return Status::ok;
 }
@@ -269,9 +277,7 @@ void add_independent_paths(Query& query, std::vector<PathRecord> paths, std::siz
     }
 }
 
-}  // namespace
-
-Status find_paths(const Context& context, const Groups& groups, Query& query) {
+Status add_wanted_paths(Context& context, const Groups& groups, Query& query) {
     const auto asked = query.wanted<PathRecord>();
     if (query.has(mask_of(&PathRecord::raw_traffic)) && asked.raw_traffic) return wire::sa_status::no_records;
     Wishes wishes(query, asked);
@@ -287,9 +293,17 @@ Status find_paths(const Context& context, const Groups& groups, Query& query) {
         resolve(context, query, gid, query.given(mask_of(&PathRecord::destination_lid), asked.destination_lid), true);
     if (!to) return to.error();
 
-    if (!from->port || !to->port) return scan_pairs(query, *from, *to, wishes);
+    if (!from->port || !to->port) return scan_pairs(context, query, *from, *to, wishes);
     add_paths(query, *from, *to, wishes);
     return Status::ok;
+}
+
+}  // namespace
+
+Status find_paths(Context& context, const Groups& groups, Query& query) {
+    const Status status = add_wanted_paths(context, groups, query);
+    // The paths to an end that does not exist make an empty table.
+    return query.method() == wire::Method::get || status == wire::sa_status::no_resources ? status : Status::ok;
 }
 
 Status find_multiple_paths(const Context& context, Query& query) {

@@ -10,12 +10,6 @@ using wire::Status;
 // Every port's quota together would be gigabytes.
 constexpr std::size_t most_services = 1 << 18;
 
-// A service that has a key is changed only by those who know it.
-bool unlocks(const Query& query, const ServiceRecord& record) {
-    return query.trusted() || record.key == ServiceRecord{}.key ||
-           (query.has(mask_of(&ServiceRecord::key)) && query.wanted<ServiceRecord>().key == record.key);
-}
-
 }  // namespace
 
 Status Services::add(Query& query) {
@@ -33,9 +27,7 @@ Status Services::add(Query& query) {
     if (!can_offer(service)) return wire::sa_status::invalid_request;
 
     if (const auto old = entries_.find(key_of(record)); old != entries_.end()) {
-        const store::Service& replaced = old->second.service;
-        if (!unlocks(query, replaced.record) || (replaced.owner != service.owner && !query.trusted()))
-            return wire::sa_status::denied;
+        if (old->second.service.owner != service.owner && !query.trusted()) return wire::sa_status::denied;
     } else if (const unsigned quota = context_.config().services_per_port; by_owner_[service.owner].size() >= quota) {
         return context_.over_quota(owner, quota, "service", "sa_services_per_port");
     } else if (entries_.size() >= most_services) {
@@ -59,7 +51,6 @@ Status Services::remove(Query& query) {
         for (const Key& key : by_owner_[context_.topology()[query.caller()].guid]) consider(entries_.at(key));
 
     if (found.size() != 1) return found.empty() ? wire::sa_status::no_records : wire::sa_status::too_many_records;
-    if (!unlocks(query, found[0]->service.record)) return wire::sa_status::denied;
     query.add(as_seen(*found[0], query.trusted()));
     erase(key_of(found[0]->service.record));
     return Status::ok;

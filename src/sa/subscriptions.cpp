@@ -39,11 +39,12 @@ Status Subscriptions::change(Query& query) {
     const Address& from = query.request().from;
     store::Subscription subscription{.port = query.topology()[query.caller()].guid,
                                      .info = asked,
-                                     .queue_pair = asked.queue_pair != 0 ? asked.queue_pair : from.queue_pair,
                                      .pkey_index = from.pkey_index,
                                      .sl = from.sl,
                                      .trusted = query.trusted(),
                                      .global = from.global ? from.global->gid : Gid{}};
+    // Reports go to the queue pair that subscribed. Another may name that one, to end the subscription.
+    if (asked.subscribe != 0 || asked.queue_pair == 0) subscription.info.queue_pair = from.queue_pair;
     subscription.info.subscribe = 1;
 
     const auto found = subscribers_.find(subscription.port);
@@ -181,7 +182,7 @@ void Subscriptions::report(const Event& event, const store::Subscription& subscr
     header.mad.method = wire::Method::report;
     header.mad.transaction = subscriber.awaited = ++transactions_;
     Address to{.lid = lid,
-               .queue_pair = subscription.queue_pair,
+               .queue_pair = subscription.info.queue_pair,
                .sl = subscription.sl,
                .pkey_index = subscription.pkey_index};
     if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};

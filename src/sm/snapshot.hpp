@@ -21,7 +21,9 @@ struct PortTables {
     // On a switch, by input port, for packets that leave by this one. Elsewhere, a single entry.
     std::vector<wire::SlToVl> lane_maps;
     std::array<std::optional<wire::ArbitrationBlock>, 4> arbitration;  // blocks 1 to 4
-    bool complete = false;                                             // a TableRead has read all that it could
+    // What a switch port holds that does not enforce partitions. Only a TableRead fills it.
+    std::vector<Pkey> idle_pkeys;
+    bool complete = false;  // a TableRead has read all that it could
 };
 
 // What a port last told us.

@@ -5,6 +5,8 @@
 namespace weft {
 namespace {
 
+constexpr std::size_t most_idle_pkeys = 256;
+
 // A refusal means that there is no such table.
 bool is_answer(Failure failure) {
     return failure.kind == Failure::Kind::none || failure.kind == Failure::Kind::refusal;
@@ -44,6 +46,7 @@ Task<> TableReader::read_node(NodeId node) {
         if (tables.lane_maps.empty()) tables.lane_maps = std::move(found[port.port].lane_maps);
         for (std::size_t block = 0; block < tables.arbitration.size(); ++block)
             if (!tables.arbitration[block]) tables.arbitration[block] = found[port.port].arbitration[block];
+        tables.idle_pkeys = std::move(found[port.port].idle_pkeys);
         tables.complete = true;
         fabric.edit(port).tables = std::make_shared<const PortTables>(std::move(tables));
     }
@@ -73,6 +76,14 @@ Task<> TableReader::read_port(PortRef port, PortTables& found) {
             target, wire::ArbitrationBlock::modifier(port.port, block + 1), Effort::background);
         if (!is_answer(table.failure)) co_return;
         if (table) found.arbitration[block] = *table;
+    }
+    const bool has_idle_pkeys = id && fabric.topology[port].peer && fabric[port].pkeys.empty();
+    const std::size_t room = has_idle_pkeys ? fabric.switch_info(id).partition_enforcement_capacity : 0;
+    for (unsigned block = 0; found.idle_pkeys.size() < std::min(room, most_idle_pkeys); ++block) {
+        const auto table = co_await context_.smps.get<wire::PkeyBlock>(
+            target, wire::PkeyBlock::modifier(port.port, block), Effort::background);
+        if (!is_answer(table.failure)) co_return;
+        found.idle_pkeys.insert(found.idle_pkeys.end(), table->keys.begin(), table->keys.end());
     }
     found.complete = true;
 }

@@ -62,8 +62,7 @@ struct Service {
 struct Subscription {
     Guid port;
     wire::InformInfo info;
-    // Where its reports go.
-    std::uint32_t queue_pair = 1;
+    // How its reports are sent.
     std::uint16_t pkey_index = 0;
     Sl sl;
     bool trusted = false;
@@ -74,11 +73,10 @@ struct Subscription {
     static constexpr std::size_t key_bytes = 44;
     using Layout = wire::Fields<wire::Field<&Subscription::port, 0, 64>,          //
                                 wire::Field<&Subscription::info, 64, 288>,        //
-                                wire::Field<&Subscription::queue_pair, 352, 24>,  //
-                                wire::Field<&Subscription::pkey_index, 376, 16>,  //
-                                wire::Field<&Subscription::sl, 392, 4>,           //
-                                wire::Field<&Subscription::trusted, 399, 1>,      //
-                                wire::Field<&Subscription::global, 400, 128>>;
+                                wire::Field<&Subscription::pkey_index, 352, 16>,  //
+                                wire::Field<&Subscription::sl, 368, 4>,           //
+                                wire::Field<&Subscription::trusted, 375, 1>,      //
+                                wire::Field<&Subscription::global, 376, 128>>;
 };
 
 // A kind refers only to kinds before it.

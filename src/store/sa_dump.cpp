@@ -50,7 +50,7 @@ struct SubscriptionLine {
     wire::InformInfoRecord record;
     Lid lid;
     std::uint32_t queue_pair = 0;
-    std::uint32_t q_key = 0x8001'0000;
+    std::uint32_t q_key = wire::general_q_key;
     std::uint16_t pkey_index = 0;
     Sl sl;
 
@@ -197,8 +197,7 @@ struct Reading {
     void add_service(const Image& image) { found.emplace_back(Service{wire::decode<wire::ServiceRecord>(image)}); }
     void add_subscription(const Image& image) {
         const auto line = wire::decode<SubscriptionLine>(image);
-        found.emplace_back(
-            Subscription{line.record.subscriber.guid, line.record.info, line.queue_pair, line.pkey_index, line.sl});
+        found.emplace_back(Subscription{line.record.subscriber.guid, line.record.info, line.pkey_index, line.sl});
     }
     void add_aliases(const Image& image) {
         const auto line = wire::decode<AliasLine>(image);
@@ -252,7 +251,7 @@ public:
     void operator()(const Subscription& subscription) {
         const SubscriptionLine line{.record = {{subnet_prefix_, subscription.port}, 0, subscription.info},
                                     .lid = lids_[subscription.port],
-                                    .queue_pair = subscription.queue_pair,
+                                    .queue_pair = subscription.info.queue_pair,
                                     .pkey_index = subscription.pkey_index,
                                     .sl = subscription.sl};
         rest_ += line_of(subscription_title, subscription_items, image_of(line));

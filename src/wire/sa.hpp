@@ -34,6 +34,9 @@ struct SaHeader {
 
 inline constexpr std::size_t sa_header_size = SaHeader::Layout::bytes;
 
+// Of queue pair 1, on every port.
+inline constexpr std::uint32_t general_q_key = 0x8001'0000;
+
 // The room that a record takes in a table.
 template <HasLayout Record>
 inline constexpr std::size_t padded_size = (Record::Layout::bytes + 7) / 8 * 8;

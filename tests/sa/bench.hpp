@@ -88,7 +88,7 @@ protected:
         publish();
     }
 
-    void deliver(std::string_view from, wire::Bytes bytes) { administrator.receive({{lid(from), 1}, bytes}); }
+    void deliver(std::string_view from, wire::Bytes bytes) { administrator.receive({{lid(from), 77}, bytes}); }
 
     template <class Record>
     SaAnswer<Record> exchange(std::string_view from, wire::Bytes bytes) {

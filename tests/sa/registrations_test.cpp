@@ -47,7 +47,6 @@ protected:
                 .subscribe = 1,
                 .type = 0xFFFF,
                 .number = static_cast<std::uint16_t>(trap),
-                .queue_pair = 77,
                 .producer = 0xFF'FFFF};
     }
     // Answers each Report, and returns their trap numbers.
@@ -180,11 +179,10 @@ TEST_F(Registrations, ARequestThatComesTwiceActsOnce) {
     EXPECT_THAT(table<MemberRecord>("b"), SizeIs(1));
 }
 
-TEST_F(Registrations, ServicesEndWithTheirLeaseAndAreGuardedByTheirKey) {
+TEST_F(Registrations, ServicesEndWithTheirLeaseAndKeepTheirKeySecret) {
     ServiceRecord locked = service("b", 1, 10);
     locked.key[0] = 42;
     EXPECT_TRUE(ask("b", Method::set, locked, whole_service).ok());
-    EXPECT_EQ(ask("b", Method::set, service("b", 1), whole_service).status, refusal::denied);
     loop.run_for(6s);
     EXPECT_EQ(table<ServiceRecord>("c").at(0).lease_seconds, 4U);
     EXPECT_EQ(table<ServiceRecord>("c").at(0).key[0], 0);

@@ -172,7 +172,7 @@ TEST_F(Hosts, JoinAtTheCostOfTheBlocksThatChange) {
 TEST_F(Hosts, KeepTheirGroupThroughTheLossOfEachSwitchAndCable) {
     for (const char* recipe : {"fattree3 4", "torus 3x3 1"}) {
         hosts.clear();
-        make(recipe, {});
+        make(recipe);
         start();
         join_everyone();
         const auto expect_no_loop = [&] {
@@ -198,6 +198,34 @@ TEST_F(Hosts, KeepTheirGroupThroughTheLossOfEachSwitchAndCable) {
         }
         EXPECT_EQ(master->log.count("E2201"), 0U);
         EXPECT_EQ(cluster->faults(), "");
+    }
+}
+
+TEST_F(Hosts, GetNoPacketTwiceWhileASwitchThatTakesNoWritesHoldsAnOldTree) {
+    make("ring 5 1", {});
+    start();
+    join_everyone();
+    for (const PortRef host : hosts) {
+        const NodeId near = cluster->fabric[host].cable.node;
+        const PortRef cable{near, PortNum{cluster->topology()[near].ports.size() - 1}};
+        for (const PortRef other : std::span(hosts).subspan(1)) {
+            const NodeId frozen = cluster->fabric[other].cable.node;
+            cluster->fabric.cut(cable);
+            cluster->loop.run_for(10min);
+            cluster->fabric.silence(frozen);
+            cluster->fabric.restore(cable);
+            cluster->loop.run_for(30s);
+            // What that switch does with its own host's packets is out of anyone's hands.
+            for (const PortRef from : hosts) {
+                if (from == other) continue;
+                ASSERT_THAT(cluster->fabric.send_data({.from = from, .to = broadcast}).receivers,
+                            testing::IsSubsetOf(hosts));
+            }
+            cluster->fabric.silence(frozen, false);
+            cluster->loop.run_for(10min);
+            join_everyone();
+            expect_delivery(broadcast, hosts, hosts);
+        }
     }
 }
 
@@ -281,7 +309,7 @@ TEST_F(Hosts, HaveTheirAliasesWrittenAndTheirTablesReadOnce) {
     EXPECT_EQ(ask(hosts[1], Method::get, wanted, 0x7)->map, planted);
     const std::uint64_t before = cluster->fabric.statistics().smps;
     EXPECT_THAT(ask(hosts[1], Method::get_table, wire::ArbitrationRecord{wanted.lid, PortNum{1}}, 0x3).records,
-                SizeIs(2));
+                SizeIs(4));
     EXPECT_EQ(cluster->fabric.statistics().smps, before);
 }
 

@@ -32,7 +32,7 @@ Registrations one_of_each() {
         Group{{.mgid = mgid, .q_key = 0xB1B, .mlid = Lid{0xC001}, .mtu = wire::exactly(Mtu::bytes2048), .scope = 2}},
         Membership{.mgid = mgid, .member = host, .join_state = 9}, Service{service},
         Subscription{
-            .port = host, .info = {.generic = 1, .subscribe = 1, .number = 64}, .queue_pair = 72, .sl = Sl{3}}};
+            .port = host, .info = {.generic = 1, .subscribe = 1, .number = 64, .queue_pair = 72}, .sl = Sl{3}}};
 }
 
 class StateFolder : public testing::Test {

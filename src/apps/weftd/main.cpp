@@ -48,8 +48,13 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
     FolderStorage storage(config->cache_folder, threads.disk(), log);
     if (!config->registrations.empty()) storage.import_dump(config->registrations, config->files.registrations);
     DumpWriter dumps(log);
+    const Log stored_log([&](Severity severity, std::string_view line) {
+        output.write(severity, line);
+        const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+        if (severity != Severity::debug) storage.save_event({now, severity, std::string(line)});
+    });
     bool succeeded = false;
-    Daemon daemon(threads.loops(), transport, storage, config, log, [&](bool success) {
+    Daemon daemon(threads.loops(), transport, storage, config, stored_log, [&](bool success) {
         succeeded = success;
         threads.stop();
     });

@@ -12,6 +12,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Wno-mi
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these inside the standard library's own headers once it has inlined them.
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+    # It takes every file of a unity build for a header.
+    add_compile_options(-Wno-subobject-linkage)
 else()
     # libstdc++ 12 calls its own deprecated functions.
     add_compile_options(-Wno-deprecated-declarations -Wshadow-all -Wno-shadow-field)

@@ -55,34 +55,35 @@ Indexed<SwitchId, std::uint64_t> switch_ids(const Topology& topology, const Guid
 
 }  // namespace
 
-Result<Routes, Refusal> route_min_hop(const Topology& topology, const RoutingOptions& options) {
-    const SwitchGraph graph(topology);
-    Routes routes{.method = "shortest paths"};
-    const PortSettings settings(graph, options, routes.warnings);
+WayFinder shortest_ways(const SwitchGraph& graph, const HopWeights& weights) {
+    return [&graph, &weights](SwitchId target, Ways& ways) { ways.find_shortest(graph, target, weights); };
+}
 
-    // On a tree, shortest paths between switches close loops that the hosts' paths do not. So wherever it lengthens no
-    // path between hosts, keep to the tree's order.
+WayFinder shortest_ways_in_a_tree(const SwitchGraph& graph, const HopWeights& weights) {
     const TreeLevels levels = find_levels(graph, all_hosts(graph));
-    const bool keeps_order = levels.objection.empty() && !options.allow_credit_loops;
-    const UpDown up_down(graph, tree_order(graph, levels), settings.weights);
-    Ways shortest(graph);
-    const auto find_shortest = [&](SwitchId target, Ways& ways) {
-        ways.find_shortest(graph, target, settings.weights);
-    };
-    const auto find_ordered = [&](SwitchId target, Ways& ways) {
+    if (!levels.objection.empty()) return nullptr;
+    return [&graph, &weights, up_down = UpDown(graph, tree_order(graph, levels), weights), shortest = Ways(graph)](
+               SwitchId target, Ways& ways) mutable {
         up_down.find_ways(target, ways);
         if (graph.host_count(target) == 0) return;
-        find_shortest(target, shortest);
+        shortest.find_shortest(graph, target, weights);
         if (std::ranges::any_of(graph.switches(), [&](SwitchId id) {
                 return graph.host_count(id) > 0 && ways.cost(id) != shortest.cost(id);
             }))
             std::swap(ways, shortest);
     };
-    if (keeps_order) {
-        routes.tables = balance_ports(graph, settings, find_ordered);
+}
+
+Result<Routes, Refusal> route_min_hop(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    Routes routes{.method = "shortest paths"};
+    const PortSettings settings(graph, options, routes.warnings);
+    if (const WayFinder in_order = shortest_ways_in_a_tree(graph, settings.weights);
+        in_order && !options.allow_credit_loops) {
+        routes.tables = balance_ports(graph, settings, in_order);
         if (complete_routes(graph, routes)) return routes;
     }
-    routes.tables = balance_ports(graph, settings, find_shortest);
+    routes.tables = balance_ports(graph, settings, shortest_ways(graph, settings.weights));
     // The verifier has the last word, and shows the loop.
     if (!complete_routes(graph, routes))
         routes.backbones = {UpDown(graph, order_from(graph, central_switches(graph))).parents()};

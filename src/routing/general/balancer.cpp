@@ -132,6 +132,12 @@ void Balancer::polish(Layers& layers, unsigned passes, const Stage& stage) {
     shift_flows_ = std::vector<std::uint16_t>();
 }
 
+std::size_t Balancer::pass_size() const {
+    double hops = 1;  // of one route to each host
+    for (const ChannelId channel : graph_->channels()) hops += tolls_.flows(channel);
+    return static_cast<std::size_t>(hops) * graph_->channel_count();
+}
+
 double Balancer::congestion() const {
     double total = 0;
     for (const ChannelId channel : graph_->channels()) {

@@ -33,8 +33,8 @@ public:
     [[nodiscard]] const Tolls& tolls() const { return tolls_; }
     // The tolls that all flows pay. Lower is better.
     [[nodiscard]] double congestion() const;
-    // How many channels one pass looks at.
-    [[nodiscard]] std::size_t pass_size() const { return targets_.size() * graph_->channel_count(); }
+    // About how many hops one pass looks at.
+    [[nodiscard]] std::size_t pass_size() const;
 
 private:
     struct Target {

@@ -12,8 +12,8 @@ namespace {
 
 using Escape = Balancer::Escape;
 
-// Passes that only improve a routing stop at this many channels looked at: about a second.
-constexpr std::size_t improvement_allowance = 100'000'000;
+// Passes that only improve a routing stop at this many hops looked at: under a second.
+constexpr std::size_t improvement_allowance = 40'000'000;
 constexpr std::size_t polishing_passes = 3;
 // Lanes oblige every application to ask for its SL, so they must earn that.
 constexpr double least_gain_from_lanes = 0.99;
@@ -97,12 +97,15 @@ Routes route_general(const SwitchGraph& graph, const RoutingOptions& options) {
             best = std::move(candidate);
     };
     if (mesh) consider(make_safe(graph, wish, Walls::within(*mesh, 1).layers(1), options));
-    if (!mesh || !mesh->damage().empty()) consider(make_safe(graph, wish, layers_around(graph, backbone, 1), options));
+    if (!mesh || (!mesh->damage().empty() && wish.pass_size() < improvement_allowance / polishing_passes))
+        consider(make_safe(graph, wish, layers_around(graph, backbone, 1), options));
 
     if (const unsigned lanes = options.qos ? common_lanes(graph) : 1; lanes > 1) {
-        std::optional<Candidate> ordered = mesh ? in_dimension_order(*mesh, lanes, options) : std::nullopt;
-        consider(ordered ? *std::move(ordered)
-                         : make_safe(graph, wish, layers_around(graph, backbone, lanes), options));
+        // On a grid, lanes gain nothing unless dimension order fits them.
+        if (!mesh)
+            consider(make_safe(graph, wish, layers_around(graph, backbone, lanes), options));
+        else if (std::optional<Candidate> ordered = in_dimension_order(*mesh, lanes, options))
+            consider(*std::move(ordered));
     }
     return std::move(*best).finish(mesh ? mesh->description() : describe_dragonfly(graph).value_or("irregular fabric"));
 }

@@ -51,7 +51,7 @@ public:
         for (const auto& pairs : pairs_by_distance_)
             for (const Pair& pair : pairs) {
                 stage.reached(placed++, total);
-                std::optional<std::size_t> lane = first_fit(turns_between(pair));
+                std::optional<std::size_t> lane = best_fit(turns_between(pair));
                 if (!lane && leftovers == Leftovers::give_up) return false;
                 all_fit = all_fit && lane;
                 if (!lane) lane = most_welcoming(turns_);
@@ -102,12 +102,18 @@ private:
             }
     }
 
-    // A lane that already holds every turn costs nothing, even if it is not the first.
-    std::optional<std::size_t> first_fit(std::span<const Turn> turns) {
+    // Lanes that lack the fewest of the turns come first, which leaves the most room for later pairs.
+    std::optional<std::size_t> best_fit(std::span<const Turn> turns) {
         std::vector<TurnGraph>& lanes = layers_.turns;
-        for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-            if (std::ranges::all_of(turns, [&](Turn turn) { return lanes[lane].has(turn.from, turn.to); })) return lane;
-        for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+        by_lack_.clear();
+        for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+            const auto lacking =
+                std::ranges::count_if(turns, [&](Turn turn) { return !lanes[lane].has(turn.from, turn.to); });
+            if (lacking == 0) return lane;
+            by_lack_.emplace_back(lacking, lane);
+        }
+        std::ranges::sort(by_lack_);
+        for (const auto& [lacking, lane] : by_lack_)
             if (lanes[lane].try_add_all(turns)) return lane;
         return std::nullopt;
     }
@@ -130,6 +136,7 @@ private:
     std::vector<std::vector<Pair>> pairs_by_distance_;
     std::vector<std::size_t> pair_counts_;  // by lane
     std::vector<Turn> turns_;
+    std::vector<std::pair<std::size_t, std::size_t>> by_lack_;
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ bool add_tree_turns(const SwitchGraph& graph, const SpanningTree& tree, TurnGrap
 // `count` lanes that each hold the turns of the backbone alone.
 Layers layers_around(const SwitchGraph& graph, SpanningTree backbone, unsigned count);
 
-// Puts the routes between each two switches, in both directions, in the first lane that stays free of cycles, and then
+// Puts the routes between each two switches, in both directions, in a lane that stays free of cycles, and then
 // evens out the lanes in use. Lanes that stay empty are dropped. False if some pair fits nowhere; with `place_anyway`
 // such a pair still gets a lane, though its turns do not.
 enum class Leftovers : std::uint8_t { give_up, place_anyway };

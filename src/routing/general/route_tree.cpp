@@ -143,7 +143,8 @@ void RouteTree::offer(ChannelId channel, float cost) {
 void RouteTree::offer_around(SwitchId at, const Tolls& tolls) {
     for (const ChannelId back : graph_.channels(at)) {
         const Channel& hop = graph_[back];
-        if (const float cost = costs_[at] + tolls(hop.reverse, exits_[at]); cost < costs_[hop.to] && !has_route(hop.to))
+        if (has_route(hop.to)) continue;
+        if (const float cost = costs_[at] + tolls(hop.reverse, exits_[at]); cost < costs_[hop.to])
             offer(hop.reverse, cost);
     }
 }

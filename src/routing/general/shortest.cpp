@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
-#include "routing/general/route_tree.hpp"
 #include "routing/mesh/dimension_order.hpp"
+#include "routing/min_hop.hpp"
 #include "routing/port_balancer.hpp"
 
 namespace weft {
@@ -80,10 +80,23 @@ private:
     Indexed<SwitchId, unsigned> senders_;
 };
 
+// Traffic to a switch is light, and needs no turns or lanes of its own if it follows a host's.
+void follow_hosts(const SwitchGraph& graph, ForwardingTables& tables) {
+    for (const SwitchId home : graph.switches()) {
+        const std::span<const Destination> all = graph.destinations(home);
+        const auto host = std::ranges::find_if(all, &Destination::is_host);
+        for (const Destination& other : all)
+            for (const Lid lid : other.lids())
+                if (!other.is_host && host != all.end())
+                    for (const SwitchId at : graph.switches())
+                        if (at != home) tables[at].set(lid, tables[at][host->lid]);
+    }
+}
+
 enum class PathFor : std::uint8_t { each_lid, each_switch };
 
 ForwardingTables spread(const SwitchGraph& graph, const RoutingOptions& options, const PortSettings& settings,
-                        PathFor path_for) {
+                        PathFor path_for, const WayFinder& find_ways) {
     const Stage stage{options, "spreading shortest paths"};
     Spreader spreader(graph);
     Ways ways(graph);
@@ -91,64 +104,47 @@ ForwardingTables spread(const SwitchGraph& graph, const RoutingOptions& options,
     for (const Destination& destination : settings.order) {
         stage.reached(&destination - settings.order.data(), settings.order.size());
         if (std::exchange(target, destination.at.id) != destination.at.id) {
-            ways.find_shortest(graph, target, settings.weights);
+            find_ways(target, ways);
             if (path_for == PathFor::each_switch) spreader.narrow(ways);
         }
         spreader.route(ways, destination, destination.is_host && !settings.ignored[destination.id]);
     }
-    return std::move(spreader).tables();
+    ForwardingTables tables = std::move(spreader).tables();
+    follow_hosts(graph, tables);
+    return tables;
 }
 
-ForwardingTables by_port_order(const SwitchGraph& graph, const PortSettings& settings) {
+ForwardingTables by_port_order(const SwitchGraph& graph, const PortSettings& settings, const WayFinder& find_ways) {
     return balance_ports(graph, settings, [&](SwitchId target, Ways& ways) {
-        ways.find_shortest(graph, target, settings.weights);
+        find_ways(target, ways);
         ways.narrow(graph, [&](std::span<const ChannelId> choices) {
             return std::ranges::min(choices, {}, [&](ChannelId id) { return settings.search_positions[id]; });
         });
     });
 }
 
-void erase_routes_to_bare_switches(const SwitchGraph& graph, ForwardingTables& tables) {
-    std::vector<Destination> bare;
-    std::ranges::copy_if(graph.destinations(), std::back_inserter(bare),
-                         [&](const Destination& destination) { return graph.host_count(destination.at.id) == 0; });
-    for (const SwitchId at : graph.switches())
-        for (const Destination& destination : bare)
-            for (const Lid lid : destination.lids())
-                if (at != destination.at.id) tables[at].set(lid, no_port);
-}
-
-void erase_what_no_host_uses(const SwitchGraph& graph, ForwardingTables& tables) {
-    RouteTree tree(graph);
-    for (const Destination& destination : graph.destinations())
-        for (const Lid lid : destination.lids()) {
-            tree.read(destination.at.id, tables, lid);
-            Indexed<SwitchId, bool> used(graph.switch_slots());
-            for (const SwitchId at : tree.order() | std::views::reverse)
-                if (used[at] || graph.host_count(at) > 0)
-                    used[graph[tree.exit(at)].to] = true;
-                else
-                    tables[at].set(lid, no_port);
-        }
-}
-
-// In a tree, shortest paths to and from switches without hosts close loops that the hosts' paths do not, so those give
-// way first.
-std::optional<Routes> on_one_lane(const SwitchGraph& graph, const ForwardingTables& tables) {
-    Routes routes{.tables = tables};
+// Complete routes on one lane, or else tables that hold a credit loop there.
+Result<Routes, ForwardingTables> try_one_lane(const SwitchGraph& graph, const PortSettings& settings,
+                                              const std::function<ForwardingTables(const WayFinder&)>& fill) {
+    if (const WayFinder in_order = shortest_ways_in_a_tree(graph, settings.weights))
+        if (Routes routes{.tables = fill(in_order)}; complete_routes(graph, routes)) return routes;
+    Routes routes{.tables = fill(shortest_ways(graph, settings.weights))};
     if (complete_routes(graph, routes)) return routes;
-    if (std::ranges::all_of(graph.switches(), [&](SwitchId id) { return graph.host_count(id) > 0; }))
-        return std::nullopt;
-    for (const auto erase : {erase_routes_to_bare_switches, erase_what_no_host_uses}) {
-        erase(graph, routes.tables);
-        if (complete_routes(graph, routes)) return routes;
-    }
-    return std::nullopt;
+    return std::move(routes.tables);
 }
 
-Routes safe_or_not(const SwitchGraph& graph, ForwardingTables tables) {
-    std::optional<Routes> safe = on_one_lane(graph, tables);
-    return safe ? *std::move(safe) : Routes{.tables = std::move(tables), .backbones = {central_tree(graph)}};
+Result<Routes, ForwardingTables> balanced(const SwitchGraph& graph, const RoutingOptions& options,
+                                          const PortSettings& settings, PathFor path_for) {
+    return try_one_lane(graph, settings,
+                        [&](const WayFinder& ways) { return spread(graph, options, settings, path_for, ways); });
+}
+
+Result<Routes, ForwardingTables> in_port_order(const SwitchGraph& graph, const PortSettings& settings) {
+    return try_one_lane(graph, settings, [&](const WayFinder& ways) { return by_port_order(graph, settings, ways); });
+}
+
+Routes safe_or_not(const SwitchGraph& graph, Result<Routes, ForwardingTables> paths) {
+    return paths ? *std::move(paths) : Routes{.tables = paths.error(), .backbones = {central_tree(graph)}};
 }
 
 // The lanes that an engine may use, and the search for the fewest that its tables need.
@@ -159,16 +155,16 @@ public:
 
     [[nodiscard]] unsigned lanes() const { return common_ - std::min<unsigned>(common_, first_.value()); }
 
-    [[nodiscard]] std::optional<Routes> fit(const ForwardingTables& tables) const {
+    [[nodiscard]] std::optional<Routes> fit(Result<Routes, ForwardingTables> paths) const {
         if (lanes() == 0) return std::nullopt;
-        if (std::optional<Routes> routes = on_one_lane(graph_, tables)) {
-            routes->lanes = Shared(Lanes{.first = first_.value(), .multicast_level = Sl{first_.value()}});
-            return routes;
+        if (paths) {
+            paths->lanes = Shared(Lanes{.first = first_.value(), .multicast_level = Sl{first_.value()}});
+            return *std::move(paths);
         }
         if (lanes() == 1) return std::nullopt;
         Layers layers = layers_around(graph_, central_tree(graph_), 1);
         layers.turns.resize(lanes(), TurnGraph(graph_));
-        return fit(tables, std::move(layers));
+        return fit(paths.error(), std::move(layers));
     }
 
     [[nodiscard]] std::optional<Routes> fit(const ForwardingTables& tables, Layers layers) const {
@@ -219,15 +215,15 @@ Result<Routes, Refusal> route_sssp(const Topology& topology, const RoutingOption
     const SwitchGraph graph(topology);
     Diagnostics warnings;
     const PortSettings settings(graph, options, warnings);
-    return described(safe_or_not(graph, spread(graph, options, settings, PathFor::each_lid)), "balanced shortest paths",
-                     std::move(warnings));
+    return described(safe_or_not(graph, balanced(graph, options, settings, PathFor::each_lid)),
+                     "balanced shortest paths", std::move(warnings));
 }
 
 Result<Routes, Refusal> route_dor(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
     Diagnostics warnings;
     const PortSettings settings(graph, options, warnings);
-    return described(safe_or_not(graph, by_port_order(graph, settings)), "shortest paths in the order of ports",
+    return described(safe_or_not(graph, in_port_order(graph, settings)), "shortest paths in the order of ports",
                      std::move(warnings));
 }
 
@@ -236,7 +232,7 @@ Result<Routes, Refusal> route_dfsssp(const Topology& topology, const RoutingOpti
     Diagnostics warnings;
     const PortSettings settings(graph, options, warnings);
     const Budget budget(graph, options, Vl{});
-    std::optional<Routes> routes = budget.fit(spread(graph, options, settings, PathFor::each_lid));
+    std::optional<Routes> routes = budget.fit(balanced(graph, options, settings, PathFor::each_lid));
     if (!routes) return budget.refusal();
     return described(*std::move(routes), "balanced shortest paths", std::move(warnings));
 }
@@ -256,8 +252,8 @@ Result<Routes, Refusal> route_lash(const Topology& topology, const RoutingOption
                             "If the fabric should be one, look for a cable that joins the wrong switches."});
     }
     // Paths in the order of ports share more turns, and so need fewer lanes, but are not balanced.
-    std::optional<Routes> routes = budget.fit(spread(graph, options, settings, PathFor::each_switch));
-    if (!routes) routes = budget.fit(by_port_order(graph, settings));
+    std::optional<Routes> routes = budget.fit(balanced(graph, options, settings, PathFor::each_switch));
+    if (!routes) routes = budget.fit(in_port_order(graph, settings));
     if (!routes) return budget.refusal();
     return described(*std::move(routes), "one shortest path for each pair of switches", std::move(warnings));
 }

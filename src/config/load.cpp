@@ -94,6 +94,11 @@ private:
     void read_options() {
         const bool named = places_.contains("-F, --config");
         parse(config_.files.options, named ? IfAbsent::refuse : IfAbsent::fine, options_limit, [&](Source& source) {
+            if (trimmed(source.text()).empty() && source.name() != "/dev/null")
+                source.report({"W5039",
+                               "is empty, so every setting has its default.",
+                               "If it was meant to name partitions or keys, restore it and restart.",
+                               {.file = source.name()}});
             for (const Setting& setting : read_options_file(source, table_))
                 if (const auto applied = apply(setting))
                     places_[setting.option->key] = setting.place;

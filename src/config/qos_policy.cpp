@@ -45,9 +45,9 @@ const QosRule* QosPolicy::rule_for(const PathQuery& query) const {
         if (!allows(rule.service_ids, query.service_id) || !allows(rule.classes, query.qos_class) ||
             !allows(rule.pkeys, pkey))
             continue;
-        const bool from = rule.sources.empty() || any_holds(rule.sources, query.source);
-        const bool to = rule.destinations.empty() || any_holds(rule.destinations, query.destination);
-        if (rule.either_end ? from || to : from && to) return &rule;
+        if ((rule.sources.empty() || any_holds(rule.sources, query.source)) &&
+            (rule.destinations.empty() || any_holds(rule.destinations, query.destination)))
+            return &rule;
     }
     return nullptr;
 }

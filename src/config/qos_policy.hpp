@@ -59,7 +59,7 @@ struct QosLevel {
 // A query matches if it has every criterion that is not empty.
 struct QosRule {
     std::vector<std::size_t> sources, destinations;  // in QosPolicy::groups
-    bool either_end = false;                         // the source or the destination will do
+
     Ranges service_ids, classes, pkeys;
     std::size_t level = 0;
     std::size_t line = 0;

@@ -162,7 +162,8 @@ private:
             source_->report("W5106", head, "sl has no effect while QoS is off.", "Start with -Q, or remove it.");
         partition().sl = sl;
         if (partition().line == 0) partition().line = line_;
-        if (ipoib) add_group(broadcast_gid(partition().pkey), open_->flags, head);
+        // Hosts look for the broadcast group at link-local scope, and OpenSM puts it there whatever the file says.
+        if (ipoib) add_group(broadcast_gid(partition().pkey), {open_->flags.group}, head);
     }
 
     std::size_t partition_by_key(std::string_view name, std::string_view key) {

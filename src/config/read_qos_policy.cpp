@@ -367,7 +367,7 @@ private:
         else if (kind == "pkey")
             rule.pkeys = read_pkeys({criterion.after});
         else {
-            rule.either_end = kind == "source-target-port-guid";
+            // With source-target-port-guid, OpenSM wants both ends in the list, though its manual says either.
             if (kind != "target-port-guid") rule.sources.push_back(policy_.groups.size());
             if (kind != "source-port-guid") rule.destinations.push_back(policy_.groups.size());
             policy_.groups.push_back({.guids = read_ranges({criterion.after}, "a port GUID", UINT64_MAX)});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sm/port_settings.hpp"
+
 namespace weft {
 namespace {
 
@@ -10,7 +12,7 @@ using wire::SlToVl;
 
 constexpr std::size_t most_common = 32;
 
-bool is_uniform(const std::vector<SlToVl>& maps) { return std::ranges::count(maps, maps.front()) == std::ssize(maps); }
+bool is_uniform(std::span<const SlToVl> maps) { return std::ranges::count(maps, maps.front()) == std::ssize(maps); }
 
 bool needs_same_tables(const Lanes& a, const Lanes& b) {
     return a.first == b.first && a.count == b.count && a.multicast_level == b.multicast_level && a.maps == b.maps &&
@@ -70,14 +72,19 @@ Task<> LaneProgrammer::write_all_maps(const std::vector<PortRef>& ports) {
 Task<> LaneProgrammer::write_maps(PortRef port) {
     if (!context_.is_usable(port)) co_return;
     const Maps maps = wanted_maps(port);
-    const Maps held = fabric_[port].tables ? fabric_[port].tables->lane_maps : Maps{};
+    Maps held = fabric_[port].tables ? fabric_[port].tables->lane_maps : Maps{};
     if (held == maps) co_return;
     const bool is_switch = fabric_.topology[port.node].is_switch();
-    const bool at_once = takes_wildcards(port.node) && is_uniform(maps);
-    for (std::size_t input = 0; input < (at_once ? 1 : maps.size()); ++input) {
-        if (!at_once && input < held.size() && held[input] == maps[input]) continue;
-        const std::uint32_t modifier =
-            is_switch ? SlToVl::modifier(PortNum{input}, port.port) | (at_once ? SlToVl::all_inputs : 0) : 0;
+    // Port 0 may want another table for its own packets, and does not mind a moment with the wrong one.
+    if (takes_wildcards(port.node) && is_uniform(std::span(maps).subspan(port.port == management_port ? 1 : 0))) {
+        const std::uint32_t modifier = SlToVl::modifier(management_port, port.port) | SlToVl::all_inputs;
+        const auto reply = co_await context_.smps.set(Target{port.node}, maps.back(), modifier);
+        if (!accept(port, reply.failure, reply.value == maps.back())) co_return;
+        held.assign(maps.size(), maps.back());
+    }
+    for (std::size_t input = 0; input < maps.size(); ++input) {
+        if (input < held.size() && held[input] == maps[input]) continue;
+        const std::uint32_t modifier = is_switch ? SlToVl::modifier(PortNum{input}, port.port) : 0;
         const auto reply = co_await context_.smps.set(fabric_.target_of(port), maps[input], modifier);
         if (!accept(port, reply.failure, reply.value == maps[input])) co_return;
     }
@@ -127,15 +134,15 @@ bool LaneProgrammer::accept(PortRef port, Failure failure, bool as_written) {
 }
 
 unsigned LaneProgrammer::lane_count(PortRef port) const {
-    return port.port == management_port ? wire::lanes_of(fabric_[port].info.operational_vls)
-                                        : fabric_.topology[port].link.lanes;
+    return port.port == management_port ? port0_lanes(context_, port.node) : fabric_.topology[port].link.lanes;
 }
 
 LaneProgrammer::Maps LaneProgrammer::wanted_maps(PortRef port) const {
     const Node& node = fabric_.topology[port.node];
+    const bool differ_by_input = !lanes_->map_choices.empty() || port.port == management_port;
     Maps maps(node.is_switch() ? node.ports.size() : 1,
               wanted_->lane_map(fabric_.topology, port, management_port, lane_count(port)));
-    for (std::size_t input = 1; input < maps.size() && !lanes_->map_choices.empty(); ++input)
+    for (std::size_t input = 1; input < maps.size() && differ_by_input; ++input)
         maps[input] = wanted_->lane_map(fabric_.topology, port, PortNum{input}, lane_count(port));
     return maps;
 }

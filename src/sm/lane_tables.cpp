@@ -66,10 +66,12 @@ wire::SlToVl LaneTables::lane_map(const Topology& topology, PortRef output, Port
     // A host sends each level on the lane on which it receives it.
     const SwitchPort decider =
         node.is_switch() ? SwitchPort{node.switch_id, output.port} : topology[topology[output].end_port].attachment;
+    // The settings of port 0 are for its own packets, and not for those that are forwarded to it.
+    const LaneSettings& chosen = settings(node, std::max(input, output.port));
     wire::SlToVl map;
     for (const Sl level : NumberRange<Sl>(0, 16)) {
         const Vl lane = has_bit(routed_levels_, level) ? lanes_->lane(topology, decider.id, input, decider.port, level)
-                                                       : settings(node, output.port).lane_of_level[level.value()];
+                                                       : chosen.lane_of_level[level.value()];
         map.lanes[level.value()] = lane == discard_lane ? lane : folded(lane, lane_count);
     }
     return map;

@@ -25,6 +25,7 @@ void apply_limits(const Context& context, PortRef port, wire::PortInfo& info) {
     const Config& config = *context.config;
     info.physical_error_threshold = config.physical_error_threshold;
     info.overrun_threshold = config.overrun_threshold;
+    if (port.port == management_port) info.operational_vls = wire::lane_code(port0_lanes(context, port.node));
     if (!config.routing.qos) return;
     const LaneSettings& own = own_lane_settings(config, context.fabric.topology[port.node].type, port.port);
     info.vl_high_limit = own.high_limit.value_or(config.common_lanes.high_limit.value_or(0));
@@ -128,6 +129,10 @@ bool checks_partitions(const Context& context, PortRef port) {
     const PortRef peer = topology[port].peer;
     return context.config->enforcement != Enforcement::off && peer && !topology[peer.node].is_switch() &&
            context.fabric.records[port.node]->switch_info.partition_enforcement_capacity > 0;
+}
+
+unsigned port0_lanes(const Context& context, NodeId node) {
+    return std::min(most_lanes(context, {node, management_port}), wire::lanes_of(context.config->max_operational_vls));
 }
 
 void apply_settings(const Context& context, PortRef port, wire::PortInfo& info) {

@@ -14,6 +14,9 @@ void update_link_traits(Context& context, PortRef end);
 // Whether this is a switch port that faces a host, and is to check its packets.
 bool checks_partitions(const Context& context, PortRef port);
 
+// How many lanes an enhanced port 0 is to use.
+unsigned port0_lanes(const Context& context, NodeId node);
+
 // Lays the wanted settings over what a port has reported. It leaves the port's states alone.
 void apply_settings(const Context& context, PortRef port, wire::PortInfo& info);
 

@@ -75,6 +75,8 @@ TEST(Options, AllMistakesComeInOnePassWithTheirPlaces) {
                       HasSubstr("opensm.conf:4:7"), HasSubstr("opensm.conf:5:11")));
 }
 
+TEST(Options, AnEmptyFileIsPointedOut) { EXPECT_THAT(messages("", options("\n")), HasSubstr("is empty")); }
+
 TEST(Options, MessagesNeverShowAKey) {
     for (const char* text :
          {"m_key 0x5ec7e7z", "m_kye 0x5ec7e7", "sm_key\n0x5ec7e7", "vs_key 0x5ec7e7", "cc_key 0x5ec7e7"})

@@ -47,7 +47,7 @@ TEST(QosPolicy, SimpleRulesMatchByProtocol) {
     EXPECT_EQ(policy.sl({.pkey = Pkey{0x21}}), 6);
     EXPECT_EQ(policy.sl({.pkey = default_pkey}), 7);
     for (const auto& [from, to, sl] :
-         {std::tuple{1, 0x50, 10}, {0x50, 1, 9}, {0x60, 1, 11}, {1, 0x60, 9}, {0x71, 1, 12}, {1, 0x7F, 12}})
+         {std::tuple{1, 0x50, 10}, {0x50, 1, 9}, {0x60, 1, 11}, {1, 0x60, 9}, {0x71, 0x7F, 12}, {1, 0x7F, 9}})
         EXPECT_EQ(policy.sl({port(from), port(to)}), sl) << from << ' ' << to;
 }
 

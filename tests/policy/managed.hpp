@@ -32,6 +32,7 @@ public:
             station().config = loaded->config;
             restart(station());
         }
+        loop.run_for(3s);  // for links that it resets
         expect_calm();
     }
 
@@ -60,6 +61,7 @@ public:
         return fabric.send_data({host(from), fabric.lid(host(to)), sl, Pkey{partition}}).copies(host(to)) == 1;
     }
 
+    const Snapshot& snapshot() { return *station().status().snapshot; }
     Station& station() { return stations.front(); }
     std::size_t logged(std::string_view text) { return station().log.count(text); }
 

@@ -103,7 +103,7 @@ private:
                                            const Variables& variables) {
         Words command{name, "-f", "log"};
         if (std::ranges::count(options, "-F") == 0)
-            command.insert(command.end(), {"-F", folder_.write("empty.conf", "")});
+            command.insert(command.end(), {"-F", folder_.write("empty.conf", "#")});
         command.insert(command.end(), options.begin(), options.end());
         return start(node, command, variables);
     }

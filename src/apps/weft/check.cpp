@@ -82,9 +82,9 @@ void print_rules(const Config& config, const Topology& topology) {
         if (!rule.sources.empty()) ends.push_back("from " + counted(sources[index], "port"));
         if (!rule.destinations.empty()) ends.push_back("to " + counted(destinations[index], "port"));
         if (ends.empty()) ends.emplace_back("between any ports");
-        fmt::print("  line {}: SL {} {}{}{}{}\n", rule.line, policy.level_of(&rule).sl,
-                   fmt::join(ends, rule.either_end ? " or " : " "), rule.service_ids.empty() ? "" : ", by service ID",
-                   rule.classes.empty() ? "" : ", by QoS class", rule.pkeys.empty() ? "" : ", by P_Key");
+        fmt::print("  line {}: SL {} {}{}{}{}\n", rule.line, policy.level_of(&rule).sl, fmt::join(ends, " "),
+                   rule.service_ids.empty() ? "" : ", by service ID", rule.classes.empty() ? "" : ", by QoS class",
+                   rule.pkeys.empty() ? "" : ", by P_Key");
         ++index;
     }
     fmt::print("  otherwise: SL {}\n", policy.level_of(nullptr).sl);

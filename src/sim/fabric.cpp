@@ -63,6 +63,7 @@ World::World(EventLoop& event_loop, const Topology& given, const Settings& chose
 }
 
 void World::refuse(const std::string& what) {
+    if (excuse && excuse()) return void(++statistics.excused);
     const std::string line = printable(what);
     ++statistics.refused;
     if (refusals.size() < most_refusals_kept) refusals.push_back(line);
@@ -168,9 +169,7 @@ void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> level) {
     world_->watchdog.set_service_levels(std::move(level));
 }
 
-void Fabric::excuse_loops_while(std::function<bool()> condition) {
-    world_->watchdog.excuse_while(std::move(condition));
-}
+void Fabric::excuse_while(std::function<bool()> condition) { world_->excuse = std::move(condition); }
 
 std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
 Instant Fabric::next_event() const { return world_->agenda.next(); }

@@ -141,8 +141,6 @@ public:
 
     // For the watchdog, where routes use more than SL 0.
     void set_service_levels(std::function<Sl(PortRef from, Lid to)> level);
-    // A loop that appears while this holds is counted as excused: two masters cannot help it.
-    void excuse_loops_while(std::function<bool()> condition);
     // What the watchdog would say of the live tables, whether it is on or not. Empty if they are sound.
     [[nodiscard]] std::string find_loop() const;
 
@@ -153,6 +151,8 @@ public:
     // Only the first thousand are kept; the observer hears of all.
     [[nodiscard]] const std::vector<std::string>& refusals() const;
     void on_refusal(std::function<void(const std::string&)> observer);
+    // While this holds, a refusal is counted as excused: for what no manager can help, such as a second master.
+    void excuse_while(std::function<bool()> condition);
 
 private:
     std::unique_ptr<World> world_;

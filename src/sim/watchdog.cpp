@@ -178,10 +178,7 @@ void Watchdog::link_activated() {
 void Watchdog::check(std::string_view occasion) {
     const std::string loop = find_loop();
     if (std::exchange(looped_, !loop.empty()) || loop.empty()) return;
-    if (excuse_ && excuse_())
-        ++world_.statistics.excused;
-    else
-        world_.refuse(fmt::format("after {}: {}", occasion, loop));
+    world_.refuse(fmt::format("after {}: {}", occasion, loop));
 }
 
 }  // namespace weft::sim

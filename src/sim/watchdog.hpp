@@ -17,7 +17,6 @@ public:
     explicit Watchdog(World& world) : world_(world) {}
 
     void set_service_levels(ServiceLevels levels) { levels_ = std::move(levels); }
-    void excuse_while(std::function<bool()> condition) { excuse_ = std::move(condition); }
     void table_written(NodeId node);
     void link_activated();
 
@@ -29,7 +28,6 @@ private:
 
     World& world_;
     ServiceLevels levels_;
-    std::function<bool()> excuse_;
     bool looped_ = false;
     bool check_due_ = false;
 };

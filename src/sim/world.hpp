@@ -64,6 +64,7 @@ public:
     Statistics statistics;
     std::vector<std::string> refusals;
     std::function<void(const std::string&)> refusal_observer;
+    std::function<bool()> excuse;
     std::function<void(PortRef)> reregister_observer;
 };
 

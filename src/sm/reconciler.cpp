@@ -33,6 +33,9 @@ struct PlanningJob {
         for (const SwitchId id : frozen) mixed.tables[id] = installed[id];
         const Verdict verdict = verify(topology, mixed);
         frozen_tables_loop = verdict.looping_routes > 0 || (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
+        // The waves must be safe without the writes that those switches will not take.
+        mixed.turns = nullptr;
+        if (!frozen_tables_loop) (*plan)->transition = plan_transition(topology, installed, mixed);
     }
 };
 
@@ -70,6 +73,10 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     multicast_.survey();
     co_await tables_.read_unknown_tables();
     if (awaits_a_switch()) co_return Outcome::unfinished;
+    if (fabric_.needs_plan) {
+        const bool blocked = co_await tables_.block_routes_to_strangers();
+        if (!blocked) co_return Outcome::unfinished;
+    }
 
     // Routing is computed on another thread while the ports get their keys and addresses.
     Transition transition;

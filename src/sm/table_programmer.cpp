@@ -65,6 +65,26 @@ Task<> TableProgrammer::read_blocks(SwitchId id, ForwardingTable& table, Progres
     }
 }
 
+Task<bool> TableProgrammer::block_routes_to_strangers() {
+    const Topology& topology = fabric_.topology;
+    Transition transition(1);
+    for (const SwitchId id : topology.switches()) {
+        if (!fabric_.knowledge[id].current || !context_.is_usable(id)) continue;
+        ForwardingTable table = fabric_.installed[id];
+        for (const PortNum number : topology.node_of(id).external_ports()) {
+            const PortRef port = topology.port_of({id, number});
+            if (topology[port].peer || fabric_[port].info.state != wire::PortState::active) continue;
+            for (const Lid lid : NumberRange<Lid>(1, table.entries().size())) {
+                const EndPortId owner = topology.owner_of(lid);
+                if (table[lid] == number && owner && owner != topology[port].delivers_to) table.set(lid, no_port);
+            }
+        }
+        for (const std::size_t index : table.differing_blocks(fabric_.installed[id]))
+            transition[0].writes.push_back({id, static_cast<decltype(BlockWrite::index)>(index), table.block(index)});
+    }
+    co_return co_await follow(transition);
+}
+
 std::vector<SwitchId> TableProgrammer::unfinished() const {
     std::vector<SwitchId> switches;
     for (const SwitchId id : fabric_.topology.switches()) {
@@ -154,15 +174,7 @@ Task<bool> TableProgrammer::write_switch_info(SwitchId id, Lid top) {
         lose_track(id, reply.failure, "take its switch settings");
         co_return false;
     }
-    if (reply->port_state_changed) {
-        // Had it restarted since its blocks were written, this write would have hidden the usual sign of that.
-        const auto port = co_await context_.smps.get<wire::PortInfo>(Target{node});
-        if (!port || port->lid != fabric_[PortRef{node, management_port}].info.lid) {
-            fabric_.forget_tables({node, management_port});
-            context_.agenda.look_at({node});
-            co_return false;
-        }
-    }
+    if (co_await context_.may_have_restarted(id, *reply)) co_return false;
     fabric_.records[node].edit().switch_info = info;
     co_return true;
 }

@@ -15,6 +15,10 @@ public:
     // Reads what new switches forward, and those whose last write has an unknown outcome.
     Task<> read_unknown_tables();
 
+    // A switch that does not answer still forwards, by tables that no plan can allow for. With no route leading into
+    // it, no loop can pass through it. False if a write failed.
+    Task<bool> block_routes_to_strangers();
+
     // The usable switches whose table is not yet the wanted one.
     [[nodiscard]] std::vector<SwitchId> unfinished() const;
 

@@ -240,7 +240,8 @@ std::optional<Mesh> analyse_mesh(const SwitchGraph& graph) {
         std::ptrdiff_t steps = std::min(total, step_allowance(order.size()));
         total -= steps;
         if (auto mesh = Fitting(neighbours, order, shape.axes, anchor).run(graph, steps)) return mesh;
-        if ((total += steps) <= 0) break;
+        total += steps;
+        if (total <= 0) break;
     }
     return std::nullopt;
 }

@@ -45,17 +45,11 @@ void Context::failed(Target target, Failure failure, std::string_view task, std:
                   "Check that node and its cable, and its M_Key if it has one."});
 }
 
-Task<bool> Context::may_have_restarted(SwitchId id, wire::SwitchInfo reply) {
-    if (!reply.port_state_changed) co_return false;
-    const PortRef self{fabric.topology[id].node, management_port};
-    // The LID of a switch that is still being brought up may have been written since.
-    if (fabric.is_live(id)) {
-        const auto port = co_await smps.get<wire::PortInfo>(Target{self.node});
-        if (port && port->lid == fabric[self].info.lid) co_return false;
-    }
-    fabric.forget_tables(self);
-    agenda.look_at({self.node});
-    co_return true;
+bool Context::may_have_restarted(SwitchId id, const wire::SwitchInfo& reply) {
+    if (!reply.port_state_changed) return false;
+    fabric.forget_tables({fabric.topology[id].node, management_port});
+    agenda.look_at(fabric.target_of(id));
+    return true;
 }
 
 void Context::warn(Target subject, Diagnostic diagnostic) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/log.hpp"
-#include "base/task.hpp"
 #include "sm/agenda.hpp"
 #include "sm/directed_routes.hpp"
 #include "sm/keyring.hpp"
@@ -50,7 +49,7 @@ public:
     void failed(Target target, Failure failure, std::string_view task, std::string_view name = {});
     // A write of SwitchInfo hides the usual sign of a restart, a LinearFDBTop of 0, so ask this of each reply to one.
     // If so, the switch is read again.
-    Task<bool> may_have_restarted(SwitchId id, wire::SwitchInfo reply);
+    bool may_have_restarted(SwitchId id, const wire::SwitchInfo& reply);
     // Says it once for this device or place.
     void warn(Target subject, Diagnostic diagnostic);
     // Such a cable has had its one message.

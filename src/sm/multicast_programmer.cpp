@@ -217,7 +217,7 @@ Task<bool> MulticastProgrammer::write_top(SwitchId id, Lid top) {
     if (!has_top(id) || std::exchange(info.multicast_top, top) == top) co_return true;
     const auto reply = co_await context_.smps.set(fabric_.target_of(id), info);
     if (!succeeded(id, reply.failure, "take the top of its multicast table")) co_return false;
-    if (co_await context_.may_have_restarted(id, *reply)) co_return false;
+    if (context_.may_have_restarted(id, *reply)) co_return false;
     knowledge_[id].ignores_top = reply->multicast_top != top;
     fabric_.records[fabric_.topology[id].node].edit().switch_info.multicast_top = reply->multicast_top;
     co_return true;

@@ -17,7 +17,7 @@ struct PlanningJob {
     std::optional<RoutingOptions> new_options;
     Topology topology;
     ForwardingTables installed;
-    std::vector<SwitchId> frozen;  // they forward between cables, but take no writes
+    std::vector<SwitchId> frozen;  // they forward, but take no writes
 
     std::optional<Result<Plan>> plan;
     bool frozen_tables_loop = false;
@@ -31,11 +31,22 @@ struct PlanningJob {
         if (frozen.empty()) return;
         Routes mixed = routes;
         for (const SwitchId id : frozen) mixed.tables[id] = installed[id];
-        const Verdict verdict = verify(topology, mixed);
-        frozen_tables_loop = verdict.looping_routes > 0 || (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
-        // The waves must be safe without the writes that those switches will not take.
         mixed.turns = nullptr;
+        // With one cable in use, a switch carries only its own traffic once the routes have moved.
+        std::erase_if(frozen, [this](SwitchId id) { return cables_in_use(id) <= 1; });
+        if (!frozen.empty()) {
+            const Verdict verdict = verify(topology, mixed);
+            frozen_tables_loop =
+                verdict.looping_routes > 0 || (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
+        }
+        // The waves must be safe without the writes that those switches will not take.
         if (!frozen_tables_loop) (*plan)->transition = plan_transition(topology, installed, mixed);
+    }
+
+    [[nodiscard]] std::size_t cables_in_use(SwitchId id) const {
+        return std::ranges::count_if(topology.node_of(id).ports, [this](const Port& port) {
+            return port.peer && !port.held_out && !topology[port.peer.node].is_aggregation_node();
+        });
     }
 };
 
@@ -44,11 +55,7 @@ std::vector<SwitchId> frozen_switches(const Context& context) {
     std::vector<SwitchId> frozen;
     for (const Target target : context.quarantine.faulty()) {
         const SwitchId id = topology[target.via].switch_id;
-        if (!id || target.exit != management_port || !topology[id].present) continue;
-        const auto cables = std::ranges::count_if(topology[target.via].ports, [&](const Port& port) {
-            return port.peer && !port.held_out && !topology[port.peer.node].is_aggregation_node();
-        });
-        if (cables > 1) frozen.push_back(id);
+        if (id && target.exit == management_port && topology[id].present) frozen.push_back(id);
     }
     return frozen;
 }

@@ -174,7 +174,7 @@ Task<bool> TableProgrammer::write_switch_info(SwitchId id, Lid top) {
         lose_track(id, reply.failure, "take its switch settings");
         co_return false;
     }
-    if (co_await context_.may_have_restarted(id, *reply)) co_return false;
+    if (context_.may_have_restarted(id, *reply)) co_return false;
     fabric_.records[node].edit().switch_info = info;
     co_return true;
 }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/cluster.hpp"
+#include "support/fabrics.hpp"
 
 namespace weft::test {
 namespace {
@@ -57,6 +58,34 @@ TEST(Found, TwoHostsMayChangePlacesAtAnyMomentOfABringUp) {
         const Topology& believed = *station.status().snapshot->topology;
         const EndPortId host = believed.find_end_port(cluster.fabric[cluster.host(1)].guid);
         EXPECT_EQ(believed[host].lid, cluster.fabric.lid(cluster.host(1))) << readable(moment);
+        EXPECT_EQ(cluster.faults(), "") << readable(moment);
+    }
+}
+
+TEST(Found, NoLoopPassesThroughASwitchThatForwardsButDoesNotAnswer) {
+    for (const bool restart : {false, true})
+        for (const SwitchId id : generated("fattree3 4").switches()) {
+            Cluster cluster("fattree3 4");
+            Station& station = cluster.start();
+            ASSERT_TRUE(cluster.settle());
+            cluster.fabric.silence(cluster.topology()[id].node);
+            cluster.fabric.cut(cluster.port("agg01-00", 3));
+            cluster.fabric.cut(cluster.port("agg00-01", 1));
+            if (restart) cluster.restart(station);
+            cluster.loop.run_for(15s);
+            EXPECT_EQ(cluster.fabric.refusals(), std::vector<std::string>{}) << cluster.topology().name(id);
+        }
+}
+
+TEST(Found, ASwitchMayRestartAtAnyMomentOfATakeover) {
+    Topology topology = generated("ring 4 1");
+    topology.edit(SwitchId{2}).enhanced_port0 = true;
+    for (Duration moment = 0us; moment < 2ms; moment += 50us) {
+        Cluster cluster(topology, {.training_time = 10us, .keep_lids = true, .leftovers = true});
+        cluster.start();
+        cluster.loop.run_for(moment);
+        cluster.fabric.reboot(topology[SwitchId{2}].node, 10us);
+        cluster.loop.run_for(20s);
         EXPECT_EQ(cluster.faults(), "") << readable(moment);
     }
 }

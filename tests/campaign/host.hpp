@@ -66,7 +66,7 @@ private:
                               .queue_pair = 1,
                               .sl = port.info.sm_sl,
                               .pkey_index = port.pkey_index(default_pkey).value_or(0)};
-        agent_->send(manager, sa_request(method, record, components, ++transaction_), {100ms, 3});
+        std::ignore = agent_->send(manager, sa_request(method, record, components, ++transaction_), {100ms, 3});
     }
 
     void take(const Incoming& incoming) {

@@ -19,7 +19,7 @@ protected:
         Mad mad{};
         encode(MadHeader{.mad_class = MadClass::administration, .class_version = 2, .method = method, .transaction = 5},
                mad);
-        host->send({.lid = lid("a"), .queue_pair = 1, .sl = Sl{2}}, mad, wait);
+        EXPECT_EQ(host->send({.lid = lid("a"), .queue_pair = 1, .sl = Sl{2}}, mad, wait), std::errc{});
         loop.run_for(1ms);
     }
 

@@ -374,6 +374,13 @@ Task<bool> Observer::confirm_new_switches() {
 
 Task<> Observer::confirm_switch(NodeId node) {
     if (!context_.is_usable({node, management_port})) co_return;
+    // Another manager may have come and gone since it was read, and writing the old top back would stop its traffic.
+    const auto now = co_await context_.smps.get<SwitchInfo>(Target{node});
+    if (!now || now->linear_top != fabric_.records[node]->switch_info.linear_top) {
+        confirmed_ = false;
+        context_.agenda.look_at({node});
+        co_return;
+    }
     SwitchInfo info = fabric_.records[node]->switch_info;
     info.port_state_changed = true;
     // A switch may hold a top that it would not accept.

@@ -105,9 +105,23 @@ Task<bool> TableProgrammer::follow(const Transition& transition) {
         co_await for_each_concurrently(wave.writes, steps_at_once,
                                        [&](const BlockWrite& write) { return write_wave_block(write, whole); });
         if (!whole) co_return false;
-        if (wave.then_drain) co_await sleep_for(context_.loop, packet_lifetime());
+        if (!wave.then_drain) continue;
+        co_await sleep_for(context_.loop, packet_lifetime());
+        const bool in_place = co_await own_cable_is_in_place();
+        if (!in_place) co_return false;
     }
     co_return true;
+}
+
+// Had it been moved during a long wait, every directed route would end at another switch.
+Task<bool> TableProgrammer::own_cable_is_in_place() {
+    const PortRef peer = fabric_.topology[fabric_.own].peer;
+    if (!peer) co_return true;
+    const auto info = co_await context_.smps.get<wire::NodeInfo>(beyond(fabric_.own));
+    if (info && info->node_guid == fabric_.topology[peer.node].guid) co_return true;
+    context_.agenda.look_at({fabric_.own.node});
+    context_.agenda.look_at(beyond(fabric_.own));
+    co_return false;
 }
 
 Task<> TableProgrammer::write_wave_block(const BlockWrite& write, bool& whole) {

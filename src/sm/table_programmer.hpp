@@ -35,6 +35,7 @@ private:
 
     Task<> read_table(SwitchId id);
     Task<> read_blocks(SwitchId id, ForwardingTable& table, Progress& progress);
+    Task<bool> own_cable_is_in_place();
     Task<> write_wave_block(const BlockWrite& write, bool& whole);
     Task<> finish_switch(SwitchId id);
     Task<> write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Progress& progress);

@@ -164,9 +164,12 @@ Task<> Term::govern() {
             before = context.smps.counters();
         }
         adopt_new_config();
+        const wire::PortState link_before = context.fabric[context.fabric.own].info.state;
         co_await observer.observe();
-        if (!has_link()) {
-            // Another manager may take over while we are cut off.
+        const bool bounced = link_before == wire::PortState::active && context.fabric.own.port != management_port &&
+                             context.fabric[context.fabric.own].info.state < link_before;
+        if (!has_link() || bounced) {
+            // Another manager may take over while we are cut off, or have come and gone.
             office_.begin_anew({});
             co_return;
         }

@@ -90,5 +90,34 @@ TEST(Found, ASwitchMayRestartAtAnyMomentOfATakeover) {
     }
 }
 
+TEST(Found, ASlowDiscoveryDoesNotUndoWhatAnotherManagerDidMeanwhile) {
+    Cluster cluster("ring 4 2");
+    // The first manager waits for this host, while the second brings everything else up and is killed.
+    cluster.fabric.rewrite_replies(cluster.host(7).node, [lost = false](const wire::Smp&, auto& reply) mutable {
+        if (!std::exchange(lost, true)) reply.clear();
+    });
+    cluster.start();
+    cluster.loop.run_for(10ms);
+    Config hasty;
+    hasty.ignore_other_managers = true;
+    Station& second = cluster.start(hasty, cluster.host(4));
+    cluster.loop.run_for(10ms);
+    Cluster::kill(second);
+    EXPECT_FALSE(cluster.loop.run_until([&] { return !cluster.delivers(cluster.host(2), cluster.host(5)); }, 1s));
+    EXPECT_EQ(cluster.faults(), "");
+}
+
+TEST(Found, AMasterWhoseLinkHasBouncedBelievesNothingThatItKnew) {
+    Cluster cluster("ring 4 2");
+    const Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    cluster.fabric.flap(cluster.host(0), 10ms, 1);
+    // As another manager might have, meanwhile.
+    std::ranges::fill(cluster.fabric.edit(cluster.node("sw02")).linear, no_port);
+    cluster.loop.run_for(12s);
+    EXPECT_EQ(station.status().term, 2);
+    EXPECT_EQ(cluster.faults(), "");
+}
+
 }  // namespace
 }  // namespace weft::test

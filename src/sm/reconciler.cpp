@@ -18,6 +18,7 @@ struct PlanningJob {
     Topology topology;
     ForwardingTables installed;
     std::vector<SwitchId> frozen;  // they forward, but take no writes
+    std::vector<SwitchId> unread;  // those of them that forward by a table that was never seen
 
     std::optional<Result<Plan>> plan;
     bool frozen_tables_loop = false;
@@ -36,8 +37,9 @@ struct PlanningJob {
         std::erase_if(frozen, [this](SwitchId id) { return cables_in_use(id) <= 1; });
         if (!frozen.empty()) {
             const Verdict verdict = verify(topology, mixed);
-            frozen_tables_loop =
-                verdict.looping_routes > 0 || (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
+            frozen_tables_loop = std::ranges::find_first_of(frozen, unread) != frozen.end() ||
+                                 verdict.looping_routes > 0 ||
+                                 (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
         }
         // The waves must be safe without the writes that those switches will not take.
         if (!frozen_tables_loop) (*plan)->transition = plan_transition(topology, installed, mixed);
@@ -137,6 +139,10 @@ Task<bool> Reconciler::make_plan(Transition& transition) {
     job->topology = fabric_.topology;
     job->installed = fabric_.installed;
     job->frozen = frozen_switches(context_);
+    for (const SwitchId id : job->frozen)
+        if (fabric_.installed[id].block_count() == 0 && fabric_.switch_info(id).linear_top != Lid{} &&
+            fabric_.is_live(id) && fabric_.topology[id].node != fabric_.own.node)
+            job->unread.push_back(id);
     const Task<> planning = planning_.run([job] { job->run(); });
     co_await planning;
 

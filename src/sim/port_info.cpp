@@ -178,7 +178,10 @@ void serve_port_info(Exchange& exchange) {
     if (!exchange.is_set() && info.m_key_protection != 0 && exchange.request.m_key != info.m_key) info.m_key = 0;
     if (device.hides_extended_speeds && !extended) info.extended_speed_active = info.extended_speed2_active = 0;
     exchange.answer(info);
-    exchange.describes = at;
+    // A read in between does not make a retry of the Set a mistake.
+    const bool set_is_unanswered =
+        port.state >= PortState::armed && exchange.world.history(at).read_at == Instant::max();
+    if (exchange.is_set() || !set_is_unanswered) exchange.describes = at;
 }
 
 }  // namespace weft::sim

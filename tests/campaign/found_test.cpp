@@ -119,5 +119,24 @@ TEST(Found, AMasterWhoseLinkHasBouncedBelievesNothingThatItKnew) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST(Found, ASwitchThatHidesItsTableIsSetAsideAndThenTakenBack) {
+    Cluster cluster("ring 4 2");
+    Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    const NodeId shy = cluster.node("sw02");
+    cluster.fabric.rewrite_replies(shy, [&](const wire::Smp& request, auto& reply) {
+        if (request.header.attribute != wire::LinearBlock::id) return;
+        reply.clear();
+        cluster.fabric.silence(shy);
+    });
+    cluster.restart(station);
+    cluster.loop.run_for(5s);
+    EXPECT_EQ(station.log.count("E1113"), 1);
+    cluster.fabric.rewrite_replies(shy, {});
+    cluster.fabric.silence(shy, false);
+    cluster.loop.run_for(60s);
+    EXPECT_EQ(cluster.faults(), "");
+}
+
 }  // namespace
 }  // namespace weft::test

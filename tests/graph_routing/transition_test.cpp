@@ -131,6 +131,18 @@ TEST_F(Transitions, AreSafeAfterEveryWriteBetweenAnyTwoEngines) {
     EXPECT_GT(drains, 0U);
 }
 
+TEST_F(Transitions, AreSafeWhereASwitchKeepsAnEmptyTable) {
+    for (int round = 0; round < 24 && !HasFailure(); ++round) {
+        SCOPED_TRACE(round);
+        const Topology topology = small_fabric();
+        Routes before = sound_routes("updn", topology), wanted = sound_routes("nue", topology);
+        const SwitchId frozen{random() % topology.switches().size()};
+        before.tables[frozen] = wanted.tables[frozen] = {};
+        wanted.turns = nullptr;
+        rehearse(topology, before.tables, wanted);
+    }
+}
+
 TEST_F(Transitions, LeaveRandomTablesWithoutAddingToTheirLoops) {
     for (int round = 0; round < 6 && !HasFailure(); ++round) {
         const Topology topology = small_fabric();

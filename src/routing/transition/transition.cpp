@@ -86,8 +86,8 @@ Transition advance(Difference& difference, FabricTurns& turns) {
                 continue;
             }
             const SwitchId next = lid.beyond(hop);
-            // A route that works must not move onto one that is not there yet.
-            const bool leads_to_hole = lid.old_hop(at) && lid.old_port(next) == no_port;
+            // A route that works must not move onto one that is not there yet, unless that will never come.
+            const bool leads_to_hole = lid.old_hop(at) && lid.old_port(next) == no_port && lid.is_changed(next);
             if (leads_to_hole && !lid.is_moving(next)) continue;
             needs.turn(hop, lid.is_moving(next) ? lid.new_hop(next) : lid.old_hop(next));
             lid.for_each_sender(at, [&](SwitchId from) { needs.turn(lid.old_hop(from), hop); });

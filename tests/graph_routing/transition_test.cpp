@@ -135,8 +135,11 @@ TEST_F(Transitions, AreSafeWhereASwitchKeepsAnEmptyTable) {
     for (int round = 0; round < 24 && !HasFailure(); ++round) {
         SCOPED_TRACE(round);
         const Topology topology = small_fabric();
-        Routes before = sound_routes("updn", topology), wanted = sound_routes("nue", topology);
         const SwitchId frozen{random() % topology.switches().size()};
+        // The old routes avoid it, and the new ones lead into it.
+        Topology without = topology;
+        without.set_present(frozen, false);
+        Routes before = sound_routes("updn", without), wanted = sound_routes("nue", topology);
         before.tables[frozen] = wanted.tables[frozen] = {};
         wanted.turns = nullptr;
         rehearse(topology, before.tables, wanted);

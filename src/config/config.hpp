@@ -94,6 +94,7 @@ struct Config {
     std::uint8_t link_widths = 255;
     std::uint8_t link_speeds = 15;
     std::uint8_t extended_link_speeds = 31;
+    std::uint8_t fdr10 = 1;  // 0 leaves it, 1 enables it, 2 disables it
     Sl sm_sl;
     bool no_client_reregistration = false;
     bool use_multicast_top = true;

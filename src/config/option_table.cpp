@@ -252,7 +252,8 @@ void add_ports(Table& table, Config& config) {
               "The same for speeds: 1 (SDR), 2 (DDR), 4 (QDR). 15 is all.");
     table.add(live, "force_link_speed_ext", number(config.extended_link_speeds, 0, 31),
               "The same for extended speeds: 1 (FDR), 2 (EDR), 4 (HDR), 8 (NDR). 30 is none, and 31 all.");
-    table.idle(absent, "fdr10", "1", "Ports keep the FDR10 setting that their firmware gives them.");
+    table.add(live, "fdr10", number(config.fdr10, 0, 2),
+              "On Mellanox switch ports that run at QDR or FDR10: 1 enables FDR10, 2 disables it, and 0 leaves it.");
     table.add(live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15), "The service level on which hosts reach the SA.");
     table.add(live, "no_clients_rereg", boolean(config.no_client_reregistration),
               "Never ask hosts to join their groups and register their services again.");

@@ -49,6 +49,7 @@ struct DevicePort {
 
     PortRef cable;  // the far end, which is remembered while the cable is cut
     bool cut = false;
+    bool fdr10_enabled = true;
     LinkRate rate;  // the most that the cable can carry
     // The chance that a management datagram is lost on its way in here; if an attribute is named, only for that.
     double loss = 0;

@@ -1,5 +1,6 @@
 // The subnet management agent inside every device: its queue, its M_Key, and the attributes other than PortInfo.
 #include "sim/exchange.hpp"
+#include "wire/vendor_port_info.hpp"
 
 namespace weft::sim {
 namespace {
@@ -188,15 +189,17 @@ void serve_arbitration(Exchange& exchange) {
     if (block < port.arbitration.size()) exchange.answer(port.arbitration[block]);
 }
 
-// Mellanox's attribute, in which alone FDR10 shows: as supported, enabled and active.
 void serve_vendor_port_info(Exchange& exchange) {
     if (exchange.modifier() >= exchange.device.ports.size()) return exchange.refuse("there is no such port");
     const PortNum number =
         exchange.modifier() == 0 ? exchange.device.end_port(exchange.in.port) : PortNum{exchange.modifier()};
-    const DevicePort& port = exchange.device.ports[number];
+    DevicePort& port = exchange.device.ports[number];
     if (port.rate.speed != Speed::fdr10) return;
-    exchange.payload[7] = exchange.payload[11] = 1;
-    exchange.payload[15] = port.info.link_is_up() && port.info.speed_active == 4 ? 1 : 0;
+    if (const auto asked = exchange.wanted<wire::VendorPortInfo>(); exchange.is_set() && asked.change_speeds != 0)
+        port.fdr10_enabled = asked.fdr10_enabled != 0;
+    exchange.answer(wire::VendorPortInfo{.fdr10_supported = 1,
+                                         .fdr10_enabled = port.fdr10_enabled,
+                                         .fdr10_active = port.info.link_is_up() && port.info.speed_active == 4});
 }
 
 struct Attribute {
@@ -217,7 +220,7 @@ constexpr std::array attributes{
     Attribute{wire::GuidBlock::id, "GUIDInfo", serve_guid_block},
     Attribute{wire::SlToVl::id, "SLtoVLMappingTable", serve_lane_map},
     Attribute{wire::ArbitrationBlock::id, "VLArbitrationTable", serve_arbitration},
-    Attribute{wire::AttributeId{0xFF90}, "ExtendedPortInfo", serve_vendor_port_info}};
+    Attribute{wire::VendorPortInfo::id, "ExtendedPortInfo", serve_vendor_port_info}};
 
 const Attribute* find_attribute(wire::AttributeId id) {
     const auto* found = std::ranges::find(attributes, id, &Attribute::id);

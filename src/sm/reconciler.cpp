@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sm/fdr10_programmer.hpp"
 #include "sm/pkey_programmer.hpp"
 #include "sm/policy_change.hpp"
 
@@ -176,6 +177,8 @@ Task<> Reconciler::prepare_ports() {
     co_await program_pkeys(context_, end_ports);
     co_await program_enforcement(context_, linked_ports);
     co_await ports_.address(end_ports);
+    const Task<> speeds = program_fdr10(context_, linked_ports, policy_is_new_);
+    co_await speeds;
 }
 
 void Reconciler::close_pass() {

@@ -109,6 +109,21 @@ TEST(BringUp, AgreesOnTheLesserMtuAndLaneCountAndSetsTheTimers) {
     EXPECT_EQ(cluster.fabric[cluster.fabric[host].cable.node].switch_info.lifetime, 18);
 }
 
+TEST(BringUp, EnablesOrDisablesFdr10AsTold) {
+    for (const std::uint8_t setting : {0, 1, 2}) {
+        for (const bool before : {false, true}) {
+            Cluster cluster(
+                test::parsed("Ca 1 \"a\"\n[1] \"s\"[1] # lid 0 4xFDR10\n\n"
+                             "vendid=0x2c9\nSwitch 4 \"s\"\n[1] \"a\"[1] # lid 0 4xFDR10\n"));
+            cluster.fabric.edit(cluster.node("s")).ports[PortNum{1}].fdr10_enabled = before;
+            cluster.start({.fdr10 = setting});
+            ASSERT_TRUE(cluster.settle());
+            EXPECT_EQ(cluster.faults(), "");
+            EXPECT_EQ(cluster.fabric[cluster.port("s")].fdr10_enabled, setting == 0 ? before : setting == 1);
+        }
+    }
+}
+
 TEST(BringUp, SurvivesLossDuplicationAndASmallBuffer) {
     Cluster cluster("fattree3 6", {.vl15_buffer = 2, .noise = {.loss = 0.05, .duplication = 0.02}, .watchdog = true});
     const Station& station = cluster.start();

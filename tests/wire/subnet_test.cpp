@@ -5,6 +5,7 @@
 #include "wire/port_info.hpp"
 #include "wire/smp.hpp"
 #include "wire/tables.hpp"
+#include "wire/vendor_port_info.hpp"
 
 namespace weft::test {
 namespace {
@@ -135,6 +136,14 @@ TEST(Layout, OfPortInfo) {
         (&PortInfo::extended_speed_active, IB_PORT_LINK_SPEED_EXT_ACTIVE_F)
         (&PortInfo::extended_speeds_supported, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F)
         (&PortInfo::extended_speeds_enabled, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
+}
+
+TEST(Layout, OfVendorPortInfo) {
+    LayoutCheck<VendorPortInfo>{}
+        (&VendorPortInfo::change_speeds, IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F)
+        (&VendorPortInfo::fdr10_supported, IB_MLNX_EXT_PORT_LINK_SPEED_SUPPORTED_F)
+        (&VendorPortInfo::fdr10_enabled, IB_MLNX_EXT_PORT_LINK_SPEED_ENABLED_F)
+        (&VendorPortInfo::fdr10_active, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F);
 }
 
 TEST(Layout, OfTables) {

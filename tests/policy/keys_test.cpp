@@ -6,7 +6,7 @@
 namespace weft::test {
 namespace {
 
-constexpr const char* tree = "fattree2 2 2 2";
+constexpr const char* keyed_tree = "fattree2 2 2 2";
 
 std::multiset<std::uint64_t> keys_on(Managed& site) {
     std::multiset<std::uint64_t> keys;
@@ -28,7 +28,7 @@ TEST(Keys, AChangeSurvivesAKillAtAnyMoment) {
                                        "m_key_protection_level 2", "m_key_protection_level 2\nm_key_per_port TRUE"}) {
         for (const std::size_t changed_before_kill : {0, 1, 4, 8}) {
             SCOPED_TRACE(fmt::format("{}, killed after {}", settings, changed_before_kill));
-            Managed site(tree);
+            Managed site(keyed_tree);
             site.write(options_path, settings + "\nm_key 0x5ec7e701");
             site.bring_up();
             const auto old_keys = keys_on(site);
@@ -58,7 +58,7 @@ TEST(Keys, AChangeSurvivesAKillAtAnyMoment) {
 }
 
 TEST(Keys, EachPortCanHaveItsOwnAndLoseItAgain) {
-    Managed site(tree);
+    Managed site(keyed_tree);
     site.write(options_path, "m_key 1\nm_key_per_port TRUE\nm_key_protection_level 2\nm_key_lease_period 600");
     site.bring_up();
     const auto keys = keys_on(site);
@@ -80,7 +80,7 @@ TEST(Keys, NoneIsWrittenThatCannotBeSaved) {
     struct FullDisk : Storage {
         Result<Done> save_keys(KeyRecords) override { return Diagnostic{"E9999", "The disk is full."}; }
     };
-    Managed site(tree);
+    Managed site(keyed_tree);
     site.bring_up();
     Cluster::kill(site.station());
     site.station().storage = std::make_unique<FullDisk>();

@@ -25,18 +25,18 @@ Balancer::Balancer(const SwitchGraph& graph, ForwardingTables tables)
         if (hosts_on_[at].empty() && !graph.destinations(at).empty())
             targets_.push_back({at, graph.destinations(at)[0].lid});
 
-    RouteTree tree(graph);
+    SinkTree tree(graph);
     for (const Target& target : hosts()) {
         tree.read(target.at, tables_, target.lid);
         count(target, tree, 1);
     }
 }
 
-void Balancer::write(Lid lid, const RouteTree& tree) {
+void Balancer::write(Lid lid, const SinkTree& tree) {
     for (const SwitchId at : tree.order()) tables_[at].set(lid, (*graph_)[tree.exit(at)].port);
 }
 
-void Balancer::count(const Target& target, const RouteTree& tree, int sign) {
+void Balancer::count(const Target& target, const SinkTree& tree, int sign) {
     if (!target.host) return;
     Indexed<SwitchId, unsigned> senders(graph_->switch_slots());
     const float share = static_cast<float>(sign) / static_cast<float>(host_count_);
@@ -48,7 +48,7 @@ void Balancer::count(const Target& target, const RouteTree& tree, int sign) {
     if (!shift_flows_.empty()) count_shifts(target, tree, sign);
 }
 
-void Balancer::count_shifts(const Target& target, const RouteTree& tree, int sign) {
+void Balancer::count_shifts(const Target& target, const SinkTree& tree, int sign) {
     for (const SwitchId at : tree.order())
         for (ChannelId channel = tree.exit(at); channel; channel = tree.after(channel))
             for (const std::uint32_t host : hosts_on_[at])
@@ -56,7 +56,7 @@ void Balancer::count_shifts(const Target& target, const RouteTree& tree, int sig
 }
 
 void Balancer::regrow(Layers& layers, Escape escape, const Stage& stage) {
-    RouteTree tree(*graph_, &layers);
+    SinkTree tree(*graph_, &layers);
     for (const Target& target : targets_) {
         stage.reached(&target - targets_.data(), targets_.size());
         tree.read(target.at, tables_, target.lid);
@@ -69,7 +69,7 @@ void Balancer::regrow(Layers& layers, Escape escape, const Stage& stage) {
 }
 
 // For flows with these shifts. It is at least the limit for a way that leads back to where it starts.
-float Balancer::cost_of_way(const RouteTree& tree, ChannelId first, std::span<const std::uint32_t> shifts,
+float Balancer::cost_of_way(const SinkTree& tree, ChannelId first, std::span<const std::uint32_t> shifts,
                             float limit) const {
     float cost = 0;
     for (ChannelId channel = first; channel && cost < limit; channel = tree.after(channel)) {
@@ -86,7 +86,7 @@ float Balancer::cost_of_way(const RouteTree& tree, ChannelId first, std::span<co
 }
 
 // From the tips inward, so that each switch decides for all the flows that pass through it.
-void Balancer::move_switches(const Target& target, RouteTree& tree) const {
+void Balancer::move_switches(const Target& target, SinkTree& tree) const {
     const SwitchGraph& graph = *graph_;
     Indexed<SwitchId, std::vector<std::uint32_t>> passing(graph.switch_slots());
     Indexed<SwitchId, bool> decided(graph.switch_slots());
@@ -112,7 +112,7 @@ void Balancer::move_switches(const Target& target, RouteTree& tree) const {
 }
 
 void Balancer::polish(Layers& layers, unsigned passes, const Stage& stage) {
-    RouteTree tree(*graph_, &layers);
+    SinkTree tree(*graph_, &layers);
     if (passes > 0 && graph_->channel_count() * host_count_ <= shift_counter_limit) {
         shift_flows_.resize(graph_->channel_count() * host_count_);
         for (const Target& target : hosts()) {
@@ -150,7 +150,7 @@ double Balancer::congestion() const {
 }
 
 // Each LID shuns the channels of the port's earlier ones.
-void Balancer::add_further_lids(const Target& target, RouteTree& tree) {
+void Balancer::add_further_lids(const Target& target, SinkTree& tree) {
     const EndPort& port = graph_->topology()[graph_->topology().owner_of(target.lid)];
     std::vector<std::pair<ChannelId, float>> penalties;
     for (unsigned offset = 1; offset < 1U << port.lmc; ++offset) {
@@ -166,7 +166,7 @@ void Balancer::add_further_lids(const Target& target, RouteTree& tree) {
 }
 
 ForwardingTables Balancer::finish(Layers& layers) && {
-    RouteTree tree(*graph_, &layers);
+    SinkTree tree(*graph_, &layers);
     Indexed<SwitchId, bool> served(graph_->switch_slots());
     for (const Target& target : targets_) {
         tree.read(target.at, tables_, target.lid);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "routing/general/layers.hpp"
-#include "routing/general/route_tree.hpp"
+#include "routing/general/sink_tree.hpp"
 #include "routing/general/stage.hpp"
 
 namespace weft {
@@ -48,13 +48,13 @@ private:
     [[nodiscard]] std::uint32_t shift(std::uint32_t from, const Target& to) const {
         return *to.host >= from ? *to.host - from : *to.host + host_count_ - from;
     }
-    void write(Lid lid, const RouteTree& tree);
-    void count(const Target& target, const RouteTree& tree, int sign);
-    void count_shifts(const Target& target, const RouteTree& tree, int sign);
-    [[nodiscard]] float cost_of_way(const RouteTree& tree, ChannelId first, std::span<const std::uint32_t> shifts,
+    void write(Lid lid, const SinkTree& tree);
+    void count(const Target& target, const SinkTree& tree, int sign);
+    void count_shifts(const Target& target, const SinkTree& tree, int sign);
+    [[nodiscard]] float cost_of_way(const SinkTree& tree, ChannelId first, std::span<const std::uint32_t> shifts,
                                     float limit) const;
-    void move_switches(const Target& target, RouteTree& tree) const;
-    void add_further_lids(const Target& target, RouteTree& tree);
+    void move_switches(const Target& target, SinkTree& tree) const;
+    void add_further_lids(const Target& target, SinkTree& tree);
 
     const SwitchGraph* graph_;
     ForwardingTables tables_;

@@ -24,7 +24,7 @@ Layers layers_of(const SwitchGraph& graph, const Routes& routes, unsigned lanes_
 std::optional<ForwardingTables> mended_tables(const SwitchGraph& graph, const Routes& routes, Layers layers,
                                               const Tolls& tolls, bool may_escape) {
     ForwardingTables tables = graph.delivery_tables();
-    RouteTree tree(graph, &layers);
+    SinkTree tree(graph, &layers);
     const auto write = [&](Lid lid) {
         for (const SwitchId at : tree.order()) tables[at].set(lid, graph[tree.exit(at)].port);
     };

@@ -1,4 +1,4 @@
-#include "routing/general/route_tree.hpp"
+#include "routing/general/sink_tree.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -14,21 +14,21 @@ constexpr float endless = std::numeric_limits<float>::infinity();
 
 }  // namespace
 
-RouteTree::RouteTree(const SwitchGraph& graph, Layers* layers)
+SinkTree::SinkTree(const SwitchGraph& graph, Layers* layers)
     : graph_(graph),
       layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr),
       exits_(graph.switch_slots()),
       lanes_(graph.switch_slots()),
       failed_in_(graph.channel_count()) {}
 
-void RouteTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
+void SinkTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
     target_ = target;
     for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tables[at][lid]);
     exits_[target] = {};
     sort();
 }
 
-void RouteTree::follow(SwitchId target, const SpanningTree& tree) {
+void SinkTree::follow(SwitchId target, const SpanningTree& tree) {
     target_ = target;
     for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tree[at]);
     // Between the target and the root, the way is down.
@@ -40,7 +40,7 @@ void RouteTree::follow(SwitchId target, const SpanningTree& tree) {
         if (lanes_[at] == 0) exits_[at] = {};
 }
 
-void RouteTree::sort() {
+void SinkTree::sort() {
     constexpr std::uint16_t stray = 1U << 15;
     std::ranges::fill(lanes_, 0);
     order_.assign(1, target_);
@@ -60,13 +60,13 @@ void RouteTree::sort() {
     for (const SwitchId at : order() | std::views::reverse) lanes_[graph_[exits_[at]].to] |= lanes_[at];
 }
 
-bool RouteTree::passes(SwitchId from, SwitchId through) const {
+bool SinkTree::passes(SwitchId from, SwitchId through) const {
     while (from != through && from != target_) from = graph_[exits_[from]].to;
     return from == through;
 }
 
 // Up to where the route is on that lane already.
-bool RouteTree::add_onward_turns(ChannelId channel, unsigned lane) {
+bool SinkTree::add_onward_turns(ChannelId channel, unsigned lane) {
     for (SwitchId at = graph_[channel].to; at != target_; at = graph_[channel].to) {
         if (!layers_->turns[lane].try_add(channel, exits_[at])) return false;
         if ((lanes_[at] >> lane & 1U) != 0) break;
@@ -75,7 +75,7 @@ bool RouteTree::add_onward_turns(ChannelId channel, unsigned lane) {
     return true;
 }
 
-void RouteTree::set_exit(ChannelId channel, unsigned lanes) {
+void SinkTree::set_exit(ChannelId channel, unsigned lanes) {
     exits_[graph_[channel].from] = channel;
     lanes_[graph_[channel].from] |= lanes;
     for (SwitchId at = graph_[channel].to; at != target_ && (lanes & ~lanes_[at]) != 0; at = graph_[exits_[at]].to)
@@ -83,7 +83,7 @@ void RouteTree::set_exit(ChannelId channel, unsigned lanes) {
 }
 
 // For a switch that nothing sends to yet.
-bool RouteTree::attach(ChannelId channel) {
+bool SinkTree::attach(ChannelId channel) {
     const unsigned own = own_lane(graph_[channel].from);
     if (layers_ != nullptr) {
         const unsigned lane = std::countr_zero(own);
@@ -99,7 +99,7 @@ bool RouteTree::attach(ChannelId channel) {
     return true;
 }
 
-bool RouteTree::redirect(ChannelId channel) {
+bool SinkTree::redirect(ChannelId channel) {
     const SwitchId at = graph_[channel].from;
     const unsigned lanes = lanes_[at];
     bool fits = true;
@@ -125,13 +125,13 @@ bool RouteTree::redirect(ChannelId channel) {
     return fits;
 }
 
-bool RouteTree::is_refused(ChannelId channel) const {
+bool SinkTree::is_refused(ChannelId channel) const {
     const Channel& hop = graph_[channel];
     return layers_ != nullptr && hop.to != target_ &&
            layers_->turns[layers_->lane(hop.from, target_)].is_refused(channel, exits_[hop.to]);
 }
 
-void RouteTree::offer(ChannelId channel, float cost) {
+void SinkTree::offer(ChannelId channel, float cost) {
     const SwitchId at = graph_[channel].from;
     if (failed_in_[channel] == attempt_ || is_refused(channel)) return;
     costs_[at] = cost;
@@ -140,7 +140,7 @@ void RouteTree::offer(ChannelId channel, float cost) {
     std::ranges::push_heap(heap_);
 }
 
-void RouteTree::offer_around(SwitchId at, const Tolls& tolls) {
+void SinkTree::offer_around(SwitchId at, const Tolls& tolls) {
     for (const ChannelId back : graph_.channels(at)) {
         const Channel& hop = graph_[back];
         if (has_route(hop.to)) continue;
@@ -149,7 +149,7 @@ void RouteTree::offer_around(SwitchId at, const Tolls& tolls) {
     }
 }
 
-void RouteTree::offer_again(SwitchId at, const Tolls& tolls) {
+void SinkTree::offer_again(SwitchId at, const Tolls& tolls) {
     costs_[at] = endless;
     offers_[at] = {};
     for (const ChannelId channel : graph_.channels(at)) {
@@ -159,7 +159,7 @@ void RouteTree::offer_again(SwitchId at, const Tolls& tolls) {
     }
 }
 
-void RouteTree::settle(ChannelId channel, const Tolls& tolls) {
+void SinkTree::settle(ChannelId channel, const Tolls& tolls) {
     const SwitchId at = graph_[channel].from;
     costs_[at] = costs_[graph_[channel].to] + tolls(channel, after(channel));
     order_.push_back(at);
@@ -167,7 +167,7 @@ void RouteTree::settle(ChannelId channel, const Tolls& tolls) {
 }
 
 // Asks a neighbour to take another way out, after which the turn may be allowed.
-bool RouteTree::rescue(SwitchId stranded, const Tolls& tolls) {
+bool SinkTree::rescue(SwitchId stranded, const Tolls& tolls) {
     std::vector<std::tuple<float, ChannelId, ChannelId>> ways;
     for (const ChannelId first : graph_.channels(stranded)) {
         const SwitchId neighbour = graph_[first].to;
@@ -190,7 +190,7 @@ bool RouteTree::rescue(SwitchId stranded, const Tolls& tolls) {
 }
 
 // Dijkstra's search, after the pinned switches have taken their escapes.
-bool RouteTree::grow(const Tolls& tolls) {
+bool SinkTree::grow(const Tolls& tolls) {
     ++attempt_;
     std::ranges::fill(exits_, ChannelId{});
     std::ranges::fill(lanes_, 0);
@@ -225,7 +225,7 @@ bool RouteTree::grow(const Tolls& tolls) {
     return false;
 }
 
-bool RouteTree::grow_or_escape(const Tolls& tolls, bool may_escape) {
+bool SinkTree::grow_or_escape(const Tolls& tolls, bool may_escape) {
     escapes_ = exits_;
     escape_order_.assign(order().begin(), order().end());
     pinned_.assign(exits_.size(), 0);
@@ -240,12 +240,12 @@ bool RouteTree::grow_or_escape(const Tolls& tolls, bool may_escape) {
     return true;
 }
 
-void RouteTree::regrow(const Tolls& tolls) {
+void SinkTree::regrow(const Tolls& tolls) {
     kept_.clear();
     grow_or_escape(tolls, true);
 }
 
-std::vector<ChannelId> RouteTree::take_exits() {
+std::vector<ChannelId> SinkTree::take_exits() {
     std::vector<ChannelId> taken;
     for (const SwitchId at : order()) taken.push_back(exits_[at]);
     std::ranges::fill(exits_, ChannelId{});
@@ -253,13 +253,13 @@ std::vector<ChannelId> RouteTree::take_exits() {
     return taken;
 }
 
-void RouteTree::claim_turns() {
+void SinkTree::claim_turns() {
     for (const ChannelId channel : take_exits())
         if (has_route(graph_[channel].to)) attach(channel);
     sort();
 }
 
-bool RouteTree::fill_gaps(const Tolls& tolls, bool may_escape) {
+bool SinkTree::fill_gaps(const Tolls& tolls, bool may_escape) {
     kept_ = take_exits();
     follow(target_, layers_->backbone);
     return grow_or_escape(tolls, may_escape);

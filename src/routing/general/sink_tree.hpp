@@ -10,10 +10,10 @@
 namespace weft {
 
 // The routes from every switch to one, as they are built or changed inside the lanes' turn graphs.
-class RouteTree {
+class SinkTree {
 public:
     // Without layers it can only be read.
-    explicit RouteTree(const SwitchGraph& graph, Layers* layers = nullptr);
+    explicit SinkTree(const SwitchGraph& graph, Layers* layers = nullptr);
 
     void read(SwitchId target, const ForwardingTables& tables, Lid lid);
     void follow(SwitchId target, const SpanningTree& tree);

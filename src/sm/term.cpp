@@ -151,9 +151,7 @@ Task<> Term::govern() {
             office_.finish(context.subnet_is_up);
             co_return;
         }
-        const auto heir = roster_.best(SmState::standby);
-        if (heir && Roster::outranks(heir->info, office_.own_info()) &&
-            context.loop.now() >= office_.no_handover_before) {
+        if (const auto heir = rightful_master()) {
             co_await hand_over(*heir);
             co_return;
         }
@@ -175,6 +173,18 @@ Task<> Term::govern() {
         }
         co_await roster_.meet_newcomers();
     }
+}
+
+// One that is still discovering counts, as it does for OpenSM: it is then spared a second discovery.
+std::optional<ManagerRecord> Term::rightful_master() const {
+    if (context.loop.now() < office_.no_handover_before) return std::nullopt;
+    for (const ManagerRecord& other : roster_.others()) {
+        const bool is_willing = other.info.state == SmState::standby || other.info.state == SmState::discovering;
+        if (is_willing && Roster::is_trusted(*context.config, other.info) &&
+            Roster::outranks(other.info, office_.own_info()))
+            return other;
+    }
+    return std::nullopt;
 }
 
 // Two masters meet when fabrics are joined. False if the term has ended over that.
@@ -235,6 +245,8 @@ void Term::resign() {
 Task<> Term::leave() {
     const wire::SmInfo own = office_.own_info();
     office_.enter(SmState::inactive);
+    // The heir's first sweep must not find a manager here that will no longer answer.
+    std::ignore = context.transport.set_is_sm(false);
     while (own.state == SmState::master) {
         const auto heir = roster_.best(SmState::standby);
         if (!heir) break;

@@ -66,6 +66,7 @@ private:
     [[nodiscard]] bool has_link() const;
     [[nodiscard]] bool master_may_be_hidden() const;
     [[nodiscard]] std::optional<ManagerRecord> leader() const;
+    [[nodiscard]] std::optional<ManagerRecord> rightful_master() const;
 
     Office& office_;
     std::uint64_t number_;

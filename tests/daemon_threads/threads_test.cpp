@@ -22,10 +22,11 @@ TEST(DaemonThreads, BringUpRerouteAndStopWhileAnotherThreadGivesOrders) {
         sim::Fabric fabric(threads.loops().manager, topology, {.watchdog = true});
         const auto transport = fabric.open_port(test::port_named(topology, "node00000", 1));
         FolderStorage storage(cache.path(), threads.disk(), log.log());
-        Daemon daemon(threads.loops(), *transport, storage, std::make_shared<const Config>(), log.log(), [&](bool success) {
-            succeeded = success;
-            threads.stop();
-        });
+        Daemon daemon(threads.loops(), *transport, storage, std::make_shared<const Config>(), log.log(),
+                      [&](bool success) {
+                          succeeded = success;
+                          threads.stop();
+                      });
         ASSERT_TRUE(daemon.start());
 
         const std::jthread orders([&] {

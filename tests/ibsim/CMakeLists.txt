@@ -1,2 +1,2 @@
 weft_test(ibsim USES weft::fabric LABEL outside)
-add_dependencies(test_ibsim weftd)
+add_dependencies(test_ibsim weftd weft)

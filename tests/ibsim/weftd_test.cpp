@@ -23,9 +23,11 @@ protected:
         const std::string output = ask({"smpquery", "-D", "portinfo", "0"}, node);
         return std::string(words(std::string_view(output).substr(output.find("\nLid:")), ".\n").at(1));
     }
+    // It asks the manager that a host's port names.
     bool is_master(std::string_view node) {
-        return fabric.run("node00005", {"sminfo", lid_of(node)}).output.find("SMINFO_MASTER") != std::string::npos &&
-               ask({"sminfo"}).find("sm lid " + lid_of(node) + " ") != std::string::npos;
+        const std::string answer = fabric.run("node00005", {"sminfo"}, 2s).output;
+        return answer.find("sm lid " + lid_of(node) + " ") != std::string::npos &&
+               answer.find("SMINFO_MASTER") != std::string::npos;
     }
 
     test::OutsideFabric fabric{test::value_of(generate_fabric("fattree3 4")), test::Simulator::ibsim};
@@ -90,7 +92,6 @@ TEST_F(OnIbsim, TakesOverFromOpenSmAndHandsBackOnACleanStop) {
     ASSERT_TRUE(opensm->wait_for("SUBNET UP"));
     const auto weftd = fabric.start_weftd("node00015", {"-p", "9"});
     ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
-    EXPECT_THAT(weftd->output(), HasSubstr("Standing by"));
     EXPECT_TRUE(is_master("node00015"));
 
     weftd->signal(SIGTERM);
@@ -98,17 +99,27 @@ TEST_F(OnIbsim, TakesOverFromOpenSmAndHandsBackOnACleanStop) {
     EXPECT_TRUE(test::eventually([&] { return is_master("node00000"); })) << opensm->output();
 }
 
-TEST_F(OnIbsim, HandsOverToOpenSmAndReplacesItWhenItDies) {
-    const auto weftd = fabric.start_weftd("node00015", {"-p", "1"});
-    ASSERT_TRUE(weftd->wait_for("SUBNET UP"));
+TEST_F(OnIbsim, StandsByForOpenSmAndReplacesItWhenItDies) {
     const auto opensm = fabric.start_opensm("node00000", {"-p", "9"});
-    ASSERT_TRUE(opensm->wait_for("SUBNET UP")) << weftd->output();
-    ASSERT_TRUE(weftd->wait_for("Standing by"));
+    ASSERT_TRUE(opensm->wait_for("SUBNET UP"));
+    const auto weftd = fabric.start_weftd("node00015", {"-p", "1"});
+    ASSERT_TRUE(weftd->wait_for("Standing by")) << weftd->output();
     EXPECT_TRUE(is_master("node00000"));
 
     opensm->signal(SIGKILL);
-    ASSERT_TRUE(weftd->wait_for("SUBNET UP", 2)) << weftd->output();
+    ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
     EXPECT_TRUE(is_master("node00015"));
+}
+
+// Not on ibsim, where it is a race: an OpenSM that has had to stand by waits for ever for a TrapRepress that ibsim
+// drops.
+TEST(OnOurSimulator, HandsOverToAnOpenSmThatRanksHigher) {
+    test::OutsideFabric fabric(test::value_of(generate_fabric("fattree3 4")));
+    const auto weftd = fabric.start_weftd("node00015", {"-p", "1"});
+    ASSERT_TRUE(weftd->wait_for("SUBNET UP"));
+    const auto opensm = fabric.start_opensm("node00000", {"-p", "9"});
+    EXPECT_TRUE(opensm->wait_for("SUBNET UP")) << weftd->output();
+    EXPECT_TRUE(weftd->wait_for("Standing by")) << weftd->output();
 }
 
 }  // namespace

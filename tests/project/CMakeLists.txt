@@ -1,5 +1,5 @@
 # The project's own rules. Each check also runs on a tree that breaks its rule, to show that it can fail.
-foreach(check layers codes)
+foreach(check layers codes names)
     set(script ${PROJECT_SOURCE_DIR}/scripts/check-${check})
     add_test(NAME ${check} COMMAND ${script})
     add_test(NAME ${check}_can_fail COMMAND ${script} ${CMAKE_CURRENT_BINARY_DIR}/broken)
@@ -7,5 +7,5 @@ foreach(check layers codes)
 endforeach()
 
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/CMakeLists.txt "set(WEFT_ROOMS base verify)\n")
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/base/wrong.hpp "#include \"verify/right.hpp\"\n\"W0001\"\n")
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/verify/right.hpp "\"W0001\"\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/base/wrong.hpp "#include \"verify/right.hpp\"\n\"W0001\"\nclass Twin {\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/verify/right.hpp "\"W0001\"\nclass Twin {\n")

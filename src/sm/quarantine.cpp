@@ -7,6 +7,8 @@ namespace {
 
 constexpr unsigned strikes_when_faulty = 2;
 constexpr unsigned strikes_when_set_aside = 4;
+// Most first failures come from a dead cable on the way, and the next pass finds that in less.
+constexpr Duration second_chance_delay = 100ms;
 constexpr Duration first_ping_delay = 1s;
 constexpr Duration longest_ping_delay = 30s;
 
@@ -24,10 +26,10 @@ void keep_sooner(std::optional<Instant>& soonest, Instant candidate) {
 void Quarantine::hold(Target target, Instant now) {
     Device& device = devices_[key(target)];
     device.held = true;
-    device.ping_due = now;
+    device.ping_due = now + second_chance_delay;
     if (++device.strikes < strikes_when_faulty) return;
     const unsigned doublings = std::min(device.strikes - strikes_when_faulty, 10U);
-    *device.ping_due += std::min(first_ping_delay * (1 << doublings), longest_ping_delay);
+    device.ping_due = now + std::min(first_ping_delay * (1 << doublings), longest_ping_delay);
 }
 
 void Quarantine::set_aside(Target target, Instant now) {

@@ -38,7 +38,8 @@ void fault_cycles(benchmark::State& state) {
         else
             fabric.flap(port, 2s, 1);
         loop.run_for(3s);
-        if (++cycles % 2500 == 0 || cycles == 1000)
+        ++cycles;
+        if (cycles % 2500 == 0 || cycles == 1000)
             state.counters[fmt::format("heap_kB@{:05}", cycles)] = heap_kilobytes();
     }
 

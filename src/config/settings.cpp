@@ -89,6 +89,7 @@ public:
 
     void summarise() {
         std::vector<std::string> groups;
+        groups.reserve(by_feature_.size());
         for (const auto& [feature, keys] : by_feature_)
             groups.push_back(fmt::format("{} ({})", feature, fmt::join(keys, ", ")));
         if (groups.empty()) return;

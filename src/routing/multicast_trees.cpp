@@ -42,9 +42,9 @@ void MulticastTrees::follow(const Topology& topology, const std::vector<Spanning
             uplink.port = up.port;
             uplink.parent = topology.far_switch(up);
         }
-    std::vector<bool> reshaped;
+    std::vector<bool> reshaped(cabled.size());
     for (std::size_t i = 0; i < cabled.size(); ++i)
-        reshaped.push_back(cabled.size() != backbones_.size() || cabled[i] != backbones_[i]);
+        reshaped[i] = cabled.size() != backbones_.size() || cabled[i] != backbones_[i];
     backbones_ = std::move(cabled);
     below_.resize(topology.switches().size());
 

@@ -191,7 +191,7 @@ Status find_multicast_tables(Query& query) {
         const MulticastTable& table = query.snapshot().multicast ? (*query.snapshot().multicast)[id] : none;
         const std::size_t in_use = table.blocks().empty() ? 0 : table.blocks().back().address.block + 1;
         const std::size_t capacity = blocks_for(info.multicast_capacity, MulticastTable::lids_per_block);
-        const unsigned positions = MulticastTable::positions_of(query.topology().node_of(id));
+        const std::uint8_t positions = MulticastTable::positions_of(query.topology().node_of(id));
         for (const auto block : blocks_to_offer(named, in_use, capacity))
             for (MulticastTable::Address at{static_cast<std::uint16_t>(block.value())}; at.position < positions;
                  ++at.position)
@@ -212,8 +212,9 @@ Status find_pkey_tables(Context& context, Query& query) {
         if (keys.empty()) return;
         const std::size_t capacity =
             end_port ? node.info.partition_capacity : node.switch_info.partition_enforcement_capacity;
-        for (wire::PkeyRecord record{.lid = lid, .port = port.port};
-             record.block < blocks_for(capacity, record.table.keys.size()); ++record.block) {
+        wire::PkeyRecord record{.lid = lid, .port = port.port};
+        for (const std::uint16_t blocks = blocks_for(capacity, record.table.keys.size()); record.block < blocks;
+             ++record.block) {
             const Pkeys part = keys.first(std::min(keys.size(), record.table.keys.size()));
             record.table = {};
             std::ranges::copy(part, record.table.keys.begin());

@@ -245,8 +245,9 @@ std::vector<MulticastTable::Address> MulticastProgrammer::addresses(SwitchId id,
                                                                     unsigned end_block) const {
     std::vector<Address> all;
     const unsigned positions = MulticastTable::positions_of(fabric_.topology.node_of(id));
-    for (Address at{static_cast<std::uint16_t>(first_block)}; at.block < end_block; ++at.block)
-        for (at.position = 0; at.position < positions; ++at.position) all.push_back(at);
+    for (unsigned block = first_block; block < end_block; ++block)
+        for (unsigned position = 0; position < positions; ++position)
+            all.push_back({static_cast<std::uint16_t>(block), static_cast<std::uint8_t>(position)});
     return all;
 }
 

@@ -148,7 +148,10 @@ public:
     }
 
 private:
-    bool skip(char expected) { return at_ < line_.size() && line_[at_++] == expected; }
+    bool skip(char expected) {
+        if (at_ >= line_.size()) return false;
+        return line_[at_++] == expected;
+    }
 
     bool read_number(Image& image, std::size_t offset, std::size_t width) {
         const std::size_t end = std::min(lower_.find_first_of(" :", at_), line_.size());

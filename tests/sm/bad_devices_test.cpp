@@ -12,7 +12,7 @@ using Reply = std::vector<std::uint8_t>;
 
 // Changes one attribute in a node's replies.
 template <class Attribute>
-void falsify(Cluster& cluster, NodeId node, std::function<void(Attribute&)> change) {
+void falsify(Cluster& cluster, NodeId node, const std::function<void(Attribute&)>& change) {
     cluster.fabric.rewrite_replies(node, [change](const wire::Smp& request, Reply& reply) {
         if (request.header.attribute != Attribute::id) return;
         const auto payload = std::span(reply).subspan(64, 64);

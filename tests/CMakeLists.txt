@@ -18,6 +18,11 @@ target_link_libraries(weft_test_cluster PRIVATE weft_test_main)
 target_precompile_headers(weft_test_cluster REUSE_FROM weft_test_main)
 
 add_custom_target(threaded_tests)
+if(WEFT_SANITIZERS STREQUAL "thread")
+    foreach(room routing verify planner)
+        target_include_directories(weft_${room} BEFORE PRIVATE tsan)
+    endforeach()
+endif()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

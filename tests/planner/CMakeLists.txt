@@ -1,1 +1,1 @@
-weft_test(planner USES weft::planner LABEL threaded)
+weft_test(planner USES weft::planner)

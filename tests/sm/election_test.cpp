@@ -136,7 +136,9 @@ TEST_F(Election, TheAllowListDecidesWhoMayTakeOver) {
 }
 
 TEST_F(Election, AHandoverThatIsRefusedIsNotTriedOverAndOver) {
-    start_second({.priority = 15, .allowed_managers = {Guid{1}}});
+    Station& second = start_second({.allowed_managers = {Guid{1}}});
+    second.config.priority = 15;
+    second.manager().reconfigure(std::make_shared<const Config>(second.config));
     cluster.loop.run_for(1min);
     EXPECT_TRUE(first.is_master());
     EXPECT_EQ(first.log.count("W1173"), 1U) << logs();

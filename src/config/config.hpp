@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -37,6 +38,29 @@ struct LaneSettings {
 struct PrefixRoute {
     std::uint64_t prefix = 0;
     Guid router;
+};
+
+// The performance manager's.
+struct PerformanceOptions {
+    bool enabled = false;
+    std::chrono::seconds interval = 180s;
+    unsigned window = 64;        // queries in flight
+    unsigned device_window = 2;  // of those, to one agent
+    bool follow_redirections = true;
+    bool ask_capabilities = true;
+    bool switches_only = false;
+    bool forget_absent_nodes = true;
+    bool clear_counters = true;
+    bool log_errors = true;
+    bool log_transmit_wait = false;
+    std::uint32_t transmit_wait_threshold = 65535;  // in one sweep
+    // The most errors that an hour may bring, by wire::Counter. 0 is no limit.
+    std::array<std::uint32_t, 12> thresholds{120, 10, 10, 10, 0, 0, 0, 0, 0, 10, 10, 0};
+    unsigned most_drained = 0;  // it drains no cable while this many are held out
+    std::chrono::hours history_age = 24h;
+    unsigned history_megabytes = 128;
+
+    bool operator==(const PerformanceOptions&) const = default;
 };
 
 // Everything that an operator has said, checked and with its files read. It never changes once made.
@@ -150,6 +174,8 @@ struct Config {
 
     // By key: settings that Weft does not act on, kept so that they can be written back.
     std::map<std::string, std::string, std::less<>> idle_settings;
+
+    PerformanceOptions performance;
 };
 
 }  // namespace weft

@@ -1,0 +1,2 @@
+find_package(SQLite3 REQUIRED)
+weft_room(perf USES weft::sm SQLite::SQLite3)

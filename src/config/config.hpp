@@ -63,6 +63,16 @@ struct PerformanceOptions {
     bool operator==(const PerformanceOptions&) const = default;
 };
 
+// Where the API listens, and whom it believes.
+struct ApiOptions {
+    std::string socket;  // empty: weft.sock in the cache folder; "off": none
+    std::string socket_group;
+    std::string listen;  // "ADDRESS:PORT"; empty: no TCP
+    std::string token_file;
+    std::string certificate_file, private_key_file;
+    std::string host_names;  // with commas between
+};
+
 // Everything that an operator has said, checked and with its files read. It never changes once made.
 struct Config {
     // The process.
@@ -176,6 +186,8 @@ struct Config {
     std::map<std::string, std::string, std::less<>> idle_settings;
 
     PerformanceOptions performance;
+
+    ApiOptions api;
 };
 
 }  // namespace weft

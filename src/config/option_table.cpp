@@ -346,6 +346,28 @@ void add_administration(Table& table, Config& config) {
     table.idle(not_needed, "max_msg_fifo_timeout", "10000", "Queries do not wait for sweeps or routing.");
 }
 
+void add_api(Table& table, Config& config) {
+    ApiOptions& api = config.api;
+    table.topic("The API");
+    table.add(at_start, "api_socket --socket PATH", text(api.socket),
+              "The Unix socket for `weft` and the API: weft.sock in the cache folder, unless this names another or "
+              "is off. Not in OpenSM.");
+    table.add(at_start, "api_socket_group --socket_group GROUP", text(api.socket_group),
+              "A group whose members may use the socket, and so steer the fabric. Not in OpenSM.");
+    table.add(at_start, "api_listen --listen ADDRESS:PORT", text(api.listen),
+              "Serve the API, the metrics and the web page on TCP too. Anyone who can connect may read. "
+              "Not in OpenSM.");
+    table.add(at_start, "api_token_file --token_file FILE", text(api.token_file),
+              "A file that holds the token with which a TCP client may act. Without one, none may. Not in OpenSM.");
+    table.add(at_start, "api_tls_certificate --tls_certificate FILE", text(api.certificate_file),
+              "A PEM certificate chain. With it, TCP clients must use TLS. Not in OpenSM.");
+    table.add(at_start, "api_tls_key --tls_key FILE", text(api.private_key_file),
+              "Its private key, if that is in another file. Not in OpenSM.");
+    table.add(at_start, "api_host_names --host_names NAMES", text(api.host_names),
+              "The DNS names by which TCP clients call this host, with commas between. Its own name, localhost and "
+              "IP addresses always work. Not in OpenSM.");
+}
+
 void add_missing_features(Table& table) {
     table.topic("Features that Weft lacks");
     table.idle_family(
@@ -355,7 +377,7 @@ void add_missing_features(Table& table) {
         "event_db_dump_file=(null)",
         "There is no performance manager.");
     table.idle_family("console -q --console MODE=off; console_port -C --console-port PORT=10000",
-                      "There is no telnet console.");
+                      "There is no telnet console: `weft` does its work.");
     table.idle_family("event_plugin_name=(null); event_plugin_options=(null)", "Binary plug-ins are not loaded.");
     table.idle_family(
         "congestion_control --congestion_control --congestion-control=FALSE; cc_key --cc_key --cckey KEY=0;"
@@ -381,7 +403,7 @@ std::vector<Option> option_table(Loaded& loaded) {
     Table table(loaded.config);
     add_process(table, loaded);
     for (const auto add : {add_logging, add_wire, add_managers, add_addresses, add_routing, add_ports, add_isolation,
-                           add_qos, add_administration})
+                           add_qos, add_administration, add_api})
         add(table, loaded.config);
     add_missing_features(table);
     return std::move(table.rows);

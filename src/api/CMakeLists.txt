@@ -1,0 +1,2 @@
+weft_room(api USES weft::sm weft::sa weft::perf EXCEPT page)
+add_subdirectory(page)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "store/state_file.hpp"
+
+namespace weft::api {
+
+// The latest log lines, for clients to list and to follow. For any thread.
+class EventLog {
+public:
+    struct Entry {
+        std::uint64_t id = 0;  // follows from the time, so that it means the same after a restart
+        store::Event event;
+    };
+
+    explicit EventLog(std::vector<store::Event> earlier = {});
+
+    // Stamps the line with the time of day, and returns it for storing. Debug lines are not kept.
+    store::Event add(Severity severity, std::string_view line);
+    void add(store::Event event);
+
+    // The last `limit` of those after that id and at least that severe, the oldest first.
+    [[nodiscard]] std::vector<Entry> since(std::uint64_t id, Severity least, std::size_t limit) const;
+    [[nodiscard]] std::uint64_t last_id() const;
+    // Returns when there is an event after that id, or the time is up.
+    void await(std::uint64_t id, Duration limit) const;
+
+private:
+    mutable std::mutex mutex_;
+    mutable std::condition_variable added_;
+    std::deque<Entry> entries_;
+    std::uint64_t last_id_ = 0;
+};
+
+}  // namespace weft::api

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+
+#include "api/service.hpp"
+#include "config/config.hpp"
+
+namespace weft::api {
+
+// Serves the API, the metrics and the web page over HTTP. Each address has one thread that sleeps, and each request one
+// more while it lasts. Destroy it before its sources.
+class Server {
+public:
+    explicit Server(Sources sources);
+    Server(const Server&) = delete;
+    Server& operator=(const Server&) = delete;
+    ~Server();
+
+    // Whoever may open the socket may act: its owner, and the members of `group` if one is named.
+    Result<Done> listen_on_socket(const std::filesystem::path& path, const std::string& group = {});
+    // At `options.listen`, whose port may be 0 for any. Returns the port.
+    Result<std::uint16_t> listen_on_network(const ApiOptions& options);
+
+private:
+    class Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+// Empty if there is to be none.
+std::filesystem::path socket_path(const Config& config);
+
+}  // namespace weft::api

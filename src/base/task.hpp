@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/frame_pool.hpp"
+
 namespace weft {
 
 template <class T>
@@ -26,6 +28,7 @@ struct TaskValue<void> {
 
 // A coroutine that starts at once, so two that are made before either is awaited run side by side. Destroying it
 // cancels it, with everything that it is waiting for; it must not be the one that is running.
+// Its frame comes from frames_of(its object, or else its first argument), where there is such a function.
 template <class T = void>
 class [[nodiscard]] Task {
 public:
@@ -37,6 +40,14 @@ public:
         };
 
         std::coroutine_handle<> waiter = std::noop_coroutine();
+
+        template <class Owner>
+            requires requires(Owner& owner) { frames_of(owner); }
+        static void* operator new(std::size_t size, Owner& owner, const auto&... /*others*/) {
+            return FramePool::take(&frames_of(owner), size);
+        }
+        static void* operator new(std::size_t size) { return FramePool::take(nullptr, size); }
+        static void operator delete(void* frame, std::size_t size) { FramePool::give_back(frame, size); }
 
         Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
         std::suspend_never initial_suspend() { return {}; }

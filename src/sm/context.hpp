@@ -67,6 +67,9 @@ public:
     void set_aside_switch(NodeId node);
     void recompute_routes();
 
+    friend FramePool& frames_of(Context& context) { return context.frames; }
+
+    FramePool frames;
     std::shared_ptr<const Config> config;
     FabricState fabric;
     Keyring keys{fabric, storage, transport.local_port().guid, config};

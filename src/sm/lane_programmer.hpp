@@ -18,6 +18,8 @@ public:
     Task<> program();
 
 private:
+    friend FramePool& frames_of(LaneProgrammer& self) { return self.context_.frames; }
+
     using Maps = std::vector<wire::SlToVl>;  // by input port
 
     Task<> program_node(NodeId node);

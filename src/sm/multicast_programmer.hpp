@@ -28,6 +28,8 @@ public:
     [[nodiscard]] const MulticastTables& installed() const { return installed_; }
 
 private:
+    friend FramePool& frames_of(MulticastProgrammer& self) { return self.context_.frames; }
+
     using Address = MulticastTable::Address;
     using Block = MulticastTable::Block;
 

@@ -27,6 +27,8 @@ public:
     Task<bool> confirm_new_switches();
 
 private:
+    friend FramePool& frames_of(Observer& self) { return self.context_.frames; }
+
     struct Job {
         enum class Kind : std::uint8_t { explore, rescan, probe, check_route };
 

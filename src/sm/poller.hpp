@@ -19,6 +19,8 @@ public:
     void sweep_soon();
 
 private:
+    friend FramePool& frames_of(Poller& self) { return self.context_.frames; }
+
     Task<> sweep_for_ever();
     Task<> watch_own_port();
     Task<> poll_switch(SwitchId id);

@@ -26,6 +26,8 @@ public:
     Task<> request_reregistration();
 
 private:
+    friend FramePool& frames_of(PortProgrammer& self) { return self.context_.frames; }
+
     Task<> write_settings(PortRef port);
     Task<> arm(PortRef port);
     Task<> activate(PortRef port);

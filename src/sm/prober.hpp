@@ -29,6 +29,8 @@ public:
     [[nodiscard]] bool is_answer_of(const wire::NodeInfo& info, PortRef port) const;
 
 private:
+    friend FramePool& frames_of(Prober& self) { return self.context_.frames; }
+
     struct Sighting {
         PortRef from;
         wire::NodeInfo info;

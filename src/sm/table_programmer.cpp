@@ -100,6 +100,12 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
 }
 
 Task<bool> TableProgrammer::follow(const Transition& transition) {
+    const bool followed = co_await write_waves(transition);
+    record_acknowledged_blocks();
+    co_return followed;
+}
+
+Task<bool> TableProgrammer::write_waves(const Transition& transition) {
     for (const Wave& wave : transition) {
         bool whole = true;
         co_await for_each_concurrently(wave.writes, steps_at_once,
@@ -111,6 +117,22 @@ Task<bool> TableProgrammer::follow(const Transition& transition) {
         if (!in_place) co_return false;
     }
     co_return true;
+}
+
+// Done after the last packet, and a switch at a time: to edit a table copies it, unless it can share the wanted one.
+void TableProgrammer::record_acknowledged_blocks() {
+    std::vector<const BlockWrite*> writes = std::exchange(acknowledged_, {});
+    std::ranges::stable_sort(writes, {}, &BlockWrite::at);
+    for (std::size_t next = 0; next < writes.size();) {
+        const SwitchId id = writes[next]->at;
+        ForwardingTable& table = fabric_.installed[id];
+        for (; next < writes.size() && writes[next]->at == id; ++next)
+            table.set_block(writes[next]->index, writes[next]->ports);
+        if (!context_.routes || !context_.routes->tables.has(id)) continue;
+        const ForwardingTable& wanted = context_.routes->tables[id];
+        const TableKnowledge& known = fabric_.knowledge[id];
+        if (known.current && known.known_blocks >= blocks_up_to(wanted_top(id)) && table == wanted) table = wanted;
+    }
 }
 
 // Had it been moved during a long wait, every directed route would end at another switch.
@@ -134,7 +156,7 @@ Task<> TableProgrammer::write_wave_block(const BlockWrite& write, bool& whole) {
     const LinearBlock block{write.ports};
     const auto reply = co_await context_.smps.set(target, block, write.index);
     if (reply) {
-        fabric_.installed[write.at].set_block(write.index, write.ports);
+        acknowledged_.push_back(&write);
     } else {
         whole = false;
         lose_track(write.at, reply.failure, "take its forwarding table");

@@ -28,6 +28,8 @@ public:
     Task<> finish(const std::vector<SwitchId>& switches);
 
 private:
+    friend FramePool& frames_of(TableProgrammer& self) { return self.context_.frames; }
+
     struct Progress {
         std::size_t next = 0;
         Failure failure;
@@ -36,6 +38,8 @@ private:
     Task<> read_table(SwitchId id);
     Task<> read_blocks(SwitchId id, ForwardingTable& table, Progress& progress);
     Task<bool> own_cable_is_in_place();
+    Task<bool> write_waves(const Transition& transition);
+    void record_acknowledged_blocks();
     Task<> write_wave_block(const BlockWrite& write, bool& whole);
     Task<> finish_switch(SwitchId id);
     Task<> write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Progress& progress);
@@ -47,6 +51,7 @@ private:
 
     Context& context_;
     FabricState& fabric_;
+    std::vector<const BlockWrite*> acknowledged_;  // of the transition that is being followed
 };
 
 }  // namespace weft

@@ -22,6 +22,10 @@ using wire::Method;
 
 constexpr std::uint32_t well_known_queue_key = 0x8001'0000;
 constexpr int receive_timeout_ms = 100;  // bounds how long stop() takes
+// To wake two threads for each datagram costs more than to handle it. So when they come this many at a time, the
+// receiver lets the next ones gather.
+constexpr unsigned crowd = 6;
+constexpr Duration gathering_time = 100us;
 
 std::string error_text(int number) { return std::generic_category().message(number); }
 
@@ -136,10 +140,14 @@ private:
     void receive(const std::stop_token& stop, const Transport::Receiver& receiver, const Log& log) const {
         std::vector<std::uint8_t> buffer(umad_size() + wire::mad_size);
         bool failing = false;
+        unsigned in_a_row = 0;
         while (!stop.stop_requested()) {
+            const bool is_waiting = umad_poll(handle_, 0) == 0;
+            if (!is_waiting && std::exchange(in_a_row, 0) >= crowd) std::this_thread::sleep_for(gathering_time);
+            ++in_a_row;
             const std::size_t room = buffer.size() - umad_size();
             int length = static_cast<int>(room);
-            const int result = umad_recv(handle_, buffer.data(), &length, receive_timeout_ms);
+            const int result = umad_recv(handle_, buffer.data(), &length, is_waiting ? 0 : receive_timeout_ms);
             if (result >= 0) {
                 failing = false;
                 const auto* mad = static_cast<const std::uint8_t*>(umad_get_mad(buffer.data()));

@@ -92,7 +92,7 @@ struct Config {
     // The wire.
     std::chrono::milliseconds timeout = 200ms;
     unsigned retries = 3;
-    unsigned window = 32;                       // SMPs in flight; 0: no limit of the operator's
+    unsigned window = 128;                      // SMPs in flight; 0: no limit of the operator's
     unsigned device_window = 4;                 // of those, to one device
     std::chrono::seconds sweep_interval = 10s;  // 0: traps only
     bool always_sweep_fully = false;

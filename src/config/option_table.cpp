@@ -129,7 +129,7 @@ void add_wire(Table& table, Config& config) {
     table.add(live, "transaction_retries --retries N", number(config.retries, 0, 1000),
               "How often to repeat a request that got no reply.");
     table.add(live, "max_wire_smps -n --maxsmps N", number(config.window, 0, INT32_MAX),
-              "The most requests in flight. 0 leaves the limit to the transport.");
+              "The most requests in flight, up to 128; 0 means that too. Below it, the number follows the losses.");
     table.add(live, "max_wire_smps_per_device --max_wire_smps_per_device N", number(config.device_window, 1, 1024),
               "The most requests in flight to one device. Not in OpenSM.");
     constexpr std::string_view own_window = "A silent device fills only its own share of the window.";

@@ -38,6 +38,9 @@ struct Settings {
     bool leftovers = false;
     // After every write to a linear table, and when links become Active, refuse a new forwarding or credit loop.
     bool watchdog = false;
+    // A switch on a directed route takes this long to pass each SMP on, and drops what its buffer cannot hold.
+    Duration relay_time{};
+    unsigned relay_buffer = 16;
 };
 
 struct Statistics {

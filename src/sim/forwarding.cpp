@@ -158,7 +158,23 @@ private:
 struct Position {
     PortRef at;
     unsigned hops = 0;
+    Duration longest_wait{};  // at a switch that relayed it
 };
+
+// False if the switch has no room for it.
+bool queue_for_relay(World& world, Position& position) {
+    const Settings& settings = world.settings;
+    Instant& until = world.histories[position.at.node].relaying_until;
+    const Duration wait = std::max(until - world.agenda.now(), Duration{});
+    if (wait > settings.relay_time * settings.relay_buffer) {
+        ++world.statistics.overflows;
+        ++world[position.at][Counter::vl15_dropped];
+        return false;
+    }
+    until = world.agenda.now() + wait + settings.relay_time;
+    position.longest_wait = std::max(position.longest_wait, wait);
+    return true;
+}
 
 void follow_tables(World& world, Position& position, const LinkHeader& header) {
     const Delivery delivery = Flight(world, header).from(world.end_port(position.at));
@@ -170,7 +186,8 @@ void follow_tables(World& world, Position& position, const LinkHeader& header) {
 void step(World& world, Position& position, PortNum out, bool first, wire::AttributeId attribute) {
     const Device& device = world[position.at.node];
     const bool allowed = device.is_switch() ? out != management_port : first && out == position.at.port;
-    const bool possible = allowed && device.ports.has(out) && device.ports[out].info.link_is_up();
+    const bool possible = allowed && device.ports.has(out) && device.ports[out].info.link_is_up() &&
+                          (first || queue_for_relay(world, position));
     position.at = possible ? cross(world, {position.at.node, out}, attribute) : PortRef{};
     ++position.hops;
 }
@@ -233,7 +250,9 @@ void transmit(World& world, PortRef from, Datagram datagram) {
 
     const Noise noise = position.hops == 0 ? Noise{} : world.settings.noise;
     if (world.happens(noise.loss)) return void(++world.statistics.lost);
-    Duration latency = (position.hops + 1) * world.settings.hop_latency;
+    Duration latency = ((position.hops + 1) * world.settings.hop_latency) + position.longest_wait;
+    if (header.mad_class == wire::MadClass::directed_route && position.hops > 1)
+        latency += (position.hops - 1) * world.settings.relay_time;
     // A lane keeps its order, so one Set never overtakes another: it is the reply that comes late.
     if (!is_for_sma(header) && world.happens(noise.delay))
         latency += Duration(world.draw(noise.longest_delay.count() + 1));

@@ -29,6 +29,7 @@ struct DeviceHistory {
     std::uint32_t boots = 0;
     unsigned waiting_smps = 0;
     Instant busy_until;
+    Instant relaying_until;
     Fabric::Rewriter rewriter;
 };
 

@@ -11,8 +11,6 @@ constexpr Duration tick_interval = 10ms;
 constexpr Duration overdue_after = 20ms;
 // The kernel normally reports a timeout itself, but not every kind of loss.
 constexpr Duration kernel_grace = 20ms;
-constexpr unsigned smallest_window = 4;
-constexpr unsigned answers_per_growth = 256;
 constexpr std::size_t payload_offset = 64;
 
 bool answers(const wire::MadHeader& reply, const SmpRequest::Question& question) {
@@ -59,7 +57,7 @@ void Scheduler::adjust(const Settings& settings) {
     settings_.window = settings.window == 0 ? largest_window : std::min(settings.window, largest_window);
     settings_.device_window = std::max(settings.device_window, 1U);
     settings_.retries = std::min(settings.retries, 200U);
-    window_ = settings_.window;
+    window_.configure(settings_.window, settings_.timeout);
 }
 
 void Scheduler::submit(SmpRequest& request) {
@@ -100,7 +98,8 @@ void Scheduler::withdraw(SmpRequest& request) {
 }
 
 void Scheduler::send_what_fits() {
-    while (on_time_ < window_ && !free_slots_.empty()) {
+    if (on_time_ == 0) window_.emptied();
+    while (on_time_ < window_.size() && !free_slots_.empty()) {
         SmpRequest* next = urgent_.pop();
         // Polls of silent nodes must leave slots for a repair.
         if (next == nullptr && free_slots_.size() > most_in_flight / 3) next = patient_.pop();
@@ -168,7 +167,7 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
         const wire::Bytes reply = mad.subspan(payload_offset, request.payload_.size());
         addressing_.answered(request.question_, slots_[slot].key, request.payload_, reply);
         std::ranges::copy(reply, request.payload_.begin());
-        adapt_window(request);
+        window_.answered(loop_.now(), request.tries_ > 1);
         finish(request, {});
     }
     send_what_fits();
@@ -190,18 +189,6 @@ void Scheduler::finish(SmpRequest& request, Failure failure) {
     withdraw(request);
     request.failure_ = failure;
     std::exchange(request.waiter_, {}).resume();
-}
-
-// Only a request that is answered on a later try shows a loss. One that never is shows a silent node.
-void Scheduler::adapt_window(const SmpRequest& answered) {
-    if (answered.tries_ == 1) {
-        if (++answers_since_growth_ < answers_per_growth) return;
-        window_ = std::min(window_ + 1, settings_.window);
-    } else if (loop_.now() - shrunk_ > settings_.timeout) {
-        shrunk_ = loop_.now();
-        window_ = std::max(window_ / 2, std::min(smallest_window, settings_.window));
-    }
-    answers_since_growth_ = 0;
 }
 
 void Scheduler::tick() {

@@ -10,6 +10,7 @@
 #include "base/event_loop.hpp"
 #include "transport/request.hpp"
 #include "transport/transport.hpp"
+#include "transport/window.hpp"
 
 namespace weft {
 
@@ -29,13 +30,13 @@ public:
     virtual void unanswered(Target /*target*/, std::uint64_t /*key*/) {}
 };
 
-// Keeps many SMPs in flight without overrunning anything. SMPs have no flow control, so there is a window for the whole
-// fabric, which shrinks when packets are lost, and a smaller one for each device. A request that is overdue gives up
-// its place in the first, so a silent node slows only itself. For one thread; it must outlive its requests.
+// Keeps many SMPs in flight without overrunning anything. There is a Window for the whole fabric, and a small fixed one
+// for each device. A request that is overdue gives up its place in the first, so a silent node slows only itself.
+// For one thread; it must outlive its requests.
 class Scheduler {
 public:
     struct Settings {
-        unsigned window = 32;  // 0: the most there can be
+        unsigned window = 0;  // the most that it may grow to; 0: the most there can be
         unsigned device_window = 4;
         std::chrono::milliseconds timeout = 200ms;  // of the first try; later ones get longer
         unsigned retries = 3;
@@ -98,7 +99,6 @@ private:
     void free_slot(SmpRequest& request);
     void try_again(SmpRequest& request, Failure::Kind why);
     void finish(SmpRequest& request, Failure failure);
-    void adapt_window(const SmpRequest& answered);
     void tick();
 
     EventLoop& loop_;
@@ -116,9 +116,7 @@ private:
     std::vector<std::uint8_t> free_slots_;
     std::uint32_t sequence_;
     unsigned on_time_ = 0;  // in flight and not overdue
-    unsigned window_ = 0;
-    unsigned answers_since_growth_ = 0;
-    Instant shrunk_;
+    Window window_;
     Timer ticker_;
 };
 

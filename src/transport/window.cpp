@@ -1,0 +1,65 @@
+#include "transport/window.hpp"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr unsigned smallest_size = 4;
+constexpr unsigned first_size = 32;
+// A round with fewer answers for each place in the window has not tried it out.
+constexpr unsigned answers_per_place = 4;
+
+}  // namespace
+
+void Window::configure(unsigned limit, Duration timeout) {
+    size_ = std::min(limit, size_ == 0 ? first_size : size_);
+    limit_ = limit;
+    round_ = timeout * 3 / 2;
+}
+
+unsigned Window::size() const { return std::min(size_, opening_); }
+
+void Window::answered(Instant now, bool after_loss) {
+    opening_ = std::min(opening_ + 1, size_);
+    if (now < round_began_) return;
+    if (now - round_began_ >= round_) {
+        end_round();
+        begin_round(now);
+    }
+    ++answers_;
+    losses_ += after_loss;
+    if (after_loss && size_ > smallest_size && loses_too_much()) shrink(now);
+}
+
+void Window::begin_round(Instant when) {
+    round_began_ = when;
+    answers_ = losses_ = 0;
+}
+
+void Window::end_round() {
+    if (answers_ < std::uint64_t{answers_per_place} * size_) return;
+    if (losses_ == 0) usual_loss_ /= 2;
+    if (losses_ > 0 && size_ <= smallest_size) {
+        usual_loss_ = static_cast<double>(losses_) / static_cast<double>(answers_);
+        known_to_lose_ = 0;
+    }
+    const unsigned bold = size_ + (size_ / 2) + 1;
+    size_ = std::min(limit_, known_to_lose_ == 0 || bold < known_to_lose_ ? bold : size_ + 1);
+    if (size_ > known_to_lose_) known_to_lose_ = 0;
+}
+
+bool Window::loses_too_much() const {
+    const double expected = usual_loss_ * static_cast<double>(answers_);
+    // Chance alone brings a few more than usual, and a retry follows its loss in bunches.
+    return static_cast<double>(losses_) > (2 * expected) + std::min(8.0, 2000 * usual_loss_);
+}
+
+void Window::shrink(Instant now) {
+    known_to_lose_ = size_;
+    size_ = std::max(size_ / 2, smallest_size);
+    // The losses that show in the next round are still those of the larger window.
+    begin_round(now + round_);
+}
+
+}  // namespace weft

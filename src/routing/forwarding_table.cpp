@@ -2,29 +2,57 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 namespace weft {
+namespace {
+
+constexpr ForwardingTable::Block empty_block = [] {
+    ForwardingTable::Block block;
+    block.fill(no_port);
+    return block;
+}();
+
+bool same_ports(const PortNum* a, const PortNum* b) {
+    return a == b || std::memcmp(a, b, ForwardingTable::block_size) == 0;
+}
+
+}  // namespace
+
+struct ForwardingTable::Amendments {
+    struct Amendment {
+        std::uint16_t index;
+        Block ports;
+    };
+
+    void apply(std::vector<PortNum>& ports) const {
+        for (const Amendment& each : blocks) std::ranges::copy(each.ports, &ports[each.index * block_size]);
+    }
+
+    std::vector<Amendment> blocks;  // in order
+    // The whole table, once entries() has been asked for it.
+    mutable std::once_flag merging;
+    mutable std::vector<PortNum> merged;
+};
 
 void ForwardingTable::set(Lid lid, PortNum port) {
     if ((*this)[lid] == port) return;
     reserve(lid);
-    ports_.edit()[lid.value()] = port;
+    edit_entries()[lid.value()] = port;
 }
 
 void ForwardingTable::reserve(Lid top) {
     if (block_of(top) < block_count()) return;
     std::vector<PortNum>& ports = ports_.edit();
-    const std::size_t size = (block_of(top) + 1) * block_size;
-    ports.reserve(size);  // exactly: doubling would waste tens of megabytes on a large fabric
-    ports.resize(size, no_port);
+    size_ = (block_of(top) + 1) * block_size;
+    ports.reserve(size_);  // exactly: doubling would waste tens of megabytes on a large fabric
+    ports.resize(size_, no_port);
+    first_ = ports.data();
 }
 
 ForwardingTable::Block ForwardingTable::block(std::size_t index) const {
     Block block;
-    if (index < block_count())
-        std::ranges::copy(entries().subspan(index * block_size, block_size), block.begin());
-    else
-        block.fill(no_port);
+    std::ranges::copy(view(index), block.begin());
     return block;
 }
 
@@ -33,16 +61,78 @@ void ForwardingTable::set_block(std::size_t index, const Block& block) {
     std::ranges::copy(block, edit_entries().subspan(index * block_size).begin());
 }
 
+std::span<const PortNum, ForwardingTable::block_size> ForwardingTable::view(std::size_t index) const {
+    if (index >= block_count()) return empty_block;
+    if (amendments_ && may_be_amended(index)) {
+        const auto found = std::ranges::lower_bound(amendments_->blocks, index, {}, &Amendments::Amendment::index);
+        if (found != amendments_->blocks.end() && found->index == index) return found->ports;
+    }
+    return std::span<const PortNum, block_size>(first_ + (index * block_size), block_size);
+}
+
+void ForwardingTable::amend(Lid lid, PortNum port) {
+    if ((*this)[lid] == port) return;
+    Block changed = block(block_of(lid));
+    changed[lid.value() % block_size] = port;
+    amend_block(block_of(lid), changed);
+}
+
+void ForwardingTable::amend_block(std::size_t index, const Block& block) {
+    reserve(Lid{index * block_size});
+    const auto former = amendments_ ? std::span(amendments_->blocks) : std::span<const Amendments::Amendment>{};
+    // Past this, a table of its own is quicker to read and to change.
+    if (former.size() > 1 + (block_count() / 8)) return set_block(index, block);
+
+    auto next = std::make_shared<Amendments>();
+    next->blocks.reserve(former.size() + 1);
+    auto later = std::ranges::lower_bound(former, index, {}, &Amendments::Amendment::index);
+    next->blocks.assign(former.begin(), later);
+    if (later != former.end() && later->index == index) ++later;
+    if (!same_ports(block.data(), first_ + (index * block_size)))
+        next->blocks.push_back({static_cast<std::uint16_t>(index), block});
+    next->blocks.insert(next->blocks.end(), later, former.end());
+
+    amended_ = 0;
+    for (const Amendments::Amendment& each : next->blocks) amended_ |= std::uint64_t{1} << (each.index % 64);
+    amendments_ = amended_ == 0 ? nullptr : std::move(next);
+}
+
+std::span<const PortNum> ForwardingTable::entries() const {
+    if (!amendments_) return *ports_;
+    std::call_once(amendments_->merging, [this] { amendments_->apply(amendments_->merged = *ports_); });
+    return amendments_->merged;
+}
+
+std::span<PortNum> ForwardingTable::edit_entries() {
+    std::vector<PortNum>& ports = ports_.edit();
+    if (amendments_) std::exchange(amendments_, nullptr)->apply(ports);
+    first_ = ports.data();
+    amended_ = 0;
+    return ports;
+}
+
 std::vector<std::size_t> ForwardingTable::differing_blocks(const ForwardingTable& other) const {
     std::vector<std::size_t> differing;
     if (shares_with(other)) return differing;
-    const std::size_t common = std::min(block_count(), other.block_count());
-    for (std::size_t index = 0; index < common; ++index)
-        if (std::memcmp(&entries()[index * block_size], &other.entries()[index * block_size], block_size) != 0)
-            differing.push_back(index);
-    for (std::size_t index = common; index < std::max(block_count(), other.block_count()); ++index)
-        if (block(index) != other.block(index)) differing.push_back(index);
+    const auto compare = [&](std::size_t index) {
+        if (!same_ports(view(index).data(), other.view(index).data())) differing.push_back(index);
+    };
+    if (!ports_.shares_with(other.ports_)) {
+        for (std::size_t index = 0; index < std::max(block_count(), other.block_count()); ++index) compare(index);
+        return differing;
+    }
+    for (const Amendments* amendments : {amendments_.get(), other.amendments_.get()})
+        if (amendments != nullptr)
+            for (const Amendments::Amendment& each : amendments->blocks) compare(each.index);
+    std::ranges::sort(differing);
+    differing.erase(std::ranges::unique(differing).begin(), differing.end());
     return differing;
+}
+
+Indexed<SwitchId, std::span<PortNum>> edit_all_entries(ForwardingTables& tables) {
+    Indexed<SwitchId, std::span<PortNum>> entries;
+    for (ForwardingTable& table : tables) entries.add(table.edit_entries());
+    return entries;
 }
 
 }  // namespace weft

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,30 +25,53 @@ public:
     explicit ForwardingTable(Lid top) { reserve(top); }
 
     // `no_port` if there is no route, also beyond the end.
-    PortNum operator[](Lid lid) const { return lid.value() < ports_->size() ? (*ports_)[lid.value()] : no_port; }
+    PortNum operator[](Lid lid) const {
+        if (lid.value() >= size_) return no_port;
+        return may_be_amended(block_of(lid)) ? view(block_of(lid))[lid.value() % block_size] : first_[lid.value()];
+    }
     // Grows the table if it must.
     void set(Lid lid, PortNum port);
     void reserve(Lid top);
 
-    [[nodiscard]] std::size_t block_count() const { return ports_->size() / block_size; }
+    [[nodiscard]] std::size_t block_count() const { return size_ / block_size; }
     // All `no_port` beyond the end.
     [[nodiscard]] Block block(std::size_t index) const;
     void set_block(std::size_t index, const Block& block);
+    // As block(), in place. It is good until the table is next edited.
+    [[nodiscard]] std::span<const PortNum, block_size> view(std::size_t index) const;
 
-    // By LID, for inner loops.
-    [[nodiscard]] std::span<const PortNum> entries() const { return *ports_; }
-    std::span<PortNum> edit_entries() { return ports_.edit(); }
+    // As set() and set_block(), for a few changes to a table that has copies: the other blocks stay shared.
+    void amend(Lid lid, PortNum port);
+    void amend_block(std::size_t index, const Block& block);
 
-    [[nodiscard]] bool shares_with(const ForwardingTable& other) const { return ports_.shares_with(other.ports_); }
+    // By LID, for inner loops. An amended table has to be copied whole for this.
+    [[nodiscard]] std::span<const PortNum> entries() const;
+    std::span<PortNum> edit_entries();
+
+    [[nodiscard]] bool shares_with(const ForwardingTable& other) const {
+        return ports_.shares_with(other.ports_) && amendments_ == other.amendments_;
+    }
     // The blocks in which the two differ, in order.
     [[nodiscard]] std::vector<std::size_t> differing_blocks(const ForwardingTable& other) const;
     bool operator==(const ForwardingTable& other) const { return differing_blocks(other).empty(); }
 
 private:
+    struct Amendments;
+
+    [[nodiscard]] bool may_be_amended(std::size_t index) const { return (amended_ >> (index % 64) & 1U) != 0; }
+
     Shared<std::vector<PortNum>> ports_;
+    std::shared_ptr<const Amendments> amendments_;  // blocks that stand in for those of `ports_`; mostly null
+    // So that a look-up seldom has to follow those two.
+    const PortNum* first_ = nullptr;
+    std::size_t size_ = 0;
+    std::uint64_t amended_ = 0;  // a bit for each amended block's index, modulo 64
 };
 
 // One for every switch of a Topology; an absent switch's is empty.
 using ForwardingTables = Indexed<SwitchId, ForwardingTable>;
+
+// edit_entries() of each, for an engine's inner loop.
+Indexed<SwitchId, std::span<PortNum>> edit_all_entries(ForwardingTables& tables);
 
 }  // namespace weft

@@ -74,7 +74,7 @@ Task<bool> TableProgrammer::block_routes_to_strangers() {
         for (const PortNum number : topology.node_of(id).external_ports()) {
             const PortRef port = topology.port_of({id, number});
             if (topology[port].peer || fabric_[port].info.state != wire::PortState::active) continue;
-            for (const Lid lid : NumberRange<Lid>(1, table.entries().size())) {
+            for (const Lid lid : NumberRange<Lid>(1, table.block_count() * ForwardingTable::block_size)) {
                 const EndPortId owner = topology.owner_of(lid);
                 if (table[lid] == number && owner && owner != topology[port].delivers_to) table.set(lid, no_port);
             }
@@ -127,7 +127,7 @@ void TableProgrammer::record_acknowledged_blocks() {
         const SwitchId id = writes[next]->at;
         ForwardingTable& table = fabric_.installed[id];
         for (; next < writes.size() && writes[next]->at == id; ++next)
-            table.set_block(writes[next]->index, writes[next]->ports);
+            table.amend_block(writes[next]->index, writes[next]->ports);
         if (!context_.routes || !context_.routes->tables.has(id)) continue;
         const ForwardingTable& wanted = context_.routes->tables[id];
         const TableKnowledge& known = fabric_.knowledge[id];

@@ -2,14 +2,23 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace weft {
 namespace {
 
 // Which switches are joined.
 class Pieces {
 public:
-    explicit Pieces(const Topology& topology) {
+    // By all cables but those of which `left_out` has the lesser end.
+    Pieces(const Topology& topology, const std::set<PortRef>& left_out) {
         for (const SwitchId id : topology.switches()) leader_.add(id);
+        for (const SwitchId id : topology.switches())
+            for (const PortNum port : topology.node_of(id).external_ports()) {
+                const SwitchPort far = topology.far_switch({id, port});
+                const PortRef end = topology.port_of({id, port});
+                if (far && end < topology[end].peer && !left_out.contains(end)) join(id, far.id);
+            }
     }
 
     // False if they were joined already.
@@ -20,12 +29,12 @@ public:
         return a != b;
     }
 
-private:
     SwitchId find(SwitchId id) {
         while (leader_[id] != id) id = leader_[id] = leader_[leader_[id]];
         return id;
     }
 
+private:
     Indexed<SwitchId, SwitchId> leader_;
 };
 
@@ -34,10 +43,33 @@ bool is_trunk(const Topology& topology, PortRef end) {
     return peer && topology[end.node].is_switch() && topology[peer.node].is_switch();
 }
 
-bool has_hosts(const Topology& topology, NodeId node) {
-    return std::ranges::any_of(topology[node].ports, [&](const Port& port) {
+std::size_t host_count(const Topology& topology, NodeId node) {
+    return std::ranges::count_if(topology[node].ports, [&](const Port& port) {
         return port.peer && port.delivers_to && topology.is_host(port.delivers_to);
     });
+}
+
+// The lesser end of the trunk on that port, or with port 0 of each on the switch.
+void add_trunks(const Topology& topology, NodeId node, PortNum port, std::vector<PortRef>& ends) {
+    for (const PortNum number : topology[node].external_ports()) {
+        const PortRef end{node, number};
+        if ((port == management_port || port == number) && is_trunk(topology, end))
+            ends.push_back(std::min(end, topology[end].peer));
+    }
+}
+
+// Two of the switches at these cables that only they hold together, if there are such.
+std::optional<std::pair<SwitchId, SwitchId>> parted_by(const Topology& topology, const std::vector<PortRef>& cables,
+                                                       std::set<PortRef> held, NodeId ignored) {
+    std::vector<SwitchId> affected;
+    for (const PortRef end : cables)
+        if (held.insert(end).second)
+            for (const NodeId node : {end.node, topology[end].peer.node})
+                if (node != ignored) affected.push_back(topology[node].switch_id);
+    Pieces pieces(topology, held);
+    for (const SwitchId id : affected)
+        if (pieces.find(id) != pieces.find(affected.front())) return std::pair(affected.front(), id);
+    return std::nullopt;
 }
 
 }  // namespace
@@ -48,21 +80,42 @@ HoldOuts::HoldOuts(Context& context)
 std::vector<PortRef> HoldOuts::candidates() const {
     const Topology& topology = context_.fabric.topology;
     std::vector<PortRef> ends;
-    const auto add = [&](NodeId node, PortNum port) {
-        for (const PortNum number : topology[node].external_ports()) {
-            const PortRef end{node, number};
-            if ((port == management_port || port == number) && is_trunk(topology, end))
-                ends.push_back(std::min(end, topology[end].peer));
-        }
-    };
+    const auto add = [&](NodeId node, PortNum port) { add_trunks(topology, node, port, ends); };
 
     for (const Drain& drain : context_.storage.drains())
         if (const NodeId node = topology.find_node(drain.node)) add(node, drain.port);
     for (const PortRef end : context_.quarantine.flapping_cables(context_.loop.now())) add(end.node, end.port);
     // A switch that does not answer usually still forwards, which is worth more to its hosts than anything we can do.
     for (const Target target : context_.quarantine.faulty())
-        if (target.exit != management_port || !has_hosts(topology, target.via)) add(target.via, target.exit);
+        if (target.exit != management_port || host_count(topology, target.via) == 0) add(target.via, target.exit);
     return ends;
+}
+
+Result<Done> HoldOuts::admit(Drain drain) const {
+    const Topology& topology = context_.fabric.topology;
+    const PortRef end{topology.find_node(drain.node), drain.port};
+    if (!end || !topology[end.node].ports.has(drain.port))
+        return Diagnostic{"E8102", fmt::format("the fabric has no node {} with a port {}.", drain.node, drain.port),
+                          "`weft nodes` lists those that it has."};
+    const bool is_whole = drain.port == management_port;
+    const std::string name = is_whole ? topology.name(end.node) : topology.name(end);
+    if (!topology[end.node].is_switch() || (!is_whole && topology[end].peer && !is_trunk(topology, end)))
+        return Diagnostic{"E8103",
+                          fmt::format("draining {} would cut off a host, whose port has no other cable.", name),
+                          "Only switches, and the cables between them, can be drained. Move that host's jobs instead."};
+    if (const std::size_t hosts = is_whole ? host_count(topology, end.node) : 0)
+        return Diagnostic{"E8104", fmt::format("draining {} would cut off its {}.", name, counted(hosts, "host")),
+                          "Drain single cables of it, or shut those hosts down first."};
+
+    std::vector<PortRef> cables;
+    add_trunks(topology, end.node, drain.port, cables);
+    const std::vector<PortRef> held = candidates();
+    if (const auto parted = parted_by(topology, cables, {held.begin(), held.end()}, is_whole ? end.node : NodeId{}))
+        return Diagnostic{"E8105",
+                          fmt::format("draining {} would cut {} off from {}.", name, topology.name(parted->first),
+                                      topology.name(parted->second)),
+                          "Every other way between them is missing, down or held out: see `weft links --trouble`."};
+    return Done{};
 }
 
 void HoldOuts::apply() {
@@ -73,13 +126,7 @@ void HoldOuts::apply() {
     std::vector<PortRef> ends = candidates();
     std::set<PortRef> wanted(ends.begin(), ends.end());
     if (!wanted.empty()) {
-        Pieces pieces(topology);
-        for (const SwitchId id : topology.switches())
-            for (const PortNum port : topology.node_of(id).external_ports()) {
-                const SwitchPort far = topology.far_switch({id, port});
-                const PortRef end = topology.port_of({id, port});
-                if (far && end < topology[end].peer && !wanted.contains(end)) pieces.join(id, far.id);
-            }
+        Pieces pieces(topology, wanted);
         // A cable that is in use, and so Active, is the best one to keep.
         std::ranges::stable_partition(ends,
                                       [&](PortRef end) { return fabric[end].info.state == wire::PortState::active; });

@@ -13,6 +13,8 @@ public:
     explicit HoldOuts(Context& context);
 
     void apply();
+    // Whether routes could leave that cable or switch too, with nothing cut off.
+    [[nodiscard]] Result<Done> admit(Drain drain) const;
 
 private:
     // One end of each cable, those that are least trusted last.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sm/orders.hpp"
 #include "sm/term.hpp"
 
 namespace weft {
@@ -32,10 +33,12 @@ public:
         : warnings_(log),
           around_{loop, transport, storage, log, warnings_},
           config_(std::move(config)),
+          as_read_(config_),
           outlets_(std::move(outlets)),
           planning_(loop, planning),
           reassign_lids_(config_->reassign_lids),
           change_of_term_(loop, [this] { change_term(); }),
+          orders_(loop),
           commands(loop, [](const std::function<void()>& command) { command(); }),
           demands(loop, [this](const Demand& demand) { take_demand(demand); }),
           responses(
@@ -58,8 +61,59 @@ public:
     }
 
     void reconfigure(std::shared_ptr<const Config> config) {
-        config_ = std::move(config);
-        if (term_) term_->reconfigure(config_);
+        if (config->priority != as_read_->priority) priority_.reset();
+        if (config->sweep_interval != as_read_->sweep_interval || config->m_key_lease_seconds > 0) sweeping_ = true;
+        as_read_ = std::move(config);
+        apply_settings();
+    }
+
+    // Gives the order to the master's term, and follows the pass that carries it out.
+    void order(const std::function<Result<Done>(Term&)>& give, const Completion& done) {
+        Term* term = reign();
+        if (term == nullptr)
+            return done(Diagnostic{"E8106", fmt::format("this manager is {}, not the master.", to_string(state_)),
+                                   "Give the order to the master, which `weft status` names."});
+        if (const auto given = give(*term); !given) return done(given);
+        orders_.follow([this, number = terms_, pass = term->call_for_pass()] { return progress_of(number, pass); },
+                       done);
+    }
+
+    void catch_up(const Completion& done) {
+        if (reign() == nullptr) return done(Done{});
+        // A manager that the new settings have made a standby has obeyed them.
+        order([](Term&) { return Done{}; },
+              [this, done](const Result<Done>& outcome) { done(reign() == nullptr ? Done{} : outcome); });
+    }
+
+    Result<Done> undrain(const Topology& topology, Drain what) {
+        std::vector<Drain> drains = around_.storage.drains();
+        const PortRef end{topology.find_node(what.node), what.port};
+        const PortRef peer = end && topology[end.node].ports.has(end.port) ? topology[end].peer : PortRef{};
+        if (std::erase(drains, what) + (peer ? std::erase(drains, Drain{topology[peer.node].guid, peer.port}) : 0) == 0)
+            return Diagnostic{"E8107", "no such drain is in force.",
+                              "`weft status` lists the drains. A switch that was drained whole is undrained whole."};
+        around_.storage.save_drains(std::move(drains));
+        return Done{};
+    }
+
+    void set_priority(std::uint8_t priority, const Completion& done) {
+        priority_ = std::min<std::uint8_t>(priority, 15);
+        apply_settings();
+        const auto progress = [this]() -> std::optional<Result<Done>> {
+            if (state_ == SmState::inactive || (term_ && !change_of_term_.running() && term_->has_rightful_role()))
+                return Done{};
+            return std::nullopt;
+        };
+        orders_.follow(progress, done);
+    }
+
+    void set_sweeping(bool enabled, const Completion& done) {
+        if (!enabled && config_->m_key != 0 && config_->m_key_lease_seconds > 0)
+            return done(Diagnostic{"E8108", "without sweeps the M_Key leases would run out, and ports lose their keys.",
+                                   "Set m_key_lease_period to 0 first."});
+        sweeping_ = enabled;
+        apply_settings();
+        catch_up(done);
     }
 
     void set_drained(Drain what, bool drained) {
@@ -75,11 +129,47 @@ public:
 
     [[nodiscard]] ManagerStatus status() const {
         ManagerStatus status{.state = state_, .settled = state_ == SmState::inactive, .term = terms_};
+        status.config = config_;
+        status.managers = {{around_.transport.local_port().name, own_info().guid, config_->priority, state_}};
+        status.drains = around_.storage.drains();
+        status.changes = change_times;
+        status.all_smps = all_smps();
         if (term_ && !change_of_term_.running()) term_->add_to(status);
         return status;
     }
 
 private:
+    void apply_settings() {
+        config_ = as_read_;
+        if (priority_ || !sweeping_) {
+            Config changed = *as_read_;
+            changed.priority = priority_.value_or(changed.priority);
+            changed.sweep_interval = sweeping_ ? changed.sweep_interval : 0s;
+            changed.sweep_on_trap = sweeping_ && changed.sweep_on_trap;
+            config_ = std::make_shared<const Config>(std::move(changed));
+        }
+        if (term_) term_->reconfigure(config_);
+    }
+
+    std::optional<Result<Done>> progress_of(std::uint64_t term, std::uint64_t pass) {
+        const auto outcome = term == terms_ && term_ ? term_->outcome_of(pass) : std::nullopt;
+        if (outcome == Reconciler::Outcome::complete) return Done{};
+        if (outcome)
+            return Diagnostic{"E8109", "the fabric cannot be set up as asked, and keeps the routes that it has.",
+                              "`weft events` says why."};
+        if (term == terms_ && reign() != nullptr) return std::nullopt;
+        return Diagnostic{"E8110", "the manager changed its role before the change was on the fabric.",
+                          "Look at `weft status`, and give the order to the master."};
+    }
+
+    [[nodiscard]] Scheduler::Counters all_smps() const {
+        Scheduler::Counters all = earlier_smps_;
+        using Counters = Scheduler::Counters;
+        for (const auto field : {&Counters::sent, &Counters::sets, &Counters::timeouts, &Counters::nonsense})
+            if (term_) all.*field += term_->context.smps.counters().*field;
+        return all;
+    }
+
     [[nodiscard]] SmInfo own_info() const override {
         return {around_.transport.local_port().guid, config_->sm_key, activity_, config_->priority, state_};
     }
@@ -116,6 +206,7 @@ private:
     }
 
     void change_term() {
+        earlier_smps_ = all_smps();
         term_.reset();
         if (stopping_) outlets_.finished(succeeded_);
         if (!next_) return;
@@ -218,7 +309,9 @@ private:
 
     ThrottledLog warnings_;
     Surroundings around_;
-    std::shared_ptr<const Config> config_;
+    std::shared_ptr<const Config> config_, as_read_;  // the first has the operator's changes
+    std::optional<std::uint8_t> priority_;
+    bool sweeping_ = true;
     Outlets outlets_;
     Offload planning_;
 
@@ -233,6 +326,8 @@ private:
     std::optional<Term::Beginning> next_;
     Timer change_of_term_;
     std::unique_ptr<Term> term_;
+    Scheduler::Counters earlier_smps_;
+    Orders orders_;
 
 public:
     Mailbox<std::function<void()>> commands;
@@ -292,6 +387,59 @@ void Manager::drain(Drain what) {
 
 void Manager::undrain(Drain what) {
     parts_->commands.post([this, what] { parts_->set_drained(what, false); });
+}
+
+void Manager::sweep(Completion done) {
+    const auto give = [](Term& term) {
+        term.context.agenda.look_at_everything();
+        return Done{};
+    };
+    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+}
+
+void Manager::reroute(Completion done) {
+    const auto give = [](Term& term) {
+        term.reconciler.reroute();
+        term.context.note_change("a new routing was asked for");
+        return Done{};
+    };
+    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+}
+
+void Manager::drain(Drain what, Completion done) {
+    const auto give = [this, what](Term& term) {
+        auto admitted = term.reconciler.hold_outs().admit(what);
+        if (admitted) parts_->set_drained(what, true);
+        return admitted;
+    };
+    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+}
+
+void Manager::undrain(Drain what, Completion done) {
+    const auto give = [this, what](Term& term) { return parts_->undrain(term.context.fabric.topology, what); };
+    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+}
+
+void Manager::set_priority(std::uint8_t priority, Completion done) {
+    parts_->commands.post([this, priority, then = std::move(done)] { parts_->set_priority(priority, then); });
+}
+
+void Manager::set_sweeping(bool enabled, Completion done) {
+    parts_->commands.post([this, enabled, then = std::move(done)] { parts_->set_sweeping(enabled, then); });
+}
+
+void Manager::catch_up(Completion done) {
+    parts_->commands.post([this, then = std::move(done)] { parts_->catch_up(then); });
+}
+
+void Manager::forget_lost_cables() {
+    parts_->commands.post([this] {
+        if (Term* term = parts_->reign()) term->forget_lost_cables();
+    });
+}
+
+void Manager::read_status(std::function<void(ManagerStatus)> reader) {
+    parts_->commands.post([this, read = std::move(reader)] { read(parts_->status()); });
 }
 
 ManagerStatus Manager::status() const { return parts_->status(); }

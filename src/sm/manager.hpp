@@ -46,6 +46,26 @@ public:
     void drain(Drain what);
     void undrain(Drain what);
 
+    // An operator's orders, for any thread. `done` is called on the loop's thread once the change is on the fabric, or
+    // with the reason that it is not. An order that is refused changes nothing.
+    using Completion = std::function<void(Result<Done>)>;
+    void sweep(Completion done);
+    void reroute(Completion done);
+    // Refused where routes could not leave without cutting something off.
+    void drain(Drain what, Completion done);
+    // A cable may be named by either end.
+    void undrain(Drain what, Completion done);
+    // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
+    // has the role that follows from it.
+    void set_priority(std::uint8_t priority, Completion done);
+    void set_sweeping(bool enabled, Completion done);
+    // Done when all that was asked for before, such as a new Config, is on the fabric. A standby has nothing to do.
+    void catch_up(Completion done);
+    // Cables that are down are no longer missed.
+    void forget_lost_cables();
+    // Calls `reader` soon, on the loop's thread.
+    void read_status(std::function<void(ManagerStatus)> reader);
+
     // For the loop's thread.
     [[nodiscard]] ManagerStatus status() const;
 

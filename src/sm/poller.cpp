@@ -28,6 +28,7 @@ Task<> Poller::sweep_for_ever() {
     while (true) {
         if (context_.config->sweep_interval > 0s) sweep_alarm_.ring_after(context_.config->sweep_interval);
         co_await sweep_alarm_.wait();
+        if (context_.config->sweep_interval == 0s && !context_.config->sweep_on_trap) continue;
         swept_ = context_.loop.now();
         if (context_.config->always_sweep_fully) {
             context_.agenda.look_at_everything();

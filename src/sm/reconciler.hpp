@@ -46,6 +46,7 @@ public:
 
     // Of the latest routing; its transition is empty.
     [[nodiscard]] const std::optional<Plan>& plan() const { return plan_; }
+    [[nodiscard]] const HoldOuts& hold_outs() const { return hold_outs_; }
 
 private:
     Task<bool> make_plan(Transition& transition);

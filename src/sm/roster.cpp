@@ -102,6 +102,7 @@ Task<> Roster::follow(EndPortId leader, SmInfo own) {
         if (reply && reply->guid == fabric_.topology[leader].guid) {
             const bool will_lead = reply->state == SmState::discovering && outranks(*reply, own);
             if (reply->state != SmState::master && !will_lead) co_return;
+            entries_[leader].info = *reply;
             answered = context_.loop.now();
             co_await sleep_for(context_.loop, interval);
             continue;

@@ -115,6 +115,7 @@ std::optional<ManagerRecord> Term::leader() const {
 Task<> Term::stand_by(ManagerRecord leader) {
     office_.enter(SmState::standby);
     standing_by_ = true;
+    followed_ = leader.port;
     watching_ = {};
     poller.stop();
     context.log.info("Standing by, and writing nothing: the fabric belongs to the manager at {}.",
@@ -147,6 +148,10 @@ Task<> Term::govern() {
             outcome = co_await reconciler.reconcile();
 
         if (outcome == Reconciler::Outcome::complete) sum_up(began, before);
+        if (outcome != Reconciler::Outcome::unfinished) {
+            last_concluded_ = passes_begun_;
+            conclusion_ = outcome;
+        }
         if (context.config->once && (context.subnet_is_up || outcome == Reconciler::Outcome::impossible)) {
             office_.finish(context.subnet_is_up);
             co_return;
@@ -161,6 +166,7 @@ Task<> Term::govern() {
             began = context.loop.now();
             before = context.smps.counters();
         }
+        ++passes_begun_;
         adopt_new_config();
         const wire::PortState link_before = context.fabric[context.fabric.own].info.state;
         co_await observer.observe();
@@ -270,6 +276,54 @@ void Term::adopt_new_config() {
     context.note_change("the configuration is new");
     reconciler.reconfigure(*before);
     if (before->sweep_interval != context.config->sweep_interval) poller.sweep_soon();
+    if (standing_by_ && before->priority != context.config->priority) announce_priority();
+}
+
+// Trap 144 has the master ask for our SMInfo again. OpenSM would otherwise not, until something else changes.
+void Term::announce_priority() {
+    const FabricState& fabric = context.fabric;
+    const wire::PortInfo& own = fabric[fabric.own].info;
+    const Lid master = fabric[fabric.topology[followed_].at].info.lid;
+    if (!own.lid.is_unicast() || !master.is_unicast()) return;
+    wire::Notice notice{.generic = true,
+                        .type = wire::NoticeType::informational,
+                        .producer = static_cast<std::uint32_t>(fabric.topology[fabric.own.node].type),
+                        .number = wire::TrapNumber::capabilities_changed,
+                        .issuer = own.lid};
+    wire::encode(
+        wire::CapabilityDetails{
+            .lid = own.lid, .other_changes = true, .capability_mask = own.capability_mask, .priority_changed = true},
+        notice.details);
+    const wire::Smp trap{.header = {.mad_class = wire::MadClass::lid_routed,
+                                    .method = wire::Method::trap,
+                                    .transaction = office_.own_info().activity,
+                                    .attribute = wire::Notice::id},
+                         .payload = wire::payload_of(notice)};
+    context.transport.send({.lid = master}, wire::to_mad(trap), {});
+}
+
+std::uint64_t Term::call_for_pass() {
+    context.agenda.alarm.ring();
+    return passes_begun_ + 1;
+}
+
+std::optional<Reconciler::Outcome> Term::outcome_of(std::uint64_t pass) const {
+    return last_concluded_ >= pass ? std::optional(conclusion_) : std::nullopt;
+}
+
+std::optional<ManagerRecord> Term::followed() const {
+    for (const ManagerRecord& other : roster_.others())
+        if (standing_by_ && other.port == followed_) return other;
+    return std::nullopt;
+}
+
+bool Term::has_rightful_role() const {
+    const wire::SmInfo own = office_.own_info();
+    if (own.state == SmState::master)
+        return context.subnet_is_up && context.agenda.alarm.is_quiet() && !new_config_ && !rightful_master();
+    const auto master = followed();
+    return master && master->info.state == SmState::master &&
+           !(Roster::outranks(own, master->info) && Roster::is_trusted(*context.config, master->info));
 }
 
 void Term::publish() {
@@ -283,6 +337,9 @@ void Term::publish() {
                       .managers = roster_.others()};
     snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, office_.own_info()});
     reconciler.complete(snapshot);
+    if (snapshot_)
+        lost_cables_ =
+            std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, fabric.topology));
     snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
     office_.publish(snapshot_);
 }
@@ -310,6 +367,7 @@ void Term::sum_up(Instant began, const Scheduler::Counters& before) {
                          unnamed > 0 ? fmt::format("; and {} more", unnamed) : "", plan.kind, verdict, readable(taken),
                          smps);
         context.changes.clear();
+        office_.change_times.add(taken);
     } else {
         return;
     }
@@ -325,6 +383,15 @@ void Term::add_to(ManagerStatus& status) const {
     status.smps = context.smps.counters();
     status.plan = reconciler.plan();
     status.snapshot = snapshot_;
+    if (snapshot_) status.lost_cables = lost_cables_;
+    status.faulty_devices = context.quarantine.faulty().size();
+
+    const FabricState& fabric = context.fabric;
+    if (fabric.own) status.managers.front().node = fabric.topology.name(fabric.own.node);
+    for (const auto& [port, info] : roster_.others())
+        if (!standing_by_ || port == followed_)
+            status.managers.push_back(
+                {fabric.topology.name(fabric.topology[port].at.node), info.guid, info.priority, info.state});
 }
 
 }  // namespace weft

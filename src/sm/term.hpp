@@ -35,6 +35,7 @@ public:
         virtual void finish(bool succeeded) = 0;
 
         Instant no_handover_before;
+        ChangeTimes change_times;
     };
 
     Term(const Surroundings& surroundings, std::shared_ptr<const Config> config, Offload& planning, Office& office,
@@ -45,6 +46,14 @@ public:
     // Between two passes.
     void reconfigure(std::shared_ptr<const Config> config);
     void add_to(ManagerStatus& status) const;
+
+    // Asks for a pass that begins after this call, and returns its number.
+    std::uint64_t call_for_pass();
+    // None until that pass, or a later one, has come to a conclusion.
+    [[nodiscard]] std::optional<Reconciler::Outcome> outcome_of(std::uint64_t pass) const;
+    // Whether it is master or standby as its rank has it, with no handover due.
+    [[nodiscard]] bool has_rightful_role() const;
+    void forget_lost_cables() { lost_cables_ = std::make_shared<const LostCables>(); }
 
     Context context;
     Observer observer{context};
@@ -61,11 +70,13 @@ private:
     Task<> hand_over(ManagerRecord heir);
     Task<> leave();
     void adopt_new_config();
+    void announce_priority();
     void publish();
     void sum_up(Instant began, const Scheduler::Counters& before);
     [[nodiscard]] bool has_link() const;
     [[nodiscard]] bool master_may_be_hidden() const;
     [[nodiscard]] std::optional<ManagerRecord> leader() const;
+    [[nodiscard]] std::optional<ManagerRecord> followed() const;
     [[nodiscard]] std::optional<ManagerRecord> rightful_master() const;
 
     Office& office_;
@@ -81,6 +92,10 @@ private:
     std::uint64_t passes_ = 0;
     Duration last_pass_{};
     bool standing_by_ = false;
+    EndPortId followed_;
+    std::uint64_t passes_begun_ = 0, last_concluded_ = 0;
+    Reconciler::Outcome conclusion_ = Reconciler::Outcome::unfinished;
+    std::shared_ptr<const LostCables> lost_cables_ = std::make_shared<const LostCables>();
 
     Task<> watching_, living_;
 };

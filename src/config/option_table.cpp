@@ -1,5 +1,6 @@
 #include "config/option_table.hpp"
 
+#include "config/listen_address.hpp"
 #include "config/source.hpp"
 
 namespace weft {
@@ -346,6 +347,14 @@ void add_administration(Table& table, Config& config) {
     table.idle(not_needed, "max_msg_fifo_timeout", "10000", "Queries do not wait for sweeps or routing.");
 }
 
+Value listen_address(std::string& field) {
+    const Value plain = text(field);
+    const auto set = [plain](std::string_view given) {
+        return (given == none || parse_listen_address(given)) && plain.set(given);
+    };
+    return {"an address and a port, like 127.0.0.1:9315 or 0.0.0.0:9315", set, plain.get};
+}
+
 void add_api(Table& table, Config& config) {
     ApiOptions& api = config.api;
     table.topic("The API");
@@ -354,7 +363,7 @@ void add_api(Table& table, Config& config) {
               "is off. Not in OpenSM.");
     table.add(at_start, "api_socket_group --socket_group GROUP", text(api.socket_group),
               "A group whose members may use the socket, and so steer the fabric. Not in OpenSM.");
-    table.add(at_start, "api_listen --listen ADDRESS:PORT", text(api.listen),
+    table.add(at_start, "api_listen --listen ADDRESS:PORT", listen_address(api.listen),
               "Serve the API, the metrics and the web page on TCP too. Anyone who can connect may read. "
               "Not in OpenSM.");
     table.add(at_start, "api_token_file --token_file FILE", text(api.token_file),

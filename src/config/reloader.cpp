@@ -22,18 +22,22 @@ Result<Loaded, Diagnostics> Reloader::load() {
 
 Reloader::Outcome Reloader::reload(const Log& log) {
     Digests digests;
+    findings_.clear();
     auto loaded = reload_config(*config_, arguments_, environment_, noting(digests));
     if (loaded && digests == digests_) {
         log.info("Reload: no file has changed.");
         return Outcome::same;
     }
-    for (const Diagnostic& diagnostic : loaded ? loaded->warnings : loaded.error()) log.report(diagnostic);
+    findings_ = loaded ? loaded->warnings : loaded.error();
+    for (const Diagnostic& diagnostic : findings_) log.report(diagnostic);
     if (!loaded) {
         const auto errors =
             std::ranges::count_if(loaded.error(), [](const Diagnostic& found) { return !found.code.is_warning(); });
-        log.report({"E5040",
-                    fmt::format("The reload is refused because of {}. Nothing has changed.", counted(errors, "error")),
-                    "Mend the files, try them with `weft check`, and reload again. A restart would fail as they are."});
+        findings_.push_back(
+            {"E5040",
+             fmt::format("The reload is refused because of {}. Nothing has changed.", counted(errors, "error")),
+             "Mend the files, try them with `weft check`, and reload again. A restart would fail as they are."});
+        log.report(findings_.back());
         return Outcome::refused;
     }
     config_ = std::make_shared<const Config>(std::move(loaded->config));

@@ -21,6 +21,8 @@ public:
     Outcome reload(const Log& log);
 
     [[nodiscard]] const std::shared_ptr<const Config>& config() const { return config_; }
+    // What the last reload reported. If it was refused, the last of them says so.
+    [[nodiscard]] const Diagnostics& findings() const { return findings_; }
 
 private:
     using Digests = std::map<std::string, std::size_t>;  // by file
@@ -32,6 +34,7 @@ private:
     ReadFile read_;
     std::shared_ptr<const Config> config_;
     Digests digests_;
+    Diagnostics findings_;
 };
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include "fabric/lookup.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -15,14 +16,22 @@ std::vector<NodeId> nodes_named(const Topology& topology, std::string_view name)
         if (const NodeId node = topology.find_node(Guid{*number})) return {node};
         if (const EndPortId port = topology.find_end_port(Guid{*number})) return {topology[port].at.node};
     }
-    std::vector<NodeId> exactly, partly;
+    std::vector<NodeId> exactly, by_first_word, partly;
     const std::string wanted = lower_case(name);
     for (const NodeId id : topology.nodes()) {
         const std::string description = lower_case(topology.name(id));
         if (description == wanted) exactly.push_back(id);
-        if (!wanted.empty() && description.find(wanted) != std::string::npos) partly.push_back(id);
+        if (wanted.empty() || description.find(wanted) == std::string::npos) continue;
+        partly.push_back(id);
+        if (description.starts_with(wanted + ' ')) by_first_word.push_back(id);
     }
-    return exactly.empty() ? partly : exactly;
+    std::vector<NodeId> found = !exactly.empty() ? exactly : !by_first_word.empty() ? by_first_word : partly;
+    // A device that has been replaced leaves a namesake behind.
+    const auto is_cabled = [&](NodeId id) {
+        return std::ranges::any_of(topology[id].ports, [](const Port& port) { return static_cast<bool>(port.peer); });
+    };
+    if (std::ranges::any_of(found, is_cabled)) std::erase_if(found, std::not_fn(is_cabled));
+    return found;
 }
 
 struct NameAndPort {

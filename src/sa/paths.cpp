@@ -6,6 +6,7 @@
 
 #include "config/partitions.hpp"
 #include "sa/policy.hpp"
+#include "sa/trace.hpp"
 #include "wire/records.hpp"
 
 namespace weft::sa {
@@ -304,6 +305,44 @@ Status find_paths(Context& context, const Groups& groups, Query& query) {
     const Status status = add_wanted_paths(context, groups, query);
     // The paths to an end that does not exist make an empty table.
     return query.method() == wire::Method::get || status == wire::sa_status::no_resources ? status : Status::ok;
+}
+
+Result<TracedPath> trace_path(std::shared_ptr<const Snapshot> snapshot, const PathQuestion& question,
+                              std::optional<Sl> sl) {
+    Request request;
+    request.bytes.resize(wire::mad_size);
+    Query query(std::move(request), std::make_shared<Atlas>(std::move(snapshot), nullptr), question.source);
+    Wishes wishes(query, PathRecord{});
+    std::tie(wishes.service_id, wishes.qos_class, wishes.pkey, wishes.sl) =
+        std::tie(question.service_id, question.qos_class, question.pkey, sl);
+    const Topology& topology = query.topology();
+    const End from = whole_port(query.snapshot(), question.source);
+    const End to = whole_port(query.snapshot(), question.destination);
+    const PathRule rule = path_rule(query.snapshot(), question);
+
+    std::optional<TracedPath> traced;
+    for_each_path(query, from, to, wishes, [&](const PathRecord& path) {
+        traced = {path, rule.origin};
+        return false;
+    });
+    if (traced) {
+        follow(query.snapshot(), from.port, to.port, traced->record.destination_lid, [&](const Port& port) {
+            if (port.peer && from.port != to.port) traced->exits.push_back(topology[port.peer].peer);
+        });
+        return *std::move(traced);
+    }
+    const auto pkey =
+        shared_pkey(query.atlas().pkeys(from.port), query.atlas().pkeys(to.port), wishes.pkey, rule.pkeys);
+    const bool has_level = pkey && level_of(query.snapshot(), from, to, wishes, rule, *pkey);
+    return Diagnostic{
+        "E8220",
+        fmt::format("there is no path from {} to {}: {}.", topology.name(from.port), topology.name(to.port),
+                    !pkey       ? "they share no partition that may be used, with one of them as a full member"
+                    : has_level ? "no route joins them"
+                                : "policy or the routing demands another SL"),
+        !pkey       ? "`weft partitions NAME` lists a partition's members."
+        : has_level ? "`weft links --trouble` lists the cables that are down."
+                    : "Ask without an SL, to see which."};
 }
 
 Status find_multiple_paths(const Context& context, Query& query) {

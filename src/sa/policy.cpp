@@ -37,11 +37,15 @@ std::vector<StandingGroup> standing_groups(const Config& config) {
 PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question) {
     const QosPolicy* policy = snapshot.config->qos_policy.get();
     if (policy == nullptr) return {};
-    const QosLevel& level =
-        policy->level_of(policy->rule_for({end_of(snapshot, question.source), end_of(snapshot, question.destination),
-                                           question.service_id, question.qos_class, question.pkey}));
-    return {level.sl, level.mtu_limit, level.rate_code ? wire::megabits_of(wire::Rate{*level.rate_code}) : UINT32_MAX,
-            level.packet_life, level.pkeys};
+    const QosRule* rule = policy->rule_for({end_of(snapshot, question.source), end_of(snapshot, question.destination),
+                                            question.service_id, question.qos_class, question.pkey});
+    const QosLevel& level = policy->level_of(rule);
+    return {level.sl,
+            level.mtu_limit,
+            level.rate_code ? wire::megabits_of(wire::Rate{*level.rate_code}) : UINT32_MAX,
+            level.packet_life,
+            level.pkeys,
+            rule};
 }
 
 Sl partition_level(const Config& config, Pkey pkey) {

@@ -9,6 +9,10 @@
 
 #include "sm/snapshot.hpp"
 
+namespace weft {
+struct QosRule;  // config/qos_policy.hpp
+}
+
 namespace weft::sa {
 
 // A multicast group that exists from the start, and outlives its members.
@@ -42,7 +46,8 @@ struct PathRule {
     Mtu mtu_limit = Mtu::bytes4096;
     std::uint32_t megabits_limit = UINT32_MAX;
     std::optional<std::uint8_t> packet_life;
-    std::span<const Pkey> pkeys;  // the partitions that it may use, held by the Config; empty for any
+    std::span<const Pkey> pkeys;      // the partitions that it may use, held by the Config; empty for any
+    const QosRule* origin = nullptr;  // null if no rule matches
 };
 
 // Called for every path, a million times a second.

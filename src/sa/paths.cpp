@@ -122,13 +122,11 @@ std::optional<Pkey> shared_pkey(Pkeys source, Pkeys destination, std::optional<P
 // A routing on several lanes is safe only at its own SL; otherwise policy decides, and then the caller.
 std::optional<Sl> level_of(const Snapshot& snapshot, const End& from, const End& to, const Wishes& wishes,
                            const PathRule& rule, Pkey pkey) {
-    const Topology& topology = *snapshot.topology;
     const Lanes& lanes = *snapshot.routes->lanes;
     std::optional<Sl> imposed = rule.sl;
     if (lanes.count > 1 || lanes.first > 0) {
         const Sl asked = rule.sl.value_or(wishes.sl.value_or(partition_level(*snapshot.config, pkey)));
-        const Sl routed = lanes.level(topology[from.port].attachment.id, topology[to.port].attachment.id);
-        imposed = Sl{routed.value() | (asked.value() & lanes.free_level_bits)};
+        imposed = routed_level(snapshot, from.port, to.port, asked);
     }
     if (imposed) return wishes.sl.value_or(*imposed) == imposed ? imposed : std::nullopt;
     return wishes.sl ? wishes.sl : partition_level(*snapshot.config, pkey);

@@ -53,6 +53,14 @@ Sl partition_level(const Config& config, Pkey pkey) {
     return partition != nullptr ? partition->sl : Sl{};
 }
 
+Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
+    const Topology& topology = *snapshot.topology;
+    const Lanes& lanes = *snapshot.routes->lanes;
+    if (lanes.count <= 1 && lanes.first == 0) return asked;
+    const Sl routed = lanes.level(topology[from].attachment.id, topology[to].attachment.id);
+    return Sl{routed.value() | (asked.value() & lanes.free_level_bits)};
+}
+
 EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix) {
     const Topology& topology = *snapshot.topology;
     const auto is_usable = [&](EndPortId id) {

@@ -56,6 +56,9 @@ PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question);
 // The SL of a partition's paths where no rule and no routing on several lanes gives one.
 Sl partition_level(const Config& config, Pkey pkey);
 
+// The SL asked for, or under a routing on several lanes the one at which that path is safe.
+Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked);
+
 // The router port through which another subnet is reached, or none.
 EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix);
 

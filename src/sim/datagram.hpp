@@ -26,6 +26,8 @@ struct Datagram {
     std::uint32_t described_changes = 0;
     std::optional<std::vector<std::uint8_t>> forged;  // replaces the bytes on arrival
 
+    std::uint32_t destination_qp = 1;  // only the performance agents have others
+
     [[nodiscard]] wire::MadHeader header() const { return wire::decode<wire::MadHeader>(bytes); }
 
     // Addressed back to the sender.

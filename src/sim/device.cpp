@@ -121,6 +121,7 @@ void Device::reset() {
         port.pkeys.assign(1, default_pkey);
         port.arbitration.clear();
         port.counters = {};
+        port.casts = {};
     }
     linear.clear();
     multicast.clear();

@@ -9,6 +9,7 @@
 
 #include "base/time.hpp"
 #include "fabric/topology.hpp"
+#include "sim/counter_agent.hpp"
 #include "wire/node.hpp"
 #include "wire/port_info.hpp"
 #include "wire/tables.hpp"
@@ -54,6 +55,8 @@ struct DevicePort {
     // The chance that a management datagram is lost on its way in here; if an attribute is named, only for that.
     double loss = 0;
     wire::AttributeId lossy_attribute;
+    // Packets: unicast sent and received, then multicast.
+    std::array<std::uint64_t, 4> casts{};
 
     [[nodiscard]] bool is_active() const { return info.state == wire::PortState::active; }
     [[nodiscard]] bool holds(Lid lid) const {
@@ -84,6 +87,7 @@ struct Device {
     bool silent = false;                 // forwards, but answers nothing
     bool hides_extended_speeds = false;  // from a PortInfo request that does not ask for them
     std::optional<Duration> latency;     // for each SMP, in place of Settings::device_latency
+    CounterAgent counter_agent;
 
     [[nodiscard]] bool is_switch() const { return node_info.node_type == static_cast<int>(NodeType::switch_node); }
     // The port that holds the LID, keys and capabilities for this one.

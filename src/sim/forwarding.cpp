@@ -112,7 +112,12 @@ private:
                 return bad_pkey(out, Counter::transmit_constraint_errors);
         }
         ++delivery_.hops;
-        if (const PortRef far = cross(world_, out, header_.attribute)) arrivals_.push_back(far);
+        const PortRef far = cross(world_, out, header_.attribute);
+        if (!far) return;
+        const std::size_t sent = header_.destination.is_multicast() ? 2 : 0;
+        ++port.casts[sent];
+        ++world_[far].casts[sent + 1];
+        arrivals_.push_back(far);
     }
 
     void discard(PortRef at, Drop reason) {

@@ -127,7 +127,8 @@ Datagram Kernel::address(PortRef from, const Address& to, wire::Bytes mad) const
             .global = to.global,
             .source_gid = {port.info.subnet_prefix, aliased ? port.aliases[to.global->gid_index] : port.guid},
             .sender = from,
-            .first_sent = world_.agenda.now()};
+            .first_sent = world_.agenda.now(),
+            .destination_qp = to.queue_pair};
 }
 
 void Kernel::complain(PortRef at, const wire::MadHeader& header, std::string_view what) {

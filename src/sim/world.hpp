@@ -31,6 +31,7 @@ struct DeviceHistory {
     Instant busy_until;
     Instant relaying_until;
     Fabric::Rewriter rewriter;
+    unsigned waiting_queries = 0;  // at its performance agent
 };
 
 class World {

@@ -1,12 +1,13 @@
 #include "store/state_file.hpp"
 
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
 #include <system_error>
+
+#include "store/sql.hpp"
 
 namespace weft::store {
 namespace {
@@ -23,71 +24,6 @@ constexpr const char* schema = R"(
     CREATE TABLE registrations (key BLOB PRIMARY KEY, record BLOB) WITHOUT ROWID;
     CREATE TABLE events (id INTEGER PRIMARY KEY, time_ms INTEGER, severity INTEGER, text BLOB);
 )";
-
-// Faults are thrown within this file, and caught by attempt().
-void check(sqlite3* database, int status) {
-    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
-    // Our SQL is right, so a plain error means that a table or a column is missing.
-    throw FileFault{sqlite3_errmsg(database),
-                    status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR};
-}
-
-template <class Work>
-auto attempt(Work work) -> Result<decltype(work()), FileFault> {
-    try {
-        return work();
-    } catch (const FileFault& fault) {
-        return fault;
-    }
-}
-
-void execute(sqlite3* database, const std::string& sql) {
-    check(database, sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr));
-}
-
-class Statement {
-public:
-    Statement(sqlite3* database, const char* sql) : database_(database) {
-        check(database, sqlite3_prepare_v2(database, sql, -1, &statement_, nullptr));
-    }
-    Statement(const Statement&) = delete;
-    Statement& operator=(const Statement&) = delete;
-    ~Statement() { sqlite3_finalize(statement_); }
-
-    void run(const auto&... values) {
-        int place = 0;
-        (check(database_, bind(++place, values)), ...);
-        next_row();
-        sqlite3_reset(statement_);
-    }
-
-    bool next_row() {
-        const int status = sqlite3_step(statement_);
-        check(database_, status);
-        return status == SQLITE_ROW;
-    }
-    std::int64_t number(int column) { return sqlite3_column_int64(statement_, column); }
-    std::string bytes(int column) {
-        const auto* first = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-        return {first, first + sqlite3_column_bytes(statement_, column)};
-    }
-
-private:
-    int bind(int place, std::uint64_t number) {
-        return sqlite3_bind_int64(statement_, place, static_cast<std::int64_t>(number));
-    }
-    int bind(int place, const std::string& bytes) {
-        return sqlite3_bind_blob64(statement_, place, bytes.data(), bytes.size(), SQLITE_STATIC);
-    }
-
-    sqlite3* database_;
-    sqlite3_stmt* statement_ = nullptr;
-};
-
-std::int64_t single_number(sqlite3* database, const char* sql) {
-    Statement statement(database, sql);
-    return statement.next_row() ? statement.number(0) : 0;
-}
 
 // The number of its kind, then its layout.
 std::string record_of(const Registration& registration) {
@@ -199,14 +135,7 @@ Result<StateFile, FileFault> StateFile::open(const std::filesystem::path& path) 
 
 void StateFile::check_or_create() {
     sqlite3* database = database_.get();
-    const std::int64_t application = single_number(database, "PRAGMA application_id");
-    const std::int64_t found = single_number(database, "PRAGMA user_version");
-    if (application == 0 && found == 0 && single_number(database, "SELECT count(*) FROM sqlite_master") == 0)
-        return execute(database, fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
-                                             application_id, version, schema));
-    if (application != application_id) throw FileFault{"it is another program's database", true};
-    if (found != version)
-        throw FileFault{fmt::format("it has version {}, and this release knows version {}", found, version), true};
+    if (create_or_recognise(database, application_id, version, schema)) return;
     Statement verdict(database, "PRAGMA quick_check(1)");
     if (!verdict.next_row() || verdict.bytes(0) != "ok") throw FileFault{"it is damaged", true};
 }

@@ -1,0 +1,40 @@
+// Nothing outside perf/ includes this.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "base/event_loop.hpp"
+#include "base/log.hpp"
+#include "perf/ledger.hpp"
+#include "sm/snapshot.hpp"
+#include "store/storage.hpp"
+#include "transport/request.hpp"
+
+namespace weft::perf {
+
+// Says what the counters show, and has a failing cable drained.
+class Findings {
+public:
+    Findings(EventLoop& loop, const Log& log, const PerformanceOptions& options, std::function<void(Drain)> drain)
+        : loop_(loop), warnings_(log), options_(options), drain_(std::move(drain)) {}
+
+    void no_reading(const Snapshot& snapshot, PortRef at, std::string_view clause);
+    // `clearing` is how the clear that followed it failed, if so.
+    void reading(const Snapshot& snapshot, PortRef at, const Ledger::Entry& entry, const Failure& clearing);
+    void sweep(const Snapshot& snapshot, const Report& report);
+
+private:
+    void warn(const Topology& topology, PortRef at, Diagnostic diagnostic);
+    void errors(const Topology& topology, PortRef at, const Errors& errors);
+    void drain_one_of(const Topology& topology, std::vector<std::pair<double, PortRef>> failing);
+    std::size_t count_drained(const Topology& topology);
+
+    EventLoop& loop_;
+    ThrottledLog warnings_;
+    const PerformanceOptions& options_;
+    std::function<void(Drain)> drain_;
+    std::map<PortKey, Instant> drained_;  // by the lesser end of each cable
+};
+
+}  // namespace weft::perf

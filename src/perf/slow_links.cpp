@@ -1,0 +1,59 @@
+#include "perf/slow_links.hpp"
+
+#include <bit>
+
+namespace weft::perf {
+namespace {
+
+wire::Capabilities capabilities_at(const Snapshot& snapshot, PortRef at) {
+    return snapshot[(*snapshot.topology)[at.node].is_switch() ? PortRef{at.node, management_port} : at].info.capabilities();
+}
+
+// The link as it would show itself at its best.
+wire::PortInfo at_best(const wire::PortInfo& near, const wire::PortInfo& far) {
+    using Mask = std::uint8_t wire::PortInfo::*;
+    const auto common = [&](Mask supported, Mask enabled) -> std::uint8_t {
+        return near.*supported & near.*enabled & far.*supported & far.*enabled;
+    };
+    using wire::PortInfo;
+    // The code of 2x is the highest, but any other than that of 1x is wider.
+    constexpr std::uint8_t above_2x = 2 | 4 | 8;
+    const std::uint8_t widths = common(&PortInfo::widths_supported, &PortInfo::widths_enabled);
+    PortInfo best;
+    best.width_active = std::bit_floor<std::uint8_t>((widths & above_2x) != 0 ? widths & above_2x : widths);
+    best.speed_active = std::bit_floor(common(&PortInfo::speeds_supported, &PortInfo::speeds_enabled));
+    best.extended_speed_active = std::bit_floor(common(&PortInfo::extended_speeds_supported, &PortInfo::extended_speeds_enabled));
+    best.extended_speed2_active = common(&PortInfo::extended_speeds2_supported, &PortInfo::extended_speeds2_enabled);
+    return best;
+}
+
+PortRef named_end(const Topology& topology, PortRef a, PortRef b) {
+    const bool a_is_switch = topology[a.node].is_switch();
+    if (a_is_switch == topology[b.node].is_switch()) return std::min(a, b);
+    return a_is_switch ? a : b;
+}
+
+}  // namespace
+
+std::optional<SlowLink> slow_link_at(const Snapshot& snapshot, PortRef either_end) {
+    const Topology& topology = *snapshot.topology;
+    const PortRef peer = topology[either_end].peer;
+    if (!peer) return std::nullopt;
+    const wire::Capabilities shared{capabilities_at(snapshot, either_end).bits & capabilities_at(snapshot, peer).bits};
+    const auto capable = at_best(snapshot[either_end].info, snapshot[peer].info).active_rate(shared);
+    const LinkRate active = topology[either_end].link.rate;
+    if (!capable || capable->megabits() <= active.megabits()) return std::nullopt;
+    return SlowLink{named_end(topology, either_end, peer), active, *capable};
+}
+
+std::vector<SlowLink> slow_links(const Snapshot& snapshot) {
+    const Topology& topology = *snapshot.topology;
+    std::vector<SlowLink> links;
+    for (const NodeId node : topology.nodes())
+        for (const PortNum port : topology[node].external_ports())
+            if (const PortRef end{node, port}; end < topology[end].peer)
+                if (const auto slow = slow_link_at(snapshot, end)) links.push_back(*slow);
+    return links;
+}
+
+}  // namespace weft::perf

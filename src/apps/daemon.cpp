@@ -11,14 +11,25 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_
       administrator_(
           loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); },
           storage.registrations()),
+      history_(loops.disk, log),
+      counters_(loops.counters, transport, config->performance, log,
+                {.swept =
+                     [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
+                         history_.record(
+                             std::move(report), options,
+                             std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+                     },
+                 .drain = [this](Drain cable) { manager_.drain(cable); }}),
       manager_(loops.manager, loops.planning, transport, storage, std::move(config), log,
                {.publish =
                     [this](std::shared_ptr<const Snapshot> snapshot) {
                         if (watcher_) watcher_(snapshot);
+                        counters_.publish(snapshot);
                         administrator_.publish(std::move(snapshot));
                     },
                 .forward = [this](const wire::Notice& notice) { administrator_.forward(notice); },
-                .finished = std::move(finished)}) {}
+                .finished = std::move(finished),
+                .busy = [this](bool busy) { counters_.yield(busy); }}) {}
 
 Daemon::~Daemon() { transport_.stop(); }
 
@@ -36,12 +47,13 @@ void Daemon::dispatch(const Incoming& incoming) {
         case wire::MadClass::directed_route:
         case wire::MadClass::lid_routed: manager_.receive(incoming); break;
         case wire::MadClass::administration: administrator_.receive(incoming); break;
+        case wire::MadClass::performance: counters_.receive(incoming); break;
         default: break;
     }
 }
 
 void Threads::run() {
-    const std::array others{&planning_, &administration_, &disk_};
+    const std::array others{&planning_, &administration_, &counters_, &disk_};
     std::vector<std::jthread> threads;
     threads.reserve(others.size());
     for (EventLoop* loop : others) threads.emplace_back([loop] { loop->run(); });

@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "perf/history.hpp"
+#include "perf/performance_manager.hpp"
 #include "sa/administrator.hpp"
 #include "sm/manager.hpp"
 
@@ -14,6 +16,8 @@ struct Loops {
     EventLoop& manager;
     EventLoop& planning;
     EventLoop& administration;
+    EventLoop& counters = administration;
+    EventLoop& disk = counters;
 
     static Loops all_on(EventLoop& loop) { return {loop, loop, loop}; }
 };
@@ -33,6 +37,9 @@ public:
 
     Manager& manager() { return manager_; }
     sa::Administrator& administrator() { return administrator_; }
+    perf::PerformanceManager& counters() { return counters_; }
+    // In memory, unless it is given a folder before start().
+    perf::History& history() { return history_; }
     // Before start(). It is called on the manager's loop with each snapshot, and with null when that is no longer
     // master.
     void watch(std::function<void(std::shared_ptr<const Snapshot>)> watcher) { watcher_ = std::move(watcher); }
@@ -43,13 +50,15 @@ private:
     Transport& transport_;
     std::function<void(std::shared_ptr<const Snapshot>)> watcher_;
     sa::Administrator administrator_;
+    perf::History history_;
+    perf::PerformanceManager counters_;
     Manager manager_;
 };
 
 // The loops of a real daemon. The manager's runs on the caller's thread, and each other on one of its own.
 class Threads {
 public:
-    [[nodiscard]] Loops loops() { return {manager_, planning_, administration_}; }
+    [[nodiscard]] Loops loops() { return {manager_, planning_, administration_, counters_, disk_}; }
     // For whatever writes files, so that a slow disk delays nothing else.
     [[nodiscard]] EventLoop& disk() { return disk_; }
 
@@ -61,6 +70,7 @@ private:
     EventLoop manager_{EventLoop::Time::real};
     EventLoop planning_{EventLoop::Time::real};
     EventLoop administration_{EventLoop::Time::real};
+    EventLoop counters_{EventLoop::Time::real};
     EventLoop disk_{EventLoop::Time::real};
 };
 

@@ -2,6 +2,7 @@
 
 #include "config/listen_address.hpp"
 #include "config/source.hpp"
+#include "wire/counter.hpp"
 
 namespace weft {
 namespace {
@@ -377,14 +378,46 @@ void add_api(Table& table, Config& config) {
               "IP addresses always work. Not in OpenSM.");
 }
 
+void add_counters(Table& table, PerformanceOptions& options) {
+    table.topic("Counters");
+    table.add(live, "perfmgr --perfmgr", boolean(options.enabled), "Read every port's counters while master.");
+    table.add(live, "perfmgr_sweep_time_s --perfmgr_sweep_time_s SECONDS", number(options.interval, 1, UINT16_MAX),
+              "How often to read them.");
+    table.add(live, "perfmgr_max_outstanding_queries", number(options.window, 1, UINT32_MAX),
+              "The most queries in flight. More than 64 counts as 64.");
+    table.add(live, "perfmgr_max_queries_per_device", number(options.device_window, 1, 64),
+              "The most queries in flight to one switch. Not in OpenSM.");
+    table.add(live, "perfmgr_redir", boolean(options.follow_redirections),
+              "Follow an agent that redirects its queries.");
+    table.add(live, "perfmgr_query_cpi", boolean(options.ask_capabilities),
+              "Ask each agent what it counts. FALSE reads only the 32-bit counters, which fill within seconds.");
+    table.add(live, "perfmgr_ignore_cas", boolean(options.switches_only), "Leave out the ports of hosts.");
+    table.add(live, "perfmgr_rm_nodes", boolean(options.forget_absent_nodes),
+              "Forget the totals of a node that has been gone for a day.");
+    table.add(live, "perfmgr_clear_counters", boolean(options.clear_counters),
+              "Clear a counter that is about to reach its limit. FALSE never clears one. Not in OpenSM.");
+    table.add(live, "perfmgr_log_errors", boolean(options.log_errors),
+              "Log errors that are below their threshold too.");
+    table.add(live, "perfmgr_xmit_wait_log", boolean(options.log_transmit_wait),
+              "Log ports that have to wait to send.");
+    table.add(live, "perfmgr_xmit_wait_threshold", number(options.transmit_wait_threshold, 0, UINT32_MAX),
+              "How far PortXmitWait may rise between two sweeps without that.");
+    for (const auto& [counter, name, standard_name] : std::span(wire::counters).first(options.thresholds.size()))
+        table.add(live, fmt::format("perfmgr_threshold_{}", name),
+                  number(options.thresholds[index_of(counter)], 0, UINT32_MAX),
+                  fmt::format("How far {} may rise in an hour. 0 is no limit. Not in OpenSM.", standard_name));
+    table.add(live, "perfmgr_drain_limit", number(options.most_drained, 0, 64),
+              "Drain a cable between switches that is over a threshold, while fewer than this many are out of use. "
+              "Not in OpenSM.");
+    table.add(live, "perfmgr_history_hours", number(options.history_age, 0, 24 * 366),
+              "How long to keep each sweep's rates and errors. 0 records none. Not in OpenSM.");
+    table.add(live, "perfmgr_history_mb", number(options.history_megabytes, 1, 65'536),
+              "The most that this history may take on disk. Not in OpenSM.");
+    table.idle(absent, "event_db_dump_file", "(null)", "Counters are not dumped to a file. The API gives them all.");
+}
+
 void add_missing_features(Table& table) {
     table.topic("Features that Weft lacks");
-    table.idle_family(
-        "perfmgr --perfmgr=FALSE; perfmgr_sweep_time_s --perfmgr_sweep_time_s SECONDS=180; perfmgr_redir=TRUE;"
-        "perfmgr_max_outstanding_queries=500; perfmgr_ignore_cas=FALSE; perfmgr_rm_nodes=TRUE; perfmgr_log_errors=TRUE;"
-        "perfmgr_query_cpi=TRUE; perfmgr_xmit_wait_log=FALSE; perfmgr_xmit_wait_threshold=65535;"
-        "event_db_dump_file=(null)",
-        "There is no performance manager.");
     table.idle_family("console -q --console MODE=off; console_port -C --console-port PORT=10000",
                       "There is no telnet console: `weft` does its work.");
     table.idle_family("event_plugin_name=(null); event_plugin_options=(null)", "Binary plug-ins are not loaded.");
@@ -414,6 +447,7 @@ std::vector<Option> option_table(Loaded& loaded) {
     for (const auto add : {add_logging, add_wire, add_managers, add_addresses, add_routing, add_ports, add_isolation,
                            add_qos, add_administration, add_api})
         add(table, loaded.config);
+    add_counters(table, loaded.config.performance);
     add_missing_features(table);
     return std::move(table.rows);
 }

@@ -18,11 +18,13 @@ std::optional<std::uint16_t> own_index_of(const Snapshot& snapshot, Pkey partiti
 
 Sl path_level(const Snapshot& snapshot, EndPortId to, Pkey pkey, std::optional<Sl> named) {
     if (!named) named = sa::path_rule(snapshot, {.source = snapshot.own_port, .destination = to, .pkey = pkey}).sl;
-    return sa::routed_level(snapshot, snapshot.own_port, to, named ? *named : sa::partition_level(*snapshot.config, pkey));
+    return sa::routed_level(snapshot, snapshot.own_port, to,
+                            named ? *named : sa::partition_level(*snapshot.config, pkey));
 }
 
 // With a GID and no LID, the way there is ours to find.
-Result<Address, std::string> redirected_address(const Snapshot& snapshot, EndPortId home, const wire::ClassPortInfo& info) {
+Result<Address, std::string> redirected_address(const Snapshot& snapshot, EndPortId home,
+                                                const wire::ClassPortInfo& info) {
     const Topology& topology = *snapshot.topology;
     const bool has_lid = info.redirect_lid != Lid{}, has_gid = info.redirect_gid != Gid{};
     EndPortId port = has_lid ? topology.owner_of(info.redirect_lid) : home;
@@ -32,7 +34,8 @@ Result<Address, std::string> redirected_address(const Snapshot& snapshot, EndPor
         port = is_local ? topology.find_end_port(info.redirect_gid.guid) : EndPortId{};
     }
     if (!port || !takes_queries(snapshot, port))
-        return fmt::format("redirects to LID {}, GID {}, which is no active port of this subnet", info.redirect_lid, info.redirect_gid);
+        return fmt::format("redirects to LID {}, GID {}, which is no active port of this subnet", info.redirect_lid,
+                           info.redirect_gid);
     if (info.redirect_queue_pair == 0) return std::string("redirects to queue pair 0");
     if (info.redirect_q_key != 0 && info.redirect_q_key != well_known_q_key)
         return fmt::format("asks for Q_Key {:#x}, which the kernel cannot send", info.redirect_q_key);
@@ -41,12 +44,15 @@ Result<Address, std::string> redirected_address(const Snapshot& snapshot, EndPor
     if (!index) return fmt::format("asks for partition {}, which the manager's port is not in", pkey.limited());
 
     const bool names_level = has_lid || !has_gid;
-    Address address{.lid = has_lid ? info.redirect_lid : topology[port].lid,
-                    .queue_pair = info.redirect_queue_pair,
-                    .sl = path_level(snapshot, port, pkey, names_level ? std::optional(info.redirect_sl) : std::nullopt),
-                    .pkey_index = *index};
+    Address address{
+        .lid = has_lid ? info.redirect_lid : topology[port].lid,
+        .queue_pair = info.redirect_queue_pair,
+        .sl = path_level(snapshot, port, pkey, names_level ? std::optional(info.redirect_sl) : std::nullopt),
+        .pkey_index = *index};
     if (has_gid)
-        address.global = {.gid = info.redirect_gid, .flow_label = info.redirect_flow_label, .traffic_class = info.redirect_traffic_class};
+        address.global = {.gid = info.redirect_gid,
+                          .flow_label = info.redirect_flow_label,
+                          .traffic_class = info.redirect_traffic_class};
     return address;
 }
 

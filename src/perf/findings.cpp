@@ -36,8 +36,10 @@ std::string listed(std::uint32_t mask, std::span<const std::uint32_t> counts = {
 double excess_of(const Errors& errors, const PerformanceOptions& options) {
     double worst = 0;
     for (std::size_t index = 0; index < wire::error_counter_count; ++index)
-        if (blames_cable(wire::counters[index].counter) && (errors.over_threshold >> index & 1) != 0 && errors.last_sweep[index] != 0)
-            worst = std::max(worst, static_cast<double>(errors.last_hour[index]) / std::max(options.thresholds[index], 1U));
+        if (blames_cable(wire::counters[index].counter) && (errors.over_threshold >> index & 1) != 0 &&
+            errors.last_sweep[index] != 0)
+            worst =
+                std::max(worst, static_cast<double>(errors.last_hour[index]) / std::max(options.thresholds[index], 1U));
     return worst;
 }
 
@@ -76,18 +78,22 @@ void Findings::reading(const Snapshot& snapshot, PortRef at, const Ledger::Entry
     const Topology& topology = *snapshot.topology;
     if (entry.newly_saturated != 0)
         warn(topology, at,
-             {"W7002", fmt::format("{} has stopped counting {} at the counter's limit, so the total is too low.",
+             {"W7002",
+              fmt::format("{} has stopped counting {} at the counter's limit, so the total is too low.",
                           name_with_peer(topology, at), listed(entry.newly_saturated)),
               options_.clear_counters ? "It is cleared now. If it fills again, shorten perfmgr_sweep_time_s."
                                       : "Clear it with perfquery -R, or set perfmgr_clear_counters."});
     if (clearing.kind != Failure::Kind::none)
         warn(topology, at,
-             {"W7003", fmt::format("{} cannot be cleared on {}: its performance agent {}.", listed(entry.nearly_full),
+             {"W7003",
+              fmt::format("{} cannot be cleared on {}: its performance agent {}.", listed(entry.nearly_full),
                           name_with_peer(topology, at), to_string(clearing)),
               "It is tried again in each sweep. A counter that reaches its limit stops."});
     if (options_.log_transmit_wait && entry.waited > options_.transmit_wait_threshold)
         warn(topology, at,
-             {"W7004", fmt::format("{} waited {} to send since the last sweep.", name_with_peer(topology, at), counted(entry.waited, "tick")),
+             {"W7004",
+              fmt::format("{} waited {} to send since the last sweep.", name_with_peer(topology, at),
+                          counted(entry.waited, "tick")),
               "The link is congested, or what lies beyond it is. weft top shows where."});
 }
 
@@ -95,13 +101,17 @@ void Findings::errors(const Topology& topology, PortRef at, const Errors& errors
     const bool rose = std::ranges::any_of(errors.last_sweep, std::identity{});
     if (rose && errors.over_threshold != 0)
         warn(topology, at,
-             {"W7005", fmt::format("{} is over its error threshold, with {} in the last hour.", name_with_peer(topology, at),
+             {"W7005",
+              fmt::format("{} is over its error threshold, with {} in the last hour.", name_with_peer(topology, at),
                           listed(errors.over_threshold, errors.last_hour)),
-              excess_of(errors, options_) > 0 ? "Reseat or replace the cable. Between switches, weft drain takes it out of use first."
-                                              : "weft errors shows which other ports count the same."});
+              excess_of(errors, options_) > 0
+                  ? "Reseat or replace the cable. Between switches, weft drain takes it out of use first."
+                  : "weft errors shows which other ports count the same."});
     else if (rose && options_.log_errors)
         warn(topology, at,
-             {"W7006", fmt::format("{} counted {} since the last sweep.", name_with_peer(topology, at), listed(UINT32_MAX, errors.last_sweep)),
+             {"W7006",
+              fmt::format("{} counted {} since the last sweep.", name_with_peer(topology, at),
+                          listed(UINT32_MAX, errors.last_sweep)),
               "A few are usual when a link goes down or comes up. perfmgr_log_errors FALSE ends these messages."});
 }
 
@@ -117,14 +127,17 @@ void Findings::sweep(const Snapshot& snapshot, const Report& report) {
             errors(topology, {node, port}, *ports[port].errors);
             const SwitchPort end{topology[node].switch_id, port};
             const double excess = excess_of(*ports[port].errors, options_);
-            if (excess > 0 && end && topology.far_switch(end) && !topology[end].held_out) failing.emplace_back(excess, PortRef{node, port});
+            if (excess > 0 && end && topology.far_switch(end) && !topology[end].held_out)
+                failing.emplace_back(excess, PortRef{node, port});
         }
     }
     if (options_.most_drained > 0 && drain_) drain_one_of(topology, std::move(failing));
 
     for (const SlowLink& link : slow_links(snapshot))
         warn(topology, link.end,
-             {"W7007", fmt::format("{} runs at {}, though both ends can do {}.", name_with_peer(topology, link.end), link.active, link.capable),
+             {"W7007",
+              fmt::format("{} runs at {}, though both ends can do {}.", name_with_peer(topology, link.end), link.active,
+                          link.capable),
               "Reseat the cable, or replace it with one that is made for that rate."});
 }
 
@@ -132,7 +145,8 @@ void Findings::sweep(const Snapshot& snapshot, const Report& report) {
 std::size_t Findings::count_drained(const Topology& topology) {
     std::size_t ends = 0, cables = 0;
     for (const SwitchId id : topology.switches())
-        ends += std::ranges::count_if(topology.node_of(id).ports, [](const Port& port) { return port.peer && port.held_out; });
+        ends += std::ranges::count_if(topology.node_of(id).ports,
+                                      [](const Port& port) { return port.peer && port.held_out; });
     std::erase_if(drained_, [&](const auto& drained) {
         const PortRef end{topology.find_node(drained.first.node), drained.first.port};
         if (!end || !topology[end.node].ports.has(end.port)) return true;
@@ -156,8 +170,10 @@ void Findings::drain_one_of(const Topology& topology, std::vector<std::pair<doub
         const bool has_room = drained < options_.most_drained;
         if (!has_room || !has_way_round(topology, {topology[end.node].switch_id, end.port})) {
             warn(topology, end,
-                 {"W7008", fmt::format("The failing cable at {} stays in use: {}.", name,
-                              has_room ? "there is no other way between its switches" : "perfmgr_drain_limit is reached"),
+                 {"W7008",
+                  fmt::format(
+                      "The failing cable at {} stays in use: {}.", name,
+                      has_room ? "there is no other way between its switches" : "perfmgr_drain_limit is reached"),
                   "Replace it, or the cables that are out of use already."});
             continue;
         }

@@ -20,8 +20,8 @@ constexpr std::uint64_t most_sweeps = 10'000;
 constexpr std::size_t most_unwritten_sweeps = 2;
 constexpr std::size_t ports_per_chunk = 1024;
 
-// A sweep's nodes are dealt into chunks, so that it is few rows to write, and one port's past is one row a sweep to read.
-// A chunk's id is its sweep's times 65,536, plus the hash of its nodes modulo the sweep's number of chunks.
+// A sweep's nodes are dealt into chunks, so that it is few rows to write, and one port's past is one row a sweep to
+// read. A chunk's id is its sweep's times 65,536, plus the hash of its nodes modulo the sweep's number of chunks.
 constexpr const char* history_schema = R"(
     CREATE TABLE sweeps (id INTEGER PRIMARY KEY, time_ms INTEGER, chunks INTEGER);
     CREATE TABLE chunks (id INTEGER PRIMARY KEY, nodes BLOB);
@@ -57,7 +57,8 @@ constexpr std::size_t numbers_per_sample = 5;
 
 // Its number, a bit for each of the sample's numbers that is not 0, and those.
 void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
-    std::array<double, numbers_per_sample> numbers{port.rates.transmit_bytes, port.rates.receive_bytes, port.rates.transmit_wait};
+    std::array<double, numbers_per_sample> numbers{port.rates.transmit_bytes, port.rates.receive_bytes,
+                                                   port.rates.transmit_wait};
     for (std::size_t index = 0; port.errors && index < wire::error_counter_count; ++index)
         numbers[blames_cable(wire::counters[index].counter) ? 3 : 4] += port.errors->last_sweep[index];
     append(bytes, number.value(), 1);
@@ -114,13 +115,16 @@ void drop_sweeps_to(sqlite3* database, std::uint64_t last) {
 
 // The newest sweep always stays.
 void prune(sqlite3* database, std::uint64_t newest, const PerformanceOptions& options, WallTime now) {
-    const std::int64_t most_pages = (std::int64_t{options.history_megabytes} << 20) / single_number(database, "PRAGMA page_size");
+    const std::int64_t most_pages =
+        (std::int64_t{options.history_megabytes} << 20) / single_number(database, "PRAGMA page_size");
     while (true) {
         Statement row(database, "SELECT id, time_ms FROM sweeps ORDER BY id LIMIT 1");
         if (!row.next_row()) return;
         const auto oldest = static_cast<std::uint64_t>(row.number(0));
-        const bool is_stale = row.number(1) < (now - options.history_age).time_since_epoch().count() || newest - oldest >= most_sweeps;
-        const std::int64_t pages = single_number(database, "PRAGMA page_count") - single_number(database, "PRAGMA freelist_count");
+        const bool is_stale =
+            row.number(1) < (now - options.history_age).time_since_epoch().count() || newest - oldest >= most_sweeps;
+        const std::int64_t pages =
+            single_number(database, "PRAGMA page_count") - single_number(database, "PRAGMA freelist_count");
         if (oldest == newest || (!is_stale && pages <= most_pages)) return;
         drop_sweeps_to(database, oldest);
     }
@@ -136,16 +140,19 @@ public:
         WallTime time;
     };
 
-    Parts(EventLoop& disk, const Log& log) : sweeps(disk, [this](const Sweep& sweep) { record(sweep); }, most_unwritten_sweeps), log_(log) {}
+    Parts(EventLoop& disk, const Log& log)
+        : sweeps(disk, [this](const Sweep& sweep) { record(sweep); }, most_unwritten_sweeps), log_(log) {}
 
     std::vector<Sample> samples(Guid node, PortNum port, WallTime since) {
         std::vector<Sample> found;
         use(false, [&](sqlite3* database) {
-            Statement row(database,
-                          "SELECT time_ms, nodes FROM sweeps JOIN chunks ON chunks.id = sweeps.id * 65536 + ? % sweeps.chunks "
-                          "WHERE time_ms >= ? ORDER BY sweeps.id");
+            Statement row(
+                database,
+                "SELECT time_ms, nodes FROM sweeps JOIN chunks ON chunks.id = sweeps.id * 65536 + ? % sweeps.chunks "
+                "WHERE time_ms >= ? ORDER BY sweeps.id");
             for (row.bind_all(stable_hash(node), since.time_since_epoch().count()); row.next_row();)
-                if (const auto sample = sample_in(row.bytes(1), node, port, WallTime(std::chrono::milliseconds(row.number(0)))))
+                if (const auto sample =
+                        sample_in(row.bytes(1), node, port, WallTime(std::chrono::milliseconds(row.number(0)))))
                     found.push_back(*sample);
         });
         return found;
@@ -159,7 +166,8 @@ private:
         const std::vector<std::string> chunks = chunks_of(*sweep.report);
         use(true, [&](sqlite3* database) {
             execute(database, "BEGIN IMMEDIATE");
-            Statement(database, "INSERT INTO sweeps (time_ms, chunks) VALUES (?, ?)").run(sweep.time.time_since_epoch().count(), chunks.size());
+            Statement(database, "INSERT INTO sweeps (time_ms, chunks) VALUES (?, ?)")
+                .run(sweep.time.time_since_epoch().count(), chunks.size());
             const auto id = static_cast<std::uint64_t>(sqlite3_last_insert_rowid(database));
             Statement insert(database, "REPLACE INTO chunks VALUES (? * 65536 + ?, ?)");
             for (std::size_t index = 0; index < chunks.size(); ++index) insert.run(id, index, chunks[index]);
@@ -233,6 +241,8 @@ void History::record(std::shared_ptr<const Report> report, const PerformanceOpti
     if (options.history_age > 0h) parts_->sweeps.post({std::move(report), options, time});
 }
 
-std::vector<Sample> History::samples(Guid node, PortNum port, WallTime since) const { return parts_->samples(node, port, since); }
+std::vector<Sample> History::samples(Guid node, PortNum port, WallTime since) const {
+    return parts_->samples(node, port, since);
+}
 
 }  // namespace weft::perf

@@ -1,6 +1,7 @@
 #include "perf/ledger.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace weft::perf {
 namespace {
@@ -96,7 +97,8 @@ bool Ledger::is_ordinary(PortKey key, const Sighting& sighting) const {
     for (std::size_t index = 0; index < last.size(); ++index) {
         const std::uint64_t value = sighting.values[index];
         if (value == last[index]) continue;
-        if (value < last[index] || blames_cable(wire::counters[index].counter) || !is_possible(value - last[index], elapsed))
+        if (value < last[index] || blames_cable(wire::counters[index].counter) ||
+            !is_possible(value - last[index], elapsed))
             return false;
     }
     return true;
@@ -124,7 +126,8 @@ Ledger::Entry Ledger::enter(PortKey key, const Sighting& sighting, Lid redirecte
         }
         if (value == limit) entry.newly_saturated |= bit & ~port.saturated;
         if (is_nearly_full(index, value, limit, is_first ? 0 : rises[index])) entry.nearly_full |= bit;
-        if (index >= error_counter_count) add_to(port.traffic[index - error_counter_count], rises[index], unit_of(index));
+        if (index >= error_counter_count)
+            add_to(port.traffic[index - error_counter_count], rises[index], unit_of(index));
     }
     count_errors(port, memory, rises, !is_first, sighting.time);
     remember(port, memory, sighting.values);
@@ -133,6 +136,7 @@ Ledger::Entry Ledger::enter(PortKey key, const Sighting& sighting, Lid redirecte
     if (entry.was_reset && port.outside_resets < UINT16_MAX) ++port.outside_resets;
     if (!is_first) entry.waited = rises[index_of(Counter::transmit_wait)];
     port.rates = is_first ? Rates{} : rates_of(rises, sighting.time - port.read_at);
+    port.has_rates = !is_first;
     port.read_at = sighting.time;
     port.kept = sighting.sources.all();
     port.saturated |= entry.newly_saturated;
@@ -159,7 +163,7 @@ void Ledger::count_errors(PortCounters& port, Memory& memory, const CounterValue
         const double share = std::min(1.0, seconds_of(1h) / seconds_of(now - port.read_at + 1ns));
         for (std::size_t index = 0; index < error_counter_count; ++index) {
             add_to(errors.last_sweep[index], rises[index]);
-            add_to(bursts.back().counts[index], static_cast<std::uint64_t>(errors.last_sweep[index] * share));
+            add_to(bursts.back().counts[index], std::llround(errors.last_sweep[index] * share));
         }
     }
     for (std::size_t index = 0; index < error_counter_count; ++index) {
@@ -170,16 +174,23 @@ void Ledger::count_errors(PortCounters& port, Memory& memory, const CounterValue
     port.errors = std::make_shared<const Errors>(errors);
 }
 
+void Ledger::pass_over(PortCounters& port, Memory& memory, Reading reading, Instant now) const {
+    port.reading = reading;
+    port.rates = {};
+    port.has_rates = false;
+    count_errors(port, memory, {}, false, now);
+}
+
 void Ledger::enter_failure(PortKey key, Reading reading) {
     Account& account = accounts_.at(key.node);
     PortCounters& port = account.counters.edit().ports[key.port];
-    port.reading = reading;
-    port.rates = {};
     account.ports[key.port].entered = true;
-    count_errors(port, account.ports[key.port], {}, false, account.last_present);
+    pass_over(port, account.ports[key.port], reading, account.last_present);
 }
 
-void Ledger::begin_clear(PortKey key, std::uint32_t counters) { accounts_.at(key.node).ports[key.port].clearing = counters; }
+void Ledger::begin_clear(PortKey key, std::uint32_t counters) {
+    accounts_.at(key.node).ports[key.port].clearing = counters;
+}
 
 // Whatever they have counted since goes into the next reading.
 void Ledger::end_clear(PortKey key, const Sighting& afterwards) {
@@ -200,10 +211,7 @@ void Ledger::close_sweep(Instant now) {
             const bool has_bursts = memory.exceptions && !memory.exceptions->bursts.empty();
             if (std::exchange(memory.entered, false)) continue;
             if (account.counters->ports[number].reading == Reading::none && !has_bursts) continue;
-            PortCounters& port = account.counters.edit().ports[number];
-            port.reading = Reading::none;
-            port.rates = {};
-            count_errors(port, memory, {}, false, now);
+            pass_over(account.counters.edit().ports[number], memory, Reading::none, now);
         }
 }
 

@@ -46,7 +46,7 @@ public:
 
     explicit Ledger(const PerformanceOptions& options) : options_(options) {}
 
-    // A sweep begins by naming each node that is present, and ends by closing.
+    // A sweep names each node before it enters anything for it, and ends by closing.
     void expect(Guid node, std::size_t ports, Instant now);
     void close_sweep(Instant now);
 
@@ -92,7 +92,9 @@ private:
 
     static CounterValues last_values(const PortCounters& port, const Memory& memory);
     static void remember(const PortCounters& port, Memory& memory, const CounterValues& values);
-    void count_errors(PortCounters& port, Memory& memory, const CounterValues& rises, bool are_recent, Instant now) const;
+    void count_errors(PortCounters& port, Memory& memory, const CounterValues& rises, bool are_recent,
+                      Instant now) const;
+    void pass_over(PortCounters& port, Memory& memory, Reading reading, Instant now) const;
 
     const PerformanceOptions& options_;
     absl::flat_hash_map<Guid, Account> accounts_;

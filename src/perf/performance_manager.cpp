@@ -36,7 +36,9 @@ public:
           next_sweep_(loop, [this] { schedule(); }),
           end_of_yield_(loop, [this] { set_window(); }),
           commands(loop, [](const std::function<void()>& command) { command(); }),
-          replies(loop, [this](const Reply& reply) { queries_.receive({reply.bytes.data(), reply.size}, reply.timed_out); }, most_waiting_replies) {
+          replies(
+              loop, [this](const Reply& reply) { queries_.receive({reply.bytes.data(), reply.size}, reply.timed_out); },
+              most_waiting_replies) {
         share();
     }
 
@@ -101,7 +103,8 @@ private:
         PerformanceOptions next = latest;
         if (latest.interval == configured_.interval) next.interval = options_.interval;
         if (latest.enabled == configured_.enabled) next.enabled = options_.enabled;
-        if (latest.ask_capabilities != configured_.ask_capabilities || latest.follow_redirections != configured_.follow_redirections)
+        if (latest.ask_capabilities != configured_.ask_capabilities ||
+            latest.follow_redirections != configured_.follow_redirections)
             forget_agents();
         enable(next.enabled);
         configured_ = latest;
@@ -111,7 +114,8 @@ private:
 
     [[nodiscard]] bool is_present(Guid guid) const {
         const NodeId node = snapshot_ ? snapshot_->topology->find_node(guid) : NodeId{};
-        return node && std::ranges::any_of((*snapshot_->topology)[node].ports, [](const Port& port) { return bool{port.peer}; });
+        return node && std::ranges::any_of((*snapshot_->topology)[node].ports,
+                                           [](const Port& port) { return bool{port.peer}; });
     }
 
     [[nodiscard]] bool is_yielding() const { return end_of_yield_.running(); }
@@ -154,7 +158,8 @@ private:
         ++sweeps_;
         ledger_.close_sweep(loop_.now());
         if (options_.forget_absent_nodes)
-            ledger_.forget_if([this](Guid guid, Instant seen) { return loop_.now() - seen > absent_for_good && !is_present(guid); });
+            ledger_.forget_if(
+                [this](Guid guid, Instant seen) { return loop_.now() - seen > absent_for_good && !is_present(guid); });
         const auto shared = share();
         sum_up();
         findings_.sweep(*snapshot_, *shared);
@@ -166,8 +171,9 @@ private:
     void sum_up() const {
         const SweepStatistics& sweep = last_sweep_;
         const std::uint64_t unread = sweep.silent + sweep.refused;
-        const std::string line = fmt::format("Counter sweep: {}, {}, {}{}.", counted(sweep.ports, "port"), counted(sweep.packets, "packet"),
-                        readable(sweep.duration), unread == 0 ? "" : fmt::format("; {} not read", counted(unread, "port")));
+        const std::string line = fmt::format("Counter sweep: {}, {}, {}{}.", counted(sweep.ports, "port"),
+                                             counted(sweep.packets, "packet"), readable(sweep.duration),
+                                             unread == 0 ? "" : fmt::format("; {} not read", counted(unread, "port")));
         if (sweeps_ == 1)
             log_.info("{}", line);
         else
@@ -179,12 +185,13 @@ private:
         sweep_ = {};
         began_.reset();
         std::ranges::move(std::exchange(awaiting_this_, {}), std::back_inserter(awaiting_next_));
-        ledger_.close_sweep(loop_.now());
     }
 
     // Totals stay, but no reading is current any more.
     void halt() {
         interrupt();
+        // The sweep that was under way, and then one that reads nothing.
+        ledger_.close_sweep(loop_.now());
         ledger_.close_sweep(loop_.now());
         share();
         tell(awaiting_next_, false);
@@ -278,7 +285,8 @@ void PerformanceManager::yield(bool manager_is_busy) {
 
 void PerformanceManager::receive(const Incoming& incoming) {
     if (incoming.bytes.size() < wire::mad_header_size) return;
-    Reply reply{.size = static_cast<std::uint16_t>(std::min(incoming.bytes.size(), wire::mad_size)), .timed_out = incoming.timed_out};
+    Reply reply{.size = static_cast<std::uint16_t>(std::min(incoming.bytes.size(), wire::mad_size)),
+                .timed_out = incoming.timed_out};
     std::ranges::copy(incoming.bytes.first(reply.size), reply.bytes.begin());
     parts_->replies.post(reply);
 }

@@ -10,7 +10,12 @@ constexpr unsigned most_doubts = 3;
 }  // namespace
 
 PortReader::PortReader(Ledger& ledger, PortKey key, wire::CounterSources sources, Lid redirected_to, bool may_clear)
-    : ledger_(ledger), key_(key), redirected_to_(redirected_to), may_clear_(may_clear), left_(sources), sighting_{sources} {}
+    : ledger_(ledger),
+      key_(key),
+      redirected_to_(redirected_to),
+      may_clear_(may_clear),
+      left_(sources),
+      sighting_{sources} {}
 
 std::optional<Question> PortReader::question() const {
     if (left_.all() == 0) return std::nullopt;

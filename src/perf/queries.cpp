@@ -68,7 +68,8 @@ void Queries::send(Query& query) {
     taken_ |= std::uint64_t{1} << slot;
     slots_[slot] = &query;
     query.transaction_ = static_cast<std::uint32_t>((++sent * most_in_flight) + slot);
-    const bool accepted = transport_.send(query.to_.address, request_for(query.question_, query.transaction_), {timeout_});
+    const bool accepted =
+        transport_.send(query.to_.address, request_for(query.question_, query.transaction_), {timeout_});
     query.deadline_ = loop_.now() + (accepted ? timeout_ + expiry_interval : Duration{});
     if (!expiry_.running()) expiry_.start_after(expiry_interval);
 }
@@ -91,7 +92,8 @@ void Queries::receive(wire::Bytes mad, bool timed_out) {
 void Queries::conclude(Query& query, Answer answer) {
     vacate(query);
     if (answer.failure.kind == Failure::Kind::silence) ++timeouts;
-    const bool is_final = answer.is_good() || (answer.failure.kind == Failure::Kind::refusal && !answer.has(wire::Status::busy));
+    const bool is_final =
+        answer.is_good() || (answer.failure.kind == Failure::Kind::refusal && !answer.has(wire::Status::busy));
     if (is_final || query.to_.retries == 0) {
         query.answer_ = answer;
         query.waiter_.resume();

@@ -58,7 +58,8 @@ struct PortCounters {
     std::uint16_t outside_resets = 0;       // how often another tool, or a restart, has cleared counters
     Lid redirected_to;                      // none if the port's own agent answers
     Reading reading = Reading::none;
-    bool extended = false;  // data and packets are counted in 64 bits
+    bool extended = false;   // data and packets are counted in 64 bits
+    bool has_rates = false;  // the last sweep read it, and not for the first time
 };
 
 struct NodeCounters {

@@ -6,7 +6,8 @@ namespace weft::perf {
 namespace {
 
 wire::Capabilities capabilities_at(const Snapshot& snapshot, PortRef at) {
-    return snapshot[(*snapshot.topology)[at.node].is_switch() ? PortRef{at.node, management_port} : at].info.capabilities();
+    return snapshot[(*snapshot.topology)[at.node].is_switch() ? PortRef{at.node, management_port} : at]
+        .info.capabilities();
 }
 
 // The link as it would show itself at its best.
@@ -22,7 +23,8 @@ wire::PortInfo at_best(const wire::PortInfo& near, const wire::PortInfo& far) {
     PortInfo best;
     best.width_active = std::bit_floor<std::uint8_t>((widths & above_2x) != 0 ? widths & above_2x : widths);
     best.speed_active = std::bit_floor(common(&PortInfo::speeds_supported, &PortInfo::speeds_enabled));
-    best.extended_speed_active = std::bit_floor(common(&PortInfo::extended_speeds_supported, &PortInfo::extended_speeds_enabled));
+    best.extended_speed_active =
+        std::bit_floor(common(&PortInfo::extended_speeds_supported, &PortInfo::extended_speeds_enabled));
     best.extended_speed2_active = common(&PortInfo::extended_speeds2_supported, &PortInfo::extended_speeds2_enabled);
     return best;
 }

@@ -37,10 +37,8 @@ std::vector<EndPortId> Sweeper::list_agents() {
     agents_.resize(topology.end_ports().size());
     std::vector<EndPortId> agents;
     for (const EndPortId id : topology.end_ports()) {
-        const Node& node = topology.node_of(id);
-        if (!takes_queries(*snapshot_, id) || (options_.switches_only && node.type == NodeType::adapter)) continue;
-        ledger_.expect(node.guid, node.ports.size(), loop_.now());
-        agents.push_back(id);
+        const bool is_ignored = options_.switches_only && topology.node_of(id).type == NodeType::adapter;
+        if (!is_ignored && takes_queries(*snapshot_, id)) agents.push_back(id);
     }
     std::ranges::stable_sort(agents, {}, [&](EndPortId id) {
         return std::pair(agents_[id].was_silent, topology[id].at.port != management_port);
@@ -52,12 +50,14 @@ std::vector<EndPortId> Sweeper::list_agents() {
 std::vector<Sweeper::Turn> Sweeper::list_turns(EndPortId home) {
     const Topology& topology = *snapshot_->topology;
     const Node& node = topology.node_of(home);
+    ledger_.expect(node.guid, node.ports.size(), loop_.now());
     if (!node.is_switch()) return {{topology[home].at.port}};
     std::vector<Turn> turns;
     turns.reserve(node.ports.size());
     if (topology[node.switch_id].enhanced_port0) turns.push_back({management_port});
     for (const PortNum port : node.external_ports()) {
-        const bool linked = node.ports[port].peer || (*snapshot_)[PortRef{topology[home].at.node, port}].info.link_is_up();
+        const bool linked =
+            node.ports[port].peer || (*snapshot_)[PortRef{topology[home].at.node, port}].info.link_is_up();
         if (ledger_.exchange_linked({node.guid, port}, linked) || linked) turns.push_back({port});
     }
     return turns;
@@ -118,7 +118,8 @@ std::optional<Sweeper::Trouble> Sweeper::redirect(EndPortId home, const Answer& 
     agents_[home] = {};
     if (!options_.follow_redirections) return Trouble{.clause = "redirects, and perfmgr_redir is FALSE"};
     if (detours >= most_detours) return Trouble{.clause = "redirects again and again"};
-    agents_[home].redirection = std::make_unique<const wire::ClassPortInfo>(wire::decode<wire::ClassPortInfo>(answer.payload));
+    agents_[home].redirection =
+        std::make_unique<const wire::ClassPortInfo>(wire::decode<wire::ClassPortInfo>(answer.payload));
     return std::nullopt;
 }
 

@@ -186,6 +186,10 @@ private:
         if (state_ == SmState::master) outlets_.publish(std::move(snapshot));
     }
 
+    void set_busy(bool busy) override {
+        if (outlets_.busy) outlets_.busy(busy);
+    }
+
     void begin_anew(Term::Beginning beginning) override {
         if (stopping_) return;
         enter(beginning.as_master ? SmState::master : SmState::discovering);

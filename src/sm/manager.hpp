@@ -22,6 +22,7 @@ public:
         std::function<void(std::shared_ptr<const Snapshot>)> publish;  // null when it stops being master
         std::function<void(const wire::Notice&)> forward;
         std::function<void(bool succeeded)> finished;  // after stop(), or a single sweep
+        std::function<void(bool busy)> busy;           // if set: as a master begins and ends each pass
     };
 
     // Routing runs on `planning`, which may be the same loop.

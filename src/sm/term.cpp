@@ -132,6 +132,7 @@ Task<> Term::stand_by(ManagerRecord leader) {
 
 Task<> Term::govern() {
     office_.enter(SmState::master);
+    office_.set_busy(true);
     context.fabric.reregister.insert(context.fabric.own_end_port());
     poller.start_sweeps();
     watching_ = roster_.keep_watch();
@@ -161,7 +162,9 @@ Task<> Term::govern() {
             co_return;
         }
 
+        office_.set_busy(false);
         co_await context.agenda.alarm.wait();
+        office_.set_busy(true);
         if (context.subnet_is_up && outcome != Reconciler::Outcome::unfinished) {
             began = context.loop.now();
             before = context.smps.counters();

@@ -33,6 +33,7 @@ public:
         // These take effect from the loop, after the term has been destroyed.
         virtual void begin_anew(Beginning beginning) = 0;
         virtual void finish(bool succeeded) = 0;
+        virtual void set_busy(bool /*busy*/) {}
 
         Instant no_handover_before;
         ChangeTimes change_times;

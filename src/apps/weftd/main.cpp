@@ -58,6 +58,7 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
         succeeded = success;
         threads.stop();
     });
+    daemon.history().keep_in(config->cache_folder);
     daemon.watch([&dumps](std::shared_ptr<const Snapshot> snapshot) { dumps.follow(std::move(snapshot)); });
     if (const auto started = daemon.start(); !started) return started.error();
     keep_records(*config, storage, log);

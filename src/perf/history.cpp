@@ -1,11 +1,10 @@
 #include "perf/history.hpp"
 
-#include <bit>
 #include <mutex>
 
 #include "base/mailbox.hpp"
+#include "perf/chunks.hpp"
 #include "store/sql.hpp"
-#include "wire/layout.hpp"
 
 namespace weft::perf {
 namespace {
@@ -18,95 +17,12 @@ constexpr int history_application = 0x57464354;  // "WFCT"
 constexpr int history_version = 1;
 constexpr std::uint64_t most_sweeps = 10'000;
 constexpr std::size_t most_unwritten_sweeps = 2;
-constexpr std::size_t ports_per_chunk = 1024;
 
-// A sweep's nodes are dealt into chunks, so that it is few rows to write, and one port's past is one row a sweep to
-// read. A chunk's id is its sweep's times 65,536, plus the hash of its nodes modulo the sweep's number of chunks.
+// A chunk's id is its sweep's times 65,536, plus its number.
 constexpr const char* history_schema = R"(
     CREATE TABLE sweeps (id INTEGER PRIMARY KEY, time_ms INTEGER, chunks INTEGER);
     CREATE TABLE chunks (id INTEGER PRIMARY KEY, nodes BLOB);
 )";
-
-std::uint64_t stable_hash(Guid node) { return (node.value() * 0x9E37'79B9'7F4A'7C15) >> 33; }
-
-// Sixteen bits: a shift, and eleven leading bits of which the first goes without saying.
-std::uint64_t shortened(double number) {
-    const auto whole = static_cast<std::uint64_t>(std::clamp(number + 0.5, 0.0, 0x1p63));
-    const int shift = std::max(0, static_cast<int>(std::bit_width(whole)) - 11);
-    return (shift << 10) + (whole >> shift);
-}
-
-std::uint64_t lengthened(std::uint64_t code) {
-    const std::uint64_t shift = std::clamp<std::uint64_t>(code >> 10, 1, 54) - 1;
-    return (code - (shift << 10)) << shift;
-}
-
-void append(std::string& bytes, std::uint64_t number, std::size_t size) {
-    while (size-- > 0) bytes.push_back(static_cast<char>(number >> (8 * size)));
-}
-
-// Past the end it gives zeros.
-std::uint64_t take(std::string_view& bytes, std::size_t size) {
-    std::uint64_t number = 0;
-    for (const char byte : bytes.substr(0, size)) number = number << 8 | static_cast<std::uint8_t>(byte);
-    bytes.remove_prefix(std::min(size, bytes.size()));
-    return number;
-}
-
-constexpr std::size_t numbers_per_sample = 5;
-
-// Its number, a bit for each of the sample's numbers that is not 0, and those.
-void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
-    std::array<double, numbers_per_sample> numbers{port.rates.transmit_bytes, port.rates.receive_bytes,
-                                                   port.rates.transmit_wait};
-    for (std::size_t index = 0; port.errors && index < wire::error_counter_count; ++index)
-        numbers[blames_cable(wire::counters[index].counter) ? 3 : 4] += port.errors->last_sweep[index];
-    append(bytes, number.value(), 1);
-    const std::size_t mask_at = bytes.size();
-    append(bytes, 0, 1);
-    for (std::size_t index = 0; index < numbers.size(); ++index)
-        if (const std::uint64_t code = shortened(numbers[index]); code != 0) {
-            bytes[mask_at] = static_cast<char>(bytes[mask_at] | 1 << index);
-            append(bytes, code, 2);
-        }
-}
-
-// Each node is its GUID, the length of its ports, and those.
-std::vector<std::string> chunks_of(const Report& report) {
-    std::vector<std::string> chunks(std::min<std::size_t>(1 + (report.last_sweep.ports / ports_per_chunk), UINT16_MAX));
-    std::string ports;
-    for (const auto& [guid, node] : report.nodes) {
-        ports.clear();
-        for (const PortNum number : node->ports.ids())
-            if (node->ports[number].has_rates) append_port(ports, number, node->ports[number]);
-        if (ports.empty()) continue;
-        std::string& chunk = chunks[stable_hash(guid) % chunks.size()];
-        append(chunk, guid.value(), 8);
-        append(chunk, ports.size(), 2);
-        chunk += ports;
-    }
-    return chunks;
-}
-
-std::optional<Sample> sample_in(std::string_view chunk, Guid node, PortNum port, WallTime time) {
-    std::string_view ports;
-    while (!chunk.empty() && ports.empty()) {
-        const Guid guid{take(chunk, 8)};
-        const std::size_t length = take(chunk, 2);
-        if (guid == node) ports = chunk.substr(0, length);
-        chunk.remove_prefix(std::min(length, chunk.size()));
-    }
-    while (!ports.empty()) {
-        const PortNum number{take(ports, 1)};
-        const std::uint64_t mask = take(ports, 1);
-        std::array<std::uint64_t, numbers_per_sample> numbers{};
-        for (std::size_t index = 0; index < numbers.size(); ++index)
-            if ((mask >> index & 1) != 0) numbers[index] = lengthened(take(ports, 2));
-        const auto rate = [&](std::size_t index) { return static_cast<double>(numbers[index]); };
-        if (number == port) return Sample{time, rate(0), rate(1), rate(2), numbers[3], numbers[4]};
-    }
-    return std::nullopt;
-}
 
 void drop_sweeps_to(sqlite3* database, std::uint64_t last) {
     Statement(database, "DELETE FROM sweeps WHERE id <= ?").run(last);

@@ -22,11 +22,11 @@ TEST(DaemonThreads, BringUpRerouteAndStopWhileAnotherThreadGivesOrders) {
         sim::Fabric fabric(threads.loops().manager, topology, {.watchdog = true});
         const auto transport = fabric.open_port(test::port_named(topology, "node00000", 1));
         FolderStorage storage(cache.path(), threads.disk(), log.log());
-        Daemon daemon(threads.loops(), *transport, storage, std::make_shared<const Config>(), log.log(),
-                      [&](bool success) {
-                          succeeded = success;
-                          threads.stop();
-                      });
+        const auto config = std::make_shared<const Config>(Config{.performance = {.enabled = true}});
+        Daemon daemon(threads.loops(), *transport, storage, config, log.log(), [&](bool success) {
+            succeeded = success;
+            threads.stop();
+        });
         ASSERT_TRUE(daemon.start());
 
         const std::jthread orders([&] {
@@ -37,6 +37,11 @@ TEST(DaemonThreads, BringUpRerouteAndStopWhileAnotherThreadGivesOrders) {
             EXPECT_TRUE(test::eventually([&] { return log.count("is held out") == 1; }));
             daemon.manager().undrain(drain);
             EXPECT_TRUE(test::eventually([&] { return log.count("is back in use") == 1; }));
+            EXPECT_TRUE(test::eventually([&] {
+                daemon.counters().sweep();
+                return daemon.counters().report()->find(drain.node, drain.port) != nullptr &&
+                       !daemon.history().samples(drain.node, drain.port).empty();
+            }));
             // The stop comes while the planning thread is at work.
             daemon.manager().reroute();
             daemon.manager().stop();

@@ -1,0 +1,1 @@
+weft_test(perf USES weft_test_cluster)

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/ids.hpp"
 #include "base/indexed.hpp"
 #include "base/shared.hpp"
 #include "base/time.hpp"

@@ -76,12 +76,8 @@ Task<> Sweeper::visit(EndPortId home) {
     while (!visit.turns.empty() && takes_queries(*snapshot_, home)) {
         if (!agents_[home].sources) {
             const std::optional<Trouble> trouble = co_await greet(home);
-            if (trouble) {
-                agents_[home] = {.was_silent = trouble->reading == Reading::silent};
-                for (const Turn& turn : visit.turns) give_up(visit, turn.port, *trouble, false);
-                if (takes_queries(*snapshot_, home)) findings_.no_reading(*snapshot_, visit.at, trouble->clause);
-                co_return;
-            }
+            if (trouble) take_trouble(visit, *trouble);
+            continue;
         }
         std::vector<Task<>> others;
         while (others.size() + 1 < options_.device_window && visit.turns.size() > 1 && agents_[home].sources)
@@ -153,6 +149,18 @@ Task<> Sweeper::read_ports(Visit& visit) {
         visit.has_restarted |= reader.entry->was_reset;
         findings_.reading(*snapshot_, {visit.at.node, turn.port}, *reader.entry, answer.failure);
     }
+}
+
+void Sweeper::take_trouble(Visit& visit, const Trouble& trouble) {
+    // One port's answer led here, and the others need not share its fate.
+    const bool is_one_ports = visit.turns.back().detours > 0;
+    agents_[visit.home] = {.was_silent = !is_one_ports && trouble.reading == Reading::silent};
+    if (is_one_ports) {
+        give_up(visit, visit.turns.back().port, trouble);
+        return visit.turns.pop_back();
+    }
+    for (const Turn& turn : std::exchange(visit.turns, {})) give_up(visit, turn.port, trouble, false);
+    if (takes_queries(*snapshot_, visit.home)) findings_.no_reading(*snapshot_, visit.at, trouble.clause);
 }
 
 void Sweeper::take_failure(Visit& visit, Turn turn, const Question& question, const Answer& answer) {

@@ -42,6 +42,7 @@ private:
     Task<> visit(EndPortId home);
     Task<std::optional<Trouble>> greet(EndPortId home);
     Task<> read_ports(Visit& visit);
+    void take_trouble(Visit& visit, const Trouble& trouble);
     void take_failure(Visit& visit, Turn turn, const Question& question, const Answer& answer);
     std::optional<Trouble> redirect(EndPortId home, const Answer& answer, unsigned detours);
     void give_up(const Visit& visit, PortNum port, const Trouble& trouble, bool says_why = true);

@@ -10,7 +10,7 @@ using Planted = sim::Counter;
 using AgentWidth = sim::CounterAgent::Width;
 using Bytes = std::vector<std::uint8_t>;
 
-constexpr std::size_t ports_in_all = 32;  // both ends of 8 hosts' cables and of 8 trunks
+constexpr std::size_t ports_in_all = 38;  // both ends of 16 cables, and 6 enhanced ports 0
 
 bool asks_for_counters(wire::Bytes request) {
     return wire::decode<wire::MadHeader>(request).attribute != wire::AttributeId{1};
@@ -30,7 +30,7 @@ TEST(Agents, AreGreetedOnceAndReadInTheSameSweep) {
     site.watch();
     EXPECT_EQ(site.report().last_sweep.ports, ports_in_all);
     EXPECT_EQ(site.report().last_sweep.packets, 6 + 8 + (2 * ports_in_all));
-    EXPECT_EQ(site.logged("Counter sweep: 32 ports, 78 packets"), 1U);
+    EXPECT_EQ(site.logged("Counter sweep: 38 ports, 90 packets"), 1U);
     EXPECT_EQ(site.sweep().packets, 2 * ports_in_all);
     for (const PortRef at : {site.edge(2), site.host(2)}) {
         EXPECT_EQ(site.agent(at).class_queries, 1U);
@@ -77,8 +77,8 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
             EXPECT_EQ(seen.has(Counter::multicast_receive_packets), casts);
             for (std::size_t index = 1; index < 4; ++index)
                 EXPECT_EQ(seen.total(Counter(17 + index)), casts ? port.casts[index] : 0);
-            // Three ports, and this one again because its errors are news.
-            EXPECT_EQ(site.agent(at).counter_queries - before, width == AgentWidth::narrow || wide_errors ? 4U : 8U);
+            // Four ports, and this one again because its errors are news.
+            EXPECT_EQ(site.agent(at).counter_queries - before, width == AgentWidth::narrow || wide_errors ? 5U : 10U);
             site.expect_calm();
         }
 }
@@ -155,7 +155,7 @@ TEST(Agents, ARedirectionThatCannotBeFollowedIsRefusedAndExplained) {
 }
 
 TEST(Agents, AreAskedAtTheLevelOfTheirPath) {
-    Watched site("torus 5x5 1");
+    Watched site("torus 5x5 1", {});
     site.watch("qos TRUE\nrouting_engine lash");
     const Snapshot& snapshot = site.snapshot();
     const Topology& known = *snapshot.topology;
@@ -181,7 +181,7 @@ TEST(Agents, ASilentOneCostsItsOwnPortsAndFewPackets) {
     site.count(site.edge(2), Planted::symbol_errors) = 9;
     site.watch();
     site.agent(site.edge(2)).silent = true;
-    EXPECT_EQ(site.sweep().silent, 4U);
+    EXPECT_EQ(site.sweep().silent, 5U);
     EXPECT_EQ(site.seen(site.edge(2)).reading, Reading::silent);
     EXPECT_EQ(site.seen(site.edge(2)).total(Counter::symbol_errors), 9U);
     EXPECT_EQ(site.seen(site.host(2)).reading, Reading::good);

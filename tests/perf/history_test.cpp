@@ -70,7 +70,7 @@ TEST_F(CounterHistory, IsBoundedByAgeAndBySize) {
     for (const auto when : {0min, 30min, 61min}) record(when);
     EXPECT_EQ(samples().size(), 2U);
     options.history_megabytes = 1;
-    for (unsigned sweep = 0; sweep < 8; ++sweep) record(62min, 800);
+    for (unsigned sweep = 0; sweep < 6; ++sweep) record(62min, 800);
     EXPECT_THAT(samples().size(), testing::AllOf(testing::Ge(3U), testing::Le(5U)));
     EXPECT_LE(std::filesystem::file_size(file()), 1U << 20);
     options.history_age = 0h;

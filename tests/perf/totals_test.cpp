@@ -101,7 +101,7 @@ TEST(Totals, OutlastATermAnAbsenceAndBeingTurnedOff) {
     site.sweep();
     EXPECT_EQ(site.seen(at).reading, Reading::none);
     EXPECT_EQ(site.seen(site.edge(3)).total(Counter::link_downed), 1U) << "it is read once more";
-    EXPECT_EQ(site.sweep().ports, 30U);
+    EXPECT_EQ(site.sweep().ports, 36U);
 
     site.count(at, Planted::symbol_errors) = 0;
     site.fabric.restore(at);
@@ -242,7 +242,7 @@ TEST(Sweeps, GoOnSlowlyIfTheManagerNeverRests) {
     site.watch();
     site.counters().yield(true);
     const Instant began = site.loop.now();
-    EXPECT_EQ(site.sweep().ports, 32U);
+    EXPECT_EQ(site.sweep().ports, 38U);
     EXPECT_GE(site.loop.now() - began, 10s);
 }
 
@@ -259,7 +259,7 @@ TEST(Sweeps, FollowAReloadAndAnOperator) {
     site.configure("perfmgr_sweep_time_s 10\nperfmgr_ignore_cas TRUE\nperfmgr_query_cpi FALSE");
     site.reload();
     EXPECT_EQ(sweeps_in(60s), 3U);
-    EXPECT_EQ(site.report().last_sweep.packets, 24U);
+    EXPECT_EQ(site.report().last_sweep.packets, 30U);
     site.write(options_path, "perfmgr FALSE");
     site.reload();
     EXPECT_EQ(sweeps_in(1h), 0U);
@@ -270,7 +270,7 @@ TEST(Sweeps, KeepToTheirWindow) {
     Watched site;
     site.watch("perfmgr_max_outstanding_queries 1");
     EXPECT_EQ(site.agent(site.edge(2)).most_waiting, 1U);
-    EXPECT_GE(site.sweep().duration, 64 * sim::Settings{}.device_latency);
+    EXPECT_GE(site.sweep().duration, 76 * sim::Settings{}.device_latency);
 }
 
 TEST(SlowLinks, AreThoseBelowWhatBothEndsHaveEnabled) {

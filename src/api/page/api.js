@@ -1,0 +1,60 @@
+// The part of the daemon's API that the page reads. openapi.json describes all of it.
+
+/** @typedef {{node: string, guid: string, port: number}} End */
+/** @typedef {{load: number | null, errors_per_hour: number | null}} Measured */
+/** @typedef {Record<'switches' | 'hosts' | 'cables' | 'down' | 'inactive' | 'drained' | 'quarantined' | 'failing' | 'degraded', number>} Census */
+/** @typedef {{transmit_bytes_per_second: number, receive_bytes_per_second: number, wait_per_second: number}} Rates */
+/** @typedef {Rates & {load: number, errors_per_hour: number, totals: Record<string, number>, over_threshold: string[], saturated: string[], answered: boolean}} Reading */
+/** @typedef {{name: string, guid: string, type: string, lid: number, present: boolean, attached_to: End | null}} FabricNode */
+/** @typedef {{port: number, state: string, peer: End | null, rate: string | null, mtu: number | null, counters: Reading | null}} Port */
+/** @typedef {{id: number, time: string, severity: string, code: string | null, text: string}} LogEvent */
+
+/**
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {'master' | 'standby' | 'discovering' | 'inactive'} state
+ * @property {boolean} subnet_up
+ * @property {{node: string, state: string}[]} managers
+ * @property {Census | null} fabric
+ * @property {{engine: string, verified: boolean, lanes: number} | null} routing
+ * @property {number} changes
+ * @property {number} last_change_seconds
+ * @property {{enabled: boolean, sweeps: number}} counters
+ */
+
+/**
+ * @typedef {object} Answers
+ * @property {Status} status
+ * @property {{switches: (Measured & {guid: string, name: string, present: boolean, hosts: number, hosts_down: number})[],
+ *             cables: [number, number, number, number, string, number | null, number | null][],
+ *             host_cables: [number, number, string, string, string][]}} map
+ * @property {{total: number, nodes: FabricNode[]}} nodes
+ * @property {{node: FabricNode, ports: Port[]}} node
+ * @property {{samples: (Rates & {time: string, errors: number})[]}} history
+ * @property {{from: End, to: End, source_lid: number, destination_lid: number, pkey: string, partition: string,
+ *             qos: {level: string} | null, sl: number, mtu: number, gigabits: number,
+ *             hops: (Measured & {from: End, to: End, lane: number, rate: string, state: string})[]}} path
+ */
+
+const patience = 15_000;
+
+/** The daemon answered, and said why it would not. */
+export class Refusal extends Error {}
+
+/**
+ * @template {keyof Answers} Topic
+ * @param {Topic} topic
+ * @param {Record<string, string>} [parameters]
+ * @returns {Promise<Answers[Topic]>}
+ */
+export async function ask(topic, parameters = {}) {
+  const giveUp = new AbortController(), timer = setTimeout(() => giveUp.abort(), patience);
+  try {
+    const response = await fetch(`v1/${topic}?${new URLSearchParams(parameters)}`, {signal: giveUp.signal, cache: 'no-store'});
+    const answer = await response.json();
+    if (!response.ok) throw new Refusal(`${answer.error.cause} ${answer.error.remedy}`);
+    return answer;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,42 @@
+// The side panel for a traced path.
+import {ask} from './api.js';
+import {element, facts} from './dom.js';
+import {counted} from './format.js';
+import {link} from './place.js';
+import {badge, gauge} from './widgets.js';
+
+/**
+ * @param {import('./fabric.js').Fabric} fabric
+ * @param {string} from
+ * @param {string} to
+ * @returns {Promise<import('./widgets.js').View>}
+ */
+export async function pathView(fabric, from, to) {
+  const path = await ask('path', {from, to});
+  const highlight = fabric.at([...path.hops.map(hop => hop.from), path.to]);
+  /**
+   * A node, numbered as on the map if it is a switch.
+   * @type {(end: import('./api.js').End) => Node[]}
+   */
+  const stop = ({node, guid}) => [
+    element('b', fabric.ids.has(guid) && String(1 + highlight.switches.findIndex(id => id === fabric.ids.get(guid)))),
+    link({node: guid}, node),
+  ];
+  const hops = path.hops.map(({from: near, to: far, lane, rate, state, load}) => element('li', ...stop(near),
+    element('small', link({node: near.guid, port: String(near.port)}, `port ${near.port}`), ` → ${far.port} · ${rate} · VL ${lane}`),
+    state === 'up' ? gauge(load) : badge(state)));
+  const content = [
+    element('h2', `Path through ${counted(highlight.switches.length, 'switch', 'switches')}`),
+    element('ol.hops', ...hops, element('li', ...stop(path.to))),
+    facts({
+      LIDs: `${path.source_lid} → ${path.destination_lid}`,
+      Partition: `${path.partition} (${path.pkey})`,
+      Rate: `${path.gigabits} Gb/s`,
+      MTU: String(path.mtu),
+      SL: String(path.sl),
+      'QoS level': path.qos?.level,
+    }),
+    element('p.actions', link({from: to, to: from}, 'Trace the way back')),
+  ];
+  return {content, highlight: {...highlight, ends: [path.from.node, path.to.node]}};
+}

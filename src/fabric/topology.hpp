@@ -164,6 +164,8 @@ public:
     [[nodiscard]] std::string name(EndPortId id) const;  // "node0412 (leaf07 port 12)"
 
 private:
+    friend class SwitchVersions;
+
     Port& edit(PortRef ref) { return edit(ref.node).ports[ref.port]; }
     void plug(PortRef near, PortRef far, LinkTraits link);
 

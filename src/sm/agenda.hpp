@@ -25,6 +25,8 @@ public:
         items_.devices.push_back(device);
         alarm.ring();
     }
+    // The device is about to be read, which will show all that is now asked about it.
+    void strike(Target device) { std::erase(items_.devices, device); }
     void doubt_route_to(Target device) {
         items_.routes.push_back(device);
         alarm.ring();

@@ -159,6 +159,11 @@ Task<> Observer::scan(NodeId node, bool is_new) {
             if (!fabric_.topology[port].peer) probed_.erase(port);
     if (!is_new) co_await mend_route({node});
     if (!context_.is_usable(self)) co_return;
+    // Both ends report a dead cable, and the second trap need not cost another pass. But a cable that has been probed
+    // in this one may have changed since.
+    const auto is_probed = [&](PortRef port) { return probed_.contains(port); };
+    if (!is_new && std::ranges::none_of(external_ports(fabric_.topology, node), is_probed))
+        context_.agenda.strike({node});
     const Task<> checking = check_identity(node, is_new);
     const Failure failure = co_await read_switch(node, is_new);
     co_await checking;

@@ -12,6 +12,13 @@ bool changes_link(const PortInfo& now, const PortInfo& wanted) {
     return now.neighbour_mtu != wanted.neighbour_mtu || now.operational_vls != wanted.operational_vls;
 }
 
+// A Set that leaves these alone must not undo the record of an earlier one.
+void keep_enabled_rates(const PortInfo& known, PortInfo& reply) {
+    reply.widths_enabled = known.widths_enabled;
+    reply.speeds_enabled = known.speeds_enabled;
+    reply.extended_speeds_enabled = known.extended_speeds_enabled;
+}
+
 }  // namespace
 
 PortInfo PortProgrammer::wanted(PortRef port) const {
@@ -161,6 +168,7 @@ Task<bool> PortProgrammer::write(PortRef port, PortInfo wanted) {
     }
 
     // What was accepted counts as written, since some devices do not show every setting back.
+    keep_enabled_rates(fabric_[port].info, reply.value);
     apply_settings(context_, port, reply.value);
     reply.value.client_reregister = false;
     const PortState expected = wanted.state == PortState::no_change ? fabric_[port].info.state : wanted.state;

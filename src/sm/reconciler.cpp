@@ -208,7 +208,10 @@ Task<> Reconciler::open_unused_cables() {
         const SwitchId id = topology[port.node].switch_id;
         if (!id || !fabric_.knowledge[id].current) return false;
         if (!fabric_.is_live(id)) return fabric_.installed[id].shares_with(context_.routes->tables[id]);
-        return std::ranges::count(fabric_.installed[id].entries(), port.port) == 0;
+        const ForwardingTable& table = fabric_.installed[id];
+        for (std::size_t index = 0; index < table.block_count(); ++index)
+            if (std::ranges::count(table.view(index), port.port) > 0) return false;
+        return true;
     };
     std::vector<PortRef> ports = ports_.dirty_linked_ports();
     std::erase_if(ports, [&](PortRef port) {

@@ -32,6 +32,7 @@ struct Loaded {
     Diagnostics warnings;
     Request request = Request::run;
     std::string create_config_path;
+    bool dry_run = false;  // with `Request::run`
 };
 
 // Takes OpenSM's command line. Flags win over opensm.conf, and that over the environment. A failure lists every mistake

@@ -17,6 +17,30 @@ bool is_there(const std::filesystem::path& path) {
     return std::filesystem::exists(path, not_there);
 }
 
+// OpenSM or an operator may have changed that file since the state file was written.
+std::vector<LidEntry> overruled_by_guid2lid(const std::vector<LidEntry>& stored, const std::filesystem::path& path,
+                                            const Log& log) {
+    if (!is_there(path)) return stored;
+    const auto text = read_text_file(path, guid2lid_size_limit);
+    if (!text) {
+        log.report(text.error());
+        return stored;
+    }
+    Guid2Lid parsed = parse_guid2lid(*text, path);
+    for (const Diagnostic& warning : parsed.warnings) log.report(warning);
+
+    absl::flat_hash_map<Guid, std::uint64_t> departures;
+    for (const LidEntry& entry : stored) departures[entry.port] = entry.departure;
+    for (LidEntry& entry : parsed.entries) entry.departure = departures[entry.port];
+    return std::move(parsed.entries);
+}
+
+void add_dump(store::Registrations& registrations, std::string_view text, const std::string& file, const Log& log) {
+    const auto imported = store::parse_sa_dump(text, file);
+    if (!imported) return log.report(imported.error());
+    registrations.insert(registrations.end(), imported->begin(), imported->end());
+}
+
 }  // namespace
 
 FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log)
@@ -39,7 +63,7 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
         events_ = std::move(state->events);
         latest_drains_ = drains();
     }
-    if (is_there(guid2lid_)) read_guid2lid();
+    Storage::save_lids(overruled_by_guid2lid(lids(), guid2lid_, log));
     if (auto records = read_key_files(folder, log))
         std::ignore = Storage::save_keys(*std::move(records));
     else
@@ -50,19 +74,6 @@ Result<Done> FolderStorage::save_keys(KeyRecords records) {
     if (unreadable_keys_) return *unreadable_keys_;
     const auto written = write_key_files(guid2lid_.parent_path(), keys(), records);
     return written ? Storage::save_keys(std::move(records)) : written;
-}
-
-// It overrules the state file, since OpenSM or an operator may have changed it since.
-void FolderStorage::read_guid2lid() {
-    const auto text = read_text_file(guid2lid_, guid2lid_size_limit);
-    if (!text) return log_.report(text.error());
-    Guid2Lid parsed = parse_guid2lid(*text, guid2lid_);
-    for (const Diagnostic& warning : parsed.warnings) log_.report(warning);
-
-    absl::flat_hash_map<Guid, std::uint64_t> departures;
-    for (const LidEntry& entry : lids()) departures[entry.port] = entry.departure;
-    for (LidEntry& entry : parsed.entries) entry.departure = departures[entry.port];
-    Storage::save_lids(std::move(parsed.entries));
 }
 
 std::optional<store::State> FolderStorage::open_state() {
@@ -137,9 +148,7 @@ void FolderStorage::save_event(store::Event event) {
 }
 
 void FolderStorage::import_dump(std::string_view text, const std::string& file) {
-    const auto imported = store::parse_sa_dump(text, file);
-    if (!imported) return log_.report(imported.error());
-    registrations_.insert(registrations_.end(), imported->begin(), imported->end());
+    add_dump(registrations_, text, file, log_);
 }
 
 void FolderStorage::keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix) {
@@ -193,6 +202,29 @@ void FolderStorage::write_text(const std::filesystem::path& path, std::string_vi
     const auto written = replace_file(path, text, readers);
     due = !written;
     if (due) throttled_.report(loop_.now(), std::filesystem::hash_value(path), written.error());
+}
+
+FolderCopy::FolderCopy(const std::filesystem::path& folder, const Log& log) : log_(log) {
+    const std::filesystem::path path = folder / "weft.db";
+    if (auto state = is_there(path) ? store::StateFile::peek(path) : store::State{}) {
+        save_lids(std::move(state->lids));
+        save_drains(std::move(state->drains));
+        registrations_ = std::move(state->registrations);
+    } else {
+        log.report({"W2305",
+                    fmt::format("cannot be read: {}. Its drains and groups are left out.", state.error().cause),
+                    "Run as the user that weftd runs as.",
+                    {.file = path}});
+    }
+    save_lids(overruled_by_guid2lid(lids(), folder / "guid2lid", log));
+    if (auto records = read_key_files(folder, log))
+        std::ignore = save_keys(*std::move(records));
+    else
+        log.report(records.error());
+}
+
+void FolderCopy::import_dump(std::string_view text, const std::string& file) {
+    add_dump(registrations_, text, file, log_);
 }
 
 }  // namespace weft

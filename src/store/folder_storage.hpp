@@ -45,7 +45,6 @@ private:
         std::uint64_t subnet_prefix = 0;
     };
 
-    void read_guid2lid();
     std::optional<store::State> open_state();
     bool set_aside(const store::FileFault& fault);
     void complain(const store::FileFault& fault);
@@ -81,6 +80,23 @@ private:
     EventLoop& loop_;
     Timer rest_;
     Wakeup writer_;
+};
+
+// What a FolderStorage would start from, in memory only. It makes, locks and changes no file.
+class FolderCopy final : public Storage, public store::RegistrationStore {
+public:
+    FolderCopy(const std::filesystem::path& folder, const Log& log);
+
+    void import_dump(std::string_view text, const std::string& file);
+
+    store::RegistrationStore* registrations() override { return this; }
+    store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
+    void keep(const store::Registration& /*registration*/) override {}
+    void drop(const store::Registration& /*registration*/) override {}
+
+private:
+    const Log& log_;
+    store::Registrations registrations_;
 };
 
 }  // namespace weft

@@ -122,15 +122,27 @@ Result<StateFile, FileFault> StateFile::open(const std::filesystem::path& path) 
         if (::flock(file.lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
             throw FileFault{"another manager is using it"};
         open_privately(path);
-
-        sqlite3* database = nullptr;
-        const int status = sqlite3_open_v2(path.c_str(), &database, SQLITE_OPEN_READWRITE, nullptr);
-        file.database_.reset(database);
-        check(database, status);
-        sqlite3_busy_timeout(database, busy_timeout_ms);
-        file.check_or_create();
+        file.connect(path, SQLITE_OPEN_READWRITE);
         return file;
     });
+}
+
+Result<State, FileFault> StateFile::peek(const std::filesystem::path& path) {
+    auto opened = attempt([&] {
+        StateFile file;
+        file.connect(path, SQLITE_OPEN_READONLY);
+        return file;
+    });
+    return opened ? opened->read() : opened.error();
+}
+
+void StateFile::connect(const std::filesystem::path& path, int flags) {
+    sqlite3* database = nullptr;
+    const int status = sqlite3_open_v2(path.c_str(), &database, flags, nullptr);
+    database_.reset(database);
+    check(database, status);
+    sqlite3_busy_timeout(database, busy_timeout_ms);
+    check_or_create();
 }
 
 void StateFile::check_or_create() {

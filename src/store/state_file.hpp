@@ -64,6 +64,8 @@ public:
 
     // Creates it if there is none, for its owner alone to read. It changes no file that it calls unusable.
     static Result<StateFile, FileFault> open(const std::filesystem::path& path);
+    // Reads it without taking it: another process may have it open, and no file is made or changed.
+    static Result<State, FileFault> peek(const std::filesystem::path& path);
 
     Result<State, FileFault> read();
     // All of them or none, whenever the process dies.
@@ -75,6 +77,7 @@ private:
     };
 
     StateFile() = default;
+    void connect(const std::filesystem::path& path, int flags);
     void check_or_create();
 
     FileDescriptor lock_;

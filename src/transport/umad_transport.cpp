@@ -13,6 +13,7 @@
 #include "base/file_descriptor.hpp"
 #include "transport/port_choice.hpp"
 #include "wire/port_info.hpp"
+#include "wire/sa.hpp"
 
 namespace weft {
 namespace {
@@ -20,7 +21,6 @@ namespace {
 using wire::MadClass;
 using wire::Method;
 
-constexpr std::uint32_t well_known_queue_key = 0x8001'0000;
 constexpr int receive_timeout_ms = 100;  // bounds how long stop() takes
 // To wake two threads for each datagram costs more than to handle it. So when they come this many at a time, the
 // receiver lets the next ones gather.
@@ -69,7 +69,7 @@ Address address_of(const ib_mad_addr_t& raw) {
 void write_address(const Address& address, ib_mad_addr_t& raw) {
     raw.lid = htobe16(address.lid.value());
     raw.qpn = htobe32(address.queue_pair);
-    raw.qkey = htobe32(address.queue_pair == 0 ? 0 : well_known_queue_key);
+    raw.qkey = htobe32(address.queue_pair == 0 ? 0 : wire::general_q_key);
     raw.sl = address.sl.value();
     raw.path_bits = address.path_bits;
     raw.pkey_index = address.pkey_index;
@@ -180,7 +180,9 @@ public:
         if (general_port != nullptr) general_.emplace(*general_port);
     }
 
-    Result<Done> register_agents() {
+    Result<Done> register_as_client() { return smps_.serve(MadClass::directed_route, {}); }
+
+    Result<Done> register_as_manager() {
         for (const MadClass smp_class : {MadClass::directed_route, MadClass::lid_routed}) {
             auto served = smps_.serve(smp_class, {Method::get, Method::set, Method::trap, Method::trap_repress});
             if (!served) return served;
@@ -236,9 +238,7 @@ private:
     FileDescriptor is_sm_;
 };
 
-}  // namespace
-
-Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log) {
+Result<std::unique_ptr<Transport>> open_port(Guid port, const Log& log, Result<Done> (UmadTransport::*enrol)()) {
     const std::vector<HostPort> ports = umad_init() == 0 ? list_host_ports() : std::vector<HostPort>{};
     const auto choice = choose_port(ports, port);
     if (!choice) return choice.error();
@@ -248,8 +248,18 @@ Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log
         return other.infiniband && !other.takes_smps && other.guid == choice->port.guid;
     });
     auto transport = std::make_unique<UmadTransport>(choice->port, twin == ports.end() ? nullptr : &*twin, log);
-    if (const auto registered = transport->register_agents(); !registered) return registered.error();
+    if (const auto registered = (*transport.*enrol)(); !registered) return registered.error();
     return std::unique_ptr<Transport>(std::move(transport));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log) {
+    return open_port(port, log, &UmadTransport::register_as_manager);
+}
+
+Result<std::unique_ptr<Transport>> open_umad_client(Guid port, const Log& log) {
+    return open_port(port, log, &UmadTransport::register_as_client);
 }
 
 }  // namespace weft

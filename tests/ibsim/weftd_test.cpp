@@ -111,6 +111,36 @@ TEST_F(OnIbsim, StandsByForOpenSmAndReplacesItWhenItDies) {
     EXPECT_TRUE(is_master("node00015"));
 }
 
+TEST_F(OnIbsim, ADryRunBesideOpenSmFindsItAndKeepsItsLids) {
+    const auto opensm = fabric.start_opensm("node00000", {"-p", "9"});
+    ASSERT_TRUE(opensm->wait_for("SUBNET UP"));
+    const auto weftd = fabric.start_weftd("node00015", {"--dry-run"});
+    EXPECT_THAT(weftd->wait(), testing::Optional(testing::AnyOf(0, 3)));
+    EXPECT_THAT(weftd->output(), testing::AllOf(HasSubstr("is master with priority 9. It ranks higher"),
+                                                HasSubstr("0 ports would get another LID"), HasSubstr("MasterSMLID")));
+    EXPECT_TRUE(is_master("node00000"));
+}
+
+// Only this simulator refuses a second claim to a port's methods, and counts Sets.
+TEST(OnOurSimulator, ADryRunOnOpenSmsOwnPortWritesNothingAnywhere) {
+    test::OutsideFabric fabric(test::value_of(generate_fabric("fattree2 4 2 2")));
+    const auto opensm = fabric.start_opensm("node00000", {"-s", "0"});
+    ASSERT_TRUE(opensm->wait_for("SUBNET UP"));
+    const auto sets = [&] {
+        const std::string status = fabric.console("Status");
+        return std::stoul(status.substr(status.find("\nsets ") + 6));
+    };
+    const unsigned long before = sets();
+
+    const auto weftd = fabric.start_weftd("node00000", {"--dry-run", "-r", "-l", "1", "-B", "-J", "pid", "-D", "0x43"});
+    EXPECT_EQ(weftd->wait(), 3);
+    EXPECT_THAT(weftd->output(), testing::AllOf(HasSubstr("is master with priority 0. It holds this port"),
+                                                HasSubstr("Loses LIDs"), Not(HasSubstr("SUBNET UP"))));
+    EXPECT_EQ(sets(), before);
+    for (const auto& file : std::filesystem::directory_iterator(weftd->folder()))
+        EXPECT_EQ(file.path().filename(), "output");
+}
+
 // Not on ibsim, where it is a race: an OpenSM that has had to stand by waits for ever for a TrapRepress that ibsim
 // drops.
 TEST(OnOurSimulator, HandsOverToAnOpenSmThatRanksHigher) {

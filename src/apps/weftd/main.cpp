@@ -8,6 +8,7 @@
 #include "apps/weftd/dump_writer.hpp"
 #include "apps/weftd/log_output.hpp"
 #include "apps/weftd/process.hpp"
+#include "apps/weftd/rehearse.hpp"
 #include "apps/weftd/signals.hpp"
 #include "base/files.hpp"
 #include "config/partitions.hpp"
@@ -120,7 +121,7 @@ int run(const Arguments& arguments) {
     const auto loaded = reloader.load();
     if (!loaded) return fail(loaded.error(), bad_usage);
     switch (loaded->request) {
-        case Request::run: return serve(reloader, loaded->warnings);
+        case Request::run: return loaded->dry_run ? rehearse(*loaded) : serve(reloader, loaded->warnings);
         case Request::help: fmt::print("{}", usage_text()); break;
         case Request::version: fmt::print("weftd {}\n", WEFT_VERSION); break;
         case Request::create_config: {

@@ -56,8 +56,8 @@ const Atlas::PortFacts& Atlas::facts(EndPortId id) {
     const EndPort& port = (*snapshot_->topology)[id];
     const LinkTraits& link = (*snapshot_->topology)[port.at].link;
     const Pkeys keys = pkeys_of(*snapshot_, id);
-    known = {link.rate.megabits(), port.attachment ? cabling().pieces[port.attachment.id] : SwitchId{}, link.mtu,
-             static_cast<std::uint8_t>(std::min(keys.size(), known.keys.size() + 1))};
+    known = {link.rate.megabits(), port.attachment ? cabling().pieces[port.attachment.id] : SwitchId{},
+             port.attachment.id, link.mtu, static_cast<std::uint8_t>(std::min(keys.size(), known.keys.size() + 1))};
     std::copy_n(keys.begin(), std::min(keys.size(), known.keys.size()), known.keys.begin());
     return known;
 }
@@ -74,6 +74,38 @@ std::optional<Limits> Atlas::evident_limits(EndPortId a, EndPortId b) {
     if (!near.piece || near.piece != far.piece || ends.mtu > trunks.mtu || ends.megabits > trunks.megabits)
         return std::nullopt;
     return ends;
+}
+
+const Atlas::Junction& Atlas::junction(SwitchId id) {
+    const Topology& topology = *snapshot_->topology;
+    if (junctions_.empty()) {
+        junctions_.resize(topology.switches().size());
+        trunks_.resize(topology.switches().size());
+    }
+    Junction& known = junctions_[id];
+    if (!known.trunks.empty()) return known;
+    for (const Port& port : topology.node_of(id).ports)
+        trunks_[id].push_back({port.peer ? topology[port.peer.node].switch_id : SwitchId{}, port.link.rate.megabits()});
+    known.trunks = trunks_[id];
+    if (snapshot_->routes->tables.has(id)) known.table = snapshot_->routes->tables[id].entries();
+    return known;
+}
+
+std::optional<Limits> Atlas::limits_on_way_to(EndPortId a, EndPortId b, Lid lid) {
+    const PortFacts &near = facts(a), &far = facts(b);
+    Limits limits{std::min(near.mtu, far.mtu), std::min(near.megabits, far.megabits)};
+    if (!near.piece || near.piece != far.piece || limits.mtu > narrowest_trunk().mtu) return std::nullopt;
+    SwitchId at = near.first_switch;
+    for (std::size_t hops = 0; at != far.first_switch; ++hops) {
+        if (!at || hops > junctions_.size()) return std::nullopt;
+        const Junction& here = junction(at);
+        if (lid.value() >= here.table.size() || here.table[lid.value()].value() >= here.trunks.size())
+            return std::nullopt;
+        const Trunk& trunk = here.trunks[here.table[lid.value()].value()];
+        limits.megabits = std::min(limits.megabits, trunk.megabits);
+        at = trunk.far;
+    }
+    return limits;
 }
 
 }  // namespace weft::sa

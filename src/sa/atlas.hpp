@@ -45,14 +45,26 @@ public:
     // connects whatever the cables do, and no trunk is narrower than these ports' own links.
     std::optional<Limits> evident_limits(EndPortId a, EndPortId b);
 
+    // The same where only the rate is in doubt. It follows the route from `a` to this LID of `b`, and not the way back.
+    std::optional<Limits> limits_on_way_to(EndPortId a, EndPortId b, Lid lid);
+
 private:
+    struct Trunk {
+        SwitchId far;  // none if the port leads to no switch
+        std::uint32_t megabits = 0;
+    };
     struct Cabling {
         Limits between_switches, anywhere;
         Indexed<SwitchId, SwitchId> pieces;  // the first switch that each is connected to
     };
+    struct Junction {
+        std::span<const PortNum> table;
+        std::span<const Trunk> trunks;  // by port
+    };
     struct PortFacts {
         std::uint32_t megabits = 0;
         SwitchId piece;
+        SwitchId first_switch;
         Mtu mtu{};
         std::uint8_t key_count = 0;  // 0 until it is filled; more than `keys` holds if they do not fit
         std::array<Pkey, 3> keys{};
@@ -60,10 +72,13 @@ private:
 
     const Cabling& cabling();
     const PortFacts& facts(EndPortId id);
+    const Junction& junction(SwitchId id);
 
     std::shared_ptr<const Snapshot> snapshot_;
     std::shared_ptr<const Cabling> cabling_;
     Indexed<EndPortId, PortFacts> ports_;
+    Indexed<SwitchId, Junction> junctions_;
+    Indexed<SwitchId, std::vector<Trunk>> trunks_;
 };
 
 }  // namespace weft::sa

@@ -96,6 +96,8 @@ struct Route {
 std::optional<Route> measure(Query& query, EndPortId source, EndPortId destination, const PathRecord& lids) {
     if (const auto evident = query.atlas().evident_limits(source, destination)) return Route{*evident};
     query.count_followed_route();
+    if (const auto one_way = query.atlas().limits_on_way_to(source, destination, lids.destination_lid))
+        return Route{*one_way};
     Route route;
     if (!follow(query.snapshot(), source, destination, lids.destination_lid,
                 [&](const Port& port) { route.limits.narrow(port.link); }))
@@ -163,7 +165,7 @@ void for_each_path(Query& query, const End& from, const End& to, const Wishes& w
         const auto fitted = wishes.selectors.fit(limits, *snapshot.config);
         if (!fitted || (wishes.reversible && !path.reversible)) return true;
         path.mtu = wire::exactly(fitted->mtu);
-        path.rate = wire::exactly(wire::rate_within(fitted->megabits));
+        path.rate = wire::exactly(rate_code_within(fitted->megabits));
         path.packet_life = wire::exactly(fitted->packet_life);
         return take(path);
     };

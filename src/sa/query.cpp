@@ -91,6 +91,16 @@ wire::Bytes Query::finish(wire::Status status) {
     return reply_;
 }
 
+wire::Rate rate_code_within(std::uint32_t megabits) {
+    static constexpr auto slowest_first = [] {
+        std::array<wire::Rate, wire::rate_megabits.size() - 1> rates{};  // code 0 stands for code 1 too
+        for (std::size_t at = 1; at < rates.size(); ++at) rates[at] = static_cast<wire::Rate>(at + 1);
+        std::ranges::sort(rates, {}, wire::megabits_of);
+        return rates;
+    }();
+    return *(std::ranges::upper_bound(slowest_first, megabits, {}, wire::megabits_of) - 1);
+}
+
 bool Selectors::accept(const Limits& values) const {
     return satisfies(static_cast<unsigned>(values.mtu), mtu.selector, static_cast<unsigned>(mtu.value)) &&
            satisfies(values.megabits, rate.selector, wire::megabits_of(rate.value)) &&
@@ -101,7 +111,8 @@ std::optional<Limits> Selectors::fit(Limits limits, const Config& config) const 
     limits.mtu =
         static_cast<Mtu>(lowered(static_cast<unsigned>(limits.mtu), mtu.selector, static_cast<unsigned>(mtu.value)));
     limits.megabits = lowered(limits.megabits, rate.selector, wire::megabits_of(rate.value));
-    limits.megabits = wire::megabits_of(wire::rate_within(limits.megabits, config.original_rates_only));
+    limits.megabits = wire::megabits_of(config.original_rates_only ? wire::rate_within(limits.megabits, true)
+                                                                   : rate_code_within(limits.megabits));
     limits.packet_life = lowered(limits.packet_life, packet_life.selector, packet_life.value);
     if (!is_valid(limits.mtu) || limits.megabits == 0 || !accept(limits)) return std::nullopt;
     return limits;

@@ -128,6 +128,9 @@ constexpr bool satisfies(unsigned value, wire::Selector selector, unsigned wante
     }
 }
 
+// As wire::rate_within() for current hosts, in a few steps.
+wire::Rate rate_code_within(std::uint32_t megabits);
+
 // What a request says of MTU, rate and packet lifetime. A value without its selector says nothing.
 struct Selectors {
     wire::Selected<Mtu> mtu{wire::Selector::best};

@@ -1,4 +1,5 @@
 #include "sa/bench.hpp"
+#include "sa/query.hpp"
 
 namespace weft::test {
 namespace {
@@ -51,10 +52,25 @@ TEST_F(Paths, AreTheSameWhetherOrNotTheirRoutesAreFollowed) {
 
     // A narrow cable that no route uses.
     const auto add_switch = [&](int guid) { return topology.add_node({NodeType::switch_node, Guid{guid}}, 1); };
-    topology.connect({add_switch(1), PortNum{1}}, {add_switch(2), PortNum{1}}, {.mtu = Mtu::bytes256});
+    const PortRef one{add_switch(1), PortNum{1}}, other{add_switch(2), PortNum{1}};
+    topology.connect(one, other, {.mtu = Mtu::bytes256});
     publish();
     EXPECT_EQ(all_paths(), evident);
     EXPECT_EQ(administrator.statistics().routes_followed, followed + evident.size());
+
+    // With a slow cable in use, following one way gives what following both does.
+    relink("leaf00-00", 3, {.rate = {Width::x1}});
+    const auto both_ways = all_paths();
+    EXPECT_NE(both_ways, evident);
+    topology.disconnect(one);
+    publish();
+    EXPECT_EQ(all_paths(), both_ways);
+}
+
+TEST(RateCodes, AreTheSameByBothWaysOfFindingThem) {
+    for (const std::uint32_t rate : wire::rate_megabits)
+        for (const std::uint32_t megabits : {rate - 1, rate, rate + 1})
+            EXPECT_EQ(sa::rate_code_within(megabits), wire::rate_within(megabits)) << megabits;
 }
 
 TEST_F(Paths, ComeDownToWhatSelectorsAskButNeverGoUp) {

@@ -7,6 +7,13 @@ namespace weft {
 using wire::SmInfo;
 using wire::SmState;
 
+namespace {
+
+// Some managers count only their sweeps.
+constexpr Duration longest_master_pause = 2min;
+
+}  // namespace
+
 std::string_view to_string(SmState state) {
     switch (state) {
         case SmState::inactive: return "inactive";
@@ -53,7 +60,9 @@ Task<> Roster::ask_again() {
                                    [this](const ManagerRecord& manager) { return ask(manager.port, Effort::full); });
 }
 
-Task<> Roster::keep_watch() {
+Task<> Roster::keep_watch(std::function<void()> rival_seen) {
+    is_master_ = true;
+    rival_seen_ = std::move(rival_seen);
     while (true) {
         co_await sleep_for(context_.loop, context_.config->master_poll_interval);
         const std::vector<EndPortId> ports = candidates();
@@ -64,13 +73,22 @@ Task<> Roster::keep_watch() {
 Task<> Roster::ask(EndPortId port, Effort effort) {
     const PortRef at = fabric_.topology[port].at;
     if (!fabric_.is_present(at)) co_return;
-    const auto reply = co_await context_.smps.get<SmInfo>(fabric_.target_of(at), 0, effort);
+    // Older OpenSMs show their SM_Key only to a request that says that it comes from a master. Ours is not sent.
+    const bool as_master = is_master_;
+    const SmInfo asker{.guid = context_.transport.local_port().guid,
+                       .state = as_master ? SmState::master : SmState::discovering};
+    const SmpRequest::Question question{fabric_.target_of(at), wire::Method::get, SmInfo::id, 0, effort};
+    SmpRequestFor<SmInfo> request(context_.smps, question, wire::payload_of(asker));
+    const auto reply = co_await request;
     Entry& entry = entries_[port];
     const std::optional<SmInfo> before = entry.info;
     if (reply && reply->guid == fabric_.topology[port].guid) {
-        entry = {*reply};
-        if (before && before->state == reply->state && before->priority == reply->priority) co_return;
+        const bool key_is_final = entry.asked_by_master == as_master || reply->key != 0;
+        entry = {*reply, 0, as_master};
+        const bool same_state = before && before->state == reply->state;
+        if (same_state && before->priority == reply->priority && before->key == reply->key && key_is_final) co_return;
         announce({port, *reply});
+        if (!same_state && reply->state == SmState::master && rival_seen_) rival_seen_();
     } else {
         if (fabric_.is_present(at)) context_.directed_routes.try_another_way(fabric_.target_of(at));
         if (++entry.misses < context_.config->master_poll_tries || !before) co_return;
@@ -81,7 +99,7 @@ Task<> Roster::ask(EndPortId port, Effort effort) {
 }
 
 void Roster::announce(const ManagerRecord& manager) {
-    if (is_trusted(*context_.config, manager.info)) {
+    if (is_trusted(*context_.config, manager.info) || (manager.info.key == 0 && !is_master_)) {
         context_.log.info("The manager at {} is {}.", name(manager), to_string(manager.info.state));
         return;
     }
@@ -93,9 +111,20 @@ void Roster::announce(const ManagerRecord& manager) {
                          "Stop it, or if it belongs here, make sm_key and allowed_managers agree."});
 }
 
+// It is not replaced: it may still be writing, and two masters do more harm than a stuck one.
+void Roster::report_idle_master(const ManagerRecord& master, Duration idle) {
+    context_.warnings.report(context_.loop.now(), master.info.guid.value(),
+                             {"W1151",
+                              fmt::format("The master at {} answers, but its activity count has stood still for {}.",
+                                          name(master), readable(idle)),
+                              "It may be stuck. Stop it, and a standby takes over."});
+}
+
 Task<> Roster::follow(EndPortId leader, SmInfo own) {
     const Target target = fabric_.target_of(fabric_.topology[leader].at);
     Instant answered = context_.loop.now();
+    Instant active = answered;
+    std::uint32_t activity = 0;
     while (true) {
         const Duration interval = context_.config->master_poll_interval;
         const auto reply = co_await context_.smps.get<SmInfo>(target, 0, Effort::hasty);
@@ -104,6 +133,8 @@ Task<> Roster::follow(EndPortId leader, SmInfo own) {
             if (reply->state != SmState::master && !will_lead) co_return;
             entries_[leader].info = *reply;
             answered = context_.loop.now();
+            if (std::exchange(activity, reply->activity) != reply->activity) active = answered;
+            if (answered - active > longest_master_pause) report_idle_master({leader, *reply}, answered - active);
             co_await sleep_for(context_.loop, interval);
             continue;
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -22,8 +23,9 @@ public:
     Task<> meet_newcomers();
     // Asks those that have answered.
     Task<> ask_again();
-    // Asks them all again and again, and starts a pass when one has changed its mind.
-    Task<> keep_watch();
+    // For a master. Asks them all again and again, and starts a pass when one has changed its mind. If one has become
+    // a master too, it calls `rival_seen` first.
+    Task<> keep_watch(std::function<void()> rival_seen = {});
     // Returns when that manager has been silent for too long, or no longer leads.
     Task<> follow(EndPortId leader, wire::SmInfo own);
     Task<Failure> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);
@@ -38,15 +40,19 @@ private:
     struct Entry {
         std::optional<wire::SmInfo> info;
         unsigned misses = 0;
+        bool asked_by_master = false;
     };
 
     Task<> ask(EndPortId port, Effort effort);
     void announce(const ManagerRecord& manager);
+    void report_idle_master(const ManagerRecord& master, Duration idle);
     [[nodiscard]] std::vector<EndPortId> candidates() const;
 
     Context& context_;
     FabricState& fabric_;
     std::map<EndPortId, Entry> entries_;
+    bool is_master_ = false;
+    std::function<void()> rival_seen_;
 };
 
 std::string_view to_string(wire::SmState state);

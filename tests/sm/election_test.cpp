@@ -183,6 +183,75 @@ TEST_F(Election, AStandbyObeysOnlyAMasterWithTheKey) {
     EXPECT_EQ(second.status().state, SmState::standby);
 }
 
+// Another maker's manager: it answers Get(SMInfo), and does nothing else.
+class Stranger {
+public:
+    Stranger(Cluster& cluster, PortRef at, wire::SmInfo shown) : info(shown), port_(cluster.fabric.open_port(at)) {
+        info.guid = cluster.fabric[at].guid;
+        port_->start([this](const Incoming& incoming) { answer(incoming); });
+        EXPECT_TRUE(port_->set_is_sm(true));
+    }
+
+    wire::SmInfo info;
+    unsigned handovers = 0;
+
+private:
+    // As older OpenSMs do, it shows its key to masters only.
+    void answer(const Incoming& incoming) {
+        const auto request = wire::decode<wire::Smp>(incoming.bytes);
+        if (request.header.attribute != wire::SmInfo::id) return;
+        wire::SmInfo shown = info;
+        if (wire::decode<wire::SmInfo>(request.payload).state != SmState::master) shown.key = 0;
+        if (request.header.method == wire::Method::set) {
+            ++handovers;
+            info.state = SmState::master;
+        }
+        port_->send(incoming.from, wire::to_mad(wire::response_to(request, {}, wire::payload_of(shown))), {});
+    }
+
+    std::unique_ptr<Transport> port_;
+};
+
+TEST(AnotherMakersManager, IsHandedTheFabricThoughItShowsItsKeyOnlyToMasters) {
+    Cluster cluster("fattree2 4 2 2");
+    const Stranger stranger(cluster, cluster.host(7), {.key = 1, .priority = 9, .state = SmState::standby});
+    const Station& station = cluster.start();
+    cluster.loop.run_for(3s);
+    EXPECT_EQ(stranger.handovers, 1U);
+    EXPECT_EQ(station.status().state, SmState::standby);
+    EXPECT_EQ(station.log.count("W1150"), 0U) << station.log.text();
+}
+
+TEST(AnotherMakersManager, IsNamedButNotReplacedWhenItsActivityCountStandsStill) {
+    Cluster cluster("fattree2 4 2 2");
+    Stranger stranger(cluster, cluster.host(7), {.key = 1, .state = SmState::master});
+    const Station& station = cluster.start();
+    for (; stranger.info.activity < 5; ++stranger.info.activity) cluster.loop.run_for(1min);
+    EXPECT_EQ(station.log.count("W1151"), 0U);
+    cluster.loop.run_for(5min);
+    EXPECT_EQ(station.log.count("W1151 The master at node00007"), 1U) << station.log.text();
+    EXPECT_EQ(cluster.fabric.statistics().sets, 0U);
+}
+
+TEST(AnotherMakersManager, StopsAPassByBecomingMaster) {
+    Cluster cluster("fattree2 4 2 2", {.device_latency = 15ms});
+    Stranger stranger(cluster, cluster.host(7), {.key = 1, .state = SmState::standby});
+    const Station& station = cluster.start({.window = 1, .priority = 5, .master_poll_interval = 50ms});
+    ASSERT_TRUE(cluster.loop.run_until([&] { return cluster.fabric.statistics().sets > 0; }, 1min));
+    stranger.info.state = SmState::master;
+    cluster.loop.run_for(30s);
+    EXPECT_EQ(station.log.count("W1172"), 1U) << station.log.text();
+    EXPECT_EQ(station.log.count("SUBNET UP"), 0U) << station.log.text();
+}
+
+TEST_F(Election, AHandoverWithoutAKeyGivesNothingAwayAndRaisesNoAlarm) {
+    const Station& second = start_second();
+    order(second, wire::SmControl::handover, {.guid = cluster.fabric[first.at].guid, .state = SmState::master});
+    EXPECT_EQ(second.status().state, SmState::standby);
+    EXPECT_EQ(second.status().smps.sets, 0U);
+    EXPECT_EQ(second.log.count("W1180"), 0U);
+}
+
 TEST(ManagersThatStartTogether, LeaveTheFabricToTheGreatest) {
     Cluster cluster("fattree2 4 2 2");
     for (const std::uint8_t priority : {1, 3, 2}) cluster.start({.priority = priority}, cluster.host(priority * 2));

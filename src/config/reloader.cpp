@@ -16,7 +16,9 @@ ReadFile Reloader::noting(Digests& digests) const {
 
 Result<Loaded, Diagnostics> Reloader::load() {
     auto loaded = load_config(arguments_, environment_, noting(digests_));
-    if (loaded) config_ = std::make_shared<const Config>(loaded->config);
+    if (!loaded) return loaded;
+    config_ = std::make_shared<const Config>(loaded->config);
+    digests_.erase(config_->files.registrations);  // no reload reads it
     return loaded;
 }
 

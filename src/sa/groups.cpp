@@ -329,7 +329,7 @@ void Groups::follow_config() {
             .pkey = standing.pkey.full(),
             .sl = standing.sl,
             .flow_label = standing.flow_label,
-            .hop_limit = static_cast<std::uint8_t>(scope_of(standing.mgid) == 2 ? 0 : 255),  // 2 is link-local
+            .hop_limit = static_cast<std::uint8_t>(scope_of(standing.mgid) == link_local_scope ? 0 : 255),
             .scope = scope_of(standing.mgid)};
         set_limits(record, {standing.mtu, standing.megabits, context_.config().subnet_timeout});
         if (const auto existing = groups_.find(standing.mgid); existing != groups_.end()) {

@@ -31,6 +31,13 @@ std::chrono::milliseconds timeout_of(const InformInfo& info) {
                       200ms, 2000ms);
 }
 
+// A stored index may be another manager's, or that of a partition which has gone since.
+std::uint16_t usable_pkey_index(const Snapshot& snapshot, EndPortId subscriber, std::uint16_t stored) {
+    const Pkeys own = pkeys_of(snapshot, snapshot.own_port);
+    if (stored < own.size() && can_talk(own.subspan(stored, 1), pkeys_of(snapshot, subscriber))) return stored;
+    return std::ranges::find(own, default_pkey) - own.begin();
+}
+
 }  // namespace
 
 Status Subscriptions::change(Query& query) {
@@ -184,7 +191,8 @@ void Subscriptions::report(const Event& event, const store::Subscription& subscr
     Address to{.lid = lid,
                .queue_pair = subscription.info.queue_pair,
                .sl = subscription.sl,
-               .pkey_index = subscription.pkey_index};
+               .pkey_index =
+                   usable_pkey_index(*context_.snapshot, context_.topology().owner_of(lid), subscription.pkey_index)};
     if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
 
     const Patience patience{timeout_of(subscription.info), report_retries};

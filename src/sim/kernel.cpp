@@ -1,18 +1,19 @@
 #include "sim/kernel.hpp"
 
 #include "sim/world.hpp"
+#include "wire/sa.hpp"
 
 namespace weft::sim {
 namespace {
 
 using wire::MadClass;
 using wire::Method;
+using wire::sa_header_size;
 
 // The RMPP header follows the MAD header.
 constexpr std::size_t rmpp_version_at = 24, rmpp_type_at = 25, rmpp_flags_at = 26, rmpp_segment_at = 28,
                       rmpp_length_at = 32, rmpp_end = 36;
 constexpr std::uint8_t rmpp_active = 1, rmpp_first = 2, rmpp_last = 4;
-constexpr std::size_t sa_header_size = 56;
 constexpr auto acknowledgement_timeout = 2000ms;
 constexpr Guid well_known_sa_guid{0x0200'0000'0000'0002};
 

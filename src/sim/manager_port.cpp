@@ -18,8 +18,7 @@ std::vector<Registration> manager_registrations() {
             {MadClass::administration,
              2,
              true,
-             {Method::get, Method::set, Method::get_table, Method::get_trace_table, Method::get_multi,
-              Method::delete_record}},
+             {Method::get, Method::set, Method::get_table, Method::get_multi, Method::delete_record}},
             {MadClass::performance, 1, false, {}}};
 }
 

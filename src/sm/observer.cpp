@@ -214,6 +214,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
                                management->lid == before.lid && management->sm_lid == before.sm_lid;
     if (!is_new && !as_we_left_it) context_.note_change(fmt::format("switch {} lost its tables", fabric_.name(target)));
     if (is_new || !as_we_left_it) fabric_.forget_tables(self);
+    if ((is_new || !as_we_left_it) && info->enhanced_port0) fabric_.reregister.insert(fabric_.topology[self].end_port);
 
     info.value.port_state_changed = false;
     fabric_.records[node].edit().switch_info = *info;

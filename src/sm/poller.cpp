@@ -74,7 +74,9 @@ Task<> Poller::poll_end_port(EndPortId id) {
     const bool same = who && who->port_guid == fabric_.topology[id].guid && now && now->lid == known.lid &&
                       now->sm_lid == known.sm_lid && now->state == known.state &&
                       now->capability_mask == known.capability_mask;
-    if (same) co_return;
+    // A lease that runs out lifts the protection, and no trap says so.
+    const bool exposed = now->m_key != 0 && now->m_key_protection < known.m_key_protection;
+    if (same && !exposed) co_return;
     context_.agenda.look_at({target.via});
     if (target.exit != management_port) context_.agenda.look_at(target);
 }

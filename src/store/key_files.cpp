@@ -19,9 +19,11 @@ Diagnostics parse_rows(std::string_view text, const std::string& file, std::size
     for (const Line& line : lines(text)) {
         const auto fields = words(line.text.substr(0, line.text.find('#')), " \t:");
         std::vector<std::uint64_t> row;
-        for (const std::string_view field : fields)
-            if (const auto number = parse_number(field, count == 4 && row.size() % 2 == 1 ? 10 : 16))
-                row.push_back(*number);
+        for (const std::string_view field : fields) {
+            const bool is_port = count == 4 && row.size() % 2 == 1;
+            const auto number = parse_number(field, is_port ? 10 : 16);
+            if (number && (!is_port || *number < no_port.value())) row.push_back(*number);
+        }
         if (fields.size() == count && row.size() == count)
             take(row);
         else if (!fields.empty() && warnings.size() < most_bad_lines)

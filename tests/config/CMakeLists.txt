@@ -1,1 +1,2 @@
-weft_test(config USES weft::config)
+weft_test(config USES weft::config spdlog::spdlog)
+target_sources(test_config PRIVATE ${PROJECT_SOURCE_DIR}/src/apps/weftd/log_output.cpp)

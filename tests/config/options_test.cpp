@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "config/option_table.hpp"
+#include "config/reloader.hpp"
 #include "support/config_files.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
@@ -141,6 +142,12 @@ TEST(Reload, IsRefusedIfAFileHasGoneOrBeenEmptied) {
     const Config running = configured("", options("lmc 1"));
     for (const Files& files : {Files{}, options("\n")})
         EXPECT_THAT(text_of(reload_config(running, {}, {}, reader_of(files)).error()), HasSubstr("empty or gone"));
+}
+
+TEST(Reload, FindsNoChangeInAFileThatOnlyAStartReads) {
+    Reloader reloader({"-S", "dump"}, {}, reader_of({{"dump", "# none"}}));
+    ASSERT_TRUE(reloader.load());
+    EXPECT_EQ(reloader.reload(Log([](Severity, std::string_view) {})), Reloader::Outcome::same);
 }
 
 TEST(Files, ALinkThatLeadsNowhereIsNotAnAbsentFile) {

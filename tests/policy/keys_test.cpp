@@ -76,6 +76,16 @@ TEST(Keys, EachPortCanHaveItsOwnAndLoseItAgain) {
     EXPECT_THAT(site.station().storage->keys().held, testing::IsEmpty());
 }
 
+TEST(Keys, ProtectionThatALeaseHasLiftedIsPutBack) {
+    Cluster cluster(keyed_tree);
+    cluster.start({.m_key = 7, .m_key_protection = 2, .m_key_lease_seconds = 60});
+    ASSERT_TRUE(cluster.settle());
+    const std::array ports{cluster.host(2), cluster.port("leaf0001", 0)};
+    for (const PortRef port : ports) cluster.fabric.edit(port.node).ports[port.port].info.m_key_protection = 0;
+    cluster.loop.run_for(11s);
+    for (const PortRef port : ports) EXPECT_EQ(cluster.fabric[port].info.m_key_protection, 2);
+}
+
 TEST(Keys, NoneIsWrittenThatCannotBeSaved) {
     struct FullDisk : Storage {
         Result<Done> save_keys(KeyRecords) override { return Diagnostic{"E9999", "The disk is full."}; }
@@ -101,6 +111,7 @@ TEST(KeyFiles, ArePrivateAndComeBackAsWritten) {
         EXPECT_EQ(file.status().permissions(), std::filesystem::perms(0600)) << file;
 
     folder.write("guid2mkey", "0x1 0x10\r\n\r\n0x2 0x5ec7e7z\r\n0x3 0x0");
+    folder.write("neighbors", "0x1:12 0x2:1\n0x1:268 0x3:1");
     const RecordedLog log;
     const auto read = read_key_files(folder.path(), log.log());
     EXPECT_TRUE(std::tie(read->held, read->pending, read->neighbours) ==

@@ -274,6 +274,13 @@ TEST_F(Registrations, SubscribersHearWhatTheyAskedForAndMaySee) {
     EXPECT_THAT(heard_by("b"), ElementsAre());
 }
 
+TEST_F(Registrations, ReportsLeaveByAPkeyThatReachesTheSubscriber) {
+    ask("b", Method::set, interest(66), 0);
+    set_pkeys("a", {0x8010, 0xFFFF});  // the manager's, whose index 0 the subscription came in by
+    join("a", mgid(1));
+    EXPECT_EQ(reports.at(0).to.pkey_index, 1);
+}
+
 TEST_F(Registrations, ASilentSubscriberGetsOneReportAtATimeAndDelaysNobody) {
     for (const char* host : {"b", "c"}) ask(host, Method::set, interest(66), 0);
     for (unsigned number = 1; number <= 20; ++number) join("a", mgid(number));

@@ -37,8 +37,11 @@ TEST(BringUp, RunsFromASwitchWithEitherKindOfPort0) {
         for (const SwitchId id : topology.switches()) topology.edit(id).enhanced_port0 = enhanced;
         Cluster cluster(topology);
         const PortRef own{topology[SwitchId{0}].node, management_port};
+        const PortRef other{topology[SwitchId{1}].node, management_port};
+        cluster.fabric.edit(other.node).set_capability(wire::Capability::client_reregister, true);
         const Station& station = cluster.start({}, own);
         ASSERT_TRUE(cluster.settle());
+        EXPECT_EQ(cluster.fabric[other].reregistrations, enhanced ? 1U : 0U);
         EXPECT_EQ(cluster.faults(), "") << station.log.text();
         EXPECT_EQ(cluster.fabric[own].is_active(), enhanced);
     }
@@ -148,6 +151,17 @@ TEST(BringUp, OnceFinishesWhenTheSubnetIsUp) {
     ASSERT_TRUE(cluster.loop.run_until([&] { return station.finished.has_value(); }, 10s));
     EXPECT_TRUE(*station.finished);
     EXPECT_TRUE(cluster.delivers(cluster.host(1), cluster.host(3)));
+}
+
+TEST(BringUp, OnceWaitsForTheLinksThatItResets) {
+    Cluster cluster("fattree2 2 2 2", {.training_time = 4s});
+    Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    station.config = {.once = true, .sweep_interval = 0s, .max_operational_vls = 2};
+    cluster.restart(station);
+    ASSERT_TRUE(cluster.loop.run_until([&] { return station.finished.has_value(); }, 10s));
+    EXPECT_TRUE(*station.finished);
+    EXPECT_TRUE(cluster.delivers(cluster.host(1), cluster.host(3))) << station.log.text();
 }
 
 TEST(BringUp, WritesNoTableThatTheVerifierRefuses) {

@@ -8,6 +8,8 @@
 
 #include <filesystem>
 
+#include "base/text.hpp"
+
 namespace weft {
 namespace {
 
@@ -17,6 +19,13 @@ std::shared_ptr<spdlog::logger> logger_to(const spdlog::sink_ptr& file) {
     logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %v");
     logger->flush_on(spdlog::level::info);
     return logger;
+}
+
+// Syslog daemons show a line end as #012.
+std::string on_one_line(std::string_view message) {
+    std::string joined;
+    for (const Line& line : lines(message)) joined.append(joined.empty() ? "" : " ").append(trimmed(line.text));
+    return joined;
 }
 
 }  // namespace
@@ -55,7 +64,7 @@ void LogOutput::write(Severity severity, std::string_view line) {
         ::syslog(is_up                         ? LOG_NOTICE
                  : severity == Severity::error ? LOG_ERR
                                                : LOG_WARNING,
-                 "%s%.*s", syslog_prefix_.c_str(), static_cast<int>(line.size()), line.data());
+                 "%s%s", syslog_prefix_.c_str(), on_one_line(line).c_str());
     const std::scoped_lock lock(mutex_);
     logger_->log(spdlog::level::info, line);
 }

@@ -76,18 +76,14 @@ std::optional<Limits> Atlas::evident_limits(EndPortId a, EndPortId b) {
     return ends;
 }
 
-const Atlas::Junction& Atlas::junction(SwitchId id) {
+const std::vector<Atlas::Trunk>& Atlas::trunks_of(SwitchId id) {
     const Topology& topology = *snapshot_->topology;
-    if (junctions_.empty()) {
-        junctions_.resize(topology.switches().size());
-        trunks_.resize(topology.switches().size());
-    }
-    Junction& known = junctions_[id];
-    if (!known.trunks.empty()) return known;
+    if (trunks_.empty()) trunks_.resize(topology.switches().size());
+    std::vector<Trunk>& known = trunks_[id];
+    if (!known.empty()) return known;
+    known.reserve(topology.node_of(id).ports.size());
     for (const Port& port : topology.node_of(id).ports)
-        trunks_[id].push_back({port.peer ? topology[port.peer.node].switch_id : SwitchId{}, port.link.rate.megabits()});
-    known.trunks = trunks_[id];
-    if (snapshot_->routes->tables.has(id)) known.table = snapshot_->routes->tables[id].entries();
+        known.push_back({port.peer ? topology[port.peer.node].switch_id : SwitchId{}, port.link.rate.megabits()});
     return known;
 }
 
@@ -95,15 +91,15 @@ std::optional<Limits> Atlas::limits_on_way_to(EndPortId a, EndPortId b, Lid lid)
     const PortFacts &near = facts(a), &far = facts(b);
     Limits limits{std::min(near.mtu, far.mtu), std::min(near.megabits, far.megabits)};
     if (!near.piece || near.piece != far.piece || limits.mtu > narrowest_trunk().mtu) return std::nullopt;
+    const ForwardingTables& tables = snapshot_->routes->tables;
     SwitchId at = near.first_switch;
     for (std::size_t hops = 0; at != far.first_switch; ++hops) {
-        if (!at || hops > junctions_.size()) return std::nullopt;
-        const Junction& here = junction(at);
-        if (lid.value() >= here.table.size() || here.table[lid.value()].value() >= here.trunks.size())
-            return std::nullopt;
-        const Trunk& trunk = here.trunks[here.table[lid.value()].value()];
-        limits.megabits = std::min(limits.megabits, trunk.megabits);
-        at = trunk.far;
+        if (!tables.has(at) || hops > tables.size()) return std::nullopt;
+        const std::size_t out = tables[at][lid].value();
+        const std::vector<Trunk>& trunks = trunks_of(at);
+        if (out >= trunks.size()) return std::nullopt;
+        limits.megabits = std::min(limits.megabits, trunks[out].megabits);
+        at = trunks[out].far;
     }
     return limits;
 }

@@ -57,10 +57,6 @@ private:
         Limits between_switches, anywhere;
         Indexed<SwitchId, SwitchId> pieces;  // the first switch that each is connected to
     };
-    struct Junction {
-        std::span<const PortNum> table;
-        std::span<const Trunk> trunks;  // by port
-    };
     struct PortFacts {
         std::uint32_t megabits = 0;
         SwitchId piece;
@@ -72,12 +68,11 @@ private:
 
     const Cabling& cabling();
     const PortFacts& facts(EndPortId id);
-    const Junction& junction(SwitchId id);
+    const std::vector<Trunk>& trunks_of(SwitchId id);  // by port
 
     std::shared_ptr<const Snapshot> snapshot_;
     std::shared_ptr<const Cabling> cabling_;
     Indexed<EndPortId, PortFacts> ports_;
-    Indexed<SwitchId, Junction> junctions_;
     Indexed<SwitchId, std::vector<Trunk>> trunks_;
 };
 

@@ -282,6 +282,8 @@ private:
     }
 
     bool obey(SmControl control, const SmInfo& sender) {
+        // Older OpenSMs hand over without their key. They stand down all the same, which the next poll shows.
+        if (control == SmControl::handover && sender.key == 0 && config_->sm_key != 0) return false;
         if (!Roster::is_trusted(*config_, sender)) {
             warnings_.report(around_.loop.now(), sender.guid.value(),
                              {"W1180",

@@ -11,6 +11,7 @@ using wire::SmState;
 constexpr Duration link_poll_interval = 250ms;
 // How long a lesser master gets to hand over before we write regardless.
 constexpr Duration patience_with_rival = 1min;
+constexpr Duration patience_with_training = 1min;
 constexpr Duration grudge_after_refusal = 10min;
 constexpr std::uint64_t own_link_subject = UINT64_MAX;
 
@@ -135,7 +136,10 @@ Task<> Term::govern() {
     office_.set_busy(true);
     context.fabric.reregister.insert(context.fabric.own_end_port());
     poller.start_sweeps();
-    watching_ = roster_.keep_watch();
+    watching_ = roster_.keep_watch([this] {
+        // The next term reads the fabric again, and then meets the rival before it writes.
+        if (in_pass_) office_.begin_anew({.as_master = true});
+    });
 
     Instant began = began_;
     Scheduler::Counters before;
@@ -146,14 +150,15 @@ Task<> Term::govern() {
         if (!context.fabric.topology[context.fabric.own_end_port()].present)
             outcome = context.quarantine.has_open_cases() ? outcome : Reconciler::Outcome::impossible;
         else if (context.loop.now() >= hold_writes_until_)
-            outcome = co_await reconciler.reconcile();
+            outcome = co_await make_pass();
 
         if (outcome == Reconciler::Outcome::complete) sum_up(began, before);
         if (outcome != Reconciler::Outcome::unfinished) {
             last_concluded_ = passes_begun_;
             conclusion_ = outcome;
         }
-        if (context.config->once && (context.subnet_is_up || outcome == Reconciler::Outcome::impossible)) {
+        if (context.config->once &&
+            (context.subnet_is_up ? !awaits_hosts() : outcome == Reconciler::Outcome::impossible)) {
             office_.finish(context.subnet_is_up);
             co_return;
         }
@@ -182,6 +187,30 @@ Task<> Term::govern() {
         }
         co_await roster_.meet_newcomers();
     }
+}
+
+Task<Reconciler::Outcome> Term::make_pass() {
+    in_pass_ = true;
+    const Reconciler::Outcome outcome = co_await reconciler.reconcile();
+    in_pass_ = false;
+    co_return outcome;
+}
+
+// A host whose link was reset for a new MTU is still training, and would stay in Init if the manager left now.
+bool Term::awaits_hosts() {
+    const Instant now = context.loop.now();
+    if (!leaves_by_) leaves_by_ = now + patience_with_training;
+    if (now >= *leaves_by_) return false;
+    const Topology& topology = context.fabric.topology;
+    bool awaits = !context.agenda.empty();
+    for (const EndPortId id : topology.end_ports()) {
+        const SwitchPort place = topology[id].attachment;
+        awaits |= !topology[id].present && place && topology[place.id].present && !topology[place].peer;
+    }
+    if (!awaits) return false;
+    poller.sweep_soon();
+    context.agenda.alarm.ring_after(1s);
+    return true;
 }
 
 // One that is still discovering counts, as it does for OpenSM: it is then spared a second discovery.

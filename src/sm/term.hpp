@@ -67,6 +67,8 @@ private:
     Task<> discover();
     Task<> stand_by(ManagerRecord leader);
     Task<> govern();
+    Task<Reconciler::Outcome> make_pass();
+    bool awaits_hosts();
     Task<bool> settle_rivalry();
     Task<> hand_over(ManagerRecord heir);
     Task<> leave();
@@ -93,6 +95,8 @@ private:
     std::uint64_t passes_ = 0;
     Duration last_pass_{};
     bool standing_by_ = false;
+    bool in_pass_ = false;
+    std::optional<Instant> leaves_by_;  // with -o
     EndPortId followed_;
     std::uint64_t passes_begun_ = 0, last_concluded_ = 0;
     Reconciler::Outcome conclusion_ = Reconciler::Outcome::unfinished;

@@ -51,6 +51,8 @@ public:
     [[nodiscard]] std::size_t count(PlanKind kind) const;
     // How many routings the verifier checked from their difference alone.
     [[nodiscard]] std::size_t incremental_checks() const;
+    // How many repairs looked only at what had changed.
+    [[nodiscard]] std::size_t local_repairs() const;
 
 private:
     class State;

@@ -1,5 +1,11 @@
 # Language, warnings, sanitizers and outside libraries, for every target.
 
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+option(CMAKE_UNITY_BUILD "Compile each room as one file, which is much quicker from scratch" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -14,10 +20,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
     # It takes every file of a unity build for a header.
     add_compile_options(-Wno-subobject-linkage)
+    # Collecting its garbage less often saves it a tenth of its time.
+    add_compile_options(--param=ggc-min-heapsize=1048576)
 else()
     # libstdc++ 12 calls its own deprecated functions.
     add_compile_options(-Wno-deprecated-declarations -Wshadow-all -Wno-shadow-field)
 endif()
+
+add_link_options(LINKER:-z,relro,-z,now)
 
 if(WEFT_SANITIZERS)
     add_compile_options(-fsanitize=${WEFT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -21,12 +21,22 @@ function(weft_room name)
     add_library(weft_${name} STATIC ${sources})
     add_library(weft::${name} ALIAS weft_${name})
     target_link_libraries(weft_${name} PUBLIC ${room_USES})
-    target_link_libraries(weft_all INTERFACE weft_${name})
+    set_property(TARGET weft_all APPEND PROPERTY INTERFACE_LINK_LIBRARIES weft_${name})
+    set_target_properties(weft_${name} PROPERTIES EXPORT_NAME ${name})
     if(name STREQUAL "base")
         target_precompile_headers(weft_base PRIVATE ${WEFT_COMMON_HEADERS})
     else()
         target_precompile_headers(weft_${name} REUSE_FROM weft_base)
     endif()
+endfunction()
+
+# weft_preload(NAME SOURCE): a library for other people's programs, so without instrumentation or Weft's libraries.
+function(weft_preload name source)
+    add_library(${name} MODULE ${source})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_compile_options(${name} PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE
+                           $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-coverage=inline-8bit-counters,pc-table>)
+    target_link_options(${name} PRIVATE -fno-sanitize=all)
 endfunction()
 
 # weft_test(NAME [USES library...] [LABEL label]): one folder of tests/, as the program test_NAME.

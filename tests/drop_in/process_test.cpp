@@ -1,5 +1,6 @@
 // The programs as an operator or an init script meets them.
 #include <gmock/gmock.h>
+#include <sys/un.h>
 
 #include "drop_in/site.hpp"
 
@@ -89,6 +90,37 @@ TEST(Daemon, DetachesReloadsAndFollowsLogrotate) {
     ::kill(daemon.pid, SIGTERM);
     ASSERT_TRUE(eventually([&] { return !std::filesystem::exists(here / "pid"); }));
     daemon.pid = 0;
+}
+
+TEST(Daemon, TellsSystemdWhenItIsReadyAndFeedsTheWatchdog) {
+    Site site;
+    const std::string path = site.folder().path() / "notify";
+    const FileDescriptor systemd(::socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    path.copy(address.sun_path, sizeof address.sun_path - 1);
+    ASSERT_EQ(::bind(systemd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    std::string heard;
+    const auto hears = [&](std::string_view text, std::size_t times = 1) {
+        return eventually([&] {
+            std::array<char, 256> message{};
+            for (ssize_t size = 0; (size = ::recv(systemd.get(), message.data(), message.size(), 0)) > 0;)
+                heard.append(message.data(), size) += '\n';
+            return occurrences(heard, text) >= times;
+        });
+    };
+    const Variables service{{"NOTIFY_SOCKET", path}, {"WATCHDOG_USEC", "200000"}};
+
+    const auto master = site.start_weftd("sm", {"-p", "9", "-J", "pid"}, service);
+    ASSERT_TRUE(hears("WATCHDOG=1\nSTATUS=Master; the subnet is up", 20)) << heard;
+    EXPECT_THAT(heard, testing::StartsWith("READY=1\nMAINPID=" + contents_of(master->folder() / "pid")));
+
+    EXPECT_EQ(site.start_weftd("sm", {}, service)->wait(), 1) << "the port is taken";
+    const auto standby = site.start_weftd("b", {}, service);
+    ASSERT_TRUE(hears("STATUS=Standing by")) << heard;
+    EXPECT_EQ(occurrences(heard, "READY=1"), 2);
+
+    standby->signal(SIGTERM);
+    EXPECT_TRUE(hears("STOPPING=1"));
 }
 
 TEST(Dumps, AreWrittenWhenOpenSmWouldOrOnRequestAndIbdmchkReadsThem) {

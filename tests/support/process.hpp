@@ -82,6 +82,7 @@ public:
         if (!status_) ::waitpid(pid_, nullptr, 0);
     }
 
+    [[nodiscard]] pid_t pid() const { return pid_; }
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
     // What it has printed so far, and then what is in the file "log" of its folder.
     [[nodiscard]] std::string output() const { return contents_of(folder_ / "output") + contents_of(folder_ / "log"); }

@@ -61,5 +61,9 @@ Command sim_serve_command();
 Command sim_run_command();
 Command check_command();
 Command demo_command();
+Command manual_command();
+
+// All of them, in the order of --help.
+std::vector<Command> commands();
 
 }  // namespace weft::cli

@@ -6,14 +6,15 @@
 #include "base/text.hpp"
 
 namespace weft::cli {
-namespace {
 
 std::vector<Command> commands() {
     return {
-        route_command(),     verify_command(),  plan_command(),  generate_command(),
-        sim_serve_command(), sim_run_command(), check_command(), demo_command(),
+        route_command(),   verify_command(), plan_command(), generate_command(), sim_serve_command(),
+        sim_run_command(), check_command(),  demo_command(), manual_command(),
     };
 }
+
+namespace {
 
 // The simulator's commands are the only group.
 CLI::App& add_parser(CLI::App& app, const Command& command) {

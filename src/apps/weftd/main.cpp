@@ -9,6 +9,7 @@
 #include "apps/weftd/log_output.hpp"
 #include "apps/weftd/process.hpp"
 #include "apps/weftd/rehearse.hpp"
+#include "apps/weftd/service_manager.hpp"
 #include "apps/weftd/signals.hpp"
 #include "base/files.hpp"
 #include "config/partitions.hpp"
@@ -63,6 +64,7 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
     daemon.watch([&dumps](std::shared_ptr<const Snapshot> snapshot) { dumps.follow(std::move(snapshot)); });
     if (const auto started = daemon.start(); !started) return started.error();
     keep_records(*config, storage, log);
+    const ServiceManager service_manager(threads.loops().manager, daemon.manager());
     detachment.complete();
 
     const auto reload = [&] {

@@ -207,8 +207,9 @@ Diagnostic run_on_served_fabric(const fs::path& socket, const std::string& node,
 
     // Without the library, the command would reach this machine's real fabric.
     std::error_code ignored;
-    std::string preload =
-        fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib/libweft_umad.so";
+    const fs::path libraries = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib";
+    const fs::path installed = libraries / "weft/libweft_umad.so";
+    std::string preload = fs::exists(installed, ignored) ? installed : libraries / installed.filename();
     if (!fs::is_regular_file(preload, ignored) || preload.find_first_of(" :") != std::string::npos)
         return {"E6013", fmt::format("cannot preload {}", preload),
                 "Keep Weft's bin and lib folders side by side, under a path with no space or colon."};

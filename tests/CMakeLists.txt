@@ -3,6 +3,9 @@ find_package(rapidcheck REQUIRED)
 
 # The library does the heavy work; unoptimised tests build three times as fast.
 add_compile_options(-O0)
+if(WEFT_FUZZERS)
+    add_compile_options(-fno-sanitize-coverage=inline-8bit-counters,pc-table)
+endif()
 
 add_library(weft_test_main STATIC support/main.cpp)
 target_include_directories(weft_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

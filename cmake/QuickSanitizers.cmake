@@ -1,0 +1,36 @@
+# Under ASan and UBSan, optimising is two thirds of the compiler's work. It pays only for code that the tests keep busy.
+
+function(weft_targets_below folder result)
+    get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+    get_directory_property(subfolders DIRECTORY ${folder} SUBDIRECTORIES)
+    foreach(subfolder ${subfolders})
+        weft_targets_below(${subfolder} more)
+        list(APPEND targets ${more})
+    endforeach()
+    set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
+file(CONFIGURE OUTPUT unoptimised.cpp CONTENT "")
+add_library(weft_unoptimised_headers OBJECT ${PROJECT_BINARY_DIR}/unoptimised.cpp)
+target_link_libraries(weft_unoptimised_headers PRIVATE fmt::fmt)
+target_compile_options(weft_unoptimised_headers PRIVATE -O0)
+target_precompile_headers(weft_unoptimised_headers PRIVATE ${WEFT_COMMON_HEADERS})
+
+weft_targets_below(${PROJECT_SOURCE_DIR} targets)
+foreach(target ${targets})
+    if(target MATCHES "^(weft_(config|dumps|store|api)|weftd?|bench_.*)$")
+        target_compile_options(${target} PRIVATE -O0)
+        get_target_property(headers ${target} PRECOMPILE_HEADERS_REUSE_FROM)
+        if(headers)
+            set_target_properties(${target} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM weft_unoptimised_headers)
+        endif()
+    endif()
+
+    # Of each inline function the linker keeps the first copy that it meets, and that should be an optimised one.
+    if(target MATCHES "^(weft|test_.*|fuzz_.*)$")
+        foreach(room base wire fabric routing verify sim)
+            target_link_options(${target} PRIVATE -Wl,--whole-archive,$<TARGET_FILE:weft_${room}>,--no-whole-archive)
+            target_link_libraries(${target} PRIVATE weft_${room})
+        endforeach()
+    endif()
+endforeach()

@@ -2,8 +2,9 @@
 
 #include <tbb/parallel_for.h>
 
-#include <bit>
+#include <algorithm>
 
+#include "routing/bits.hpp"
 #include "routing/completion.hpp"
 #include "routing/engines.hpp"
 #include "verify/traffic.hpp"
@@ -23,15 +24,17 @@ struct Overlap {
 
 Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh) {
     Overlap overlap;
-    for (const SwitchId at : fresh.ids()) {
-        const std::span<const PortNum> wanted = fresh[at].entries(), held = row_of(found, at);
-        overlap.wanted += wanted.size() - std::ranges::count(wanted, no_port);
-        for (std::size_t lid = 0; lid < std::min(wanted.size(), held.size()); ++lid) {
-            const bool both = wanted[lid] != no_port && held[lid] != no_port;
-            overlap.filled += both;
-            overlap.differing += both && wanted[lid] != held[lid];
+    if (std::ranges::none_of(found, &ForwardingTable::block_count)) return overlap;
+    for (const SwitchId at : fresh.ids())
+        for (std::size_t index = 0; index < fresh[at].block_count(); ++index) {
+            const auto wanted = fresh[at].view(index), held = table_of(found, at).view(index);
+            for (std::size_t offset = 0; offset < wanted.size(); ++offset) {
+                const bool both = wanted[offset] != no_port && held[offset] != no_port;
+                overlap.wanted += wanted[offset] != no_port;
+                overlap.filled += both;
+                overlap.differing += both && wanted[offset] != held[offset];
+            }
         }
-    }
     return overlap;
 }
 
@@ -73,8 +76,9 @@ ForwardingTables pruned(const Topology& topology, const ForwardingTables& found,
     for (const SwitchId at : wiring.switches()) {
         if (!topology[at].present) tables[at] = {};
         for (std::size_t block = 0; block < doomed.size(); ++block)
-            for (std::uint64_t bits = doomed[block][at]; bits != 0; bits &= bits - 1)
-                tables[at].set(Lid{(block * ForwardingTable::block_size) + std::countr_zero(bits)}, no_port);
+            for_each_bit(doomed[block][at], [&](unsigned offset) {
+                tables[at].amend(Lid{(block * ForwardingTable::block_size) + offset}, no_port);
+            });
     }
     return tables;
 }

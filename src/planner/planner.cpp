@@ -60,6 +60,7 @@ public:
     }
 
     std::array<std::size_t, 5> counts{};  // by PlanKind
+    std::size_t local_repairs = 0;
     IncrementalVerifier verifier;
 
 private:
@@ -106,6 +107,7 @@ private:
 
         auto repair = repairer_->repair(topology);
         if (!repair) return reroute(topology, PlanKind::fresh);
+        local_repairs += repair->local ? 1 : 0;
         VerifiedRoutes repaired{std::move(repair->routes)};
         repaired.verdict = verifier.check(topology, repaired.routes);
         if (!is_acceptable(repaired.verdict, options_)) return replace_failed_repair(topology, repaired.verdict);
@@ -173,5 +175,6 @@ Result<Plan> Planner::plan(const Topology& topology, const ForwardingTables& ins
 void Planner::set_options(RoutingOptions options) { state_->set_options(std::move(options)); }
 std::size_t Planner::count(PlanKind kind) const { return state_->counts[static_cast<std::size_t>(kind)]; }
 std::size_t Planner::incremental_checks() const { return state_->verifier.shortcuts(); }
+std::size_t Planner::local_repairs() const { return state_->local_repairs; }
 
 }  // namespace weft

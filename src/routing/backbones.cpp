@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <numeric>
 #include <optional>
 
 namespace weft {
@@ -127,30 +128,47 @@ std::optional<SpanningTree> mend_backbone(const SwitchGraph& graph, FabricTurns&
     return std::move(grower).tree();
 }
 
+// The first that is safe, or else a new one from any root that allows it.
+std::optional<SpanningTree> find_spare(const SwitchGraph& graph, FabricTurns& turns,
+                                       std::span<const std::vector<SwitchId>> pieces,
+                                       std::span<const std::optional<SpanningTree>> mended) {
+    for (const std::optional<SpanningTree>& tree : mended)
+        if (tree) return tree;
+    for (std::size_t attempt = 0; attempt < root_attempts; ++attempt)
+        if (auto tree = mend_backbone(graph, turns, pieces, {}, {}, attempt)) return tree;
+    return std::nullopt;
+}
+
+bool grow_backbones(const SwitchGraph& graph, FabricTurns& turns, std::vector<SpanningTree>& backbones,
+                    std::span<const SwitchId> roots) {
+    const auto pieces = graph.pieces();
+    for (const SwitchId root : roots)
+        if (auto tree = mend_backbone(graph, turns, pieces, {}, root, 0)) backbones.push_back(*std::move(tree));
+    if (backbones.empty())
+        if (auto spare = find_spare(graph, turns, pieces, {})) backbones.push_back(*std::move(spare));
+    return !backbones.empty();
+}
+
 }  // namespace
 
 bool mend_backbones(const SwitchGraph& graph, FabricTurns& turns, std::vector<SpanningTree>& backbones,
                     std::span<const SwitchId> roots) {
+    if (backbones.empty()) return grow_backbones(graph, turns, backbones, roots);
+    std::vector<std::size_t> all(backbones.size());
+    std::iota(all.begin(), all.end(), 0);
+    return mend_cut_backbones(graph, turns, backbones, all);
+}
+
+bool mend_cut_backbones(const SwitchGraph& graph, FabricTurns& turns, std::vector<SpanningTree>& backbones,
+                        std::span<const std::size_t> cut) {
+    if (cut.empty()) return true;
     const auto pieces = graph.pieces();
-    const bool fresh = backbones.empty();
-    if (fresh) backbones.resize(std::max<std::size_t>(roots.size(), 1));
-
-    std::vector<std::optional<SpanningTree>> mended;
-    std::optional<SpanningTree> spare;
-    for (std::size_t index = 0; index < backbones.size(); ++index) {
-        const SwitchId root = fresh && !roots.empty() ? roots[index] : SwitchId{};
-        mended.push_back(mend_backbone(graph, turns, pieces, backbones[index], root, 0));
-        if (!spare) spare = mended.back();
-    }
-    for (std::size_t attempt = 0; !spare && attempt < root_attempts; ++attempt)
-        spare = mend_backbone(graph, turns, pieces, {}, {}, attempt);
+    std::vector<std::optional<SpanningTree>> mended(backbones.begin(), backbones.end());
+    for (const std::size_t index : cut) mended[index] = mend_backbone(graph, turns, pieces, backbones[index], {}, 0);
+    const std::optional<SpanningTree> spare = find_spare(graph, turns, pieces, mended);
     if (!spare) return false;
-
     // Groups are bound to backbones by index, so a repair keeps their number.
-    backbones.clear();
-    for (const std::optional<SpanningTree>& tree : mended)
-        if (tree || !fresh) backbones.push_back(tree.value_or(*spare));
-    if (backbones.empty()) backbones.push_back(*spare);
+    for (const std::size_t index : cut) backbones[index] = mended[index].value_or(*spare);
     return true;
 }
 

@@ -15,4 +15,8 @@ namespace weft {
 [[nodiscard]] bool mend_backbones(const SwitchGraph& graph, FabricTurns& turns, std::vector<SpanningTree>& backbones,
                                   std::span<const SwitchId> roots = {});
 
+// The same for those at the given indices alone. The others must be whole, and their turns among `turns`.
+[[nodiscard]] bool mend_cut_backbones(const SwitchGraph& graph, FabricTurns& turns,
+                                      std::vector<SpanningTree>& backbones, std::span<const std::size_t> cut);
+
 }  // namespace weft

@@ -1,7 +1,10 @@
 #include "routing/fabric_turns.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 namespace weft {
 
@@ -22,7 +25,9 @@ void FabricTurns::make_room_for_new_switches(const Topology& topology) {
 
 void FabricTurns::follow(const Topology& topology) {
     if (topology.switches().size() > switches().size()) make_room_for_new_switches(topology);
+    const SwitchVersions before = std::exchange(versions_, SwitchVersions(topology));
     for (const SwitchId at : switches()) {
+        if (versions_.same(at, before)) continue;
         const Node& node = topology.node_of(at);
         for (const PortNum port : ports(at)) {
             const ChannelId channel{first_channels_[at.value()] + port.value()};
@@ -39,32 +44,46 @@ void FabricTurns::follow(const Topology& topology) {
     }
 }
 
-void FabricTurns::add_unchecked(const ForwardingTables& tables) {
-    using ByPort = std::array<bool, 256>;
-    std::vector<ByPort> taken(256);  // by port here, then port at the next switch
-    for (const SwitchId at : switches()) {
-        if (!tables.has(at)) break;
-        std::array<std::span<const PortNum>, 256> next_tables{};
-        for (const PortNum port : ports(at)) {
-            const ChannelId channel = channel_at(at, port);
-            if (channel && tables.has(far_ends_[channel].id))
-                next_tables[port.value()] = tables[far_ends_[channel].id].entries();
-            taken[port.value()].fill(false);
-        }
-        const std::span<const PortNum> entries = tables[at].entries();
-        for (std::size_t lid = 0; lid < entries.size(); ++lid) {
-            const std::span<const PortNum> next = next_tables[entries[lid].value()];
-            if (lid < next.size()) taken[entries[lid].value()][next[lid].value()] = true;
-        }
-        for (const PortNum port : ports(at)) {
-            const ChannelId from = channel_at(at, port);
-            if (!from) continue;
-            const SwitchId next = far_ends_[from].id;
-            for (const PortNum onward : ports(next))
-                if (taken[port.value()][onward.value()] && channel_at(next, onward))
-                    graph_.add_unchecked(from, channel_at(next, onward));
-        }
+std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const ForwardingTables& tables) const {
+    const ForwardingTable none;
+    std::array<const ForwardingTable*, 256> next_tables{};
+    next_tables.fill(&none);
+    for (const PortNum port : ports(at))
+        if (const ChannelId channel = channel_at(at, port); channel && tables.has(far_ends_[channel].id))
+            next_tables[port.value()] = &tables[far_ends_[channel].id];
+
+    // By port here, then port at the next switch. The last row takes what leaves by no port.
+    std::vector<std::array<bool, 256>> taken(ports(at).size() + 1);
+    const std::size_t spare = ports(at).size();
+    for (std::size_t index = 0; index < tables[at].block_count(); ++index) {
+        const auto here = tables[at].view(index);
+        // In two loops, so that the reads from many tables overlap.
+        ForwardingTable::Block onward;
+        for (std::size_t offset = 0; offset < here.size(); ++offset)
+            onward[offset] = (*next_tables[here[offset].value()])[Lid{(index * here.size()) + offset}];
+        for (std::size_t offset = 0; offset < here.size(); ++offset)
+            taken[std::min<std::size_t>(here[offset].value(), spare)][onward[offset].value()] = true;
     }
+
+    std::vector<TurnGraph::Turn> turns;
+    for (const PortNum port : ports(at)) {
+        const ChannelId from = channel_at(at, port);
+        if (!from) continue;
+        const SwitchId next = far_ends_[from].id;
+        for (const PortNum onward : ports(next))
+            if (taken[port.value()][onward.value()] && channel_at(next, onward))
+                turns.push_back({from, channel_at(next, onward)});
+    }
+    return turns;
+}
+
+void FabricTurns::add_unchecked(const ForwardingTables& tables) {
+    std::mutex adding;
+    tbb::parallel_for(std::size_t{0}, std::min(switches().size(), tables.size()), [&](std::size_t at) {
+        const std::vector<TurnGraph::Turn> turns = turns_from(SwitchId{at}, tables);
+        const std::scoped_lock lock(adding);
+        for (const auto [from, to] : turns) graph_.add_unchecked(from, to);
+    });
 }
 
 void FabricTurns::add_unchecked(const SpanningTree& backbone) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "fabric/switch_versions.hpp"
 #include "routing/routes.hpp"
 #include "routing/turn_graph.hpp"
 
@@ -38,10 +39,12 @@ private:
         return {0, first_channels_[at.value() + 1] - first_channels_[at.value()]};
     }
     void make_room_for_new_switches(const Topology& topology);
+    [[nodiscard]] std::vector<TurnGraph::Turn> turns_from(SwitchId at, const ForwardingTables& tables) const;
 
     std::vector<std::uint32_t> first_channels_{0};
     Indexed<ChannelId, SwitchPort> far_ends_;
     TurnGraph graph_;
+    SwitchVersions versions_;  // when last followed
 };
 
 }  // namespace weft

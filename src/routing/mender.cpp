@@ -1,5 +1,7 @@
 #include "routing/mender.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <array>
 
@@ -8,9 +10,12 @@ namespace {
 
 // Longer routes count as this long.
 constexpr unsigned longest_offer = 63;
+constexpr unsigned no_route = UINT16_MAX;
+constexpr std::size_t block_size = ForwardingTable::block_size;
 
 Indexed<Lid, std::uint8_t> host_lids(const SwitchGraph& graph) {
-    Indexed<Lid, std::uint8_t> is_host(graph.topology().highest_lid().value() + 1);
+    // In whole blocks.
+    Indexed<Lid, std::uint8_t> is_host((ForwardingTable::block_of(graph.topology().highest_lid()) + 1) * block_size);
     for (const Destination& destination : graph.destinations())
         for (const Lid lid : destination.lids()) is_host[lid] = destination.is_host ? 1 : 0;
     return is_host;
@@ -19,9 +24,9 @@ Indexed<Lid, std::uint8_t> host_lids(const SwitchGraph& graph) {
 std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const ForwardingTables& tables, SwitchId at,
                                      const Indexed<Lid, std::uint8_t>& is_host) {
     std::array<std::uint32_t, 256> counts{};
-    const std::span<const PortNum> entries = tables[at].entries();
-    for (const Lid lid : NumberRange<Lid>(0, std::min(entries.size(), is_host.size())))
-        counts[entries[lid.value()].value()] += is_host[lid];
+    for (std::size_t index = 0; index < is_host.size() / block_size; ++index)
+        for (std::size_t lid = index * block_size; const PortNum port : tables[at].view(index))
+            counts[port.value()] += is_host[Lid{lid++}];
     return {counts.begin(), counts.begin() + graph.topology().node_of(at).ports.size()};
 }
 
@@ -30,7 +35,9 @@ std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const ForwardingT
 PortLoads count_port_loads(const SwitchGraph& graph, const ForwardingTables& tables) {
     const auto is_host = host_lids(graph);
     PortLoads loads(graph.switch_slots());
-    for (const SwitchId at : graph.switches()) loads[at] = count_row(graph, tables, at, is_host);
+    tbb::parallel_for(std::size_t{0}, graph.switches().size(), [&](std::size_t index) {
+        loads[graph.switches()[index]] = count_row(graph, tables, graph.switches()[index], is_host);
+    });
     return loads;
 }
 
@@ -67,16 +74,30 @@ void Mender::inspect(SwitchId at, std::span<const PortNum> stale) {
     for (const PortNum port : stale) usable[port.value()] = false;
 
     routes_.tables[at].reserve(graph_.topology().highest_lid());
-    const std::span<const PortNum> entries = routes_.tables[at].entries();
+    const ForwardingTable& table = routes_.tables[at];
     const std::uint32_t piece = piece_of_[at];
-    for (const Lid lid : places_.ids()) {
-        const PortNum port = entries[lid.value()];
-        const bool in_order = piece_of_lid_[lid] == piece ? usable[port.value()] : port == no_port;
-        if (!in_order && places_[lid].id != at) faults_.emplace_back(lid, at);
+    for (std::size_t first = 0; first < places_.size(); first += block_size) {
+        const auto block = table.view(first / block_size);
+        for (const Lid lid : NumberRange<Lid>(first, std::min(first + block_size, places_.size()))) {
+            const PortNum port = block[lid.value() - first];
+            const bool in_order = piece_of_lid_[lid] == piece ? usable[port.value()] : port == no_port;
+            if (!in_order && places_[lid].id != at) faults_.emplace_back(lid, at);
+        }
     }
     for (const Destination& own : graph_.destinations(at))
         for (const Lid lid : own.lids())
-            if (entries[lid.value()] != own.at.port) faults_.emplace_back(lid, at);
+            if (table[lid] != own.at.port) faults_.emplace_back(lid, at);
+}
+
+void Mender::inspect(Lid lid) {
+    for (const SwitchId at : graph_.switches()) {
+        routes_.tables[at].reserve(graph_.topology().highest_lid());
+        const PortNum port = routes_.tables[at][lid];
+        const bool in_order = places_[lid].id == at                 ? port == places_[lid].port
+                              : piece_of_lid_[lid] == piece_of_[at] ? bool(graph_.channel_at(at, port))
+                                                                    : port == no_port;
+        if (!in_order) faults_.emplace_back(lid, at);
+    }
 }
 
 void Mender::mend() {
@@ -95,14 +116,18 @@ void Mender::mend() {
 void Mender::mend(Lid lid, std::span<const std::pair<Lid, SwitchId>> faults) {
     lid_ = lid;
     target_ = places_[lid];
+    std::vector<SwitchId> at_fault;
     for (const auto& [_, at] : faults) {
+        if (state(at).touched) continue;
         if (at != target_.id) {
-            lose(at);
-        } else if (!state(at).touched) {
+            cut_off(at);
+            at_fault.push_back(at);
+        } else {
             states_[at] = {.lid = lid, .port = target_.port, .touched = true};
             touched_.push_back(at);
         }
     }
+    lose_senders(std::move(at_fault), former_routes != nullptr);
     broken_ += std::ranges::count_if(touched_, [&](SwitchId at) { return routes_.tables[at][lid] != no_port; });
 
     while (true) {
@@ -124,29 +149,88 @@ Mender::State& Mender::state(SwitchId at) {
     return known;
 }
 
-// Takes the route from a switch and from all that forward to it.
-void Mender::lose(SwitchId first) {
-    if (state(first).lost) return;
-    states_[first].lost = true;
-    for (std::vector<SwitchId> open{first}; !open.empty();) {
-        const SwitchId at = open.back();
-        open.pop_back();
-        states_[at].port = no_port;
-        if (!std::exchange(states_[at].touched, true)) touched_.push_back(at);
-        for (const ChannelId channel : graph_.channels(at)) {
-            const Channel& inward = graph_[graph_[channel].reverse];
-            State& sender = state(inward.from);
-            if (sender.port == inward.port && inward.from != target_.id && !std::exchange(sender.lost, true))
-                open.push_back(inward.from);
-        }
+void Mender::cut_off(SwitchId at) {
+    State& lost = state(at);
+    lost.lost = true;
+    lost.port = no_port;
+    if (!std::exchange(lost.touched, true)) touched_.push_back(at);
+}
+
+// Calls `visit` with each channel by which a neighbour forwards to the switch.
+void Mender::for_each_sender(SwitchId to, auto visit) {
+    for (const ChannelId channel : graph_.channels(to)) {
+        const Channel& inward = graph_[graph_[channel].reverse];
+        if (inward.from != target_.id && state(inward.from).port == inward.port) visit(inward);
     }
 }
 
-// The switches on the route from one that has a route, itself included.
+// Takes the route from all that forward to these switches, which have lost theirs.
+void Mender::lose_senders(std::vector<SwitchId> open, bool may_sidestep) {
+    for (std::size_t next = 0; next < open.size(); ++next) {
+        const SwitchId at = open[next];
+        if (may_sidestep && is_stranded(at) && sidestep(at)) continue;
+        for_each_sender(at, [&](const Channel& inward) {
+            cut_off(inward.from);
+            open.push_back(inward.from);
+        });
+    }
+}
+
+Mender::FormerRoute Mender::former_route(SwitchId from) const {
+    const auto& [tables, turns] = std::tie(former_routes->tables, *former_routes->turns);
+    FormerRoute route;
+    for (SwitchId at = from; ++route.hops < longest_offer;) {
+        if (route.hops == 3) route.third = at;
+        if (at == target_.id) return route;
+        const ChannelId hop =
+            tables.has(at) && tables[at][lid_] != no_port ? turns.channel_at(at, tables[at][lid_]) : ChannelId{};
+        if (!hop) break;
+        at = turns.far_end(hop).id;
+    }
+    return {};
+}
+
+// Gives a switch a route that is no longer than its former one, and that all its senders can follow. Turns without
+// jobs' traffic must be known, but for a bypass among switches without hosts: one that rejoins after a single switch.
+bool Mender::sidestep(SwitchId at) {
+    const FormerRoute former = former_route(at);
+    if (former.hops == 0) return false;
+    const bool may_bypass = former.third && is_host_[lid_] == 0 && graph_.host_count(at) == 0;
+    for (const bool bypass : {false, true}) {
+        if (bypass && !may_bypass) break;
+        list_candidates(at, former.hops - 1, bypass || carries_jobs(at) ? Daring::any : Daring::known);
+        while (!candidates_.empty()) {
+            const Channel& channel = take_best_candidate();
+            const ChannelId hop = turn_channel(channel), next = onward(channel.to);
+            if (bypass && (!next || turns_.far_end(next).id != former.third)) continue;
+            needed_.clear();
+            bool allowed = true;
+            const auto need = [&](ChannelId from, ChannelId to, bool may_be_new) {
+                if (turns_.graph().has(from, to)) return;
+                needed_.push_back({from, to});
+                allowed = allowed && may_be_new;
+            };
+            if (next) need(hop, next, true);
+            for_each_sender(at, [&](const Channel& inward) {
+                need(turn_channel(inward), hop, bypass || carries_jobs(inward.from));
+            });
+            if (!allowed || !turns_.graph().try_add_all(needed_)) continue;
+            settle(at, channel);
+            return true;
+        }
+    }
+    return false;
+}
+
+// The switches on the route from this one, itself included; `no_route` if it leads to one that is lost.
 unsigned Mender::hops(SwitchId at) {
     unsigned walked = 0;
     SwitchId known = at;
-    for (; known != target_.id && state(known).hops == 0; ++walked) known = turns_.far_end(onward(known)).id;
+    for (; known != target_.id && (state(known).lost || states_[known].hops == 0); ++walked) {
+        const ChannelId hop = onward(known);
+        if (!hop) return no_route;
+        known = turns_.far_end(hop).id;
+    }
     return state(at).hops = walked + (known == target_.id ? 1 : states_[known].hops);
 }
 
@@ -169,8 +253,7 @@ void Mender::take_offers() {
         const auto [length, at] = offers_.top();
         offers_.pop();
         states_[at].offered &= ~(std::uint64_t{1} << length);
-        const bool carries_jobs = graph_.host_count(at) > 0 && is_host_[lid_] != 0;
-        if (states_[at].lost) attach(at, length, carries_jobs ? Daring::any : Daring::known);
+        if (states_[at].lost) attach(at, length, carries_jobs(at) ? Daring::any : Daring::known);
     }
 }
 
@@ -180,30 +263,47 @@ bool Mender::attach_any(Daring daring) {
 }
 
 // Prefers a turn that needs no search, the shorter route, the port it had (which dirties no block), and the least load.
-bool Mender::attach(SwitchId at, unsigned longest, Daring daring) {
-    TurnGraph& turns = turns_.graph();
+void Mender::list_candidates(SwitchId at, unsigned longest, Daring daring) {
+    const TurnGraph& turns = turns_.graph();
     const SpanningTree& backbone = routes_.backbones.front();
     const PortNum former = routes_.tables[at][lid_];
+    const std::vector<std::uint32_t>& own_loads = loads(at);
     candidates_.clear();
     for (const ChannelId id : graph_.channels(at)) {
         const Channel& channel = graph_[id];
-        if (state(channel.to).lost || std::min(hops(channel.to), longest_offer) > longest) continue;
+        const unsigned length = hops(channel.to);
+        if (length == no_route || std::min(length, longest_offer) > longest) continue;
         const ChannelId from = turn_channel(channel), to = onward(channel.to);
         const bool known = !to || turns.has(from, to);
-        const bool on_backbone = backbone[at] == channel.port || backbone[channel.to] == graph_[channel.reverse].port;
-        if (!known && (daring == Daring::known || (daring == Daring::along_backbone && !on_backbone))) continue;
-        const float load = static_cast<float>(loads(at)[channel.port.value()] + 1) / channel.megabits;
-        candidates_.push_back(
-            {{!known && !turns.follows_order(from, to), hops(channel.to), channel.port != former, load}, id});
+        if (!known && daring != Daring::any) {
+            const bool on_backbone =
+                backbone[at] == channel.port || backbone[channel.to] == graph_[channel.reverse].port;
+            if (daring == Daring::known || !on_backbone) continue;
+        }
+        const float load = static_cast<float>(own_loads[channel.port.value()] + 1) / channel.megabits;
+        candidates_.push_back({{!known && !turns.follows_order(from, to), length, channel.port != former, load}, id});
     }
+}
+
+const Channel& Mender::take_best_candidate() {
+    const auto best = std::ranges::min_element(candidates_);
+    const Channel& channel = graph_[best->second];
+    candidates_.erase(best);
+    return channel;
+}
+
+void Mender::settle(SwitchId at, const Channel& channel) {
+    states_[at].port = channel.port;
+    states_[at].lost = false;
+    states_[at].hops = hops(channel.to) + 1;
+}
+
+bool Mender::attach(SwitchId at, unsigned longest, Daring daring) {
+    list_candidates(at, longest, daring);
     while (!candidates_.empty()) {
-        const auto best = std::ranges::min_element(candidates_);
-        const Channel& channel = graph_[best->second];
-        candidates_.erase(best);
-        if (const ChannelId to = onward(channel.to); to && !turns.try_add(turn_channel(channel), to)) continue;
-        states_[at].port = channel.port;
-        states_[at].lost = false;
-        states_[at].hops = hops(channel.to) + 1;
+        const Channel& channel = take_best_candidate();
+        if (const ChannelId to = onward(channel.to); to && !turns_.graph().try_add(turn_channel(channel), to)) continue;
+        settle(at, channel);
         for (const ChannelId outward : graph_.channels(at))
             if (state(graph_[outward].to).lost) offer(graph_[outward].to, states_[at].hops);
         return true;
@@ -228,14 +328,12 @@ void Mender::follow_backbone(SwitchId from) {
         path.push_back(at);
         at = step.to;
     }
-    for (const SwitchId at : path) {
-        for (const ChannelId channel : graph_.channels(at)) {
-            const Channel& inward = graph_[graph_[channel].reverse];
-            if (inward.from != target_.id && state(inward.from).port == inward.port &&
-                !turns_.graph().try_add(turn_channel(inward), onward(at)))
-                lose(inward.from);
-        }
-    }
+    for (const SwitchId at : path)
+        for_each_sender(at, [&](const Channel& inward) {
+            if (turns_.graph().try_add(turn_channel(inward), onward(at))) return;
+            cut_off(inward.from);
+            lose_senders({inward.from}, false);
+        });
     for (State& each : states_) each.hops = 0;
 }
 
@@ -249,7 +347,7 @@ void Mender::commit() {
             if (former.value() < row.size() && row[former.value()] > 0) --row[former.value()];
             if (port != no_port) ++row[port.value()];
         }
-        routes_.tables[at].set(lid_, port);
+        routes_.tables[at].amend(lid_, port);
     }
     touched_.clear();
 }

@@ -32,12 +32,17 @@ public:
     // Notes the holes in a switch's table, and the entries that leave by no channel, by one of the `stale` ports, or
     // for a LID that is out of reach.
     void inspect(SwitchId at, std::span<const PortNum> stale = {});
+    // The same for one LID's entries in all tables.
+    void inspect(Lid lid);
     // Reroutes what was noted and whatever leads to it.
     void mend();
 
     // Called with the old entry before each change.
     std::function<void(const TableEntry&)> on_change;
-    // The entries whose route did not arrive, holes aside.
+    // If set: these routes before the fault, with `turns`. A switch that finds a way as short as its former one then
+    // takes that at once, and whatever leads to it is never looked at.
+    const Routes* former_routes = nullptr;
+    // The entries that had to be rerouted, holes aside.
     [[nodiscard]] std::size_t broken() const { return broken_; }
 
 private:
@@ -53,6 +58,10 @@ private:
         std::uint16_t hops = 0;     // 0: not counted yet
         std::uint64_t offered = 0;  // a bit for each length that waits in `offers_`
     };
+    struct FormerRoute {
+        unsigned hops = 0;  // 0 if it is not known
+        SwitchId third;     // counting the one that it starts from
+    };
     struct Offer {
         unsigned hops;
         SwitchId at;
@@ -61,7 +70,15 @@ private:
 
     void mend(Lid lid, std::span<const std::pair<Lid, SwitchId>> faults);
     State& state(SwitchId at);
-    void lose(SwitchId first);
+    void cut_off(SwitchId at);
+    void for_each_sender(SwitchId to, auto visit);
+    void lose_senders(std::vector<SwitchId> open, bool may_sidestep);
+    [[nodiscard]] FormerRoute former_route(SwitchId from) const;
+    bool sidestep(SwitchId at);
+    void list_candidates(SwitchId at, unsigned longest, Daring daring);
+    const Channel& take_best_candidate();
+    void settle(SwitchId at, const Channel& channel);
+    [[nodiscard]] bool carries_jobs(SwitchId at) const { return graph_.host_count(at) > 0 && is_host_[lid_] != 0; }
     unsigned hops(SwitchId at);
     void offer(SwitchId at, unsigned length);
     void offer_neighbours(SwitchId at);
@@ -97,6 +114,7 @@ private:
     SwitchPort target_;
     Indexed<SwitchId, State> states_;
     std::vector<SwitchId> touched_;
+    std::vector<TurnGraph::Turn> needed_;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers_;
     std::vector<std::pair<std::tuple<bool, unsigned, bool, float>, ChannelId>> candidates_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
+#include "routing/general/layers.hpp"
 #include "routing/option_checks.hpp"
 #include "routing/port_balancer.hpp"
 #include "routing/tree/levels.hpp"
@@ -85,8 +86,7 @@ Result<Routes, Refusal> route_min_hop(const Topology& topology, const RoutingOpt
     }
     routes.tables = balance_ports(graph, settings, shortest_ways(graph, settings.weights));
     // The verifier has the last word, and shows the loop.
-    if (!complete_routes(graph, routes))
-        routes.backbones = {UpDown(graph, order_from(graph, central_switches(graph))).parents()};
+    if (!complete_routes(graph, routes)) routes.backbones = {central_tree(graph)};
     return routes;
 }
 

@@ -66,6 +66,7 @@ public:
         : graph_(graph),
           settings_(settings),
           tables_(graph.delivery_tables()),
+          entries_(edit_all_entries(tables_)),
           loads_(graph.channel_count()),
           routed_(graph.switch_slots()),
           carries_(graph.switch_slots()),
@@ -81,7 +82,7 @@ public:
             for (const SwitchId at : switches) carries_[at] = counts && graph_.host_count(at) > 0 ? 1 : 0;
             for (auto at = switches.rbegin(); at != switches.rend(); ++at) {
                 const ChannelId chosen = choose(*at, unshared(ways.choices(*at), *at, destination.lid, lid));
-                tables_[*at].edit_entries()[lid.value()] = graph_[chosen].port;
+                entries_[*at][lid.value()] = graph_[chosen].port;
                 if (carries_[*at] == 0) continue;
                 carries_[graph_[chosen].to] = 1;
                 ++loads_[chosen];
@@ -134,6 +135,7 @@ private:
     const SwitchGraph& graph_;
     const PortSettings& settings_;
     ForwardingTables tables_;
+    Indexed<SwitchId, std::span<PortNum>> entries_;
     Indexed<ChannelId, std::uint64_t> loads_;
     Indexed<SwitchId, std::size_t> routed_;
     Indexed<SwitchId, std::uint8_t> carries_;

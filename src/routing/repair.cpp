@@ -1,6 +1,7 @@
 #include "routing/repair.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "routing/backbones.hpp"
 #include "routing/general/lane_repair.hpp"
@@ -27,113 +28,163 @@ struct Repairer::Draft {
     Routes routes;
     PortLoads loads;
     std::vector<TableEntry> replaced;
+    std::vector<Lid> arrivals;  // at a new place
+    // The cabling for which the tables, backbones and turns are whole, arrivals aside. Null if there is none.
+    const Layout* whole_for = nullptr;
     std::size_t broken = 0;
     bool restored = false;
 
-    void erase(SwitchId at, Lid lid) {
-        if (routes.tables[at][lid] == no_port) return;
-        replaced.push_back({at, lid, routes.tables[at][lid]});
-        routes.tables[at].set(lid, no_port);
-        loads[at].clear();
+    void put(const TableEntry& entry, bool is_host) {
+        const PortNum former = routes.tables[entry.at][entry.lid];
+        routes.tables[entry.at].amend(entry.lid, entry.port);
+        if (!is_host) return;
+        std::vector<std::uint32_t>& row = loads[entry.at];
+        if (former.value() < row.size() && row[former.value()] > 0) --row[former.value()];
+        if (entry.port.value() < row.size()) ++row[entry.port.value()];
+    }
+
+    // False if there is no such entry.
+    bool remember(SwitchId at, Lid lid) {
+        const PortNum port = routes.tables[at][lid];
+        if (port != no_port) replaced.push_back({at, lid, port});
+        return port != no_port;
     }
 };
 
-Repairer::Layout::Layout(const SwitchGraph& graph)
-    : far_ends(graph.switch_slots()), places(graph.topology().highest_lid().value() + 1) {
-    for (const SwitchId at : graph.switches()) {
-        far_ends[at].resize(graph.topology().node_of(at).ports.size());
+Repairer::Layout::Layout(const SwitchGraph& graph, const Layout& earlier)
+    : rows(earlier.rows),
+      versions(graph.topology()),
+      naming(graph.naming()),
+      places(graph.topology().highest_lid().value() + 1),
+      is_host(places.size()) {
+    rows.resize(graph.switch_slots());
+    for (const SwitchId at : rows.ids()) {
+        const bool present = graph.topology()[at].present;
+        if (versions.same(at, earlier.versions) && present != rows[at]->empty()) continue;
+        std::vector<SwitchPort> row(present ? graph.topology().node_of(at).ports.size() : 0);
         for (const ChannelId id : graph.channels(at))
-            far_ends[at][graph[id].port.value()] = {graph[id].to, graph[graph[id].reverse].port};
+            row[graph[id].port.value()] = {graph[id].to, graph[graph[id].reverse].port};
+        rows[at] = Shared(std::move(row));
     }
     for (const Destination& destination : graph.destinations())
-        for (const Lid lid : destination.lids()) places[lid] = destination.at;
+        for (const Lid lid : destination.lids()) {
+            places[lid] = destination.at;
+            is_host[lid] = destination.is_host ? 1 : 0;
+        }
 }
 
 std::vector<PortNum> Repairer::Layout::lost_ports(SwitchId at, const Layout& later) const {
     std::vector<PortNum> lost;
-    if (!far_ends.has(at)) return lost;
-    const std::span<const SwitchPort> after =
-        later.far_ends.has(at) ? later.far_ends[at] : std::span<const SwitchPort>{};
-    for (std::size_t port = 0; port < far_ends[at].size(); ++port)
-        if (far_ends[at][port] && (port >= after.size() || after[port] != far_ends[at][port])) lost.emplace_back(port);
+    const std::span<const SwitchPort> before = far_ends(at), after = later.far_ends(at);
+    if (before.data() == after.data()) return lost;
+    for (std::size_t port = 0; port < before.size(); ++port)
+        if (before[port] && (port >= after.size() || after[port] != before[port])) lost.emplace_back(port);
     return lost;
 }
 
+std::vector<std::size_t> Repairer::Layout::cut(std::span<const SpanningTree> backbones, const Layout& later) const {
+    std::set<std::size_t> found;
+    for (const SwitchId at : rows.ids())
+        for (const PortNum port : lost_ports(at, later))
+            for (std::size_t index = 0; index < backbones.size(); ++index)
+                if (backbones[index][at] == port) found.insert(index);
+    return {found.begin(), found.end()};
+}
+
 bool Repairer::Layout::exceeds(const Layout& other) const {
-    for (const SwitchId at : far_ends.ids()) {
-        if (far_ends[at].empty()) continue;
-        if (!other.far_ends.has(at) || other.far_ends[at].empty() || !lost_ports(at, other).empty()) return true;
-    }
+    for (const SwitchId at : rows.ids())
+        if (!far_ends(at).empty() && (other.far_ends(at).empty() || !lost_ports(at, other).empty())) return true;
     return false;
 }
 
 Repairer::Repairer(const Topology& topology, Routes routes) : routes_(std::move(routes)) {
     const SwitchGraph graph(topology);
-    layout_ = original_layout_ = Layout(graph);
+    layout_ = Layout(graph, {});
+    if (routes_.lanes->count == 1) {
+        if (!routes_.turns) routes_.turns = learn_turns(topology, routes_.tables, routes_.backbones);
+        loads_ = count_port_loads(graph, routes_.tables);
+    }
+    take_as_original();
+}
+
+void Repairer::take_as_original() {
+    original_layout_ = layout_;
     original_backbones_ = routes_.backbones;
-    if (routes_.lanes->count > 1) return;
-    if (!routes_.turns) routes_.turns = learn_turns(topology, routes_.tables, routes_.backbones);
-    loads_ = count_port_loads(graph, routes_.tables);
+    original_turns_ = routes_.turns;
+    replaced_.clear();
 }
 
 Result<Repair, Refusal> Repairer::repair(const Topology& topology) {
-    const SwitchGraph graph(topology);
-    const Layout now(graph);
+    const SwitchGraph graph(topology, layout_.naming);
+    Layout now(graph, layout_);
     const bool gained = now.exceeds(layout_);
     const bool layered = routes_.lanes->count > 1 && routes_.lanes->map_choices.empty();
     if (!routes_.turns && !(layered && (gained || layout_.exceeds(now)))) return follow_lids(graph, now);
 
     if (gained && !now.exceeds(original_layout_))
-        if (Result<Repair, Refusal> restored = repair(graph, now, true)) return restored;
+        if (Result<Repair, Refusal> restored = restore(graph, now)) return restored;
 
-    Result<Repair, Refusal> result = repair(graph, now, false);
-    if (result && gained) {
-        result->needs_rebalance = true;
-        original_layout_ = now;
-        original_backbones_ = routes_.backbones;
-        replaced_.clear();
+    Draft draft = drop_what_is_gone(graph, now);
+    if (!gained) draft.whole_for = &layout_;
+    Repair result = mend(graph, now, std::move(draft));
+    if (gained) {
+        result.needs_rebalance = true;
+        take_as_original();
     }
     return result;
 }
 
-Result<Repair, Refusal> Repairer::repair(const SwitchGraph& graph, const Layout& now, bool restore) {
-    Draft draft{routes_, loads_};
-    draft.routes.tables.resize(graph.switch_slots());
-    draft.loads.resize(graph.switch_slots());
-    const bool gained = now.exceeds(layout_);
-    const bool has_holes = drop_what_is_gone(graph, now, draft) || gained;
+Result<Repair, Refusal> Repairer::restore(const SwitchGraph& graph, Layout& now) {
+    Draft draft = drop_what_is_gone(graph, now);
+    restore_originals(now, draft);
+    if (!routes_.turns) return mend(graph, now, std::move(draft));
 
-    if (restore) restore_originals(now, draft);
-    if (!routes_.turns) return repair_within_lanes(graph, now, std::move(draft));
-
-    std::shared_ptr<FabricTurns> turns;
-    if (restore) {
-        turns = learn_turns(graph.topology(), draft.routes.tables, {});
-        if (!turns) return Refusal{"the former routes clash with those added since"};
+    if (original_turns_) {
+        draft.routes.turns = original_turns_;
+        draft.whole_for = &original_layout_;
+        // A host may have moved to another port of its switch.
+        for (const Destination& destination : graph.destinations())
+            for (const Lid lid : destination.lids())
+                if (draft.routes.tables[destination.at.id][lid] != destination.at.port) draft.arrivals.push_back(lid);
     } else {
-        turns = std::make_shared<FabricTurns>(*routes_.turns);
-        turns->follow(graph.topology());
+        draft.routes.turns = learn_turns(graph.topology(), draft.routes.tables, {});
+        if (!draft.routes.turns) return Refusal{"the former routes clash with those added since"};
     }
-    if ((gained || cuts_a_backbone(now)) && !mend_backbones(graph, *turns, draft.routes.backbones))
+    return mend(graph, now, std::move(draft));
+}
+
+Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
+    if (!draft.routes.turns) return repair_within_lanes(graph, now, std::move(draft));
+    // An absent switch's table is still among those of the last result.
+    const Routes former{.tables = (draft.restored ? draft.routes : routes_).tables, .turns = draft.routes.turns};
+    const auto turns = std::make_shared<FabricTurns>(*former.turns);
+    turns->follow(graph.topology());
+    draft.routes.turns = turns;
+
+    const Layout* const base = draft.whole_for;
+    std::vector<SpanningTree>& backbones = draft.routes.backbones;
+    if (!(base != nullptr ? mend_cut_backbones(graph, *turns, backbones, base->cut(backbones, now))
+                          : mend_backbones(graph, *turns, backbones)))
         return repair_within_lanes(graph, now, std::move(draft));
 
     Mender mender(graph, *turns, draft.routes, draft.loads);
+    mender.former_routes = &former;
     mender.on_change = [&](const TableEntry& entry) {
         if (entry.port != no_port) draft.replaced.push_back(entry);
     };
     for (const SwitchId at : graph.switches())
-        if (const std::vector<PortNum> lost = layout_.lost_ports(at, now); has_holes || !lost.empty())
+        if (const auto lost = (base != nullptr ? *base : layout_).lost_ports(at, now); base == nullptr || !lost.empty())
             mender.inspect(at, lost);
+    if (base != nullptr)
+        for (const Lid lid : draft.arrivals) mender.inspect(lid);
     mender.mend();
-    draft.routes.turns = std::move(turns);
-    if (restore) draft.loads = count_port_loads(graph, draft.routes.tables);
-
     draft.broken = mender.broken();
     return conclude(graph, now, std::move(draft));
 }
 
 // The slower way, for several lanes, and for when routes that still work must make room for a backbone.
-Repair Repairer::repair_within_lanes(const SwitchGraph& graph, const Layout& now, Draft draft) {
+Repair Repairer::repair_within_lanes(const SwitchGraph& graph, Layout& now, Draft draft) {
+    draft.whole_for = nullptr;
     const ForwardingTables before = draft.routes.tables;
     mend_within_lanes(graph, draft.routes);
     for (const SwitchId at : graph.switches())
@@ -149,30 +200,28 @@ Repair Repairer::repair_within_lanes(const SwitchGraph& graph, const Layout& now
     return conclude(graph, now, std::move(draft));
 }
 
-bool Repairer::cuts_a_backbone(const Layout& now) const {
-    for (const SwitchId at : layout_.far_ends.ids())
-        for (const PortNum port : layout_.lost_ports(at, now))
-            if (std::ranges::any_of(routes_.backbones, [&](const SpanningTree& tree) { return tree[at] == port; }))
-                return true;
-    return false;
-}
-
-// Removes absent switches' tables, and the routes to LIDs that have left their switch. True if some LID needs routes.
-bool Repairer::drop_what_is_gone(const SwitchGraph& graph, const Layout& now, Draft& draft) const {
-    bool arrivals = false;
+// Removes absent switches' tables, and the routes to LIDs that have left their switch.
+Repairer::Draft Repairer::drop_what_is_gone(const SwitchGraph& graph, const Layout& now) const {
+    Draft draft{routes_, loads_};
+    draft.routes.tables.resize(graph.switch_slots());
+    draft.loads.resize(graph.switch_slots());
     std::vector<Lid> departed;
     for (const Lid lid : NumberRange<Lid>(0, std::max(layout_.places.size(), now.places.size()))) {
         const SwitchPort before = layout_.place(lid), after = now.place(lid);
-        arrivals = arrivals || (after && after != before);
+        if (after && after != before) draft.arrivals.push_back(lid);
         if (before && before.id != after.id) departed.push_back(lid);
     }
     for (const SwitchId at : draft.routes.tables.ids()) {
-        for (const Lid lid : departed) draft.erase(at, lid);
-        if (graph.topology()[at].present || draft.routes.tables[at].block_count() == 0) continue;
-        for (const Lid lid : layout_.places.ids()) draft.erase(at, lid);
-        draft.routes.tables[at] = {};
+        if (graph.topology()[at].present) {
+            for (const Lid lid : departed)
+                if (draft.remember(at, lid)) draft.put({at, lid, no_port}, layout_.is_host[lid] != 0);
+        } else if (draft.routes.tables[at].block_count() > 0) {
+            for (const Lid lid : layout_.places.ids()) draft.remember(at, lid);
+            draft.routes.tables[at] = {};
+            draft.loads[at].clear();
+        }
     }
-    return arrivals;
+    return draft;
 }
 
 // Puts back every entry that can be; what is still broken is then mended afresh.
@@ -181,20 +230,20 @@ void Repairer::restore_originals(const Layout& now, Draft& draft) const {
     all.insert(all.end(), draft.replaced.begin(), draft.replaced.end());
     draft.replaced.clear();
     for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {
-        if (now.far_ends[entry->at].empty() || now.place(entry->lid).id != original_layout_.place(entry->lid).id) {
+        const SwitchId home = now.place(entry->lid).id;
+        if (now.far_ends(entry->at).empty() || !home || home != original_layout_.place(entry->lid).id) {
             draft.replaced.push_back(*entry);
             continue;
         }
         draft.routes.tables[entry->at].reserve(Lid{now.places.size() - 1});
-        draft.routes.tables[entry->at].set(entry->lid, entry->port);
+        draft.put(*entry, now.is_host[entry->lid] != 0);
     }
     std::ranges::reverse(draft.replaced);
-    draft.loads.assign(draft.loads.size(), {});
     draft.routes.backbones = original_backbones_;
     draft.restored = true;
 }
 
-Repair Repairer::conclude(const SwitchGraph& graph, const Layout& now, Draft draft) {
+Repair Repairer::conclude(const SwitchGraph& graph, Layout& now, Draft draft) {
     if (draft.restored) replaced_.clear();
     replaced_.insert(replaced_.end(), draft.replaced.begin(), draft.replaced.end());
 
@@ -206,21 +255,25 @@ Repair Repairer::conclude(const SwitchGraph& graph, const Layout& now, Draft dra
         for (const Lid lid : destination.lids())
             settled[lid] = std::exchange(original_layout_.places[lid], destination.at).id != destination.at.id;
     }
-    std::erase_if(replaced_, [&](const TableEntry& entry) { return settled.has(entry.lid) && settled[entry.lid]; });
+    const bool any_settled = std::find(settled.begin(), settled.end(), true) != settled.end();
+    if (any_settled) {
+        std::erase_if(replaced_, [&](const TableEntry& entry) { return settled.has(entry.lid) && settled[entry.lid]; });
+        original_turns_.reset();
+    }
 
     routes_ = std::move(draft.routes);
     loads_ = std::move(draft.loads);
-    layout_ = now;
+    layout_ = std::move(now);
+    if (!original_turns_ && routes_.turns && !original_layout_.exceeds(layout_)) take_as_original();
     const std::size_t hosts = std::ranges::count_if(graph.destinations(), &Destination::is_host);
-    return {routes_, draft.broken, draft.restored, hosts_added_ > most_hosts_added * hosts};
+    return {routes_, draft.broken, draft.restored, hosts_added_ > most_hosts_added * hosts, draft.whole_for != nullptr};
 }
 
 // A new LID takes the routes of an old one on its switch. That adds no turn on any lane, since SLs go by switch.
-Result<Repair, Refusal> Repairer::follow_lids(const SwitchGraph& graph, const Layout& now) {
+Result<Repair, Refusal> Repairer::follow_lids(const SwitchGraph& graph, Layout& now) {
     if (now.exceeds(layout_) || layout_.exceeds(now))
         return Refusal{routes_.lanes->count > 1 ? "the routes use several lanes" : "the routes hold a credit loop"};
-    Draft draft{routes_, PortLoads(graph.switch_slots())};
-    drop_what_is_gone(graph, now, draft);
+    Draft draft = drop_what_is_gone(graph, now);
     for (const SwitchId home : graph.switches()) {
         std::vector<Lid> models, arrivals;
         for (const Destination& destination : graph.destinations(home)) {

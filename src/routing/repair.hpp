@@ -12,13 +12,16 @@ namespace weft {
 struct Repair {
     // Shares every table that did not change, and has `turns` if it is on one lane.
     Routes routes;
-    // Entries whose route no longer arrived, or crossed a held-out cable.
+    // Entries whose route no longer arrived, or crossed a held-out cable. Those that lead to a switch which found an
+    // equally short way are not looked at, and not counted.
     std::size_t entries_broken = 0;
     // Capacity that had been lost is back, and so are the engine's routes over it.
     bool restored = false;
     // The routes are complete and safe, but the engine would now do much better: the fabric has cables or many hosts
     // that it never saw. Install these, then route in full.
     bool needs_rebalance = false;
+    // Only what had changed was looked at. Otherwise the repair took a pass over every table.
+    bool local = false;
 };
 
 // Keeps one engine's result in step with a changing fabric, by moving only the entries whose route broke. It remembers
@@ -36,27 +39,39 @@ private:
     // What of a fabric the routes depend on.
     struct Layout {
         Layout() = default;
-        explicit Layout(const SwitchGraph& graph);
+        Layout(const SwitchGraph& graph, const Layout& earlier);
 
         // The ports of a switch that led somewhere here, and lead elsewhere or nowhere in `later`.
         [[nodiscard]] std::vector<PortNum> lost_ports(SwitchId at, const Layout& later) const;
+        // The indices of the backbones that use such a port.
+        [[nodiscard]] std::vector<std::size_t> cut(std::span<const SpanningTree> backbones, const Layout& later) const;
         // Whether some switch or cable of this one is not in `other`.
         [[nodiscard]] bool exceeds(const Layout& other) const;
 
         [[nodiscard]] SwitchPort place(Lid lid) const { return places.has(lid) ? places[lid] : SwitchPort{}; }
 
-        Indexed<SwitchId, std::vector<SwitchPort>> far_ends;  // by port; empty if the switch is absent
+        // By port; empty if the switch is absent.
+        [[nodiscard]] std::span<const SwitchPort> far_ends(SwitchId at) const {
+            return rows.has(at) ? std::span<const SwitchPort>(*rows[at]) : std::span<const SwitchPort>{};
+        }
+
+        Indexed<SwitchId, Shared<std::vector<SwitchPort>>> rows;  // those of far_ends(), shared while they are the same
+        SwitchVersions versions;
+        std::shared_ptr<const SwitchGraph::Naming> naming;
         Indexed<Lid, SwitchPort> places;
+        Indexed<Lid, std::uint8_t> is_host;
     };
     struct Draft;
 
-    Result<Repair, Refusal> repair(const SwitchGraph& graph, const Layout& now, bool restore);
-    Repair repair_within_lanes(const SwitchGraph& graph, const Layout& now, Draft draft);
-    Result<Repair, Refusal> follow_lids(const SwitchGraph& graph, const Layout& now);
-    [[nodiscard]] bool cuts_a_backbone(const Layout& now) const;
-    bool drop_what_is_gone(const SwitchGraph& graph, const Layout& now, Draft& draft) const;
+    Result<Repair, Refusal> restore(const SwitchGraph& graph, Layout& now);
+    Repair mend(const SwitchGraph& graph, Layout& now, Draft draft);
+    Repair repair_within_lanes(const SwitchGraph& graph, Layout& now, Draft draft);
+    Result<Repair, Refusal> follow_lids(const SwitchGraph& graph, Layout& now);
+    [[nodiscard]] Draft drop_what_is_gone(const SwitchGraph& graph, const Layout& now) const;
     void restore_originals(const Layout& now, Draft& draft) const;
-    Repair conclude(const SwitchGraph& graph, const Layout& now, Draft draft);
+    void take_as_original();
+    // Takes `now` for its own.
+    Repair conclude(const SwitchGraph& graph, Layout& now, Draft draft);
 
     Routes routes_;
     Layout layout_;
@@ -65,7 +80,8 @@ private:
     // The engine's own result, as a difference from the present one.
     Layout original_layout_;
     std::vector<SpanningTree> original_backbones_;
-    std::vector<TableEntry> replaced_;  // oldest first
+    std::shared_ptr<const FabricTurns> original_turns_;  // null if LIDs have come while something was down
+    std::vector<TableEntry> replaced_;                   // oldest first
     std::size_t hosts_added_ = 0;
 };
 

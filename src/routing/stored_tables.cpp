@@ -7,8 +7,8 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
+#include "routing/general/layers.hpp"
 #include "routing/option_checks.hpp"
-#include "routing/up_down.hpp"
 
 namespace weft {
 namespace {
@@ -117,12 +117,11 @@ Result<Routes, Refusal> route_from_file(const Topology& topology, const RoutingO
 
     const ForwardingTables given = routes.tables;
     // If they cannot be completed, the verifier has the last word, and shows the loop.
-    if (!complete_routes(graph, routes))
-        routes.backbones = {UpDown(graph, order_from(graph, central_switches(graph))).parents()};
+    if (!complete_routes(graph, routes)) routes.backbones = {central_tree(graph)};
 
     std::size_t overruled = 0;
     for (const SwitchId at : graph.switches())
-        for (const Lid lid : NumberRange<Lid>(0, given[at].entries().size()))
+        for (const Lid lid : NumberRange<Lid>(0, given[at].block_count() * ForwardingTable::block_size))
             overruled += given[at][lid] != no_port && given[at][lid] != routes.tables[at][lid] ? 1 : 0;
     if (overruled > 0)
         routes.warnings.push_back({"W4312",

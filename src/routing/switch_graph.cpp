@@ -6,39 +6,63 @@
 
 namespace weft {
 
-SwitchGraph::SwitchGraph(const Topology& topology) : topology_(&topology), host_counts_(topology.switches().size()) {
+struct SwitchGraph::Naming {
+    explicit Naming(const Topology& topology) {
+        for (const SwitchId id : topology.switches()) order.push_back(id);
+        std::ranges::sort(order, [&](SwitchId a, SwitchId b) {
+            const Node& first = topology.node_of(a);
+            const Node& second = topology.node_of(b);
+            if (first.description == second.description) return first.guid < second.guid;
+            return natural_less(first.description, second.description);
+        });
+        for (const EndPortId id : topology.end_ports()) is_host.add(topology.is_host(id) ? 1 : 0);
+    }
+
+    std::vector<SwitchId> order;  // absent ones too
+    Indexed<EndPortId, std::uint8_t> is_host;
+};
+
+SwitchGraph::SwitchGraph(const Topology& topology, std::shared_ptr<const Naming> naming)
+    : topology_(&topology), naming_(std::move(naming)), host_counts_(topology.switches().size()) {
+    // A switch has an end port too.
+    if (!naming_ || naming_->is_host.size() != topology.end_ports().size())
+        naming_ = std::make_shared<Naming>(topology);
+    std::ranges::copy_if(naming_->order, std::back_inserter(switches_),
+                         [&](SwitchId id) { return topology[id].present; });
+
+    std::size_t ports = 0;
+    for (const SwitchId id : topology.switches()) ports += topology.node_of(id).ports.size();
+    channels_.reserve(ports);
+    channel_by_port_.reserve(ports);
+    destinations_.reserve(topology.end_ports().size());
+    std::vector<PortNum> far_ports;
+    far_ports.reserve(ports);
     for (const SwitchId id : topology.switches()) {
         if (topology[id].present) {
-            switches_.push_back(id);
-            add_channels(id);
+            add_channels(id, far_ports);
             add_destinations(id);
         }
         first_channel_.push_back(channels_.size());
         first_port_.push_back(channel_by_port_.size());
         first_destination_.push_back(destinations_.size());
     }
-    for (Channel& channel : channels_)
-        channel.reverse = channel_at(channel.to, topology[SwitchPort{channel.from, channel.port}].peer.port);
-
-    std::ranges::sort(switches_, [&](SwitchId a, SwitchId b) {
-        const Node& first = topology.node_of(a);
-        const Node& second = topology.node_of(b);
-        if (first.description == second.description) return first.guid < second.guid;
-        return natural_less(first.description, second.description);
-    });
+    for (const ChannelId id : channels()) channels_[id].reverse = channel_at(channels_[id].to, far_ports[id.value()]);
 }
 
-void SwitchGraph::add_channels(SwitchId from) {
+void SwitchGraph::add_channels(SwitchId from, std::vector<PortNum>& far_ports) {
     const Node& node = topology_->node_of(from);
     for (const PortNum number : node.ports.ids()) {
         const Port& port = node.ports[number];
         // A known end port is behind most ports, and saves a look at the far node.
         const bool may_be_trunk = port.peer && !port.held_out && !port.delivers_to;
         const SwitchId to = may_be_trunk ? (*topology_)[port.peer.node].switch_id : SwitchId{};
-        ChannelId id;
-        if (to && to != from)
-            id = channels_.add({.from = from, .to = to, .port = number, .megabits = port.link.rate.megabits()});
-        channel_by_port_.push_back(id);
+        if (!to || to == from) {
+            channel_by_port_.emplace_back();
+            continue;
+        }
+        channel_by_port_.push_back(
+            channels_.add({.from = from, .to = to, .port = number, .megabits = port.link.rate.megabits()}));
+        far_ports.push_back(port.peer.port);
     }
 }
 
@@ -48,7 +72,7 @@ void SwitchGraph::add_destinations(SwitchId at) {
     for (const PortNum number : node.ports.ids()) {
         const EndPortId id = number == management_port ? topology[at].management : node.ports[number].delivers_to;
         if (!id || topology[id].attachment != SwitchPort{at, number} || !topology.is_destination(id)) continue;
-        const bool is_host = topology.is_host(id);
+        const bool is_host = naming_->is_host[id] != 0;
         destinations_.push_back({id, {at, number}, topology[id].lid, topology[id].lmc, is_host});
         host_counts_[at] += is_host ? 1 : 0;
     }
@@ -80,22 +104,33 @@ SwitchGraph::Distances SwitchGraph::distances(std::span<const SwitchId> sources)
     return hops;
 }
 
+SwitchGraph::Neighbours SwitchGraph::neighbours() const {
+    Neighbours all(switch_slots());
+    for (const SwitchId at : switches_)
+        for (const ChannelId channel : channels(at))
+            if (std::vector<SwitchId>& list = all[channels_[channel].to]; list.empty() || list.back() != at)
+                list.push_back(at);
+    return all;
+}
+
 std::vector<std::vector<SwitchId>> SwitchGraph::pieces() const {
     std::vector<std::vector<SwitchId>> found;
-    Indexed<SwitchId, std::optional<std::size_t>> piece_of(switch_slots());
+    Indexed<SwitchId, std::uint32_t> piece_of(switch_slots());  // from 1
+    std::vector<SwitchId> reached;
     for (const SwitchId first : switches_) {
-        if (!piece_of[first]) {
-            piece_of[first] = found.size();
-            for (std::vector<SwitchId> open{first}; !open.empty();) {
-                const SwitchId from = open.back();
-                open.pop_back();
-                for (const ChannelId channel : channels(from))
-                    if (!std::exchange(piece_of[channels_[channel].to], found.size()))
-                        open.push_back(channels_[channel].to);
-            }
+        if (piece_of[first] == 0) {
             found.emplace_back();
+            std::size_t next = reached.size();
+            reached.push_back(first);
+            piece_of[first] = found.size();
+            for (; next < reached.size() && reached.size() < switches_.size(); ++next)
+                for (const ChannelId channel : channels(reached[next]))
+                    if (const SwitchId to = channels_[channel].to; piece_of[to] == 0) {
+                        piece_of[to] = found.size();
+                        reached.push_back(to);
+                    }
         }
-        found[*piece_of[first]].push_back(first);
+        found[piece_of[first] - 1].push_back(first);
     }
     return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -39,7 +40,13 @@ public:
     static constexpr std::uint16_t unreachable = UINT16_MAX;
     using Distances = Indexed<SwitchId, std::uint16_t>;
 
-    explicit SwitchGraph(const Topology& topology);
+    // What follows from the nodes' descriptions: the order of the switches, and which ports are hosts.
+    struct Naming;
+
+    explicit SwitchGraph(const Topology& topology) : SwitchGraph(topology, nullptr) {}
+    // Quicker, given naming() of a graph of an earlier copy. Changed descriptions go unnoticed until a node is added.
+    SwitchGraph(const Topology& topology, std::shared_ptr<const Naming> naming);
+    [[nodiscard]] const std::shared_ptr<const Naming>& naming() const { return naming_; }
 
     [[nodiscard]] const Topology& topology() const { return *topology_; }
 
@@ -76,6 +83,9 @@ public:
     // Hops from the nearest of `sources`.
     [[nodiscard]] Distances distances(std::span<const SwitchId> sources) const;
     [[nodiscard]] Distances distances(SwitchId source) const { return distances(std::span(&source, 1)); }
+    // For each switch, those that its channels lead to: each once, in the order of switches().
+    using Neighbours = Indexed<SwitchId, std::vector<SwitchId>>;
+    [[nodiscard]] Neighbours neighbours() const;
     // The connected pieces, each in the order of switches().
     [[nodiscard]] std::vector<std::vector<SwitchId>> pieces() const;
 
@@ -83,10 +93,11 @@ public:
     [[nodiscard]] ForwardingTables delivery_tables() const;
 
 private:
-    void add_channels(SwitchId from);
+    void add_channels(SwitchId from, std::vector<PortNum>& far_ports);
     void add_destinations(SwitchId at);
 
     const Topology* topology_;
+    std::shared_ptr<const Naming> naming_;
     std::vector<SwitchId> switches_;
     Indexed<ChannelId, Channel> channels_;
     std::vector<ChannelId> channel_by_port_;

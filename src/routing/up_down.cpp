@@ -80,15 +80,12 @@ UpDown::UpDown(const SwitchGraph& graph, std::vector<SwitchId> order, const HopW
 }
 
 void UpDown::keep_best(SwitchId from, std::span<const Hop> hops, std::uint32_t& used, Ways& ways) {
+    const auto cost_by = [costs = ways.costs_.data()](const Hop& hop) { return costs[hop.to.value()] + hop.weight; };
     std::uint32_t best = Ways::no_way, count = 0;
+    for (const Hop& hop : hops) best = std::min(best, cost_by(hop));
     ChannelId* const kept = &ways.channels_[used];
-    for (const Hop& hop : hops) {
-        const std::uint32_t cost = ways.costs_[hop.to] + hop.weight;
-        if (cost > best) continue;
-        if (cost < best) count = 0;
-        best = cost;
-        kept[count++] = hop.channel;
-    }
+    for (const Hop& hop : hops)
+        if (cost_by(hop) == best) kept[count++] = hop.channel;
     if (count == 0) return;
     ways.costs_[from] = best;
     ways.spans_[from] = {used, count};

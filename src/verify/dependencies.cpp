@@ -92,6 +92,58 @@ std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring) const {
     return find_cycle(wiring, all);
 }
 
+Dependencies::Depths Dependencies::find_depths(const Wiring& wiring) const {
+    // Depths lie far apart, so that a new wait mostly fits between them.
+    constexpr std::uint64_t spacing = 1024;
+    const auto for_each_buffer = [&](auto visit) {
+        for (const SwitchId at : wiring.switches())
+            for (const PortNum port : wiring.ports(at))
+                for (const Vl lane : NumberRange<Vl>(0, lanes_)) visit(Buffer{{at, port}, lane});
+    };
+    Depths depths(wiring.slot_count() * lanes_);
+    std::vector<std::uint16_t> waiters(depths.size());
+    for_each_buffer([&](Buffer buffer) {
+        for_each_successor(wiring, buffer, [&](Buffer next) { ++waiters[number(wiring, next)]; });
+    });
+    std::vector<Buffer> settled;
+    settled.reserve(depths.size());
+    for_each_buffer([&](Buffer buffer) {
+        if (waiters[number(wiring, buffer)] == 0) settled.push_back(buffer);
+    });
+    for (std::size_t index = 0; index < settled.size(); ++index) {
+        const Buffer buffer = settled[index];
+        for_each_successor(wiring, buffer, [&, below = depths[number(wiring, buffer)] + spacing](Buffer next) {
+            depths[number(wiring, next)] = std::max(depths[number(wiring, next)], below);
+            if (--waiters[number(wiring, next)] == 0) settled.push_back(next);
+        });
+    }
+    return settled.size() == depths.size() ? depths : Depths{};
+}
+
+bool Dependencies::deepen(const Wiring& wiring, std::vector<Buffer> changed, Depths& depths) const {
+    depths.resize(wiring.slot_count() * lanes_);
+    std::vector<bool> is_listed(depths.size());
+    std::erase_if(changed, [&](Buffer buffer) {
+        const bool is_repeat = is_listed[number(wiring, buffer)];
+        is_listed[number(wiring, buffer)] = true;
+        return is_repeat;
+    });
+    for (std::size_t index = 0; index < changed.size(); ++index) {
+        // Round a cycle it would never end.
+        if (index > depths.size()) return !(depths = find_depths(wiring)).empty();
+        const Buffer buffer = changed[index];
+        is_listed[number(wiring, buffer)] = false;
+        for_each_successor(wiring, buffer, [&, depth = depths[number(wiring, buffer)]](Buffer next) {
+            const std::size_t later = number(wiring, next);
+            if (depths[later] > depth) return;
+            depths[later] = depth + 1;
+            if (!is_listed[later]) changed.push_back(next);
+            is_listed[later] = true;
+        });
+    }
+    return true;
+}
+
 std::vector<Buffer> Dependencies::shortest_cycle_through(const Wiring& wiring, Buffer start) const {
     std::vector<Buffer> previous(wiring.slot_count() * lanes_);
     std::vector<Buffer> reached{start};

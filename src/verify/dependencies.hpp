@@ -35,6 +35,12 @@ public:
     [[nodiscard]] std::vector<Buffer> find_cycle(const Wiring& wiring, std::span<const Buffer> starts) const;
     [[nodiscard]] std::vector<Buffer> find_cycle(const Wiring& wiring) const;
 
+    // A depth for each buffer that every wait increases: the proof that there is no cycle. Empty if there is one.
+    using Depths = std::vector<std::uint64_t>;
+    [[nodiscard]] Depths find_depths(const Wiring& wiring) const;
+    // Mends that proof after the buffers in `changed` have got new waits. False if there is a cycle now.
+    [[nodiscard]] bool deepen(const Wiring& wiring, std::vector<Buffer> changed, Depths& depths) const;
+
 private:
     [[nodiscard]] std::size_t first_cell(const Wiring& wiring, Buffer buffer) const {
         const std::size_t row = (std::size_t{buffer.at.port.value()} * lanes_) + buffer.lane.value();

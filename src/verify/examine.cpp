@@ -202,9 +202,7 @@ private:
         const EndPortId owner = topology_.owner_of(lid);
         return owner ? fmt::format("{}, LID {}", topology_.name(owner), lid) : fmt::format("LID {}", lid);
     }
-    [[nodiscard]] SwitchPort step(SwitchId at, Lid lid) const {
-        return {at, entry_of(row_of(routes_.tables, at), lid)};
-    }
+    [[nodiscard]] SwitchPort step(SwitchId at, Lid lid) const { return {at, table_of(routes_.tables, at)[lid]}; }
 
     [[nodiscard]] std::string where_it_ends(const Faults& dropped) const {
         SwitchPort last = dropped.at;

@@ -44,8 +44,7 @@ using Pattern = std::vector<std::uint32_t>;
 
 class FlowModel {
 public:
-    FlowModel(const Topology& topology, const ForwardingTables& tables) : wiring_(topology) {
-        for (const SwitchId at : wiring_.switches()) rows_.add(row_of(tables, at));
+    FlowModel(const Topology& topology, const ForwardingTables& tables) : wiring_(topology), tables_(tables) {
         for (const EndPortId id : topology.end_ports())
             if (wiring_.target(topology[id].lid).is_present_host) hosts_.push_back(topology[id]);
         std::ranges::sort(hosts_, [&](const EndPort& a, const EndPort& b) {
@@ -76,8 +75,8 @@ private:
     // Appends the links on the way. False if it does not arrive.
     bool trace(const EndPort& from, const EndPort& to, std::vector<std::uint32_t>& links) const {
         SwitchId at = from.attachment.id;
-        for (std::size_t hops = 0; at && hops < rows_.size(); ++hops) {
-            const SwitchPort out{at, entry_of(rows_[at], to.lid)};
+        for (std::size_t hops = 0; at && hops < wiring_.switches().size(); ++hops) {
+            const SwitchPort out{at, table_of(tables_, at)[to.lid]};
             if (out == to.attachment) return true;
             at = wiring_.cable(out).far.id;
             if (at) links.push_back(wiring_.slot(out));
@@ -105,7 +104,7 @@ private:
     }
 
     Wiring wiring_;
-    Indexed<SwitchId, std::span<const PortNum>> rows_;
+    const ForwardingTables& tables_;
     std::vector<EndPort> hosts_;
 };
 

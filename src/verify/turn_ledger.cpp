@@ -21,7 +21,7 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
            auto&& count) {
     struct Onward {
         Buffer buffer;
-        std::span<const PortNum> row;
+        const ForwardingTable* table = nullptr;
         std::span<std::uint16_t> exits;  // empty if routes may not go this way
     };
     // Filled as they are needed: a repair touches only a port or two of each switch.
@@ -29,12 +29,23 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
     const auto look_beyond = [&](PortNum port) {
         const Wiring::Cable cable = wiring.cable({at, port});
         if (!cable.far || cable.held_out || cable.lanes == 0) return Onward{};
-        return Onward{{cable.far}, row_of(tables, cable.far.id), counts.exits(wiring, {cable.far})};
+        return Onward{{cable.far}, &table_of(tables, cable.far.id), counts.exits(wiring, {cable.far})};
     };
 
-    const std::span<const PortNum> row = row_of(tables, at);
+    // Counted in batches, so that the reads from many tables overlap.
+    std::array<std::pair<const Onward*, PortNum>, block_size> batch;
+    std::size_t waiting = 0;
+    const auto count_batch = [&] {
+        for (const auto& [next, exit] : std::span(batch).first(std::exchange(waiting, 0))) {
+            if (exit.value() >= next->exits.size()) return false;
+            count(next->buffer, next->exits[exit.value()]);
+        }
+        return true;
+    };
+
+    const ForwardingTable& table = table_of(tables, at);
     for (const Lid lid : lids) {
-        const PortNum port = entry_of(row, lid);
+        const PortNum port = table[lid];
         const Wiring::Target target = wiring.target(lid);
         if (!wiring.must_reach(at, target)) {
             if (port != no_port) return false;
@@ -42,12 +53,12 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
             if (port.value() >= onward.size()) return false;
             Onward& next = onward[port.value()];
             if (next.exits.empty()) next = look_beyond(port);
-            const std::size_t exit = entry_of(next.row, lid).value();
-            if (exit >= next.exits.size()) return false;
-            count(next.buffer, next.exits[exit]);
+            if (next.exits.empty()) return false;
+            batch[waiting++] = {&next, (*next.table)[lid]};
+            if (waiting == batch.size() && !count_batch()) return false;
         }
     }
-    return true;
+    return count_batch();
 }
 
 void tally(const Wiring& wiring, Dependencies& counts, std::span<const Turn> turns, auto&& count) {
@@ -130,24 +141,26 @@ private:
 
     // A changed entry also changes the turn of each neighbour that sends this way.
     void mark_changed_entries(SwitchId at) {
-        const ForwardingTable& before = old_tables_.has(at) ? old_tables_[at] : no_table_;
-        const ForwardingTable& after = tables_.has(at) ? tables_[at] : no_table_;
+        const ForwardingTable &before = table_of(old_tables_, at), &after = table_of(tables_, at);
         std::vector<Lid> changed;
-        for (const std::size_t block : before.differing_blocks(after))
-            for (const Lid lid : NumberRange<Lid>(block * block_size, (block + 1) * block_size))
-                if (before[lid] != after[lid]) changed.push_back(lid);
+        for (const std::size_t block : before.differing_blocks(after)) {
+            const auto was = before.view(block), is = after.view(block);
+            for (std::size_t offset = 0; offset < block_size; ++offset)
+                if (was[offset] != is[offset]) changed.emplace_back((block * block_size) + offset);
+        }
         if (changed.empty()) return;
         for (const Lid lid : changed) mark(at, lid);
         for (const PortNum port : wiring_.ports(at))
             if (const SwitchPort from = wiring_.cable({at, port}).far) {
-                const std::span<const PortNum> row = row_of(tables_, from.id);
+                const ForwardingTable& table = table_of(tables_, from.id);
                 for (const Lid lid : changed)
-                    if (entry_of(row, lid) == from.port) mark(from.id, lid);
+                    if (table[lid] == from.port) mark(from.id, lid);
             }
     }
 
     void mark_changed_cables(SwitchId at) {
         const bool came_or_went = !is_old(at) || bool(old_wiring_.piece(at)) != bool(wiring_.piece(at));
+        if (!came_or_went && wiring_.is_same_in(old_wiring_, at)) return;
         std::array<bool, 256> changed{};
         bool any = came_or_went;
         for (const PortNum port : wiring_.ports(at))
@@ -156,16 +169,15 @@ private:
                 recabled.push_back({{at, port}});
             }
         if (!any) return;
-        const std::span<const PortNum> row = row_of(tables_, at);
+        const ForwardingTable& table = table_of(tables_, at);
         for (const Lid lid : all_lids())
-            if (came_or_went || changed[entry_of(row, lid).value()]) mark(at, lid);
+            if (came_or_went || changed[table[lid].value()]) mark(at, lid);
     }
 
     const Wiring& old_wiring_;
     const ForwardingTables& old_tables_;
     const Wiring& wiring_;
     const ForwardingTables& tables_;
-    const ForwardingTable no_table_;
     std::size_t blocks_;
     Indexed<SwitchId, std::vector<Lid>> marks_;
     std::ptrdiff_t allowance_;
@@ -189,18 +201,23 @@ std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Ro
     });
     tally(wiring, ledger->counts_, *multicast_turns, add);
     tally(wiring, ledger->counts_, extra_turns, [](Buffer, std::uint16_t& cell) { cell |= 1; });
-    return sound && ledger->counts_.find_cycle(wiring).empty() ? std::move(ledger) : nullptr;
+    if (!sound) return nullptr;
+    ledger->depths_ = ledger->counts_.find_depths(wiring);
+    return ledger->depths_.size() == wiring.slot_count() ? std::move(ledger) : nullptr;
 }
 
 bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
     if (!is_on_lane_zero(*routes.lanes)) return false;
-    Wiring wiring(topology);
+    Wiring wiring(topology, wiring_);
     Difference difference(wiring_, tables_, wiring, routes.tables);
     if (!difference.find()) return false;
     counts_.grow(wiring);
 
     // A new cycle must pass through something new. Adding comes first, so that a turn which stays never reads 0.
-    std::vector<Buffer> suspects = difference.recabled;
+    std::vector<Buffer> suspects;
+    for (const Buffer& end : difference.recabled)
+        if (wiring.cable(end.at).far)
+            for (const PortNum input : wiring.ports(end.at.id)) suspects.push_back({{end.at.id, input}});
     const auto add = [&](Buffer buffer, std::uint16_t& cell) {
         if (cell++ == 0) suspects.push_back(buffer);
     };
@@ -221,7 +238,7 @@ bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
     if (!multicast_turns) return false;
     tally(wiring, counts_, *multicast_turns, add);
     tally(wiring_, counts_, *backbone_turns(wiring_, changed(backbones_, routes.backbones), Sl{0}), remove);
-    if (!counts_.find_cycle(wiring, suspects).empty()) return false;
+    if (!counts_.deepen(wiring, std::move(suspects), depths_)) return false;
 
     wiring_ = std::move(wiring);
     tables_ = routes.tables;

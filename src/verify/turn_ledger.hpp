@@ -32,6 +32,7 @@ private:
     ForwardingTables tables_;
     std::vector<SpanningTree> backbones_;
     Dependencies counts_;
+    Dependencies::Depths depths_;
 };
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "fabric/switch_versions.hpp"
 #include "routing/forwarding_table.hpp"
 
 namespace weft {
@@ -31,6 +32,13 @@ public:
     };
 
     explicit Wiring(const Topology& topology);
+    // Quicker, from that of an earlier copy. It counts no host as present.
+    Wiring(const Topology& topology, const Wiring& earlier);
+
+    // True only if the switch has the same cables in both.
+    [[nodiscard]] bool is_same_in(const Wiring& other, SwitchId at) const {
+        return versions_.same(at, other.versions_);
+    }
 
     [[nodiscard]] NumberRange<SwitchId> switches() const { return pieces_.ids(); }
     [[nodiscard]] NumberRange<PortNum> ports(SwitchId at) const {
@@ -56,8 +64,11 @@ public:
     [[nodiscard]] unsigned present_hosts(SwitchId at) const { return present_hosts_[at]; }
 
 private:
+    void read_cables(const Topology& topology, const SwitchVersions& already_read);
     void find_pieces(const Topology& topology);
+    void find_targets(const Topology& topology);
 
+    SwitchVersions versions_;
     std::vector<std::uint32_t> first_slots_{0};
     std::vector<Cable> cables_;
     Indexed<SwitchId, Piece> pieces_;
@@ -69,6 +80,12 @@ private:
 // Empty for a switch that is newer than the tables.
 inline std::span<const PortNum> row_of(const ForwardingTables& tables, SwitchId at) {
     return tables.has(at) ? tables[at].entries() : std::span<const PortNum>{};
+}
+
+// The same as a table, which costs an amended one no copy.
+inline const ForwardingTable& table_of(const ForwardingTables& tables, SwitchId at) {
+    static const ForwardingTable none;
+    return tables.has(at) ? tables[at] : none;
 }
 
 inline PortNum entry_of(std::span<const PortNum> row, Lid lid) {

@@ -139,7 +139,19 @@ TEST_F(Tree, MovesOnlyBrokenRoutesAndMovesThemBack) {
     EXPECT_EQ(replan(), PlanKind::rebalanced);
     EXPECT_TRUE(installed == original);
     EXPECT_EQ(planner.incremental_checks(), 2);
+    EXPECT_EQ(planner.local_repairs(), 2);
     EXPECT_EQ(planner.count(PlanKind::fresh), 1);
+}
+
+TEST_F(Tree, TakesTheShortcutsForTheFirstFaultAfterARestart) {
+    cut("leaf02-01", 6);
+    replan();
+    ASSERT_EQ(restart(), PlanKind::adopted);
+    const std::size_t checks = planner.incremental_checks();
+    cut("leaf00-00", 7);
+    EXPECT_EQ(replan(), PlanKind::repaired);
+    EXPECT_EQ(planner.incremental_checks(), checks + 1);
+    EXPECT_EQ(planner.local_repairs(), 1);
 }
 
 TEST_F(Tree, DrainsAHeldOutCable) {

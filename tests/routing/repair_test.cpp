@@ -1,10 +1,22 @@
 #include "routing/repair.hpp"
 
 #include "helpers.hpp"
+#include "routing/completion.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft::test {
 namespace {
+
+// The transition trusts `turns`, and the verifier never sees them.
+bool has_all_its_turns(const Topology& topology, const Routes& routes) {
+    FabricTurns taken(topology);
+    taken.add_unchecked(routes.tables);
+    for (const SpanningTree& backbone : routes.backbones) taken.add_unchecked(backbone);
+    bool has_all = true;
+    for (const ChannelId from : NumberRange<ChannelId>(0, taken.graph().channel_count()))
+        taken.graph().for_each_after(from, [&](ChannelId to) { has_all &= routes.turns->graph().has(from, to); });
+    return has_all;
+}
 
 Repair repaired(Repairer& repairer, const Topology& topology) {
     auto repair = repairer.repair(topology);
@@ -38,13 +50,65 @@ TEST(Repair, LeavesWorkingRoutesAloneWhicheverCableOfATreeIsCut) {
         const Repair repair = repaired(repairer, cut);
         EXPECT_GT(repair.entries_broken, 0);
         EXPECT_EQ(needless_moves(cut, routes, repair.routes), 0);
-        EXPECT_EQ(measure_link_loads(cut, repair.routes.tables).max_hops, 4);
+        Routes thorough = routes;
+        ASSERT_TRUE(complete_routes(SwitchGraph(cut), thorough));
+        const LinkLoads loads = measure_link_loads(cut, repair.routes.tables);
+        EXPECT_EQ(loads.max_hops, 4);
+        EXPECT_EQ(loads.max_routes, measure_link_loads(cut, thorough.tables).max_routes);
 
         const Repair back = repaired(repairer, whole);
         EXPECT_TRUE(back.restored && !back.needs_rebalance);
+        EXPECT_TRUE(repair.local && back.local);
         EXPECT_EQ(back.routes.tables, routes.tables);
         EXPECT_EQ(back.routes.backbones, routes.backbones);
     }
+}
+
+TEST(Repair, DoesNotLookAtTheRoutesThatLeadToABypassOfThePivot) {
+    Topology topology = generated("fattree3 8");
+    const Routes routes = routed(topology);
+    Repairer repairer(topology, routes);
+    topology.disconnect(port_named(topology, "leaf00-00", 7));
+    EXPECT_LT(repaired(repairer, topology).entries_broken, verify(topology, {.tables = routes.tables}).lost_routes / 3);
+}
+
+TEST(Repair, RestoresByAFullPassOnlyOnceAfterAHostCameDuringAFault) {
+    Topology whole = generated("fattree3 6"), cut = whole;
+    cut.disconnect(port_named(whole, "leaf02-01", 4));
+    Repairer repairer(whole, routed(whole));
+    repaired(repairer, cut);
+    for (Topology* each : {&whole, &cut}) each->set_lid(EndPortId{40}, Lid{200});
+    EXPECT_TRUE(repaired(repairer, cut).local);
+    EXPECT_FALSE(repaired(repairer, whole).local);
+    repaired(repairer, cut);
+    EXPECT_TRUE(repaired(repairer, whole).local);
+}
+
+TEST(ForwardingTable, ReadsTheSameWhetherAmendedOrSet) {
+    std::mt19937 random(1);
+    std::vector<std::pair<ForwardingTable, ForwardingTable>> versions(1);  // amended, set
+    for (int step = 0; step < 1500; ++step) {
+        auto [amended, plain] = versions[versions.size() - 1 - (random() % std::min<std::size_t>(versions.size(), 3))];
+        const Lid lid{(random() % 9 * 1024) + (random() % 2 * 64) + (random() % 2)};
+        const PortNum port = random() % 2 == 0 ? no_port : PortNum{1};
+        plain.set(lid, port);
+        random() % 50 == 0 ? amended.set(lid, port) : amended.amend(lid, port);
+        ASSERT_EQ(amended[lid], port);
+        ASSERT_TRUE(std::ranges::equal(amended.entries(), plain.entries()));
+        ASSERT_EQ(amended.differing_blocks(versions.back().first), plain.differing_blocks(versions.back().second));
+        versions.emplace_back(amended, plain);
+    }
+    for (const auto& [amended, plain] : versions) ASSERT_TRUE(amended == plain);
+}
+
+TEST(ForwardingTable, SharesAllAgainWhenAnAmendmentIsUndone) {
+    const ForwardingTable first(Lid{1000});
+    ForwardingTable later = first;
+    later.amend(Lid{700}, PortNum{3});
+    EXPECT_EQ(later.view(0).data(), first.view(0).data());
+    EXPECT_FALSE(later.shares_with(first));
+    later.amend(Lid{700}, no_port);
+    EXPECT_TRUE(later.shares_with(first));
 }
 
 TEST(Repair, MovesRoutesOffAHeldOutCable) {
@@ -165,10 +229,12 @@ TEST(Repair, RefusesOrPassesTheVerifierThroughAnyHistory) {
             disturb(topology, first, random);
             const auto repair = repairer.repair(topology);
             ++(repair ? repairs : refusals);
-            if (repair)
-                ASSERT_TRUE(is_sound(topology, repair->routes)) << "seed " << seed << ", step " << step;
-            else
+            if (!repair) {
                 repairer = Repairer(topology, routed(topology));
+                continue;
+            }
+            ASSERT_TRUE(is_sound(topology, repair->routes)) << "seed " << seed << ", step " << step;
+            ASSERT_TRUE(has_all_its_turns(topology, repair->routes)) << "seed " << seed << ", step " << step;
         }
     }
     EXPECT_LT(refusals, repairs / 20);

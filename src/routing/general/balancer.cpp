@@ -32,10 +32,6 @@ Balancer::Balancer(const SwitchGraph& graph, ForwardingTables tables)
     }
 }
 
-void Balancer::write(Lid lid, const SinkTree& tree) {
-    for (const SwitchId at : tree.order()) tables_[at].set(lid, (*graph_)[tree.exit(at)].port);
-}
-
 void Balancer::count(const Target& target, const SinkTree& tree, int sign) {
     if (!target.host) return;
     Indexed<SwitchId, unsigned> senders(graph_->switch_slots());
@@ -63,7 +59,7 @@ void Balancer::regrow(Layers& layers, Escape escape, const Stage& stage) {
         count(target, tree, -1);
         if (escape == Escape::backbone) tree.follow(target.at, layers.backbone);
         tree.regrow(tolls_);
-        write(target.lid, tree);
+        tree.write(tables_, target.lid);
         count(target, tree, 1);
     }
 }
@@ -126,7 +122,7 @@ void Balancer::polish(Layers& layers, unsigned passes, const Stage& stage) {
         tree.read(target.at, tables_, target.lid);
         count(target, tree, -1);
         move_switches(target, tree);
-        write(target.lid, tree);
+        tree.write(tables_, target.lid);
         count(target, tree, 1);
     }
     shift_flows_ = std::vector<std::uint16_t>();
@@ -159,7 +155,7 @@ void Balancer::add_further_lids(const Target& target, SinkTree& tree) {
             tolls_.add(tree.exit(at), {}, penalties.back().second);
         }
         tree.regrow(tolls_);
-        write(target.lid + offset, tree);
+        tree.write(tables_, target.lid + offset);
         count(target, tree, 1);
     }
     for (const auto& [channel, penalty] : penalties) tolls_.add(channel, {}, -penalty);
@@ -173,7 +169,7 @@ ForwardingTables Balancer::finish(Layers& layers) && {
         // Traffic to a switch is light, and takes no new turn if it follows a host's.
         for (const Destination& destination : graph_->destinations(target.at))
             if (!destination.is_host && !served[target.at])
-                for (const Lid lid : destination.lids()) write(lid, tree);
+                for (const Lid lid : destination.lids()) tree.write(tables_, lid);
         served[target.at] = true;
         if (target.host) add_further_lids(target, tree);
     }

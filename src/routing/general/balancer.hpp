@@ -48,7 +48,6 @@ private:
     [[nodiscard]] std::uint32_t shift(std::uint32_t from, const Target& to) const {
         return *to.host >= from ? *to.host - from : *to.host + host_count_ - from;
     }
-    void write(Lid lid, const SinkTree& tree);
     void count(const Target& target, const SinkTree& tree, int sign);
     void count_shifts(const Target& target, const SinkTree& tree, int sign);
     [[nodiscard]] float cost_of_way(const SinkTree& tree, ChannelId first, std::span<const std::uint32_t> shifts,

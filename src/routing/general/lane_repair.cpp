@@ -25,22 +25,19 @@ std::optional<ForwardingTables> mended_tables(const SwitchGraph& graph, const Ro
                                               const Tolls& tolls, bool may_escape) {
     ForwardingTables tables = graph.delivery_tables();
     SinkTree tree(graph, &layers);
-    const auto write = [&](Lid lid) {
-        for (const SwitchId at : tree.order()) tables[at].set(lid, graph[tree.exit(at)].port);
-    };
     // Every route that works claims its turns before any new one may.
     std::vector<std::pair<SwitchId, Lid>> with_gaps;
     for (const Destination& destination : graph.destinations())
         for (const Lid lid : destination.lids()) {
             tree.read(destination.at.id, routes.tables, lid);
             tree.claim_turns();
-            write(lid);
+            tree.write(tables, lid);
             if (tree.order().size() + 1 < graph.switches().size()) with_gaps.emplace_back(destination.at.id, lid);
         }
     for (const auto& [target, lid] : with_gaps) {
         tree.read(target, tables, lid);
         if (!tree.fill_gaps(tolls, may_escape)) return std::nullopt;
-        write(lid);
+        tree.write(tables, lid);
     }
     return tables;
 }

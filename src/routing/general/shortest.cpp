@@ -19,11 +19,10 @@ public:
     explicit Spreader(const SwitchGraph& graph)
         : graph_(graph),
           tables_(graph.delivery_tables()),
-          entries_(graph.switch_slots()),
+          entries_(edit_all_entries(tables_)),
           chosen_(graph.switch_slots()),
           costs_(graph.switch_slots()),
           senders_(graph.switch_slots()) {
-        for (const SwitchId at : graph.switches()) entries_[at] = tables_[at].edit_entries();
         for (const ChannelId channel : graph.channels()) steps_.add(1.0 / std::max(graph[channel].megabits, 1U));
         loads_ = steps_;
     }

@@ -28,6 +28,10 @@ void SinkTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
     sort();
 }
 
+void SinkTree::write(ForwardingTables& tables, Lid lid) const {
+    for (const SwitchId at : order()) tables[at].set(lid, graph_[exits_[at]].port);
+}
+
 void SinkTree::follow(SwitchId target, const SpanningTree& tree) {
     target_ = target;
     for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tree[at]);

@@ -16,6 +16,7 @@ public:
     explicit SinkTree(const SwitchGraph& graph, Layers* layers = nullptr);
 
     void read(SwitchId target, const ForwardingTables& tables, Lid lid);
+    void write(ForwardingTables& tables, Lid lid) const;
     void follow(SwitchId target, const SpanningTree& tree);
 
     // Replaces the tree with the cheapest that the turns allow. A switch that is left with no way takes its route in

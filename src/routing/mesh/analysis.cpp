@@ -8,21 +8,7 @@
 namespace weft {
 namespace {
 
-// Parallel cables count once.
-using Neighbours = Indexed<SwitchId, std::vector<SwitchId>>;
-
-Neighbours neighbours_in(const SwitchGraph& graph) {
-    Indexed<SwitchId, std::size_t> position(graph.switch_slots());
-    for (std::size_t index = 0; index < graph.switches().size(); ++index) position[graph.switches()[index]] = index;
-    Neighbours neighbours(graph.switch_slots());
-    for (const SwitchId at : graph.switches()) {
-        std::vector<SwitchId>& list = neighbours[at];
-        for (const ChannelId channel : graph.channels(at)) list.push_back(graph[channel].to);
-        std::ranges::sort(list, {}, [&](SwitchId id) { return position[id]; });
-        list.erase(std::unique(list.begin(), list.end()), list.end());
-    }
-    return neighbours;
-}
+using Neighbours = SwitchGraph::Neighbours;
 
 // `first`, then always the switch with the most neighbours before it. It lacks those that `first` do not reach.
 std::vector<SwitchId> placing_order(const Neighbours& neighbours, const std::vector<SwitchId>& first) {
@@ -217,7 +203,7 @@ bool closes_squares(const Neighbours& neighbours, SwitchId centre) {
 
 std::optional<Mesh> analyse_mesh(const SwitchGraph& graph) {
     if (graph.switches().size() < 2) return std::nullopt;
-    const Neighbours neighbours = neighbours_in(graph);
+    const Neighbours neighbours = graph.neighbours();
     // Start where the least is missing.
     const SwitchId origin = std::ranges::max(graph.switches(), {}, [&](SwitchId id) {
         std::size_t around = 0;
@@ -247,7 +233,7 @@ std::optional<Mesh> analyse_mesh(const SwitchGraph& graph) {
 }
 
 std::optional<Mesh> fit_mesh(const SwitchGraph& graph, const std::vector<Axis>& axes, const MeshAnchor& anchor) {
-    const Neighbours neighbours = neighbours_in(graph);
+    const Neighbours neighbours = graph.neighbours();
     std::vector<SwitchId> first{anchor.origin};
     for (const auto& [heading, id] : anchor.neighbours) {
         if (std::ranges::count(neighbours[anchor.origin], id) == 0 || std::ranges::count(first, id) != 0)

@@ -40,7 +40,7 @@ Difference::Difference(const Topology& topology, const FabricTurns& cabling, con
 ForwardingTables Difference::present_tables() const {
     ForwardingTables tables = wanted_;
     for (const Column& column : columns_)
-        for (const Row& row : column.rows) tables[row.at].set_block(column.index, row.present);
+        for (const Row& row : column.rows) tables[row.at].amend_block(column.index, row.present);
     return tables;
 }
 
@@ -51,8 +51,7 @@ void Difference::open(const Column& column) {
     const auto note = [&](SwitchId at) {
         if (std::exchange(listed_[at], stamp_) == stamp_) return;
         nearby_.push_back(at);
-        if (column.index < wanted_[at].block_count())
-            present_blocks_[at] = &wanted_[at].entries()[column.index * block_size];
+        present_blocks_[at] = wanted_[at].view(column.index).data();
     };
     // With most switches among the rows, looking for their neighbours would take longer than having all.
     const bool is_dense = column.rows.size() * 8 > wanted_.size();

@@ -137,7 +137,8 @@ void drain(Transition& waves) {
     if (!waves.empty()) waves.back().then_drain = true;
 }
 
-Transition on_one_lane(const Topology& topology, Difference& difference, const FabricTurns& wanted_turns,
+// Each round borrows `wanted_turns`, since a copy would take longer than most rounds do.
+Transition on_one_lane(const Topology& topology, Difference& difference, FabricTurns& wanted_turns,
                        const Routes& wanted) {
     Transition waves;
     // While traffic is being lost, and the old and new turns fit together, rounds do not wait. Every moment's tables
@@ -145,22 +146,23 @@ Transition on_one_lane(const Topology& topology, Difference& difference, const F
     // them, and the switches drop them in the time that a drain would have taken.
     bool in_haste = false;
     for (int round = 0; round < (in_haste ? rounds_without_drains : rounds_with_drains); ++round) {
-        std::optional<FabricTurns> turns = wanted_turns;
-        const Survey survey = admit_old_turns(difference, *turns);
+        const std::size_t mark = wanted_turns.graph().begin_trial();
+        const Survey survey = admit_old_turns(difference, wanted_turns);
         in_haste = survey.fits && (in_haste || (round == 0 && survey.has_dead_end));
         if (!in_haste) drain(waves);
-        if (!survey.fits) turns = turns_of(topology, difference.present_tables(), wanted);
-        // Tables that can deadlock as they are get nothing added.
-        if (!turns) break;
         const std::size_t before = waves.size();
-        append(waves, advance(difference, *turns));
+        // Tables that can deadlock as they are get nothing added.
+        if (survey.fits)
+            append(waves, advance(difference, wanted_turns));
+        else if (auto present_turns = turns_of(topology, difference.present_tables(), wanted))
+            append(waves, advance(difference, *present_turns));
         if (difference.empty()) return waves;
+        wanted_turns.graph().undo_trial(mark);
         if (waves.size() == before) break;
     }
-    FabricTurns turns = wanted_turns;
-    append(waves, blank_what_is_in_the_way(difference, turns));
+    append(waves, blank_what_is_in_the_way(difference, wanted_turns));
     if (!in_haste) drain(waves);
-    append(waves, advance(difference, turns));
+    append(waves, advance(difference, wanted_turns));
     return waves;
 }
 

@@ -9,6 +9,22 @@
 namespace weft {
 namespace {
 
+// The ways to one switch. They do not depend on the load, so several can be found at once.
+struct Aim {
+    explicit Aim(const SwitchGraph& graph) : ways(graph), is_choice(graph.channel_count()) {}
+
+    void take(const UpDown& up_down, SwitchId target) {
+        up_down.find_ways(target, ways);
+        std::ranges::fill(is_choice, 0);
+        std::uint8_t* const flags = is_choice.data();
+        for (const SwitchId at : ways.nearest_first())
+            for (const ChannelId channel : ways.choices(at)) flags[channel.value()] = 1;
+    }
+
+    Ways ways;
+    Indexed<ChannelId, std::uint8_t> is_choice;
+};
+
 // A host's funnel is a path from a top switch down to it, with every switch below that path pointing at it.
 class FunnelRouter {
 public:
@@ -17,7 +33,7 @@ public:
           up_down_(up_down),
           senders_(senders),
           tables_(graph.delivery_tables()),
-          entries_(graph.switch_slots()),
+          entries_(edit_all_entries(tables_)),
           routed_(graph.switch_slots()),
           ways_(graph),
           links_(graph.channel_count()),
@@ -31,7 +47,6 @@ public:
         for (const ChannelId id : graph.channels())
             links_[id].slowness = static_cast<float>(fastest) / graph[id].megabits;
         for (const SwitchId at : graph.switches()) {
-            entries_[at] = tables_[at].edit_entries();
             if (senders[at] > 0) sources_.push_back(at);
             for (const ChannelId id : graph.channels(at)) {
                 const Channel& channel = graph[id];
@@ -44,8 +59,12 @@ public:
         for (const SwitchId at : graph.switches()) interleave_parallel_cables(from_above_[at]);
     }
 
-    void route(const HostGroup& hosts) {
-        aim_at(hosts.front().at.id);
+    // `aim` is at the hosts' switch, and is left as scratch.
+    void route(const HostGroup& hosts, Aim& aim) {
+        ++aim_;
+        std::swap(ways_, aim.ways);
+        std::swap(is_choice_, aim.is_choice);
+        for (Place& place : switches_) place.usual = {};
         route_management(ways_, aim_);
         routed_[ways_.target()] = true;
 
@@ -130,15 +149,6 @@ private:
             for (std::size_t index = 0; index < channels.size(); ++index)
                 if (repeats[index] == round) result.push_back(channels[index]);
         channels = std::move(result);
-    }
-
-    void aim_at(SwitchId target) {
-        ++aim_;
-        up_down_.find_ways(target, ways_);
-        for (Place& place : switches_) place.usual = {};
-        std::ranges::fill(is_choice_, 0);
-        for (const SwitchId at : ways_.nearest_first())
-            for (const ChannelId channel : ways_.choices(at)) is_choice_[channel] = 1;
     }
 
     void route_management(const Ways& ways, std::size_t turn) {
@@ -285,13 +295,18 @@ private:
     // A switch that no job's traffic to a LID crosses sends it as it sends the LID's neighbours, so that routes which
     // a repair turns its way join an existing funnel.
     void write_columns() {
+        std::vector<std::pair<std::size_t, const PortNum*>> columns;
+        for (const Column& column : std::span(columns_).first(columns_used_))
+            columns.emplace_back(column.lid.value(), column.ports.data());
         for (const SwitchId at : ways_.nearest_first().subspan(1)) {
             const std::span<const ChannelId> choices = ways_.choices(at);
             const PortNum usual =
                 graph_[switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()]].port;
             const std::span<PortNum> entries = entries_[at];
-            for (const Column& column : std::span(columns_).first(columns_used_))
-                entries[column.lid.value()] = column.ports[at] == no_port ? usual : column.ports[at];
+            for (const auto& [lid, ports] : columns) {
+                const PortNum port = ports[at.value()];
+                entries[lid] = port == no_port ? usual : port;
+            }
         }
     }
 
@@ -344,7 +359,13 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
 ForwardingTables route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
                                   std::span<const HostGroup> groups, const HostCounts& senders) {
     FunnelRouter router(graph, levels, up_down, senders);
-    for (const HostGroup& group : groups) router.route(group);
+    std::vector<Aim> aims(std::min<std::size_t>(groups.size(), 8), Aim(graph));
+    for (std::size_t first = 0; first < groups.size(); first += aims.size()) {
+        const std::span batch = groups.subspan(first, std::min(aims.size(), groups.size() - first));
+        tbb::parallel_for(std::size_t{0}, batch.size(),
+                          [&](std::size_t index) { aims[index].take(up_down, batch[index].front().at.id); });
+        for (std::size_t index = 0; index < batch.size(); ++index) router.route(batch[index], aims[index]);
+    }
     return std::move(router).finish();
 }
 

@@ -31,18 +31,7 @@ private:
     std::vector<std::uint64_t> words_;
 };
 using LeafSets = Indexed<SwitchId, LeafSet>;
-using Neighbours = Indexed<SwitchId, std::vector<SwitchId>>;
-
-// Each once, however many cables lead to it.
-Neighbours neighbours_of(const SwitchGraph& graph) {
-    Neighbours all(graph.switch_slots());
-    for (const SwitchId at : graph.switches()) {
-        for (const ChannelId channel : graph.channels(at)) all[at].push_back(graph[channel].to);
-        std::ranges::sort(all[at]);
-        all[at].erase(std::ranges::unique(all[at]).begin(), all[at].end());
-    }
-    return all;
-}
+using Neighbours = SwitchGraph::Neighbours;
 
 std::vector<SwitchId> lowest_first(const SwitchGraph& graph, const Heights& heights) {
     std::vector<SwitchId> order(graph.switches().begin(), graph.switches().end());
@@ -177,7 +166,7 @@ HostCounts all_hosts(const SwitchGraph& graph) {
 }
 
 TreeLevels find_levels(const SwitchGraph& graph, const HostCounts& hosts) {
-    const Neighbours neighbours = neighbours_of(graph);
+    const Neighbours neighbours = graph.neighbours();
     const std::vector<SwitchId> leaves = find_leaves(graph, neighbours, hosts);
     const SwitchGraph::Distances distances = graph.distances(leaves);
     Heights heights(graph.switch_slots());
@@ -204,7 +193,7 @@ TreeLevels levels_below(const SwitchGraph& graph, const HostCounts& hosts, std::
     }
     Heights heights(graph.switch_slots());
     for (const SwitchId at : graph.switches()) heights[at] = depth - distances[at];
-    const LeafSets below = leaves_below(graph, neighbours_of(graph), heights, leaves);
+    const LeafSets below = leaves_below(graph, graph.neighbours(), heights, leaves);
     return {heights, count_levels(heights), find_pivots(graph, below, leaves), {}};
 }
 

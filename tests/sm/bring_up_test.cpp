@@ -134,6 +134,37 @@ TEST(BringUp, SurvivesLossDuplicationAndASmallBuffer) {
     EXPECT_EQ(cluster.faults(), "") << station.log.text();
 }
 
+TEST(BringUp, BlamesNoDeviceWhereSlowSwitchesDropBursts) {
+    Cluster cluster("fattree3 8", {.device_latency = 1ms, .vl15_buffer = 4, .relay_time = 100us, .relay_buffer = 8});
+    const Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(cluster.faults(), "");
+    const sim::Statistics& sent = cluster.fabric.statistics();
+    EXPECT_GT(sent.overflows, 0U);
+    EXPECT_LT(sent.overflows, sent.smps / 20);
+    EXPECT_EQ(station.log.count("W1101"), 0U) << station.log.text();
+}
+
+TEST(BringUp, DoesNotWriteRatesAgainToASwitchThatHidesThem) {
+    Cluster cluster("fattree2 2 2 1");
+    const NodeId leaf = cluster.topology()[cluster.host(3)].peer.node;
+    unsigned writes = 0;
+    cluster.fabric.rewrite_replies(leaf, [&](const wire::Smp& request, std::vector<std::uint8_t>& reply) {
+        if (request.header.attribute != wire::PortInfo::id) return;
+        writes += request.header.method == wire::Method::set;
+        const wire::MutableBytes payload = std::span(reply).subspan(64);
+        auto info = wire::decode<wire::PortInfo>(payload);
+        info.widths_enabled = 1;
+        wire::encode(info, payload);
+    });
+    const Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_GT(std::exchange(writes, 0), 0U);
+    station.manager().sweep();
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(writes, 0U);
+}
+
 TEST(BringUp, SendsNothingMoreThanPollsOnceItIsUp) {
     Cluster cluster("fattree3 4");
     const Station& station = cluster.start();

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sm/lid_assigner.hpp"
 #include "support/cluster.hpp"
 #include "support/fabrics.hpp"
 
@@ -93,6 +94,21 @@ TEST_F(Lids, OneTooManyLeavesTheRestWorking) {
     cluster.fabric.cut(cluster.host(3));
     ASSERT_TRUE(cluster.settle());
     EXPECT_EQ(cluster.faults(), "") << station.log.text();
+}
+
+TEST(LidSpace, IsUsedToItsLastLidAndNoFurther) {
+    Topology topology = test::generated("fattree2 210 233 11");
+    topology.add_node({.type = NodeType::switch_node, .guid = Guid{1}}, 36);
+    ASSERT_EQ(topology.end_ports().size(), last_unicast_lid.value() + 1U);
+    std::vector<LidClaim> claims;
+    for (const EndPortId id : topology.end_ports()) {
+        topology.set_lid(id, Lid{});
+        claims.push_back({id});
+    }
+    const std::vector<EndPortId> unserved = LidAssigner({}, {}).assign(topology, claims);
+    ASSERT_EQ(unserved.size(), 1U);
+    EXPECT_TRUE(topology.is_host(unserved.front()));
+    EXPECT_EQ(topology.highest_lid(), last_unicast_lid);
 }
 
 TEST_F(Lids, ThoseAbsentLongestAreReclaimedFirst) {

@@ -54,6 +54,18 @@ TEST_F(LivingFabric, ACutCableCostsTwoSwitchReadsAndTheBlocksThatChange) {
     EXPECT_EQ(station.log.count(" is down. Routing repaired"), 1U) << station.log.text();
 }
 
+TEST_F(LivingFabric, EachEndOfACutCableIsReadOnceThoughItsTrapComesLate) {
+    const NodeId far = cluster.topology()[uplink].peer.node;
+    cluster.fabric.edit(far).latency = 60us;
+    unsigned reads = 0;
+    cluster.fabric.rewrite_replies(far, [&](const wire::Smp& request, std::vector<std::uint8_t>&) {
+        reads += request.header.attribute == wire::NodeDescription::id;
+    });
+    cost_of([&] { cluster.fabric.cut(uplink); });
+    EXPECT_EQ(reads, 1U);
+    cluster.fabric.rewrite_replies(far, {});
+}
+
 TEST_F(LivingFabric, AReturningCableIsUsedAgainAndLosesNoPacket) {
     const std::size_t routes = routes_over(uplink);
     cost_of([&] { cluster.fabric.cut(uplink); });

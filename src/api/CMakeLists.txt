@@ -1,2 +1,14 @@
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
 weft_room(api USES weft::sm weft::sa weft::perf EXCEPT page)
+target_link_libraries(weft_api PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
+
+file(READ openapi.json description)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
+configure_file(description.cpp.in description.cpp @ONLY)
+target_sources(weft_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/description.cpp)
+
 add_subdirectory(page)

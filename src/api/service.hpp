@@ -41,7 +41,8 @@ struct Sources {
         std::shared_ptr<const Config> config;  // null if no file has changed
         Diagnostics warnings;
     };
-    std::function<Result<Reloaded, Diagnostics>()> reload;  // it hands a new Config to the manager
+    // It hands a new Config to the manager. The last of its errors sums them up.
+    std::function<Result<Reloaded, Diagnostics>()> reload;
     std::function<std::uint8_t()> log_flags;
     std::function<void(std::uint8_t)> set_log_flags;
 
@@ -57,7 +58,7 @@ struct Request {
 };
 
 struct Response {
-    // False once the client has gone.
+    // False once the client has gone. Empty text only asks that.
     using Writer = std::function<bool(std::string_view)>;
 
     int status = 200;

@@ -173,10 +173,14 @@ private:
             const auto is_same_row = [&](const Option& row) {
                 return row.key == option.key && row.letter == option.letter;
             };
-            if ((option.effect == Effect::absent || needs_qos) &&
+            const bool needs_tcp =
+                option.key.starts_with("api_") && !option.key.starts_with("api_socket") && config_.api.listen.empty();
+            if ((option.effect == Effect::absent || needs_qos || needs_tcp) &&
                 !value::same(option.value.get(), std::ranges::find_if(default_table, is_same_row)->value.get()))
-                names.push_back((option.key.empty() ? option.flag_names() : option.key) +
-                                (needs_qos ? " (needs -Q)" : ""));
+                names.push_back((option.key.empty() ? option.flag_names() : option.key) + (needs_qos ? " (needs -Q)"
+                                                                                           : needs_tcp
+                                                                                               ? " (needs --listen)"
+                                                                                               : ""));
         }
         if (!names.empty())
             found_.push_back({"W5033", fmt::format("not in effect: {}.", fmt::join(names, ", ")),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -23,10 +24,14 @@ public:
     Result<Done> open_file(bool erase);
     void write(Severity severity, std::string_view line);
 
+    // As Config::log_flags.
+    [[nodiscard]] std::uint8_t flags() const { return flags_; }
+    void set_flags(std::uint8_t flags) { flags_ = flags; }
+
 private:
     std::string path_, syslog_prefix_;
     std::size_t limit_bytes_;
-    std::uint8_t flags_;
+    std::atomic<std::uint8_t> flags_;
 
     std::mutex mutex_;
     std::shared_ptr<spdlog::logger> logger_;

@@ -1,0 +1,109 @@
+# Alerts for Weft. List this file under rule_files. They take each fabric's managers to be one scrape job.
+groups:
+  - name: weft
+    rules:
+      - alert: WeftManagerDown
+        expr: up == 0 and on (job, instance) last_over_time(weft_build_info[1d])
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The subnet manager at {{ $labels.instance }} does not answer."
+          description: "Look at its log. The fabric keeps its routes, but only a master repairs them."
+
+      - alert: WeftNoMaster
+        expr: >
+          group by (job) (last_over_time(weft_build_info[1d])) unless on (job) (weft_subnet_up == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No manager of {{ $labels.job }} has the subnet up."
+          description: "New connections fail, and faults are not repaired. Run `weft status` on each manager."
+
+      - alert: WeftSeveralMasters
+        expr: sum by (job) (weft_manager_state{state="master"}) > 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} has {{ $value }} masters."
+          description: "The fabric is in pieces, or the managers do not trust each other. Compare sm_key."
+
+      - alert: WeftRoutesCanDeadlock
+        expr: weft_routing_verified == 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The routes of {{ $labels.job }} have a credit loop."
+          description: "Only allow_credit_loops permits that. Remove it, or route with auto."
+
+      - alert: WeftRoutingFellBack
+        expr: weft_routing_fallback == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} is not routed by the engine that was asked for."
+          description: "The routes are safe. `weft status` says why the engine declined."
+
+      - alert: WeftSweepsOff
+        expr: weft_sweeping == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not look for changes."
+          description: "Faults are not repaired until `weft sweeping on`."
+
+      - alert: WeftCableDown
+        expr: weft_link_trouble{state=~"down|inactive"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is {{ $labels.state }}."
+          description: "If it was removed for good, `weft sweep --forget` ends this."
+
+      - alert: WeftCableFailing
+        expr: weft_link_trouble{state=~"failing|quarantined"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is {{ $labels.state }}."
+          description: "See `weft errors`. Run `weft drain {{ $labels.guid }}:{{ $labels.port }}`, then replace it."
+
+      - alert: WeftCableSlow
+        expr: weft_link_trouble{state="degraded"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} runs below its rate."
+          description: "Reseat or replace the cable."
+
+      - alert: WeftFaultyDevices
+        expr: weft_faulty_devices > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} devices of {{ $labels.job }} fail requests, or are set aside."
+          description: "`weft events --severity warning` names them."
+
+      - alert: WeftPacketsLost
+        expr: rate(weft_smp_timeouts_total[10m]) > clamp_min(0.05 * rate(weft_smps_total[10m]), 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "More than 5% of the management packets of {{ $labels.instance }} get no answer."
+          description: "Look for a bad cable near the manager, or a switch that hangs."
+
+      - alert: WeftQueriesDropped
+        expr: rate(weft_sa_requests_total{fate="overflowed"}[5m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The SA at {{ $labels.instance }} drops requests."
+          description: "More arrive than it can queue. Look for a host that floods it."
+
+      - alert: WeftCountersStale
+        expr: >
+          weft_perfmgr_enabled == 1 and weft_subnet_up == 1 and weft_perfmgr_interval_seconds < 1200
+          and changes(weft_perfmgr_sweeps_total[1h]) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not finished a sweep of the counters for an hour."
+          description: "The ports' metrics are old. See `weft events`."

@@ -1,0 +1,188 @@
+// What an operator can have done. Each action answers when it is on the fabric.
+#include "api/answers/call.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "perf/performance_manager.hpp"
+#include "sm/manager.hpp"
+#include "sm/roster.hpp"
+
+namespace weft::api {
+namespace {
+
+// An action under way. Make it once all parameters have been read, since it logs who asked for what.
+class Action {
+public:
+    Action(const Call& call, const std::string& wish)
+        : call_(call), limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))) {
+        call.sources.log.info("Asked by {} to {}.", call.request.caller, wish);
+    }
+
+    // `give` takes the manager and the order's completion.
+    void order(const std::function<void(Manager&, Manager::Completion)>& give) const {
+        const auto done = call_.await<Result<Done>>([&](auto finish) { give(call_.sources.manager, finish); }, limit_);
+        if (done) return;
+        call_.sources.log.info("That was not done: {}", done.error().cause);
+        throw Refused{409, done.error()};
+    }
+
+    void order_counters(
+        const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const {
+        if (call_.await<bool>([&](auto finish) { give(call_.sources.counters, finish); }, limit_)) return;
+        throw Refused{409,
+                      {"E8215", "the counters were not read: sweeps are off, or this manager is not the master.",
+                       "Look at `weft status`. `weft counters on` starts the sweeps."}};
+    }
+
+    [[nodiscard]] Response done(const std::string& message, const Diagnostics& warnings = {}) const {
+        return outcome(message, std::chrono::steady_clock::now() - began_, warnings);
+    }
+
+private:
+    const Call& call_;
+    Duration limit_;
+    Instant began_ = std::chrono::steady_clock::now();
+};
+
+struct DrainTarget {
+    Drain drain;
+    std::string name;
+};
+
+DrainTarget drain_at(const View& view, PortRef place) {
+    const Topology& topology = view.topology;
+    const Guid guid = topology[place.node].guid;
+    if (place.port == no_port) return {{guid, management_port}, topology.name(place.node)};
+    const PortRef far = view.far_end(place);
+    return {
+        {guid, place.port},
+        far ? fmt::format("the cable from {} to {}", topology.name(place), topology.name(far)) : topology.name(place)};
+}
+
+// A drain outlasts its switch and its cable, so it is found by its own GUID, or by where the cable led, too.
+DrainTarget drain_to_undo(const Call& call, const View& view) {
+    const std::string text = lower_case(trimmed(call.text("target")));
+    for (const Drain drain : view.status.drains) {
+        const std::string port = drain.port == management_port ? "" : fmt::format(":{}", drain.port);
+        if (!view.topology.find_node(drain.node) && text == to_string(drain.node) + port) return {drain, text};
+    }
+    const PortRef place = call.place(view, "target");
+    const PortRef far = place.port == no_port ? PortRef{} : view.far_end(place);
+    const bool is_far = far && std::ranges::count(view.status.drains, drain_at(view, far).drain) > 0;
+    return drain_at(view, is_far ? far : place);
+}
+
+Refused not_here(std::string_view what) {
+    return {409, {"E8216", fmt::format("this manager has no {}.", what), "Only weftd has."}};
+}
+
+}  // namespace
+
+Response post_sweep(const Call& call) {
+    const bool forget = call.flag("forget").value_or(false);
+    const Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
+    action.order([](Manager& manager, auto done) { manager.sweep(done); });
+    if (forget) call.sources.manager.forget_lost_cables();
+    return action.done("The whole fabric has been read, and is as it should be.");
+}
+
+Response post_reroute(const Call& call) {
+    const Action action(call, "reroute");
+    action.order([](Manager& manager, auto done) { manager.reroute(done); });
+    const auto routes = call.view()->snapshot.routes;
+    return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method),
+                       routes->warnings);
+}
+
+Response post_reload(const Call& call) {
+    if (!call.sources.reload) throw not_here("files to read");
+    const Action action(call, "reload");
+    const auto reloaded = call.sources.reload();
+    if (!reloaded) {
+        Diagnostics details = reloaded.error();
+        details.pop_back();
+        throw Refused{409, reloaded.error().back(), details};
+    }
+    if (!reloaded->config) return action.done("No file has changed.");
+    action.order([](Manager& manager, auto done) { manager.catch_up(done); });
+    return action.done("The new configuration is in force.", reloaded->warnings);
+}
+
+Response post_drain(const Call& call) {
+    const auto view = call.view();
+    const DrainTarget target = drain_at(*view, call.place(*view, "target"));
+    const Action action(call, "drain " + target.name);
+    action.order([&](Manager& manager, auto done) { manager.drain(target.drain, done); });
+    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
+}
+
+Response post_undrain(const Call& call) {
+    const DrainTarget target = drain_to_undo(call, *call.view());
+    const Action action(call, "undrain " + target.name);
+    action.order([&](Manager& manager, auto done) { manager.undrain(target.drain, done); });
+    return action.done(fmt::format("Undrained {}.", target.name));
+}
+
+Response post_priority(const Call& call) {
+    const auto priority = static_cast<std::uint8_t>(call.number("value", 0, 15).value_or(0));
+    const Action action(call, fmt::format("take priority {}", priority));
+    action.order([&](Manager& manager, auto done) { manager.set_priority(priority, done); });
+    return action.done(
+        fmt::format("This manager has priority {}, and is {}.", priority, to_string(call.status().state)));
+}
+
+Response post_sweeping(const Call& call) {
+    const bool enabled = call.flag("enabled").value_or(true);
+    const Action action(call, enabled ? "turn sweeps on" : "turn sweeps off");
+    action.order([&](Manager& manager, auto done) { manager.set_sweeping(enabled, done); });
+    // Traps that came meanwhile were not followed up.
+    if (enabled && call.status().state == wire::SmState::master)
+        action.order([](Manager& manager, auto done) { manager.sweep(done); });
+    return action.done(enabled ? "Sweeps are on." : "Sweeps are off. Faults are not repaired until they are on again.");
+}
+
+Response post_log_level(const Call& call) {
+    constexpr std::array<std::uint8_t, 3> masks{0x01, 0x03, 0x07};
+    const std::uint8_t flags = parse_number(call.text("level"))
+                                   ? call.number("level", 0, 255).value_or(0)
+                                   : masks.at(call.choice("level", {"warning", "info", "debug"}).value_or(1));
+    if (!call.sources.set_log_flags) throw not_here("log file");
+    const Action action(call, fmt::format("log with the flags {:#04x}", flags));
+    call.sources.set_log_flags(flags);
+    return action.done(fmt::format("The log flags are {:#04x}.", flags));
+}
+
+Response post_counter_sweep(const Call& call) {
+    std::ignore = call.counted_view();
+    const Action action(call, "read the counters");
+    action.order_counters([](auto& counters, auto done) { counters.sweep(done); });
+    const perf::SweepStatistics sweep = call.sources.counters.report()->last_sweep;
+    return action.done(
+        fmt::format("Read {} of {}.", sweep.ports - sweep.silent - sweep.refused, counted(sweep.ports, "port")));
+}
+
+Response post_counter_settings(const Call& call) {
+    const auto enabled = call.flag("enabled");
+    const auto interval = call.number("interval", 1, 65535);
+    const Action action(call, "change how counters are read");
+    if (interval)
+        action.order_counters(
+            [&](auto& counters, auto done) { counters.set_interval(std::chrono::seconds(*interval), done); });
+    if (enabled) action.order_counters([&](auto& counters, auto done) { counters.enable(*enabled, done); });
+    const auto report = call.sources.counters.report();
+    return action.done(report->enabled ? fmt::format("Counters are read every {} s.", report->interval.count())
+                                       : "Counters are not read.");
+}
+
+Response post_counter_clearing(const Call& call) {
+    using perf::PerformanceManager;
+    constexpr std::array clearings{
+        std::pair(&PerformanceManager::clear_totals, "counter totals"),
+        std::pair(&PerformanceManager::forget_redirections, "redirections of counter queries"),
+        std::pair(&PerformanceManager::forget_absent_nodes, "counters of absent nodes")};
+    const auto clearing = clearings.at(call.choice("what", {"totals", "redirections", "absent"}).value_or(0));
+    const Action action(call, fmt::format("forget the {}", clearing.second));
+    action.order_counters([&](auto& counters, auto done) { (counters.*clearing.first)(done); });
+    return action.done(fmt::format("The {} are forgotten.", clearing.second));
+}
+
+}  // namespace weft::api

@@ -1,0 +1,125 @@
+#include "api/answers/call.hpp"
+
+#include <absl/strings/str_replace.h>
+
+#include "base/text.hpp"
+#include "perf/performance_manager.hpp"
+#include "sa/administrator.hpp"
+#include "sm/manager.hpp"
+#include "sm/roster.hpp"
+
+namespace weft::api {
+namespace {
+
+Refused wrong_value(const std::string& name, const std::string& given, const std::string& expected) {
+    return {400, {"E8202", fmt::format("{} cannot be \"{:.60}\".", name, printable(given)), "Give " + expected + "."}};
+}
+
+}  // namespace
+
+std::string Call::text(const std::string& name) const {
+    const auto found = request.parameters.find(name);
+    return found == request.parameters.end() ? "" : found->second;
+}
+
+std::optional<std::uint64_t> Call::number(const std::string& name, std::uint64_t least, std::uint64_t most) const {
+    if (!has(name)) return std::nullopt;
+    const auto given = parse_number(trimmed(text(name)));
+    if (given && *given >= least && *given <= most) return given;
+    throw wrong_value(name, text(name),
+                      most == UINT64_MAX ? "a whole number" : fmt::format("a number from {} to {}", least, most));
+}
+
+std::optional<std::size_t> Call::choice(const std::string& name, const std::vector<std::string_view>& choices) const {
+    if (!has(name)) return std::nullopt;
+    const auto found = std::ranges::find(choices, lower_case(trimmed(text(name))));
+    if (found == choices.end()) throw wrong_value(name, text(name), fmt::format("one of {}", fmt::join(choices, ", ")));
+    return found - choices.begin();
+}
+
+std::optional<bool> Call::flag(const std::string& name) const {
+    const auto chosen = choice(name, {"false", "true", "off", "on"});
+    return chosen ? std::optional(*chosen % 2 == 1) : std::nullopt;
+}
+
+PortRef Call::place(const View& view, const std::string& name) const {
+    const auto found = view.find(text(name));
+    if (!found) throw Refused{404, found.error()};
+    return *found;
+}
+
+PortRef Call::port(const View& view, const std::string& name) const {
+    const PortRef named = place(view, name);
+    if (named.port != no_port) return named;
+    const Node& node = view.topology[named.node];
+    if (node.is_switch())
+        throw Refused{
+            400,
+            {"E8217", fmt::format("{} has many ports.", view.topology.name(named.node)), "Name one, after a colon."}};
+    for (const bool must_be_linked : {true, false})
+        for (const PortNum number : node.external_ports())
+            if (node.ports[number].end_port && (node.ports[number].peer || !must_be_linked))
+                return {named.node, number};
+    return {named.node, PortNum{1}};
+}
+
+std::pair<std::size_t, std::size_t> Call::page(std::size_t total) const {
+    const std::size_t first = std::min<std::uint64_t>(number("offset").value_or(0), total);
+    return {first, std::min<std::uint64_t>(number("limit").value_or(total), total - first)};
+}
+
+void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration limit) const {
+    if (sources.run_until) {
+        sources.run_until([&] { return is_ready_within({}); }, limit);
+    } else {
+        for (const Instant end = std::chrono::steady_clock::now() + limit;
+             !state.closed && std::chrono::steady_clock::now() < end && !is_ready_within(100ms);) {
+        }
+    }
+    if (is_ready_within({})) return;
+    if (state.closed) throw Refused{503, {"E8203", "the manager is stopping.", "Ask the one that takes over."}};
+    throw Refused{504,
+                  {"E8204", fmt::format("the manager has not finished after {}.", readable(limit)),
+                   "It carries on. `weft events` says how that ends, and --timeout waits longer."}};
+}
+
+ManagerStatus Call::status() const {
+    return await<ManagerStatus>([this](auto give) { sources.manager.read_status(give); });
+}
+
+std::shared_ptr<const View> Call::view() const {
+    ManagerStatus now = status();
+    if (now.state == wire::SmState::master && now.snapshot)
+        return std::make_shared<const View>(std::move(now), sources.counters.report());
+    if (now.state == wire::SmState::master || now.state == wire::SmState::discovering)
+        throw Refused{503, {"E8205", "the fabric is not up yet.", "`weft events --follow` shows how far it is."}};
+    throw Refused{
+        503,
+        {"E8206", fmt::format("this manager is {}, and does not watch the fabric.", to_string(now.state)),
+         now.managers.size() > 1 ? fmt::format("Ask the master, on {}.", now.managers[1].node) : "Ask the master."}};
+}
+
+std::shared_ptr<const View> Call::counted_view() const {
+    auto found = view();
+    if (found->report->enabled || found->report->sweeps > 0) return found;
+    throw Refused{503,
+                  {"E8207", "the performance manager is off, so there are no counters.",
+                   "Run `weft counters on`, or start weftd with --perfmgr."}};
+}
+
+std::string in_quotes(std::string_view text) {
+    return '"' + absl::StrReplaceAll({text.data(), text.size()}, {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"';
+}
+
+std::array<std::pair<const char*, std::uint64_t>, 7> request_fates(const Sources& sources) {
+    const sa::Statistics counts = sources.administrator.statistics();
+    return {{{"answered", counts.answered},
+             {"refused", counts.refused},
+             {"repeated", counts.repeated},
+             {"malformed", counts.malformed},
+             {"wrong_key", counts.wrong_key},
+             {"unknown_source", counts.unknown_source},
+             {"overflowed", counts.overflowed}}};
+}
+
+}  // namespace weft::api

@@ -1,0 +1,123 @@
+// The fabric in other programs' formats.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <set>
+
+#include "api/answers/call.hpp"
+#include "base/text.hpp"
+#include "fabric/fabric_file.hpp"
+#include "routing/switch_graph.hpp"
+
+namespace weft::api {
+namespace {
+
+bool suits_slurm(char letter) { return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.'; }
+
+// Hosts describe an adapter as "HOSTNAME DEVICE". One that nobody has described has its maker's text.
+std::optional<std::string> host_name(const Node& node) {
+    const std::vector<std::string_view> parts = words(node.description);
+    if (parts.empty() || !std::ranges::all_of(parts[0], suits_slurm) || !absl::ascii_isalnum(parts[0][0]) ||
+        node.description.find("Mellanox Technologies") != std::string::npos)
+        return std::nullopt;
+    return std::string(parts[0]);
+}
+
+using SwitchNames = Indexed<SwitchId, std::string>;
+
+SwitchNames slurm_switch_names(const SwitchGraph& graph) {
+    SwitchNames names(graph.switch_slots());
+    absl::flat_hash_map<std::string, unsigned> uses{{"fabric", 1}};
+    for (const SwitchId id : graph.switches()) {
+        names[id] = graph.topology().name(id).substr(0, 40);
+        std::ranges::replace_if(names[id], std::not_fn(suits_slurm), '_');
+        ++uses[names[id]];
+    }
+    for (const SwitchId id : graph.switches())
+        if (uses[names[id]] > 1) names[id] += fmt::format("_{:016x}", graph.topology().node_of(id).guid.value());
+    return names;
+}
+
+// Returns the switches that have hosts.
+std::vector<SwitchId> write_leaves(const SwitchGraph& graph, const SwitchNames& names, std::string& text) {
+    std::vector<SwitchId> leaves;
+    for (const SwitchId id : graph.switches()) {
+        std::set<std::string, decltype(&natural_less)> hosts(natural_less);
+        for (const Destination& each : graph.destinations(id)) {
+            const Node& node = graph.topology().node_of(each.id);
+            if (!each.is_host || node.type != NodeType::adapter) continue;
+            if (const auto name = host_name(node))
+                hosts.insert(*name);
+            else
+                text += fmt::format("# {} is left out: its description holds no host name.\n", node.guid);
+        }
+        if (hosts.empty()) continue;
+        text += fmt::format("SwitchName={} Nodes={}\n", names[id], fmt::join(hosts, ","));
+        leaves.push_back(id);
+    }
+    return leaves;
+}
+
+// Slurm's tree has hosts only at its leaves, and lets a job span only what one switch has below it.
+std::string slurm_topology(const Topology& topology) {
+    const SwitchGraph graph(topology);
+    const SwitchNames names = slurm_switch_names(graph);
+    std::string text = "# For TopologyPlugin=topology/tree.\n";
+    const std::vector<SwitchId> leaves = write_leaves(graph, names, text);
+    const SwitchGraph::Distances heights = graph.distances(leaves);
+    std::vector<SwitchId> rising(graph.switches().begin(), graph.switches().end());
+    std::erase_if(rising, [&](SwitchId id) { return heights[id] == SwitchGraph::unreachable; });
+    std::ranges::stable_sort(rising, {}, [&](SwitchId id) { return heights[id]; });
+
+    std::set<SwitchId> tops;
+    for (const SwitchId id : rising) {
+        std::set<std::string> children;
+        for (const ChannelId channel : graph.channels(id))
+            if (const SwitchId child = graph[channel].to; heights[child] < heights[id]) {
+                children.insert(names[child]);
+                tops.erase(child);
+            }
+        if (!children.empty()) text += fmt::format("SwitchName={} Switches={}\n", names[id], fmt::join(children, ","));
+        tops.insert(id);
+    }
+
+    // A switch has a leaf below it if they are no further apart than it is high.
+    const auto spans_all = [&](SwitchId top) {
+        const SwitchGraph::Distances distances = graph.distances(top);
+        return std::ranges::all_of(leaves, [&](SwitchId leaf) { return distances[leaf] == heights[top]; });
+    };
+    if (tops.empty() || std::ranges::any_of(tops, spans_all)) return text;
+    std::set<std::string> top_names;
+    for (const SwitchId id : tops) top_names.insert(names[id]);
+    return text + fmt::format("SwitchName=fabric Switches={}\n", fmt::join(top_names, ","));
+}
+
+void write_graph(const View& view, Output& output) {
+    const Topology& topology = view.topology;
+    const std::vector<NodeId> nodes = view.by_name(view.nodes());
+    output.add("graph fabric {\n");
+    for (const NodeId node : nodes)
+        output.add(fmt::format("  \"{}\" [label={}, shape={}{}];\n", topology[node].guid,
+                               in_quotes(absl::StrReplaceAll(view.name(node), {{"&", "&amp;"}})),
+                               topology[node].is_switch() ? "box" : "ellipse",
+                               view.is_present(node) ? "" : ", style=dashed"));
+    for (const Cable& cable : view.cables(nodes))
+        output.add(fmt::format(
+            "  \"{}\" -- \"{}\" [taillabel={}, headlabel={}, tooltip=\"{}\"{}];\n", topology[cable.from.node].guid,
+            topology[cable.to.node].guid, cable.from.port, cable.to.port, cable.link.rate,
+            cable.state == LinkState::up ? "" : fmt::format(", color=red, label={}", name_of(cable.state))));
+    output.add("}\n");
+}
+
+}  // namespace
+
+Response get_export(const Call& call) {
+    const auto format = call.choice("format", {"ibnetdiscover", "slurm", "graphviz"});
+    return {.content_type = plain_text, .stream = [format, view = call.view()](const Response::Writer& write) {
+                if (format == 0) write(write_fabric(view->topology));
+                if (format == 1) write(slurm_topology(view->topology));
+                if (Output output(write); format == 2) write_graph(*view, output);
+            }};
+}
+
+}  // namespace weft::api

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "perf/report.hpp"
+#include "sm/status.hpp"
+
+namespace weft::api {
+
+// Where several apply, the first that does.
+enum class LinkState : std::uint8_t { unused, down, drained, quarantined, inactive, failing, degraded, up };
+inline constexpr std::array<std::string_view, 8> link_state_names{"unused",   "down",    "drained",  "quarantined",
+                                                                  "inactive", "failing", "degraded", "up"};
+constexpr std::string_view name_of(LinkState state) { return link_state_names[static_cast<std::size_t>(state)]; }
+
+struct Cable {
+    PortRef from, to;
+    LinkTraits link;
+    LinkState state = LinkState::unused;
+};
+
+struct Tally {
+    std::size_t switches = 0, hosts = 0;
+    std::array<std::size_t, link_state_names.size()> cables{};  // by LinkState
+};
+
+// The fabric as an operator sees it: one snapshot, with the counters and with the cables that are missing.
+class View {
+public:
+    // The status must have a snapshot.
+    View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report);
+
+    // As look_up(), and by LID too. A host's LID or port GUID names that port.
+    [[nodiscard]] Result<PortRef> find(std::string_view text) const;
+    [[nodiscard]] std::string name(NodeId node) const;  // printable
+    [[nodiscard]] bool is_present(NodeId node) const;
+    [[nodiscard]] Lid lid_of(NodeId node) const;
+    [[nodiscard]] std::vector<NodeId> nodes() const;
+    [[nodiscard]] std::vector<NodeId> by_name(std::vector<NodeId> nodes) const;
+
+    // Where the port's cable leads, or last led.
+    [[nodiscard]] PortRef far_end(PortRef port) const;
+    [[nodiscard]] Cable cable_at(PortRef port) const;
+    // Each cable of these nodes once, from a switch if it has one.
+    [[nodiscard]] std::vector<Cable> cables(const std::vector<NodeId>& nodes) const;
+    [[nodiscard]] Tally tally() const;
+
+    // Null unless the port has been read.
+    [[nodiscard]] const perf::PortCounters* counters(PortRef port) const;
+    // What leaves by the port, as a share of the link's data rate.
+    [[nodiscard]] std::optional<double> load(PortRef port) const;
+    [[nodiscard]] std::optional<double> load(const Cable& cable) const {
+        return std::max(load(cable.from), load(cable.to));
+    }
+    // Those in the last hour, at both ends, that the cable itself is to blame for.
+    [[nodiscard]] std::optional<std::uint64_t> recent_errors(const Cable& cable) const;
+
+    const ManagerStatus status;
+    const std::shared_ptr<const perf::Report> report;
+    const Snapshot& snapshot;
+    const Topology& topology;
+
+private:
+    [[nodiscard]] LinkState state_of(PortRef near, PortRef far) const;
+
+    absl::flat_hash_map<PortRef, const LostCable*> lost_;  // by either end
+};
+
+std::uint64_t error_total(const perf::PortCounters& counters);
+
+}  // namespace weft::api

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/un.h>
+
+#include <filesystem>
+#include <string>
+
+#include "base/file_descriptor.hpp"
+
+namespace weft::api {
+
+inline constexpr std::string_view default_socket_file = "weft.sock";
+
+// What to call a Unix socket. An address holds only 107 bytes, so a longer path goes by way of its open folder.
+class SocketName {
+public:
+    explicit SocketName(const std::filesystem::path& path) : text_(path) {
+        if (fits()) return;
+        folder_ = FileDescriptor(::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        text_ = "/proc/self/fd/" + std::to_string(folder_.get()) + "/" + path.filename().string();
+    }
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+    [[nodiscard]] bool fits() const { return text_.size() < sizeof(sockaddr_un::sun_path); }
+
+private:
+    std::string text_;
+    FileDescriptor folder_;
+};
+
+}  // namespace weft::api

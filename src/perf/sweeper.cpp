@@ -133,12 +133,15 @@ Task<> Sweeper::read_ports(Visit& visit) {
         const Agent& agent = agents_[visit.home];
         PortReader reader(ledger_, {visit.node, turn.port}, *agent.sources,
                           agent.redirection ? destination->address.lid : Lid{}, options_.clear_counters);
+        const EndPortId holder = snapshot_->topology->owner_of(destination->address.lid);
         Question question;
         Answer answer;
         while (answer.is_good() && reader.question()) {
             question = *reader.question();
             statistics_.clears += question.clears != 0 ? 1 : 0;
             answer = co_await queries_.ask(*destination, question);
+            // A query can wait out a whole repair, and the LID may then be another port's.
+            if (snapshot_->topology->owner_of(destination->address.lid) != holder) co_return;
             if (answer.is_good()) reader.take(answer.payload, loop_.now());
         }
         if (!reader.entry) {

@@ -34,7 +34,6 @@ void bring_up(benchmark::State& state, const sim::Settings& settings) {
         if (!await([&] { return manager.status().subnet_is_up; })) return state.SkipWithError("it did not come up");
         state.counters["up_s"] = seconds(manager.status().last_pass);
         state.counters["smps"] = static_cast<double>(fabric.statistics().smps);
-        state.counters["dropped"] = static_cast<double>(fabric.statistics().overflows);
 
         loop.run_for(5s);
         const ManagerStatus before = manager.status();
@@ -42,6 +41,7 @@ void bring_up(benchmark::State& state, const sim::Settings& settings) {
         fabric.cut(topology.port_of({far_leaf, PortNum{12}}));
         if (!await([&] { return manager.status().passes > before.passes; })) return state.SkipWithError("no repair");
         state.counters["cable_ms"] = 1000 * seconds(manager.status().last_pass);
+        state.counters["dropped"] = static_cast<double>(fabric.statistics().overflows);
         state.counters["warnings"] = warnings;
     }
 }

@@ -410,7 +410,7 @@ Task<> Observer::confirm_port(PortRef port) {
         same = reply ? reply->state == state : reply.failure.kind == Failure::Kind::refusal;
     } else if (port < peer || !unconfirmed_.contains(peer.node)) {
         // A cable that was moved would be in Init again, so only its far end can tell.
-        const auto reply = co_await context_.smps.get<wire::NodeInfo>(beyond(port), 0, Effort::hasty);
+        const auto reply = co_await context_.smps.get<wire::NodeInfo>(beyond(port));
         same = reply && prober_.is_answer_of(*reply, peer);
     }
     if (same) co_return;

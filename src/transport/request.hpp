@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/intrusive_queue.hpp"
+#include "base/time.hpp"
 #include "fabric/topology.hpp"
 #include "wire/smp.hpp"
 
@@ -85,6 +86,7 @@ private:
     Scheduler& scheduler_;
     Question question_;
     std::coroutine_handle<> waiter_;
+    Instant first_sent_;
     std::optional<std::uint8_t> slot_;
     std::uint8_t tries_ = 0;
     bool admitted_ = false;  // it holds a place in its device's window

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "wire/tables.hpp"
+
 namespace weft {
 namespace {
 
@@ -11,12 +13,19 @@ constexpr Duration tick_interval = 10ms;
 constexpr Duration overdue_after = 20ms;
 // The kernel normally reports a timeout itself, but not every kind of loss.
 constexpr Duration kernel_grace = 20ms;
+// If many are late at once, it is this host that has stalled.
+constexpr unsigned copies_per_tick = 8;
 constexpr std::size_t payload_offset = 64;
 
 bool answers(const wire::MadHeader& reply, const SmpRequest::Question& question) {
     // Bit 31 is a flag in some modifiers, which a device need not echo.
     return reply.method == wire::Method::get_response && reply.attribute == question.attribute &&
            (reply.modifier ^ question.modifier) << 1 == 0;
+}
+
+bool may_arrive_twice(const SmpRequest::Question& question) {
+    return question.method == wire::Method::get || question.attribute == wire::LinearBlock::id ||
+           question.attribute == wire::MulticastBlock::id;
 }
 
 }  // namespace
@@ -98,7 +107,7 @@ void Scheduler::withdraw(SmpRequest& request) {
 }
 
 void Scheduler::send_what_fits() {
-    if (on_time_ == 0) window_.emptied();
+    if (on_time_ == 0) window_.narrow_to(0);
     while (on_time_ < window_.size() && !free_slots_.empty()) {
         SmpRequest* next = urgent_.pop();
         // Polls of silent nodes must leave slots for a repair.
@@ -123,19 +132,42 @@ void Scheduler::send(SmpRequest& request) {
     free_slots_.pop_back();
     const auto timeout = settings_.timeout + (settings_.timeout * request.tries_++ / 4);
     const Instant now = loop_.now();
-    // Every try has a transaction of its own: the kernel refuses one that it still waits for.
-    const std::uint32_t transaction = ++sequence_ << 8 | *request.slot_;
-    slots_[*request.slot_] = {&request, transaction, now, now + timeout + kernel_grace};
+    if (request.tries_ == 1) request.first_sent_ = now;
+    Slot& slot = slots_[*request.slot_];
+    slot = {.request = &request,
+            .sent = now,
+            .deadline = now + timeout + kernel_grace,
+            .key = addressing_.key_for(question.target)};
     ++on_time_;
+    slot.transaction = transmit(slot, *route, {.timeout = timeout});
+}
 
-    wire::Smp smp = wire::directed_request(*route, question.method, question.attribute, question.modifier);
+// Every packet has a transaction of its own: the kernel refuses one that it still waits for.
+std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& route, Patience patience) {
+    const SmpRequest& request = *slot.request;
+    const SmpRequest::Question& question = request.question_;
+    const std::uint32_t transaction = ++sequence_ << 8 | *request.slot_;
+    wire::Smp smp = wire::directed_request(route, question.method, question.attribute, question.modifier);
     smp.header.transaction = transaction;
-    smp.m_key = slots_[*request.slot_].key = addressing_.key_for(question.target);
+    smp.m_key = slot.key;
     smp.payload = request.payload_;
     ++counters_.sent;
     counters_.sets += question.method == wire::Method::set;
     // A refusal is treated as a loss, so the deadline spaces the tries.
-    transport_.send(directed_address, wire::to_mad(smp), {.timeout = timeout});
+    transport_.send(directed_address, wire::to_mad(smp), patience);
+    return transaction;
+}
+
+// One lost packet should not cost a repair a whole timeout. So a first try that is far later than any other is sent
+// once more, and either answer will do.
+bool Scheduler::send_copy(Slot& slot, Instant now) {
+    const SmpRequest::Question& question = slot.request->question_;
+    if (slot.copy || slot.request->tries_ > 1 || settings_.retries == 0 || now - slot.sent < 2 * slowest_answer_ ||
+        question.effort == Effort::background || !may_arrive_twice(question))
+        return false;
+    const auto route = addressing_.route_to(question.target);
+    if (route) slot.copy = transmit(slot, *route, {.timeout = settings_.timeout});
+    return route.has_value();
 }
 
 void Scheduler::free_slot(SmpRequest& request) {
@@ -151,9 +183,11 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
     if (mad.size() < wire::mad_header_size) return;
     const auto header = wire::decode<wire::MadHeader>(mad);
     const auto transaction = static_cast<std::uint32_t>(header.transaction);
-    const std::size_t slot = transaction & 0xFF;
-    if (slot >= slots_.size() || slots_[slot].request == nullptr || slots_[slot].transaction != transaction) return;
-    SmpRequest& request = *slots_[slot].request;
+    if ((transaction & 0xFF) >= slots_.size()) return;
+    const Slot& slot = slots_[transaction & 0xFF];
+    const bool is_copy = slot.copy == transaction && !timed_out;
+    if (slot.request == nullptr || (slot.transaction != transaction && !is_copy)) return;
+    SmpRequest& request = *slot.request;
 
     if (timed_out) {
         try_again(request, Failure::Kind::silence);
@@ -165,9 +199,11 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
         finish(request, {Failure::Kind::refusal, header.status});
     } else {
         const wire::Bytes reply = mad.subspan(payload_offset, request.payload_.size());
-        addressing_.answered(request.question_, slots_[slot].key, request.payload_, reply);
+        addressing_.answered(request.question_, slot.key, request.payload_, reply);
         std::ranges::copy(reply, request.payload_.begin());
-        window_.answered(loop_.now(), request.tries_ > 1);
+        const Instant now = loop_.now();
+        if (!is_copy) slowest_answer_ = std::max(now - slot.sent, slowest_answer_ - (slowest_answer_ / 256));
+        window_.answered(now, request.first_sent_, request.tries_ > 1 || is_copy);
         finish(request, {});
     }
     send_what_fits();
@@ -195,12 +231,14 @@ void Scheduler::tick() {
     while (SmpRequest* request = unroutable_.pop()) finish(*request, {Failure::Kind::no_route});
 
     const Instant now = loop_.now();
+    unsigned copies = 0;
     for (Slot& slot : slots_) {
         if (slot.request == nullptr) continue;
         if (now >= slot.deadline) {
             try_again(*slot.request, Failure::Kind::silence);
-        } else if (now - slot.sent >= overdue_after && !std::exchange(slot.overdue, true)) {
-            --on_time_;
+        } else if (now - slot.sent >= overdue_after) {
+            if (!std::exchange(slot.overdue, true)) window_.narrow_to(--on_time_);
+            if (copies < copies_per_tick) copies += send_copy(slot, now);
         }
     }
     send_what_fits();

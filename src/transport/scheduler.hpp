@@ -84,6 +84,7 @@ private:
         Instant deadline;
         bool overdue = false;
         std::uint64_t key = 0;
+        std::optional<std::uint32_t> copy;  // the transaction of a second packet for the same try
     };
 
     struct Device {
@@ -96,6 +97,8 @@ private:
     void withdraw(SmpRequest& request);
     void send_what_fits();
     void send(SmpRequest& request);
+    std::uint32_t transmit(const Slot& slot, const wire::DirectedRoute& route, Patience patience);
+    bool send_copy(Slot& slot, Instant now);
     void free_slot(SmpRequest& request);
     void try_again(SmpRequest& request, Failure::Kind why);
     void finish(SmpRequest& request, Failure failure);
@@ -117,6 +120,7 @@ private:
     std::uint32_t sequence_;
     unsigned on_time_ = 0;  // in flight and not overdue
     Window window_;
+    Duration slowest_answer_{};  // of late
     Timer ticker_;
 };
 

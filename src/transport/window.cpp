@@ -7,6 +7,7 @@ namespace {
 
 constexpr unsigned smallest_size = 4;
 constexpr unsigned first_size = 32;
+constexpr unsigned harmless_burst = 8;
 // A round with fewer answers for each place in the window has not tried it out.
 constexpr unsigned answers_per_place = 4;
 
@@ -20,9 +21,12 @@ void Window::configure(unsigned limit, Duration timeout) {
 
 unsigned Window::size() const { return std::min(size_, opening_); }
 
-void Window::answered(Instant now, bool after_loss) {
+void Window::narrow_to(unsigned in_use) { opening_ = std::max(in_use, harmless_burst); }
+
+void Window::answered(Instant now, Instant first_sent, bool after_loss) {
     opening_ = std::min(opening_ + 1, size_);
-    if (now < round_began_) return;
+    // That is news of a larger window.
+    if (first_sent < shrunk_) return;
     if (now - round_began_ >= round_) {
         end_round();
         begin_round(now);
@@ -58,8 +62,8 @@ bool Window::loses_too_much() const {
 void Window::shrink(Instant now) {
     known_to_lose_ = size_;
     size_ = std::max(size_ / 2, smallest_size);
-    // The losses that show in the next round are still those of the larger window.
-    begin_round(now + round_);
+    shrunk_ = now;
+    begin_round(now);
 }
 
 }  // namespace weft

@@ -11,19 +11,19 @@ namespace weft {
 // What is lost even with the smallest window is a bad cable's doing, and that much is not held against a larger one.
 class Window {
 public:
-    // A loss shows only after `timeout`, which therefore sets the pace of every change.
+    // A loss may show only after `timeout`, which therefore sets the pace of growth.
     void configure(unsigned limit, Duration timeout);
 
     [[nodiscard]] unsigned size() const;
 
-    // Only an answer to a later try shows a loss. A request that gets none shows a silent node.
-    void answered(Instant now, bool after_loss);
-    // Nothing is in flight, so no answers will space out the next requests. It opens again step by step.
-    void emptied() { opening_ = first_burst; }
+    // `first_sent` is when the request's first packet left. Only an answer to a later one shows a loss: a request that
+    // gets none shows a silent node.
+    void answered(Instant now, Instant first_sent, bool after_loss);
+    // Answers space out the requests that follow them. Places that come free in any other way would be filled in a
+    // burst, so the window closes to those still in use and opens again step by step.
+    void narrow_to(unsigned in_use);
 
 private:
-    static constexpr unsigned first_burst = 16;
-
     void begin_round(Instant when);
     void end_round();
     void shrink(Instant now);
@@ -31,10 +31,10 @@ private:
 
     unsigned limit_ = 0;
     unsigned size_ = 0;
-    unsigned opening_ = first_burst;
+    unsigned opening_ = 0;
     unsigned known_to_lose_ = 0;  // the size at the last shrinking
     Duration round_{};
-    Instant round_began_;
+    Instant round_began_, shrunk_;
     std::uint64_t answers_ = 0, losses_ = 0;  // in this round
     double usual_loss_ = 0;
 };

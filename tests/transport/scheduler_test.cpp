@@ -66,7 +66,7 @@ TEST_F(Scheduling, KeepsToBothWindows) {
 }
 
 TEST_F(Scheduling, RetriesWithGrowingTimeoutsAndNewTransactionsByItsOwnDeadline) {
-    ask(1);
+    ask(1, 1, Effort::background);
     loop.run_for(5s);
     ASSERT_EQ(sent.size(), 4U);
     EXPECT_NE(sent[0].header.transaction, sent[1].header.transaction);
@@ -79,6 +79,34 @@ TEST_F(Scheduling, OverdueRequestsMakeRoomLongBeforeTheyTimeOut) {
     for (unsigned node = 1; node <= 9; ++node) ask(node);
     loop.run_for(40ms);
     EXPECT_EQ(node_of(sent.back()), 9U);
+}
+
+TEST_F(Scheduling, ALateReadIsSentOnceMoreAndEitherAnswerWillDo) {
+    ask(1);
+    ask(2);
+    loop.run_for(150ms);
+    ASSERT_EQ(sent.size(), 4U);
+    answer(sent[0]);
+    answer(*std::ranges::find(sent.begin() + 2, sent.end(), 2U, node_of));
+    EXPECT_EQ(outcomes, std::vector(2, Failure::Kind::none));
+    EXPECT_EQ(detours, 0U);
+}
+
+TEST_F(Scheduling, NoCopyIsSentWhereDevicesAreThatSlow) {
+    ask(1);
+    loop.run_for(60ms);
+    answer(sent[0]);
+    sent.clear();
+    ask(1);
+    loop.run_for(100ms);
+    EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(Scheduling, AChangeOfStateIsNeverSentTwiceAtOnce) {
+    auto request = scheduler.set(Target{NodeId{1}}, wire::SwitchInfo{});
+    request.await_suspend(std::noop_coroutine());
+    loop.run_for(150ms);
+    EXPECT_EQ(sent.size(), 1U);
 }
 
 TEST_F(Scheduling, RepairGoesBeforePolling) {

@@ -11,7 +11,8 @@ protected:
 
     // Ten thousand answers a second. `loses` says of each whether a try was lost before it.
     void run(Duration time, const std::function<bool(unsigned)>& loses) {
-        for (const Instant end = now + time; now < end; now += 100us) window.answered(now, loses(++answers));
+        for (const Instant end = now + time; now < end; now += 100us)
+            window.answered(now, now - 30ms, loses(++answers));
     }
     void run_without_loss(Duration time) {
         run(time, [](unsigned) { return false; });
@@ -48,10 +49,10 @@ TEST_F(Windows, RecoverFromLossThatASmallWindowDoesNotCure) {
 
 TEST_F(Windows, OpenStepByStepAfterAPause) {
     run_without_loss(2s);
-    window.emptied();
-    EXPECT_EQ(window.size(), 16U);
+    window.narrow_to(0);
+    EXPECT_EQ(window.size(), 8U);
     run_without_loss(1ms);
-    EXPECT_EQ(window.size(), 26U);
+    EXPECT_EQ(window.size(), 18U);
 }
 
 }  // namespace

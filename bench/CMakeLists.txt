@@ -11,3 +11,5 @@ foreach(source ${sources})
     # Google Benchmark names its variables by __COUNTER__.
     target_compile_options(bench_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 endforeach()
+
+add_subdirectory(side_by_side)

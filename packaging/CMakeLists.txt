@@ -34,6 +34,8 @@ if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
 endif()
 install(FILES logrotate DESTINATION ${CMAKE_INSTALL_SYSCONFDIR}/logrotate.d RENAME weft)
 
+install(DIRECTORY prometheus grafana DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
+
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
 install(FILES ../README.md ../LICENSE DESTINATION ${documents})
 install(DIRECTORY ../docs ../examples DESTINATION ${documents})

@@ -22,6 +22,7 @@ target_precompile_headers(weft_test_cluster REUSE_FROM weft_test_main)
 
 add_custom_target(threaded_tests)
 if(WEFT_SANITIZERS STREQUAL "thread")
+    add_compile_definitions(WEFT_UNDER_TSAN)
     foreach(room routing verify planner)
         target_include_directories(weft_${room} BEFORE PRIVATE tsan)
     endforeach()

@@ -187,8 +187,14 @@ TEST_F(Ring, FindsALaneThatACableLacks) {
 
 // The two ways of judging must agree, whatever happens to the cables, the LIDs and the tables.
 TEST(IncrementalVerifier, AgreesWithTheThoroughCheck) {
+#ifdef WEFT_UNDER_TSAN
+    // There each check starts threads, which is slow, and a race shows as well in few checks as in many.
+    constexpr unsigned seeds = 4;
+#else
+    constexpr unsigned seeds = 30;
+#endif
     std::size_t shortcuts = 0, loops = 0;
-    for (unsigned seed = 1; seed <= 30; ++seed) {
+    for (unsigned seed = 1; seed <= seeds; ++seed) {
         Topology topology = generated(fmt::format("random 7 4 1 --seed {}", seed), seed % 2);
         Routes good = along_a_tree(topology);
         IncrementalVerifier verifier;
@@ -235,8 +241,8 @@ TEST(IncrementalVerifier, AgreesWithTheThoroughCheck) {
             shortcuts += before > 0;
         }
     }
-    EXPECT_GT(shortcuts, 1000);
-    EXPECT_GT(loops, 20);
+    EXPECT_GT(shortcuts, seeds * 100 / 3);
+    EXPECT_GT(loops, seeds * 2 / 3);
 }
 
 TEST(Traffic, IsWhatArithmeticGivesForOneTrunk) {

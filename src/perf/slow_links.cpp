@@ -37,24 +37,36 @@ PortRef named_end(const Topology& topology, PortRef a, PortRef b) {
 
 }  // namespace
 
-std::optional<SlowLink> slow_link_at(const Snapshot& snapshot, PortRef either_end) {
+LinkRate best_rate_in_use(const Topology& topology) {
+    LinkRate best{Width::x4, Speed::sdr};
+    for (const NodeId node : topology.nodes())
+        for (const Port& port : topology[node].ports)
+            if (port.peer)
+                best = {std::max(best.width, port.link.rate.width), std::max(best.speed, port.link.rate.speed)};
+    return best;
+}
+
+std::optional<SlowLink> slow_link_at(const Snapshot& snapshot, PortRef either_end, LinkRate best_in_use) {
     const Topology& topology = *snapshot.topology;
     const PortRef peer = topology[either_end].peer;
     if (!peer) return std::nullopt;
-    const wire::Capabilities shared{capabilities_at(snapshot, either_end).bits & capabilities_at(snapshot, peer).bits};
-    const auto capable = at_best(snapshot[either_end].info, snapshot[peer].info).active_rate(shared);
     const LinkRate active = topology[either_end].link.rate;
-    if (!capable || capable->megabits() <= active.megabits()) return std::nullopt;
-    return SlowLink{named_end(topology, either_end, peer), active, *capable};
+    if (active == best_in_use) return std::nullopt;
+    const wire::Capabilities shared{capabilities_at(snapshot, either_end).bits & capabilities_at(snapshot, peer).bits};
+    const LinkRate ports = at_best(snapshot[either_end].info, snapshot[peer].info).active_rate(shared).value_or(active);
+    const LinkRate capable{std::min(ports.width, best_in_use.width), std::min(ports.speed, best_in_use.speed)};
+    if (capable.megabits() <= active.megabits()) return std::nullopt;
+    return SlowLink{named_end(topology, either_end, peer), active, capable};
 }
 
 std::vector<SlowLink> slow_links(const Snapshot& snapshot) {
     const Topology& topology = *snapshot.topology;
+    const LinkRate best = best_rate_in_use(topology);
     std::vector<SlowLink> links;
     for (const NodeId node : topology.nodes())
         for (const PortNum port : topology[node].external_ports())
             if (const PortRef end{node, port}; end < topology[end].peer)
-                if (const auto slow = slow_link_at(snapshot, end)) links.push_back(*slow);
+                if (const auto slow = slow_link_at(snapshot, end, best)) links.push_back(*slow);
     return links;
 }
 

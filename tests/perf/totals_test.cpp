@@ -284,6 +284,7 @@ TEST(SlowLinks, AreThoseBelowWhatBothEndsHaveEnabled) {
     recable(1, full, narrow);
     recable(2, full, slow);
     recable(3, slow, slow);
+    recable(4, full, full);
     site.loop.run_for(10ms);
     site.watch();
     std::vector<std::string> found;
@@ -292,6 +293,14 @@ TEST(SlowLinks, AreThoseBelowWhatBothEndsHaveEnabled) {
     EXPECT_THAT(found, testing::UnorderedElementsAre(site.topology().name(site.edge(1)) + " 2xHDR 4xHDR",
                                                      site.topology().name(site.edge(2)) + " 4xFDR 4xHDR"));
     EXPECT_EQ(site.logged("W7007"), 2U);
+}
+
+TEST(SlowLinks, NeedNoRateThatNoLinkReaches) {
+    Watched site;
+    for (const NodeId node : site.topology().nodes())
+        for (sim::DevicePort& port : site.fabric.edit(node).ports) port.support({Width::x12, Speed::xdr});
+    site.watch();
+    EXPECT_THAT(perf::slow_links(site.snapshot()), testing::IsEmpty());
 }
 
 }  // namespace

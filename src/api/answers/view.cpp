@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "fabric/lookup.hpp"
-#include "perf/slow_links.hpp"
 
 namespace weft::api {
 namespace {
@@ -97,7 +96,7 @@ LinkState View::state_of(PortRef near, PortRef far) const {
     if (at_either([this](PortRef end) { return snapshot[end].info.state != wire::PortState::active; }))
         return LinkState::inactive;
     if (at_either(is_failing)) return LinkState::failing;
-    return perf::slow_link_at(snapshot, near) ? LinkState::degraded : LinkState::up;
+    return perf::slow_link_at(snapshot, near, best_rate_) ? LinkState::degraded : LinkState::up;
 }
 
 std::vector<Cable> View::cables(const std::vector<NodeId>& nodes) const {

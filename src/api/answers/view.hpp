@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "perf/report.hpp"
+#include "perf/slow_links.hpp"
 #include "sm/status.hpp"
 
 namespace weft::api {
@@ -67,6 +68,7 @@ private:
     [[nodiscard]] LinkState state_of(PortRef near, PortRef far) const;
 
     absl::flat_hash_map<PortRef, const LostCable*> lost_;  // by either end
+    LinkRate best_rate_ = perf::best_rate_in_use(topology);
 };
 
 std::uint64_t error_total(const perf::PortCounters& counters);

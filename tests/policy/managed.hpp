@@ -63,6 +63,7 @@ public:
 
     const Snapshot& snapshot() { return *station().status().snapshot; }
     Station& station() { return stations.front(); }
+    [[nodiscard]] const Reloader& reloader() const { return reloader_; }
     std::size_t logged(std::string_view text) { return station().log.count(text); }
 
 private:

@@ -69,8 +69,16 @@ std::string slurm_topology(const Topology& topology) {
     std::erase_if(rising, [&](SwitchId id) { return heights[id] == SwitchGraph::unreachable; });
     std::ranges::stable_sort(rising, {}, [&](SwitchId id) { return heights[id]; });
 
+    // A switch has a leaf below it if they are no further apart than it is high.
+    const auto spans_all = [&](SwitchId top) {
+        const SwitchGraph::Distances distances = graph.distances(top);
+        return std::ranges::all_of(leaves, [&](SwitchId leaf) { return distances[leaf] == heights[top]; });
+    };
     std::set<SwitchId> tops;
+    std::uint16_t height = 0;
     for (const SwitchId id : rising) {
+        // What lies beyond a whole tree is only leaves without hosts.
+        if (std::exchange(height, heights[id]) != heights[id] && std::ranges::any_of(tops, spans_all)) return text;
         std::set<std::string> children;
         for (const ChannelId channel : graph.channels(id))
             if (const SwitchId child = graph[channel].to; heights[child] < heights[id]) {
@@ -81,11 +89,6 @@ std::string slurm_topology(const Topology& topology) {
         tops.insert(id);
     }
 
-    // A switch has a leaf below it if they are no further apart than it is high.
-    const auto spans_all = [&](SwitchId top) {
-        const SwitchGraph::Distances distances = graph.distances(top);
-        return std::ranges::all_of(leaves, [&](SwitchId leaf) { return distances[leaf] == heights[top]; });
-    };
     if (tops.empty() || std::ranges::any_of(tops, spans_all)) return text;
     std::set<std::string> top_names;
     for (const SwitchId id : tops) top_names.insert(names[id]);

@@ -14,13 +14,20 @@ enum class Exit {
     fine = 0,
     found_trouble = 1,  // the command worked, and its answer is bad news
     bad_input = 2,
+    unreachable = 3,  // there is no daemon, or it may not or cannot answer that
+};
+
+// Thrown to end a command, once the reason has been printed.
+struct Stop {
+    Exit exit;
 };
 
 struct Parameter {
-    std::string names;     // "-o,--output"; without dashes, a positional argument, which must be given
+    std::string names;     // "-o,--output"; without dashes, a positional argument
     std::string argument;  // "FOLDER", or empty for a flag
     std::string help;
     bool repeats = false;
+    bool is_optional = false;  // for a positional argument
 };
 
 struct Invocation {
@@ -61,6 +68,8 @@ Command sim_serve_command();
 Command sim_run_command();
 Command check_command();
 Command demo_command();
+Command completion_command();
+std::vector<Command> live_commands();
 Command manual_command();
 
 // All of them, in the order of --help.

@@ -27,15 +27,15 @@ std::function<void(std::string_view, double)> progress_printer() {
     };
 }
 
-Result<Loaded, Diagnostics> load_flags(const Invocation& invocation) {
-    Arguments arguments;
+}  // namespace
+
+Result<Loaded, Diagnostics> load_routing_flags(const Invocation& invocation, Arguments earlier) {
+    Arguments arguments = std::move(earlier);
     for (const RoutingFlag& flag : routing_flags())
         if (invocation.has(flag.long_name))
             arguments.push_back(flag.long_name + (flag.argument.empty() ? "" : "=" + invocation.text(flag.long_name)));
     return load_routing_options(arguments, read_if_present);
 }
-
-}  // namespace
 
 void clear_progress() {
     if (has_terminal()) fmt::print(stderr, "\r\x1b[K");
@@ -77,7 +77,7 @@ std::vector<Parameter> with_routing_flags(std::vector<Parameter> own) {
 }
 
 Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation) {
-    const auto flags = load_flags(invocation);
+    const auto flags = load_routing_flags(invocation);
     if (!flags) return flags.error();
     report(flags->warnings);
     auto fabric = load_fabric(invocation.text("FABRIC"));

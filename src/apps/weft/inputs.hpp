@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "apps/weft/command.hpp"
-#include "config/config.hpp"
+#include "config/load.hpp"
 #include "fabric/fabric_file.hpp"
+#include "routing/forwarding_table.hpp"
 
 namespace weft::cli {
 
@@ -24,7 +25,13 @@ std::vector<Parameter> with_routing_flags(std::vector<Parameter> own);
 struct RoutingJob {
     Topology topology;  // every port has LIDs: the file's where they are usable
     RoutingOptions options;
+    ForwardingTables installed;  // on a running fabric
 };
+
+// The invocation's routing flags, which win over the `earlier` ones.
+Result<Loaded, Diagnostics> load_routing_flags(const Invocation& invocation, Arguments earlier = {});
+// From the running weftd, and the routing flags.
+Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation);
 
 // From FABRIC and the routing flags. It prints warnings, and sets the options to show progress.
 Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation);

@@ -8,22 +8,22 @@
 namespace weft::cli {
 
 std::vector<Command> commands() {
-    return {
-        route_command(),   verify_command(), plan_command(), generate_command(), sim_serve_command(),
-        sim_run_command(), check_command(),  demo_command(), manual_command(),
-    };
+    std::vector<Command> all = live_commands();
+    all.insert(all.end(), {route_command(), verify_command(), plan_command(), generate_command(), sim_serve_command(),
+                           sim_run_command(), check_command(), demo_command(), manual_command(), completion_command()});
+    return all;
 }
 
 namespace {
 
-// The simulator's commands are the only group.
 CLI::App& add_parser(CLI::App& app, const Command& command) {
     const auto parts = words(command.name);
     if (parts.size() == 1) return *app.add_subcommand(command.name, command.summary);
     const std::string group(parts[0]);
     const auto known = app.get_subcommands([&](CLI::App* other) { return other->get_name() == group; });
-    CLI::App* parent =
-        known.empty() ? app.add_subcommand(group, "Serve a simulated fabric, or run a program on one") : known[0];
+    const char* summary = group == "sim" ? "Serve a simulated fabric, or run a program on one"
+                                         : "Show port counters, or steer how they are read";
+    CLI::App* parent = known.empty() ? app.add_subcommand(group, summary) : known[0];
     return *parent->require_subcommand(1)->add_subcommand(std::string(parts[1]), command.summary);
 }
 
@@ -42,7 +42,7 @@ void describe(CLI::App& parser, const Command& command, Invocation& invocation) 
         };
         parser.add_option(parameter.names, keep, parameter.help)
             ->type_name(parameter.argument)
-            ->required(!parameter.names.starts_with('-'))
+            ->required(!parameter.names.starts_with('-') && !parameter.is_optional)
             ->multi_option_policy(parameter.repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
     }
 }
@@ -91,6 +91,8 @@ int main(int argc, char** argv) {
     };
     try {
         return static_cast<int>(weft::cli::run(argc, argv));
+    } catch (const weft::cli::Stop& stopped) {
+        return static_cast<int>(stopped.exit);
     } catch (const std::bad_alloc&) {
         return stop("out of memory");
     } catch (const std::system_error& error) {

@@ -2,6 +2,7 @@
 
 #include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
+#include "apps/weft/live/client.hpp"
 #include "base/text.hpp"
 #include "fabric/lookup.hpp"
 #include "planner/planner.hpp"
@@ -66,7 +67,12 @@ Exit run_plan(const Invocation& invocation) {
     if (!invocation.has("--without"))
         return refuse({{"E4406", "nothing is to be removed.",
                         "Name a switch or a cable: --without leaf07 or --without leaf07:12."}});
-    const auto job = load_routing_job(invocation);
+    const bool is_live = !invocation.has("FABRIC");
+    const auto is_given = [&](const Parameter& flag) { return invocation.has(flag.names); };
+    if (is_live ? invocation.has("--lmc") : std::ranges::any_of(with_daemon_flags({}), is_given))
+        return refuse({{"E8309", "--lmc is for a FABRIC file, and the flags that say where weftd is are not.",
+                        "Give a file, or leave it out to plan on the running fabric."}});
+    const auto job = is_live ? load_live_job(invocation) : load_routing_job(invocation);
     if (!job) return refuse(job.error());
     const Topology& whole = job->topology;
     Topology damaged = whole;
@@ -79,7 +85,7 @@ Exit run_plan(const Invocation& invocation) {
 
     Planner planner(job->options);
     const Stopwatch stopwatch;
-    const auto before = planner.plan(whole, {});
+    const auto before = planner.plan(whole, job->installed);
     const double first_seconds = stopwatch.seconds();
     const auto after = before ? planner.plan(damaged, before->routes->tables) : before;
     const double seconds = stopwatch.seconds();
@@ -103,13 +109,16 @@ Exit run_plan(const Invocation& invocation) {
 }  // namespace
 
 Command plan_command() {
-    return {
-        "plan", "Show what the loss of cables or switches would do",
-        with_routing_flags({fabric_parameter(),
-                            {"--without", "NODE[:PORT]",
-                             "A node, by description or GUID, or the cable on one of its ports; may be repeated", true},
-                            json_parameter()}),
-        run_plan};
+    Parameter fabric = fabric_parameter();
+    fabric.help += ". Without it, the running fabric and its present routes";
+    fabric.is_optional = true;
+    return {"plan", "Show what the loss of cables or switches would do",
+            with_routing_flags(with_daemon_flags(
+                {fabric,
+                 {"--without", "NODE[:PORT]",
+                  "A node, by description or GUID, or the cable on one of its ports; may be repeated", true},
+                 json_parameter()})),
+            run_plan};
 }
 
 }  // namespace weft::cli

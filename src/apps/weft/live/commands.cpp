@@ -1,0 +1,225 @@
+// The commands that ask a running weftd.
+#include <algorithm>
+
+#include "apps/weft/inputs.hpp"
+#include "apps/weft/live/client.hpp"
+#include "apps/weft/live/printers.hpp"
+#include "base/text.hpp"
+
+namespace weft::cli {
+namespace {
+
+Answer show(const Invocation& invocation, const Question& question, Printer* print) {
+    Answer answer = ask(invocation, question);
+    if (invocation.has("--json"))
+        fmt::print("{}\n", answer.json(2));
+    else
+        print(answer);
+    return answer;
+}
+
+Exit bad_news_if(bool is_bad) { return is_bad ? Exit::found_trouble : Exit::fine; }
+
+Exit tell(const Invocation& invocation, const Question& question, Printer* print) {
+    show(invocation, question, print);
+    return Exit::fine;
+}
+
+Exit act(const Invocation& invocation, Question question) {
+    question.is_action = true;
+    return tell(invocation, question, print_outcome);
+}
+
+Exit copy_text(const Invocation& invocation, const Question& question) {
+    ask_for_lines(invocation, question, [](std::string_view line) {
+        for (std::size_t tab = 0; (tab = line.find('\t')) != std::string_view::npos; line.remove_prefix(tab + 1))
+            fmt::print("{}\t", printable(line.substr(0, tab)));
+        fmt::print("{}\n", printable(line));
+    });
+    return Exit::fine;
+}
+
+Exit run_links(const Invocation& invocation) {
+    Question question{"/v1/links", {{"node", "NODE"}, {"state", "--state"}, {"limit", "--limit"}}};
+    if (invocation.has("--trouble")) question.fixed.emplace("state", "trouble");
+    return bad_news_if(show(invocation, question, print_links)["total"] && invocation.has("--trouble"));
+}
+
+Question ranking(const Invocation& invocation, const char* order, const char* limit) {
+    return {"/v1/counters", {{"node", "NODE"}}, {{"sort", order}, {"limit", invocation.text("--limit", limit)}}};
+}
+
+Exit run_errors(const Invocation& invocation) {
+    const std::vector<Answer> ports =
+        show(invocation, ranking(invocation, "errors", "50"), print_errors)["ports"].items();
+    return bad_news_if(!ports.empty() && !ports.front()["counters"]["over_threshold"].items().empty());
+}
+
+Exit run_events(const Invocation& invocation) {
+    Question question{"/v1/events", {{"severity", "--severity"}}, {{"limit", invocation.text("--limit", "20")}}};
+    if (!invocation.has("--follow"))
+        return tell(invocation, question, [](const Answer& answer) {
+            for (const Answer& event : answer["events"].items()) print_event(event);
+        });
+    question.path += "/stream";
+    ask_for_lines(invocation, question, [&](std::string_view line) {
+        constexpr std::string_view data = "data: ";
+        if (!line.starts_with(data)) return;
+        const Answer event = Answer::parse(line.substr(data.size()));
+        if (invocation.has("--json"))
+            fmt::print("{}\n", event.json());
+        else
+            print_event(event);
+    });
+    report({{"E8307", "weftd has stopped, so there are no more events.", "Follow the manager that has taken over."}});
+    return Exit::unreachable;
+}
+
+Parameter optional_word(const char* name, const char* help) { return {name, "TEXT", help, false, true}; }
+Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
+Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
+
+using Run = Exit (*)(const Invocation&);
+using In = const Invocation&;
+
+constexpr const char* naming = "A node goes by its description or a part of it, by a GUID, or by a LID.";
+
+Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
+    own.push_back(json_parameter());
+    return {name, summary, with_daemon_flags(std::move(own)), run, footer};
+}
+
+Command action(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
+    own.push_back({"--timeout", "SECONDS", "How long to wait until it is on the fabric; 60 by default"});
+    return query(name, summary, std::move(own), run, footer);
+}
+
+std::vector<Command> fabric_queries() {
+    return {
+        query(
+            "status", "Show the manager's state and the fabric's health", {},
+            [](In in) { return bad_news_if(!troubles_in(show(in, {"/v1/status"}, print_status)).empty()); },
+            "The exit status is 1 if the line Health names any trouble."),
+        query("nodes", "List nodes",
+              {optional_word("SEARCH", "A part of a name, a GUID or a LID"),
+               {"--type", "switch|host|router|aggregation", "Only those of this type"},
+               limit_flag()},
+              [](In in) {
+                  return tell(in, {"/v1/nodes", {{"search", "SEARCH"}, {"type", "--type"}, {"limit", "--limit"}}},
+                              print_nodes);
+              }),
+        query(
+            "node", "Show one node and its ports", {{"NODE", "TEXT", "Its name, GUID or LID"}},
+            [](In in) { return tell(in, {"/v1/node", {{"name", "NODE"}}}, print_node); }, naming),
+        query("links", "List cables",
+              {only_node(),
+               {"--trouble", "", "Only those that are not simply up; the exit status is 1 if there are any"},
+               {"--state", "up|down|inactive|drained|quarantined|failing|degraded", "Only those in this state"},
+               limit_flag()},
+              run_links, naming),
+        query(
+            "path", "Show the path between two ports, as the SA gives it to hosts",
+            {{"FROM", "TEXT", "A node, perhaps with :PORT"},
+             {"TO", "TEXT", "Another"},
+             {"--pkey", "PKEY", "In this partition"},
+             {"--service_id", "ID", "For this service"},
+             {"--qos_class", "N", "For this QoS class"},
+             {"--sl", "N", "At this service level"}},
+            [](In in) {
+                return tell(in,
+                            {"/v1/path",
+                             {{"from", "FROM"},
+                              {"to", "TO"},
+                              {"pkey", "--pkey"},
+                              {"service_id", "--service_id"},
+                              {"qos_class", "--qos_class"},
+                              {"sl", "--sl"}}},
+                            print_path);
+            },
+            naming),
+        query("partitions", "List partitions, or the members of one", {optional_word("PARTITION", "Its name or P_Key")},
+              [](In in) { return tell(in, {"/v1/partitions", {{"partition", "PARTITION"}}}, print_partitions); }),
+        query("groups", "List multicast groups, or the members of one",
+              {optional_word("GROUP", "Its MGID or MLID"), limit_flag()},
+              [](In in) { return tell(in, {"/v1/groups", {{"group", "GROUP"}, {"limit", "--limit"}}}, print_groups); }),
+        query("balance", "Show how evenly switches spread routes over their cables",
+              {optional_word("NODE", "Only this switch"), limit_flag()},
+              [](In in) {
+                  return tell(in, {"/v1/balance", {{"node", "NODE"}}, {{"limit", in.text("--limit", "20")}}},
+                              print_balance);
+              }),
+        query("events", "Show what the manager has logged",
+              {{"-f,--follow", "", "Go on with each new event; --json then prints one on each line"},
+               {"--severity", "info|warning|error", "The least to show"},
+               limit_flag()},
+              run_events),
+        {"export", "Print the fabric for another program",
+         with_daemon_flags({{"FORMAT", "ibnetdiscover|slurm|graphviz",
+                             "The output of ibnetdiscover, Slurm's topology.conf, or a graph for dot"}}),
+         [](In in) { return copy_text(in, {"/v1/export", {{"format", "FORMAT"}}}); }},
+        {"config", "Print the settings in force, without the keys", with_daemon_flags({}),
+         [](In in) { return copy_text(in, {"/v1/config"}); }},
+    };
+}
+
+std::vector<Command> counter_commands() {
+    return {
+        query("errors", "List the ports that have errors, the worst first", {only_node(), limit_flag()}, run_errors,
+              "The exit status is 1 if a port is above an error threshold."),
+        query("top", "List the busiest ports",
+              {only_node(), {"--wait", "", "By PortXmitWait, which shows congestion"}, limit_flag()},
+              [](In in) { return tell(in, ranking(in, in.has("--wait") ? "wait" : "load", "20"), print_top); }),
+        query("counters show", "List the ports' totals", {only_node(), limit_flag()},
+              [](In in) { return tell(in, {"/v1/counters", {{"node", "NODE"}, {"limit", "--limit"}}}, print_totals); }),
+        query("counters history", "Show a port's recent rates", {{"PORT", "TEXT", "A host, or SWITCH:PORT"}},
+              [](In in) { return tell(in, {"/v1/history", {{"port", "PORT"}}}, print_history); }),
+        action("counters on", "Read the counters at intervals", {{"--interval", "SECONDS", "How often"}},
+               [](In in) {
+                   return act(in, {"/v1/counters/settings", {{"interval", "--interval"}}, {{"enabled", "true"}}});
+               }),
+        action("counters off", "Stop reading them", {},
+               [](In in) { return act(in, {"/v1/counters/settings", {}, {{"enabled", "false"}}}); }),
+        action("counters sweep", "Read them now", {}, [](In in) { return act(in, {"/v1/counters/sweep"}); }),
+        action("counters clear", "Forget what has been read; the ports' own counters stay",
+               {{"WHAT", "totals|redirections|absent",
+                 "All totals, where agents have sent us, or the nodes that have left"}},
+               [](In in) { return act(in, {"/v1/counters/clear", {{"what", "WHAT"}}}); }),
+    };
+}
+
+std::vector<Command> steering_commands() {
+    const Parameter target{"TARGET", "TEXT", "A switch, or SWITCH:PORT for the cable on that port"};
+    return {
+        action(
+            "drain", "Move all routes off a cable or a switch, before service", {target},
+            [](In in) { return act(in, {"/v1/drain", {{"target", "TARGET"}}}); },
+            "It is refused if it would cut anything off, and lasts over a restart."),
+        action("undrain", "Use a drained cable or switch again", {target},
+               [](In in) { return act(in, {"/v1/undrain", {{"target", "TARGET"}}}); }),
+        action("reload", "Apply the configuration files, all or none", {},
+               [](In in) { return act(in, {"/v1/reload"}); }),
+        action("sweep", "Read the whole fabric again", {{"--forget", "", "And forget the cables that are down"}},
+               [](In in) { return act(in, {"/v1/sweep", {}, {{"forget", fmt::to_string(in.has("--forget"))}}}); }),
+        action("reroute", "Route the fabric afresh", {}, [](In in) { return act(in, {"/v1/reroute"}); }),
+        action("priority", "Change this manager's priority, and hand over if that follows",
+               {{"PRIORITY", "N", "From 0 to 15"}},
+               [](In in) { return act(in, {"/v1/priority", {{"value", "PRIORITY"}}}); }),
+        action("sweeping", "Turn off, or on, all looking for changes",
+               {{"STATE", "on|off", "While it is off, faults are not repaired"}},
+               [](In in) { return act(in, {"/v1/sweeping", {{"enabled", "STATE"}}}); }),
+        query("log-level", "Change what the log file gets",
+              {{"LEVEL", "warning|info|debug", "Or a mask, as for log_flags"}},
+              [](In in) { return act(in, {"/v1/log-level", {{"level", "LEVEL"}}}); }),
+    };
+}
+
+}  // namespace
+
+std::vector<Command> live_commands() {
+    std::vector<Command> all;
+    for (const auto some : {fabric_queries, counter_commands, steering_commands})
+        std::ranges::move(some(), std::back_inserter(all));
+    return all;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,295 @@
+#include "apps/weft/live/printers.hpp"
+
+#include <fmt/chrono.h>
+
+#include <array>
+#include <ctime>
+
+#include "apps/weft/live/client.hpp"
+#include "apps/weft/live/table.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "wire/counter.hpp"
+
+namespace weft::cli {
+namespace {
+
+std::string end_text(const Answer& end) {
+    if (!end) return "-";
+    return end["port"].is_null() ? to_string(end["node"]) : fmt::format("{}:{}", end["node"], end["port"]);
+}
+
+Cell state_cell(const Answer& state) {
+    const std::string name = state.raw();
+    if (name == "up" || name == "unused") return {name, name == "up" ? Colour::good : Colour::none};
+    return {name, name == "down" || name == "failing" ? Colour::bad : Colour::warning};
+}
+
+Cell load_cell(const Answer& load) {
+    if (load.is_null()) return "-";
+    return {fmt::format("{:.1f}%", load.number() * 100), load.number() >= 0.9 ? Colour::warning : Colour::none};
+}
+
+Cell error_cell(const Answer& count) { return {count, count ? Colour::warning : Colour::none}; }
+std::string gigabits(const Answer& bytes) { return fmt::format("{:.2f}", bytes.number() * 8 / 1e9); }
+std::string whole(const Answer& number) { return fmt::format("{:.0f}", number.number()); }
+
+std::string time_span(const Answer& seconds) {
+    const auto all = static_cast<std::uint64_t>(seconds.number());
+    if (all < 120)
+        return readable(std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds.number())));
+    return all < 7200     ? counted(all / 60, "minute")
+           : all < 172800 ? counted(all / 3600, "hour")
+                          : counted(all / 86400, "day");
+}
+
+// As the log has it.
+std::string local_time(const Answer& time) {
+    std::string text = to_string(time);
+    std::tm parts{};
+    const char* rest = ::strptime(text.c_str(), "%FT%T", &parts);
+    if (rest == nullptr) return text;
+    return fmt::format("{:%F %T}{:.4}", fmt::localtime(::timegm(&parts)), rest);
+}
+
+bool lists(const Answer& names, const std::string& name) {
+    return std::ranges::any_of(names.items(), [&](const Answer& each) { return each.raw() == name; });
+}
+
+void print_list(const Table& table, const Answer& answer, const char* key, std::string_view if_empty) {
+    const std::size_t shown = answer[key].items().size();
+    if (shown == 0) return fmt::print("{}\n", if_empty);
+    table.print();
+    if (answer["total"].count() > shown)
+        fmt::print("and {} more; --limit shows them\n", answer["total"].count() - shown);
+}
+
+void add_routing(Table& table, const Answer& routing) {
+    const std::vector<Answer> asked = routing["asked"].items();
+    table.add({"Routing", fmt::format("{} ({}), {}, {}", routing["engine"], routing["method"],
+                                      counted(routing["lanes"].count(), "lane"),
+                                      routing["verified"] ? "verified free of credit loops" : "NOT verified")});
+    if (!asked.empty()) table.add({"", fmt::format("asked for: {}", fmt::join(asked, ", "))});
+    for (const Answer& reason : routing["reasons"].items())
+        table.add({"", {fmt::format("{} {}", reason["code"], reason["cause"]), Colour::warning}});
+}
+
+std::string sweeps_text(const Answer& counters) {
+    if (!counters["enabled"]) return "off; `weft counters on` or weftd --perfmgr turns them on";
+    const std::string interval = fmt::format("read every {} s", counters["interval_seconds"]);
+    if (!counters["sweeps"]) return interval + ", but not yet";
+    return fmt::format("{}; last {} in {}{}", interval, counted(counters["ports"].count(), "port"),
+                       time_span(counters["last_sweep_seconds"]),
+                       counters["silent_ports"] ? fmt::format(", {} of them unread", counters["silent_ports"]) : "");
+}
+
+void print_members(const Answer& members, const char* heading, std::string (*role)(const Answer&)) {
+    if (members.is_null()) return;
+    Table table({"MEMBER", "PORT GUID", heading});
+    for (const Answer& member : members.items()) table.add({member["node"], member["guid"], role(member)});
+    fmt::print("\n");
+    table.print();
+}
+
+std::string join_state_text(const Answer& member) {
+    constexpr std::array names{"full", "non-member", "send-only", "send-only full"};
+    std::vector<std::string_view> held;
+    for (std::size_t bit = 0; bit < names.size(); ++bit)
+        if ((member["join_state"].count() >> bit & 1) != 0) held.emplace_back(names.at(bit));
+    return fmt::to_string(fmt::join(held, ", "));
+}
+
+}  // namespace
+
+std::vector<std::string> troubles_in(const Answer& status) {
+    std::vector<std::string> found;
+    if (status["state"].raw() != "standby" && !status["subnet_up"]) found.emplace_back("the subnet is not up");
+    for (const char* state : {"down", "inactive", "quarantined", "failing", "degraded"})
+        if (const std::uint64_t count = status["fabric"][state].count())
+            found.push_back(fmt::format("{} {}", counted(count, "cable"), state));
+    if (const std::uint64_t count = status["faulty_devices"].count()) found.push_back(counted(count, "faulty device"));
+    if (status["routing"] && !status["routing"]["verified"]) found.emplace_back("the routes can deadlock");
+    if (!status["sweeping"]) found.emplace_back("sweeps are off");
+    return found;
+}
+
+void print_status(const Answer& status) {
+    Table table;
+    const std::vector<std::string> troubles = troubles_in(status);
+    table.add({"Health", troubles.empty()
+                             ? Cell(status["subnet_up"] ? "subnet up, all well" : "standing by", Colour::good)
+                             : Cell(fmt::to_string(fmt::join(troubles, ", ")), Colour::bad)});
+    for (const Answer& each : status["managers"].items())
+        table.add({each["is_this_one"] ? "This manager" : "Other manager",
+                   fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],
+                               each["guid"])});
+    if (const Answer fabric = status["fabric"])
+        table.add({"Fabric", fmt::format("{}, {}, {}", counted(fabric["switches"].count(), "switch", "switches"),
+                                         counted(fabric["hosts"].count(), "host port"),
+                                         counted(fabric["cables"].count(), "cable"))});
+    if (status["routing"]) add_routing(table, status["routing"]);
+    for (const Answer& drain : status["drains"].items()) table.add({"Drained", {end_text(drain), Colour::warning}});
+    if (status["changes"])
+        table.add({"Changes",
+                   fmt::format("{}; the last took {}", status["changes"], time_span(status["last_change_seconds"]))});
+    table.add({"Counters", sweeps_text(status["counters"])});
+    table.add({"Packets", fmt::format("{}, {} timed out; SA: {} answered, {} refused",
+                                      counted(status["smps"]["sent"].count(), "SMP"), status["smps"]["timeouts"],
+                                      status["administration"]["answered"], status["administration"]["refused"])});
+    table.add({"Process", fmt::format("weftd {}, up for {}, log level {}", status["version"],
+                                      time_span(status["uptime_seconds"]), status["log_level"])});
+    table.print();
+}
+
+void print_nodes(const Answer& answer) {
+    Table table({"NAME", "TYPE", "GUID", ">LID", ">LINKS", "ATTACHED TO", ""});
+    for (const Answer& node : answer["nodes"].items())
+        table.add({node["name"], node["type"], node["guid"], node["lid"],
+                   fmt::format("{}/{}", node["linked_ports"], node["ports"]), end_text(node["attached_to"]),
+                   node["present"] ? Cell("") : Cell("absent", Colour::bad)});
+    print_list(table, answer, "nodes", "No node fits.");
+}
+
+void print_node(const Answer& answer) {
+    const Answer node = answer["node"];
+    fmt::print("{}: {}{}, GUID {}, LID {}, vendor {:#x}, device {:#x}\n\n",
+               coloured(to_string(node["name"]), Colour::heading), node["present"] ? "" : "absent ", node["type"],
+               node["guid"], node["lid"], answer["vendor_id"].count(), answer["device_id"].count());
+    const bool is_switch = node["type"].raw() == "switch";
+    Table table({">PORT", "STATE", "PEER", "RATE", ">MTU", ">LANES", ">LOAD", ">ERRORS", is_switch ? "" : "PORT GUID",
+                 is_switch ? "" : ">LID"});
+    for (const Answer& port : answer["ports"].items())
+        table.add({port["port"], state_cell(port["state"]), end_text(port["peer"]), port["rate"], port["mtu"],
+                   port["lanes"], load_cell(port["counters"]["load"]), error_cell(port["counters"]["errors"]),
+                   is_switch ? Cell("") : port["guid"], is_switch ? Cell("") : port["lid"]});
+    table.print();
+}
+
+void print_links(const Answer& answer) {
+    Table table({"FROM", "TO", "STATE", "RATE", ">MTU", ">LOAD", ">ERRORS/H"});
+    for (const Answer& link : answer["links"].items())
+        table.add({end_text(link["from"]), end_text(link["to"]), state_cell(link["state"]), link["rate"], link["mtu"],
+                   load_cell(link["load"]), error_cell(link["errors_per_hour"])});
+    print_list(table, answer, "links", "No cable fits.");
+}
+
+void print_path(const Answer& path) {
+    Table facts;
+    facts.add({"From", fmt::format("{}, LID {}", end_text(path["from"]), path["source_lid"])});
+    facts.add({"To", fmt::format("{}, LID {}", end_text(path["to"]), path["destination_lid"])});
+    facts.add({"Partition", trimmed(fmt::format("{} (P_Key {})", path["partition"], path["pkey"]))});
+    const Answer qos = path["qos"];
+    facts.add({"QoS rule", !qos          ? "no policy"
+                           : qos["line"] ? fmt::format("{}:{}, level {}", qos["file"], qos["line"], qos["level"])
+                                         : fmt::format("none matches, so level {}", qos["level"])});
+    facts.add({"Path", fmt::format("SL {}, MTU {}, {} Gb/s{}", path["sl"], path["mtu"], path["gigabits"],
+                                   path["reversible"] ? "" : ", one way only")});
+    facts.print();
+
+    Table hops({">HOP", "FROM", "TO", ">LANE", "RATE", ">MTU", "STATE", ">LOAD", ">ERRORS/H"});
+    unsigned number = 0;
+    for (const Answer& hop : path["hops"].items())
+        hops.add({fmt::to_string(++number), end_text(hop["from"]), end_text(hop["to"]), hop["lane"], hop["rate"],
+                  hop["mtu"], state_cell(hop["state"]), load_cell(hop["load"]), error_cell(hop["errors_per_hour"])});
+    fmt::print("\n");
+    print_list(hops, path, "hops", "It crosses no cable.");
+}
+
+void print_partitions(const Answer& answer) {
+    Table table({"NAME", "P_KEY", ">SL", ">FULL", ">LIMITED"});
+    const std::vector<Answer> all = answer["partitions"].items();
+    for (const Answer& each : all)
+        table.add({each["name"], each["pkey"], each["sl"], each["full_members"], each["limited_members"]});
+    table.print();
+    for (const Answer& each : all)
+        print_members(each["members"], "MEMBERSHIP",
+                      [](const Answer& member) -> std::string { return member["full"] ? "full" : "limited"; });
+}
+
+void print_groups(const Answer& answer) {
+    Table table({"MGID", "MLID", "P_KEY", ">SL", ">MTU", ">Gb/s", ">MEMBERS"});
+    for (const Answer& group : answer["groups"].items())
+        table.add({group["mgid"], fmt::format("{:#x}", group["mlid"].count()), group["pkey"], group["sl"], group["mtu"],
+                   group["gigabits"], group["member_count"]});
+    print_list(table, answer, "groups", "There is no multicast group.");
+    for (const Answer& group : answer["groups"].items()) print_members(group["members"], "JOINED AS", join_state_text);
+}
+
+void print_balance(const Answer& answer) {
+    Table table({"SWITCH", ">LEAST", ">MOST", "HOST LIDS BY PORT"});
+    for (const Answer& each : answer["switches"].items()) {
+        std::string ports;
+        for (const auto& [port, count] : each["ports"].fields()) ports += fmt::format("{}:{} ", port, count);
+        table.add({each["node"], each["least"], each["most"], ports});
+    }
+    print_list(table, answer, "switches", "No switch fits.");
+}
+
+void print_errors(const Answer& answer) {
+    Table table({"PORT", "PEER", "STATE", ">LAST HOUR", "TOTALS"});
+    for (const Answer& port : answer["ports"].items()) {
+        const Answer reading = port["counters"];
+        std::vector<std::string> totals;
+        for (const wire::CounterName& each : wire::counters) {
+            const std::string name(each.name);
+            if (const Answer total = reading["totals"][name.c_str()]; total && wire::counts_errors(each.counter))
+                totals.push_back(
+                    fmt::format("{} {}{}", name, total, lists(reading["saturated"], name) ? " or more" : ""));
+        }
+        table.add({end_text(port["at"]), end_text(port["peer"]), state_cell(port["state"]),
+                   error_cell(reading["errors_per_hour"]), fmt::to_string(fmt::join(totals, ", "))});
+    }
+    print_list(table, answer, "ports", "No port that has been read has errors.");
+}
+
+void print_top(const Answer& answer) {
+    Table table({"PORT", "TO", ">LOAD", ">SENT Gb/s", ">RECEIVED Gb/s", ">WAIT/S"});
+    for (const Answer& port : answer["ports"].items()) {
+        const Answer reading = port["counters"];
+        table.add({end_text(port["at"]), end_text(port["peer"]), load_cell(reading["load"]),
+                   gigabits(reading["transmit_bytes_per_second"]), gigabits(reading["receive_bytes_per_second"]),
+                   whole(reading["wait_per_second"])});
+    }
+    print_list(table, answer, "ports", "There was none between the last two sweeps of the counters.");
+}
+
+void print_totals(const Answer& answer) {
+    Table table(
+        {"PORT", ">SENT BYTES", ">RECEIVED BYTES", ">SENT PACKETS", ">RECEIVED PACKETS", ">WAIT", ">ERRORS", ""});
+    for (const Answer& port : answer["ports"].items()) {
+        const Answer reading = port["counters"], totals = reading["totals"];
+        table.add({end_text(port["at"]), totals["transmit_bytes"], totals["receive_bytes"], totals["transmit_packets"],
+                   totals["receive_packets"], totals["transmit_wait"], error_cell(reading["errors"]),
+                   !reading["answered"]       ? "not read in the last sweep"
+                   : reading["redirected_to"] ? fmt::format("redirected to LID {}", reading["redirected_to"])
+                                              : ""});
+    }
+    print_list(table, answer, "ports", "No port has been read yet.");
+}
+
+void print_history(const Answer& answer) {
+    fmt::print("{} to {}\n\n", end_text(answer["at"]), end_text(answer["peer"]));
+    Table table({"TIME", ">SENT Gb/s", ">RECEIVED Gb/s", ">WAIT/S", ">ERRORS"});
+    for (const Answer& sample : answer["samples"].items())
+        table.add({local_time(sample["time"]), gigabits(sample["transmit_bytes_per_second"]),
+                   gigabits(sample["receive_bytes_per_second"]), whole(sample["wait_per_second"]),
+                   error_cell(sample["errors"])});
+    print_list(table, answer, "samples", "It has not been read yet.");
+}
+
+void print_event(const Answer& event) {
+    std::string margin = local_time(event["time"]) + ' ';
+    if (event["code"])
+        margin +=
+            coloured(to_string(event["code"]), event["severity"].raw() == "error" ? Colour::bad : Colour::warning) +
+            ' ';
+    const std::string text = event["text"].raw();
+    for (const Line& line : lines(text)) fmt::print("{}{}\n", std::exchange(margin, "      "), printable(line.text));
+}
+
+void print_outcome(const Answer& outcome) {
+    for (const Answer& warning : outcome["warnings"].items()) fmt::print(stderr, "{}\n", diagnostic_text(warning));
+    fmt::print("{} ({})\n", outcome["message"], time_span(outcome["seconds"]));
+}
+
+}  // namespace weft::cli

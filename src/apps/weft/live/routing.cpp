@@ -1,0 +1,44 @@
+// The running fabric, as a job for the offline commands. The work is done here, so that it costs the manager nothing.
+#include <absl/strings/escaping.h>
+
+#include "apps/weft/inputs.hpp"
+#include "apps/weft/live/client.hpp"
+#include "base/text.hpp"
+#include "config/load.hpp"
+
+namespace weft::cli {
+
+Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation) {
+    const Answer live = ask(invocation, {"/v1/routing"});
+    Arguments arguments;
+    for (const Answer& flag : live["flags"].items()) arguments.push_back(flag.raw());
+    const auto flags = load_routing_flags(invocation, arguments);
+    if (!flags) return flags.error();
+    report(flags->warnings);
+    auto fabric = read_fabric(live["fabric"].raw(), "weftd's fabric");
+    if (!fabric) return fabric.error();
+
+    RoutingJob job{std::move(fabric->topology), flags->config.routing};
+    Topology& topology = job.topology;
+    const auto node_in = [&](const Answer& answer) {
+        return topology.find_node(Guid{parse_number(answer["guid"].raw()).value_or(0)});
+    };
+    for (const Answer& end : live["held_out"].items())
+        if (const PortRef port{node_in(end), PortNum{end["port"].count()}};
+            port && topology[port.node].ports.has(port.port) && topology[port].peer)
+            topology.hold_out(port, true);
+
+    job.installed.resize(topology.switches().size());
+    for (const Answer& table : live["tables"].items()) {
+        const NodeId node = node_in(table);
+        if (!node || !topology[node].is_switch()) continue;
+        const std::string ports = absl::HexStringToBytes(table["ports"].raw());
+        ForwardingTable& installed = job.installed[topology[node].switch_id] = ForwardingTable(topology.highest_lid());
+        // The daemon also keeps routes to hosts that are away, of which this fabric knows nothing.
+        for (const Lid lid : NumberRange<Lid>(1, std::min<std::size_t>(ports.size(), first_multicast_lid.value())))
+            if (topology.owner_of(lid)) installed.set(lid, PortNum{ports[lid.value()]});
+    }
+    return job;
+}
+
+}  // namespace weft::cli

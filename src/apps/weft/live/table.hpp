@@ -1,0 +1,40 @@
+// Text for people: aligned columns, and colour on a terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apps/weft/live/answer.hpp"
+
+namespace weft::cli {
+
+enum class Colour { none, heading, good, warning, bad };
+
+// The text as it is unless standard output is a terminal, and NO_COLOR is not set.
+std::string coloured(const std::string& text, Colour colour);
+
+struct Cell {
+    // Implicit, so that a row is a list of what it shows. All text is made printable.
+    Cell(std::string_view shown, Colour in = Colour::none);
+    Cell(const std::string& shown) : Cell(std::string_view(shown)) {}
+    Cell(const char* shown) : Cell(std::string_view(shown)) {}
+    Cell(const Answer& shown, Colour in = Colour::none) : Cell(shown.raw(), in) {}
+
+    std::string text;
+    Colour colour;
+};
+
+class Table {
+public:
+    // A heading that begins with > has its column set to the right. Without any, there is no row of headings.
+    explicit Table(const std::vector<std::string_view>& headings = {});
+
+    void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
+    void print() const;
+
+private:
+    std::vector<bool> is_right_;
+    std::vector<std::vector<Cell>> rows_;
+};
+
+}  // namespace weft::cli

@@ -224,14 +224,13 @@ bool Mender::sidestep(SwitchId at) {
 
 // The switches on the route from this one, itself included; `no_route` if it leads to one that is lost.
 unsigned Mender::hops(SwitchId at) {
-    unsigned walked = 0;
-    SwitchId known = at;
-    for (; known != target_.id && (state(known).lost || states_[known].hops == 0); ++walked) {
-        const ChannelId hop = onward(known);
-        if (!hop) return no_route;
-        known = turns_.far_end(hop).id;
-    }
-    return state(at).hops = walked + (known == target_.id ? 1 : states_[known].hops);
+    if (at == target_.id) return 1;
+    State& here = state(at);
+    if (here.lost) return no_route;
+    if (here.hops != 0) return here.hops;
+    const ChannelId hop = turns_.channel_at(at, here.port);
+    const unsigned beyond = hop ? hops(turns_.far_end(hop).id) : no_route;
+    return beyond == no_route ? no_route : here.hops = beyond + 1;
 }
 
 void Mender::offer(SwitchId at, unsigned length) {

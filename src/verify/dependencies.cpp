@@ -4,39 +4,6 @@
 #include <bit>
 
 namespace weft {
-namespace {
-
-// The ports of each switch that belong to the tree.
-Result<Indexed<SwitchId, std::vector<PortNum>>, SwitchId> branches_of(const Wiring& wiring, const SpanningTree& tree) {
-    Indexed<SwitchId, std::vector<PortNum>> branches(wiring.switches().size());
-    std::vector<SwitchId> reached;
-    Indexed<Wiring::Piece, bool> has_root(wiring.piece_count());
-    for (const SwitchId at : wiring.switches()) {
-        if (!wiring.piece(at)) continue;
-        if (!tree.has(at)) return at;
-        if (tree[at] == no_port) {
-            if (has_root[wiring.piece(at)]) return at;
-            has_root[wiring.piece(at)] = true;
-            reached.push_back(at);
-        } else if (const Wiring::Cable up = wiring.cable({at, tree[at]}); up.far && !up.held_out) {
-            branches[up.far.id].push_back(up.far.port);
-        } else {
-            return at;
-        }
-    }
-    Indexed<SwitchId, bool> below_a_root(branches.size());
-    for (std::size_t next = 0; next < reached.size(); ++next) {
-        const SwitchId at = reached[next];
-        below_a_root[at] = true;
-        for (const PortNum down : branches[at]) reached.push_back(wiring.cable({at, down}).far.id);
-        if (tree[at] != no_port) branches[at].push_back(tree[at]);
-    }
-    for (const SwitchId at : wiring.switches())
-        if (wiring.piece(at) && !below_a_root[at]) return at;
-    return branches;
-}
-
-}  // namespace
 
 void Dependencies::grow(const Wiring& wiring) {
     std::size_t size = cells_.size();
@@ -161,16 +128,50 @@ std::vector<Buffer> Dependencies::shortest_cycle_through(const Wiring& wiring, B
     return cycle;
 }
 
+SwitchId find_break(const Wiring& wiring, const SpanningTree& backbone) {
+    Indexed<SwitchId, SwitchId> parents(wiring.switches().size());
+    Indexed<Wiring::Piece, bool> has_root(wiring.piece_count());
+    for (const SwitchId at : wiring.switches()) {
+        if (!wiring.piece(at)) continue;
+        if (!backbone.has(at)) return at;
+        if (backbone[at] == no_port) {
+            if (has_root[wiring.piece(at)]) return at;
+            has_root[wiring.piece(at)] = true;
+            continue;
+        }
+        const Wiring::Cable up = wiring.cable({at, backbone[at]});
+        if (!up.far || up.held_out) return at;
+        parents[at] = up.far.id;
+    }
+    // A climb ends at a root, on the trail of an earlier one, or in a ring, on its own.
+    Indexed<SwitchId, SwitchId> climbed_from(parents.size());
+    for (const SwitchId start : wiring.switches()) {
+        SwitchId at = start;
+        for (; at && !climbed_from[at]; at = parents[at]) climbed_from[at] = start;
+        if (at && climbed_from[at] == start) return start;
+    }
+    return {};
+}
+
+void add_backbone_turns(const Wiring& wiring, const SpanningTree& backbone, SwitchId at, Sl sl,
+                        std::vector<Turn>& turns) {
+    if (!wiring.piece(at)) return;
+    std::vector<PortNum> branches;
+    for (const PortNum port : wiring.ports(at))
+        if (const SwitchPort far = wiring.cable({at, port}).far;
+            far && (backbone[at] == port || backbone[far.id] == far.port))
+            branches.push_back(port);
+    for (const PortNum input : branches)
+        for (const PortNum output : branches)
+            if (input != output) turns.push_back({at, input, output, sl});
+}
+
 Result<std::vector<Turn>, SwitchId> backbone_turns(const Wiring& wiring, std::span<const SpanningTree> backbones,
                                                    Sl sl) {
     std::vector<Turn> turns;
     for (const SpanningTree& backbone : backbones) {
-        const auto branches = branches_of(wiring, backbone);
-        if (!branches) return branches.error();
-        for (const SwitchId at : wiring.switches())
-            for (const PortNum input : (*branches)[at])
-                for (const PortNum output : (*branches)[at])
-                    if (input != output) turns.push_back({at, input, output, sl});
+        if (const SwitchId broken = find_break(wiring, backbone)) return broken;
+        for (const SwitchId at : wiring.switches()) add_backbone_turns(wiring, backbone, at, sl, turns);
     }
     return turns;
 }

@@ -57,6 +57,12 @@ private:
     std::vector<std::uint16_t> cells_;
 };
 
+// A switch at which the backbone is no spanning tree of its piece; none if it is whole.
+SwitchId find_break(const Wiring& wiring, const SpanningTree& backbone);
+// Appends the turns that multicast may take on a whole backbone at one switch.
+void add_backbone_turns(const Wiring& wiring, const SpanningTree& backbone, SwitchId at, Sl sl,
+                        std::vector<Turn>& turns);
+
 // The turns that multicast may take on the backbones, or else a switch at which one is no spanning tree of its piece.
 Result<std::vector<Turn>, SwitchId> backbone_turns(const Wiring& wiring, std::span<const SpanningTree> backbones,
                                                    Sl sl);

@@ -68,6 +68,13 @@ void tally(const Wiring& wiring, Dependencies& counts, std::span<const Turn> tur
     }
 }
 
+template <class T>
+std::vector<T> each_once(std::vector<T> items) {
+    std::ranges::sort(items);
+    items.erase(std::unique(items.begin(), items.end()), items.end());
+    return items;
+}
+
 // The entries whose soundness or turn may differ between two routings.
 class Difference {
 public:
@@ -86,7 +93,7 @@ public:
     bool find() {
         if (!pieces_correspond()) return false;
         for (const Lid lid : all_lids())
-            if (old_wiring_.target(lid).at != wiring_.target(lid).at && allowance_ >= 0)
+            if (has_moved(lid) && allowance_ >= 0)
                 for (const SwitchId at : wiring_.switches()) mark(at, lid);
         for (const SwitchId at : wiring_.switches()) {
             if (allowance_ < 0) return false;
@@ -96,28 +103,31 @@ public:
         return true;
     }
 
-    // Each once.
-    std::vector<Lid> take_lids(SwitchId at) {
-        std::vector<Lid> marked = std::move(marks_[at]);
-        std::ranges::sort(marked);
-        marked.erase(std::unique(marked.begin(), marked.end()), marked.end());
-        return marked;
+    std::vector<Lid> take_lids(SwitchId at) { return each_once(std::move(marks_[at])); }
+
+    // The switches at which two whole backbones, each in its own wiring, may have different branches.
+    [[nodiscard]] std::vector<SwitchId> rebranched(const SpanningTree& before, const SpanningTree& after) const {
+        const auto parent = [](const Wiring& wiring, const SpanningTree& tree, SwitchId at) {
+            const bool is_there = at.value() < wiring.switches().size() && wiring.piece(at);
+            return is_there ? wiring.cable({at, tree[at]}).far : SwitchPort{};
+        };
+        std::vector<SwitchId> found;
+        for (const SwitchId at : wiring_.switches()) {
+            const SwitchPort was = parent(old_wiring_, before, at), is = parent(wiring_, after, at);
+            if (was != is || (is && before[at] != after[at])) found.insert(found.end(), {at, was.id, is.id});
+        }
+        std::erase(found, SwitchId{});
+        return each_once(std::move(found));
     }
 
-    // Whether a backbone that was whole is sure to be so still, with the same turns.
-    [[nodiscard]] bool spares(const SpanningTree& backbone) const {
-        return std::ranges::none_of(recabled, [&](const Buffer& end) {
-            return end.at.port == management_port || (backbone.has(end.at.id) && backbone[end.at.id] == end.at.port);
-        });
-    }
-
-    // Where a cable has changed, turns that were already counted may now lead somewhere else. A switch that
-    // came or went has all its ports here, port 0 included.
-    std::vector<Buffer> recabled;
+    // Where a cable has changed, turns that were already counted may now lead somewhere else.
+    std::vector<SwitchPort> recabled;
 
 private:
     [[nodiscard]] NumberRange<Lid> all_lids() const { return {0, blocks_ * block_size}; }
     [[nodiscard]] bool is_old(SwitchId at) const { return at.value() < old_wiring_.switches().size(); }
+
+    [[nodiscard]] bool has_moved(Lid lid) const { return old_wiring_.target(lid).at != wiring_.target(lid).at; }
 
     // No piece has split, and none have joined.
     [[nodiscard]] bool pieces_correspond() const {
@@ -148,6 +158,8 @@ private:
             for (std::size_t offset = 0; offset < block_size; ++offset)
                 if (was[offset] != is[offset]) changed.emplace_back((block * block_size) + offset);
         }
+        // A LID that has moved is marked everywhere already.
+        std::erase_if(changed, [&](Lid lid) { return has_moved(lid); });
         if (changed.empty()) return;
         for (const Lid lid : changed) mark(at, lid);
         for (const PortNum port : wiring_.ports(at))
@@ -166,7 +178,7 @@ private:
         for (const PortNum port : wiring_.ports(at))
             if (came_or_went || old_wiring_.cable({at, port}) != wiring_.cable({at, port})) {
                 any = changed[port.value()] = true;
-                recabled.push_back({{at, port}});
+                recabled.push_back({at, port});
             }
         if (!any) return;
         const ForwardingTable& table = table_of(tables_, at);
@@ -207,7 +219,7 @@ std::unique_ptr<TurnLedger> TurnLedger::prove(const Topology& topology, const Ro
 }
 
 bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
-    if (!is_on_lane_zero(*routes.lanes)) return false;
+    if (!is_on_lane_zero(*routes.lanes) || routes.backbones.size() != backbones_.size()) return false;
     Wiring wiring(topology, wiring_);
     Difference difference(wiring_, tables_, wiring, routes.tables);
     if (!difference.find()) return false;
@@ -215,9 +227,9 @@ bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
 
     // A new cycle must pass through something new. Adding comes first, so that a turn which stays never reads 0.
     std::vector<Buffer> suspects;
-    for (const Buffer& end : difference.recabled)
-        if (wiring.cable(end.at).far)
-            for (const PortNum input : wiring.ports(end.at.id)) suspects.push_back({{end.at.id, input}});
+    for (const SwitchPort end : difference.recabled)
+        if (wiring.cable(end).far)
+            for (const PortNum input : wiring.ports(end.id)) suspects.push_back({{end.id, input}});
     const auto add = [&](Buffer buffer, std::uint16_t& cell) {
         if (cell++ == 0) suspects.push_back(buffer);
     };
@@ -228,16 +240,17 @@ bool TurnLedger::follow(const Topology& topology, const Routes& routes) {
         if (!tally(wiring, routes.tables, counts_, at, lids, add)) return false;
         if (at.value() < wiring_.switches().size()) tally(wiring_, tables_, counts_, at, lids, remove);
     }
-    const auto changed = [&](const std::vector<SpanningTree>& these, const std::vector<SpanningTree>& those) {
-        std::vector<SpanningTree> found;
-        for (std::size_t i = 0; i < these.size(); ++i)
-            if (i >= those.size() || these[i] != those[i] || !difference.spares(these[i])) found.push_back(these[i]);
-        return found;
-    };
-    const auto multicast_turns = backbone_turns(wiring, changed(routes.backbones, backbones_), Sl{0});
-    if (!multicast_turns) return false;
-    tally(wiring, counts_, *multicast_turns, add);
-    tally(wiring_, counts_, *backbone_turns(wiring_, changed(backbones_, routes.backbones), Sl{0}), remove);
+    std::vector<Turn> added, removed;
+    for (std::size_t index = 0; index < backbones_.size(); ++index) {
+        const SpanningTree &before = backbones_[index], &after = routes.backbones[index];
+        if (find_break(wiring, after)) return false;
+        for (const SwitchId at : difference.rebranched(before, after)) {
+            add_backbone_turns(wiring, after, at, Sl{0}, added);
+            if (at.value() < wiring_.switches().size()) add_backbone_turns(wiring_, before, at, Sl{0}, removed);
+        }
+    }
+    tally(wiring, counts_, added, add);
+    tally(wiring_, counts_, removed, remove);
     if (!counts_.deepen(wiring, std::move(suspects), depths_)) return false;
 
     wiring_ = std::move(wiring);

@@ -46,27 +46,17 @@ ForwardingTables Difference::present_tables() const {
 
 void Difference::open(const Column& column) {
     decisions_.assign(column.rows.size(), {});
-    nearby_.clear();
-    ++stamp_;
-    const auto note = [&](SwitchId at) {
-        if (std::exchange(listed_[at], stamp_) == stamp_) return;
-        nearby_.push_back(at);
-        present_blocks_[at] = wanted_[at].view(column.index).data();
-    };
-    // With most switches among the rows, looking for their neighbours would take longer than having all.
-    const bool is_dense = column.rows.size() * 8 > wanted_.size();
-    for (const SwitchId at : NumberRange<SwitchId>(0, is_dense ? wanted_.size() : 0)) note(at);
+    for (std::vector<SwitchId>& switches : differing_) switches.clear();
     for (std::size_t index = 0; index < column.rows.size(); ++index) {
         const Row& row = column.rows[index];
-        note(row.at);
         row_of_[row.at] = index;
         present_blocks_[row.at] = row.present.data();
-        const ForwardingTable::Block wanted = wanted_[row.at].block(column.index);
-        for (std::size_t offset = 0; offset < block_size; ++offset)
-            decisions_[index].differing |= Mask{row.present[offset] != wanted[offset]} << offset;
-        if (is_dense) continue;
-        for (const PortNum port : topology_.node_of(row.at).ports.ids())
-            if (const ChannelId channel = cabling_.channel_at(row.at, port)) note(cabling_.far_end(channel).id);
+        const auto wanted = wanted_[row.at].view(column.index);
+        for (std::size_t offset = 0; offset < block_size; ++offset) {
+            if (row.present[offset] == wanted[offset]) continue;
+            decisions_[index].differing |= Mask{1} << offset;
+            differing_[offset].push_back(row.at);
+        }
     }
 }
 
@@ -74,7 +64,7 @@ Difference::Entries::Entries(Difference& all, std::size_t block, std::size_t off
     : all_(all), lid_((block * block_size) + offset), offset_(offset), bit_(Mask{1} << offset) {
     all.changed_.clear();
     const std::uint64_t stamp = ++all.stamp_;
-    for (const SwitchId start : all.nearby_) {
+    for (const SwitchId start : all.differing_[offset]) {
         const std::size_t first = all.changed_.size();
         for (SwitchId at = start; at && is_changed(at) && std::exchange(all.listed_[at], stamp) != stamp;) {
             all.changed_.push_back(at);
@@ -83,9 +73,24 @@ Difference::Entries::Entries(Difference& all, std::size_t block, std::size_t off
         }
         std::reverse(all.changed_.begin() + static_cast<std::ptrdiff_t>(first), all.changed_.end());
     }
-    for (const SwitchId from : all.nearby_)
-        if (const ChannelId hop = old_hop(from); hop && all.listed_[beyond(hop)] == stamp)
-            all.next_sender_[from] = std::exchange(all.first_sender_[beyond(hop)], from);
+    list_senders(stamp);
+}
+
+void Difference::Entries::list_senders(std::uint64_t stamp) {
+    const auto list = [&](SwitchId from, SwitchId to) {
+        all_.next_sender_[from] = std::exchange(all_.first_sender_[to], from);
+    };
+    // With many changes, looking at their neighbours would take longer than looking at all.
+    if (all_.changed_.size() * 32 > all_.wanted_.size()) {
+        for (const SwitchId from : all_.wanted_.ids())
+            if (const ChannelId hop = old_hop(from); hop && all_.listed_[beyond(hop)] == stamp) list(from, beyond(hop));
+        return;
+    }
+    for (const SwitchId at : all_.changed_)
+        for (const PortNum port : all_.topology_.node_of(at).external_ports())
+            if (const ChannelId back = all_.cabling_.channel_at(at, port))
+                if (const SwitchPort from = all_.cabling_.far_end(back); old_port(from.id) == from.port)
+                    list(from.id, at);
 }
 
 void Difference::Entries::move(SwitchId at, SwitchId after) {
@@ -144,9 +149,9 @@ Transition Difference::step(const std::function<void(Entries&)>& decide) {
             decide(entries);
         });
         schedule(column, waves);
-        for (const SwitchId at : nearby_) {
-            row_of_[at] = no_row;
-            present_blocks_[at] = nullptr;
+        for (const Row& row : column.rows) {
+            row_of_[row.at] = no_row;
+            present_blocks_[row.at] = nullptr;
         }
         std::erase_if(column.rows, [&](const Row& row) { return row.present == wanted_[row.at].block(column.index); });
     }

@@ -59,8 +59,8 @@ private:
     // For the column in hand.
     std::vector<Decisions> decisions_;
     Indexed<SwitchId, std::uint32_t> row_of_;
-    std::vector<SwitchId> nearby_;  // the rows' switches and their neighbours
-    Indexed<SwitchId, const PortNum*> present_blocks_;
+    Indexed<SwitchId, const PortNum*> present_blocks_;         // null for a switch without a row
+    std::array<std::vector<SwitchId>, block_size> differing_;  // for each LID
     // For the LID in hand.
     std::vector<SwitchId> changed_;
     Indexed<SwitchId, SwitchId> first_sender_, next_sender_;
@@ -96,6 +96,7 @@ public:
     void blank(SwitchId at) { decisions(at).blanking |= bit_; }
 
 private:
+    void list_senders(std::uint64_t stamp);
     [[nodiscard]] Decisions& decisions(SwitchId at) const { return all_.decisions_[all_.row_of_[at]]; }
     [[nodiscard]] bool has(SwitchId at, Mask Decisions::* mask) const {
         return all_.row_of_[at] < all_.decisions_.size() && (decisions(at).*mask & bit_) != 0;

@@ -1,7 +1,6 @@
 #include "apps/weftd/dump_writer.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include <algorithm>
 
@@ -75,7 +74,8 @@ void DumpWriter::write_all() {
 }
 
 void DumpWriter::run(const std::stop_token& stop) {
-    ::setpriority(PRIO_PROCESS, ::gettid(), 19);
+    const sched_param none{};
+    ::sched_setscheduler(0, SCHED_IDLE, &none);
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return due_ || requested_; })) {
         changed_.wait_for(lock, stop, pause_after_change, [this] { return requested_; });
@@ -99,7 +99,12 @@ void DumpWriter::write(const std::shared_ptr<const Snapshot>& snapshot, bool eve
         failing_ = !written;
         if (failing_) return;
     }
-    written_ = snapshot;
+    // Only to compare with, so it need not keep the ports' old records alive.
+    written_ = std::make_shared<const Snapshot>(Snapshot{.term = snapshot->term,
+                                                         .config = snapshot->config,
+                                                         .topology = snapshot->topology,
+                                                         .routes = snapshot->routes,
+                                                         .multicast = snapshot->multicast});
     if (everything) log_.info("Wrote the dumps to {}.", folder.string());
 }
 

@@ -84,13 +84,15 @@ void at_scale(benchmark::internal::Benchmark* each) {
     each->Arg(36)->Iterations(3)->Unit(benchmark::kMillisecond)->UseRealTime()->MeasureProcessCPUTime();
 }
 
-BENCHMARK(route_and_verify)->Apply(at_scale);
+BENCHMARK(route_and_verify)->Apply(at_scale)->Arg(56);
 BENCHMARK(verify_in_full)->Apply(at_scale)->Arg(56);
 BENCHMARK(verify_one_repair)->Apply(at_scale);
 BENCHMARK_CAPTURE(plan_for, host_leaves, "node00100", false, false)->Apply(at_scale);
-BENCHMARK_CAPTURE(plan_for, leaf_cable_fails, "leaf03-05", false, false)->Apply(at_scale);
+BENCHMARK_CAPTURE(plan_for, leaf_cable_fails, "leaf03-05", false, false)->Apply(at_scale)->Arg(56);
 BENCHMARK_CAPTURE(plan_for, leaf_cable_returns, "leaf03-05", false, true)->Apply(at_scale);
 BENCHMARK_CAPTURE(plan_for, spine_cable_fails, "agg03-05", false, false)->Apply(at_scale);
+BENCHMARK_CAPTURE(plan_for, pivot_cable_fails, "leaf00-00", false, false)->Apply(at_scale);
+BENCHMARK_CAPTURE(plan_for, pivot_spine_cable_fails, "agg00-05", false, false)->Apply(at_scale);
 BENCHMARK_CAPTURE(plan_for, middle_switch_fails, "agg03-05", true, false)->Apply(at_scale);
 BENCHMARK(adopt_repaired_tables)->Apply(at_scale);
 

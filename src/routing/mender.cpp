@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 namespace weft {
 namespace {
@@ -195,29 +196,34 @@ Mender::FormerRoute Mender::former_route(SwitchId from) const {
 bool Mender::sidestep(SwitchId at) {
     const FormerRoute former = former_route(at);
     if (former.hops == 0) return false;
-    const bool may_bypass = former.third && is_host_[lid_] == 0 && graph_.host_count(at) == 0;
-    for (const bool bypass : {false, true}) {
-        if (bypass && !may_bypass) break;
-        list_candidates(at, former.hops - 1, bypass || carries_jobs(at) ? Daring::any : Daring::known);
-        while (!candidates_.empty()) {
-            const Channel& channel = take_best_candidate();
-            const ChannelId hop = turn_channel(channel), next = onward(channel.to);
-            if (bypass && (!next || turns_.far_end(next).id != former.third)) continue;
-            needed_.clear();
-            bool allowed = true;
-            const auto need = [&](ChannelId from, ChannelId to, bool may_be_new) {
-                if (turns_.graph().has(from, to)) return;
-                needed_.push_back({from, to});
-                allowed = allowed && may_be_new;
-            };
-            if (next) need(hop, next, true);
-            for_each_sender(at, [&](const Channel& inward) {
-                need(turn_channel(inward), hop, bypass || carries_jobs(inward.from));
-            });
-            if (!allowed || !turns_.graph().try_add_all(needed_)) continue;
-            settle(at, channel);
-            return true;
-        }
+    const Daring daring = carries_jobs(at) ? Daring::any : Daring::known;
+    for (const bool in_haste : {true, false}) {
+        const bool listed_all = list_candidates(at, former.hops - 1, daring, in_haste);
+        if (settle_with_senders(at)) return true;
+        if (listed_all) break;
+    }
+    if (!former.third || is_host_[lid_] != 0 || graph_.host_count(at) > 0) return false;
+    list_candidates(at, former.hops - 1, Daring::any);
+    return settle_with_senders(at, former.third);
+}
+
+// Takes the best candidate that the switch's senders can follow. With `rejoin_at`, only a bypass to there will do.
+bool Mender::settle_with_senders(SwitchId at, SwitchId rejoin_at) {
+    while (!candidates_.empty()) {
+        const Channel& channel = take_best_candidate();
+        const ChannelId hop = turn_channel(channel), next = onward(channel.to);
+        if (rejoin_at && (!next || turns_.far_end(next).id != rejoin_at)) continue;
+        needed_.clear();
+        if (next) needed_.push_back({hop, next});
+        bool allowed = true;
+        for_each_sender(at, [&](const Channel& inward) {
+            if (turns_.graph().has(turn_channel(inward), hop)) return;
+            needed_.push_back({turn_channel(inward), hop});
+            allowed = allowed && (rejoin_at || carries_jobs(inward.from));
+        });
+        if (!allowed || !turns_.graph().try_add_all(needed_)) continue;
+        settle(at, channel);
+        return true;
     }
     return false;
 }
@@ -262,14 +268,22 @@ bool Mender::attach_any(Daring daring) {
 }
 
 // Prefers a turn that needs no search, the shorter route, the port it had (which dirties no block), and the least load.
-void Mender::list_candidates(SwitchId at, unsigned longest, Daring daring) {
+// In haste, it passes over ports with more load than one that will do; it returns false if there were any.
+bool Mender::list_candidates(SwitchId at, unsigned longest, Daring daring, bool in_haste) {
     const TurnGraph& turns = turns_.graph();
     const SpanningTree& backbone = routes_.backbones.front();
     const PortNum former = routes_.tables[at][lid_];
     const std::vector<std::uint32_t>& own_loads = loads(at);
+    float load_to_beat = std::numeric_limits<float>::infinity();
+    bool listed_all = true;
     candidates_.clear();
     for (const ChannelId id : graph_.channels(at)) {
         const Channel& channel = graph_[id];
+        const float load = static_cast<float>(own_loads[channel.port.value()] + 1) / channel.megabits;
+        if (in_haste && !candidates_.empty() && load >= load_to_beat) {
+            listed_all = false;
+            continue;
+        }
         const unsigned length = hops(channel.to);
         if (length == no_route || std::min(length, longest_offer) > longest) continue;
         const ChannelId from = turn_channel(channel), to = onward(channel.to);
@@ -279,9 +293,11 @@ void Mender::list_candidates(SwitchId at, unsigned longest, Daring daring) {
                 backbone[at] == channel.port || backbone[channel.to] == graph_[channel.reverse].port;
             if (daring == Daring::known || !on_backbone) continue;
         }
-        const float load = static_cast<float>(own_loads[channel.port.value()] + 1) / channel.megabits;
-        candidates_.push_back({{!known && !turns.follows_order(from, to), length, channel.port != former, load}, id});
+        const bool needs_search = !known && !turns.follows_order(from, to);
+        if (in_haste && !needs_search) load_to_beat = load;
+        candidates_.push_back({{needs_search, length, channel.port != former, load}, id});
     }
+    return listed_all;
 }
 
 const Channel& Mender::take_best_candidate() {

@@ -75,7 +75,8 @@ private:
     void lose_senders(std::vector<SwitchId> open, bool may_sidestep);
     [[nodiscard]] FormerRoute former_route(SwitchId from) const;
     bool sidestep(SwitchId at);
-    void list_candidates(SwitchId at, unsigned longest, Daring daring);
+    bool settle_with_senders(SwitchId at, SwitchId rejoin_at = {});
+    bool list_candidates(SwitchId at, unsigned longest, Daring daring, bool in_haste = false);
     const Channel& take_best_candidate();
     void settle(SwitchId at, const Channel& channel);
     [[nodiscard]] bool carries_jobs(SwitchId at) const { return graph_.host_count(at) > 0 && is_host_[lid_] != 0; }

@@ -45,9 +45,10 @@ public:
 private:
     Complaint read_line(Cursor cursor, std::size_t number) {
         if (Cursor row = cursor; row.take("0x")) return in_multicast_ ? Complaint{} : read_row(cursor);
-        if (cursor.take("multicast mlids")) {
+        // Word by word, since any blanks may stand between.
+        if (Cursor ahead = cursor; ahead.take("multicast") && ahead.take("mlids")) {
             in_multicast_ = true;
-        } else if (cursor.take("unicast lids") || cursor.take("switch:")) {
+        } else if ((cursor.take("unicast") && cursor.take("lids")) || cursor.take("switch:")) {
             return start_section(cursor.take_through("guid") ? cursor.number(16) : std::nullopt, number);
         } else if (cursor.take("dump_ucast_routes:") || cursor.take("osm_ucast_mgr_dump_ucast_routes:")) {
             return start_section(cursor.number_in("switch", "", 16), number);

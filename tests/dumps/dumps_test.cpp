@@ -114,8 +114,8 @@ TEST(ReadTables, TakesATerminalLogOfIbroute) {
                     "0x0000 255 : (path #0 - illegal port)\r\n"
                     "0x0001\t019 : (Channel Adapter portguid 0x00000000000000b1: 'host')\r\n"
                     "ibroute: iberror: failed\r\n\r\n"
-                    "Multicast mlids [0xc000-0xc3ff] of switch Lid 3 guid 0xa1 (leaf):\r\n0xc000    x x\r\n"
-                    "UNICAST LIDS [0x2-0x2] OF SWITCH LID 3 GUID 0XA1 (LEAF):\r\n"
+                    "Multicast\tmlids [0xc000-0xc3ff] of switch Lid 3 guid 0xa1 (leaf):\r\n0xc000    x x\r\n"
+                    "UNICAST\xC2\xA0LIDS [0x2-0x2] OF SWITCH LID 3 GUID 0XA1 (LEAF):\r\n"
                     "0X0002 008",
                     "t"));
     ASSERT_EQ(stored.switches.size(), 1);

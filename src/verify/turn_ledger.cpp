@@ -33,12 +33,12 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
     };
 
     // Counted in batches, so that the reads from many tables overlap.
-    std::array<std::pair<const Onward*, PortNum>, block_size> batch;
+    std::array<std::pair<const Onward*, unsigned>, block_size> batch;
     std::size_t waiting = 0;
     const auto count_batch = [&] {
         for (const auto& [next, exit] : std::span(batch).first(std::exchange(waiting, 0))) {
-            if (exit.value() >= next->exits.size()) return false;
-            count(next->buffer, next->exits[exit.value()]);
+            if (exit >= next->exits.size()) return false;
+            count(next->buffer, next->exits[exit]);
         }
         return true;
     };
@@ -54,7 +54,7 @@ bool tally(const Wiring& wiring, const ForwardingTables& tables, Dependencies& c
             Onward& next = onward[port.value()];
             if (next.exits.empty()) next = look_beyond(port);
             if (next.exits.empty()) return false;
-            batch[waiting++] = {&next, (*next.table)[lid]};
+            batch[waiting++] = {&next, (*next.table)[lid].value()};
             if (waiting == batch.size() && !count_batch()) return false;
         }
     }

@@ -65,22 +65,9 @@ public:
         std::swap(ways_, aim.ways);
         std::swap(is_choice_, aim.is_choice);
         for (Place& place : switches_) place.usual = {};
-        route_management(ways_, aim_);
         routed_[ways_.target()] = true;
-
-        columns_used_ = 0;
-        std::vector<Path> paths;
-        for (const Destination& host : hosts) {
-            paths.push_back(climb(host.at.id));
-            spread(paths.back(), new_column(host.lid));
-            ++clock_;
-            for (const SwitchId at : reached_) switches_[at].last_funnel = clock_;
-        }
-        for (unsigned offset = 1; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
-            for (std::size_t index = 0; index < hosts.size(); ++index)
-                if (offset < hosts[index].lids().size())
-                    spread(rotated(paths[index], offset), new_column(hosts[index].lid + offset));
-        for (Column& column : std::span(columns_).first(columns_used_)) add_detours(column);
+        tbb::parallel_for(std::size_t{0}, std::size_t{2},
+                          [&](std::size_t job) { job == 0 ? fill_columns(hosts) : route_management(ways_, aim_); });
         write_columns();
     }
 
@@ -149,6 +136,22 @@ private:
             for (std::size_t index = 0; index < channels.size(); ++index)
                 if (repeats[index] == round) result.push_back(channels[index]);
         channels = std::move(result);
+    }
+
+    void fill_columns(const HostGroup& hosts) {
+        columns_used_ = 0;
+        std::vector<Path> paths;
+        for (const Destination& host : hosts) {
+            paths.push_back(climb(host.at.id));
+            spread(paths.back(), new_column(host.lid));
+            ++clock_;
+            for (const SwitchId at : reached_) switches_[at].last_funnel = clock_;
+        }
+        for (unsigned offset = 1; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
+            for (std::size_t index = 0; index < hosts.size(); ++index)
+                if (offset < hosts[index].lids().size())
+                    spread(rotated(paths[index], offset), new_column(hosts[index].lid + offset));
+        for (Column& column : std::span(columns_).first(columns_used_)) add_detours(column);
     }
 
     void route_management(const Ways& ways, std::size_t turn) {
@@ -298,7 +301,8 @@ private:
         std::vector<std::pair<std::size_t, const PortNum*>> columns;
         for (const Column& column : std::span(columns_).first(columns_used_))
             columns.emplace_back(column.lid.value(), column.ports.data());
-        for (const SwitchId at : ways_.nearest_first().subspan(1)) {
+        tbb::parallel_for(std::size_t{1}, ways_.nearest_first().size(), [&](std::size_t index) {
+            const SwitchId at = ways_.nearest_first()[index];
             const std::span<const ChannelId> choices = ways_.choices(at);
             const PortNum usual =
                 graph_[switches_[at].usual ? switches_[at].usual : choices[aim_ % choices.size()]].port;
@@ -307,7 +311,7 @@ private:
                 const PortNum port = ports[at.value()];
                 entries[lid] = port == no_port ? usual : port;
             }
-        }
+        });
     }
 
     const SwitchGraph& graph_;

@@ -17,6 +17,10 @@ struct Agent {
     std::optional<wire::CounterSources> sources;
     std::unique_ptr<const wire::ClassPortInfo> redirection;
     bool was_silent = false;  // to all of the last sweep
+    bool sums_ports = false;
+    // PortCounters over all ports, from just before those were last read. Empty if that proves nothing.
+    std::vector<std::uint64_t> sums;
+    unsigned quiet_sweeps = 0;
 };
 
 // Whether the port can be sent anything but SMPs.

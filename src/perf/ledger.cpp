@@ -88,6 +88,15 @@ void Ledger::expect(Guid node, std::size_t ports, Instant now) {
     account.counters.edit().ports.resize(ports);
 }
 
+std::optional<CounterValues> Ledger::last_good_reading(PortKey key, wire::CounterSources sources) const {
+    const Account& account = accounts_.at(key.node);
+    const PortCounters& port = account.counters->ports[key.port];
+    const Memory& memory = account.ports[key.port];
+    if (port.reading != Reading::good || port.kept != sources.all() || memory.extended != sources.extended)
+        return std::nullopt;
+    return last_values(port, memory);
+}
+
 bool Ledger::is_ordinary(PortKey key, const Sighting& sighting) const {
     const Account& account = accounts_.at(key.node);
     const PortCounters& port = account.counters->ports[key.port];

@@ -50,6 +50,8 @@ public:
     void expect(Guid node, std::size_t ports, Instant now);
     void close_sweep(Instant now);
 
+    // None unless the last sweep read the port, from these sources.
+    [[nodiscard]] std::optional<CounterValues> last_good_reading(PortKey key, wire::CounterSources sources) const;
     // False if it would count as a reset, as a fault of the cable, or as more than any link can carry.
     [[nodiscard]] bool is_ordinary(PortKey key, const Sighting& sighting) const;
     Entry enter(PortKey key, const Sighting& sighting, Lid redirected_to);

@@ -17,6 +17,13 @@ PortReader::PortReader(Ledger& ledger, PortKey key, wire::CounterSources sources
       left_(sources),
       sighting_{sources} {}
 
+void PortReader::skip_narrow_counters() {
+    const auto last = ledger_.last_good_reading(key_, sighting_.sources);
+    if (!last || left_.extended == 0) return;
+    sighting_.values = *last;
+    left_.narrow = 0;
+}
+
 std::optional<Question> PortReader::question() const {
     if (left_.all() == 0) return std::nullopt;
     const bool narrow = left_.narrow != 0;

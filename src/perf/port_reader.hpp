@@ -14,6 +14,8 @@ class PortReader {
 public:
     PortReader(Ledger& ledger, PortKey key, wire::CounterSources sources, Lid redirected_to, bool may_clear);
 
+    // Before the first question: they have not changed since the last sweep, if that read them.
+    void skip_narrow_counters();
     // None when the turn is over.
     [[nodiscard]] std::optional<Question> question() const;
     // The payload of a good answer to it.

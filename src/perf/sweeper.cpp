@@ -4,6 +4,8 @@ namespace weft::perf {
 namespace {
 
 constexpr unsigned most_detours = 4;
+// A rise on one port and a reset on another can cancel out, so sums are not trusted for ever.
+constexpr unsigned most_quiet_sweeps = 9;
 
 Reading reading_after(const Failure& failure) {
     return failure.kind == Failure::Kind::silence ? Reading::silent : Reading::refused;
@@ -79,13 +81,41 @@ Task<> Sweeper::visit(EndPortId home) {
             if (trouble) take_trouble(visit, *trouble);
             continue;
         }
+        if (!std::exchange(visit.has_summed, true) && agents_[home].sums_ports) {
+            co_await read_sums(visit);
+            continue;
+        }
         std::vector<Task<>> others;
         while (others.size() + 1 < options_.device_window && visit.turns.size() > 1 && agents_[home].sources)
             others.push_back(read_ports(visit));
         co_await read_ports(visit);
         for (const Task<>& other : others) co_await other;
     }
+    agents_[home].sums = std::move(visit.sums);
     if (visit.has_restarted) agents_[home] = {};
+}
+
+// Where only errors and waits come from PortCounters, one query for their sums can spare one for each port.
+Task<> Sweeper::read_sums(Visit& visit) {
+    const std::vector<std::uint64_t> before = std::exchange(agents_[visit.home].sums, {});
+    const wire::CounterSources sources = *agents_[visit.home].sources;
+    auto destination = destination_of(visit.home);
+    if (!destination || sources.narrow == 0 || sources.extended == 0) co_return;
+    destination->retries = 0;
+    const Question question{&wire::port_counters, wire::all_ports};
+    const Answer answer = co_await queries_.ask(*destination, question);
+    Agent& agent = agents_[visit.home];
+    if (answer.failure.kind == Failure::Kind::refusal && !answer.has(wire::Status::busy)) agent.sums_ports = false;
+    if (!answer.is_good()) co_return;
+
+    for (const wire::CounterName& each : wire::counters) {
+        if ((sources.narrow & bit_of(each.counter)) == 0) continue;
+        const wire::CounterField& field = wire::port_counters.fields[index_of(each.counter)];
+        visit.sums.push_back(wire::read_bits(answer.payload.data(), field.offset, field.width));
+        if (visit.sums.back() == field.limit()) co_return visit.sums.clear();
+    }
+    visit.is_quiet = visit.sums == before && agent.quiet_sweeps < most_quiet_sweeps;
+    agent.quiet_sweeps = visit.is_quiet ? agent.quiet_sweeps + 1 : 0;
 }
 
 // Learns where the agent is, and what it counts.
@@ -107,6 +137,7 @@ Task<std::optional<Sweeper::Trouble>> Sweeper::greet(EndPortId home) {
         break;
     }
     agents_[home].sources = wire::counter_sources(info);
+    agents_[home].sums_ports = wire::sums_ports(info) && snapshot_->topology->node_of(home).is_switch();
     co_return std::nullopt;
 }
 
@@ -133,6 +164,8 @@ Task<> Sweeper::read_ports(Visit& visit) {
         const Agent& agent = agents_[visit.home];
         PortReader reader(ledger_, {visit.node, turn.port}, *agent.sources,
                           agent.redirection ? destination->address.lid : Lid{}, options_.clear_counters);
+        // A switch may leave its port 0 out of the sums.
+        if (visit.is_quiet && turn.port != management_port) reader.skip_narrow_counters();
         const EndPortId holder = snapshot_->topology->owner_of(destination->address.lid);
         Question question;
         Answer answer;
@@ -149,6 +182,7 @@ Task<> Sweeper::read_ports(Visit& visit) {
             continue;
         }
         ++statistics_.ports;
+        if (reader.entry->nearly_full != 0) visit.sums.clear();
         visit.has_restarted |= reader.entry->was_reset;
         findings_.reading(*snapshot_, {visit.at.node, turn.port}, *reader.entry, answer.failure);
     }

@@ -30,6 +30,9 @@ private:
         Guid node;
         std::vector<Turn> turns;  // still to come, the last first
         bool has_restarted = false;
+        bool has_summed = false;
+        std::vector<std::uint64_t> sums;
+        bool is_quiet = false;  // the sums are as they were
     };
     // Why a port gives no reading.
     struct Trouble {
@@ -41,6 +44,7 @@ private:
     std::vector<Turn> list_turns(EndPortId home);
     Task<> visit(EndPortId home);
     Task<std::optional<Trouble>> greet(EndPortId home);
+    Task<> read_sums(Visit& visit);
     Task<> read_ports(Visit& visit);
     void take_trouble(Visit& visit, const Trouble& trouble);
     void take_failure(Visit& visit, Turn turn, const Question& question, const Answer& answer);

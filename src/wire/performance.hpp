@@ -8,6 +8,9 @@ namespace weft::wire {
 
 inline constexpr std::size_t performance_payload_at = 64;
 inline constexpr std::size_t port_select_at = 1;  // the payload's byte that names the port
+// Asks for the sums over a switch's ports, of an agent that has the capability.
+inline constexpr PortNum all_ports{255};
+constexpr bool sums_ports(const ClassPortInfo& info) { return (info.capability_mask & 1U << 8) != 0; }
 
 // In bits of the payload. A Set that has the `select` bit clears the counter.
 struct CounterField {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "support/outside.hpp"
+#include "wire/counter.hpp"
 
 namespace weft {
 namespace {
@@ -81,6 +82,24 @@ TEST_F(CountersOnIbsim, PlantedValuesAgreeWithPerfqueryAndSurviveItsReset) {
     EXPECT_EQ(number(perfquery(), "SymbolErrorCounter"), 0U) << "it was nearly full";
     EXPECT_THAT(weft({"errors"}), testing::ContainsRegex("node00003[^\n]*60,?731"));
     EXPECT_EQ(test::occurrences(weftd->output(), "W7007"), 0U) << "its ports claim rates that no link has";
+}
+
+TEST_F(CountersOnIbsim, EachCounterOfASwitchShowsInItsSums) {
+    ASSERT_TRUE(weftd->wait_for("Counter sweep")) << weftd->output();
+    const Topology& topology = fabric.topology();
+    const PortRef at = topology[test::port_named(topology, "node00003", 1)].peer;
+    const std::string leaf = topology.name(at.node), labels = fmt::format("port=\"{}\",peer=\"node00003\"", at.port);
+    std::uint64_t errors = 0;
+    for (const wire::CounterName& each : std::span(wire::counters).first(17)) {
+        const bool is_error = counts_errors(each.counter);
+        if (!is_error && each.counter != wire::Counter::transmit_wait) continue;
+        fabric.console(
+            fmt::format("PerformanceSet {}[{}] PortCounters.{}=3", fabric.quoted(leaf), at.port, each.standard_name));
+        get("/v1/counters/sweep", "POST");
+        const std::string name = is_error ? "weft_port_errors_total" : "weft_port_transmit_wait_ticks_total";
+        errors += 3;
+        EXPECT_EQ(number(get("/metrics"), name, labels), is_error ? errors : 3) << each.name;
+    }
 }
 
 }  // namespace

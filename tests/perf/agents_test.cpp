@@ -11,6 +11,8 @@ using AgentWidth = sim::CounterAgent::Width;
 using Bytes = std::vector<std::uint8_t>;
 
 constexpr std::size_t ports_in_all = 38;  // both ends of 16 cables, and 6 enhanced ports 0
+// Two for each port, but the sums of the 6 switches spare one on each of their 24 cabled ports.
+constexpr std::size_t quiet_sweep = (2 * ports_in_all) + 6 - 24;
 
 bool asks_for_counters(wire::Bytes request) {
     return wire::decode<wire::MadHeader>(request).attribute != wire::AttributeId{1};
@@ -29,9 +31,9 @@ TEST(Agents, AreGreetedOnceAndReadInTheSameSweep) {
     Watched site;
     site.watch();
     EXPECT_EQ(site.report().last_sweep.ports, ports_in_all);
-    EXPECT_EQ(site.report().last_sweep.packets, 6 + 8 + (2 * ports_in_all));
-    EXPECT_EQ(site.logged("Counter sweep: 38 ports, 90 packets"), 1U);
-    EXPECT_EQ(site.sweep().packets, 2 * ports_in_all);
+    EXPECT_EQ(site.report().last_sweep.packets, 6 + 8 + 6 + (2 * ports_in_all));
+    EXPECT_EQ(site.logged("Counter sweep: 38 ports, 96 packets"), 1U);
+    EXPECT_EQ(site.sweep().packets, quiet_sweep);
     for (const PortRef at : {site.edge(2), site.host(2)}) {
         EXPECT_EQ(site.agent(at).class_queries, 1U);
         EXPECT_EQ(site.agent(at).clears, 0U);
@@ -77,10 +79,25 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
             EXPECT_EQ(seen.has(Counter::multicast_receive_packets), casts);
             for (std::size_t index = 1; index < 4; ++index)
                 EXPECT_EQ(seen.total(Counter(17 + index)), casts ? port.casts[index] : 0);
-            // Four ports, and this one again because its errors are news.
-            EXPECT_EQ(site.agent(at).counter_queries - before, width == AgentWidth::narrow || wide_errors ? 5U : 10U);
+            // Four ports, and this one again because its errors are news. With two attributes, the sums too.
+            EXPECT_EQ(site.agent(at).counter_queries - before, width == AgentWidth::narrow || wide_errors ? 5U : 11U);
             site.expect_calm();
         }
+}
+
+TEST(Agents, SumsThatProveNothingHideNoError) {
+    Watched site;
+    const PortRef full = site.edge(2), cancelled = site.edge(4);
+    site.count(full, Planted::symbol_errors) = site.count(site.edge(3), Planted::symbol_errors) = 40'000;
+    site.count(site.edge(5), Planted::relay_errors) = 7;
+    site.watch();
+    site.count(full, Planted::symbol_errors) += 1;
+    site.count(site.edge(5), Planted::relay_errors) = 0;
+    site.count(cancelled, Planted::relay_errors) = 7;
+    site.sweep();
+    EXPECT_EQ(site.seen(full).total(Counter::symbol_errors), 40'001U);
+    for (unsigned sweep = 0; sweep < 9; ++sweep) site.sweep();
+    EXPECT_EQ(site.seen(cancelled).total(Counter::relay_errors), 7U);
 }
 
 TEST(Agents, BasePortZeroIsSkippedAndAnEnhancedOneIsRead) {
@@ -110,7 +127,7 @@ TEST(Agents, RedirectionIsFollowedByLidGidQueuePairPartitionAndLevel) {
     EXPECT_EQ(site.seen(site.edge(2)).redirected_to, site.fabric.lid(site.host(5)));
     EXPECT_EQ(site.seen(site.host(3)).total(Counter::transmit_discards), 4U);
     // Asked at each place, and the last is remembered.
-    EXPECT_EQ(site.sweep().packets, 2 * ports_in_all);
+    EXPECT_EQ(site.sweep().packets, quiet_sweep);
     EXPECT_EQ(site.agent(site.edge(2)).class_queries, 3U);
 
     site.counters().forget_redirections();
@@ -254,7 +271,7 @@ TEST(Agents, ThoseThatDenyOrOverstateTheirAbilitiesGiveTheBasicCounters) {
     site.watch();
     EXPECT_EQ(site.report().last_sweep.refused, 0U);
     EXPECT_FALSE(site.seen(site.host(2)).extended || site.seen(site.host(3)).extended);
-    EXPECT_EQ(site.sweep().packets, (2 * ports_in_all) - 2);
+    EXPECT_EQ(site.sweep().packets, quiet_sweep - 2);
 }
 
 TEST(Agents, AreGreetedAgainAfterARestartAndKeepTheirTotals) {

@@ -270,7 +270,7 @@ TEST(Sweeps, KeepToTheirWindow) {
     Watched site;
     site.watch("perfmgr_max_outstanding_queries 1");
     EXPECT_EQ(site.agent(site.edge(2)).most_waiting, 1U);
-    EXPECT_GE(site.sweep().duration, 76 * sim::Settings{}.device_latency);
+    EXPECT_GE(site.sweep().duration, 58 * sim::Settings{}.device_latency);
 }
 
 TEST(SlowLinks, AreThoseBelowWhatBothEndsHaveEnabled) {

@@ -53,6 +53,7 @@ TEST(Layout, OfCounterCapabilities) {
             wire::counter_sources({.capability_mask = be16toh(mask), .capability_mask2 = be32toh(mask2)});
         return std::pair(found.narrow, found.extended);
     };
+    EXPECT_TRUE(wire::sums_ports({.capability_mask = be16toh(IB_PM_ALL_PORT_SELECT)}));
     EXPECT_EQ(sources(0), std::pair(0xFFFFU, 0U));
     EXPECT_EQ(sources(IB_PM_PC_XMIT_WAIT_SUP), std::pair(0x1FFFFU, 0U));
     EXPECT_EQ(sources(IB_PM_EXT_WIDTH_NOIETF_SUP), std::pair(0xFFFU, 0xF000U));

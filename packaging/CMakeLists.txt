@@ -9,13 +9,16 @@ install(TARGETS weft_umad DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/weft)
 # printed_by_weft(FILE DESTINATION ARGUMENT...): installs what `weft ARGUMENT...` prints.
 add_custom_target(manuals ALL)
 function(printed_by_weft file destination)
-    add_custom_command(OUTPUT ${file} COMMAND weft ${ARGN} > ${file} DEPENDS weft)
-    target_sources(manuals PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${file})
-    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${destination})
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${file}.txt)
+    add_custom_command(OUTPUT ${output} COMMAND weft ${ARGN} > ${output} DEPENDS weft)
+    target_sources(manuals PRIVATE ${output})
+    install(FILES ${output} DESTINATION ${destination} RENAME ${file})
 endfunction()
 
 printed_by_weft(weft.1 ${CMAKE_INSTALL_MANDIR}/man1 manual weft)
 printed_by_weft(weftd.8 ${CMAKE_INSTALL_MANDIR}/man8 manual weftd)
+printed_by_weft(weft ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+printed_by_weft(_weft ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
 install(FILES weftd.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME weftd)
 
 # One text gives both units, so that they are hardened alike.

@@ -90,9 +90,13 @@ Work Rig::measure(const std::function<void()>& event, bool while_busy) {
             counts_->unicast_writes - writes};
 }
 
-Work Rig::start(const Words& command) {
+void Rig::stop() {
     if (manager_) manager_->stop();
     manager_.reset();
+}
+
+Work Rig::start(const Words& command) {
+    stop();
     return measure([&] { launch(command); });
 }
 

@@ -37,6 +37,7 @@ public:
 
     // Each returns once the manager is done. start() first stops a manager that runs.
     Work start(const Words& command);
+    void stop();
     Work cut(PortRef port, bool while_busy = false);
     Work remove(SwitchId id);
     Work mend(PortRef port, PortRef peer);

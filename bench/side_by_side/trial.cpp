@@ -94,6 +94,9 @@ public:
     }
 
     Row counters() {
+        // Weft would bring the groups back, and repair their trees too.
+        rig_.stop();
+        std::filesystem::remove(rig_.folder().path() / "weft.db");
         const std::size_t interval = 2 + (rig_.topology().end_ports().size() / 1500);
         rig_.start(command_ + Words{"-s", "0", "--perfmgr", "--perfmgr_sweep_time_s", std::to_string(interval)});
         PacketCounts& counts = rig_.counts();

@@ -9,6 +9,7 @@ endif()
 # Debian 12 allows no package to put units under /usr.
 file(MAKE_DIRECTORY ${root}/lib)
 file(RENAME ${root}/usr/lib/systemd ${root}/lib/systemd)
+file(RENAME ${root}/usr/share/zsh/site-functions ${root}/usr/share/zsh/vendor-completions)
 file(COPY_FILE ${documents}/LICENSE ${documents}/copyright)
 file(REMOVE ${documents}/LICENSE)
 

@@ -43,7 +43,8 @@ weft \- see, steer, plan and simulate an InfiniBand fabric
 .SH COMMANDS
 )" + sections +
            R"(.SH EXIT STATUS
-0 if all is well, 1 if the command worked and its answer is bad news, and 2 for bad input.
+0 if all is well, 1 if the command worked and its answer is bad news, 2 for bad input,
+and 3 if there is no daemon, or it may not or cannot answer.
 .SH SEE ALSO
 .BR weftd (8),
 .BR ibnetdiscover (8),

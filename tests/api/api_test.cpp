@@ -146,6 +146,8 @@ TEST_F(Api, AnActionThatCannotFinishEndsAtItsTimeLimit) {
     start_with("transaction_timeout 5000");
     fabric.silence(node("leaf0002"));
     EXPECT_EQ(post("/v1/sweep", {{"timeout", "1"}}).verdict(), "504 E8204");
+    loop.run_for(10min);
+    EXPECT_THAT(post("/v1/sweep", {{"timeout", "600"}}).text, HasSubstr("W8218"));
 }
 
 TEST_F(Api, APriorityLeadsToAHandoverEitherWay) {

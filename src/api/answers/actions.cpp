@@ -19,7 +19,8 @@ public:
 
     // `give` takes the manager and the order's completion.
     void order(const std::function<void(Manager&, Manager::Completion)>& give) const {
-        const auto done = call_.await<Result<Done>>([&](auto finish) { give(call_.sources.manager, finish); }, limit_);
+        const auto done =
+            call_.await<Result<Done>>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
         if (done) return;
         call_.sources.log.info("That was not done: {}", done.error().cause);
         throw Refused{409, done.error()};
@@ -27,7 +28,7 @@ public:
 
     void order_counters(
         const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const {
-        if (call_.await<bool>([&](auto finish) { give(call_.sources.counters, finish); }, limit_)) return;
+        if (call_.await<bool>([&](const auto& finish) { give(call_.sources.counters, finish); }, limit_)) return;
         throw Refused{409,
                       {"E8215", "the counters were not read: sweeps are off, or this manager is not the master.",
                        "Look at `weft status`. `weft counters on` starts the sweeps."}};
@@ -71,6 +72,15 @@ DrainTarget drain_to_undo(const Call& call, const View& view) {
     return drain_at(view, is_far ? far : place);
 }
 
+// A pass leaves those alone, so what it has done may not hold for them.
+Diagnostics untouched_devices(const Call& call) {
+    const std::size_t count = call.status().faulty_devices;
+    if (count == 0) return {};
+    return {{"W8218",
+             fmt::format("{} took no part. A switch among them keeps its old routes.", counted(count, "faulty device")),
+             "`weft events --severity warning` names them."}};
+}
+
 Refused not_here(std::string_view what) {
     return {409, {"E8216", fmt::format("this manager has no {}.", what), "Only weftd has."}};
 }
@@ -80,14 +90,14 @@ Refused not_here(std::string_view what) {
 Response post_sweep(const Call& call) {
     const bool forget = call.flag("forget").value_or(false);
     const Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
-    action.order([](Manager& manager, auto done) { manager.sweep(done); });
+    action.order([](Manager& manager, const auto& done) { manager.sweep(done); });
     if (forget) call.sources.manager.forget_lost_cables();
-    return action.done("The whole fabric has been read, and is as it should be.");
+    return action.done("The whole fabric has been read, and is as it should be.", untouched_devices(call));
 }
 
 Response post_reroute(const Call& call) {
     const Action action(call, "reroute");
-    action.order([](Manager& manager, auto done) { manager.reroute(done); });
+    action.order([](Manager& manager, const auto& done) { manager.reroute(done); });
     const auto routes = call.view()->snapshot.routes;
     return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method),
                        routes->warnings);
@@ -103,7 +113,7 @@ Response post_reload(const Call& call) {
         throw Refused{409, reloaded.error().back(), details};
     }
     if (!reloaded->config) return action.done("No file has changed.");
-    action.order([](Manager& manager, auto done) { manager.catch_up(done); });
+    action.order([](Manager& manager, const auto& done) { manager.catch_up(done); });
     return action.done("The new configuration is in force.", reloaded->warnings);
 }
 
@@ -111,21 +121,22 @@ Response post_drain(const Call& call) {
     const auto view = call.view();
     const DrainTarget target = drain_at(*view, call.place(*view, "target"));
     const Action action(call, "drain " + target.name);
-    action.order([&](Manager& manager, auto done) { manager.drain(target.drain, done); });
-    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
+    action.order([&](Manager& manager, const auto& done) { manager.drain(target.drain, done); });
+    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name),
+                       untouched_devices(call));
 }
 
 Response post_undrain(const Call& call) {
     const DrainTarget target = drain_to_undo(call, *call.view());
     const Action action(call, "undrain " + target.name);
-    action.order([&](Manager& manager, auto done) { manager.undrain(target.drain, done); });
+    action.order([&](Manager& manager, const auto& done) { manager.undrain(target.drain, done); });
     return action.done(fmt::format("Undrained {}.", target.name));
 }
 
 Response post_priority(const Call& call) {
     const auto priority = static_cast<std::uint8_t>(call.number("value", 0, 15).value_or(0));
     const Action action(call, fmt::format("take priority {}", priority));
-    action.order([&](Manager& manager, auto done) { manager.set_priority(priority, done); });
+    action.order([&](Manager& manager, const auto& done) { manager.set_priority(priority, done); });
     return action.done(
         fmt::format("This manager has priority {}, and is {}.", priority, to_string(call.status().state)));
 }
@@ -133,10 +144,10 @@ Response post_priority(const Call& call) {
 Response post_sweeping(const Call& call) {
     const bool enabled = call.flag("enabled").value_or(true);
     const Action action(call, enabled ? "turn sweeps on" : "turn sweeps off");
-    action.order([&](Manager& manager, auto done) { manager.set_sweeping(enabled, done); });
+    action.order([&](Manager& manager, const auto& done) { manager.set_sweeping(enabled, done); });
     // Traps that came meanwhile were not followed up.
     if (enabled && call.status().state == wire::SmState::master)
-        action.order([](Manager& manager, auto done) { manager.sweep(done); });
+        action.order([](Manager& manager, const auto& done) { manager.sweep(done); });
     return action.done(enabled ? "Sweeps are on." : "Sweeps are off. Faults are not repaired until they are on again.");
 }
 
@@ -154,10 +165,10 @@ Response post_log_level(const Call& call) {
 Response post_counter_sweep(const Call& call) {
     std::ignore = call.counted_view();
     const Action action(call, "read the counters");
-    action.order_counters([](auto& counters, auto done) { counters.sweep(done); });
+    action.order_counters([](auto& counters, const auto& done) { counters.sweep(done); });
     const perf::SweepStatistics sweep = call.sources.counters.report()->last_sweep;
-    return action.done(
-        fmt::format("Read {} of {}.", sweep.ports - sweep.silent - sweep.refused, counted(sweep.ports, "port")));
+    return action.done(fmt::format("Read {} of {}.", fmt::group_digits(sweep.ports - sweep.silent - sweep.refused),
+                                   counted(sweep.ports, "port")));
 }
 
 Response post_counter_settings(const Call& call) {
@@ -166,8 +177,8 @@ Response post_counter_settings(const Call& call) {
     const Action action(call, "change how counters are read");
     if (interval)
         action.order_counters(
-            [&](auto& counters, auto done) { counters.set_interval(std::chrono::seconds(*interval), done); });
-    if (enabled) action.order_counters([&](auto& counters, auto done) { counters.enable(*enabled, done); });
+            [&](auto& counters, const auto& done) { counters.set_interval(std::chrono::seconds(*interval), done); });
+    if (enabled) action.order_counters([&](auto& counters, const auto& done) { counters.enable(*enabled, done); });
     const auto report = call.sources.counters.report();
     return action.done(report->enabled ? fmt::format("Counters are read every {} s.", report->interval.count())
                                        : "Counters are not read.");
@@ -181,7 +192,7 @@ Response post_counter_clearing(const Call& call) {
         std::pair(&PerformanceManager::forget_absent_nodes, "counters of absent nodes")};
     const auto clearing = clearings.at(call.choice("what", {"totals", "redirections", "absent"}).value_or(0));
     const Action action(call, fmt::format("forget the {}", clearing.second));
-    action.order_counters([&](auto& counters, auto done) { (counters.*clearing.first)(done); });
+    action.order_counters([&](auto& counters, const auto& done) { (counters.*clearing.first)(done); });
     return action.done(fmt::format("The {} are forgotten.", clearing.second));
 }
 

@@ -84,7 +84,7 @@ void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration l
 }
 
 ManagerStatus Call::status() const {
-    return await<ManagerStatus>([this](auto give) { sources.manager.read_status(give); });
+    return await<ManagerStatus>([this](const auto& give) { sources.manager.read_status(give); });
 }
 
 std::shared_ptr<const View> Call::view() const {

@@ -14,7 +14,7 @@ Json or_null(const std::optional<T>& value) {
     return value ? Json(*value) : Json();
 }
 
-Json array_of(const auto& items, auto convert) {
+Json array_of(const auto& items, const auto& convert) {
     Json array = Json::array();
     for (const auto& item : items) array.push_back(convert(item));
     return array;
@@ -34,7 +34,7 @@ Response answer_with(const Json& object, std::vector<LongArray> long_arrays = {}
 
 // The page of the items that the call asks for, and their total.
 template <class Item>
-Response listing(const Call& call, std::string name, std::vector<Item> items, auto convert) {
+Response listing(const Call& call, std::string name, std::vector<Item> items, const auto& convert) {
     const std::size_t total = items.size();
     const auto page = call.page(total);
     const auto all = std::make_shared<const std::vector<Item>>(std::move(items));

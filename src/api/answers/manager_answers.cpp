@@ -1,5 +1,6 @@
 // The manager itself: its status, its events and its settings.
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_split.h>
 #include <fmt/chrono.h>
 
 #include "api/answers/json.hpp"
@@ -248,8 +249,12 @@ Response get_routing(const Call& call) {
         return Json{{"guid", to_string(view->topology.node_of(SwitchId{at}).guid)},
                     {"ports", absl::BytesToHexString(ports)}};
     };
-    return answer_with({{"flags", flags}, {"fabric", write_fabric(topology)}, {"held_out", held_out}},
-                       {{"tables", std::min(view->snapshot.routes->tables.size(), topology.switches().size()), table}});
+    const auto text = std::make_shared<const std::string>(write_fabric(topology));
+    const std::vector<absl::string_view> records = absl::StrSplit(*text, "\n\n", absl::SkipEmpty());
+    const auto record = [text, records](std::size_t at) { return Json(std::string(records[at]) + "\n\n"); };
+    const std::size_t tables = std::min(view->snapshot.routes->tables.size(), topology.switches().size());
+    return answer_with({{"flags", flags}, {"held_out", held_out}},
+                       {{"fabric", records.size(), record}, {"tables", tables, table}});
 }
 
 }  // namespace weft::api

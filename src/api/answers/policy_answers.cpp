@@ -146,8 +146,8 @@ Response get_partitions(const Call& call) {
 
 Response get_groups(const Call& call) {
     const auto view = call.view();
-    const auto registered =
-        call.await<store::Registrations>([&](auto give) { call.sources.administrator.read_registrations(give); });
+    const auto registered = call.await<store::Registrations>(
+        [&](const auto& give) { call.sources.administrator.read_registrations(give); });
     std::map<Gid, GroupEntry> by_address;
     absl::flat_hash_map<Guid, Guid> alias_owners;
     for (const store::Registration& each : registered) {

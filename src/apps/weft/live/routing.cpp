@@ -15,7 +15,9 @@ Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation) {
     const auto flags = load_routing_flags(invocation, arguments);
     if (!flags) return flags.error();
     report(flags->warnings);
-    auto fabric = read_fabric(live["fabric"].raw(), "weftd's fabric");
+    std::string text;
+    for (const Answer& record : live["fabric"].items()) text += record.raw();
+    auto fabric = read_fabric(text, "weftd's fabric");
     if (!fabric) return fabric.error();
 
     RoutingJob job{std::move(fabric->topology), flags->config.routing};

@@ -1,0 +1,39 @@
+// What of a request Weft reads itself. The first byte picks the endpoint; each line is the value of one of its
+// parameters, or leaves that out if it is empty, and is tried as a header, a token file and an address too.
+#include <cstdlib>
+
+#include "api/answers/call.hpp"
+#include "api/http/gate.hpp"
+#include "base/text.hpp"
+#include "config/listen_address.hpp"
+#include "support/simulated_api.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace weft;
+    static test::SimulatedApi daemon("fattree2 3 2 2");
+    if (size == 0) return 0;
+    const std::string_view text(reinterpret_cast<const char*>(data) + 1, size - 1);
+    std::vector<std::string> values;
+    for (const Line& line : lines(text)) values.emplace_back(line.text);
+    values.resize(8);
+
+    const api::Gate gate{.token = "0123456789abcdef", .host_names = {"localhost"}};
+    const auto may_act = gate.admit("/v1/sweep", {values[0], values[1], values[2], values[3]});
+    if (may_act && *may_act && values[3].find(gate.token) == std::string::npos) std::abort();
+    std::ignore = api::parse_token(text, "token");
+    std::ignore = parse_listen_address(values[0]);
+
+    const api::Endpoint& endpoint = api::endpoints()[data[0] % api::endpoints().size()];
+    api::Request request{std::string(endpoint.method), std::string(endpoint.path), {}, "the fuzzer"};
+    auto value = values.begin();
+    for (const std::string_view name : words(endpoint.parameters, " !"))
+        if (const std::string& given = *value++; !given.empty()) request.parameters.emplace(name, given);
+    const api::Response response = daemon.service.answer(request);
+    const auto check = [](std::string_view answer) {
+        if (answer.find_first_of("\x1b\xff\r") != std::string_view::npos) std::abort();
+        return false;
+    };
+    check(response.body);
+    if (response.stream) response.stream(check);
+    return 0;
+}

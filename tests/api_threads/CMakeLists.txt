@@ -1,0 +1,1 @@
+weft_test(api_threads USES weft::apps weft::sim LABEL threaded)

@@ -1,0 +1,54 @@
+// For the fuzzer and the benchmark: the API of a daemon that has brought a fabric up and read its counters twice.
+#pragma once
+
+#include "api/event_log.hpp"
+#include "api/service.hpp"
+#include "apps/daemon.hpp"
+#include "sim/traffic.hpp"
+#include "support/fabrics.hpp"
+
+namespace weft::test {
+
+class SimulatedApi {
+public:
+    explicit SimulatedApi(std::string_view recipe) : fabric_(loop_, generated(recipe)) {
+        if (!daemon_.start() || !loop_.run_until([this] { return is_up_; }, 10min))
+            throw std::runtime_error("the fabric did not come up");
+        sim::Traffic traffic(loop_, fabric_, 500ms);
+        traffic.shuffle(1);
+        for (int sweep = 0; sweep < 2; ++sweep) {
+            loop_.run_for(1s);
+            std::ignore = service.answer({"POST", "/v1/counters/sweep", {}, "a test"});
+        }
+    }
+
+private:
+    EventLoop loop_{EventLoop::Time::simulated};
+    sim::Fabric fabric_;
+    std::unique_ptr<Transport> transport_ = fabric_.open_port(port_named(fabric_.topology(), "node00000", 1));
+    Storage storage_;
+    api::EventLog events_;
+    bool is_up_ = false;
+    Log log_{[this](Severity severity, std::string_view line) {
+        events_.add(severity, line);
+        is_up_ = is_up_ || line.starts_with("SUBNET UP");
+    }};
+    Daemon daemon_{Loops::all_on(loop_),
+                   *transport_,
+                   storage_,
+                   std::make_shared<const Config>(Config{.performance = {.enabled = true}}),
+                   log_,
+                   [](bool) {}};
+
+public:
+    api::Service service{
+        {.manager = daemon_.manager(),
+         .administrator = daemon_.administrator(),
+         .counters = daemon_.counters(),
+         .history = daemon_.history(),
+         .events = events_,
+         .log = log_,
+         .run_until = [this](const auto& done, Duration limit) { return loop_.run_until(done, limit); }}};
+};
+
+}  // namespace weft::test

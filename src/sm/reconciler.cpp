@@ -112,7 +112,11 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     co_await aliases_.program();
 
     // A host asks the SA as soon as its port is Active.
-    if (!fabric_.reregister.empty()) publish_();
+    if (!fabric_.reregister.empty()) {
+        is_bringing_up_ = true;
+        publish_();
+        is_bringing_up_ = false;
+    }
     co_await ports_.bring_up(ports_.dirty_linked_ports());
     co_await ports_.request_reregistration();
     publish_();
@@ -233,6 +237,9 @@ void Reconciler::demand(const Demand& demand) {
 
 void Reconciler::complete(Snapshot& snapshot) const {
     snapshot.multicast = std::make_shared<const MulticastTables>(multicast_.installed());
+    // These records are about to change. If the short-lived snapshot gets the copies, they leave the heap in one piece.
+    if (is_bringing_up_)
+        for (const NodeId node : fabric_.dirty.ids()) snapshot.records[node].edit();
 }
 
 void Reconciler::reroute() {

@@ -74,6 +74,7 @@ private:
     std::shared_ptr<Planner> planner_;  // touched only by jobs on the planning loop
     bool wants_fresh_routing_;
     bool policy_is_new_ = true;
+    bool is_bringing_up_ = false;
     std::optional<Plan> plan_;
 };
 

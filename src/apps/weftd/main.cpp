@@ -68,7 +68,6 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
     FolderStorage storage(config->cache_folder, threads.disk(), log);
     if (!config->registrations.empty()) storage.import_dump(config->registrations, config->files.registrations);
     DumpWriter dumps(log);
-    MemoryReturn memory(threads.disk());
     api::EventLog events(storage.take_events());
     const Log stored_log([&](Severity severity, std::string_view line) {
         output.write(severity, line);
@@ -80,10 +79,7 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
         threads.stop();
     });
     daemon.history().keep_in(config->cache_folder);
-    daemon.watch([&](std::shared_ptr<const Snapshot> snapshot) {
-        dumps.follow(std::move(snapshot));
-        memory.note_change();
-    });
+    daemon.watch([&dumps](std::shared_ptr<const Snapshot> snapshot) { dumps.follow(std::move(snapshot)); });
     if (const auto started = daemon.start(); !started) return started.error();
     keep_records(*config, storage, log);
     const ServiceManager service_manager(threads.loops().manager, daemon.manager());
@@ -122,7 +118,7 @@ int serve(Reloader& reloader, const Diagnostics& warnings) {
     const auto config = reloader.config();
     Detachment detachment;
     if (const auto begun = config->background ? detachment.begin() : Done{}; !begun) return fail({begun.error()});
-    take_turns_on_processors();
+    prepare_for_threads();
     const sigset_t signals = block_signals();
     PidFile pid_file;
     if (const auto written = config->pid_file.empty() ? Done{} : pid_file.write(config->pid_file); !written)

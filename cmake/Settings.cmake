@@ -20,6 +20,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
     # It takes every file of a unity build for a header.
     add_compile_options(-Wno-subobject-linkage)
+    # Unoptimised, it takes a coroutine's operator new for the wrong one if that is a template.
+    add_compile_options($<$<NOT:$<CONFIG:Release>>:-Wno-mismatched-new-delete>)
     # Collecting its garbage less often saves it a tenth of its time.
     add_compile_options(--param=ggc-min-heapsize=1048576)
 else()

@@ -380,13 +380,22 @@ void add_api(Table& table, Config& config) {
               "IP addresses always work. Not in OpenSM.");
 }
 
+value::Value zero_is_default(value::Value number, std::uint64_t standard) {
+    number.set = [set = number.set, standard](std::string_view text) {
+        return set(value::same(text, "0") ? std::to_string(standard) : text);
+    };
+    return number;
+}
+
 void add_counters(Table& table, PerformanceOptions& options) {
     table.topic("Counters");
     table.add(live, "perfmgr --perfmgr", boolean(options.enabled), "Read every port's counters while master.");
-    table.add(live, "perfmgr_sweep_time_s --perfmgr_sweep_time_s SECONDS", number(options.interval, 1, UINT16_MAX),
-              "How often to read them.");
-    table.add(live, "perfmgr_max_outstanding_queries", number(options.window, 1, UINT32_MAX),
-              "The most queries in flight. More than 64 counts as 64.");
+    table.add(live, "perfmgr_sweep_time_s --perfmgr_sweep_time_s SECONDS",
+              zero_is_default(number(options.interval, 1, UINT16_MAX), PerformanceOptions{}.interval.count()),
+              "How often to read them. 0 means the default.");
+    table.add(live, "perfmgr_max_outstanding_queries",
+              zero_is_default(number(options.window, 1, UINT32_MAX), PerformanceOptions{}.window),
+              "The most queries in flight. 0, or more than 64, counts as 64.");
     table.add(live, "perfmgr_max_queries_per_device", number(options.device_window, 1, 64),
               "The most queries in flight to one switch. Not in OpenSM.");
     table.add(live, "perfmgr_redir", boolean(options.follow_redirections),

@@ -46,6 +46,11 @@ TEST(CommandLine, NamesWhatItCannotTake) {
     EXPECT_THAT(messages("-F missing.conf"), HasSubstr("missing.conf: does not exist"));
 }
 
+TEST(Options, ZeroForACounterSweepMeansItsDefault) {
+    const Config config = configured("", options("perfmgr_sweep_time_s 0\nperfmgr_max_outstanding_queries 0"));
+    EXPECT_EQ(config.performance, PerformanceOptions{});
+}
+
 TEST(Options, FlagsWinOverTheFileAndTheFileOverTheEnvironment) {
     const Environment environment{{"OSM_TMP_DIR", "/environment"}, {"OSM_CACHE_DIR", "/cache"}};
     const auto folder = [&](std::string_view line, const Files& files) {

@@ -1,10 +1,13 @@
-// The real daemon, on its real threads, with a simulated fabric in place of an adapter.
-#include "apps/daemon.hpp"
+// The story that `weft demo` tells: a bring-up, a cable that fails, and its repair.
+#include <unistd.h>
+
+#include <random>
+
+#include "apps/weft/demo_stage.hpp"
 #include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
 #include "base/alarm.hpp"
 #include "base/text.hpp"
-#include "sim/fabric.hpp"
 
 namespace weft::cli {
 namespace {
@@ -12,6 +15,9 @@ namespace {
 constexpr const char* default_fabric = "fattree3 12 --fail-links 2";
 constexpr std::size_t most_pairs_tried = 200'000;
 constexpr Duration patience = 10min;
+constexpr double errors_per_second = 60;
+constexpr std::uint64_t burst_of_errors = 500;
+constexpr Duration time_to_look = 15s;
 
 template <class... Args>
 void say(fmt::format_string<Args...> text, Args&&... args) {
@@ -19,7 +25,10 @@ void say(fmt::format_string<Args...> text, Args&&... args) {
     std::fflush(stdout);
 }
 
-void heading(std::string_view title) { fmt::print("\n== {}\n", printable(title)); }
+void heading(std::string_view title) {
+    fmt::print("\n");
+    say("== {}", title);
+}
 
 // The nodes that are joined to this one, if one cable is left out.
 std::vector<bool> reach(const Topology& topology, PortRef from, PortRef without = {}) {
@@ -38,11 +47,7 @@ std::vector<bool> reach(const Topology& topology, PortRef from, PortRef without 
 
 class Demo {
 public:
-    Demo(const Topology& topology, PortRef seat)
-        : seat_(seat),
-          fabric_(loop_, topology),
-          transport_(fabric_.open_port(seat)),
-          daemon_(threads_.loops(), *transport_, storage_, std::make_shared<const Config>(), log_, [](bool) {}) {
+    Demo(const Topology& topology, PortRef seat) : seat_(seat), stage_(topology, seat) {
         const std::vector<bool> reached = reach(topology, seat);
         for (const EndPortId id : topology.end_ports()) {
             const PortRef at = topology[id].at, far = topology[at].peer;
@@ -51,42 +56,111 @@ public:
         }
     }
 
-    bool run() {
+    Exit run(const Invocation& invocation) {
+        stays_ = invocation.has("--serve") || (!invocation.has("--once") && ::isatty(STDOUT_FILENO) != 0);
+        if (stays_) stage_.stop_at_signal();
+        if (const auto opened = open_doors(invocation.text("--listen", "127.0.0.1:0")); !opened) {
+            report({opened.error()});
+            // The story needs no network.
+            if (stays_ || invocation.has("--listen")) return Exit::bad_input;
+        }
         const Task<> story = tell();
-        threads_.run();
-        return sound_;
+        stage_.threads.run();
+        return sound_ ? Exit::fine : Exit::found_trouble;
     }
 
 private:
+    Result<Done> open_doors(const std::string& listen) {
+        const auto address = stage_.serve_page(listen);
+        if (!address) return address.error();
+        address_ = *address;
+        say("The web page is at {}{}", address_, stays_ ? "" : " while this runs; --serve keeps it up.");
+        if (!stays_) return Done{};
+        const auto socket = stage_.serve_commands();
+        if (!socket) return socket.error();
+        socket_ = *socket;
+        return Done{};
+    }
+
     Task<> tell() {
         // The loop is running after this.
         co_await sleep_for(loop_, 0ns);
         heading(fmt::format("The manager starts at {}", fabric_.topology().name(seat_)));
         if (const auto started = daemon_.start(); !started) report({started.error()});
-        if (co_await settle()) {
+        const bool is_up = co_await settle();
+        if (is_up) {
             heading("What it found, and how it routed it");
             const PortRef cable = show_routing();
-            sound_ = try_pairs() == 0;
-            if (cable) co_await cut_and_restore(cable);
+            try_pairs();
+            stage_.traffic.shuffle(1);
+            if (cable) co_await fail_and_repair(cable);
         }
         conclude();
-        threads_.stop();
+        if (stays_ && is_up) co_await go_on();
+        if (!stays_ || !is_up) stage_.threads.stop();
     }
 
-    Task<> cut_and_restore(PortRef cable) {
-        const Topology& topology = fabric_.topology();
-        heading(
-            fmt::format("The cable from {} to {} is cut", topology.name(cable), topology.name(topology[cable].peer)));
+    Task<> fail_and_repair(PortRef cable) {
+        heading(name_of(cable) + " begins to fail");
+        co_await read_counters();
+        fabric_.edit(cable.node).ports[cable.port][sim::Counter::symbol_errors] += burst_of_errors;
+        co_await read_counters();
+
+        heading(name_of(cable) + " is cut");
         fabric_.cut(cable);
         const std::size_t blocks = fabric_.statistics().linear_sets;
-        const bool repaired = co_await settle();
+        co_await settle();
         say("The repair wrote {} of forwarding tables.", counted(fabric_.statistics().linear_sets - blocks, "block"));
-        sound_ = try_pairs() == 0 && repaired && sound_;
+        try_pairs();
 
         heading("The cable is back");
+        replace(cable);
+        co_await settle();
+        try_pairs();
+    }
+
+    // One cable after another, slowly enough to be watched. It ends only if no cable can be spared.
+    Task<> go_on() {
+        heading("The fabric keeps running until you press Ctrl-C");
+        say("Open {}", address_);
+        say("Or, in another terminal:");
+        say("  export WEFT_SOCKET={}", socket_);
+        say("  weft status; weft top; weft errors; weft events --follow");
+        std::vector<PortRef> cables = trunks();
+        std::minstd_rand random;
+        for (Duration rest = 2s;; rest = time_to_look) {
+            std::ranges::shuffle(cables, random);
+            const PortRef cable = first_spare(cables);
+            if (!cable) co_return;
+            co_await sleep_for(loop_, rest);
+            heading(name_of(cable) + " begins to fail");
+            stage_.traffic.set_error_rate(cable, sim::Counter::symbol_errors, errors_per_second);
+            co_await sleep_for(loop_, time_to_look);
+            stage_.traffic.set_error_rate(cable, sim::Counter::symbol_errors, 0);
+            co_await read_counters();
+            heading("It is cut");
+            fabric_.cut(cable);
+            co_await sleep_for(loop_, time_to_look);
+            heading("It is replaced");
+            replace(cable);
+        }
+    }
+
+    // As an operator would, or the new cable would be blamed for an hour.
+    void replace(PortRef cable) {
+        daemon_.counters().clear_totals();
         fabric_.restore(cable);
-        const bool restored = co_await settle();
-        sound_ = try_pairs() == 0 && restored && sound_;
+    }
+
+    Task<> read_counters() {
+        const auto done = std::make_shared<std::atomic<bool>>(false);
+        daemon_.counters().sweep([done](bool) { *done = true; });
+        while (!*done) co_await sleep_for(loop_, 10ms);
+    }
+
+    [[nodiscard]] std::string name_of(PortRef cable) const {
+        const Topology& topology = fabric_.topology();
+        return fmt::format("The cable from {} to {}", topology.name(cable), topology.name(topology[cable].peer));
     }
 
     // Until the manager has finished a pass that it had not before, and has nothing left to do.
@@ -100,6 +174,7 @@ private:
             if (status.settled && !status.plan && status.state == wire::SmState::master) break;
         }
         say("The manager could not do it.");
+        sound_ = false;
         co_return false;
     }
 
@@ -111,21 +186,33 @@ private:
         assessment.warnings.clear();  // the log has them
         text_reporter().routing(found, assessment);
 
-        const Topology& given = fabric_.topology();
-        std::vector<SwitchPort> candidates{assessment.loads.fullest};
-        for (const SwitchId id : found.switches())
-            for (const PortNum port : found.node_of(id).external_ports()) candidates.push_back({id, port});
-        const std::vector<bool> whole = reach(given, seat_);
-        for (const SwitchPort candidate : candidates) {
-            if (!candidate || !found.far_switch(candidate)) continue;
-            const PortRef cable{given.find_node(found.node_of(candidate.id).guid), candidate.port};
-            if (reach(given, seat_, cable) == whole) return cable;
-        }
+        std::vector<PortRef> cables = trunks();
+        if (const SwitchPort busiest = assessment.loads.fullest; busiest && found.far_switch(busiest))
+            cables.insert(cables.begin(), {fabric_.topology().find_node(found.node_of(busiest.id).guid), busiest.port});
+        return first_spare(cables);
+    }
+
+    // Both ends of each cable between switches that the manager can reach.
+    [[nodiscard]] std::vector<PortRef> trunks() const {
+        const Topology& topology = fabric_.topology();
+        const std::vector<bool> reached = reach(topology, seat_);
+        std::vector<PortRef> cables;
+        for (const SwitchId id : topology.switches())
+            for (const PortNum port : topology.node_of(id).external_ports())
+                if (reached[topology[id].node.value()] && topology.far_switch({id, port}))
+                    cables.push_back(topology.port_of({id, port}));
+        return cables;
+    }
+
+    [[nodiscard]] PortRef first_spare(const std::vector<PortRef>& cables) const {
+        const std::vector<bool> whole = reach(fabric_.topology(), seat_);
+        for (const PortRef cable : cables)
+            if (reach(fabric_.topology(), seat_, cable) == whole) return cable;
         return {};
     }
 
-    // The simulator's own view, through the tables that were written. Returns how many packets were lost.
-    std::size_t try_pairs() {
+    // The simulator's own view, through the tables that were written.
+    void try_pairs() {
         const std::size_t count = hosts_.size(), stride = 1 + (count * count / most_pairs_tried);
         std::size_t sent = 0, lost = 0;
         for (std::size_t from = 0; from < count; ++from)
@@ -135,7 +222,7 @@ private:
             }
         say("A packet was sent between {} {}: {} lost.", stride == 1 ? "all" : "a sample of",
             counted(sent, "pair") + " of hosts", lost == 0 ? "none" : std::to_string(lost));
-        return lost;
+        sound_ = sound_ && lost == 0;
     }
 
     void conclude() {
@@ -149,21 +236,20 @@ private:
         sound_ = sound_ && loop.empty() && count.refused == 0;
     }
 
-    Threads threads_;
-    EventLoop& loop_ = threads_.loops().manager;
-    Log log_{[](Severity severity, std::string_view line) {
-        if (severity != Severity::debug) fmt::print("weftd: {}\n", line);
-    }};
     PortRef seat_;
-    sim::Fabric fabric_;
-    Storage storage_;
-    std::unique_ptr<Transport> transport_;
-    Daemon daemon_;
+    DemoStage stage_;
+    EventLoop& loop_ = stage_.loop;
+    sim::Fabric& fabric_ = stage_.fabric;
+    Daemon& daemon_ = stage_.daemon;
     std::vector<PortRef> hosts_;
-    bool sound_ = false;
+    std::string address_, socket_;
+    bool stays_ = false;
+    bool sound_ = true;  // so far
 };
 
 Exit run_demo(const Invocation& invocation) {
+    if (invocation.has("--serve") && invocation.has("--once"))
+        return refuse({{"E8902", "--serve and --once contradict each other", "Leave one out."}});
     const std::string chosen =
         invocation.rest.empty() ? default_fabric : fmt::format("{}", fmt::join(invocation.rest, " "));
     const auto topology = load_or_generate_fabric(chosen);
@@ -171,7 +257,7 @@ Exit run_demo(const Invocation& invocation) {
     for (const EndPortId id : topology->end_ports())
         if ((*topology)[id].present && topology->is_host(id)) {
             say("Simulating {}. No hardware is touched.", chosen);
-            return Demo(*topology, (*topology)[id].at).run() ? Exit::fine : Exit::found_trouble;
+            return Demo(*topology, (*topology)[id].at).run(invocation);
         }
     return refuse({{"E6020", fmt::format("{} has no cabled host for the manager to run on", chosen),
                     "Add one, or leave the fabric out."}});
@@ -180,13 +266,17 @@ Exit run_demo(const Invocation& invocation) {
 }  // namespace
 
 Command demo_command() {
-    return {.name = "demo",
-            .summary = "Run the manager on a simulated fabric, cut a cable, and watch the repair",
-            .run = run_demo,
-            .footer = fmt::format("Name an ibnetdiscover file, or give a recipe of weft generate. The default is {}.\n"
-                                  "Example: weft demo torus 4x4x4 2",
-                                  default_fabric),
-            .takes_rest = true};
+    return {
+        .name = "demo",
+        .summary = "Run the manager on a simulated fabric, cut a cable, and watch the repair",
+        .parameters = {{"--serve", "", "Keep the fabric and its web page up until interrupted (default on a terminal)"},
+                       {"--once", "", "End after the first repair (default elsewhere)"},
+                       {"--listen", "ADDRESS:PORT", "Where to serve the page (default: a free port of 127.0.0.1)"}},
+        .run = run_demo,
+        .footer = fmt::format("Name an ibnetdiscover file, or give a recipe of weft generate. The default is {}.\n"
+                              "Example: weft demo torus 4x4x4 2",
+                              default_fabric),
+        .takes_rest = true};
 }
 
 }  // namespace weft::cli

@@ -202,6 +202,18 @@ Outcome status(Call& call) {
         count.overflows, count.excused, count.refused, loop.empty() ? "none" : printable(loop));
 }
 
+Outcome set_description(Call& call) {
+    std::string text = fmt::format("{}", fmt::join(call.words, " "));
+    for (std::size_t at = text.find("\\x"); at != std::string::npos; at = text.find("\\x", at + 1)) {
+        const auto byte = parse_number(std::string_view(text).substr(at + 2, 2), 16);
+        if (!byte) return std::nullopt;
+        text.replace(at, 4, 1, static_cast<char>(*byte));
+    }
+    if (text.size() > 64) return std::nullopt;
+    call.fabric.set_description(call.node(), text);
+    return "";
+}
+
 Outcome help(Call& call);
 
 struct Command {
@@ -221,6 +233,7 @@ constexpr std::array commands{
     Command{"PerformanceSet", "NODE[PORT] PortCounters.NAME=VALUE", "set a counter", set_counter, 1, 1, 1},
     Command{"Baselid", "NODE[PORT] LID [LMC]", "set a port's LID", set_lid, 1, 1, 2},
     Command{"Guid", "NODE[PORT] GUID", "set a port's GUID, or with no port the node's", set_guid, 1, 1, 1},
+    Command{"Describe", "NODE TEXT", "set up to 64 bytes of description; \\xNN is any byte", set_description, 1, 1, 32},
     Command{"Dump", "[NODE]", "show ports, states, LIDs and cables", dump},
     Command{"Route", "LID LID", "follow the tables from one to the other", route, 0, 2, 2},
     Command{"Status", "", "count packets and refusals, and look for loops", status, 0},

@@ -2,11 +2,21 @@
 
 /** @typedef {{node: string, guid: string, port: number}} End */
 /** @typedef {{load: number | null, errors_per_hour: number | null}} Measured */
-/** @typedef {Record<'switches' | 'hosts' | 'cables' | 'down' | 'inactive' | 'drained' | 'quarantined' | 'failing' | 'degraded', number>} Census */
+/** @typedef {{switches: number, hosts: number, cables: number} & Record<string, number>} Census  and cables by state */
 /** @typedef {{transmit_bytes_per_second: number, receive_bytes_per_second: number, wait_per_second: number}} Rates */
-/** @typedef {Rates & {load: number, errors_per_hour: number, totals: Record<string, number>, over_threshold: string[], saturated: string[], answered: boolean}} Reading */
-/** @typedef {{name: string, guid: string, type: string, lid: number, present: boolean, attached_to: End | null}} FabricNode */
-/** @typedef {{port: number, state: string, peer: End | null, rate: string | null, mtu: number | null, counters: Reading | null}} Port */
+/**
+ * @typedef {Rates & {load: number, errors_per_hour: number, totals: Record<string, number>, over_threshold: string[],
+ *                    saturated: string[], answered: boolean}} Reading
+ */
+/**
+ * @typedef {{name: string, guid: string, type: string, lid: number, present: boolean,
+ *            attached_to: End | null}} FabricNode
+ */
+/**
+ * @typedef {{port: number, state: string, peer: End | null, rate: string | null, mtu: number | null,
+ *            counters: Reading | null}} Port
+ */
+/** @typedef {Measured & {guid: string, name: string, present: boolean, hosts: number, hosts_down: number}} MapSwitch */
 /** @typedef {{id: number, time: string, severity: string, code: string | null, text: string}} LogEvent */
 
 /**
@@ -25,7 +35,7 @@
 /**
  * @typedef {object} Answers
  * @property {Status} status
- * @property {{switches: (Measured & {guid: string, name: string, present: boolean, hosts: number, hosts_down: number})[],
+ * @property {{switches: MapSwitch[],
  *             cables: [number, number, number, number, string, number | null, number | null][],
  *             host_cables: [number, number, string, string, string][]}} map
  * @property {{total: number, nodes: FabricNode[]}} nodes
@@ -48,9 +58,13 @@ export class Refusal extends Error {}
  * @returns {Promise<Answers[Topic]>}
  */
 export async function ask(topic, parameters = {}) {
-  const giveUp = new AbortController(), timer = setTimeout(() => giveUp.abort(), patience);
+  const giveUp = new AbortController();
+  const timer = setTimeout(() => giveUp.abort(), patience);
   try {
-    const response = await fetch(`v1/${topic}?${new URLSearchParams(parameters)}`, {signal: giveUp.signal, cache: 'no-store'});
+    const response = await fetch(`v1/${topic}?${new URLSearchParams(parameters)}`, {
+      signal: giveUp.signal,
+      cache: 'no-store',
+    });
     const answer = await response.json();
     if (!response.ok) throw new Refusal(`${answer.error.cause} ${answer.error.remedy}`);
     return answer;

@@ -11,29 +11,16 @@ const ends = /** @type {const} */ (['from', 'to']);
 /** @param {string} id */
 const field = id => /** @type {HTMLInputElement} */ (byId(id));
 
-/**
- * The system's choice holds until the button is pressed.
- * @param {() => void} onChange
- */
-function wireTheme(onChange) {
-  const system = matchMedia('(prefers-color-scheme: dark)'), classes = document.documentElement.classList;
-  const apply = () => {
-    classes.toggle('dark', (localStorage.getItem('theme') ?? (system.matches ? 'dark' : 'light')) === 'dark');
-    onChange();
-  };
-  system.addEventListener('change', apply);
-  byId('theme').addEventListener('click', () => {
-    localStorage.setItem('theme', classes.contains('dark') ? 'light' : 'dark');
-    apply();
-  });
-  apply();
-}
+const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
+const isDark = () => (here().theme ? here().theme === 'dark' : systemIsDark.matches);
 
-/** @param {() => void} onThemeChange */
-export function wireControls(onThemeChange) {
+/** @param {() => void} onChange  of the place, or of the system's theme */
+export function wireControls(onChange) {
   new Finder(field('search'), (node, port) => go({node, port}));
   for (const end of ends)
-    new Finder(field(end), (guid, port) => go({from: here().from, to: here().to, [end]: port ? `${guid}:${port}` : guid}));
+    new Finder(field(end), (guid, port) =>
+      go({from: here().from, to: here().to, [end]: port ? `${guid}:${port}` : guid}),
+    );
   for (const button of byId('colouring').querySelectorAll('button'))
     button.addEventListener('click', () => go({...here(), colour: button.value === 'load' ? '' : button.value}));
   addEventListener('keydown', event => {
@@ -44,24 +31,32 @@ export function wireControls(onThemeChange) {
     field('search').focus();
   });
   fill(byId('signs'), ...troubleOrder.map(badge));
-  wireTheme(onThemeChange);
+  byId('theme').addEventListener('click', () => go({...here(), theme: isDark() ? 'light' : 'dark'}));
+  systemIsDark.addEventListener('change', onChange);
+  addEventListener('hashchange', onChange);
 }
 
 export const colouring = () => (here().colour === 'errors' ? 'errors' : 'load');
 
 /** Makes the controls agree with the place. */
 export function showControls() {
+  document.documentElement.classList.toggle('dark', isDark());
   for (const button of byId('colouring').querySelectorAll('button'))
     button.setAttribute('aria-pressed', String(button.value === colouring()));
-  fill(byId('scale'), colouring() === 'load' ? '0 to 100% load' : '0 to 10,000 errors an hour').className = `ramp ${colouring()}`;
+  fill(byId('scale'), colouring() === 'load' ? '0 to 100% load' : '0 to 10,000 errors an hour').className =
+    `ramp ${colouring()}`;
   const place = here();
   for (const end of ends) {
-    const text = (field(end).value = place[end] ?? ''), [name, port] = splitPort(text);
+    const text = (field(end).value = place[end] ?? '');
+    const [name, port] = splitPort(text);
     if (!text) continue;
     // A name that the daemon does not know stays as it was typed; the panel says why.
-    ask('node', {name}).then(({node}) => {
-      if (field(end).value === text) field(end).value = port ? `${node.name}:${port}` : node.name;
-    }, () => {});
+    ask('node', {name}).then(
+      ({node}) => {
+        if (field(end).value === text) field(end).value = port ? `${node.name}:${port}` : node.name;
+      },
+      () => {},
+    );
   }
   if (place.from && !place.to) field('to').focus();
 }

@@ -7,7 +7,8 @@
  * @param {...Child} children
  */
 export function element(tag, ...children) {
-  const [name, ...classes] = tag.split('.'), made = document.createElement(name);
+  const [name, ...classes] = tag.split('.');
+  const made = document.createElement(name);
   made.classList.add(...classes);
   return fill(made, ...children);
 }
@@ -43,9 +44,11 @@ export const byId = id => /** @type {HTMLElement} */ (document.getElementById(id
  * @param {Child[][]} rows
  */
 export function table(headings, rows) {
-  return element('table',
+  return element(
+    'table',
     element('thead', element('tr', ...headings.map(heading => element('th', heading)))),
-    element('tbody', ...rows.map(cells => element('tr', ...cells.map(cell => element('td', cell))))));
+    element('tbody', ...rows.map(cells => element('tr', ...cells.map(cell => element('td', cell))))),
+  );
 }
 
 /**
@@ -53,6 +56,10 @@ export function table(headings, rows) {
  * @param {Record<string, Child>} entries
  */
 export function facts(entries) {
-  return element('dl', ...Object.entries(entries).filter(([, value]) => value).map(
-    ([name, value]) => element('div', element('dt', name), element('dd', value))));
+  return element(
+    'dl',
+    ...Object.entries(entries)
+      .filter(([, value]) => value)
+      .map(([name, value]) => element('div', element('dt', name), element('dd', value))),
+  );
 }

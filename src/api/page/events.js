@@ -8,7 +8,12 @@ const mostShown = 200;
 function row({time, severity, code, text}) {
   const stamp = element('time', timeOfDay(Date.parse(time)));
   stamp.title = time;
-  return element(`li.${severity}`, stamp, element('b', code), element('span', code && text.startsWith(code) ? text.slice(code.length) : text));
+  return element(
+    `li.${severity}`,
+    stamp,
+    element('b', code),
+    element('span', code && text.startsWith(code) ? text.slice(code.length) : text),
+  );
 }
 
 export class Events {
@@ -27,7 +32,8 @@ export class Events {
     this.#stream = new EventSource(`v1/events/stream?after=${this.#lastId}&limit=${mostShown}`);
     this.#stream.addEventListener('error', () => this.pause());
     this.#stream.addEventListener('message', ({data}) => {
-      const event = JSON.parse(data), list = byId('events');
+      const event = JSON.parse(data);
+      const list = byId('events');
       this.#lastId = event.id;
       list.prepend(row(event));
       list.children[mostShown]?.remove();

@@ -31,21 +31,40 @@ export class Fabric {
     const order = range(map.switches.length).sort((a, b) => byName.compare(map.switches[a].name, map.switches[b].name));
     const idOf = membership(order.map(index => [index]));
     /** @type {Cable[]} */
-    this.cables = map.cables.map(([a, aPort, b, bPort, state, load, errors]) =>
-      ({a: idOf[a], aPort, b: idOf[b], bPort, state, load, errors, strand: 0}));
-    this.switches = order.map(index => map.switches[index]).map(own => ({
-      guid: own.guid, name: own.name, present: own.present, hosts: own.hosts + own.hosts_down,
-      state: 'up', load: own.load, errors: own.errors_per_hour,
-      cables: /** @type {Cable[]} */ ([]),
-      hostTroubles: /** @type {{port: number, name: string, state: string}[]} */ ([]),
+    this.cables = map.cables.map(([a, aPort, b, bPort, state, load, errors]) => ({
+      a: idOf[a],
+      aPort,
+      b: idOf[b],
+      bPort,
+      state,
+      load,
+      errors,
+      strand: 0,
     }));
+    this.switches = order
+      .map(index => map.switches[index])
+      .map(own => ({
+        guid: own.guid,
+        name: own.name,
+        present: own.present,
+        hosts: own.hosts + own.hosts_down,
+        state: 'up',
+        load: own.load,
+        errors: own.errors_per_hour,
+        cables: /** @type {Cable[]} */ ([]),
+        hostTroubles: /** @type {{port: number, name: string, state: string}[]} */ ([]),
+      }));
     this.ids = new Map(this.switches.map(({guid}, id) => [guid, id]));
     for (const cable of this.cables)
       for (const end of new Set([cable.a, cable.b])) this.switches[end].cables.push(cable);
-    for (const [index, port, name, , state] of map.host_cables) this.switches[idOf[index]].hostTroubles.push({port, name, state});
+    for (const [index, port, name, , state] of map.host_cables)
+      this.switches[idOf[index]].hostTroubles.push({port, name, state});
 
     /** @type {import('./graph.js').Graph} */
-    this.graph = {neighbours: this.switches.map((_, id) => this.#gather(id)), hosts: this.switches.map(({hosts}) => hosts)};
+    this.graph = {
+      neighbours: this.switches.map((_, id) => this.#gather(id)),
+      hosts: this.switches.map(({hosts}) => hosts),
+    };
     /** @type {string} */
     this.cabling = JSON.stringify([[...this.ids.keys()], this.graph]);
     /** @type {import('./graph.js').Layout} */
@@ -57,8 +76,9 @@ export class Fabric {
    * @param {number} id
    */
   #gather(id) {
-    const own = this.switches[id], loads = own.cables.flatMap(({load}) => load ?? []);
-    own.state = own.present ? own.hostTroubles.sort(worstFirst)[0]?.state ?? 'up' : 'down';
+    const own = this.switches[id];
+    const loads = own.cables.flatMap(({load}) => load ?? []);
+    own.state = own.present ? (own.hostTroubles.sort(worstFirst)[0]?.state ?? 'up') : 'down';
     if (loads.length) own.load = sum(loads) / loads.length;
     own.errors = largest([own, ...own.cables].map(({errors}) => errors ?? 0));
 
@@ -68,7 +88,8 @@ export class Fabric {
       const far = cable.a === id ? cable.b : cable.a;
       if (far !== id) parallel.set(far, [...(parallel.get(far) ?? []), cable]);
     }
-    for (const cables of parallel.values()) cables.forEach((cable, index) => (cable.strand = index - (cables.length - 1) / 2));
+    for (const cables of parallel.values())
+      cables.forEach((cable, index) => (cable.strand = index - (cables.length - 1) / 2));
     return [...parallel.keys()].sort((a, b) => a - b);
   }
 
@@ -82,8 +103,11 @@ export class Fabric {
       const id = this.ids.get(guid);
       return id === undefined ? [] : {id, port};
     });
-    const cables = known.flatMap(({id, port}) => this.switches[id].cables.filter(
-      ({a, aPort, b, bPort}) => (a === id && aPort === port) || (b === id && bPort === port)));
+    const cables = known.flatMap(({id, port}) =>
+      this.switches[id].cables.filter(
+        ({a, aPort, b, bPort}) => (a === id && aPort === port) || (b === id && bPort === port),
+      ),
+    );
     return {switches: [...new Set(known.map(({id}) => id))], cables: [...new Set(cables)]};
   }
 

@@ -3,7 +3,8 @@ import {ask} from './api.js';
 import {element, fill} from './dom.js';
 import {count} from './format.js';
 
-const mostOffered = 10, typingPause = 120;
+const mostOffered = 10;
+const typingPause = 120;
 
 /** @type {(text: string) => [name: string, port: string]} */
 export function splitPort(text) {
@@ -51,19 +52,28 @@ export class Finder {
   }
 
   async #search() {
-    const text = this.input.value, [search] = splitPort(text.trim());
+    const text = this.input.value;
+    const [search] = splitPort(text.trim());
     if (!search) return this.#open(false);
     const answer = await ask('nodes', {search, limit: String(mostOffered)}).catch(() => null);
     if (this.input.value !== text) return;
     this.#nodes = answer?.nodes ?? [];
     this.#answered = text;
     const options = this.#nodes.map(({name, type, attached_to}, index) => {
-      const option = element('li', element('span', name), element('small', attached_to ? `on ${attached_to.node}` : type));
+      const option = element(
+        'li',
+        element('span', name),
+        element('small', attached_to ? `on ${attached_to.node}` : type),
+      );
       option.addEventListener('click', () => this.#choose(index));
       return Object.assign(option, {id: `${this.#list.id}-${index}`, role: 'option'});
     });
     const more = (answer?.total ?? 0) - options.length;
-    const note = !answer ? 'The daemon cannot search now' : !answer.total ? 'Nothing matches' : more > 0 && `${count(more)} more`;
+    const note = !answer
+      ? 'The daemon cannot search now'
+      : !answer.total
+        ? 'Nothing matches'
+        : more > 0 && `${count(more)} more`;
     fill(this.#list, ...options, note && element('li.quiet', note));
     this.#mark(0);
     this.#open(document.activeElement === this.input);
@@ -72,7 +82,9 @@ export class Finder {
   /** @param {number} index */
   #mark(index) {
     this.#marked = (index + this.#nodes.length) % this.#nodes.length;
-    [...this.#list.children].forEach((option, own) => option.setAttribute('aria-selected', String(own === this.#marked)));
+    [...this.#list.children].forEach((option, own) =>
+      option.setAttribute('aria-selected', String(own === this.#marked)),
+    );
     this.input.setAttribute('aria-activedescendant', `${this.#list.id}-${this.#marked}`);
   }
 

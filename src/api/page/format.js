@@ -8,7 +8,8 @@ const clock = new Intl.DateTimeFormat('en', {timeStyle: 'medium', hourCycle: 'h2
 export const count = number => whole.format(number);
 
 /** @type {(number: number, singular: string, plural?: string) => string} */
-export const counted = (number, singular, plural = `${singular}s`) => `${count(number)} ${number === 1 ? singular : plural}`;
+export const counted = (number, singular, plural = `${singular}s`) =>
+  `${count(number)} ${number === 1 ? singular : plural}`;
 
 /** @param {number} share */
 export const percent = share => `${count(100 * share)}%`;
@@ -23,7 +24,8 @@ export function scaled(number, unit) {
 export const bitRate = bytesPerSecond => scaled(8 * bytesPerSecond, 'b/s');
 
 /** @param {number} seconds */
-export const duration = seconds => (seconds < 1 ? `${rounded.format(1000 * seconds)} ms` : `${rounded.format(seconds)} s`);
+export const duration = seconds =>
+  seconds < 1 ? `${rounded.format(1000 * seconds)} ms` : `${rounded.format(seconds)} s`;
 
 /** @param {number} milliseconds  since 1970 */
 export const timeOfDay = milliseconds => clock.format(milliseconds);

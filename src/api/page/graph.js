@@ -40,13 +40,13 @@ export const largest = numbers => numbers.reduce((most, number) => Math.max(most
  * @param {(a: number, b: number) => boolean} [joins]  which cables count
  */
 export function pieces(graph, members, joins = () => true) {
-  const left = new Set(members), found = [];
+  const left = new Set(members);
+  const found = [];
   for (const first of members) {
     if (!left.delete(first)) continue;
     const piece = [first];
     for (const from of piece)
-      for (const to of graph.neighbours[from])
-        if (joins(from, to) && left.delete(to)) piece.push(to);
+      for (const to of graph.neighbours[from]) if (joins(from, to) && left.delete(to)) piece.push(to);
     found.push(piece.sort((a, b) => a - b));
   }
   return found;

@@ -9,22 +9,55 @@ import {largest, sum} from './graph.js';
 
 /** @type {(title: string, figure: string, detail: string, tone?: string | false) => Node} */
 const tile = (title, figure, detail, tone) =>
-  element(tone ? `div.tile.${tone}` : 'div.tile', element('span', title), element('strong', figure), element('small', detail));
+  element(
+    tone ? `div.tile.${tone}` : 'div.tile',
+    element('span', title),
+    element('strong', figure),
+    element('small', detail),
+  );
 
 /** @type {(status: Status, fabric: Fabric) => Node[]} */
 function masterTiles({fabric: census, routing, subnet_up, changes, last_change_seconds}, {switches, cables}) {
   if (!census) return [];
   const troubles = Object.entries(census).filter(([state, number]) => number && troubleOrder.includes(state));
-  const missing = switches.filter(({present}) => !present).length, loads = cables.flatMap(({load}) => load ?? []);
+  const missing = switches.filter(({present}) => !present).length;
+  const loads = cables.flatMap(({load}) => load ?? []);
   const hostsDown = sum(switches.map(own => own.hostTroubles.filter(({state}) => state === 'down').length));
-  const [verdict, tone] = !subnet_up ? ['Not up', 'down'] : troubles.length || missing ? ['Up, with faults', 'failing'] : ['Healthy', 'up'];
+  const [verdict, tone] = !subnet_up
+    ? ['Not up', 'down']
+    : troubles.length || missing
+      ? ['Up, with faults', 'failing']
+      : ['Healthy', 'up'];
   return [
-    tile('Subnet', verdict, troubles.map(([state, number]) => `${counted(number, 'cable')} ${state}`).join(', ') || 'every cable is up', tone),
+    tile(
+      'Subnet',
+      verdict,
+      troubles.map(([state, number]) => `${counted(number, 'cable')} ${state}`).join(', ') || 'every cable is up',
+      tone,
+    ),
     tile('Hosts', count(census.hosts), hostsDown ? `${count(hostsDown)} down` : 'none down', hostsDown > 0 && 'down'),
-    tile('Switches', count(census.switches), missing ? `${count(missing)} missing` : counted(census.cables, 'cable'), missing > 0 && 'down'),
-    tile('Trunk load', loads.length ? percent(sum(loads) / loads.length) : '–', loads.length ? `busiest ${percent(largest(loads))}` : 'not measured'),
-    tile('Routing', routing?.engine ?? 'none', routing?.verified ? 'complete, deadlock-free' : 'not verified', !routing?.verified && 'down'),
-    tile('Last change', changes ? duration(last_change_seconds) : '–', changes ? `${count(changes)} since bring-up` : 'none since bring-up'),
+    tile(
+      'Switches',
+      count(census.switches),
+      missing ? `${count(missing)} missing` : counted(census.cables, 'cable'),
+      missing > 0 && 'down',
+    ),
+    tile(
+      'Trunk load',
+      loads.length ? percent(sum(loads) / loads.length) : '–',
+      loads.length ? `busiest ${percent(largest(loads))}` : 'not measured',
+    ),
+    tile(
+      'Routing',
+      routing?.engine ?? 'none',
+      routing?.verified ? 'complete, deadlock-free' : 'not verified',
+      !routing?.verified && 'down',
+    ),
+    tile(
+      'Last change',
+      changes ? duration(last_change_seconds) : '–',
+      changes ? `${count(changes)} since bring-up` : 'none since bring-up',
+    ),
   ];
 }
 
@@ -39,14 +72,24 @@ export function showNotice(text, tone) {
 
 /** @type {(status: Status, fabric: Fabric) => void} */
 export function showHealth(status, fabric) {
-  const [own] = status.managers, master = status.managers.find(({state}) => state === 'master');
+  const [own] = status.managers;
+  const master = status.managers.find(({state}) => state === 'master');
   refill(byId('manager'), `${status.state}${own ? ` on ${own.node}` : ''} · version ${status.version}`);
   const tiles = masterTiles(status, fabric);
-  refill(byId('health'), ...(tiles.length ? tiles : [tile('This manager', status.state, 'only the master has a map', 'failing')]));
+  refill(
+    byId('health'),
+    ...(tiles.length ? tiles : [tile('This manager', status.state, 'only the master has a map', 'failing')]),
+  );
   document.title = `${byId('health').querySelector('strong')?.textContent} · Weft`;
 
-  if (status.state === 'standby') showNotice(`This manager stands by.${master ? ` Open the page of the master, on ${master.node}.` : ''}`, 'warning');
-  else if (!status.fabric) showNotice('This manager has no view of the fabric yet. The events below say what it is doing.', 'warning');
-  else if (!status.counters.enabled) showNotice('Counters are off, so there is no load and there are no errors to show. Start weftd with --perfmgr.', 'sent');
+  if (status.state === 'standby')
+    showNotice(`This manager stands by.${master ? ` Open the page of the master, on ${master.node}.` : ''}`, 'warning');
+  else if (!status.fabric)
+    showNotice('This manager has no view of the fabric yet. The events below say what it is doing.', 'warning');
+  else if (!status.counters.enabled)
+    showNotice(
+      'Counters are off, so there is no load and there are no errors to show. Start weftd with --perfmgr.',
+      'sent',
+    );
   else showNotice(status.counters.sweeps < 2 ? 'Load appears after the second sweep of the counters.' : '', 'sent');
 }

@@ -29,7 +29,8 @@ function findDimensions({neighbours}) {
     for (const b of near)
       for (const c of near.filter(other => other !== b))
         for (const d of neighbours[b].filter(other => other > a && neighbours[c].includes(other))) {
-          const side = sheaf(cable(a, b)), opposite = sheaf(cable(c, d));
+          const side = sheaf(cable(a, b));
+          const opposite = sheaf(cable(c, d));
           if (side !== opposite) parent.set(opposite, side);
           corners.push([cable(a, b), cable(a, c)]);
         }
@@ -55,9 +56,15 @@ function findDimensions({neighbours}) {
 function axisThrough(graph, slices) {
   const slice = membership(slices);
   const beside = slices.map((members, own) =>
-    [...new Set(members.flatMap(id => graph.neighbours[id]).map(id => slice[id]))].filter(other => other !== own));
+    [...new Set(members.flatMap(id => graph.neighbours[id]).map(id => slice[id]))].filter(other => other !== own),
+  );
   if (beside.some(others => others.length > 2)) return null;
-  const order = new Set([Math.max(0, beside.findIndex(others => others.length < 2))]);
+  const order = new Set([
+    Math.max(
+      0,
+      beside.findIndex(others => others.length < 2),
+    ),
+  ]);
   for (const from of order) {
     const onward = beside[from].filter(other => !order.has(other));
     if (onward.length) order.add(Math.min(...onward));
@@ -89,10 +96,13 @@ function withRingsOfFour(axes) {
  * @returns {import('./graph.js').Layout}
  */
 function project(axes, count) {
-  const [across, down, deep, ...further] = axes, depth = deep ? 1 / deep.size : 1, stretch = deep ? 1.6 : 1.3;
+  const [across, down, deep, ...further] = axes;
+  const depth = deep ? 1 / deep.size : 1;
+  const stretch = deep ? 1.6 : 1.3;
   const points = range(count).map(id => {
     const back = deep ? deep.at[id] * depth : 0;
-    const point = [across.at[id] + 0.8 * back, down.at[id] + 0.8 * (1 - back)], span = [across.size, down.size];
+    const point = [across.at[id] + 0.8 * back, down.at[id] + 0.8 * (1 - back)];
+    const span = [across.size, down.size];
     further.forEach((axis, index) => {
       point[index % 2] += axis.at[id] * (span[index % 2] + 0.5);
       span[index % 2] = axis.size * (span[index % 2] + 0.5);
@@ -100,9 +110,14 @@ function project(axes, count) {
     return point;
   });
   const top = Math.min(...points.map(([, y]) => y));
-  const width = largest(points.map(([x]) => x)), height = largest(points.map(([, y]) => y)) - top;
-  const spots = points.map(([x, y], id) =>
-    ({x: x / width, y: (y - top) / height, row: 0, block: across.at[id] * down.size + down.at[id]}));
+  const width = largest(points.map(([x]) => x));
+  const height = largest(points.map(([, y]) => y)) - top;
+  const spots = points.map(([x, y], id) => ({
+    x: x / width,
+    y: (y - top) / height,
+    row: 0,
+    block: across.at[id] * down.size + down.at[id],
+  }));
   return {kind: 'lattice', spots, pitch: (0.7 * depth) / width, tiers: [], rows: 1, aspect: (stretch * width) / height};
 }
 
@@ -112,11 +127,15 @@ function project(axes, count) {
  */
 export function latticeLayout(graph) {
   if (graph.neighbours.some(list => list.length > mostNeighbours)) return null;
-  const all = range(graph.hosts.length), dimensions = findDimensions(graph);
+  const all = range(graph.hosts.length);
+  const dimensions = findDimensions(graph);
   /** @type {Axis[]} */
   const axes = [];
   for (const dimension of range(dimensions.count)) {
-    const axis = axisThrough(graph, pieces(graph, all, (a, b) => ![dimension, -1].includes(dimensions.of(a, b))));
+    const axis = axisThrough(
+      graph,
+      pieces(graph, all, (a, b) => ![dimension, -1].includes(dimensions.of(a, b))),
+    );
     if (!axis) return null;
     axes.push(axis);
   }

@@ -11,7 +11,8 @@ const mostSidewaysInATree = 0.15;
  * @returns {import('./graph.js').Layout}
  */
 export function layOut(graph) {
-  const tier = findTiers(graph), all = range(tier.length);
+  const tier = findTiers(graph);
+  const all = range(tier.length);
   const sideways = sum(all.map(from => graph.neighbours[from].filter(to => tier[to] === tier[from]).length));
   if (all.length < 3 || sideways <= mostSidewaysInATree * sum(graph.neighbours.map(list => list.length)))
     return tierLayout(graph, tier);

@@ -13,7 +13,12 @@ import {pathView} from './path.js';
 import {here} from './place.js';
 import {portView} from './port.js';
 
-const pollInterval = 2000, leastPause = 250, noFabric = {switches: [], cables: [], host_cables: []};
+const pollInterval = 2000;
+const leastPause = 250;
+const noFabric = {switches: [], cables: [], host_cables: []};
+
+/** @param {number} milliseconds */
+const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds));
 
 class Page {
   #map = new FabricMap();
@@ -27,21 +32,20 @@ class Page {
   #wake = () => {};
 
   async run() {
-    wireControls(() => this.#showView());
-    showControls();
-    addEventListener('hashchange', () => {
+    wireControls(() => {
       this.#isNewPlace = true;
       showControls();
       this.#showView();
     });
+    showControls();
     // A hidden tab asks for nothing, and leaves the browser's few connections to the others.
     document.addEventListener('visibilitychange', () => (document.hidden ? this.#events.pause() : this.#wake()));
     for (;;) {
       const started = performance.now();
-      const due = new Promise(resolve => setTimeout((this.#wake = () => resolve(null)), pollInterval));
+      const due = Promise.race([sleep(pollInterval), new Promise(resolve => (this.#wake = () => resolve(null)))]);
       if (!document.hidden) await this.#poll().catch(error => this.#showSilence(error));
       // However many events there are, the daemon spends a small share of its time on this page.
-      await new Promise(resolve => setTimeout(resolve, Math.min(pollInterval, leastPause + 2 * (performance.now() - started))));
+      await sleep(Math.min(pollInterval, leastPause + 2 * (performance.now() - started)));
       await due;
     }
   }
@@ -55,7 +59,8 @@ class Page {
     const status = await ask('status');
     this.#heardAt = Date.now();
     this.#events.follow();
-    const edition = JSON.stringify([status.fabric, status.changes, status.counters]), isNews = edition !== this.#edition;
+    const edition = JSON.stringify([status.fabric, status.changes, status.counters]);
+    const isNews = edition !== this.#edition;
     this.#edition = edition;
     if (isNews) this.#fabric = new Fabric(status.fabric ? await ask('map') : noFabric, this.#fabric);
     showHealth(status, this.#fabric);
@@ -68,12 +73,16 @@ class Page {
     this.#edition = '';
     document.title = 'No connection · Weft';
     const since = this.#heardAt ? ` What is shown is from ${timeOfDay(this.#heardAt)}.` : '';
-    showNotice(`${error instanceof Refusal ? error.message : 'The daemon does not answer.'}${since} Trying again.`, 'error');
+    showNotice(
+      `${error instanceof Refusal ? error.message : 'The daemon does not answer.'}${since} Trying again.`,
+      'error',
+    );
   }
 
   /** @returns {Promise<import('./widgets.js').View>} */
   async #view() {
-    const {node, port, from, to} = here(), fabric = this.#fabric;
+    const {node, port, from, to} = here();
+    const fabric = this.#fabric;
     if (from && to) return pathView(fabric, from, to);
     if (node) return port ? portView(fabric, node, Number(port)) : nodeView(fabric, node);
     return overview(fabric);
@@ -82,8 +91,10 @@ class Page {
   async #showView() {
     if (!this.#heardAt) return;
     const asked = ++this.#viewsAsked;
-    const {content, highlight} = await this.#view().catch(error =>
-      ({content: [element('p.refusal', error instanceof Refusal ? error.message : 'The daemon does not answer.')], highlight: null}));
+    const {content, highlight} = await this.#view().catch(error => ({
+      content: [element('p.refusal', error instanceof Refusal ? error.message : 'The daemon does not answer.')],
+      highlight: null,
+    }));
     if (asked !== this.#viewsAsked) return;
     refill(byId('view'), ...content);
     this.#map.show(this.#fabric, colouring());

@@ -10,7 +10,9 @@ import {Viewport} from './viewport.js';
 /** @typedef {import('./fabric.js').Cable} Cable */
 /** @typedef {import('./paint.js').Highlight} Highlight */
 
-const step = 80, zoomStep = 1.5, leastDrag = 4;
+const step = 80;
+const zoomStep = 1.5;
+const leastDrag = 4;
 
 export class FabricMap {
   #base = /** @type {HTMLCanvasElement} */ (byId('fabric'));
@@ -34,11 +36,11 @@ export class FabricMap {
       '+': viewport => viewport.magnify(zoomStep),
       '=': viewport => viewport.magnify(zoomStep),
       '-': viewport => viewport.magnify(1 / zoomStep),
-      '0': viewport => viewport.magnify(0),
-      'ArrowLeft': viewport => viewport.pan(step, 0),
-      'ArrowRight': viewport => viewport.pan(-step, 0),
-      'ArrowUp': viewport => viewport.pan(0, step),
-      'ArrowDown': viewport => viewport.pan(0, -step),
+      0: viewport => viewport.magnify(0),
+      ArrowLeft: viewport => viewport.pan(step, 0),
+      ArrowRight: viewport => viewport.pan(-step, 0),
+      ArrowUp: viewport => viewport.pan(0, step),
+      ArrowDown: viewport => viewport.pan(0, -step),
     };
     this.#overlay.addEventListener('keydown', event => {
       if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -59,8 +61,10 @@ export class FabricMap {
     Object.assign(viewport, {layout: fabric.layout, width: this.#base.clientWidth, height: this.#base.clientHeight});
     this.#scene = new Scene(fabric, viewport);
     this.#colouring = colouring;
-    this.#overlay.setAttribute('aria-label',
-      `Map of ${counted(fabric.switches.length, 'switch', 'switches')}, as ${fabric.layout.kind}. Arrows pan; plus and minus zoom.`);
+    this.#overlay.setAttribute(
+      'aria-label',
+      `Map of ${counted(fabric.switches.length, 'switch', 'switches')}, as ${fabric.layout.kind}. Arrows pan; plus and minus zoom.`,
+    );
     this.repaint();
   }
 
@@ -116,23 +120,29 @@ export class FabricMap {
     });
     canvas.addEventListener('pointerleave', () => this.#point(null));
     canvas.addEventListener('click', event => dragged < leastDrag && go(this.#find(event)?.place ?? {}));
-    canvas.addEventListener('wheel', event => {
-      event.preventDefault();
-      const {deltaX, deltaY, offsetX: x, offsetY: y} = event;
-      this.#point(null);
-      this.#move(viewport => {
-        viewport.magnify(Math.exp(-deltaY / 400), {x, y});
-        viewport.pan(-deltaX, 0);
-      });
-    }, {passive: false});
+    canvas.addEventListener(
+      'wheel',
+      event => {
+        event.preventDefault();
+        const {deltaX, deltaY, offsetX: x, offsetY: y} = event;
+        this.#point(null);
+        this.#move(viewport => {
+          viewport.magnify(Math.exp(-deltaY / 400), {x, y});
+          viewport.pan(-deltaX, 0);
+        });
+      },
+      {passive: false},
+    );
   }
 
   /** @param {MouseEvent} event */
   #find({offsetX: x, offsetY: y}) {
     if (!this.#scene) return null;
-    const {fabric} = this.#scene, id = this.#scene.switchAt({x, y});
+    const {fabric} = this.#scene;
+    const id = this.#scene.switchAt({x, y});
     if (id !== undefined) {
-      const own = fabric.switches[id], detail = own.present ? counted(own.hosts, 'host') : 'missing';
+      const own = fabric.switches[id];
+      const detail = own.present ? counted(own.hosts, 'host') : 'missing';
       return {place: {node: own.guid}, highlight: fabric.around(own.guid), lines: [own.name, detail], measured: own};
     }
     const cable = this.#scene.cableAt({x, y});
@@ -154,7 +164,10 @@ export class FabricMap {
     this.#overlay.classList.toggle('pointing', Boolean(found));
     this.#paintOverlay();
     if (!found) return;
-    const {lines: [title, detail], measured: {load, errors}} = found;
+    const {
+      lines: [title, detail],
+      measured: {load, errors},
+    } = found;
     const notes = [detail, load !== null && `load ${percent(load)}`, errors && `${count(errors)} errors an hour`];
     fill(this.#tip, element('strong', title), notes.filter(Boolean).join(' · '));
     this.#tip.style.left = `${Math.max(0, Math.min(event.offsetX + 14, this.#overlay.clientWidth - this.#tip.offsetWidth - 8))}px`;

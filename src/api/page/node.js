@@ -22,7 +22,8 @@ function portRow(guid, {port, state, peer, rate, counters}) {
  */
 export async function nodeView(fabric, name) {
   const {node, ports} = await ask('node', {name});
-  const used = ports.filter(({peer}) => peer), unused = ports.filter(({port, peer}) => port > 0 && !peer).length;
+  const used = ports.filter(({peer}) => peer);
+  const unused = ports.filter(({port, peer}) => port > 0 && !peer).length;
   const content = [
     element('h2', node.name),
     facts({
@@ -33,7 +34,13 @@ export async function nodeView(fabric, name) {
       'Unused ports': unused > 0 && count(unused),
     }),
     element('p.actions', link({from: node.guid}, 'Trace a path from here')),
-    table(['Port', 'Leads to', 'Link', 'Sending'], used.map(port => portRow(node.guid, port))),
+    table(
+      ['Port', 'Leads to', 'Link', 'Sending'],
+      used.map(port => portRow(node.guid, port)),
+    ),
   ];
-  return {content, highlight: node.type === 'switch' ? fabric.around(node.guid) : fabric.at(used.flatMap(({peer}) => peer ?? []))};
+  return {
+    content,
+    highlight: node.type === 'switch' ? fabric.around(node.guid) : fabric.at(used.flatMap(({peer}) => peer ?? [])),
+  };
 }

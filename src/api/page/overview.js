@@ -6,9 +6,11 @@ import {link} from './place.js';
 import {badge, gauge, remark} from './widgets.js';
 
 /** @typedef {import('./fabric.js').Fabric} Fabric */
-/** @typedef {{place: import('./place.js').Place, near: string, far: string, state: string, errors?: number | null}} Row */
+/** @typedef {import('./place.js').Place} Place */
+/** @typedef {{place: Place, near: string, far: string, state: string, errors?: number | null}} Row */
 
-const mostTroubles = 50, mostBusy = 8;
+const mostTroubles = 50;
+const mostBusy = 8;
 
 /** @type {(fabric: Fabric, cable: import('./fabric.js').Cable) => Row} */
 function cableRow({switches}, {a, aPort, b, bPort, state, errors}) {
@@ -23,18 +25,39 @@ function cableRow({switches}, {a, aPort, b, bPort, state, errors}) {
 function troubleRows(fabric) {
   const {switches, cables} = fabric;
   return [
-    ...switches.filter(({present}) => !present).map(
-      ({guid, name}) => ({place: {node: guid}, near: name, far: 'the whole switch', state: 'down'})),
-    ...cables.filter(({a, b, state}) => state !== 'up' && switches[a].present && switches[b].present)
-      .sort(worstFirst).map(cable => cableRow(fabric, cable)),
-    ...switches.filter(({present}) => present).flatMap(own => own.hostTroubles.map(({port, name, state}) =>
-      ({place: {node: own.guid, port: String(port)}, near: name, far: `on ${own.name} port ${port}`, state}))).sort(worstFirst),
+    ...switches
+      .filter(({present}) => !present)
+      .map(({guid, name}) => ({place: {node: guid}, near: name, far: 'the whole switch', state: 'down'})),
+    ...cables
+      .filter(({a, b, state}) => state !== 'up' && switches[a].present && switches[b].present)
+      .sort(worstFirst)
+      .map(cable => cableRow(fabric, cable)),
+    ...switches
+      .filter(({present}) => present)
+      .flatMap(own =>
+        own.hostTroubles.map(({port, name, state}) => ({
+          place: {node: own.guid, port: String(port)},
+          near: name,
+          far: `on ${own.name} port ${port}`,
+          state,
+        })),
+      )
+      .sort(worstFirst),
   ];
 }
 
 /** @type {(row: Row, figure: Node) => Node} */
-const item = ({place, near, far, errors}, figure) => element('li', link(place,
-  element('span', near), figure, element('small', far), errors ? element('small', `${count(errors)} errors/h`) : null));
+const item = ({place, near, far, errors}, figure) =>
+  element(
+    'li',
+    link(
+      place,
+      element('span', near),
+      figure,
+      element('small', far),
+      errors ? element('small', `${count(errors)} errors/h`) : null,
+    ),
+  );
 
 /**
  * @param {Fabric} fabric
@@ -42,7 +65,10 @@ const item = ({place, near, far, errors}, figure) => element('li', link(place,
  */
 export function overview(fabric) {
   const troubles = troubleRows(fabric);
-  const busy = fabric.cables.filter(({load}) => load).sort((a, b) => Number(b.load) - Number(a.load)).slice(0, mostBusy);
+  const busy = fabric.cables
+    .filter(({load}) => load)
+    .sort((a, b) => Number(b.load) - Number(a.load))
+    .slice(0, mostBusy);
   const content = [
     element('h3', 'Needs attention'),
     troubles.length

@@ -16,7 +16,8 @@ import {pointOn} from './scene.js';
  * @property {[string, string]} [ends]  if it is a path: the hosts before its first switch and after its last
  */
 
-const shades = 8, mostBadges = 60;
+const shades = 8;
+const mostBadges = 60;
 
 /**
  * Each state has a sign and a kind of line as well as a colour.
@@ -37,7 +38,7 @@ export const troubles = {
  * @param {Colouring} colouring
  */
 function heat({load, errors}, colouring) {
-  return Math.min(1, colouring === 'load' ? load ?? 0 : errors ? 0.2 + Math.log10(Math.max(1, errors)) / 5 : 0);
+  return Math.min(1, colouring === 'load' ? (load ?? 0) : errors ? 0.2 + Math.log10(Math.max(1, errors)) / 5 : 0);
 }
 
 /** @type {(level: number, colouring: Colouring) => string} */
@@ -95,8 +96,11 @@ function paintSigns(pen, scene) {
  * @type {(scene: Scene, hosts: number) => {across: number, height: number}}
  */
 function hostGrid({viewport}, hosts) {
-  const across = Math.min(hosts, 6, Math.floor((viewport.pitch - 3) / 4)), rows = Math.ceil(hosts / across);
-  return across > 0 && rows <= 8 && viewport.layout.rows === 1 ? {across, height: 4 * rows + 4} : {across: 0, height: 0};
+  const across = Math.min(hosts, 6, Math.floor((viewport.pitch - 3) / 4));
+  const rows = Math.ceil(hosts / across);
+  return across > 0 && rows <= 8 && viewport.layout.rows === 1
+    ? {across, height: 4 * rows + 4}
+    : {across: 0, height: 0};
 }
 
 /**
@@ -107,11 +111,17 @@ const shortName = name => /^MF0;([^:]+):[^:]*\/U1$/.exec(name)?.[1] ?? name;
 
 /** @type {(pen: Pen, scene: Scene, id: number) => void} */
 function paintHosts(pen, scene, id) {
-  const {hosts, hostTroubles} = scene.fabric.switches[id], {across} = hostGrid(scene, hosts), {x, y} = scene.points[id];
+  const {hosts, hostTroubles} = scene.fabric.switches[id];
+  const {across} = hostGrid(scene, hosts);
+  const {x, y} = scene.points[id];
   for (let host = 0; across && host < hosts; ++host) {
     pen.context.fillStyle = pen.colour(hostTroubles[host]?.state ?? 'quiet');
-    pen.context.fillRect(Math.round(x - 2 * across + 4 * (host % across) + 0.5),
-      Math.round(y + scene.size / 2 + 4 + 4 * Math.floor(host / across)), 3, 3);
+    pen.context.fillRect(
+      Math.round(x - 2 * across + 4 * (host % across) + 0.5),
+      Math.round(y + scene.size / 2 + 4 + 4 * Math.floor(host / across)),
+      3,
+      3,
+    );
   }
 }
 
@@ -120,28 +130,52 @@ function paintHosts(pen, scene, id) {
  * @type {(pen: Pen, scene: Scene) => void}
  */
 function paintLabels(pen, scene) {
-  const {viewport: {pitch, isTree, layout}, points, size, fabric, middle} = scene;
-  const mostHosts = Math.max(...fabric.graph.hosts), folded = layout.rows > 1;
+  const {
+    viewport: {pitch, isTree, layout},
+    points,
+    size,
+    fabric,
+    middle,
+  } = scene;
+  const mostHosts = Math.max(...fabric.graph.hosts);
+  const folded = layout.rows > 1;
   for (const id of scene.switches) {
-    const {x, y} = points[id], name = shortName(fabric.switches[id].name);
+    const {x, y} = points[id];
+    const name = shortName(fabric.switches[id].name);
     const isLeaf = isTree && layout.spots[id].y === layout.spots[layout.tiers[0][0]].y;
     const below = y + size / 2 + (isLeaf ? hostGrid(scene, mostHosts).height : 0);
     if (isLeaf) paintHosts(pen, scene, id);
     if (layout.kind === 'ring' && pitch >= 12) {
-      const angle = Math.atan2(y - middle.y, x - middle.x), flipped = x < middle.x, out = size / 2 + 5;
+      const angle = Math.atan2(y - middle.y, x - middle.x);
+      const flipped = x < middle.x;
+      const out = size / 2 + 5;
       if (Math.hypot(x - middle.x, y - middle.y) > 0.49 * scene.viewport.scale.x)
-        pen.write(pen.shorten(name, 64), {x: x + out * Math.cos(angle), y: y + out * Math.sin(angle)},
-          {angle: flipped ? angle + Math.PI : angle, align: flipped ? 'right' : 'left'});
+        pen.write(
+          pen.shorten(name, 64),
+          {x: x + out * Math.cos(angle), y: y + out * Math.sin(angle)},
+          {angle: flipped ? angle + Math.PI : angle, align: flipped ? 'right' : 'left'},
+        );
     } else if (layout.kind === 'lattice') {
       if (pitch >= 30) pen.write(pen.shorten(name, 2.5 * pitch), {x: x + size / 2 + 3, y: y + 9}, {align: 'left'});
-    } else if (pitch >= 80 && folded) pen.write(pen.shorten(name, pitch - size - 8), {x: x + size / 2 + 4, y}, {align: 'left'});
+    } else if (pitch >= 80 && folded)
+      pen.write(pen.shorten(name, pitch - size - 8), {x: x + size / 2 + 4, y}, {align: 'left'});
     else if (pitch >= 56 && !folded) pen.write(pen.shorten(name, pitch - 6), {x, y: below + 10});
-    else if (pitch >= 12 && isLeaf && !folded) pen.write(pen.shorten(name, 64), {x, y: below + 4}, {angle: -Math.PI / 2, align: 'right'});
+    else if (pitch >= 12 && isLeaf && !folded)
+      pen.write(pen.shorten(name, 64), {x, y: below + 4}, {angle: -Math.PI / 2, align: 'right'});
   }
 }
 
 /** @type {(pen: Pen, scene: Scene) => void} */
-function paintTierNames(pen, {viewport: {layout: {tiers, spots}, frame, height}}) {
+function paintTierNames(
+  pen,
+  {
+    viewport: {
+      layout: {tiers, spots},
+      frame,
+      height,
+    },
+  },
+) {
   pen.context.fillStyle = pen.colour('ground');
   pen.context.fillRect(0, 0, 76, height);
   tiers.forEach((members, level) => {
@@ -157,7 +191,9 @@ export function paintFabric(pen, scene, colouring) {
   paintCables(pen, scene, colouring);
   // Cables would hide the small switches of a folded tier.
   const {layout, rowHeight} = scene.viewport;
-  if (layout.rows > 1) for (const id of scene.switches) pen.square(scene.points[id], Math.min(rowHeight + 1, scene.size + 2)).fill('ground');
+  if (layout.rows > 1)
+    for (const id of scene.switches)
+      pen.square(scene.points[id], Math.min(rowHeight + 1, scene.size + 2)).fill('ground');
   paintTroubledCables(pen, scene);
   for (const id of scene.switches) {
     const own = scene.fabric.switches[id];
@@ -171,12 +207,15 @@ export function paintFabric(pen, scene, colouring) {
 
 /** @type {(pen: Pen, scene: Scene, switches: number[], ends: [string, string]) => void} */
 function paintHops(pen, {points, viewport}, switches, ends) {
-  const first = points[switches[0]], last = points[switches[switches.length - 1]];
+  const first = points[switches[0]];
+  const last = points[switches[switches.length - 1]];
   [first, last].forEach((from, index) => {
-    const side = (first.x <= last.x ? -1 : 1) * (index ? -1 : 1), host = {x: from.x + 14 * side, y: from.y + 44};
+    const side = (first.x <= last.x ? -1 : 1) * (index ? -1 : 1);
+    const host = {x: from.x + 14 * side, y: from.y + 44};
     pen.line([from, host]).stroke('chosen', 2.5);
     pen.disc(host, 5).fill('chosen');
-    const name = pen.shorten(ends[index], 180), half = pen.context.measureText(name).width / 2;
+    const name = pen.shorten(ends[index], 180);
+    const half = pen.context.measureText(name).width / 2;
     const x = Math.max(half + 4, Math.min(viewport.width - half - 4, host.x + side * (half - 10)));
     pen.write(name, {x, y: host.y + 16}, {colour: 'ink'});
   });
@@ -190,7 +229,8 @@ function paintHops(pen, {points, viewport}, switches, ends) {
 export function paintHighlight(pen, scene, {switches, cables, ends}, colouring) {
   const isFan = !ends && cables.length > 1;
   for (const cable of cables) {
-    const troubled = cable.state !== 'up', colour = isFan ? shade(heat(cable, colouring), colouring) : 'chosen';
+    const troubled = cable.state !== 'up';
+    const colour = isFan ? shade(heat(cable, colouring), colouring) : 'chosen';
     pen.curve(scene.curveOf(cable)).stroke('ground', isFan ? 3.5 : 7);
     pen.stroke(troubled ? cable.state : colour, isFan ? 2 : 3, troubles[cable.state]?.dashes);
     if (troubled) paintBadge(pen, pointOn(scene.curveOf(cable), 0.5), cable.state);

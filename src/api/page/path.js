@@ -22,9 +22,18 @@ export async function pathView(fabric, from, to) {
     element('b', fabric.ids.has(guid) && String(1 + highlight.switches.findIndex(id => id === fabric.ids.get(guid)))),
     link({node: guid}, node),
   ];
-  const hops = path.hops.map(({from: near, to: far, lane, rate, state, load}) => element('li', ...stop(near),
-    element('small', link({node: near.guid, port: String(near.port)}, `port ${near.port}`), ` → ${far.port} · ${rate} · VL ${lane}`),
-    state === 'up' ? gauge(load) : badge(state)));
+  const hops = path.hops.map(({from: near, to: far, lane, rate, state, load}) =>
+    element(
+      'li',
+      ...stop(near),
+      element(
+        'small',
+        link({node: near.guid, port: String(near.port)}, `port ${near.port}`),
+        ` → ${far.port} · ${rate} · VL ${lane}`,
+      ),
+      state === 'up' ? gauge(load) : badge(state),
+    ),
+  );
   const content = [
     element('h2', `Path through ${counted(highlight.switches.length, 'switch', 'switches')}`),
     element('ol.hops', ...hops, element('li', ...stop(path.to))),

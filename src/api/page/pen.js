@@ -49,7 +49,8 @@ export class Pen {
     this.context.beginPath();
     this.context.moveTo(start.x, start.y);
     // Most are straight, and a line is far quicker to draw.
-    if (Math.hypot(start.x + end.x - 2 * control.x, start.y + end.y - 2 * control.y) < 1) this.context.lineTo(end.x, end.y);
+    if (Math.hypot(start.x + end.x - 2 * control.x, start.y + end.y - 2 * control.y) < 1)
+      this.context.lineTo(end.x, end.y);
     else this.context.quadraticCurveTo(control.x, control.y, end.x, end.y);
     return this;
   }
@@ -63,15 +64,31 @@ export class Pen {
 
   /** @type {(centre: Point, side: number) => this} */
   square({x, y}, side) {
-    const half = side / 2, corners = [[1, -1], [1, 1], [-1, 1], [-1, -1], [1, -1]];
+    const half = side / 2;
+    const corners = [
+      [1, -1],
+      [1, 1],
+      [-1, 1],
+      [-1, -1],
+      [1, -1],
+    ];
     this.context.beginPath();
     if (side < 7) {
       this.context.rect(x - half, y - half, side, side);
       return this;
     }
     this.context.moveTo(x, y - half);
-    corners.slice(1).forEach(([right, down], index) => this.context.arcTo(
-      x + half * corners[index][0], y + half * corners[index][1], x + half * right, y + half * down, side / 5));
+    corners
+      .slice(1)
+      .forEach(([right, down], index) =>
+        this.context.arcTo(
+          x + half * corners[index][0],
+          y + half * corners[index][1],
+          x + half * right,
+          y + half * down,
+          side / 5,
+        ),
+      );
     this.context.closePath();
     return this;
   }
@@ -89,12 +106,18 @@ export class Pen {
    * @param {{colour?: string, align?: CanvasTextAlign, angle?: number, halo?: boolean}} [manner]
    */
   write(text, {x, y}, manner = {}) {
-    const {context} = this, {colour = 'quiet', align = 'center', angle = 0, halo = true} = manner;
+    const {context} = this;
+    const {colour = 'quiet', align = 'center', angle = 0, halo = true} = manner;
     context.save();
     context.translate(x, y);
     context.rotate(angle);
     context.setLineDash([]);
-    Object.assign(context, {textAlign: align, fillStyle: this.colour(colour), strokeStyle: this.colour('ground'), lineWidth: 4});
+    Object.assign(context, {
+      textAlign: align,
+      fillStyle: this.colour(colour),
+      strokeStyle: this.colour('ground'),
+      lineWidth: 4,
+    });
     if (halo) context.strokeText(text, 0, 0);
     context.fillText(text, 0, 0);
     context.restore();

@@ -1,17 +1,18 @@
-// What is being looked at. It lives in the address's fragment, so that a link or the Back button leads to the same view.
+// What is being looked at. It lives in the address's fragment, so that links and the Back button work.
 import {element} from './dom.js';
 
-/** @typedef {{node?: string, port?: string, from?: string, to?: string, colour?: string}} Place */
+/** @typedef {{node?: string, port?: string, from?: string, to?: string, colour?: string, theme?: string}} Place */
 
 /** @returns {Place} */
 export const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 /**
- * The colouring is kept unless the place names one.
+ * The colouring and the theme are kept unless the place names them.
  * @param {Place} place
  */
 function addressOf(place) {
-  return `#${new URLSearchParams(Object.entries({colour: here().colour ?? '', ...place}).filter(([, value]) => value))}`;
+  const {colour = '', theme = ''} = here();
+  return `#${new URLSearchParams(Object.entries({colour, theme, ...place}).filter(([, value]) => value))}`;
 }
 
 /** @param {Place} place */

@@ -9,7 +9,8 @@ import {largest, pieces, range} from './graph.js';
  * @param {number[]} tier
  */
 function findGroups(graph, tier) {
-  const all = range(tier.length), near = graph.neighbours.map(list => new Set(list));
+  const all = range(tier.length);
+  const near = graph.neighbours.map(list => new Set(list));
   if (largest(tier) > 0) return pieces(graph, all, (a, b) => tier[a] !== tier[b]);
   /** @type {(a: number, b: number) => number} */
   const shared = (a, b) => graph.neighbours[a].filter(other => near[b].has(other)).length;
@@ -23,19 +24,24 @@ function findGroups(graph, tier) {
  * @returns {import('./graph.js').Layout}
  */
 export function ringLayout(graph, tier) {
-  const groups = findGroups(graph, tier), height = largest(tier) + 1;
+  const groups = findGroups(graph, tier);
+  const height = largest(tier) + 1;
   const levels = groups.map(group => range(height).map(level => group.filter(id => tier[id] === level)));
-  const widths = levels.map(rows => largest(rows.map(row => row.length))), gap = groups.length > 1 ? 1 : 0;
+  const widths = levels.map(rows => largest(rows.map(row => row.length)));
+  const gap = groups.length > 1 ? 1 : 0;
   const slots = widths.reduce((total, width) => total + width + gap, 0);
   const spots = tier.map(() => ({x: 0, y: 0, row: 0, block: 0}));
   let slot = 0;
   levels.forEach((rows, group) => {
-    rows.forEach((row, level) => row.forEach((id, index) => {
-      const place = slot + (widths[group] * (index + 0.5)) / row.length;
-      const angle = (2 * Math.PI * place) / slots, radius = 0.5 - (0.2 * level) / height;
-      const block = groups.length > 1 ? group * height + level : Math.floor((48 * place) / slots);
-      spots[id] = {x: 0.5 + radius * Math.sin(angle), y: 0.5 - radius * Math.cos(angle), row: 0, block};
-    }));
+    rows.forEach((row, level) =>
+      row.forEach((id, index) => {
+        const place = slot + (widths[group] * (index + 0.5)) / row.length;
+        const angle = (2 * Math.PI * place) / slots;
+        const radius = 0.5 - (0.2 * level) / height;
+        const block = groups.length > 1 ? group * height + level : Math.floor((48 * place) / slots);
+        spots[id] = {x: 0.5 + radius * Math.sin(angle), y: 0.5 - radius * Math.cos(angle), row: 0, block};
+      }),
+    );
     slot += widths[group] + gap;
   });
   return {kind: 'ring', spots, pitch: (height > 1 ? 2 : 3) / slots, tiers: [], rows: 1, aspect: 1};

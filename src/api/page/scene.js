@@ -5,7 +5,9 @@ import {range} from './graph.js';
 /** @typedef {import('./viewport.js').Point} Point */
 /** @typedef {[Point, Point, Point]} Curve  start, control point and end */
 
-const mostSingleCables = 3000, reach = 5, piecesOfACurve = 8;
+const mostSingleCables = 3000;
+const reach = 5;
+const piecesOfACurve = 8;
 
 /**
  * @param {Curve} curve
@@ -13,14 +15,20 @@ const mostSingleCables = 3000, reach = 5, piecesOfACurve = 8;
  * @returns {Point}
  */
 export function pointOn([start, control, end], along) {
-  const a = (1 - along) ** 2, b = 2 * along * (1 - along), c = along ** 2;
+  const a = (1 - along) ** 2;
+  const b = 2 * along * (1 - along);
+  const c = along ** 2;
   return {x: a * start.x + b * control.x + c * end.x, y: a * start.y + b * control.y + c * end.y};
 }
 
 /** @type {(point: Point, start: Point, end: Point) => number} */
 function distanceToSegment({x, y}, start, end) {
-  const right = end.x - start.x, down = end.y - start.y;
-  const along = Math.max(0, Math.min(1, ((x - start.x) * right + (y - start.y) * down) / (right ** 2 + down ** 2 || 1)));
+  const right = end.x - start.x;
+  const down = end.y - start.y;
+  const along = Math.max(
+    0,
+    Math.min(1, ((x - start.x) * right + (y - start.y) * down) / (right ** 2 + down ** 2 || 1)),
+  );
   return Math.hypot(x - start.x - along * right, y - start.y - along * down);
 }
 
@@ -30,7 +38,8 @@ function distanceToSegment({x, y}, start, end) {
  * @param {(thing: Thing) => number} distance
  */
 function nearest(things, distance) {
-  let found, least = reach;
+  let found;
+  let least = reach;
   for (const thing of things) {
     const own = distance(thing);
     if (own < least) [found, least] = [thing, own];
@@ -65,7 +74,9 @@ export class Scene {
    * @returns {Curve}
    */
   curveBetween(start, end, bow = 0) {
-    const right = end.x - start.x, down = end.y - start.y, length = Math.hypot(right, down) || 1;
+    const right = end.x - start.x;
+    const down = end.y - start.y;
+    const length = Math.hypot(right, down) || 1;
     const half = {x: start.x + right / 2, y: start.y + down / 2};
     const inward = this.viewport.layout.kind === 'ring' ? Math.min(0.7, (1.1 * length) / this.viewport.scale.x) : 0;
     const control = {
@@ -77,8 +88,11 @@ export class Scene {
 
   /** @param {Cable} cable */
   curveOf(cable) {
-    const start = this.points[Math.min(cable.a, cable.b)], end = this.points[Math.max(cable.a, cable.b)];
-    const detour = this.passesOver(cable) ? Math.min(90, 0.14 * Math.hypot(end.x - start.x, end.y - start.y)) + this.size : 0;
+    const start = this.points[Math.min(cable.a, cable.b)];
+    const end = this.points[Math.max(cable.a, cable.b)];
+    const detour = this.passesOver(cable)
+      ? Math.min(90, 0.14 * Math.hypot(end.x - start.x, end.y - start.y)) + this.size
+      : 0;
     return this.curveBetween(start, end, detour + cable.strand * Math.min(7, this.size / 2));
   }
 
@@ -87,10 +101,14 @@ export class Scene {
    * @param {Cable} cable
    */
   passesOver({a, b}) {
-    const {kind, spots} = this.viewport.layout, {points} = this;
+    const {kind, spots} = this.viewport.layout;
+    const {points} = this;
     if (kind !== 'lattice') return kind === 'tiers' && spots[a].y === spots[b].y;
-    return [a, b].some(end => this.fabric.graph.neighbours[end].some(
-      other => other !== a && other !== b && distanceToSegment(points[other], points[a], points[b]) < 0.01));
+    return [a, b].some(end =>
+      this.fabric.graph.neighbours[end].some(
+        other => other !== a && other !== b && distanceToSegment(points[other], points[a], points[b]) < 0.01,
+      ),
+    );
   }
 
   /**
@@ -124,7 +142,8 @@ export class Scene {
   cableAt(point) {
     /** @type {(cable: Cable) => number} */
     const distance = cable => {
-      const curve = this.curveOf(cable), marks = range(piecesOfACurve + 1).map(mark => pointOn(curve, mark / piecesOfACurve));
+      const curve = this.curveOf(cable);
+      const marks = range(piecesOfACurve + 1).map(mark => pointOn(curve, mark / piecesOfACurve));
       return Math.min(...marks.slice(1).map((end, index) => distanceToSegment(point, marks[index], end)));
     };
     return nearest(this.troubled, distance) ?? nearest(this.single, distance);

@@ -4,23 +4,33 @@ import {largest, membership, pieces, range, sum} from './graph.js';
 /** @typedef {import('./graph.js').Graph} Graph */
 /** @typedef {{top: number[], pods: Pod[], width: number}} Pod */
 
-const widestRow = 100, mostRows = 6, gapBetweenPods = 1;
+const widestRow = 100;
+const mostRows = 6;
+const gapBetweenPods = 1;
 
 /**
  * How far each switch is above the leaves.
  * @param {Graph} graph
  */
 export function findTiers({neighbours, hosts}) {
-  const all = range(hosts.length), counts = hosts.filter(Boolean).sort((a, b) => a - b);
+  const all = range(hosts.length);
+  const counts = hosts.filter(Boolean).sort((a, b) => a - b);
   // A spine may have a few hosts, for storage or management.
   const usual = counts[counts.length >> 1] ?? 0;
   const leaves = all.filter(id => 2 * hosts[id] > Math.max(usual, ...neighbours[id].map(other => hosts[other])));
   // A leaf may have few or none. It is known by having only spines that one other leaf has too.
   const full = new Set(leaves);
-  const spare = all.filter(id => !full.has(id) && neighbours[id].length > 0 && neighbours[neighbours[id][0]].some(
-      leaf => full.has(leaf) && neighbours[id].every(spine => !full.has(spine) && neighbours[leaf].includes(spine))));
+  const spare = all.filter(
+    id =>
+      !full.has(id) &&
+      neighbours[id].length > 0 &&
+      neighbours[neighbours[id][0]].some(
+        leaf => full.has(leaf) && neighbours[id].every(spine => !full.has(spine) && neighbours[leaf].includes(spine)),
+      ),
+  );
 
-  const tier = all.map(() => 0), reached = new Set([...leaves, ...spare]);
+  const tier = all.map(() => 0);
+  const reached = new Set([...leaves, ...spare]);
   for (const from of reached)
     for (const to of neighbours[from].filter(id => !reached.has(id))) {
       tier[to] = tier[from] + 1;
@@ -35,7 +45,8 @@ export function findTiers({neighbours, hosts}) {
  * @returns {import('./graph.js').Layout}
  */
 export function tierLayout(graph, tier) {
-  const all = range(tier.length), height = largest(tier) + 1;
+  const all = range(tier.length);
+  const height = largest(tier) + 1;
   const tiers = range(height).map(level => all.filter(id => tier[id] === level));
   const rows = Math.min(mostRows, Math.ceil(largest(tiers.map(members => members.length)) / widestRow));
   // A few stray switches above a large tier get little of the height.
@@ -62,18 +73,25 @@ export function tierLayout(graph, tier) {
   /** @type {(members: number[]) => Pod} */
   const podOf = members => {
     const level = largest(members.map(id => tier[id]));
-    const top = members.filter(id => tier[id] === level), below = members.filter(id => tier[id] < level);
+    const top = members.filter(id => tier[id] === level);
+    const below = members.filter(id => tier[id] < level);
     const pods = (level === 1 ? [below] : pieces(graph, below)).filter(piece => piece.length).map(podOf);
     return {top, pods, width: Math.max(spaced(planesOf(top).map(columns)), spaced(pods.map(pod => pod.width)))};
   };
 
   /** @type {(pod: Pod, left: number, width: number) => void} */
   const place = (pod, left, width) => {
-    const planes = planesOf(pod.top), step = width / spaced(planes.map(columns));
+    const planes = planesOf(pod.top);
+    const step = width / spaced(planes.map(columns));
     let x = left;
     for (const plane of planes) {
-      plane.forEach((id, index) => Object.assign(spots[id], {
-        x: x + step * (Math.floor(index / rows) + 0.5), row: (index % rows) - (Math.min(rows, plane.length) - 1) / 2, block: blocks}));
+      plane.forEach((id, index) =>
+        Object.assign(spots[id], {
+          x: x + step * (Math.floor(index / rows) + 0.5),
+          row: (index % rows) - (Math.min(rows, plane.length) - 1) / 2,
+          block: blocks,
+        }),
+      );
       x += step * (columns(plane) + gapBetweenPods);
       ++blocks;
     }

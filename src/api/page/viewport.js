@@ -2,7 +2,8 @@
 
 /** @typedef {{x: number, y: number}} Point */
 
-const largestSwitch = 22, widestPitch = 150;
+const largestSwitch = 22;
+const widestPitch = 150;
 const margins = {tiers: [84, 24, 84, 128], lattice: [40, 90, 84, 64], ring: [80, 80, 76, 104]};
 
 export class Viewport {
@@ -24,17 +25,22 @@ export class Viewport {
   /** The screen less the room for controls and labels. */
   get frame() {
     const [left, right, top, bottom] = margins[this.layout.kind];
-    const width = Math.max(40, this.width - left - right), height = Math.max(40, this.height - top - bottom);
+    const width = Math.max(40, this.width - left - right);
+    const height = Math.max(40, this.height - top - bottom);
     return {x: left + width / 2, y: top + height / 2, width, height};
   }
 
   /** Pixels for the layout's whole width and height. */
   get scale() {
-    const {width, height} = this.frame, {aspect, pitch} = this.layout;
+    const {width, height} = this.frame;
+    const {aspect, pitch} = this.layout;
     if (this.isTree) return {x: this.zoom * Math.min(width, widestPitch / pitch), y: height};
     // A lattice may be stretched a little to fill the screen; a ring stays round.
     const slack = this.layout.kind === 'lattice' ? 1.6 : 1;
-    return {x: this.zoom * Math.min(width, slack * height * aspect), y: this.zoom * Math.min(height, slack * width / aspect)};
+    return {
+      x: this.zoom * Math.min(width, slack * height * aspect),
+      y: this.zoom * Math.min(height, (slack * width) / aspect),
+    };
   }
 
   /** Pixels from one switch to the next. */
@@ -53,7 +59,8 @@ export class Viewport {
 
   /** @returns {Point[]} */
   points() {
-    const {frame, scale, centre} = this, row = this.rowHeight;
+    const {frame, scale, centre} = this;
+    const row = this.rowHeight;
     return this.layout.spots.map(spot => ({
       x: frame.x + (spot.x - centre.x) * scale.x,
       y: frame.y + (spot.y - centre.y) * scale.y + spot.row * row,
@@ -62,7 +69,9 @@ export class Viewport {
 
   /** @param {Point} point */
   shows({x, y}) {
-    return x > -largestSwitch && x < this.width + largestSwitch && y > -largestSwitch && y < this.height + largestSwitch;
+    return (
+      x > -largestSwitch && x < this.width + largestSwitch && y > -largestSwitch && y < this.height + largestSwitch
+    );
   }
 
   /**
@@ -70,7 +79,8 @@ export class Viewport {
    * @param {number} down
    */
   pan(right, down) {
-    const slack = 0.5 - 0.5 / this.zoom, {scale, centre} = this;
+    const slack = 0.5 - 0.5 / this.zoom;
+    const {scale, centre} = this;
     /** @type {(place: number) => number} */
     const within = place => Math.max(0.5 - slack, Math.min(0.5 + slack, place));
     this.centre = {x: within(centre.x - right / scale.x), y: this.isTree ? 0.5 : within(centre.y - down / scale.y)};
@@ -81,7 +91,8 @@ export class Viewport {
    * @param {Point} [fixed]  the point of the screen that stays where it is
    */
   magnify(factor, fixed = this.frame) {
-    const before = this.zoom, most = Math.max(1, (before * widestPitch) / this.pitch);
+    const before = this.zoom;
+    const most = Math.max(1, (before * widestPitch) / this.pitch);
     this.zoom = Math.max(1, Math.min(most, before * factor));
     const shrink = 1 - this.zoom / before;
     this.pan((fixed.x - this.frame.x) * shrink, (fixed.y - this.frame.y) * shrink);
@@ -93,7 +104,9 @@ export class Viewport {
    */
   reveal(switches) {
     for (;;) {
-      const all = this.points(), points = switches.map(id => all[id]), {frame} = this;
+      const all = this.points();
+      const points = switches.map(id => all[id]);
+      const {frame} = this;
       if (points.every(point => this.shows(point))) return;
       /** @type {(places: number[]) => number} */
       const middle = places => (Math.min(...places) + Math.max(...places)) / 2;

@@ -11,7 +11,8 @@ import {link} from './place.js';
  */
 
 /** @param {string} state  of a cable */
-export const badge = state => element(`span.state.${state}`, state in troubles && element('b', troubles[state].sign), state);
+export const badge = state =>
+  element(`span.state.${state}`, state in troubles && element('b', troubles[state].sign), state);
 
 /** @param {number | null | undefined} load */
 export function gauge(load) {

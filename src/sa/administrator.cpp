@@ -141,8 +141,10 @@ private:
     }
 
     void enqueue(const Incoming& incoming) {
-        Request request{incoming.from, {incoming.bytes.begin(), incoming.bytes.end()}};
-        if (request.bytes.size() < wire::mad_size) request.bytes.resize(wire::mad_size);
+        // Its constructor would copy byte by byte.
+        Request request{incoming.from};
+        request.bytes.resize(std::max(incoming.bytes.size(), wire::mad_size));
+        std::ranges::copy(incoming.bytes, request.bytes.data());
         const std::scoped_lock lock(mutex_);
         if (requests_.empty()) wakeup_.signal();
         if (!requests_.push(Lid{incoming.from.lid.value() & port_lid_mask_}, std::move(request)))

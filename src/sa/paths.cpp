@@ -197,8 +197,8 @@ Result<End, Status> resolve(const Context& context, const Query& query, std::opt
     EndPortId port;
     if (!gid)
         port = port_at(query.topology(), *lid);
-    else if (!foreign)
-        port = context.port_named(gid->guid);
+    else if (!foreign)  // the caller is one end of most paths, and needs no search
+        port = gid->guid == query.topology()[query.caller()].guid ? query.caller() : context.port_named(gid->guid);
     else if (may_be_routed)
         port = router_for(snapshot, gid->prefix);
     if (!query.may_see(port)) return gid ? wire::sa_status::invalid_gid : wire::sa_status::no_records;

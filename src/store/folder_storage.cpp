@@ -28,6 +28,7 @@ std::vector<LidEntry> overruled_by_guid2lid(const std::vector<LidEntry>& stored,
     }
     Guid2Lid parsed = parse_guid2lid(*text, path);
     for (const Diagnostic& warning : parsed.warnings) log.report(warning);
+    if (parsed.entries.empty()) return stored;
 
     absl::flat_hash_map<Guid, std::uint64_t> departures;
     for (const LidEntry& entry : stored) departures[entry.port] = entry.departure;

@@ -1,1 +1,1 @@
-weft_test(store USES weft::store)
+weft_test(store USES weft::store weft::config)

@@ -4,17 +4,21 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <fstream>
 #include <thread>
 
+#include "config/partitions.hpp"
 #include "store/folder_storage.hpp"
 #include "store/sa_dump.hpp"
+#include "support/config_files.hpp"
+#include "support/paths.hpp"
+#include "support/process.hpp"
 #include "support/recorded_log.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace weft::store {
 namespace {
 
+using test::contents_of;
 using testing::ElementsAre;
 using testing::SizeIs;
 using testing::UnorderedElementsAreArray;
@@ -52,10 +56,6 @@ protected:
         EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
         sqlite3_close(database);
     }
-    static std::string contents(const std::filesystem::path& file) {
-        std::ifstream in(file, std::ios::binary);
-        return {std::istreambuf_iterator(in), {}};
-    }
 
     test::ScratchFolder folder;
     std::filesystem::path path = folder.path() / "weft.db";
@@ -89,9 +89,66 @@ TEST_F(StateFolder, LetsGuid2lidOverruleItButDoesNotNeedIt) {
     folder.write("guid2lid", "0x0002c90300001234 0x20 0x20\n");
     restart();
     EXPECT_THAT(storage->lids(), ElementsAre(LidEntry{host, Lid{0x20}, Lid{0x20}, host_lids.departure}));
+    folder.write("guid2lid", "");  // as a full disk leaves it
+    restart();
+    EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
     std::filesystem::remove(folder.path() / "guid2lid");
     restart();
     EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
+}
+
+// Release 0.1 wrote these files. They must never be written anew.
+TEST_F(StateFolder, OpensWholeAsTheFirstReleaseLeftIt) {
+    storage.reset();
+    std::filesystem::remove(path);
+    std::filesystem::copy(test::source_folder() / "tests/store/release-0.1", folder.path());
+    run_sql(contents_of(folder.path() / "weft.sql").c_str());
+    restart();
+
+    constexpr Guid leaf{0xB83F'D203'00A1'B2C0};
+    EXPECT_THAT(storage->lids(), testing::UnorderedElementsAre(host_lids, LidEntry{leaf, Lid{1}, Lid{1}}));
+    EXPECT_THAT(storage->drains(), ElementsAre(Drain{leaf, PortNum{3}}, Drain{leaf, management_port}));
+    EXPECT_EQ(storage->take_registrations(), one_of_each());
+    EXPECT_THAT(storage->take_events(),
+                ElementsAre(Event{decltype(Event::time)(1'700'000'000s), Severity::warning, "W1112 flaps"}));
+    EXPECT_EQ(storage->keys().held, (KeyRecords::Keys{{host, 0x11}, {leaf, 0x11}}));
+    EXPECT_EQ(storage->keys().pending, (KeyRecords::Keys{{host, 0x22}}));
+    EXPECT_EQ(storage->keys().neighbours, (KeyRecords::Neighbours{{{leaf, PortNum{12}}, {host, PortNum{1}}}}));
+    EXPECT_EQ(log.count(""), 0U) << log.text();
+
+    const std::vector<LidEntry> with_guid2lid = storage->lids();
+    std::filesystem::remove(folder.path() / "guid2lid");
+    restart();
+    EXPECT_THAT(storage->lids(), UnorderedElementsAreArray(with_guid2lid));
+
+    const std::string applied = contents_of(applied_partitions_path({.cache_folder = folder.path()}));
+    const Config config = test::configured("", {{test::partitions_path, applied}});
+    EXPECT_THAT(config.partitions->entitlement({host}, false).keys, ElementsAre(default_pkey));
+    EXPECT_THAT(config.partitions->partitions().front().groups, SizeIs(1));
+}
+
+TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
+    fill();
+    ASSERT_TRUE(storage->save_keys({.held = {{host, 7}}}));
+    loop.run_for(1s);
+    const auto files = [this] {
+        std::map<std::filesystem::path, std::string> all;
+        for (const auto& file : std::filesystem::directory_iterator(folder.path())) all[file] = contents_of(file);
+        return all;
+    };
+    const auto before = files();
+    {
+        FolderCopy copy(folder.path(), log.log());
+        EXPECT_EQ(copy.lids(), storage->lids());
+        EXPECT_EQ(copy.drains(), storage->drains());
+        EXPECT_EQ(copy.keys().held, storage->keys().held);
+        EXPECT_EQ(copy.take_registrations(), one_of_each());
+        copy.save_lids({});
+        EXPECT_TRUE(copy.save_keys({}));
+        EXPECT_THAT(FolderCopy(folder.path() / "absent", log.log()).lids(), SizeIs(0));
+    }
+    EXPECT_EQ(files(), before);
+    EXPECT_EQ(log.count(""), 0U) << log.text();
 }
 
 TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
@@ -104,10 +161,10 @@ TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
         fill();
         storage.reset();
         mishap();
-        const std::string before = contents(path);
+        const std::string before = contents_of(path);
         restart();
         EXPECT_EQ(log.count("W2301"), ++number) << log.text();
-        EXPECT_EQ(contents(fmt::format("{}.aside.{}", path.string(), number)), before);
+        EXPECT_EQ(contents_of(fmt::format("{}.aside.{}", path.string(), number)), before);
         EXPECT_THAT(storage->lids(), SizeIs(1)) << "from guid2lid";
         EXPECT_THAT(storage->take_registrations(), SizeIs(0));
     }
@@ -173,7 +230,7 @@ TEST_F(StateFolder, KeepsAPrivateDumpThatReadsBackTheSame) {
     fill();
     loop.run_for(1s);
     EXPECT_EQ(std::filesystem::status(dump).permissions(), std::filesystem::perms{0600});
-    storage->import_dump(contents(dump), dump);
+    storage->import_dump(contents_of(dump), dump);
     EXPECT_THAT(storage->take_registrations(), UnorderedElementsAreArray(one_of_each())) << log.text();
 }
 

@@ -18,12 +18,15 @@ std::uint32_t modifier_to_read(const wire::MadHeader& header) {
     return (header.modifier & wire::SlToVl::all_outputs) != 0 ? 1 : header.modifier & 0xFFFF;
 }
 
-// What a port holds after a Set, but for its state. Zero leaves these fields as they are.
+// What a port holds after a Set, but for its state. Zero means no change, and all ones all that it supports.
 PortInfo as_accepted(PortInfo asked, const PortInfo& held) {
     for (const auto field :
          {&PortInfo::link_down_default_state, &PortInfo::operational_vls, &PortInfo::widths_enabled,
           &PortInfo::speeds_enabled, &PortInfo::extended_speeds_enabled, &PortInfo::extended_speeds2_enabled})
         if (asked.*field == 0) asked.*field = held.*field;
+    if (asked.widths_enabled == 255) asked.widths_enabled = held.widths_supported;
+    if (asked.speeds_enabled == 15) asked.speeds_enabled = held.speeds_supported;
+    if (asked.extended_speeds_enabled == 31) asked.extended_speeds_enabled = held.extended_speeds_supported;
     asked.state = held.state;
     asked.physical_state = held.physical_state;
     asked.client_reregister = false;

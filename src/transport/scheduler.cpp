@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "wire/tables.hpp"
-
 namespace weft {
 namespace {
 
@@ -21,11 +19,6 @@ bool answers(const wire::MadHeader& reply, const SmpRequest::Question& question)
     // Bit 31 is a flag in some modifiers, which a device need not echo.
     return reply.method == wire::Method::get_response && reply.attribute == question.attribute &&
            (reply.modifier ^ question.modifier) << 1 == 0;
-}
-
-bool may_arrive_twice(const SmpRequest::Question& question) {
-    return question.method == wire::Method::get || question.attribute == wire::LinearBlock::id ||
-           question.attribute == wire::MulticastBlock::id;
 }
 
 }  // namespace
@@ -158,12 +151,13 @@ std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& r
     return transaction;
 }
 
-// One lost packet should not cost a repair a whole timeout. So a first try that is far later than any other is sent
-// once more, and either answer will do.
+// One lost packet should not cost a whole timeout. So a first try that is far later than any other is sent once more,
+// and either answer will do. Never a Set: the later of the two could undo the next one.
 bool Scheduler::send_copy(Slot& slot, Instant now) {
     const SmpRequest::Question& question = slot.request->question_;
     if (slot.copy || slot.request->tries_ > 1 || settings_.retries == 0 || now - slot.sent < 2 * slowest_answer_ ||
-        question.effort == Effort::background || !may_arrive_twice(question))
+        question.effort == Effort::background || question.method != wire::Method::get ||
+        2 * devices_.at(question.target).admitted > settings_.device_window)
         return false;
     const auto route = addressing_.route_to(question.target);
     if (route) slot.copy = transmit(slot, *route, {.timeout = settings_.timeout});

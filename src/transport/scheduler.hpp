@@ -36,7 +36,7 @@ public:
 class Scheduler {
 public:
     struct Settings {
-        unsigned window = 0;  // the most that it may grow to; 0: the most there can be
+        unsigned window = 32;  // the most that it may grow to; 0: the most there can be
         unsigned device_window = 4;
         std::chrono::milliseconds timeout = 200ms;  // of the first try; later ones get longer
         unsigned retries = 3;

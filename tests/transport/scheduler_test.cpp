@@ -7,6 +7,7 @@
 #include "base/task.hpp"
 #include "transport/port_choice.hpp"
 #include "wire/node.hpp"
+#include "wire/tables.hpp"
 
 namespace weft {
 namespace {
@@ -102,8 +103,14 @@ TEST_F(Scheduling, NoCopyIsSentWhereDevicesAreThatSlow) {
     EXPECT_EQ(sent.size(), 1U);
 }
 
-TEST_F(Scheduling, AChangeOfStateIsNeverSentTwiceAtOnce) {
-    auto request = scheduler.set(Target{NodeId{1}}, wire::SwitchInfo{});
+TEST_F(Scheduling, CopiesKeepToTheWindowOfTheirDevice) {
+    ask(1, 2);
+    loop.run_for(150ms);
+    EXPECT_EQ(sent.size(), 2U);
+}
+
+TEST_F(Scheduling, AWriteIsNeverSentTwiceAtOnce) {
+    auto request = scheduler.set(Target{NodeId{1}}, wire::LinearBlock{});
     request.await_suspend(std::noop_coroutine());
     loop.run_for(150ms);
     EXPECT_EQ(sent.size(), 1U);

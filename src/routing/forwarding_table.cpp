@@ -43,6 +43,8 @@ void ForwardingTable::set(Lid lid, PortNum port) {
 
 void ForwardingTable::reserve(Lid top) {
     if (block_of(top) < block_count()) return;
+    // The amendments' merged copy has the old length.
+    if (amendments_) edit_entries();
     std::vector<PortNum>& ports = ports_.edit();
     size_ = (block_of(top) + 1) * block_size;
     ports.reserve(size_);  // exactly: doubling would waste tens of megabytes on a large fabric

@@ -31,6 +31,9 @@ struct Lanes {
     Indexed<SwitchId, std::vector<std::uint8_t>> map_choices;
     std::vector<LaneMap> maps;
 
+    // If so, policy has no say in the SL of a path or a group.
+    [[nodiscard]] bool prescribes_levels() const { return count > 1 || first > 0; }
+
     [[nodiscard]] Sl level(SwitchId from, SwitchId to) const {
         return levels.has(from) && levels[from].has(to) ? levels[from][to] : Sl{first};
     }

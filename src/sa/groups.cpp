@@ -51,7 +51,7 @@ bool is_as_asked(const Query& query, const MemberRecord& group) {
 // A routing on several lanes is safe only at its own SL.
 std::optional<Sl> imposed_level(const Snapshot& snapshot) {
     const Lanes& lanes = *snapshot.routes->lanes;
-    return lanes.count > 1 || lanes.first > 0 ? std::optional(lanes.multicast_level) : std::nullopt;
+    return lanes.prescribes_levels() ? std::optional(lanes.multicast_level) : std::nullopt;
 }
 
 bool suits_link(const MemberRecord& group, const MemberRecord& broadcast) {

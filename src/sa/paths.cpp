@@ -126,7 +126,7 @@ std::optional<Sl> level_of(const Snapshot& snapshot, const End& from, const End&
                            const PathRule& rule, Pkey pkey) {
     const Lanes& lanes = *snapshot.routes->lanes;
     std::optional<Sl> imposed = rule.sl;
-    if (lanes.count > 1 || lanes.first > 0) {
+    if (lanes.prescribes_levels()) {
         const Sl asked = rule.sl.value_or(wishes.sl.value_or(partition_level(*snapshot.config, pkey)));
         imposed = routed_level(snapshot, from.port, to.port, asked);
     }

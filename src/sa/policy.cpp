@@ -56,7 +56,7 @@ Sl partition_level(const Config& config, Pkey pkey) {
 Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
     const Topology& topology = *snapshot.topology;
     const Lanes& lanes = *snapshot.routes->lanes;
-    if (lanes.count <= 1 && lanes.first == 0) return asked;
+    if (!lanes.prescribes_levels()) return asked;
     const Sl routed = lanes.level(topology[from].attachment.id, topology[to].attachment.id);
     return Sl{routed.value() | (asked.value() & lanes.free_level_bits)};
 }

@@ -30,6 +30,10 @@ void erase_port(KeyRecords::Keys& keys, Guid port) {
     keys.erase(own.begin(), own.end());
 }
 
+bool is_saved(const KeyRecords& records, const KeyRecords::Keys::value_type& key) {
+    return records.held.contains(key) || records.pending.contains(key);
+}
+
 }  // namespace
 
 Keyring::Keyring(const FabricState& fabric, Storage& storage, Guid own_port, std::shared_ptr<const Config> config)
@@ -139,8 +143,7 @@ Result<Done> Keyring::announce(const std::vector<PortRef>& ports) {
     KeyRecords::Keys news;
     for (const PortRef port : ports) {
         const std::pair entry{plug_of(port).first, wanted(plug_of(port).first)};
-        if (entry.second != 0 && !storage_.keys().held.contains(entry) && !storage_.keys().pending.contains(entry))
-            news.insert(entry);
+        if (entry.second != 0 && !is_saved(storage_.keys(), entry)) news.insert(entry);
     }
     if (news.empty()) return Done{};
     KeyRecords records = storage_.keys();
@@ -153,7 +156,7 @@ Result<Done> Keyring::announce(const std::vector<PortRef>& ports) {
 
 void Keyring::apply(Guid port, PortInfo& info) const {
     const std::pair entry{port, wanted(port)};
-    if (entry.second == 0 || storage_.keys().held.contains(entry) || storage_.keys().pending.contains(entry)) {
+    if (entry.second == 0 || is_saved(storage_.keys(), entry)) {
         info.m_key = entry.second;
         info.m_key_protection = entry.second == 0 ? 0 : config_->m_key_protection;
         info.m_key_lease_seconds = config_->m_key_lease_seconds;

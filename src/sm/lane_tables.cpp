@@ -50,7 +50,7 @@ LaneTables::LaneTables(const Config& config, const Lanes& lanes)
                 lane_settings_for(config, NodeType::adapter, PortNum{1}),
                 lane_settings_for(config, NodeType::switch_node, PortNum{1}),
                 lane_settings_for(config, NodeType::router, PortNum{1})} {
-    if (lanes.count == 1 && lanes.first == 0) return;
+    if (!lanes.prescribes_levels()) return;
     routed_lanes_ = ((1U << lanes.count) - 1) << lanes.first;
     routed_levels_ = lanes.maps.empty() ? routed_lanes_ | 1U << lanes.multicast_level.value() : 0xFFFF;
     for (const LaneMap& map : lanes.maps)

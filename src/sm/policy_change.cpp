@@ -75,7 +75,7 @@ void report_idle_policy(const Context& context) {
     const bool sets_levels =
         std::ranges::any_of(partitions_of(config).partitions(), is_raised, &Partition::sl) ||
         (config.qos_policy && std::ranges::any_of(config.qos_policy->levels, is_raised, &QosLevel::sl));
-    if (sets_levels && context.routes->lanes->count > 1)
+    if (sets_levels && context.routes->lanes->prescribes_levels())
         context.log.report(
             {"W5231",
              fmt::format(

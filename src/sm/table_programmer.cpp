@@ -10,6 +10,13 @@ using wire::SwitchInfo;
 
 std::size_t blocks_up_to(Lid top) { return ForwardingTable::block_of(top) + 1; }
 
+SwitchInfo wanted_info(const Context& context, SwitchId id, Lid top) {
+    SwitchInfo info = context.fabric.switch_info(id);
+    apply_settings(*context.config, info);
+    info.linear_top = top;
+    return info;
+}
+
 }  // namespace
 
 Lid TableProgrammer::wanted_top(SwitchId id) const {
@@ -89,9 +96,7 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
     std::vector<SwitchId> switches;
     for (const SwitchId id : fabric_.topology.switches()) {
         if (!fabric_.topology[id].present) continue;
-        SwitchInfo info = fabric_.switch_info(id);
-        apply_settings(*context_.config, info);
-        info.linear_top = wanted_top(id);
+        const SwitchInfo info = wanted_info(context_, id, wanted_top(id));
         const bool finished =
             fabric_.installed[id].shares_with(context_.routes->tables[id]) && info == fabric_.switch_info(id);
         if (!finished && context_.is_usable(id)) switches.push_back(id);
@@ -199,9 +204,7 @@ Task<> TableProgrammer::write_blocks(SwitchId id, const std::vector<std::size_t>
 
 Task<bool> TableProgrammer::write_switch_info(SwitchId id, Lid top) {
     const NodeId node = fabric_.topology[id].node;
-    SwitchInfo info = fabric_.switch_info(id);
-    apply_settings(*context_.config, info);
-    info.linear_top = top;
+    const SwitchInfo info = wanted_info(context_, id, top);
     if (info == fabric_.switch_info(id)) co_return true;
 
     auto reply = co_await context_.smps.set(Target{node}, info);

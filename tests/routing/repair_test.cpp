@@ -101,6 +101,16 @@ TEST(ForwardingTable, ReadsTheSameWhetherAmendedOrSet) {
     for (const auto& [amended, plain] : versions) ASSERT_TRUE(amended == plain);
 }
 
+TEST(ForwardingTable, GrowsWholeAfterAnAmendment) {
+    const ForwardingTable first(Lid{100});
+    ForwardingTable later = first;
+    later.amend(Lid{7}, PortNum{3});
+    ASSERT_EQ(later.entries().size(), 128U);
+    later.reserve(Lid{200});
+    ASSERT_EQ(later.entries().size(), 256U);
+    EXPECT_EQ(later.entries()[7], PortNum{3});
+}
+
 TEST(ForwardingTable, SharesAllAgainWhenAnAmendmentIsUndone) {
     const ForwardingTable first(Lid{1000});
     ForwardingTable later = first;

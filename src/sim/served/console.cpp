@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "sim/served/names.hpp"
+#include "wire/counter.hpp"
 
 namespace weft::sim {
 namespace {
@@ -91,27 +92,11 @@ Outcome set_error_rate(Call& call) {
 }
 
 Outcome set_counter(Call& call) {
-    // In the order of Counter.
-    constexpr std::array<std::string_view, counter_count> names{"SymbolErrorCounter",
-                                                                "LinkErrorRecoveryCounter",
-                                                                "LinkDownedCounter",
-                                                                "PortRcvErrors",
-                                                                "PortRcvRemotePhysicalErrors",
-                                                                "PortRcvSwitchRelayErrors",
-                                                                "PortXmitDiscards",
-                                                                "PortXmitConstraintErrors",
-                                                                "PortRcvConstraintErrors",
-                                                                "LocalLinkIntegrityErrors",
-                                                                "ExcessiveBufferOverrunErrors",
-                                                                "VL15Dropped",
-                                                                "PortXmitData",
-                                                                "PortRcvData",
-                                                                "PortXmitPkts",
-                                                                "PortRcvPkts",
-                                                                "PortXmitWait"};
+    const auto names = std::span(wire::counters).first(counter_count);  // in the order of Counter
     const auto parts = words(call.words[0], ".=");
     if (parts.size() != 3 || !lower_case(parts[0]).starts_with("portcounters")) return std::nullopt;
-    const auto* name = std::ranges::find_if(names, [&](auto known) { return equal_ignoring_case(known, parts[1]); });
+    const auto name =
+        std::ranges::find_if(names, [&](auto known) { return equal_ignoring_case(known.standard_name, parts[1]); });
     const auto value = parse_number(parts[2]);
     if (name == names.end() || !value) return std::nullopt;
     for (const PortRef at : call.ports())

@@ -18,6 +18,7 @@ struct PacketCounts {
     using Count = std::atomic<std::int64_t>;
 
     Count smps, last_smp, longest_pause;
+    Count cabled_smps;  // without those for the local port, which an idle manager may poll each second
     Count sets, last_set;
     Count unicast_writes, multicast_writes;
     Count counter_queries, first_counter_query, last_counter_query;

@@ -74,8 +74,8 @@ void Rig::settle(bool while_busy) {
     Instant since;
     await("end", [&] {
         const Instant now = std::chrono::steady_clock::now();
-        if (counts_->smps != smps || (!while_busy && processor_seconds() > used + allowed))
-            std::tie(smps, used, since) = std::tuple{counts_->smps.load(), processor_seconds(), now};
+        if (counts_->cabled_smps != smps || (!while_busy && processor_seconds() > used + allowed))
+            std::tie(smps, used, since) = std::tuple{counts_->cabled_smps.load(), processor_seconds(), now};
         return now - since >= timing_.quiet;
     });
 }

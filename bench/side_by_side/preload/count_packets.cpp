@@ -13,6 +13,9 @@ namespace {
 
 void count_smp(PacketCounts& counts, const umad_hdr& header, std::int64_t now) {
     ++counts.smps;
+    // The low byte of that field is a directed route's hop count.
+    if (header.mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED || (be16toh(header.class_specific) & 0xFF) > 0)
+        ++counts.cabled_smps;
     if (const std::int64_t before = counts.last_smp.exchange(now); before != 0 && now - before > counts.longest_pause)
         counts.longest_pause = now - before;
     if (header.method != UMAD_METHOD_SET) return;

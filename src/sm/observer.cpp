@@ -182,7 +182,11 @@ Task<> Observer::scan(NodeId node, bool is_new) {
 Task<> Observer::check_identity(NodeId node, bool is_new) {
     if (is_new) co_return;
     const auto info = co_await context_.smps.get<wire::NodeInfo>(Target{node}, 0, Effort::hasty);
-    if (!info || info->node_guid == fabric_.topology[node].guid) co_return;
+    if (!info) co_return;
+    if (info->node_guid == fabric_.topology[node].guid) {
+        prober_.note_system_guid(node, info->system_guid);
+        co_return;
+    }
     for (const PortRef exit : context_.directed_routes.exits_to({node}).value_or(std::vector<PortRef>{}))
         context_.agenda.look_at(beyond(exit));
 }
@@ -197,14 +201,20 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     co_await naming;
     if (!info) co_return info.failure;
     if (!fabric_.is_present(self) || !accept_capacity(node, *info)) co_return Failure{};
-    if (info->port_state_changed && is_new) unconfirmed_.insert(node);
-    if (info->port_state_changed && !is_new && !unconfirmed_.contains(node)) {
+    if (is_new) unclaimed_.insert(node);
+    if (info->port_state_changed && unclaimed_.contains(node)) {
+        unconfirmed_.insert(node);
+    } else if (info->port_state_changed) {
         // Clear the flag before reading the ports, so that a change during the read raises it again.
         const auto cleared = co_await smps.set(target, *info);
         if (!cleared) co_return cleared.failure;
     }
 
-    const auto management = co_await smps.get<PortInfo>(target, fabric_.port_info_modifier(self));
+    auto management = co_await smps.get<PortInfo>(target, fabric_.port_info_modifier(self));
+    // Only its capabilities say how to ask for its true speed.
+    if (management && is_new && info->enhanced_port0 && management->extended_speed_active == 0 &&
+        management->capabilities().has(wire::Capability::extended_speeds))
+        management = co_await smps.get<PortInfo>(target, port_info_modifier(self.port, management->capabilities()));
     if (!management) co_return management.failure;
     if (!fabric_.is_present(self)) co_return Failure{};
 
@@ -375,6 +385,7 @@ Task<bool> Observer::confirm_new_switches() {
     co_await for_each_concurrently(unconfirmed_.ids(), switches_at_once,
                                    [this](NodeId node) { return confirm_switch(node); });
     unconfirmed_.take();
+    unclaimed_.take();
     co_return confirmed_;
 }
 

@@ -74,7 +74,8 @@ private:
     std::vector<PortRef> touched_cables_;
     bool found_trunks_ = false;
 
-    IdSet<NodeId> unconfirmed_;
+    IdSet<NodeId> unclaimed_;    // only read so far
+    IdSet<NodeId> unconfirmed_;  // those of them whose change flag is set
     bool confirmed_ = true;
 };
 

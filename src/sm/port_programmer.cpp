@@ -89,9 +89,9 @@ Task<> PortProgrammer::write_settings(PortRef port) {
     if (info == now.unchanged()) co_return;
 
     const bool is_host = !fabric_.topology[port.node].is_switch();
-    if (is_host && (info.sm_lid != now.sm_lid || info.lid != now.lid))
+    if (fabric_.topology[port].end_port && (info.sm_lid != now.sm_lid || info.lid != now.lid))
         fabric_.reregister.insert(fabric_.topology[port].end_port);
-    // An adapter takes a new MTU or lane count only through a new link.
+    // Past Init, an adapter takes a new MTU or lane count only through a new link.
     if (is_host && port != fabric_.own && now.state > PortState::init && changes_link(now, info)) {
         info.state = PortState::down;
         context_.agenda.look_at({fabric_.topology[port].peer.node});

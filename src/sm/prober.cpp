@@ -270,11 +270,14 @@ NodeId Prober::enter_node(const NodeInfo& info) {
             topology_.retire(topology_[holder].at.node);
         return fabric_.add_node(info, {});
     }
-    if (topology_[node].system_guid != info.system_guid) {
-        topology_.edit(node).system_guid = info.system_guid;
-        fabric_.records[node].edit().info.system_guid = info.system_guid;
-    }
+    note_system_guid(node, info.system_guid);
     return node;
+}
+
+void Prober::note_system_guid(NodeId node, Guid guid) {
+    if (topology_[node].system_guid == guid) return;
+    topology_.edit(node).system_guid = guid;
+    fabric_.records[node].edit().info.system_guid = guid;
 }
 
 PortRef Prober::enter_port(const NodeInfo& info) {

@@ -27,6 +27,7 @@ public:
     Task<> read_description(NodeId node);
 
     [[nodiscard]] bool is_answer_of(const wire::NodeInfo& info, PortRef port) const;
+    void note_system_guid(NodeId node, Guid guid);
 
 private:
     friend FramePool& frames_of(Prober& self) { return self.context_.frames; }

@@ -60,7 +60,7 @@ Task<> Roster::ask_again() {
                                    [this](const ManagerRecord& manager) { return ask(manager.port, Effort::full); });
 }
 
-Task<> Roster::keep_watch(std::function<void()> rival_seen) {
+Task<> Roster::watch_for_rivals(std::function<void()> rival_seen) {
     is_master_ = true;
     rival_seen_ = std::move(rival_seen);
     while (true) {

@@ -25,7 +25,8 @@ public:
     Task<> ask_again();
     // For a master. Asks them all again and again, and starts a pass when one has changed its mind. If one has become
     // a master too, it calls `rival_seen` first.
-    Task<> keep_watch(std::function<void()> rival_seen = {});
+    Task<> watch_for_rivals(std::function<void()> rival_seen);
+    Task<> keep_watch() { return watch_for_rivals(nullptr); }
     // Returns when that manager has been silent for too long, or no longer leads.
     Task<> follow(EndPortId leader, wire::SmInfo own);
     Task<Failure> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);

@@ -136,7 +136,7 @@ Task<> Term::govern() {
     office_.set_busy(true);
     context.fabric.reregister.insert(context.fabric.own_end_port());
     poller.start_sweeps();
-    watching_ = roster_.keep_watch([this] {
+    watching_ = roster_.watch_for_rivals([this] {
         // The next term reads the fabric again, and then meets the rival before it writes.
         if (in_pass_) office_.begin_anew({.as_master = true});
     });
@@ -247,6 +247,8 @@ Task<bool> Term::settle_rivalry() {
                                 ? "This is usual when two fabrics are joined, and ends by itself."
                                 : "It is not trusted, so neither yields. Stop one of the two, or part the fabrics."});
     }
+    // An older OpenSM shows its key only once we ask as a master.
+    if (trusted && hold_writes_until_ == Instant::max()) hold_writes_until_ = context.loop.now() + patience_with_rival;
     if (trusted && context.loop.now() < hold_writes_until_) context.agenda.alarm.ring_at(hold_writes_until_);
     co_return true;
 }

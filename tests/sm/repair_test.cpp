@@ -66,6 +66,13 @@ TEST_F(LivingFabric, EachEndOfACutCableIsReadOnceThoughItsTrapComesLate) {
     cluster.fabric.rewrite_replies(far, {});
 }
 
+TEST_F(LivingFabric, ASwitchsNewSystemGuidIsNoticed) {
+    cluster.fabric.edit(spine).node_info.system_guid = Guid{77};
+    cost_of([&] { station.manager().sweep(); });
+    const Topology& known = *station.status().snapshot->topology;
+    EXPECT_EQ(known[known.find_node(cluster.topology()[spine].guid)].system_guid, Guid{77});
+}
+
 TEST_F(LivingFabric, AReturningCableIsUsedAgainAndLosesNoPacket) {
     const std::size_t routes = routes_over(uplink);
     cost_of([&] { cluster.fabric.cut(uplink); });

@@ -64,7 +64,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is {{ $labels.state }}."
-          description: "See `weft errors`. Run `weft drain {{ $labels.guid }}:{{ $labels.port }}`, then replace it."
+          description: "See `weft errors`. Between switches, run `weft drain {{ $labels.guid }}:{{ $labels.port }}`, then replace it."
 
       - alert: WeftCableSlow
         expr: weft_link_trouble{state="degraded"}

@@ -28,9 +28,18 @@ void EventLog::add(store::Event event) {
 
 std::vector<EventLog::Entry> EventLog::since(std::uint64_t id, Severity least, std::size_t limit) const {
     std::vector<Entry> found;
-    const std::scoped_lock lock(mutex_);
-    for (auto entry = entries_.rbegin(); entry != entries_.rend() && entry->id > id && found.size() < limit; ++entry)
-        if (entry->event.severity >= least) found.push_back(*entry);
+    // A few at a time, since the manager takes this lock for each line that it logs.
+    constexpr std::size_t batch = 100;
+    for (std::uint64_t before = UINT64_MAX; found.size() < limit;) {
+        const std::scoped_lock lock(mutex_);
+        auto entry = std::make_reverse_iterator(std::ranges::lower_bound(entries_, before, {}, &Entry::id));
+        if (entry == entries_.rend() || entry->id <= id) break;
+        for (std::size_t seen = 0; seen < batch && entry != entries_.rend() && entry->id > id && found.size() < limit;
+             ++seen, ++entry) {
+            if (entry->event.severity >= least) found.push_back(*entry);
+            before = entry->id;
+        }
+    }
     std::ranges::reverse(found);
     return found;
 }

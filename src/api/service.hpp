@@ -54,7 +54,8 @@ struct Request {
     std::string method = "GET";
     std::string path;
     std::multimap<std::string, std::string> parameters;
-    std::string caller;  // for the log; empty unless the caller may act
+    std::string caller;                  // for the log; empty unless the caller may act
+    std::function<bool()> is_abandoned;  // if set, whether the caller has gone
 };
 
 struct Response {

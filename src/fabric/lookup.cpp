@@ -51,10 +51,11 @@ NameAndPort split_off_port(std::string_view text) {
 }  // namespace
 
 Result<PortRef> look_up(const Topology& topology, std::string_view text) {
-    // A description may itself end like a port.
+    // A description may itself end like a port, but must not pass for a port of a node that is named by its GUID.
     NameAndPort meant = split_off_port(trimmed(text));
+    const bool has_guid = meant.port && topology.find_node(Guid{parse_number(meant.name).value_or(0)});
     std::vector<NodeId> found = nodes_named(topology, text);
-    if (found.size() == 1 && equal_ignoring_case(topology.name(found[0]), trimmed(text))) meant = {text};
+    if (!has_guid && found.size() == 1 && equal_ignoring_case(topology.name(found[0]), trimmed(text))) meant = {text};
     if (meant.port) found = nodes_named(topology, meant.name);
 
     if (found.empty())

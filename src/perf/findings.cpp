@@ -7,6 +7,7 @@
 namespace weft::perf {
 namespace {
 
+constexpr Duration time_to_drain = 10s;
 constexpr std::size_t most_considered = 16;
 
 PortKey key_of(const Topology& topology, PortRef at) { return {topology[at.node].guid, at.port}; }
@@ -153,7 +154,7 @@ std::size_t Findings::count_drained(const Topology& topology) {
         if (topology[end].peer && topology[end].held_out) return false;
         // An operator has put it back, and the errors that it was drained for have left the hour.
         if (topology[end].peer && loop_.now() - drained.second >= 1h) return true;
-        ++cables;
+        cables += !topology[end].peer || loop_.now() - drained.second < time_to_drain;
         return false;
     });
     return cables + (ends / 2);

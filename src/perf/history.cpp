@@ -60,6 +60,8 @@ public:
         : sweeps(disk, [this](const Sweep& sweep) { record(sweep); }, most_unwritten_sweeps), log_(log) {}
 
     std::vector<Sample> samples(Guid node, PortNum port, WallTime since) {
+        // So that the disk's thread waits behind one reader at most.
+        const std::scoped_lock turn(readers_);
         std::vector<Sample> found;
         use(false, [&](sqlite3* database) {
             Statement row(
@@ -142,7 +144,7 @@ private:
     }
 
     const Log& log_;
-    std::mutex mutex_;
+    std::mutex readers_, mutex_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
     bool failing_ = false;
 };

@@ -132,6 +132,8 @@ Ledger::Entry Ledger::enter(PortKey key, const Sighting& sighting, Lid redirecte
         if (has_bit(comparable, index)) {
             if (value < last[index]) fell |= bit;
             rises[index] = value < last[index] ? value : value - last[index];
+            // More than a reset could have left: it is the reading before that was wrong.
+            if (value < last[index] && !is_possible(value, sighting.time - port.read_at)) rises[index] = 0;
         }
         if (value == limit) entry.newly_saturated |= bit & ~port.saturated;
         if (is_nearly_full(index, value, limit, is_first ? 0 : rises[index])) entry.nearly_full |= bit;

@@ -62,10 +62,10 @@ void add_trunks(const Topology& topology, NodeId node, PortNum port, std::vector
 std::optional<std::pair<SwitchId, SwitchId>> parted_by(const Topology& topology, const std::vector<PortRef>& cables,
                                                        std::set<PortRef> held, NodeId ignored) {
     std::vector<SwitchId> affected;
+    held.insert(cables.begin(), cables.end());
     for (const PortRef end : cables)
-        if (held.insert(end).second)
-            for (const NodeId node : {end.node, topology[end].peer.node})
-                if (node != ignored) affected.push_back(topology[node].switch_id);
+        for (const NodeId node : {end.node, topology[end].peer.node})
+            if (node != ignored) affected.push_back(topology[node].switch_id);
     Pieces pieces(topology, held);
     for (const SwitchId id : affected)
         if (pieces.find(id) != pieces.find(affected.front())) return std::pair(affected.front(), id);
@@ -99,7 +99,8 @@ Result<Done> HoldOuts::admit(Drain drain) const {
                           "`weft nodes` lists those that it has."};
     const bool is_whole = drain.port == management_port;
     const std::string name = is_whole ? topology.name(end.node) : topology.name(end);
-    if (!topology[end.node].is_switch() || (!is_whole && topology[end].peer && !is_trunk(topology, end)))
+    const bool leads_to_host = topology[end].peer ? !is_trunk(topology, end) : bool{topology[end].delivers_to};
+    if (!topology[end.node].is_switch() || (!is_whole && leads_to_host))
         return Diagnostic{"E8103",
                           fmt::format("draining {} would cut off a host, whose port has no other cable.", name),
                           "Only switches, and the cables between them, can be drained. Move that host's jobs instead."};

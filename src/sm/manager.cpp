@@ -62,9 +62,24 @@ public:
 
     void reconfigure(std::shared_ptr<const Config> config) {
         if (config->priority != as_read_->priority) priority_.reset();
-        if (config->sweep_interval != as_read_->sweep_interval || config->m_key_lease_seconds > 0) sweeping_ = true;
+        const bool must_renew_leases = config->m_key != 0 && config->m_key_lease_seconds > 0;
+        if (config->sweep_interval != as_read_->sweep_interval || must_renew_leases) sweeping_ = true;
         as_read_ = std::move(config);
         apply_settings();
+    }
+
+    void drain(Drain what, const Completion& done) {
+        const bool is_new = std::ranges::count(around_.storage.drains(), what) == 0;
+        const auto give = [&](Term& term) {
+            auto admitted = term.reconciler.hold_outs().admit(what);
+            if (admitted) set_drained(what, true);
+            return admitted;
+        };
+        // Left in force, a drain that cannot be routed would stop every later repair too.
+        order(give, [this, what, is_new, done](const Result<Done>& outcome) {
+            if (!outcome && is_new && std::ranges::count(around_.storage.drains(), what) > 0) set_drained(what, false);
+            done(outcome);
+        });
     }
 
     // Gives the order to the master's term, and follows the pass that carries it out.
@@ -395,7 +410,7 @@ void Manager::undrain(Drain what) {
     parts_->commands.post([this, what] { parts_->set_drained(what, false); });
 }
 
-void Manager::sweep(Completion done) {
+void Manager::order_sweep(Completion done) {
     const auto give = [](Term& term) {
         term.context.agenda.look_at_everything();
         return Done{};
@@ -403,7 +418,7 @@ void Manager::sweep(Completion done) {
     parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
 }
 
-void Manager::reroute(Completion done) {
+void Manager::order_reroute(Completion done) {
     const auto give = [](Term& term) {
         term.reconciler.reroute();
         term.context.note_change("a new routing was asked for");
@@ -412,16 +427,11 @@ void Manager::reroute(Completion done) {
     parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
 }
 
-void Manager::drain(Drain what, Completion done) {
-    const auto give = [this, what](Term& term) {
-        auto admitted = term.reconciler.hold_outs().admit(what);
-        if (admitted) parts_->set_drained(what, true);
-        return admitted;
-    };
-    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+void Manager::order_drain(Drain what, Completion done) {
+    parts_->commands.post([this, what, then = std::move(done)] { parts_->drain(what, then); });
 }
 
-void Manager::undrain(Drain what, Completion done) {
+void Manager::order_undrain(Drain what, Completion done) {
     const auto give = [this, what](Term& term) { return parts_->undrain(term.context.fabric.topology, what); };
     parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
 }

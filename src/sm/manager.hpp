@@ -50,12 +50,12 @@ public:
     // An operator's orders, for any thread. `done` is called on the loop's thread once the change is on the fabric, or
     // with the reason that it is not. An order that is refused changes nothing.
     using Completion = std::function<void(Result<Done>)>;
-    void sweep(Completion done);
-    void reroute(Completion done);
+    void order_sweep(Completion done);
+    void order_reroute(Completion done);
     // Refused where routes could not leave without cutting something off.
-    void drain(Drain what, Completion done);
+    void order_drain(Drain what, Completion done);
     // A cable may be named by either end.
-    void undrain(Drain what, Completion done);
+    void order_undrain(Drain what, Completion done);
     // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
     // has the role that follows from it.
     void set_priority(std::uint8_t priority, Completion done);

@@ -37,8 +37,9 @@ private:
         open_.remove_if([this](const Order& order) {
             auto outcome = order.progress();
             if (!outcome && loop_.now() >= order.given_up)
-                outcome = Diagnostic{"E8101", "the change is still not on the fabric.",
-                                     "The manager keeps trying. `weft events` says what holds it up."};
+                outcome =
+                    Diagnostic{"E8101", "the change is still not on the fabric.",
+                               "`weft events` says what holds it up. A drain is withdrawn; any other order stands."};
             if (outcome) order.done(*outcome);
             return outcome.has_value();
         });

@@ -119,6 +119,23 @@ TEST_F(Api, ACutCableStaysListedUntilItReturnsOrIsForgotten) {
     EXPECT_EQ(get("/v1/status")["fabric"]["down"], 0);
 }
 
+TEST_F(Api, ACableThatHasBecomeTheLastWayIsNotCalledDrained) {
+    ASSERT_EQ(post("/v1/drain", {{"target", "leaf0001:3"}}).verdict(), "200");
+    cluster.fabric.cut(cluster.port("leaf0001", 4));
+    cluster.fabric.cut(cluster.port("leaf0002", 1));
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(post("/v1/drain", {{"target", "leaf0001:3"}}).verdict(), "409 E8105");
+    EXPECT_EQ(post("/v1/drain", {{"target", "leaf0002:1"}}).verdict(), "409 E8103");
+}
+
+TEST_F(Api, ADescriptionCannotPassForAnotherNodesPort) {
+    const std::string target = fmt::format("{}:3", cluster.topology()[cluster.node("leaf0001")].guid);
+    cluster.fabric.set_description(cluster.node("node00003"), target);
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(post("/v1/drain", {{"target", target}}).verdict(), "200");
+    EXPECT_EQ(get("/v1/status")["fabric"]["drained"], 1);
+}
+
 TEST_F(Api, ADrainAnswersWhenRoutesHaveLeftOrSaysWhatItWouldCutOff) {
     start_with();
     const auto drain = [&](const char* target) { return post("/v1/drain", {{"target", target}}).verdict(); };

@@ -161,7 +161,8 @@ TEST_F(ApiServer, OversizedAndMalformedRequestsAreRefused) {
                 HasSubstr("E8009"));
     std::string ranges = "Range: bytes=0-1";
     while (ranges.size() < 8100) ranges += ",-";
-    EXPECT_THAT(Caller(socket).ask("GET /v1/status", ranges + "\r\n").read(), StartsWith("HTTP/1.1 "));
+    EXPECT_THAT(Caller(socket).ask("GET /v1/status", ranges + "\r\n").read(), StartsWith("HTTP/1.1 200"));
+    EXPECT_THAT(Caller(socket).ask("GET /v1/status", "range: nonsense\r\n").read(), StartsWith("HTTP/1.1 200"));
     EXPECT_THAT(Caller(socket).ask("GET /v1/nodes?search=%ff%00%").read(), HasSubstr("\"total\":0"));
 }
 

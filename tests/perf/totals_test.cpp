@@ -27,6 +27,20 @@ TEST(Totals, SurviveAResetByAnotherTool) {
     EXPECT_EQ(site.agent(at).clears, 0U);
 }
 
+TEST(Totals, AreNotDoubledByAReadingThatWasALittleTooHigh) {
+    Watched site;
+    const PortRef at = site.edge(2);
+    std::uint64_t& words = site.fabric.edit(at.node).ports[at.port][sim::Counter::transmit_data];
+    constexpr std::uint64_t lifetime = std::uint64_t{1} << 52;
+    words = lifetime;
+    site.watch();
+    words += 1'000'000;
+    site.sweep();
+    words -= 1'000'000;
+    site.sweep();
+    EXPECT_NEAR(site.seen(at).total(perf::Counter::transmit_bytes), 4.0 * lifetime, 1e8);
+}
+
 TEST(Totals, OnlyACounterThatIsNearlyFullIsCleared) {
     Watched site;
     const PortRef at = site.edge(3);

@@ -90,14 +90,14 @@ Refused not_here(std::string_view what) {
 Response post_sweep(const Call& call) {
     const bool forget = call.flag("forget").value_or(false);
     const Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
-    action.order([](Manager& manager, const auto& done) { manager.sweep(done); });
+    action.order([](Manager& manager, const auto& done) { manager.order_sweep(done); });
     if (forget) call.sources.manager.forget_lost_cables();
     return action.done("The whole fabric has been read, and is as it should be.", untouched_devices(call));
 }
 
 Response post_reroute(const Call& call) {
     const Action action(call, "reroute");
-    action.order([](Manager& manager, const auto& done) { manager.reroute(done); });
+    action.order([](Manager& manager, const auto& done) { manager.order_reroute(done); });
     const auto routes = call.view()->snapshot.routes;
     return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method),
                        routes->warnings);
@@ -121,7 +121,7 @@ Response post_drain(const Call& call) {
     const auto view = call.view();
     const DrainTarget target = drain_at(*view, call.place(*view, "target"));
     const Action action(call, "drain " + target.name);
-    action.order([&](Manager& manager, const auto& done) { manager.drain(target.drain, done); });
+    action.order([&](Manager& manager, const auto& done) { manager.order_drain(target.drain, done); });
     return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name),
                        untouched_devices(call));
 }
@@ -129,7 +129,7 @@ Response post_drain(const Call& call) {
 Response post_undrain(const Call& call) {
     const DrainTarget target = drain_to_undo(call, *call.view());
     const Action action(call, "undrain " + target.name);
-    action.order([&](Manager& manager, const auto& done) { manager.undrain(target.drain, done); });
+    action.order([&](Manager& manager, const auto& done) { manager.order_undrain(target.drain, done); });
     return action.done(fmt::format("Undrained {}.", target.name));
 }
 
@@ -147,7 +147,7 @@ Response post_sweeping(const Call& call) {
     action.order([&](Manager& manager, const auto& done) { manager.set_sweeping(enabled, done); });
     // Traps that came meanwhile were not followed up.
     if (enabled && call.status().state == wire::SmState::master)
-        action.order([](Manager& manager, const auto& done) { manager.sweep(done); });
+        action.order([](Manager& manager, const auto& done) { manager.order_sweep(done); });
     return action.done(enabled ? "Sweeps are on." : "Sweeps are off. Faults are not repaired until they are on again.");
 }
 

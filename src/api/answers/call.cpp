@@ -72,8 +72,11 @@ void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration l
     if (sources.run_until) {
         sources.run_until([&] { return is_ready_within({}); }, limit);
     } else {
-        for (const Instant end = std::chrono::steady_clock::now() + limit;
-             !state.closed && std::chrono::steady_clock::now() < end && !is_ready_within(100ms);) {
+        const Instant began = std::chrono::steady_clock::now();
+        for (Duration waited{}; !state.closed && waited < limit && !is_ready_within(100ms);) {
+            waited = std::chrono::steady_clock::now() - began;
+            // A caller who has left must not hold a place. One who has only finished sending looks the same.
+            if (waited > 10s && request.is_abandoned && request.is_abandoned()) break;
         }
     }
     if (is_ready_within({})) return;

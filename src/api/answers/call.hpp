@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <future>
+#include <mutex>
 #include <span>
 
 #include "api/answers/view.hpp"
@@ -14,6 +15,7 @@ struct Service::State {
     Sources sources;
     Instant started = std::chrono::steady_clock::now();
     std::atomic<bool> closed = false;
+    mutable std::mutex reading_registrations;
 };
 
 // Thrown wherever a request turns out to have no answer. Service::answer() catches it.

@@ -146,8 +146,11 @@ Response get_partitions(const Call& call) {
 
 Response get_groups(const Call& call) {
     const auto view = call.view();
+    // The SA makes this copy between hosts' queries, so it is asked for one at a time.
+    std::unique_lock turn(call.state.reading_registrations);
     const auto registered = call.await<store::Registrations>(
         [&](const auto& give) { call.sources.administrator.read_registrations(give); });
+    turn.unlock();
     std::map<Gid, GroupEntry> by_address;
     absl::flat_hash_map<Guid, Guid> alias_owners;
     for (const store::Registration& each : registered) {

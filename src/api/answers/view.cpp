@@ -152,7 +152,9 @@ std::optional<std::uint64_t> View::recent_errors(const Cable& cable) const {
 
 std::uint64_t error_total(const perf::PortCounters& counters) {
     if (!counters.errors) return 0;
-    return std::accumulate(counters.errors->totals.begin(), counters.errors->totals.end(), std::uint64_t{0});
+    return std::accumulate(
+        counters.errors->totals.begin(), counters.errors->totals.end(), std::uint64_t{0},
+        [](std::uint64_t sum, std::uint64_t total) { return sum + std::min(total, UINT64_MAX - sum); });
 }
 
 }  // namespace weft::api

@@ -19,6 +19,10 @@ public:
     [[nodiscard]] bool is_writable() const override { return true; }
     ssize_t read(char* into, std::size_t size) override {
         const std::size_t count = connection_.read({into, size});
+        // The library matches a Range with a recursive regex, which a long one could take beyond the thread's stack.
+        // No header that we read begins with an R.
+        for (char& letter : std::span(into, count))
+            if (std::exchange(previous_, letter) == '\n' && (letter == 'R' || letter == 'r')) letter = '_';
         return count > 0 ? static_cast<ssize_t>(count) : -1;
     }
     ssize_t write(const char* text, std::size_t size) override {
@@ -30,6 +34,7 @@ public:
 
 private:
     Connection& connection_;
+    char previous_ = 0;
 };
 
 // The library's parser and writer, without its sockets and its threads.
@@ -60,7 +65,6 @@ public:
         process_request(stream, true, closed, [](httplib::Request& request) {
             // Its compression would take seconds over one scrape.
             request.headers.erase("Accept-Encoding");
-            request.ranges.clear();
         });
     }
 
@@ -76,7 +80,7 @@ private:
                 {413, {"E8009", "no request has a body.", "Put the parameters in the query, after a ?."}});
 
         Request request{asked.method == "HEAD" ? "GET" : asked.method, asked.path, asked.params,
-                        *may_act ? peer_name(connection_.socket()) : ""};
+                        *may_act ? peer_name(connection_.socket()) : "", [this] { return connection_.has_hung_up(); }};
         if (asked.path == "/v1/events/stream" && asked.has_header("Last-Event-ID")) {
             request.parameters.erase("after");
             request.parameters.emplace("after", header("Last-Event-ID"));

@@ -67,6 +67,7 @@ export async function portView(fabric, name, number) {
       Link: rate && `${rate}, MTU ${mtu}`,
       Sending: counters && gauge(counters.load),
     }),
+    state === 'failing' && !counters?.over_threshold.length && remark('The errors are counted at the other end.'),
     counters?.answered === false && remark('The last sweep got no reading from this port.'),
     ...(history
       ? [...charts(history.samples), totals(counters)]

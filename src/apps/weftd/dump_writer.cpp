@@ -1,6 +1,7 @@
 #include "apps/weftd/dump_writer.hpp"
 
-#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -74,16 +75,16 @@ void DumpWriter::write_all() {
 }
 
 void DumpWriter::run(const std::stop_token& stop) {
-    const sched_param none{};
-    ::sched_setscheduler(0, SCHED_IDLE, &none);
+    ::setpriority(PRIO_PROCESS, ::gettid(), 19);
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return due_ || requested_; })) {
         changed_.wait_for(lock, stop, pause_after_change, [this] { return requested_; });
-        const auto snapshot = latest_;
+        auto snapshot = latest_;
         const bool everything = std::exchange(requested_, false);
         due_ = false;
         lock.unlock();
         write(snapshot, everything);
+        snapshot.reset();  // the manager takes the lock, and must not wait while this is freed
         lock.lock();
     }
 }

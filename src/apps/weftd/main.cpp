@@ -155,6 +155,10 @@ int run(const Arguments& arguments) {
         case Request::help: fmt::print("{}", usage_text()); break;
         case Request::version: fmt::print("weftd {}\n", WEFT_VERSION); break;
         case Request::create_config: {
+            if (loaded->dry_run)
+                return fail(
+                    {{"E5509", "--create-config writes a file, and --dry-run writes nothing.", "Leave one out."}},
+                    bad_usage);
             const auto written =
                 replace_file(loaded->create_config_path, options_file_text(loaded->config), Readers::owner);
             return written ? fail(loaded->warnings, EXIT_SUCCESS) : fail({written.error()});

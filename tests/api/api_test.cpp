@@ -120,18 +120,20 @@ TEST_F(Api, ACutCableStaysListedUntilItReturnsOrIsForgotten) {
 }
 
 TEST_F(Api, ACableThatHasBecomeTheLastWayIsNotCalledDrained) {
+    start_with();
     ASSERT_EQ(post("/v1/drain", {{"target", "leaf0001:3"}}).verdict(), "200");
-    cluster.fabric.cut(cluster.port("leaf0001", 4));
-    cluster.fabric.cut(cluster.port("leaf0002", 1));
-    ASSERT_TRUE(cluster.settle());
+    fabric.cut(port("leaf0001", 4));
+    fabric.cut(port("leaf0002", 1));
+    ASSERT_TRUE(settle());
     EXPECT_EQ(post("/v1/drain", {{"target", "leaf0001:3"}}).verdict(), "409 E8105");
     EXPECT_EQ(post("/v1/drain", {{"target", "leaf0002:1"}}).verdict(), "409 E8103");
 }
 
 TEST_F(Api, ADescriptionCannotPassForAnotherNodesPort) {
-    const std::string target = fmt::format("{}:3", cluster.topology()[cluster.node("leaf0001")].guid);
-    cluster.fabric.set_description(cluster.node("node00003"), target);
-    ASSERT_TRUE(cluster.settle());
+    start_with();
+    const std::string target = fmt::format("{}:3", topology()[node("leaf0001")].guid);
+    fabric.set_description(node("node00003"), target);
+    ASSERT_TRUE(settle());
     EXPECT_EQ(post("/v1/drain", {{"target", target}}).verdict(), "200");
     EXPECT_EQ(get("/v1/status")["fabric"]["drained"], 1);
 }

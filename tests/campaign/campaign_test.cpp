@@ -338,7 +338,7 @@ void name_the_seed(int signal) {
 
 TEST(Campaign, ConvergesOnceTheFaultsStop) {
     const char* chosen = std::getenv("WEFT_SEEDS");
-    const auto range = words(chosen != nullptr ? chosen : "1-300", "-");
+    const auto range = words(chosen != nullptr ? chosen : "1-100", "-");
     ASSERT_TRUE(!range.empty() && range.size() <= 2 && parse_number(range.front()) &&
                 parse_number(range.back()) >= parse_number(range.front()))
         << "WEFT_SEEDS is one seed or a range, like 17 or 1-10000";

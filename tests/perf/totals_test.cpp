@@ -227,10 +227,12 @@ TEST(Draining, TakesTheWorstCablesUpToTheLimitAndCutsNothingOff) {
     EXPECT_EQ(site.logged("perfmgr_drain_limit is reached"), 1U);
     EXPECT_EQ(site.faults(), "");
 
-    // An operator's word holds for an hour.
-    site.station().manager().undrain(site.station().storage->drains().front());
+    // An operator's word holds for an hour, and frees a place for the next cable.
+    const Drain put_back = site.station().storage->drains().front();
+    site.station().manager().undrain(put_back);
     site.loop.run_for(60s);
-    EXPECT_EQ(site.station().storage->drains().size(), 1U);
+    EXPECT_EQ(std::ranges::count(site.station().storage->drains(), put_back), 0);
+    EXPECT_EQ(site.station().storage->drains().size(), 2U);
 }
 
 TEST(Sweeps, SendNothingWhileTheManagerRepairs) {

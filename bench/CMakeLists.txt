@@ -10,6 +10,10 @@ foreach(source ${sources})
     target_precompile_headers(bench_${name} REUSE_FROM weft_base)
     # Google Benchmark names its variables by __COUNTER__.
     target_compile_options(bench_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
+    # Instrumented, their figures mean nothing. Lint still compiles them.
+    if(WEFT_SANITIZERS)
+        set_target_properties(bench_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
 endforeach()
 
 add_subdirectory(side_by_side)

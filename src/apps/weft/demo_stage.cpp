@@ -18,7 +18,8 @@ std::shared_ptr<const Config> demo_config(const Topology& topology) {
     auto config = std::make_shared<Config>();
     config->performance.enabled = true;
     config->performance.interval = sweep_interval(topology);
-    config->performance.log_errors = false;  // a line in every sweep would bury the story
+    config->timeout *= sweep_interval(topology).count();  // nothing answers while the story measures the routes
+    config->performance.log_errors = false;               // a line in every sweep would bury the story
     config->performance.history_age = 1h;
     return config;
 }

@@ -3,18 +3,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "fabric/switch_order.hpp"
 
 namespace weft {
 
 struct SwitchGraph::Naming {
-    explicit Naming(const Topology& topology) {
-        for (const SwitchId id : topology.switches()) order.push_back(id);
-        std::ranges::sort(order, [&](SwitchId a, SwitchId b) {
-            const Node& first = topology.node_of(a);
-            const Node& second = topology.node_of(b);
-            if (first.description == second.description) return first.guid < second.guid;
-            return natural_less(first.description, second.description);
-        });
+    explicit Naming(const Topology& topology) : order(switches_by_name(topology)) {
         for (const EndPortId id : topology.end_ports()) is_host.add(topology.is_host(id) ? 1 : 0);
     }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/text.hpp"
+#include "fabric/switch_order.hpp"
 
 namespace weft {
 namespace {
@@ -14,14 +14,7 @@ NumberRange<Lid> range(Lid first, std::uint8_t lmc) { return {first.value(), fir
 
 // A switch and its hosts get neighbouring LIDs, so that a fault near them dirties few table blocks elsewhere.
 void sort_by_place(const Topology& topology, std::vector<LidClaim>& claims) {
-    std::vector<SwitchId> order;
-    for (const SwitchId id : topology.switches()) order.push_back(id);
-    std::ranges::sort(order, [&](SwitchId a, SwitchId b) {
-        const Node& first = topology.node_of(a);
-        const Node& second = topology.node_of(b);
-        if (first.description == second.description) return first.guid < second.guid;
-        return natural_less(first.description, second.description);
-    });
+    const std::vector<SwitchId> order = switches_by_name(topology);
     Indexed<SwitchId, std::size_t> rank(order.size());
     for (std::size_t place = 0; place < order.size(); ++place) rank[order[place]] = place;
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.hpp"
+#include "fabric/topology.hpp"
+
+namespace weft {
+
+// Absent ones too. LIDs and routes both follow this order.
+inline std::vector<SwitchId> switches_by_name(const Topology& topology) {
+    std::vector<SwitchId> order;
+    for (const SwitchId id : topology.switches()) order.push_back(id);
+    std::ranges::sort(order, [&](SwitchId a, SwitchId b) {
+        const Node& first = topology.node_of(a);
+        const Node& second = topology.node_of(b);
+        if (first.description == second.description) return first.guid < second.guid;
+        return natural_less(first.description, second.description);
+    });
+    return order;
+}
+
+}  // namespace weft

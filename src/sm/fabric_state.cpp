@@ -44,6 +44,11 @@ void FabricState::forget_tables(PortRef ref) {
     needs_plan = true;
 }
 
+void FabricState::doubt_pkeys(PortRef ref) {
+    edit(ref).pkeys.clear();
+    dirty.insert(ref.node);
+}
+
 bool FabricState::is_present(PortRef ref) const {
     const SwitchId id = topology[ref.node].switch_id;
     return id ? topology[id].present : ref == own || static_cast<bool>(topology[ref].peer);

@@ -44,6 +44,8 @@ struct FabricState {
     void store(PortRef ref, const wire::PortInfo& info);
     // Forgets the tables of one adapter port, or with port 0 of a whole switch.
     void forget_tables(PortRef ref);
+    // The port may hold other P_Keys than it last acknowledged, so the next pass reads them again.
+    void doubt_pkeys(PortRef ref);
 
     [[nodiscard]] EndPortId own_end_port() const { return topology[own].end_port; }
     // Whether the device that holds this port is on the fabric. A switch's port need have no cable.

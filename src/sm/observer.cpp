@@ -300,7 +300,7 @@ void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
     if (peer && (!info.link_is_up() || info.state < before.state)) note_flap(port);
     if (info.state < before.state || (info.state == PortState::init && before.state != PortState::init)) {
         // A port may reset its tables with its link.
-        fabric_.edit(port).pkeys.clear();
+        fabric_.doubt_pkeys(port);
         fabric_.edit(port).tables.reset();
     }
     fabric_.store(port, info);

@@ -159,6 +159,12 @@ Task<> program_switch_port(Context& context, PortRef port) {
 
 }  // namespace
 
+bool has_acknowledged_pkeys(const Context& context, PortRef port) {
+    const FabricState& fabric = context.fabric;
+    const bool has_table = fabric.topology[port].end_port || checks_partitions(context, port);
+    return !has_table || !fabric[port].pkeys.empty();
+}
+
 Task<> program_pkeys(Context& context, const std::vector<PortRef>& ports) {
     return for_each_concurrently(ports, steps_at_once,
                                  [&context](PortRef port) { return program_end_port(context, port); });

@@ -13,4 +13,8 @@ Task<> program_pkeys(Context& context, const std::vector<PortRef>& ports);
 // host's packets. They come from the policy, never from what the host says of itself.
 Task<> program_enforcement(Context& context, const std::vector<PortRef>& ports);
 
+// Whether this end port, or this switch port in front of a host, has acknowledged the P_Keys that the policy gives it.
+// True for a port that needs none.
+bool has_acknowledged_pkeys(const Context& context, PortRef port);
+
 }  // namespace weft

@@ -59,7 +59,7 @@ bool take_in_new_config(Context& context, const Config& before) {
         rename_node(context, node);
         for (const PortNum number : fabric.topology[node].ports.ids()) {
             if (fabric.topology[node].ports[number].peer) update_link_traits(context, {node, number});
-            if (first_policy) fabric.edit({node, number}).pkeys.clear();
+            if (first_policy) fabric.doubt_pkeys({node, number});
         }
     }
     const bool lanes_changed = fabric.needs_plan && context.config->routing.qos;

@@ -4,6 +4,7 @@
 
 #include "sm/fdr10_programmer.hpp"
 #include "sm/pkey_programmer.hpp"
+#include "sm/planning_job.hpp"
 #include "sm/policy_change.hpp"
 
 namespace weft {
@@ -11,57 +12,6 @@ namespace {
 
 // Joins come in bursts, and one pass serves all that have come.
 constexpr Duration demand_delay = 5ms;
-
-// All that a planning job touches.
-struct PlanningJob {
-    std::shared_ptr<Planner> planner;
-    std::optional<RoutingOptions> new_options;
-    Topology topology;
-    ForwardingTables installed;
-    std::vector<SwitchId> frozen;  // they forward, but take no writes
-    std::vector<SwitchId> unread;  // those of them that forward by a table that was never seen
-
-    std::optional<Result<Plan>> plan;
-    bool frozen_tables_loop = false;
-
-    void run() {
-        if (new_options) planner->set_options(*new_options);
-        plan = planner->plan(topology, installed);
-        if (!*plan) return;
-        const Routes& routes = *(*plan)->routes;
-        std::erase_if(frozen, [&](SwitchId id) { return routes.tables[id] == installed[id]; });
-        if (frozen.empty()) return;
-        Routes mixed = routes;
-        for (const SwitchId id : frozen) mixed.tables[id] = installed[id];
-        mixed.turns = nullptr;
-        // With one cable in use, a switch carries only its own traffic once the routes have moved.
-        std::erase_if(frozen, [this](SwitchId id) { return cables_in_use(id) <= 1; });
-        if (!frozen.empty()) {
-            const Verdict verdict = verify(topology, mixed);
-            frozen_tables_loop = std::ranges::find_first_of(frozen, unread) != frozen.end() ||
-                                 verdict.looping_routes > 0 ||
-                                 (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
-        }
-        // The waves must be safe without the writes that those switches will not take.
-        if (!frozen_tables_loop) (*plan)->transition = plan_transition(topology, installed, mixed);
-    }
-
-    [[nodiscard]] std::size_t cables_in_use(SwitchId id) const {
-        return std::ranges::count_if(topology.node_of(id).ports, [this](const Port& port) {
-            return port.peer && !port.held_out && !topology[port.peer.node].is_aggregation_node();
-        });
-    }
-};
-
-std::vector<SwitchId> frozen_switches(const Context& context) {
-    const Topology& topology = context.fabric.topology;
-    std::vector<SwitchId> frozen;
-    for (const Target target : context.quarantine.faulty()) {
-        const SwitchId id = topology[target.via].switch_id;
-        if (id && target.exit == management_port && topology[id].present) frozen.push_back(id);
-    }
-    return frozen;
-}
 
 }  // namespace
 
@@ -138,16 +88,7 @@ bool Reconciler::awaits_a_switch() const {
 
 Task<bool> Reconciler::make_plan(Transition& transition) {
     if (!std::exchange(fabric_.needs_plan, false)) co_return true;
-    const auto job = std::make_shared<PlanningJob>();
-    job->planner = planner_;
-    if (std::exchange(wants_fresh_routing_, false)) job->new_options = context_.config->routing;
-    job->topology = fabric_.topology;
-    job->installed = fabric_.installed;
-    job->frozen = frozen_switches(context_);
-    for (const SwitchId id : job->frozen)
-        if (fabric_.installed[id].block_count() == 0 && fabric_.switch_info(id).linear_top != Lid{} &&
-            fabric_.is_live(id) && fabric_.topology[id].node != fabric_.own.node)
-            job->unread.push_back(id);
+    const auto job = std::make_shared<PlanningJob>(context_, planner_, std::exchange(wants_fresh_routing_, false));
     const Task<> planning = planning_.run([job] { job->run(); });
     co_await planning;
 

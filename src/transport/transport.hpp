@@ -55,6 +55,9 @@ struct LocalPort {
     PortNum number;  // 0 on a switch
 };
 
+// The driver lets out this many SMPs that await a response. More queue behind them, and their timeouts do not run.
+inline constexpr unsigned most_outstanding_smps = 128;
+
 // One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that
 // Weft speaks, and the requests that a subnet manager and its SA serve.
 class Transport {
@@ -78,6 +81,12 @@ public:
     // For any thread. An SA reply of any length is sent whole if its RMPP header says so. False if it was refused at
     // once; other losses are silent.
     virtual bool send(const Address& to, wire::Bytes mad, Patience patience) = 0;
+
+    // For any thread. Why the port is lost, as after an adapter reset: nothing is sent or received until it is back.
+    [[nodiscard]] virtual std::optional<Diagnostic> trouble() const { return std::nullopt; }
+    // For any thread. How often the port has been opened again after such a loss. It comes back with IsSM as it was,
+    // but perhaps without its LID, and another manager may have taken the fabric meanwhile.
+    [[nodiscard]] virtual std::uint64_t reopenings() const { return 0; }
 };
 
 }  // namespace weft

@@ -28,14 +28,14 @@ std::string to_string(const Diagnostic& diagnostic) {
     const Place& place = diagnostic.place;
     std::string text = fmt::format("{} ", diagnostic.code.text());
     if (!place.file.empty()) {
-        text += printable(place.file);
+        text += bounded(place.file);
         if (place.line > 0) text += fmt::format(":{}", place.line);
         if (place.column > 0) text += fmt::format(":{}", place.column);
         text += ": ";
     }
-    text += printable(diagnostic.cause);
+    text += bounded(diagnostic.cause);
     if (!place.text.empty()) text += excerpt(place);
-    if (!diagnostic.remedy.empty()) text += fmt::format("{}{}", next_line, printable(diagnostic.remedy));
+    if (!diagnostic.remedy.empty()) text += fmt::format("{}{}", next_line, bounded(diagnostic.remedy));
     return text;
 }
 

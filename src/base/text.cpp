@@ -17,9 +17,30 @@ bool is_harmless(std::uint32_t point) {
            !within(0x2066, 0x2069);
 }
 
+// Back to the first byte of the UTF-8 character at that place.
+std::size_t character_start(std::string_view text, std::size_t at) {
+    for (int steps = 0; steps < 3 && at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80; ++steps) --at;
+    return at;
+}
+
+// Abridges each run between two separators.
+std::string with_short_runs(std::string_view text, char separator, bool only_every_second) {
+    constexpr std::size_t longest = 240;
+    std::string shown;
+    for (bool is_second = false;; is_second = !is_second) {
+        const std::string_view run = text.substr(0, text.find(separator));
+        const bool is_last = run.size() == text.size();
+        shown += only_every_second && (!is_second || is_last) ? std::string(run) : abridged(run, longest);
+        if (is_last) return shown;
+        shown += separator;
+        text.remove_prefix(run.size() + 1);
+    }
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
+    if (std::ranges::all_of(text, absl::ascii_isprint)) return std::string(text);
     const std::codecvt_utf8<char32_t> utf8;
     std::string shown;
     shown.reserve(text.size());
@@ -37,6 +58,19 @@ std::string printable(std::string_view text) {
         }
     }
     return shown;
+}
+
+std::string abridged(std::string_view text, std::size_t most) {
+    std::string shown = printable(text);
+    if (shown.size() <= most) return shown;
+    constexpr std::string_view gap = "...";
+    const std::size_t tail = most / 4, head = most - std::min(most, tail + gap.size());
+    return fmt::format("{}{}{}", shown.substr(0, character_start(shown, head)), gap,
+                       shown.substr(character_start(shown, shown.size() - tail)));
+}
+
+std::string bounded(std::string_view message) {
+    return abridged(with_short_runs(with_short_runs(message, ' ', false), '"', true), 1600);
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -13,6 +13,12 @@ namespace weft {
 // Control characters, direction overrides and bytes that are not UTF-8 become \xNN. Applying it twice changes nothing.
 std::string printable(std::string_view text);
 
+// For quoting input in a message: printable, and with "..." in place of the middle if it has more than `most` bytes.
+std::string abridged(std::string_view text, std::size_t most = 80);
+
+// A whole message, printable and of bounded length: overlong words and quotations are abridged, and then the rest.
+std::string bounded(std::string_view message);
+
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);

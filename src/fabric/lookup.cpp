@@ -1,79 +1,120 @@
 #include "fabric/lookup.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
 
 namespace weft {
 namespace {
 
-std::vector<NodeId> nodes_named(const Topology& topology, std::string_view name) {
-    name = trimmed(name);
-    if (const auto number = parse_number(name, 16); number && name.size() > 6) {
-        if (const NodeId node = topology.find_node(Guid{*number})) return {node};
-        if (const EndPortId port = topology.find_end_port(Guid{*number})) return {topology[port].at.node};
-    }
+// "07" is a part of a name, and no LID.
+std::optional<Lid> parse_lid(std::string_view text) {
+    const auto number = text.starts_with('0') && !text.starts_with("0x") ? std::nullopt : parse_number(text);
+    return number && *number <= permissive_lid.value() ? std::optional(Lid{*number}) : std::nullopt;
+}
+
+PortRef place_of(const Topology& topology, EndPortId id) {
+    if (!id) return {};
+    return topology.node_of(id).is_switch() ? PortRef{topology[id].at.node, no_port} : topology[id].at;
+}
+
+PortRef find_by_number(const Topology& topology, std::string_view name) {
+    // The GUID in "leaf (0x...)" decides alone, since the description may have changed since that was printed.
+    if (const NodeId node = topology.find_node(parse_guid(split_off_remark(name).remark))) return {node, no_port};
+    if (const EndPortId port = topology.find_end_port(parse_guid(name))) return place_of(topology, port);
+    if (const NodeId node = topology.find_node(parse_guid(name))) return {node, no_port};
+    const auto lid = parse_lid(name);
+    return lid ? place_of(topology, topology.owner_of(*lid)) : PortRef{};
+}
+
+struct Matches {
+    std::vector<NodeId> nodes;
+    bool exact = false;
+};
+
+Matches nodes_described(const Topology& topology, std::string_view name) {
+    const std::string wanted = folded(name);
+    if (wanted.empty()) return {};
     std::vector<NodeId> exactly, by_first_word, partly;
-    const std::string wanted = lower_case(name);
     for (const NodeId id : topology.nodes()) {
-        const std::string description = lower_case(topology.name(id));
-        if (description == wanted) exactly.push_back(id);
-        if (wanted.empty() || description.find(wanted) == std::string::npos) continue;
+        const std::string description = folded(topology[id].description);
+        if (description.find(wanted) == std::string::npos || topology.find_node(topology[id].guid) != id) continue;
         partly.push_back(id);
+        if (description == wanted) exactly.push_back(id);
         if (description.starts_with(wanted + ' ')) by_first_word.push_back(id);
     }
     std::vector<NodeId> found = !exactly.empty() ? exactly : !by_first_word.empty() ? by_first_word : partly;
-    // A device that has been replaced leaves a namesake behind.
+    // A device that has been replaced leaves a namesake behind. Devices that nobody named are no such pair.
     const auto is_cabled = [&](NodeId id) {
         return std::ranges::any_of(topology[id].ports, [](const Port& port) { return static_cast<bool>(port.peer); });
     };
-    if (std::ranges::any_of(found, is_cabled)) std::erase_if(found, std::not_fn(is_cabled));
-    return found;
+    const auto is_replaced = [&](NodeId id) { return !is_cabled(id) && !is_anonymous(topology[id].description); };
+    if (std::ranges::any_of(found, is_cabled)) std::erase_if(found, is_replaced);
+    return {std::move(found), !exactly.empty()};
 }
 
-struct NameAndPort {
-    std::string_view name;
-    std::optional<std::uint64_t> port;
-};
+std::string list_choices(const Topology& topology, std::string_view name, const std::vector<NodeId>& nodes) {
+    constexpr std::size_t most = 8;
+    std::vector<std::string> names;
+    for (const NodeId id : std::span(nodes).first(std::min(nodes.size(), most))) names.push_back(topology.name(id));
+    return fmt::format("\"{}\" fits {}{} {}", abridged(name), counted(nodes.size(), "node"),
+                       nodes.size() > most ? ", among them" : ":", fmt::join(names, ", "));
+}
 
-NameAndPort split_off_port(std::string_view text) {
-    const std::string_view open = text.substr(0, text.size() - std::size_t{text.ends_with(']')});
-    const std::string_view head = open.substr(0, open.find_last_not_of("0123456789") + 1);
-    if (const auto port = parse_number(open.substr(head.size())))
-        for (const std::string_view separator : {":", "[", " port "})
-            if (head.ends_with(separator)) return {head.substr(0, head.size() - separator.size()), port};
-    return {text};
+Result<PortRef> find_node_named(const Topology& topology, std::string_view name) {
+    if (const PortRef found = find_by_number(topology, name)) return found;
+    const Matches matches = nodes_described(topology, name);
+    if (const auto lid = parse_lid(name); lid && !matches.exact)
+        return Diagnostic{"E8201", fmt::format("no port has LID {}.", *lid), "Give a node's name, GUID or LID."};
+    if (matches.nodes.empty())
+        return Diagnostic{"E4012", fmt::format("no node is named \"{}\".", abridged(name)),
+                          "Give a node's description, GUID or LID."};
+    if (matches.nodes.size() > 1)
+        return Diagnostic{"E4013", list_choices(topology, name, matches.nodes) + ".",
+                          "Give one of them in full, or only its GUID."};
+    return PortRef{matches.nodes[0], no_port};
+}
+
+// A host writes its own description, which must not pass for a port of another node. So that reading comes last.
+bool is_only_a_description(const Topology& topology, std::string_view text, std::string_view head) {
+    return !find_by_number(topology, head) && !nodes_described(topology, head).exact &&
+           nodes_described(topology, text).exact;
+}
+
+Result<PortRef> find_port_named(const Topology& topology, std::string_view text) {
+    const NameAndPort meant = split_off_port(text);
+    if (!meant.port || parse_guid(text) || is_only_a_description(topology, text, meant.name))
+        return find_node_named(topology, text);
+    auto found = find_node_named(topology, meant.name);
+    if (!found) return found;
+    const std::size_t ports = topology[found->node].external_ports().size();
+    if (*meant.port < 1 || *meant.port > ports)
+        return Diagnostic{"E4014", fmt::format("{} has no port {}.", topology.name(found->node), *meant.port),
+                          fmt::format("Its ports go from 1 to {}.", ports)};
+    return PortRef{found->node, PortNum{*meant.port}};
+}
+
+// "node0412 (leaf07 port 12)": the port of that node which is behind that switch port, or last was.
+Result<PortRef> find_host_at(const Topology& topology, const NameAndRemark& meant) {
+    const auto place = find_port_named(topology, meant.remark);
+    const EndPortId behind = place && place->port != no_port ? topology[*place].delivers_to : EndPortId{};
+    auto host = find_node_named(topology, meant.name);
+    const bool fits = behind && (host ? host->node == topology[behind].at.node
+                                      : folded(topology.node_of(behind).description) == folded(meant.name));
+    return fits ? topology[behind].at : host;
 }
 
 }  // namespace
 
 Result<PortRef> look_up(const Topology& topology, std::string_view text) {
-    // A description may itself end like a port, but must not pass for a port of a node that is named by its GUID.
-    NameAndPort meant = split_off_port(trimmed(text));
-    const bool has_guid = meant.port && topology.find_node(Guid{parse_number(meant.name).value_or(0)});
-    std::vector<NodeId> found = nodes_named(topology, text);
-    if (!has_guid && found.size() == 1 && equal_ignoring_case(topology.name(found[0]), trimmed(text))) meant = {text};
-    if (meant.port) found = nodes_named(topology, meant.name);
-
-    if (found.empty())
-        return Diagnostic{"E4012", fmt::format("no node is named \"{}\".", meant.name),
-                          "Give a node's description or GUID."};
-    if (found.size() > 1) {
-        std::string some;
-        for (const NodeId id : std::span(found).first(std::min<std::size_t>(found.size(), 4)))
-            some += fmt::format("{}{} ({})", some.empty() ? "" : ", ", topology.name(id), topology[id].guid);
-        return Diagnostic{
-            "E4013", fmt::format("\"{}\" fits {}, among them {}.", meant.name, counted(found.size(), "node"), some),
-            "Give more of the description, or the GUID."};
-    }
-    const std::size_t ports = topology[found[0]].external_ports().size();
-    if (meant.port && (*meant.port < 1 || *meant.port > ports))
-        return Diagnostic{"E4014", fmt::format("{} has no port {}.", topology.name(found[0]), *meant.port),
-                          fmt::format("Its ports go from 1 to {}.", ports)};
-    return PortRef{found[0], meant.port ? PortNum{*meant.port} : no_port};
+    text = trimmed(text);
+    const NameAndRemark placed = split_off_remark(text);
+    if (split_off_port(placed.remark).port && !is_only_a_description(topology, text, placed.name))
+        return find_host_at(topology, placed);
+    return find_port_named(topology, text);
 }
 
 }  // namespace weft

@@ -7,8 +7,9 @@
 
 namespace weft {
 
-// Finds what an operator means by "leaf07", "leaf07:12", "leaf07[12]" or "leaf07 port 12". A node goes by its GUID or a
-// port's, by its description, or by a part of that which no other node has. The port is `no_port` if none is named.
+// Finds what an operator means by "leaf07", "leaf07:12", "leaf07[12]", or by anything that Topology::name() gives. A
+// node goes by its GUID or a port's, by a LID, by its description, or by a part of that which no other node has.
+// The port is `no_port` if none is named. A host's LID or port GUID names that port.
 Result<PortRef> look_up(const Topology& topology, std::string_view text);
 
 }  // namespace weft

@@ -3,11 +3,32 @@
 #include <cassert>
 
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
 
 namespace weft {
+namespace {
+
+constexpr std::uint32_t mellanox_vendor = 0x0002C9;
+constexpr std::uint16_t aggregation_node_device = 0xCF09;
+
+// A NodeDescription has 64 bytes, but a name map or a fabric file may give any number.
+constexpr std::size_t longest_name = 100;
+
+// A switch with SHARP counts one port more than its 36, 40, 64 or more outer ones, and gives the adapter there a GUID
+// from its own block. This tells an aggregation node where there are no device IDs, as in `ibnetdiscover -p`.
+bool is_internal_port(const Node& a_switch, PortNum port, const Node& adapter) {
+    const std::size_t last = a_switch.external_ports().size();
+    return a_switch.is_switch() && port.value() == last && last > 36 && last % 2 == 1 &&
+           adapter.guid.value() - a_switch.guid.value() <= 0x20;
+}
+
+std::size_t hash_of_description(std::string_view description) { return std::hash<std::string>{}(folded(description)); }
+
+}  // namespace
 
 bool Node::is_aggregation_node() const {
-    return type == NodeType::adapter && description.find("Aggregation Node") != std::string::npos;
+    return type == NodeType::adapter &&
+           (is_inside_switch || (vendor_id == mellanox_vendor && device_id == aggregation_node_device));
 }
 
 NodeId Topology::add_node(Node node, unsigned port_count, Guid management_guid) {
@@ -17,6 +38,7 @@ NodeId Topology::add_node(Node node, unsigned port_count, Guid management_guid) 
     node.switch_id = node.is_switch() ? switches_.add({.node = id}) : SwitchId{};
     nodes_by_guid_.edit()[node.guid] = id;
     nodes_.add(Shared<Node>(std::move(node)));
+    count_description(id, 1);
 
     if (const SwitchId added = (*this)[id].switch_id) {
         const EndPortId self =
@@ -58,6 +80,7 @@ void Topology::plug(PortRef near, PortRef far, LinkTraits link) {
     } else {
         end_ports_[port.end_port].present = true;
         if (behind) end_ports_[behind].attachment = {};
+        edit(near.node).is_inside_switch = is_internal_port((*this)[far.node], far.port, (*this)[near.node]);
     }
 }
 
@@ -111,7 +134,46 @@ void Topology::retire(NodeId id) {
         if (find_end_port(end_ports_[end_port].guid) == end_port)
             end_ports_by_guid_.edit().erase(end_ports_[end_port].guid);
     }
+    count_description(id, -1);
     if (find_node((*this)[id].guid) == id) nodes_by_guid_.edit().erase((*this)[id].guid);
+}
+
+void Topology::describe(NodeId id, std::string description) {
+    if (description == (*this)[id].description) return;
+    count_description(id, -1);
+    edit(id).description = std::move(description);
+    count_description(id, 1);
+}
+
+// A retired node does not count: its GUID may be another's by now.
+void Topology::count_description(NodeId id, int change) {
+    const Node& node = (*this)[id];
+    if (node.description.empty() || find_node(node.guid) != id) return;
+    const std::size_t hash = hash_of_description(node.description);
+    auto& counts = description_counts_.edit();
+    if ((counts[hash] += change) <= 0) counts.erase(hash);
+}
+
+int Topology::nodes_described_as(std::string_view description) const {
+    const auto found = description_counts_->find(hash_of_description(description));
+    return found == description_counts_->end() ? 0 : found->second;
+}
+
+// Not if look_up() could take it for another node's LID, GUID or port. A maker's text never does, even while it is
+// the only one: its namesakes may be the next to be discovered.
+bool Topology::names_one_node(std::string_view description) const {
+    const auto is_number = [this](std::string_view text) {
+        const Guid guid = parse_guid(text);
+        return parse_number(text) || find_node(guid) || find_end_port(guid);
+    };
+    const auto is_taken = [&](std::string_view head) {
+        return is_number(head) || nodes_described_as(head) > 0 || parse_guid(split_off_remark(head).remark);
+    };
+    const auto [before_port, port] = split_off_port(description);
+    const auto [before_remark, remark] = split_off_remark(description);
+    return description.size() <= longest_name && nodes_described_as(description) <= 1 && !is_anonymous(description) &&
+           !is_number(description) && !parse_guid(remark) && !(port && is_taken(before_port)) &&
+           !(split_off_port(remark).port && is_taken(before_remark));
 }
 
 SwitchPort Topology::far_switch(SwitchPort from) const {
@@ -140,7 +202,9 @@ EndPortId Topology::find_end_port(Guid guid) const {
 std::string Topology::name(NodeId id) const {
     const Node& node = (*this)[id];
     const std::string_view description = trimmed(node.description);
-    return description.empty() ? to_string(node.guid) : std::string(description);
+    if (description.empty()) return to_string(node.guid);
+    if (names_one_node(description)) return std::string(description);
+    return fmt::format("{} ({})", abridged(description, longest_name), node.guid);
 }
 
 std::string Topology::name(PortRef ref) const { return fmt::format("{} port {}", name(ref.node), ref.port); }

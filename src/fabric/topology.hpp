@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -66,15 +67,17 @@ struct Node {
     NodeType type = NodeType::adapter;
     Guid guid;
     Guid system_guid;
-    std::string description;  // a stranger's text
+    std::string description;  // a stranger's text; changed through Topology::describe()
     std::uint32_t vendor_id = 0;
     std::uint16_t device_id = 0;
+    bool is_inside_switch = false;  // an adapter on a switch's internal port; Topology sets it
     SwitchId switch_id;
     Indexed<PortNum, Port> ports;  // from 0, which only switches use
 
     [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
     [[nodiscard]] NumberRange<PortNum> external_ports() const { return {1, ports.size()}; }
     // A reduction engine inside a switch. It must be reachable, but carries no job traffic of its own.
+    // Only the hardware says so, never the description, which a host writes itself.
     [[nodiscard]] bool is_aggregation_node() const;
 };
 
@@ -124,8 +127,9 @@ public:
     void set_lid(EndPortId id, Lid lid, std::uint8_t lmc = 0);
     // Frees the GUIDs of an absent node, for a device that has come back as something else.
     void retire(NodeId id);
+    void describe(NodeId id, std::string description);
 
-    // For what needs no bookkeeping: descriptions, capacities, port 0's traits.
+    // For what needs no bookkeeping: capacities, port 0's traits.
     Node& edit(NodeId id) { return nodes_[id].edit(); }
     Switch& edit(SwitchId id) { return switches_[id]; }
     EndPort& edit(EndPortId id) { return end_ports_[id]; }
@@ -158,7 +162,9 @@ public:
     [[nodiscard]] Lid highest_lid() const { return Lid{lid_owners_.empty() ? 0 : lid_owners_.size() - 1}; }
 
     // For messages. The text is the node's own, so whatever prints it must escape it, as Log does.
-    [[nodiscard]] std::string name(NodeId id) const;  // its description, or else its GUID
+    // No two nodes have one name, and look_up() accepts each. It is the description if that is enough, and otherwise
+    // "Quantum Mellanox Technologies (0x0002c90300001234)", or the bare GUID where there is no description.
+    [[nodiscard]] std::string name(NodeId id) const;
     [[nodiscard]] std::string name(SwitchId id) const { return name(switches_[id].node); }
     [[nodiscard]] std::string name(PortRef ref) const;   // "leaf07 port 12"
     [[nodiscard]] std::string name(EndPortId id) const;  // "node0412 (leaf07 port 12)"
@@ -168,6 +174,9 @@ private:
 
     Port& edit(PortRef ref) { return edit(ref.node).ports[ref.port]; }
     void plug(PortRef near, PortRef far, LinkTraits link);
+    void count_description(NodeId id, int change);
+    [[nodiscard]] int nodes_described_as(std::string_view description) const;
+    [[nodiscard]] bool names_one_node(std::string_view description) const;
 
     Indexed<NodeId, Shared<Node>> nodes_;
     Indexed<SwitchId, Switch> switches_;
@@ -175,6 +184,8 @@ private:
     Indexed<Lid, EndPortId> lid_owners_;
     Shared<absl::flat_hash_map<Guid, NodeId>> nodes_by_guid_;
     Shared<absl::flat_hash_map<Guid, EndPortId>> end_ports_by_guid_;
+    // How many nodes have each description, by a hash of it: that is quick to copy, and a clash only adds a GUID.
+    Shared<absl::flat_hash_map<std::size_t, int>> description_counts_;
 };
 
 }  // namespace weft

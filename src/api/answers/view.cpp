@@ -26,20 +26,7 @@ View::View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> cou
     for (const LostCable& cable : *status.lost_cables) lost_[cable.one_end] = lost_[cable.other_end] = &cable;
 }
 
-Result<PortRef> View::find(std::string_view text) const {
-    text = trimmed(text);
-    const std::string_view head = text.substr(0, text.find(':'));
-    // "07" is a part of a name.
-    const auto number = head.starts_with('0') && !head.starts_with("0x") ? std::nullopt : parse_number(head);
-    if (!number) return look_up(topology, text);
-    const bool is_lid = *number <= permissive_lid.value();
-    const EndPortId owner = is_lid ? topology.owner_of(Lid{*number}) : topology.find_end_port(Guid{*number});
-    if (!owner && is_lid)
-        return Diagnostic{"E8201", fmt::format("no port has LID {}.", *number), "`weft nodes` lists the LIDs."};
-    if (!owner) return look_up(topology, text);
-    if (head == text && !topology.node_of(owner).is_switch()) return topology[owner].at;
-    return look_up(topology, fmt::format("{}{}", topology.node_of(owner).guid, text.substr(head.size())));
-}
+Result<PortRef> View::find(std::string_view text) const { return look_up(topology, text); }
 
 std::string View::name(NodeId node) const { return printable(topology.name(node)); }
 

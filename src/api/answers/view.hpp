@@ -34,7 +34,7 @@ public:
     // The status must have a snapshot.
     View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report);
 
-    // As look_up(), and by LID too. A host's LID or port GUID names that port.
+    // As look_up().
     [[nodiscard]] Result<PortRef> find(std::string_view text) const;
     [[nodiscard]] std::string name(NodeId node) const;  // printable
     [[nodiscard]] bool is_present(NodeId node) const;

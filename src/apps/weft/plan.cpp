@@ -4,6 +4,7 @@
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/live/client.hpp"
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
 #include "fabric/lookup.hpp"
 #include "planner/planner.hpp"
 #include "routing/switch_graph.hpp"
@@ -15,7 +16,8 @@ namespace {
 Result<std::string> remove(const Topology& whole, std::string_view text, Topology& damaged) {
     const auto found = look_up(whole, text);
     if (!found) return found.error();
-    if (found->port != no_port) {
+    // A host's GUID is often its port's too, and stands for the whole host.
+    if (found->port != no_port && !parse_guid(trimmed(text))) {
         const PortRef peer = whole[*found].peer;
         if (!peer)
             return Diagnostic{"E4405", fmt::format("{} has no cable.", whole.name(*found)),
@@ -116,7 +118,7 @@ Command plan_command() {
             with_routing_flags(with_daemon_flags(
                 {fabric,
                  {"--without", "NODE[:PORT]",
-                  "A node, by description or GUID, or the cable on one of its ports; may be repeated", true},
+                  "A node, by description, GUID or LID, or the cable on one of its ports; may be repeated", true},
                  json_parameter()})),
             run_plan};
 }

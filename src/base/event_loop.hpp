@@ -32,6 +32,8 @@ public:
     // Runs until `done`, which is asked after every event, or for at most `limit`. Returns whether it is done.
     bool run_until(const std::function<bool()>& done, Duration limit);
     void run_for(Duration duration);
+    // In virtual time: the clock moves on while nothing runs, as it does for a process that is stopped.
+    void skip(Duration duration) { virtual_now_ += duration; }
 
     // For any thread.
     void stop();

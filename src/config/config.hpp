@@ -179,7 +179,9 @@ struct Config {
         std::string prefix_routes = "/etc/opensm/prefix-routes.conf";
         std::string torus = "/etc/opensm/torus-2QoS.conf";
         std::string node_names, tables, hops, registrations;
-        std::vector<std::string> read;  // those that existed and held something
+        std::vector<std::string> read;         // those that existed and held something
+        std::string options_text;              // as it was read, keys and all
+        std::vector<std::string> passed_over;  // mistakes that the start went on in spite of
     } files;
 
     // By key: settings that Weft does not act on, kept so that they can be written back.

@@ -315,6 +315,12 @@ private:
 
 std::string applied_partitions_path(const Config& config) { return config.cache_folder + "/partitions.applied"; }
 
+std::string applied_options_path(const Config& config) { return config.cache_folder + "/options.applied"; }
+
+std::string applied_options_text(const Config& config) {
+    return fmt::format("# {}\n{}", config.port_guid, config.files.options_text);
+}
+
 Environment process_environment() {
     Environment environment;
     for (const char* name : {"OSM_CACHE_DIR", "OSM_TMP_DIR"})

@@ -58,6 +58,10 @@ std::vector<RoutingFlag> routing_flags();
 
 // Where the daemon keeps a copy of the partitions that are in force, for `weft check` to compare with.
 std::string applied_partitions_path(const Config& config);
+// The same for the options file, by which a start knows one that was cut short. It holds the keys, so write it for
+// `Readers::owner`.
+std::string applied_options_path(const Config& config);
+std::string applied_options_text(const Config& config);
 
 std::string usage_text();
 // An opensm.conf that gives this Config. It holds the keys, so write it for `Readers::owner`.

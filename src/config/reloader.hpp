@@ -17,23 +17,29 @@ public:
         : arguments_(std::move(arguments)), environment_(std::move(environment)), read_(std::move(read)) {}
 
     Result<Loaded, Diagnostics> load();
+    // After a load() that succeeded. Changes the configuration in force, and each that a reload brings, in the same
+    // way. If that moves the cache folder, the files are held against the records there, which may refuse them.
+    Result<Done, Diagnostics> amend(std::function<void(Config&)> amendment);
     // After a load() that succeeded. The log says what came of it.
     Outcome reload(const Log& log);
 
     [[nodiscard]] const std::shared_ptr<const Config>& config() const { return config_; }
-    // What the last reload reported. If it was refused, the last of them says so.
+    // The warnings of the load that is in force. After a refused reload its mistakes, and last that it was refused.
     [[nodiscard]] const Diagnostics& findings() const { return findings_; }
 
 private:
     using Digests = std::map<std::string, std::size_t>;  // by file
 
     [[nodiscard]] ReadFile noting(Digests& digests) const;
+    void forget_start_files(const Config& config);
 
     Arguments arguments_;
     Environment environment_;
     ReadFile read_;
     std::shared_ptr<const Config> config_;
+    std::function<void(Config&)> amendment_;
     Digests digests_;
+    Diagnostics warnings_;  // of the load that is in force
     Diagnostics findings_;
 };
 

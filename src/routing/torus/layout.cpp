@@ -152,6 +152,16 @@ private:
 
 }  // namespace
 
+bool TorusSeed::operator==(const TorusSeed& other) const {
+    const auto link = [](const auto& entry) { return std::tuple(entry.first.axis, entry.first.sign, entry.second); };
+    return origin == other.origin && datelines == other.datelines &&
+           std::ranges::is_permutation(neighbours, other.neighbours, {}, link, link);
+}
+
+bool TorusLayout::operator==(const TorusLayout& other) const {
+    return axes == other.axes && seeds == other.seeds && port_order == other.port_order;
+}
+
 Result<TorusLayout> read_torus_layout(std::string_view text, const std::string& file) {
     Reader reader;
     reader.layout.file = file;

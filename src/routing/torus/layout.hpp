@@ -19,6 +19,9 @@ struct TorusSeed {
     // How far coordinate 0 is from the origin. A dateline lies between the last coordinate and 0.
     std::array<int, 3> datelines{};
     std::size_t line = 0;
+
+    // The line does not count.
+    bool operator==(const TorusSeed& other) const;
 };
 
 struct TorusLayout {
@@ -30,6 +33,9 @@ struct TorusLayout {
     std::vector<PortNum> port_order;
     // The most missing parts that a warning names.
     std::size_t max_changes = 32;
+
+    // Whether the two give the same routes: `file` and `max_changes` do not count.
+    bool operator==(const TorusLayout& other) const;
 };
 
 // `file` is for messages.

@@ -53,6 +53,8 @@ struct ManagerStatus {
     std::vector<Drain> drains;
     std::shared_ptr<const LostCables> lost_cables;  // of the snapshot; null without one
     std::size_t faulty_devices = 0;                 // that fail requests, or are set aside
+    // What keeps this manager from its word, in any role. All is well only if there is none.
+    Diagnostics troubles;
     // Since the start.
     ChangeTimes changes;
     Scheduler::Counters all_smps;

@@ -23,6 +23,7 @@ std::string flaw_in(const NodeInfo& info, bool is_local) {
     return {};
 }
 
+// Always shown with its place, which tells it from a namesake.
 std::string name_from(const NodeInfo& info, const Reply<NodeDescription>& description) {
     const std::string text = description->text();
     return trimmed(text).empty() ? to_string(info.node_guid) : std::string(trimmed(text));
@@ -49,7 +50,7 @@ void Prober::describe(NodeId node, const Reply<NodeDescription>& description) {
     if (description && fabric_.records[node]->description != *description)
         fabric_.records[node].edit().description = *description;
     const std::string text = given != names.end() ? given->second : fabric_.records[node]->description.text();
-    if (text != topology_[node].description) topology_.edit(node).description = text;
+    topology_.describe(node, text);
 }
 
 Task<> Prober::read_description(NodeId node) {

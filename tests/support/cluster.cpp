@@ -5,27 +5,53 @@
 
 #include "base/id_set.hpp"
 #include "support/fabrics.hpp"
+#include "support/pausable_process.hpp"
 
 namespace weft::test {
+
+bool Station::is_paused() const { return process && process->is_paused(); }
 
 Cluster::Cluster(const Topology& topology, const sim::Settings& settings) : fabric(loop, topology, settings) {}
 
 Cluster::Cluster(std::string_view recipe, const sim::Settings& settings) : Cluster(generated(recipe), settings) {}
 
-Station& Cluster::start(Config config, PortRef at) {
+Station& Cluster::add_station(Config config, PortRef at) {
     Station& station = stations.emplace_back();
     station.at = at ? at : host(0);
     station.config = std::move(config);
     station.log.prefix = [this, &station] { return fmt::format("{} {}: ", clock(), topology().name(station.at.node)); };
+    return station;
+}
+
+Station& Cluster::start(Config config, PortRef at) {
+    Station& station = add_station(std::move(config), at);
     restart(station);
     return station;
+}
+
+Station& Cluster::start_pausable(Config config, PortRef at) {
+    Station& station = add_station(std::move(config), at);
+    station.process = std::make_shared<PausableProcess>(loop, station.transport);
+    restart(station);
+    return station;
+}
+
+void Cluster::pause(Station& station) {
+    if (!station.process) throw std::logic_error("only a station from start_pausable() can be paused");
+    station.process->pause();
+}
+
+void Cluster::resume(Station& station) {
+    if (station.process) station.process->resume();
 }
 
 void Cluster::restart(Station& station) {
     kill(station);
     station.finished.reset();
     station.transport = fabric.open_port(station.at);
-    station.daemon = std::make_unique<Daemon>(Loops::all_on(loop), *station.transport, *station.storage,
+    EventLoop& its_loop = station.process ? station.process->loop() : loop;
+    Transport& its_port = station.process ? *station.process : *station.transport;
+    station.daemon = std::make_unique<Daemon>(Loops::all_on(its_loop), its_port, *station.storage,
                                               std::make_shared<const Config>(station.config), station.log.log(),
                                               [&station](bool succeeded) { station.finished = succeeded; });
     if (const auto started = station.daemon->start(); !started) throw std::runtime_error(to_string(started.error()));
@@ -34,6 +60,7 @@ void Cluster::restart(Station& station) {
 void Cluster::kill(Station& station) {
     station.daemon.reset();
     station.transport.reset();
+    resume(station);
 }
 
 bool Cluster::settle(Duration limit) {
@@ -43,8 +70,9 @@ bool Cluster::settle(Duration limit) {
     std::uint64_t sets = fabric.statistics().sets;
     for (unsigned calm = 0; loop.now() < end;) {
         loop.run_for(moment);
-        const bool settled = std::ranges::all_of(
-            stations, [](const Station& station) { return !station.daemon || station.status().settled; });
+        const bool settled = std::ranges::all_of(stations, [](const Station& station) {
+            return !station.daemon || station.is_paused() || station.status().settled;
+        });
         calm = settled && std::exchange(sets, fabric.statistics().sets) == fabric.statistics().sets ? calm + 1 : 0;
         if (calm == 3) return true;
     }
@@ -70,7 +98,8 @@ bool Cluster::delivers(PortRef from, PortRef to) {
 std::string Cluster::faults(const std::vector<NodeId>& excused) {
     if (!fabric.refusals().empty()) return fmt::format("refused: {}", fabric.refusals().front());
     if (std::string found = fabric.find_loop(); !found.empty()) return found;
-    const auto master = std::ranges::find_if(stations, &Station::is_master);
+    const auto governs = [](const Station& station) { return station.is_master() && !station.is_paused(); };
+    const auto master = std::ranges::find_if(stations, governs);
     if (master == stations.end()) return "no master";
 
     std::vector<PortRef> end_ports{master->at};
@@ -96,8 +125,7 @@ std::string Cluster::faults(const std::vector<NodeId>& excused) {
     }
 
     for (const Station& other : stations)
-        if (&other != &*master && other.is_master() && std::ranges::count(end_ports, other.at) > 0)
-            return "two masters";
+        if (&other != &*master && governs(other) && std::ranges::count(end_ports, other.at) > 0) return "two masters";
     std::set<Lid> lids;
     for (const PortRef at : end_ports) {
         const wire::PortInfo& info = fabric[at].info;

@@ -13,6 +13,8 @@
 
 namespace weft::test {
 
+class PausableProcess;
+
 // A host that can run a manager. Its storage and its log outlast each daemon.
 struct Station {
     PortRef at;
@@ -21,10 +23,12 @@ struct Station {
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
     std::optional<bool> finished;
     std::unique_ptr<Transport> transport;
+    std::shared_ptr<PausableProcess> process;  // only from Cluster::start_pausable
     std::unique_ptr<Daemon> daemon;
 
     [[nodiscard]] Manager& manager() const { return daemon->manager(); }
     [[nodiscard]] ManagerStatus status() const { return manager().status(); }
+    [[nodiscard]] bool is_paused() const;
     [[nodiscard]] bool is_master() const { return daemon && status().state == wire::SmState::master; }
 };
 
@@ -36,11 +40,16 @@ public:
 
     // On the first host, unless told where.
     Station& start(Config config = {}, PortRef at = {});
+    // The same, on a loop of its own. Its timers and orders may be up to a millisecond late.
+    Station& start_pausable(Config config = {}, PortRef at = {});
+    // As SIGSTOP and SIGCONT do: its timers and what it receives wait, while time goes on and IsSM stays set.
+    static void pause(Station& station);
+    static void resume(Station& station);
     // Kills its daemon if one runs, and starts another.
     void restart(Station& station);
     static void kill(Station& station);
 
-    // Runs until every running manager is settled, and has been for a moment. False if that takes too long.
+    // Runs until every manager that is not paused is settled, and has been for a moment. False if that takes too long.
     bool settle(Duration limit = 60s);
 
     // What is wrong with the part of the fabric that is cabled to a master, as hosts would find it: several masters or
@@ -60,6 +69,9 @@ public:
     EventLoop loop{EventLoop::Time::simulated};
     sim::Fabric fabric;
     std::list<Station> stations;
+
+private:
+    Station& add_station(Config config, PortRef at);
 };
 
 }  // namespace weft::test

@@ -8,6 +8,17 @@ namespace {
 using wire::LinearBlock;
 using wire::SwitchInfo;
 
+// How long a repair may be kept waiting by a transition.
+constexpr Duration agenda_check_interval = 2ms;
+
+using BlockView = std::span<const PortNum, ForwardingTable::block_size>;
+
+std::size_t differing_entries(BlockView one, BlockView other) {
+    std::size_t count = 0;
+    for (std::size_t offset = 0; offset < one.size(); ++offset) count += one[offset] != other[offset] ? 1 : 0;
+    return count;
+}
+
 std::size_t blocks_up_to(Lid top) { return ForwardingTable::block_of(top) + 1; }
 
 SwitchInfo wanted_info(const Context& context, SwitchId id, Lid top) {
@@ -89,7 +100,10 @@ Task<bool> TableProgrammer::block_routes_to_strangers() {
         for (const std::size_t index : table.differing_blocks(fabric_.installed[id]))
             transition[0].writes.push_back({id, static_cast<decltype(BlockWrite::index)>(index), table.block(index)});
     }
-    co_return co_await follow(transition);
+    // To blank an entry is safe whatever is in flight.
+    const bool blocked = co_await write_waves(transition);
+    record_acknowledged_blocks();
+    co_return blocked;
 }
 
 std::vector<SwitchId> TableProgrammer::unfinished() const {
@@ -105,6 +119,12 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
 }
 
 Task<bool> TableProgrammer::follow(const Transition& transition) {
+    // A repair does not wait, as in plan_transition: the tables are safe at every moment, and a cycle that only old
+    // packets close ends when the switches drop them.
+    if (context_.loop.now() < old_packets_gone_ && !has_broken_entries()) {
+        const bool gone = co_await await_old_packets();
+        if (!gone) co_return false;
+    }
     const bool followed = co_await write_waves(transition);
     record_acknowledged_blocks();
     co_return followed;
@@ -117,11 +137,39 @@ Task<bool> TableProgrammer::write_waves(const Transition& transition) {
                                        [&](const BlockWrite& write) { return write_wave_block(write, whole); });
         if (!whole) co_return false;
         if (!wave.then_drain) continue;
-        co_await sleep_for(context_.loop, packet_lifetime());
-        const bool in_place = co_await own_cable_is_in_place();
-        if (!in_place) co_return false;
+        old_packets_gone_ = context_.loop.now() + packet_lifetime();
+        const bool gone = co_await await_old_packets();
+        if (!gone) co_return false;
     }
     co_return true;
+}
+
+// False if the agenda has work. The end of the wait stays where it is, so a stream of traps cannot put it off.
+Task<bool> TableProgrammer::await_old_packets() {
+    while (context_.loop.now() < old_packets_gone_) {
+        if (!context_.agenda.empty()) co_return false;
+        co_await sleep_for(context_.loop, std::min(agenda_check_interval, old_packets_gone_ - context_.loop.now()));
+    }
+    co_return co_await own_cable_is_in_place();
+}
+
+// Whether some entry leads into a port without a cable, and the wanted routes have another way.
+bool TableProgrammer::has_broken_entries() const {
+    const Topology& topology = fabric_.topology;
+    for (const SwitchId id : topology.switches()) {
+        if (!context_.is_usable(id)) continue;
+        const auto& ports = topology.node_of(id).ports;
+        const ForwardingTable &installed = fabric_.installed[id], &wanted = context_.routes->tables[id];
+        for (const std::size_t index : installed.differing_blocks(wanted)) {
+            const BlockView before = installed.view(index), after = wanted.view(index);
+            for (std::size_t offset = 0; offset < before.size(); ++offset) {
+                const PortNum port = before[offset];
+                const bool is_dead_end = port != management_port && ports.has(port) && !ports[port].peer;
+                if (is_dead_end && after[offset] != port && after[offset] != no_port) return true;
+            }
+        }
+    }
+    return false;
 }
 
 // Done after the last packet, and a switch at a time: to edit a table copies it, unless it can share the wanted one.
@@ -131,8 +179,10 @@ void TableProgrammer::record_acknowledged_blocks() {
     for (std::size_t next = 0; next < writes.size();) {
         const SwitchId id = writes[next]->at;
         ForwardingTable& table = fabric_.installed[id];
-        for (; next < writes.size() && writes[next]->at == id; ++next)
+        for (; next < writes.size() && writes[next]->at == id; ++next) {
+            moved_entries_ += differing_entries(table.view(writes[next]->index), writes[next]->ports);
             table.amend_block(writes[next]->index, writes[next]->ports);
+        }
         if (!context_.routes || !context_.routes->tables.has(id)) continue;
         const ForwardingTable& wanted = context_.routes->tables[id];
         const TableKnowledge& known = fabric_.knowledge[id];
@@ -198,7 +248,10 @@ Task<> TableProgrammer::write_blocks(SwitchId id, const std::vector<std::size_t>
         const std::size_t index = blocks[progress.next++];
         const LinearBlock block{context_.routes->tables[id].block(index)};
         const auto reply = co_await context_.smps.set(fabric_.target_of(id), block, index);
-        if (!reply) progress.failure = reply.failure;
+        if (reply)
+            moved_entries_ += differing_entries(fabric_.installed[id].view(index), block.ports);
+        else
+            progress.failure = reply.failure;
     }
 }
 

@@ -22,10 +22,14 @@ public:
     // The usable switches whose table is not yet the wanted one.
     [[nodiscard]] std::vector<SwitchId> unfinished() const;
 
-    // False if a write failed. The tables are then still safe, and the way on must be planned again.
+    // False if a write failed, or if the agenda got work during a wait between waves. The tables are then still safe,
+    // and the way on must be planned again. The next call finishes that wait first, unless it has routes to repair.
     Task<bool> follow(const Transition& transition);
     // In any order: the blocks that differ, then LinearFDBTop.
     Task<> finish(const std::vector<SwitchId>& switches);
+
+    // How many LFT entries acknowledged writes have changed since the last call.
+    std::size_t take_moved_entries() { return std::exchange(moved_entries_, 0); }
 
 private:
     friend FramePool& frames_of(TableProgrammer& self) { return self.context_.frames; }
@@ -37,6 +41,8 @@ private:
 
     Task<> read_table(SwitchId id);
     Task<> read_blocks(SwitchId id, ForwardingTable& table, Progress& progress);
+    Task<bool> await_old_packets();
+    [[nodiscard]] bool has_broken_entries() const;
     Task<bool> own_cable_is_in_place();
     Task<bool> write_waves(const Transition& transition);
     void record_acknowledged_blocks();
@@ -52,6 +58,8 @@ private:
     Context& context_;
     FabricState& fabric_;
     std::vector<const BlockWrite*> acknowledged_;  // of the transition that is being followed
+    Instant old_packets_gone_;                     // until then, packets may be on routes that a wave has removed
+    std::size_t moved_entries_ = 0;
 };
 
 }  // namespace weft

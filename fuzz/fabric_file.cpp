@@ -10,6 +10,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const auto first = weft::read_fabric(text, "fuzz");
     if (!first) return 0;
     (void)weft::look_up(first->topology, text.substr(0, text.find('\n')));
+    // Every name that is printed leads back to its node.
+    for (const weft::NodeId id : first->topology.nodes()) {
+        const auto found = weft::look_up(first->topology, first->topology.name(id));
+        if (!found || found->node != id) std::abort();
+    }
 
     const std::string written = weft::write_fabric(first->topology);
     if (written.empty()) return 0;

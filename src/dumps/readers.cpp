@@ -50,7 +50,8 @@ private:
             in_multicast_ = true;
         } else if ((cursor.take("unicast") && cursor.take("lids")) || cursor.take("switch:")) {
             return start_section(cursor.take_through("guid") ? cursor.number(16) : std::nullopt, number);
-        } else if (cursor.take("dump_ucast_routes:") || cursor.take("osm_ucast_mgr_dump_ucast_routes:")) {
+        } else if (cursor.take("dump_ucast_routes:") || cursor.take("osm_ucast_mgr_dump_ucast_routes:") ||
+                   cursor.take("__osm_ucast_mgr_dump_ucast_routes:")) {
             return start_section(cursor.number_in("switch", "", 16), number);
         }
         return {};
@@ -69,8 +70,10 @@ private:
     }
 
     Complaint read_row(Cursor cursor) {
-        if (dump_.switches.empty()) return "this entry comes before any switch's heading";
         const auto number = cursor.number();
+        if (number && Lid{*number}.value() == *number && Lid{*number}.is_multicast())
+            return "this entry is for a multicast group, and only unicast tables are read";
+        if (dump_.switches.empty()) return "this entry comes before any switch's heading";
         if (!number || *number > last_unicast_lid.value()) return "this entry does not start with a unicast LID";
         const Lid lid{*number};
         cursor.take(":");

@@ -39,8 +39,11 @@ public:
     }
 
     // Moves to just after the next `literal`.
-    bool take_through(std::string_view literal) {
-        for (Cursor ahead = *this; !ahead.rest_.empty(); ahead.skip(1))
+    bool take_through(std::string_view literal) { return take_within(literal, rest_.size()); }
+
+    // The same, if at most `reach` bytes come before it.
+    bool take_within(std::string_view literal, std::size_t reach) {
+        for (Cursor ahead = *this; !ahead.rest_.empty() && rest_.size() - ahead.rest_.size() <= reach; ahead.skip(1))
             if (ahead.take(literal)) {
                 *this = ahead;
                 return true;

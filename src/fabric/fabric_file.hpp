@@ -28,8 +28,8 @@ struct FabricFile {
     Indexed<EndPortId, StatedLid> stated_lids;
 };
 
-// Reads the output of `ibnetdiscover` or `ibnetdiscover -p`, or an ibsim net file, whose nodes get the GUIDs that ibsim
-// gives them. `file` is for messages. The errors are never empty, and are in the order of their lines.
+// Reads the output of ibnetdiscover or iblinkinfo, a subnet.lst, or an ibsim net file, whose nodes get the GUIDs that
+// ibsim gives them. `file` is for messages. The errors are never empty, and are in the order of their lines.
 Result<FabricFile, Diagnostics> read_fabric(std::string_view text, const std::string& file);
 
 // What is present, in ibnetdiscover's format. A host comes first, since ibsim attaches its clients to the first node.

@@ -348,7 +348,7 @@ Result<Topology> generate_fabric(std::string_view recipe) try {
     damage(sketch, read);
     return build(sketch, read.shuffle_ports);
 } catch (const Unbuildable& unbuildable) {
-    return Diagnostic{"E4011", fmt::format("cannot generate \"{}\": {}.", recipe, unbuildable.reason),
+    return Diagnostic{"E4011", fmt::format("cannot generate \"{}\": {}.", abridged(recipe), unbuildable.reason),
                       "`weft generate --help` lists the shapes and options."};
 }
 

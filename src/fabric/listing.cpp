@@ -1,29 +1,19 @@
-// The grammar of fabric files. A line that belongs to neither form, such as a prompt or a tool's warning, is skipped.
+// The grammar of ibnetdiscover and ibsim. A line of no known form, such as a prompt or a tool's warning, is skipped.
 #include "fabric/listing.hpp"
-
-#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
 
-#include "fabric/cursor.hpp"
+#include "fabric/cable_list.hpp"
 
 namespace weft {
 namespace {
 
 // Twice what LIDs allow: a dump may be of a fabric that has outgrown them.
 constexpr std::size_t node_limit = 100'000;
-
-std::optional<NodeType> take_node_type(Cursor& cursor) {
-    if (cursor.take("switch") || cursor.take("sw")) return NodeType::switch_node;
-    if (cursor.take("hca") || cursor.take("ca")) return NodeType::adapter;
-    if (cursor.take("router") || cursor.take("rt")) return NodeType::router;
-    return std::nullopt;
-}
-
-Lid as_lid(std::uint64_t number) { return Lid{std::min<std::uint64_t>(number, permissive_lid.value())}; }
+constexpr std::size_t port_limit = 1'000'000;
 
 // "lid 12 lmc 0"
 StatedLid take_lid(Cursor& cursor) {
@@ -46,34 +36,18 @@ std::optional<LinkRate> rate_from_masks(std::string_view text) {
     return rate;
 }
 
-// What may follow a port number: a chassis's own number for it, and its GUID.
-Guid take_port_guid(Cursor& cursor) {
-    cursor.number_in("[ext", "]");
-    const Guid guid{cursor.number_in("(", ")", 16).value_or(0)};
-    cursor.number_in("[ext", "]");
-    return guid;
-}
-
-// One end of a line of `ibnetdiscover -p`: "SW 18 17 0x00066a00ec002dd9".
-struct ListedEnd {
-    NodeType type;
-    Lid lid;
-    std::uint64_t port;
-    Guid guid;
-};
-
-std::optional<ListedEnd> take_end(Cursor& cursor) {
-    const auto type = take_node_type(cursor);
-    const auto lid = cursor.number();
-    const auto port = cursor.number();
-    const auto guid = cursor.number_in("0x", "", 16);
-    if (!type || !lid || !port || !guid) return std::nullopt;
-    return ListedEnd{*type, as_lid(*lid), *port, Guid{*guid}};
-}
-
-// No node has more than 254 ports, so a list of 255 already holds an error to report.
-void add_port(ListedNode& node, ListedPort port) {
-    if (node.ports.size() < no_port.value()) node.ports.push_back(std::move(port));
+// What may follow a port number, in any order: a chassis's own number for it, ibdiagnet's label for it, such as "(1)"
+// or "(1/12/2)", and its GUID. Of several numbers, the GUID is the largest.
+Guid take_port_guid(Cursor& cursor, std::uint64_t port) {
+    std::uint64_t guid = 0;
+    for (;;) {
+        if (cursor.number_in("[ext", "]")) continue;
+        if (const auto number = cursor.number_in("(", ")", 16))
+            guid = std::max(guid, *number == port ? 0 : *number);
+        else if (!cursor.rest().starts_with('(') ||
+                 !cursor.take_within(")", std::min<std::size_t>(cursor.rest().find('"'), 32)))
+            return Guid{guid};
+    }
 }
 
 class Lister {
@@ -83,7 +57,6 @@ public:
     void read(const Line& line) {
         Cursor cursor(line.text);
         if (Cursor ahead = cursor; const auto port = ahead.number_in("[", "]")) return read_port(line, *port, ahead);
-        if (Cursor ahead = cursor; const auto end = take_end(ahead)) return read_cable(line, *end, ahead);
         if (read_setting(cursor)) return;
         const auto type = take_node_type(cursor);
         const auto port_count = cursor.number();
@@ -93,11 +66,6 @@ public:
     std::vector<ListedNode> nodes;
 
 private:
-    void malformed(const Line& line, std::string_view example) {
-        errors_.add("E4001", line, "this line is cut short or garbled.",
-                    fmt::format("It should read like: {}", example));
-    }
-
     // The lines before a header, which describe its node.
     bool read_setting(Cursor cursor) {
         const auto value = [&](std::string_view key) {
@@ -109,10 +77,10 @@ private:
         if (const auto vendor = value("vendid")) return next_.node.vendor_id = *vendor & 0xFF'FFFF, true;
         if (const auto device = value("devid")) return next_.node.device_id = *device, true;
         if (const auto system = value("sysimgguid")) return next_.node.system_guid = Guid{*system}, true;
-        for (const std::string_view key : {"switchguid", "caguid", "hcaguids", "rtguid"})
+        for (const std::string_view key : {"switchguid", "caguid", "hcaguids", "rtguid", "routerguid"})
             if (const auto guid = value(key)) {
                 next_.node.guid = Guid{*guid};
-                next_.management_guid = take_port_guid(cursor);
+                next_.management_guid = take_port_guid(cursor, 0);
                 return true;
             }
         return false;
@@ -132,7 +100,7 @@ private:
     void read_header(const Line& line, NodeType type, std::uint64_t port_count, Cursor cursor) {
         if (cursor.rest().find('"') == std::string_view::npos && nodes.empty()) return;  // prose: "Switch 3 is new"
         const auto key = cursor.quoted();
-        if (!key) return malformed(line, R"(Switch 36 "S-0002c90300001000" # "leaf01")");
+        if (!key) return errors_.garbled(line, R"(Switch 36 "S-0002c90300001000" # "leaf01")");
         ListedNode& listed = nodes.emplace_back(std::exchange(next_, {}));
         listed.line = line;
         listed.key = *key;
@@ -149,13 +117,12 @@ private:
 
     void read_port(const Line& line, std::uint64_t number, Cursor cursor) {
         if (nodes.empty() && cursor.rest().find("\"[") == std::string_view::npos) return;  // a shell's "[1] 4242"
-        ListedPort port{.line = line, .number = number, .guid = take_port_guid(cursor)};
+        ListedPort port{.line = line, .number = number, .guid = take_port_guid(cursor, number)};
         const auto peer = cursor.quoted();
         const auto peer_port = cursor.number_in("[", "]");
-        if (!peer || (!peer_port && cursor.rest().starts_with('['))) return malformed(line, R"([1] "leaf01"[12])");
-        if (nodes.empty())
-            return errors_.add("E4002", line, "this port comes before any node.",
-                               "The top of the file may be missing: capture it again, whole.");
+        if (!peer || (!peer_port && cursor.rest().starts_with('[')))
+            return errors_.garbled(line, R"([1] "leaf01"[12])");
+        if (nodes.empty()) return errors_.headless(line);
         port.peer = *peer;
         port.peer_port = peer_port.value_or(1);
         port.rate = rate_from_masks(cursor.rest().substr(0, cursor.rest().find('#')));
@@ -165,38 +132,12 @@ private:
             for (const std::string_view word : words(cursor.rest(), " \t\xC2\xA0\x1B"))
                 if (const auto rate = parse_link_rate(word)) port.rate = rate;
         }
-        add_port(nodes.back(), std::move(port));
-    }
-
-    // The -p listing names ports and not nodes, so each port of an adapter becomes a node of its own.
-    void read_cable(const Line& line, const ListedEnd& near, Cursor cursor) {
-        const auto [known, is_new] = by_guid_.try_emplace(near.guid, nodes.size());
-        if (is_new)
-            nodes.push_back({.line = line,
-                             .key = to_string(near.guid),
-                             .node = {.type = near.type, .guid = near.guid, .system_guid = near.guid},
-                             .management_lid = {near.lid}});
-        ListedNode& listed = nodes[known->second];
-        listed.port_count = std::max(listed.port_count, near.port);
-
-        std::string rate(cursor.word());
-        rate += cursor.word();
-        const bool cabled = cursor.take("-");
-        const auto far = cabled ? take_end(cursor) : std::nullopt;
-        if (cabled && !far) return malformed(line, "CA 5 1 0x11 4x QDR - SW 2 18 0x20 ( 'node1' - 'leaf01' )");
-        if (far)
-            add_port(listed,
-                     {line, near.port, near.guid, {near.lid}, to_string(far->guid), far->port, parse_link_rate(rate)});
-        if (is_new && cursor.rest().find('\'') != std::string_view::npos) {
-            const std::string_view names = cursor.rest().substr(cursor.rest().find('\'') + 1);
-            listed.node.description = names.substr(0, std::min(names.find("' - '"), names.rfind('\'')));
-        }
+        nodes.back().add(std::move(port));
     }
 
     FileErrors& errors_;
     ListedNode next_;
     std::array<std::uint64_t, 3> next_guids_{0x10'0000, 0x20'0000, 0x30'0000};  // by NodeType
-    absl::flat_hash_map<Guid, std::size_t> by_guid_;
 };
 
 }  // namespace
@@ -207,15 +148,45 @@ Diagnostics FileErrors::in_order() const {
     return sorted;
 }
 
+void FileErrors::garbled(const Line& line, std::string_view example) {
+    add("E4001", line, "this line is cut short or garbled.", fmt::format("It should read like: {}", example));
+}
+
+void FileErrors::headless(const Line& line) {
+    add("E4002", line, "this port comes before any node that it could belong to.",
+        "A part of the file may be missing: capture it again, whole.");
+}
+
+std::optional<NodeType> take_node_type(Cursor& cursor) {
+    if (cursor.take("switch") || cursor.take("sw")) return NodeType::switch_node;
+    if (cursor.take("hca") || cursor.take("ca")) return NodeType::adapter;
+    if (cursor.take("router") || cursor.take("rt")) return NodeType::router;
+    return std::nullopt;
+}
+
+Lid as_lid(std::uint64_t number) { return Lid{std::min<std::uint64_t>(number, permissive_lid.value())}; }
+
 std::vector<ListedNode> list_nodes(std::string_view text, FileErrors& errors) {
+    // A terminal's log may hold the output of several tools. Records of nodes say the most, and win.
+    FileErrors cable_errors = errors;
     Lister lister(errors);
+    CableGrammar cables(cable_errors);
+    Line last{};
+    const auto is_too_large = [&] { return lister.nodes.size() > node_limit || cables.lines.size() > port_limit; };
     for_each_line(text, [&](const Line& line) {
-        lister.read(line);
-        if (lister.nodes.size() > node_limit)
-            errors.add("E4003", line, fmt::format("there are more than {}.", counted(node_limit, "node")),
-                       "A subnet holds at most 49,151 ports with LIDs. Give one subnet at a time.");
-        return lister.nodes.size() <= node_limit && !errors.full();
+        last = line;
+        if (!cables.read(line)) lister.read(line);
+        return !is_too_large() && !errors.full();
     });
+    if (lister.nodes.empty() && !errors.any() && !is_too_large()) {
+        errors = cable_errors;
+        lister.nodes = nodes_of_cables(std::exchange(cables.lines, {}), errors);
+    }
+    if (is_too_large())
+        errors.add(
+            "E4003", last,
+            fmt::format("there are more than {} or {}.", counted(node_limit, "node"), counted(port_limit, "port")),
+            "A subnet holds at most 49,151 ports with LIDs. Give one subnet at a time.");
     return std::move(lister.nodes);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "fabric/cursor.hpp"
 #include "fabric/fabric_file.hpp"
 
 namespace weft {
@@ -30,6 +31,11 @@ struct ListedNode {
     StatedLid management_lid;
     bool enhanced_port0 = false;
     std::vector<ListedPort> ports;  // those with a cable
+
+    // No node has more than 254 ports, so a list of 255 already holds an error to report.
+    void add(ListedPort port) {
+        if (ports.size() < no_port.value()) ports.push_back(std::move(port));
+    }
 };
 
 // Gathers a file's errors, up to as many as anyone would read.
@@ -43,6 +49,9 @@ public:
                 {code, std::move(cause), std::move(remedy), {file_, line.number, 0, std::string(line.text)}});
     }
 
+    void garbled(const Line& line, std::string_view example);
+    void headless(const Line& line);  // a port without its node
+
     [[nodiscard]] bool any() const { return !errors_.empty(); }
     [[nodiscard]] bool full() const { return errors_.size() >= 20; }
     [[nodiscard]] Diagnostics in_order() const;
@@ -51,6 +60,9 @@ private:
     std::string file_;
     Diagnostics errors_;
 };
+
+std::optional<NodeType> take_node_type(Cursor& cursor);
+Lid as_lid(std::uint64_t number);
 
 std::vector<ListedNode> list_nodes(std::string_view text, FileErrors& errors);
 

@@ -56,14 +56,6 @@ Matches nodes_described(const Topology& topology, std::string_view name) {
     return {std::move(found), !exactly.empty()};
 }
 
-std::string list_choices(const Topology& topology, std::string_view name, const std::vector<NodeId>& nodes) {
-    constexpr std::size_t most = 8;
-    std::vector<std::string> names;
-    for (const NodeId id : std::span(nodes).first(std::min(nodes.size(), most))) names.push_back(topology.name(id));
-    return fmt::format("\"{}\" fits {}{} {}", abridged(name), counted(nodes.size(), "node"),
-                       nodes.size() > most ? ", among them" : ":", fmt::join(names, ", "));
-}
-
 Result<PortRef> find_node_named(const Topology& topology, std::string_view name) {
     if (const PortRef found = find_by_number(topology, name)) return found;
     const Matches matches = nodes_described(topology, name);
@@ -115,6 +107,14 @@ Result<PortRef> look_up(const Topology& topology, std::string_view text) {
     if (split_off_port(placed.remark).port && !is_only_a_description(topology, text, placed.name))
         return find_host_at(topology, placed);
     return find_port_named(topology, text);
+}
+
+std::string list_choices(const Topology& topology, std::string_view name, const std::vector<NodeId>& nodes) {
+    constexpr std::size_t most = 8;
+    std::vector<std::string> names;
+    for (const NodeId id : std::span(nodes).first(std::min(nodes.size(), most))) names.push_back(topology.name(id));
+    return fmt::format("\"{}\" fits {}{} {}", abridged(name), counted(nodes.size(), "node"),
+                       nodes.size() > most ? ", among them" : ":", fmt::join(names, ", "));
 }
 
 }  // namespace weft

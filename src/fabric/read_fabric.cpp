@@ -19,7 +19,7 @@ public:
                                "Give a number from 1 to 254.");
         const Guid management = listed.management_guid ? listed.management_guid : listed.node.guid;
         if (const auto same = by_key_.find(listed.key); same != by_key_.end())
-            return duplicate(listed.line, fmt::format("node \"{}\"", listed.key), node_lines_[same->second]);
+            return duplicate(listed.line, fmt::format("node \"{}\"", abridged(listed.key)), node_lines_[same->second]);
         if (const NodeId same = topology().find_node(listed.node.guid))
             return duplicate(listed.line, fmt::format("node GUID {}", listed.node.guid), node_lines_[same]);
         if (listed.node.is_switch() && !claim_port_guid(management, listed.line)) return;
@@ -103,9 +103,10 @@ private:
     PortRef far_end(const ListedPort& listed) {
         const auto found = by_key_.find(listed.peer);
         if (found == by_key_.end()) {
-            errors_.add("E4007", listed.line,
-                        fmt::format("the cable leads to \"{}\", which the file does not describe.", listed.peer),
-                        "Correct the name, add the node, or remove this line. The file may have been cut short.");
+            errors_.add(
+                "E4007", listed.line,
+                fmt::format("the cable leads to \"{}\", which the file does not describe.", abridged(listed.peer)),
+                "Correct the name, add the node, or remove this line. The file may have been cut short.");
             return {};
         }
         if (!has_port(found->second, listed.peer_port, listed.line)) return {};
@@ -122,7 +123,7 @@ private:
             const ListedPort& other = *back->second;
             const auto peer = by_key_.find(other.peer);
             if (peer != by_key_.end() && peer->second == near.node && other.peer_port == near.port.value()) return true;
-            trouble = fmt::format("line {} leads from there to \"{}\" port {}", other.line.number, other.peer,
+            trouble = fmt::format("line {} leads from there to \"{}\" port {}", other.line.number, abridged(other.peer),
                                   other.peer_port);
         }
         errors_.add("E4008", listed.line,
@@ -146,8 +147,9 @@ Result<FabricFile, Diagnostics> read_fabric(std::string_view text, const std::st
     FileErrors errors(file);
     const std::vector<ListedNode> nodes = list_nodes(text, errors);
     if (nodes.empty() && !errors.any())
-        errors.add("E4009", {}, "describes no switch and no adapter.",
-                   "Give the output of `ibnetdiscover` or `ibnetdiscover -p`, or an ibsim net file.");
+        errors.add("E4009", {}, "describes no switch and no adapter, in any form that gives their cables.",
+                   "Give the output of `ibnetdiscover` or `iblinkinfo`, opensm-subnet.lst, ibdiagnet2.lst, "
+                   "ibdiagnet2.ibnetdiscover, or an ibsim net file.");
 
     // Each stage runs only after a clean one, or a single slip would be reported again for every cable it touches.
     Assembler assembler(errors);

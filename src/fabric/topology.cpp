@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
+#include "fabric/internal_port.hpp"
 
 namespace weft {
 namespace {
@@ -14,12 +15,9 @@ constexpr std::uint16_t aggregation_node_device = 0xCF09;
 // A NodeDescription has 64 bytes, but a name map or a fabric file may give any number.
 constexpr std::size_t longest_name = 100;
 
-// A switch with SHARP counts one port more than its 36, 40, 64 or more outer ones, and gives the adapter there a GUID
-// from its own block. This tells an aggregation node where there are no device IDs, as in `ibnetdiscover -p`.
 bool is_internal_port(const Node& a_switch, PortNum port, const Node& adapter) {
-    const std::size_t last = a_switch.external_ports().size();
-    return a_switch.is_switch() && port.value() == last && last > 36 && last % 2 == 1 &&
-           adapter.guid.value() - a_switch.guid.value() <= 0x20;
+    return a_switch.is_switch() && may_be_internal_port(port.value(), a_switch.external_ports().size()) &&
+           adapter.guid.value() - a_switch.guid.value() <= internal_guid_reach;
 }
 
 std::size_t hash_of_description(std::string_view description) { return std::hash<std::string>{}(folded(description)); }

@@ -21,7 +21,7 @@ MATCHER_P2(Ends, status, matcher, "") {
 
 Topology with_a_hostile_host() {
     Topology topology = test::generated("fattree2 4 2 2");
-    topology.edit(test::node_named(topology, "node00006")).description = R"(<script>'\} $(x))";
+    topology.describe(test::node_named(topology, "node00006"), R"(<script>'\} $(x))");
     // ibsim's ports claim this rate, so any other would count as degraded.
     for (const NodeId node : topology.nodes())
         for (const PortNum port : topology[node].external_ports())

@@ -119,7 +119,7 @@ TEST(ReadFabric, NamesTheLineAndCauseOfEachMistake) {
 
 TEST(WriteFabric, KeepsAHostileDescriptionOnItsLine) {
     Topology topology = generated("ring 3 1");
-    topology.edit(NodeId{0}).description = "x\"\nSwitch 4 \"evil\"\x1b";
+    topology.describe(NodeId{0}, "x\"\nSwitch 4 \"evil\"\x1b");
     EXPECT_EQ(parsed(write_fabric(topology))[NodeId{0}].description, "x\"\\x0aSwitch 4 \"evil\"\\x1b");
 }
 

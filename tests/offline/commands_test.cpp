@@ -90,6 +90,42 @@ TEST_F(Weft, RefusesBadInputWithItsCause) {
         EXPECT_THAT(run(words, 2), HasSubstr(cause));
 }
 
+TEST_F(Weft, NamesTheMistakeInACommandLineAndWhatWasMeant) {
+    for (const auto& [words, cause] : std::vector<std::pair<Words, const char*>>{
+             {{"diff", "a", "b"}, "E4408 there is no command \"diff\".\n      `weft --help` lists"},
+             {{"stauts"}, "Did you mean `weft status`?"},
+             {{"serve", "f.net"}, "Did you mean `weft sim serve`?"},
+             {{"counters", "shw"}, "Did you mean `weft counters show`?"},
+             {{"sim"}, "needs a second word.\n      Give one of: sim serve, sim run."},
+             {{"--json", "status"}, "Give the command first"},
+             {{"node", "ant", "HCA-1", "x"}, "\"HCA-1\" is one argument too many for `weft node NODE`"},
+             {{"route", "--jsn"}, "has no flag \"--jsn\".\n      Did you mean --json?"},
+             {{"links", "--trouble", "--state", "up"}, "Leave one of them out"}})
+        EXPECT_THAT(run(words, 2), HasSubstr(cause));
+    EXPECT_LT(run({std::string(50'000, 'x')}, 2).size(), 300U);
+    EXPECT_THAT(run({"counters", "--help"}, 0), HasSubstr("history"));
+}
+
+TEST_F(Weft, VerifiesOpenSmsCableListAgainstItsTablesAtAnyLmc) {
+    generate("fattree2 3 2 2");
+    run({"route", "f.net", "-l", "1", "-o", "."}, 0);
+    EXPECT_EQ(run({"verify", "opensm-subnet.lst", "opensm.fdbs"}, 0),
+              run({"verify", "weft-fabric.net", "opensm.fdbs"}, 0));
+    // A route to a host's second LID counts, although the list gives only its first.
+    std::string tables = contents_of(folder.path() / "opensm.fdbs");
+    folder.write("holed", tables.replace(tables.rfind("0x0003 : 0"), 12, "0x0003 : 255"));
+    EXPECT_THAT(run({"verify", "opensm-subnet.lst", "holed"}, 1), HasSubstr("LID 3"));
+}
+
+TEST_F(Weft, TellsNamesakesApartInAFormThatItAcceptsBack) {
+    Topology topology = generated("ring 3 1");
+    for (const SwitchId id : topology.switches()) topology.describe(topology[id].node, "twin");
+    folder.write("f.net", write_fabric(topology));
+    const std::string name = fmt::format("twin ({})", topology.node_of(SwitchId{1}).guid);
+    EXPECT_THAT(run({"plan", "f.net", "--without", "twin:1"}, 2), AllOf(HasSubstr("E4013"), HasSubstr(name)));
+    EXPECT_THAT(run({"plan", "f.net", "--without", name + " port 1"}, 1), HasSubstr("node00001 (" + name + " port 1)"));
+}
+
 TEST_F(Weft, PrintsNoControlCharacterFromADescription) {
     folder.write("f.net", "Switch 2 \"s\"\n[1] \"h\"[1]\nHca 1 \"h\" # \"a\x1b]0;\xff\"\n[1] \"s\"[1]\n");
     EXPECT_THAT(run({"plan", "f.net", "--without", "s:1"}, 1),

@@ -12,7 +12,7 @@ namespace weft::api {
 namespace {
 
 Refused wrong_value(const std::string& name, const std::string& given, const std::string& expected) {
-    return {400, {"E8202", fmt::format("{} cannot be \"{:.60}\".", name, printable(given)), "Give " + expected + "."}};
+    return {400, {"E8202", fmt::format("{} cannot be \"{}\".", name, abridged(given)), "Give " + expected + "."}};
 }
 
 }  // namespace

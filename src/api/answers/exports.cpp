@@ -6,6 +6,7 @@
 
 #include "api/answers/call.hpp"
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
 #include "fabric/fabric_file.hpp"
 #include "routing/switch_graph.hpp"
 
@@ -14,11 +15,11 @@ namespace {
 
 bool suits_slurm(char letter) { return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.'; }
 
-// Hosts describe an adapter as "HOSTNAME DEVICE". One that nobody has described has its maker's text.
+// Hosts describe an adapter as "HOSTNAME DEVICE". One that nobody has described names no host.
 std::optional<std::string> host_name(const Node& node) {
     const std::vector<std::string_view> parts = words(node.description);
-    if (parts.empty() || !std::ranges::all_of(parts[0], suits_slurm) || !absl::ascii_isalnum(parts[0][0]) ||
-        node.description.find("Mellanox Technologies") != std::string::npos)
+    if (is_anonymous(node.description) || !std::ranges::all_of(parts[0], suits_slurm) ||
+        !absl::ascii_isalnum(parts[0][0]))
         return std::nullopt;
     return std::string(parts[0]);
 }
@@ -29,7 +30,9 @@ SwitchNames slurm_switch_names(const SwitchGraph& graph) {
     SwitchNames names(graph.switch_slots());
     absl::flat_hash_map<std::string, unsigned> uses{{"fabric", 1}};
     for (const SwitchId id : graph.switches()) {
-        names[id] = graph.topology().name(id).substr(0, 40);
+        const Node& node = graph.topology().node_of(id);
+        names[id] = trimmed(node.description).substr(0, 40);
+        if (names[id].empty()) names[id] = to_string(node.guid);
         std::ranges::replace_if(names[id], std::not_fn(suits_slurm), '_');
         ++uses[names[id]];
     }

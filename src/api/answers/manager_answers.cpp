@@ -19,8 +19,8 @@ constexpr Duration heartbeat = 15s;
 double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 Json diagnostic_json(const Diagnostic& each) {
-    Json object{{"code", each.code.text()}, {"cause", printable(each.cause)}, {"remedy", printable(each.remedy)}};
-    if (!each.place.file.empty()) object.update({{"file", printable(each.place.file)}, {"line", each.place.line}});
+    Json object{{"code", each.code.text()}, {"cause", bounded(each.cause)}, {"remedy", bounded(each.remedy)}};
+    if (!each.place.file.empty()) object.update({{"file", bounded(each.place.file)}, {"line", each.place.line}});
     return object;
 }
 

@@ -16,9 +16,11 @@ EndPortId path_end(const Call& call, const View& view, const std::string& parame
     const EndPortId id =
         node.is_switch() ? topology[node.switch_id].management : topology[call.port(view, parameter)].end_port;
     if (id && topology[id].present && topology[id].lid != Lid{}) return id;
-    throw Refused{409,
-                  {"E8213", fmt::format("{} is not on the fabric.", id ? topology.name(id) : call.text(parameter)),
-                   "`weft links --trouble` lists the cables that are down."}};
+    throw Refused{
+        409,
+        {"E8213",
+         fmt::format("{} is not on the fabric.", id ? topology.name(id) : topology.name(call.port(view, parameter))),
+         "`weft links --trouble` lists the cables that are down."}};
 }
 
 // As the port has acknowledged it. Without QoS the manager leaves the map alone, and all devices start with SL 0 on 0.
@@ -82,7 +84,8 @@ Json group_json(const GroupEntry& group) {
 
 Refused no_such(std::string_view kind, const std::string& name) {
     return {404,
-            {"E8214", fmt::format("there is no {} \"{}\".", kind, name), fmt::format("`weft {}s` lists them.", kind)}};
+            {"E8214", fmt::format("there is no {} \"{}\".", kind, abridged(name)),
+             fmt::format("`weft {}s` lists them.", kind)}};
 }
 
 }  // namespace

@@ -26,6 +26,7 @@
  * @property {boolean} subnet_up
  * @property {{node: string, state: string}[]} managers
  * @property {Census | null} fabric
+ * @property {{code: string, cause: string, remedy: string, file?: string}[]} troubles  the manager's own
  * @property {{engine: string, verified: boolean, lanes: number} | null} routing
  * @property {number} changes
  * @property {number} last_change_seconds

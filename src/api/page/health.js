@@ -17,24 +17,22 @@ const tile = (title, figure, detail, tone) =>
   );
 
 /** @type {(status: Status, fabric: Fabric) => Node[]} */
-function masterTiles({fabric: census, routing, subnet_up, changes, last_change_seconds}, {switches, cables}) {
+function masterTiles(status, {switches, cables}) {
+  const {fabric: census, routing, subnet_up, changes, last_change_seconds} = status;
   if (!census) return [];
   const troubles = Object.entries(census).filter(([state, number]) => number && troubleOrder.includes(state));
+  const faults = troubles.map(([state, number]) => `${counted(number, 'cable')} ${state}`);
+  if (status.troubles.length) faults.unshift(`${counted(status.troubles.length, 'trouble')} of the manager`);
   const missing = switches.filter(({present}) => !present).length;
   const loads = cables.flatMap(({load}) => load ?? []);
   const hostsDown = sum(switches.map(own => own.hostTroubles.filter(({state}) => state === 'down').length));
   const [verdict, tone] = !subnet_up
     ? ['Not up', 'down']
-    : troubles.length || missing
+    : faults.length || missing
       ? ['Up, with faults', 'failing']
       : ['Healthy', 'up'];
   return [
-    tile(
-      'Subnet',
-      verdict,
-      troubles.map(([state, number]) => `${counted(number, 'cable')} ${state}`).join(', ') || 'every cable is up',
-      tone,
-    ),
+    tile('Subnet', verdict, faults.join(', ') || 'every cable is up', tone),
     tile('Hosts', count(census.hosts), hostsDown ? `${count(hostsDown)} down` : 'none down', hostsDown > 0 && 'down'),
     tile(
       'Switches',
@@ -82,13 +80,17 @@ export function showHealth(status, fabric) {
   );
   document.title = `${byId('health').querySelector('strong')?.textContent} · Weft`;
 
-  if (status.state === 'standby')
-    showNotice(`This manager stands by.${master ? ` Open the page of the master, on ${master.node}.` : ''}`, 'warning');
+  const standing = `This manager stands by.${master ? ` Open the page of the master, on ${master.node}.` : ''}`;
+  const troubles = status.troubles.map(
+    ({code, file, cause, remedy}) => `${code} ${file ? `${file}: ` : ''}${cause} ${remedy}`,
+  );
+  if (status.state === 'standby') showNotice([...troubles, standing].join('\n'), 'warning');
+  else if (troubles.length) showNotice(troubles.join('\n'), 'warning');
   else if (!status.fabric)
     showNotice('This manager has no view of the fabric yet. The events below say what it is doing.', 'warning');
   else if (!status.counters.enabled)
     showNotice(
-      'Counters are off, so there is no load and there are no errors to show. Start weftd with --perfmgr.',
+      'Counters are off, so there is no load and there are no errors to show. `weft counters on` turns them on.',
       'sent',
     );
   else showNotice(status.counters.sweeps < 2 ? 'Load appears after the second sweep of the counters.' : '', 'sent');

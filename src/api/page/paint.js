@@ -104,10 +104,11 @@ function hostGrid({viewport}, hosts) {
 }
 
 /**
- * Managed switches call themselves "MF0;name:model/U1".
+ * Managed switches call themselves "MF0;name:model/U1". Namesakes have their GUID after that, which alone tells
+ * them apart.
  * @param {string} name
  */
-const shortName = name => /^MF0;([^:]+):[^:]*\/U1$/.exec(name)?.[1] ?? name;
+const shortName = name => /\((0x[0-9a-f]{16})\)$/.exec(name)?.[1] ?? /^MF0;([^:]+):[^:]*\/U1$/.exec(name)?.[1] ?? name;
 
 /** @type {(pen: Pen, scene: Scene, id: number) => void} */
 function paintHosts(pen, scene, id) {

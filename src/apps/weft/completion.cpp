@@ -67,7 +67,7 @@ if [[ $funcstack[1] == _weft ]]; then _weft; else compdef _weft weft; fi
 Exit print_completion(const Invocation& invocation) {
     const auto* shell = std::ranges::find(shells, invocation.text("SHELL"), &Shell::name);
     if (shell == shells.end())
-        return refuse({{"E8308", fmt::format("there is no completion for {}.", invocation.text("SHELL")),
+        return refuse({{"E8308", fmt::format("there is no completion for \"{}\".", abridged(invocation.text("SHELL"))),
                         "Ask for bash or zsh."}});
     fmt::print("{}", shell->head);
     for (const auto& [after, offered] : continuations())

@@ -65,7 +65,7 @@ Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or
 
 Parameter fabric_parameter() {
     return {"FABRIC", "FILE",
-            "The output of ibnetdiscover or ibnetdiscover -p, or an ibsim net file; - reads it from standard input"};
+            "The output of ibnetdiscover or iblinkinfo, opensm-subnet.lst, or an ibsim net file; - is standard input"};
 }
 
 Parameter json_parameter() { return {"--json", "", "Print one JSON object instead of text"}; }
@@ -87,8 +87,8 @@ Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation) {
     job.options.progress = progress_printer();
     const std::uint64_t lmc = parse_number(invocation.text("--lmc", "0")).value_or(UINT64_MAX);
     if (lmc > 7)
-        return Diagnostics{
-            {"E4402", fmt::format("--lmc cannot be {}.", invocation.text("--lmc")), "Give a number from 0 to 7."}};
+        return Diagnostics{{"E4402", fmt::format("--lmc cannot be \"{}\".", abridged(invocation.text("--lmc"))),
+                            "Give a number from 0 to 7."}};
     if (invocation.has("--lmc"))
         for (const EndPortId id : job.topology.end_ports())
             if (job.topology.is_host(id) && job.topology[id].lmc != lmc) job.topology.set_lid(id, Lid{});

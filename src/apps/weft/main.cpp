@@ -3,6 +3,7 @@
 #include <new>
 
 #include "apps/weft/command.hpp"
+#include "apps/weft/mistakes.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -52,9 +53,11 @@ Exit run(int argc, char** argv) {
     app.set_version_flag("--version", "weft " WEFT_VERSION);
     app.require_subcommand(0, 1);
     app.failure_message([](const CLI::App*, const CLI::Error& error) {
-        return printable(error.what()) + "\nRun with --help for more information.\n";
+        return bounded(error.what()) + "\nRun with --help for more information.\n";
     });
     const std::vector<Command> all = commands();
+    if (const auto unknown = unknown_command(all, std::vector<std::string>(argv + 1, argv + argc)))
+        return refuse({*unknown});
     Invocation invocation;
     std::map<std::string, CLI::App*> parsers;
     for (const Command& command : all) {
@@ -68,6 +71,12 @@ Exit run(int argc, char** argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+        // A misspelt flag also leaves its value over, or a required argument missing. It is the cause to name.
+        std::vector<std::string> strays = app.remaining(true);
+        std::erase(strays, "--");
+        for (const Command& command : all)
+            if (error.get_exit_code() != 0 && parsers[command.name]->parsed() && !command.takes_rest && !strays.empty())
+                return refuse({stray_argument(command, strays.front())});
         return app.exit(error) == 0 ? Exit::fine : Exit::bad_input;
     }
     for (const Command& command : all)

@@ -132,7 +132,8 @@ explains each code in the log.
 Exit print_manual(const Invocation& invocation) {
     const std::string program = invocation.text("PROGRAM");
     if (program != "weft" && program != "weftd")
-        return refuse({{"E9001", fmt::format("there is no manual page for {}", program), "Ask for weft or weftd."}});
+        return refuse({{"E9001", fmt::format("there is no manual page for \"{}\".", abridged(program)),
+                        "Ask for weft or weftd."}});
     fmt::print("{}", program == "weft" ? tool_page() : daemon_page());
     return Exit::fine;
 }

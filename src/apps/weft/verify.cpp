@@ -21,6 +21,35 @@ void take_dumped_lids(Topology& topology, const Indexed<Lid, Guid>& holders) {
     }
 }
 
+// opensm-subnet.lst, iblinkinfo and opensm.fdbs give only base LIDs. The LMC shows in the tables: each host's switch
+// delivers that host's further LIDs to it.
+void take_lmc_from_tables(Topology& topology, const StoredTables& stored) {
+    Indexed<SwitchId, const ForwardingTable*> tables(topology.switches().size());
+    for (const StoredTables::Section& section : stored.switches) {
+        const EndPortId port = topology.find_end_port(section.guid);
+        const NodeId node = port ? topology[port].at.node : topology.find_node(section.guid);
+        if (node && topology[node].is_switch()) tables[topology[node].switch_id] = &section.contents;
+    }
+    std::vector<EndPortId> hosts;
+    for (const EndPortId id : topology.end_ports())
+        if (topology.is_host(id) && topology.is_destination(id) && tables[topology[id].attachment.id] != nullptr)
+            hosts.push_back(id);
+    const auto all_receive = [&](std::uint8_t lmc) {
+        return std::ranges::all_of(hosts, [&](EndPortId id) {
+            const EndPort& host = topology[id];
+            const ForwardingTable& table = *tables[host.attachment.id];
+            bool fits = host.lmc == 0 && host.lid.value() % (1U << lmc) == 0;
+            for (const Lid lid : EndPort{.lid = host.lid, .lmc = lmc}.lids())
+                fits = fits && (lid == host.lid || (!topology.owner_of(lid) && table[lid] == host.attachment.port));
+            return fits;
+        });
+    };
+    std::uint8_t lmc = 0;
+    while (lmc < 7 && all_receive(lmc + 1)) ++lmc;
+    if (lmc == 0) return;
+    for (const EndPortId id : hosts) topology.set_lid(id, topology[id].lid, lmc);
+}
+
 // A port without a LID would pass unnoticed, since nothing is routed to it.
 Result<Done> cover_ports_without_lids(Topology& topology, Diagnostics& warnings) {
     std::vector<EndPortId> lacking;
@@ -52,6 +81,7 @@ Exit run_verify(const Invocation& invocation) {
 
     Topology& topology = fabric->topology;
     take_dumped_lids(topology, stored->holders);
+    take_lmc_from_tables(topology, *stored);
     Routes routes;
     routes.tables = place_tables(topology, *stored, routes.warnings);
     if (const auto covered = cover_ports_without_lids(topology, routes.warnings); !covered)

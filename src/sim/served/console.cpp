@@ -246,7 +246,7 @@ Result<std::string> run_command(Fabric& fabric, std::string_view line) {
     const auto* command =
         std::ranges::find_if(commands, [&](const Command& known) { return equal_ignoring_case(known.name, name); });
     if (command == commands.end())
-        return Diagnostic{"E6005", fmt::format("\"{}\" is not a command", name), "Help lists them."};
+        return Diagnostic{"E6005", fmt::format("\"{}\" is not a command", abridged(name)), "Help lists them."};
 
     Call call{fabric};
     std::string_view rest = trimmed(line.substr(name.size()));
@@ -259,7 +259,7 @@ Result<std::string> run_command(Fabric& fabric, std::string_view line) {
     const bool complete = call.targets.size() == command->targets || command->run == dump;
     if (complete && call.words.size() >= command->fewest_words && call.words.size() <= command->most_words)
         if (Outcome outcome = command->run(call)) return std::move(*outcome);
-    return Diagnostic{"E6006", fmt::format("the arguments of \"{}\" do not fit it", line),
+    return Diagnostic{"E6006", fmt::format("the arguments of \"{}\" do not fit it", abridged(line)),
                       fmt::format("Write: {} {}", command->name, command->arguments)};
 }
 

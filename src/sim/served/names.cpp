@@ -1,25 +1,35 @@
 #include "sim/served/names.hpp"
 
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
+#include "fabric/lookup.hpp"
 
 namespace weft::sim {
 namespace {
 
+NodeId node_with(const Topology& topology, Guid guid) {
+    if (const NodeId id = topology.find_node(guid)) return id;
+    const EndPortId port = topology.find_end_port(guid);
+    return port ? topology[port].at.node : NodeId{};
+}
+
 Result<NodeId> find_named(const Topology& topology, std::string_view name) {
+    // A GUID comes first, since a description may look like another node's.
+    const std::string_view remark = split_off_remark(name).remark;
+    for (const Guid guid : {parse_guid(name), parse_guid(remark)})
+        if (const NodeId id = node_with(topology, guid)) return id;
+
     std::vector<NodeId> found;
     for (const NodeId id : topology.nodes())
-        if (trimmed(topology[id].description) == name) found.push_back(id);
+        if (printable(trimmed(topology[id].description)) == printable(name)) found.push_back(id);
     if (found.size() == 1) return found.front();
     if (found.size() > 1)
-        return Diagnostic{"E6002", fmt::format("{} are named \"{}\"", counted(found.size(), "node"), name),
-                          fmt::format("Name it by its GUID, like {}.", topology[found.front()].guid)};
+        return Diagnostic{"E6002", list_choices(topology, name, found), "Give one of them in full, or only its GUID."};
 
     const bool prefixed = name.size() > 2 && name[1] == '-';
-    if (const auto number = parse_number(prefixed ? name.substr(2) : name, 16)) {
-        if (const NodeId id = topology.find_node(Guid{*number})) return id;
-        if (const EndPortId id = topology.find_end_port(Guid{*number})) return topology[id].at.node;
-    }
-    return Diagnostic{"E6003", fmt::format("the fabric has no node \"{}\"", name),
+    if (const NodeId id = node_with(topology, Guid{parse_number(prefixed ? name.substr(2) : name, 16).value_or(0)}))
+        return id;
+    return Diagnostic{"E6003", fmt::format("the fabric has no node \"{}\"", abridged(name)),
                       "Give a node's description or its GUID; the console's Dump lists them."};
 }
 
@@ -40,7 +50,7 @@ Result<Target> take_target(const Topology& topology, std::string_view& text) {
     const auto port = parse_number(digits);
     const Node& named = topology[*node];
     if (close == text.size() || !port || *port >= named.ports.size() || (*port == 0 && !named.is_switch()))
-        return Diagnostic{"E6004", fmt::format("{} has no port [{}]", topology.name(*node), digits),
+        return Diagnostic{"E6004", fmt::format("{} has no port [{}]", topology.name(*node), abridged(digits)),
                           fmt::format("Write a number from 1 to {} in brackets.", named.ports.size() - 1)};
     text = trimmed(text.substr(close + 1));
     return Target{*node, PortNum{*port}};

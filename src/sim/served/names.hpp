@@ -14,7 +14,8 @@ struct Target {
 };
 
 // Takes a node, and perhaps a port, off the front of the text: "leaf 7"[3], leaf7[3] or leaf7.
-// A node is named by its description, its GUID, or an ibnetdiscover name like S-0002c90300001234.
+// A node is named as Topology::name() has it, by its description, its GUID, or an ibnetdiscover name like
+// S-0002c90300001234.
 Result<Target> take_target(const Topology& topology, std::string_view& text);
 
 // Where a client runs: the whole text is the name, which needs no quotes. Empty is the first adapter.

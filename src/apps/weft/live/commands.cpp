@@ -41,8 +41,11 @@ Exit copy_text(const Invocation& invocation, const Question& question) {
 
 Exit run_links(const Invocation& invocation) {
     Question question{"/v1/links", {{"node", "NODE"}, {"state", "--state"}, {"limit", "--limit"}}};
-    if (invocation.has("--trouble")) question.fixed.emplace("state", "trouble");
-    return bad_news_if(show(invocation, question, print_links)["total"] && invocation.has("--trouble"));
+    if (!invocation.has("--trouble")) return tell(invocation, question, print_links);
+    if (invocation.has("--state"))
+        return refuse({{"E8310", "--trouble and --state each choose the cables to list.", "Leave one of them out."}});
+    question.fixed.emplace("state", "trouble");
+    return bad_news_if(static_cast<bool>(show(invocation, question, print_troubled_links)["total"]));
 }
 
 Question ranking(const Invocation& invocation, const char* order, const char* limit) {
@@ -82,7 +85,8 @@ Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
 using Run = Exit (*)(const Invocation&);
 using In = const Invocation&;
 
-constexpr const char* naming = "A node goes by its description or a part of it, by a GUID, or by a LID.";
+constexpr const char* naming =
+    "A node goes by its name as printed, by a part of its description, by a GUID, or by a LID.";
 
 Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
     own.push_back(json_parameter());

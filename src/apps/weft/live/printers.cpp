@@ -74,10 +74,11 @@ void add_routing(Table& table, const Answer& routing) {
         table.add({"", {fmt::format("{} {}", reason["code"], reason["cause"]), Colour::warning}});
 }
 
-std::string sweeps_text(const Answer& counters) {
+std::string sweeps_text(const Answer& counters, bool is_master) {
     if (!counters["enabled"]) return "off; `weft counters on` or weftd --perfmgr turns them on";
     const std::string interval = fmt::format("read every {} s", counters["interval_seconds"]);
-    if (!counters["sweeps"]) return interval + ", but not yet";
+    if (!is_master) return "not read here: only the master reads them";
+    if (!counters["sweeps"]) return interval + "; the first sweep has not finished";
     return fmt::format("{}; last {} in {}{}", interval, counted(counters["ports"].count(), "port"),
                        time_span(counters["last_sweep_seconds"]),
                        counters["silent_ports"] ? fmt::format(", {} of them unread", counters["silent_ports"]) : "");
@@ -91,12 +92,25 @@ void print_members(const Answer& members, const char* heading, std::string (*rol
     table.print();
 }
 
+std::string membership_text(const Answer& member) {
+    return fmt::format("{}{}", member["full"] ? "full" : "limited",
+                       member["revoked"] ? "; revoked, not yet removed" : "");
+}
+
 std::string join_state_text(const Answer& member) {
     constexpr std::array names{"full", "non-member", "send-only", "send-only full"};
     std::vector<std::string_view> held;
     for (std::size_t bit = 0; bit < names.size(); ++bit)
         if ((member["join_state"].count() >> bit & 1) != 0) held.emplace_back(names.at(bit));
     return fmt::to_string(fmt::join(held, ", "));
+}
+
+void print_cables(const Answer& answer, std::string_view if_empty) {
+    Table table({"FROM", "TO", "STATE", "RATE", ">MTU", ">LOAD", ">ERRORS/H"});
+    for (const Answer& link : answer["links"].items())
+        table.add({end_text(link["from"]), end_text(link["to"]), state_cell(link["state"]), link["rate"], link["mtu"],
+                   load_cell(link["load"]), error_cell(link["errors_per_hour"])});
+    print_list(table, answer, "links", if_empty);
 }
 
 }  // namespace
@@ -109,6 +123,8 @@ std::vector<std::string> troubles_in(const Answer& status) {
             found.push_back(fmt::format("{} {}", counted(count, "cable"), state));
     if (const std::uint64_t count = status["faulty_devices"].count()) found.push_back(counted(count, "faulty device"));
     if (status["routing"] && !status["routing"]["verified"]) found.emplace_back("the routes can deadlock");
+    if (const std::size_t count = status["troubles"].items().size())
+        found.push_back(fmt::format("{} of this manager", counted(count, "trouble")));
     if (!status["sweeping"]) found.emplace_back("sweeps are off");
     return found;
 }
@@ -119,6 +135,12 @@ void print_status(const Answer& status) {
     table.add({"Health", troubles.empty()
                              ? Cell(status["subnet_up"] ? "subnet up, all well" : "standing by", Colour::good)
                              : Cell(fmt::to_string(fmt::join(troubles, ", ")), Colour::bad)});
+    for (const Answer& trouble : status["troubles"].items()) {
+        const std::string text = diagnostic_text(trouble);
+        for (const Line& line : lines(text))
+            table.add({line.number == 1 ? "Trouble" : "",
+                       {trimmed(line.text), line.number == 1 ? Colour::bad : Colour::none}});
+    }
     for (const Answer& each : status["managers"].items())
         table.add({each["is_this_one"] ? "This manager" : "Other manager",
                    fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],
@@ -132,7 +154,7 @@ void print_status(const Answer& status) {
     if (status["changes"])
         table.add({"Changes",
                    fmt::format("{}; the last took {}", status["changes"], time_span(status["last_change_seconds"]))});
-    table.add({"Counters", sweeps_text(status["counters"])});
+    table.add({"Counters", sweeps_text(status["counters"], status["state"].raw() == "master")});
     table.add({"Packets", fmt::format("{}, {} timed out; SA: {} answered, {} refused",
                                       counted(status["smps"]["sent"].count(), "SMP"), status["smps"]["timeouts"],
                                       status["administration"]["answered"], status["administration"]["refused"])});
@@ -147,7 +169,7 @@ void print_nodes(const Answer& answer) {
         table.add({node["name"], node["type"], node["guid"], node["lid"],
                    fmt::format("{}/{}", node["linked_ports"], node["ports"]), end_text(node["attached_to"]),
                    node["present"] ? Cell("") : Cell("absent", Colour::bad)});
-    print_list(table, answer, "nodes", "No node fits.");
+    print_list(table, answer, "nodes", "No node matches.");
 }
 
 void print_node(const Answer& answer) {
@@ -165,13 +187,8 @@ void print_node(const Answer& answer) {
     table.print();
 }
 
-void print_links(const Answer& answer) {
-    Table table({"FROM", "TO", "STATE", "RATE", ">MTU", ">LOAD", ">ERRORS/H"});
-    for (const Answer& link : answer["links"].items())
-        table.add({end_text(link["from"]), end_text(link["to"]), state_cell(link["state"]), link["rate"], link["mtu"],
-                   load_cell(link["load"]), error_cell(link["errors_per_hour"])});
-    print_list(table, answer, "links", "No cable fits.");
-}
+void print_links(const Answer& answer) { print_cables(answer, "No cable matches."); }
+void print_troubled_links(const Answer& answer) { print_cables(answer, "No cable is in trouble."); }
 
 void print_path(const Answer& path) {
     Table facts;
@@ -201,9 +218,7 @@ void print_partitions(const Answer& answer) {
     for (const Answer& each : all)
         table.add({each["name"], each["pkey"], each["sl"], each["full_members"], each["limited_members"]});
     table.print();
-    for (const Answer& each : all)
-        print_members(each["members"], "MEMBERSHIP",
-                      [](const Answer& member) -> std::string { return member["full"] ? "full" : "limited"; });
+    for (const Answer& each : all) print_members(each["members"], "MEMBERSHIP", membership_text);
 }
 
 void print_groups(const Answer& answer) {
@@ -222,7 +237,7 @@ void print_balance(const Answer& answer) {
         for (const auto& [port, count] : each["ports"].fields()) ports += fmt::format("{}:{} ", port, count);
         table.add({each["node"], each["least"], each["most"], ports});
     }
-    print_list(table, answer, "switches", "No switch fits.");
+    print_list(table, answer, "switches", "That is no switch with routes.");
 }
 
 void print_errors(const Answer& answer) {
@@ -250,7 +265,7 @@ void print_top(const Answer& answer) {
                    gigabits(reading["transmit_bytes_per_second"]), gigabits(reading["receive_bytes_per_second"]),
                    whole(reading["wait_per_second"])});
     }
-    print_list(table, answer, "ports", "There was none between the last two sweeps of the counters.");
+    print_list(table, answer, "ports", "No port counted any between the last two sweeps of the counters.");
 }
 
 void print_totals(const Answer& answer) {

@@ -142,6 +142,8 @@ struct Config {
 
     // Partitions.
     std::shared_ptr<const PartitionPolicy> partitions;  // null: one open partition. Read it through partitions_of().
+    // Only without a partitions file: the cache folder's partitions.applied. Null if there is none.
+    std::shared_ptr<const PartitionPolicy> last_partitions;
     Enforcement enforcement = Enforcement::both;
     bool never_enforce = false;  // already taken into `enforcement`
     bool allow_both_pkeys = false;

@@ -34,8 +34,10 @@ struct Settings {
     Noise noise;
     // Ports start with the topology's LIDs; otherwise with none.
     bool keep_lids = false;
-    // Devices start with seeded rubbish from an earlier manager: clashing LIDs, routes, groups, P_Keys and lane maps.
+    // Devices start with seeded rubbish from an earlier manager: clashing LIDs, routes, groups and lane maps.
     bool leftovers = false;
+    // With `leftovers`, in P_Key tables too. Only a partitions file clears those.
+    bool leftover_pkeys = false;
     // After every write to a linear table, and when links become Active, refuse a new forwarding or credit loop.
     bool watchdog = false;
     // A switch on a directed route takes this long to pass each SMP on, and drops what its buffer cannot hold.

@@ -8,7 +8,8 @@ void leave_in_end_port(World& world, DevicePort& port, std::size_t lids) {
     port.info.lid = Lid{world.happens(0.05) ? permissive_lid.value() : world.draw(lids)};
     port.info.sm_lid = Lid{1 + world.draw(lids)};
     port.info.subnet_prefix = default_subnet_prefix + world.draw(2);
-    if (world.happens(0.3)) port.pkeys = {world.happens(0.5) ? default_pkey : default_pkey.limited(), Pkey{0x8123}};
+    if (world.settings.leftover_pkeys && world.happens(0.3))
+        port.pkeys = {world.happens(0.5) ? default_pkey : default_pkey.limited(), Pkey{0x8123}};
 }
 
 void leave_in_switch(World& world, Device& device, std::size_t lids) {

@@ -30,6 +30,21 @@ std::optional<CableEnd> take_reported_end(Cursor& cursor) {
         .type = type, .node_guid = Guid{*guid}, .port_guid = Guid{*guid}, .port = *port, .lid = as_lid(*lid)};
 }
 
+// "( 'node1' - 'leaf01' )", or at a port that is down "'leaf01'".
+void take_reported_names(std::string_view text, CableLine& cable) {
+    if (text.find('\'') == std::string_view::npos) return;
+    text.remove_prefix(text.find('\'') + 1);
+    text = text.substr(0, text.rfind('\''));
+    cable.near.description = text;
+    if (!cable.far) return;
+    for (std::size_t close = text.find('\''); close != std::string_view::npos; close = text.find('\'', close + 1))
+        if (Cursor after(text.substr(close + 1)); after.take("-") && after.take("'")) {
+            cable.near.description = text.substr(0, close);
+            cable.far->description = after.rest();
+            return;
+        }
+}
+
 // "{ CA-SM Ports:02 SystemGUID:... NodeGUID:... PortGUID:... VenID:0002C9 DevID:1017 Rev:00000000 "
 std::optional<CableEnd> take_subnet_node(Cursor& cursor) {
     const auto type = cursor.take("{") ? take_node_type(cursor) : std::nullopt;
@@ -91,7 +106,7 @@ std::optional<CableEnd> take_link_start(Cursor& cursor, bool& is_whole) {
     if (!is_whole) return takes_rest() ? std::optional(end) : std::nullopt;
     for (std::size_t close = text.find('"', 1); close != std::string_view::npos; close = text.find('"', close + 1)) {
         cursor = Cursor(text.substr(close + 1));
-        end.description = trimmed(text.substr(1, close - 1));
+        end.description = Cursor(text.substr(1, close - 1)).rest();
         if (takes_rest()) return end;
     }
     return std::nullopt;
@@ -111,20 +126,14 @@ bool CableGrammar::read_port_report(const Line& line, Cursor cursor) {
     if (!near) return false;
     std::string rate(cursor.word());
     rate += cursor.word();
-    const bool cabled = cursor.take("-");
+    // Word processors turn the hyphen into a dash.
+    const bool cabled = cursor.take("-") || cursor.take("\u2013") || cursor.take("\u2014");
     CableLine cable{line, *near, cabled ? take_reported_end(cursor) : std::nullopt, parse_link_rate(rate)};
     if (cabled && !cable.far) {
         errors_.garbled(line, "CA 5 1 0x11 4x QDR - SW 2 18 0x20 ( 'node1' - 'leaf01' )");
         return true;
     }
-    if (const std::size_t open = cursor.rest().find('\''); open != std::string_view::npos) {
-        constexpr std::string_view between = "' - '";
-        std::string_view names = cursor.rest().substr(open + 1);
-        names = names.substr(0, names.rfind('\''));
-        const std::size_t split = cabled ? names.find(between) : std::string_view::npos;
-        cable.near.description = names.substr(0, split);
-        if (split != std::string_view::npos) cable.far->description = names.substr(split + between.size());
-    }
+    take_reported_names(cursor.rest(), cable);
     lines.push_back(cable);
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "fabric/descriptions.hpp"
 #include "fabric/internal_port.hpp"
+#include "fabric/made_up_guids.hpp"
 
 namespace weft {
 namespace {
@@ -98,7 +99,7 @@ void add_unlisted_adapters(std::vector<CableLine>& lines, const FactsByNode& fac
     for (const CableLine& each : lines)
         if (each.far) ++cables_to[identity(*each.far)];
 
-    std::uint64_t made_up = 0x10'0000;
+    std::uint64_t made_up = first_made_up_guid;
     for (std::size_t at = 0, listed = lines.size(); at < listed; ++at) {
         const CableEnd& near = lines[at].near;
         std::optional<CableEnd>& far = lines[at].far;

@@ -132,7 +132,7 @@ void Findings::sweep(const Snapshot& snapshot, const Report& report) {
                 failing.emplace_back(excess, PortRef{node, port});
         }
     }
-    if (options_.most_drained > 0 && drain_) drain_one_of(topology, std::move(failing));
+    if (options_.most_drained > 0 && !awaits_drain_) drain_one_of(topology, std::move(failing));
 
     for (const SlowLink& link : slow_links(snapshot))
         warn(topology, link.end,
@@ -152,7 +152,7 @@ std::size_t Findings::count_drained(const Topology& topology) {
         const PortRef end{topology.find_node(drained.first.node), drained.first.port};
         if (!end || !topology[end.node].ports.has(end.port)) return true;
         if (topology[end].peer && topology[end].held_out) return false;
-        // An operator has put it back, and the errors that it was drained for have left the hour.
+        // It was refused, or an operator has put it back, and the errors that it was drained for have left the hour.
         if (topology[end].peer && loop_.now() - drained.second >= 1h) return true;
         cables += !topology[end].peer || loop_.now() - drained.second < time_to_drain;
         return false;
@@ -167,23 +167,33 @@ void Findings::drain_one_of(const Topology& topology, std::vector<std::pair<doub
     std::ranges::sort(failing, std::greater{});
     failing.resize(std::min(failing.size(), most_considered));
     for (const auto& [excess, end] : failing) {
-        const std::string name = name_with_peer(topology, end);
         const bool has_room = drained < options_.most_drained;
-        if (!has_room || !has_way_round(topology, {topology[end.node].switch_id, end.port})) {
-            warn(topology, end,
-                 {"W7008",
-                  fmt::format(
-                      "The failing cable at {} stays in use: {}.", name,
-                      has_room ? "there is no other way between its switches" : "perfmgr_drain_limit is reached"),
-                  "Replace it, or the cables that are out of use already."});
-            continue;
-        }
-        warn(topology, end,
-             {"W7009", fmt::format("The cable at {} is drained, because of its errors.", name),
-              "Replace it, then put it back with weft undrain."});
-        drained_[cable_key(topology, end)] = loop_.now();
-        return drain_({topology[end.node].guid, end.port});
+        if (has_room && has_way_round(topology, {topology[end.node].switch_id, end.port}))
+            return order_drain(topology, end);
+        report_undrained(key_of(topology, end), name_with_peer(topology, end),
+                         has_room ? "there is no other way between its switches." : "perfmgr_drain_limit is reached.");
     }
+}
+
+// A cable that was refused is not asked for again within the hour, since each try costs a plan.
+void Findings::order_drain(const Topology& topology, PortRef end) {
+    drained_[cable_key(topology, end)] = loop_.now();
+    awaits_drain_ = true;
+    drain_({topology[end.node].guid, end.port},
+           [this, key = key_of(topology, end), name = name_with_peer(topology, end)](const Diagnostics& refusals) {
+               awaits_drain_ = false;
+               if (!refusals.empty()) return report_undrained(key, name, refusals.front().cause);
+               warnings_.report(loop_.now(), key.subject(),
+                                {"W7009", fmt::format("The cable at {} is drained, because of its errors.", name),
+                                 "Replace it, then put it back with weft undrain."});
+           });
+}
+
+void Findings::report_undrained(PortKey end, std::string_view name, std::string_view reason) {
+    warnings_.report(loop_.now(), end.subject(),
+                     {"W7008", fmt::format("The failing cable at {} stays in use: {}", name, reason),
+                      "First mend the cables that are down or drained. Before you pull this one, see what that costs "
+                      "with weft plan --without."});
 }
 
 }  // namespace weft::perf

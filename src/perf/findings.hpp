@@ -16,7 +16,11 @@ namespace weft::perf {
 // Says what the counters show, and has a failing cable drained.
 class Findings {
 public:
-    Findings(EventLoop& loop, const Log& log, const PerformanceOptions& options, std::function<void(Drain)> drain)
+    // Takes what went wrong with a drain, on the loop's thread.
+    using Outcome = std::function<void(const Diagnostics&)>;
+    using DrainOrder = std::function<void(Drain, Outcome)>;
+
+    Findings(EventLoop& loop, const Log& log, const PerformanceOptions& options, DrainOrder drain)
         : loop_(loop), warnings_(log), options_(options), drain_(std::move(drain)) {}
 
     void no_reading(const Snapshot& snapshot, PortRef at, std::string_view clause);
@@ -28,13 +32,16 @@ private:
     void warn(const Topology& topology, PortRef at, Diagnostic diagnostic);
     void errors(const Topology& topology, PortRef at, const Errors& errors);
     void drain_one_of(const Topology& topology, std::vector<std::pair<double, PortRef>> failing);
+    void order_drain(const Topology& topology, PortRef end);
+    void report_undrained(PortKey end, std::string_view name, std::string_view reason);
     std::size_t count_drained(const Topology& topology);
 
     EventLoop& loop_;
     ThrottledLog warnings_;
     const PerformanceOptions& options_;
-    std::function<void(Drain)> drain_;
-    std::map<PortKey, Instant> drained_;  // by the lesser end of each cable
+    DrainOrder drain_;
+    bool awaits_drain_ = false;
+    std::map<PortKey, Instant> drained_;  // when each was asked for, by the lesser end of the cable
 };
 
 }  // namespace weft::perf

@@ -32,7 +32,8 @@ public:
           configured_(options),
           options_(options),
           queries_(loop, transport),
-          findings_(loop, log, options_, outlets_.drain),
+          findings_(loop, log, options_,
+                    [this](Drain cable, Findings::Outcome told) { order_drain(cable, std::move(told)); }),
           next_sweep_(loop, [this] { schedule(); }),
           end_of_yield_(loop, [this] { set_window(); }),
           commands(loop, [](const std::function<void()>& command) { command(); }),
@@ -135,6 +136,15 @@ private:
             sweep_ = sweep();
         else
             tell(awaiting_next_, false);
+    }
+
+    void order_drain(Drain cable, Findings::Outcome told) {
+        const auto done = [this, tell = std::move(told)](Diagnostics refusals) {
+            commands.post([tell, all = std::move(refusals)] { tell(all); });
+        };
+        if (outlets_.order_drain) return outlets_.order_drain(cable, done);
+        if (outlets_.drain) outlets_.drain(cable);
+        done({});
     }
 
     Task<> sweep() {

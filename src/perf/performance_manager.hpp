@@ -20,6 +20,8 @@ public:
     struct Outlets {
         std::function<void(std::shared_ptr<const Report>, const PerformanceOptions&)> swept;
         std::function<void(Drain)> drain;
+        // `done` is to be called once, on any thread, with what went wrong: nothing if the cable is drained.
+        std::function<void(Drain, std::function<void(Diagnostics)> done)> order_drain;
     };
     using Completion = std::function<void(bool succeeded)>;
 

@@ -84,8 +84,18 @@ TEST(CableLists, AllFormsMeanTheSameHoweverTheyWereSaved) {
                                     std::string(link_lines.substr(link_lines.find("\n0xa1")))})
         for (const std::string& saved :
              {text, "\xEF\xBB\xBF" + with_replaced(text, "\n", "\r\n\r\n"), with_replaced(text, " ", "\t"),
+              with_replaced(text, "  ", "\u00a0"),
               "[root@head ~]# cat list\nibwarn: [77] mad_rpc: failed\n" + text + "$ ", lower_case(text)})
             EXPECT_EQ(cabling_in(saved), cabling) << saved;
+}
+
+TEST(CableLists, APortReportMayHoldOnlySwitchesAndComeFromAWordProcessor) {
+    const std::string line = "SW 2 1 0xa1 4x QDR - CA 4 1 0xb1 ( 'top' - 'ant' )";
+    for (const std::string& saved :
+         {line, with_replaced(line, " ", "\u00a0"), with_replaced(line, "QDR -", "QDR \u2013")}) {
+        const Topology topology = parsed(saved);
+        EXPECT_EQ(topology.name(topology.owner_of(Lid{4})), "ant (top port 1)") << saved;
+    }
 }
 
 TEST(CableLists, KeepWhatEachFormSaysOfANode) {

@@ -117,6 +117,17 @@ TEST_F(Weft, VerifiesOpenSmsCableListAgainstItsTablesAtAnyLmc) {
     EXPECT_THAT(run({"verify", "opensm-subnet.lst", "holed"}, 1), HasSubstr("LID 3"));
 }
 
+TEST_F(Weft, VerifiesAListOfSwitchesThatGivesNoHostsGuid) {
+    folder.write("links", R"(Switch: 0xa1 top:
+ 1 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 2 1[  ] "ant" ( )
+ 1 2[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 3 1[  ] "bee" ( ))");
+    folder.write("tables", R"(Unicast lids [0-3] of switch Lid 1 guid 0xa1 ('top'):
+0x0001 000 # Switch portguid 0xa1: 'top'
+0x0002 001 # Channel Adapter portguid 0xb1: 'ant'
+0x0003 002 # Channel Adapter portguid 0xc1: 'bee')");
+    EXPECT_THAT(run({"verify", "links", "tables"}, 0), AllOf(HasSubstr("2 host ports"), Not(HasSubstr("W4311"))));
+}
+
 TEST_F(Weft, TellsNamesakesApartInAFormThatItAcceptsBack) {
     Topology topology = generated("ring 3 1");
     for (const SwitchId id : topology.switches()) topology.describe(topology[id].node, "twin");

@@ -23,15 +23,11 @@ Json node_json(const View& view, NodeId id) {
         linked += static_cast<bool>(node.ports[number].peer);
         if (!attachment && !node.is_switch()) attachment = view.far_end({id, number});
     }
-    return {{"name", view.name(id)},
-            {"guid", to_string(node.guid)},
-            {"port_guids", port_guids},
-            {"type", type_of(node)},
-            {"lid", view.lid_of(id).value()},
-            {"present", view.is_present(id)},
-            {"ports", node.external_ports().size()},
-            {"linked_ports", linked},
-            {"attached_to", json_of(view, attachment)}};
+    return {{"name", view.name(id)},          {"description", printable(trimmed(node.description))},
+            {"guid", to_string(node.guid)},   {"port_guids", port_guids},
+            {"type", type_of(node)},          {"lid", view.lid_of(id).value()},
+            {"present", view.is_present(id)}, {"ports", node.external_ports().size()},
+            {"linked_ports", linked},         {"attached_to", json_of(view, attachment)}};
 }
 
 Json reading_json(const View& view, PortRef port) {

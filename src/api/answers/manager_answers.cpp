@@ -191,6 +191,7 @@ Response get_status(const Call& call) {
                                                  : "none"},
          {"managers", managers_json(status)},
          {"fabric", governs ? census_json(View(status, report).tally()) : Json()},
+         {"troubles", array_of(status.troubles, diagnostic_json)},
          {"faulty_devices", status.faulty_devices},
          {"routing", governs && status.plan ? routing_json(config, *status.plan) : Json()},
          {"drains", drains_json(status)},

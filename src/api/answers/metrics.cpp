@@ -2,6 +2,8 @@
 // they are sent: as that library's objects, those of a large fabric would take several hundred megabytes.
 #include <prometheus/text_serializer.h>
 
+#include <map>
+
 #include "api/answers/call.hpp"
 #include "perf/performance_manager.hpp"
 #include "sm/roster.hpp"
@@ -45,6 +47,13 @@ void add_manager(Families& families, const ManagerStatus& status) {
     families.add("weft_sweeping", "Whether changes to the fabric are looked for.",
                  status.config->sweep_interval > 0s || status.config->sweep_on_trap);
     families.add("weft_faulty_devices", "Devices that fail requests, or are set aside.", status.faulty_devices);
+    families.add("weft_troubles", "What keeps this manager from its word, in any role. `weft status` lists them.",
+                 status.troubles.size());
+    std::map<std::string_view, unsigned> by_code;
+    for (const Diagnostic& trouble : status.troubles) ++by_code[trouble.code.text()];
+    for (const auto& [code, count] : by_code)
+        families.add("weft_trouble", "The same by message code, where that is not 0.", count,
+                     {{"code", std::string(code)}});
     families.add("weft_smps_total", "Management packets sent.", status.all_smps.sent);
     families.add("weft_smp_sets_total", "Those that wrote something.", status.all_smps.sets);
     families.add("weft_smp_timeouts_total", "Those that got no answer.", status.all_smps.timeouts);

@@ -90,7 +90,7 @@ export function showHealth(status, fabric) {
     showNotice('This manager has no view of the fabric yet. The events below say what it is doing.', 'warning');
   else if (!status.counters.enabled)
     showNotice(
-      'Counters are off, so there is no load and there are no errors to show. `weft counters on` turns them on.',
+      'Counters are off, so there is no load and there are no errors to show. Run weft counters on, or start weftd with --perfmgr.',
       'sent',
     );
   else showNotice(status.counters.sweeps < 2 ? 'Load appears after the second sweep of the counters.' : '', 'sent');

@@ -4,10 +4,24 @@
 #include "apps/weft/inputs.hpp"
 #include "base/text.hpp"
 #include "dumps/readers.hpp"
+#include "fabric/made_up_guids.hpp"
 #include "fabric/missing_lids.hpp"
 
 namespace weft::cli {
 namespace {
+
+// A port whose GUID the fabric file does not give can only go by its LID.
+void match_by_lid_where_needed(const Topology& topology, Indexed<Lid, Guid>& holders) {
+    absl::flat_hash_map<Guid, Guid> stand_ins;
+    for (const Lid lid : holders.ids()) {
+        const EndPortId owner = topology.owner_of(lid);
+        if (owner && holders[lid] && !topology.find_end_port(holders[lid]) &&
+            (is_made_up(topology[owner].guid) || topology.node_of(owner).is_inside_switch))
+            stand_ins[holders[lid]] = topology[owner].guid;
+    }
+    for (Guid& holder : holders)
+        if (const auto stand_in = stand_ins.find(holder); stand_in != stand_ins.end()) holder = stand_in->second;
+}
 
 // The dump's LIDs win over the fabric file's, since those are the ones that its entries mean.
 void take_dumped_lids(Topology& topology, const Indexed<Lid, Guid>& holders) {
@@ -76,10 +90,11 @@ Result<StoredTables> load_tables(const std::string& path) {
 Exit run_verify(const Invocation& invocation) {
     auto fabric = load_fabric(invocation.text("FABRIC"));
     if (!fabric) return refuse(fabric.error());
-    const auto stored = load_tables(invocation.text("TABLES"));
+    auto stored = load_tables(invocation.text("TABLES"));
     if (!stored) return refuse({stored.error()});
 
     Topology& topology = fabric->topology;
+    match_by_lid_where_needed(topology, stored->holders);
     take_dumped_lids(topology, stored->holders);
     take_lmc_from_tables(topology, *stored);
     Routes routes;

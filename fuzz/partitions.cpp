@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "config/chosen_keys.hpp"
 #include "config/source.hpp"
 
 using namespace weft;
@@ -12,7 +13,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Source source("partitions.conf", {reinterpret_cast<const char*>(data), size}, found);
     const PartitionPolicy policy = read_partitions(source, size % 2 == 0);
     for (const Diagnostic& diagnostic : found) to_string(diagnostic);
+    read_policy_text("partitions.applied", source.text(), found);
     if (source.has_errors()) return 0;
+
+    // The record of it gives the same keys again.
+    const PartitionPolicy again = read_policy_text("partitions.applied", policy.text(), found);
+    if (std::ranges::any_of(policy.partitions(), &Partition::key_was_chosen) &&
+        !std::ranges::equal(policy.partitions(), again.partitions(), {}, &Partition::pkey, &Partition::pkey))
+        std::abort();
 
     // Whatever the file says, the manager can reach every port.
     const auto manager = policy.entitlement({.guid = Guid{1}, .is_manager = true}, false).keys;

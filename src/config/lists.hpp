@@ -1,4 +1,4 @@
-// The files that hold one entry to a line.
+// The files that hold one entry to a line. None guards isolation, so a bad line is passed over with a warning.
 #pragma once
 
 #include <map>

@@ -1,57 +1,56 @@
 #include "config/load.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "config/lane_settings.hpp"
-#include "config/lists.hpp"
-#include "config/partitions.hpp"
-#include "config/qos_policy.hpp"
+#include "config/file_reader.hpp"
 #include "config/settings.hpp"
-#include "dumps/readers.hpp"
-#include "routing/engines.hpp"
-#include "routing/torus/layout.hpp"
 
 namespace weft {
 namespace {
 
-constexpr std::size_t options_limit = 1 << 20;
+enum class Purpose { daemon, offline_routing };
 
-// The engines of NVIDIA's manager, and the static routing that each builds on.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> foreign_engines{{
-    {"ar_updn", "updn"},
-    {"ar_ftree", "ftree"},
-    {"ar_minhop", "minhop"},
-    {"ar_dor", "dor"},
-    {"ar_torus", "torus-2QoS"},
-    {"pqft", "ftree"},
-    {"dfp", "auto"},
-    {"dfp2", "auto"},
-    {"kdor-hc", "auto"},
-}};
+// No default is safe for these: they guard isolation, keys or the API, or say which subnet this is.
+bool needs_its_value(const Setting& setting) {
+    const std::string& key = setting.option->key;
+    if (is_guard(key) || key == "guid" || key == "subnet_prefix" || key.starts_with("api_")) return true;
+    if (!setting.place.file.empty()) return false;
+    // OpenSM does not start with these flags wrong either. And a flag that lacks its argument takes the next flag.
+    return key == "lmc" || key == "sm_priority" || key == "sm_sl" || setting.option->argument == "FILE" ||
+           (setting.text.starts_with('-') && !parse_c_number(setting.text.substr(1)));
+}
 
-// What it means that a file does not exist.
-enum class IfAbsent { fine, warn, refuse };
+// What other builds of OpenSM take or correct, unlike a slip of the fingers.
+bool is_number_or_nothing(std::string_view text) {
+    return text.empty() || parse_c_number(text.substr(text.starts_with('-') ? 1 : 0));
+}
 
 class Loader {
 public:
-    Loader(const ReadFile& read, const Config* running) : read_(&read), running_(running) {}
+    Loader(Purpose purpose, const Environment& environment, const ReadFile& read, const Config* running)
+        : strict_(purpose == Purpose::offline_routing),
+          running_(running),
+          findings_(running, strict_),
+          files_(config_, running, places_, findings_, environment, read) {
+        for (const auto& [name, text] : environment) {
+            if (name == "OSM_CACHE_DIR" && !text.empty()) config_.cache_folder = text;
+            if (name == "OSM_TMP_DIR" && !text.empty()) config_.dump_folder = text;
+        }
+    }
     Loader(const Loader&) = delete;
     Loader& operator=(const Loader&) = delete;
 
-    Result<Loaded, Diagnostics> load(const Arguments& arguments, const Environment& environment) && {
-        take_environment(environment);
-        const std::vector<Setting> flags = read_command_line(arguments, table_, found_);
+    Result<Loaded, Diagnostics> load(const Arguments& arguments) && {
+        const std::vector<Setting> flags = read_command_line(arguments, table_, findings_.all());
         // The flags say which file to read, and then win over it.
         const auto is_early = [](const Setting& flag) { return flag.option->letter == 'F' || is_request(flag); };
         for (const Setting& flag : flags)
             if (is_early(flag)) take(flag);
         if (loaded_.request != Request::run) return std::move(*this).finish();
-        read_options();
+        if (files_.read_options()) take_options();
         for (const Setting& flag : flags)
             if (!is_early(flag)) take(flag);
 
@@ -60,17 +59,18 @@ public:
         if (!loaded_.create_config_path.empty()) {
             loaded_.request = Request::create_config;
         } else {
-            read_routing_files();
-            read_policy_files();
+            files_.read_routing_files();
+            files_.read_policy_files();
+            if (!findings_.stops_the_load()) files_.refuse_cut_options();
         }
         return std::move(*this).finish();
     }
 
     Result<Loaded, Diagnostics> load_routing(const Arguments& arguments) && {
         std::erase_if(table_, [](const Option& option) { return option.topic != routing_topic; });
-        for (const Setting& flag : read_command_line(arguments, table_, found_)) take(flag);
+        for (const Setting& flag : read_command_line(arguments, table_, findings_.all())) take(flag);
         settle();
-        read_routing_files();
+        files_.read_routing_files();
         return std::move(*this).finish();
     }
 
@@ -79,32 +79,43 @@ private:
         return flag.option->letter == 'h' || flag.option->flag_names() == "--version";
     }
 
-    void take_environment(const Environment& environment) {
-        for (const auto& [name, text] : environment) {
-            if (name == "OSM_CACHE_DIR" && !text.empty()) config_.cache_folder = text;
-            if (name == "OSM_TMP_DIR" && !text.empty()) config_.dump_folder = text;
+    void take(const Setting& setting) {
+        const Option& option = *setting.option;
+        const auto applied = apply(setting);
+        if (applied) {
+            places_[option.key.empty() ? option.flag_names() : option.key] = setting.place;
+        } else if (strict_ || needs_its_value(setting)) {
+            findings_.add(applied.error());
+        } else if (is_number_or_nothing(setting.text)) {
+            keep_running_value(option);
+            const std::string kept = option.value.secret ? "" : fmt::format(" It stays {}.", cited(option.value.get()));
+            findings_.add({"W5051", applied.error().cause + kept, applied.error().remedy, applied.error().place});
+        } else {
+            findings_.add_slip(applied.error(), "Weft does without this setting");
         }
     }
 
-    void take(const Setting& setting) {
-        if (const auto applied = apply(setting); !applied) found_.push_back(applied.error());
-        places_[setting.option->key.empty() ? setting.option->flag_names() : setting.option->key] = setting.place;
+    void keep_running_value(const Option& option) {
+        if (running_ == nullptr || option.key.empty()) return;
+        Loaded before{.config = *running_};
+        const std::vector<Option> old_table = option_table(before);
+        option.value.set(std::ranges::find(old_table, option.key, &Option::key)->value.get());
     }
 
-    void read_options() {
-        const bool named = places_.contains("-F, --config");
-        parse(config_.files.options, named ? IfAbsent::refuse : IfAbsent::fine, options_limit, [&](Source& source) {
-            if (trimmed(source.text()).empty() && source.name() != "/dev/null")
-                source.report({"W5039",
-                               "is empty, so every setting has its default.",
-                               "If it was meant to name partitions or keys, restore it and restart.",
-                               {.file = source.name()}});
-            for (const Setting& setting : read_options_file(source, table_))
-                if (const auto applied = apply(setting))
-                    places_[setting.option->key] = setting.place;
-                else
-                    source.report(applied.error());
-        });
+    void take_options() {
+        constexpr std::size_t most_messages = 100;
+        Source source(config_.files.options, config_.files.options_text, findings_.all());
+        const OptionsFile file = read_options_file(source, table_);
+        for (const Diagnostic& slip : std::span(file.slips).first(std::min(file.slips.size(), most_messages)))
+            findings_.add_slip(slip, "this line has no effect");
+        for (const Setting& setting : file.settings) {
+            if (findings_.all().size() > 4 * most_messages)
+                return findings_.add({"E5052",
+                                      "has too many mistakes to read on.",
+                                      "Check that this is an options file.",
+                                      {.file = source.name()}});
+            take(setting);
+        }
     }
 
     void keep_what_needs_a_restart() {
@@ -113,202 +124,39 @@ private:
         std::vector<std::string_view> kept;
         for (std::size_t row = 0; row < table_.size(); ++row) {
             const Option& option = table_[row];
-            if (option.effect != Effect::at_start || option.value.get() == old_table[row].value.get()) continue;
+            if (option.effect != Effect::at_start || option.key.empty() ||
+                option.value.get() == old_table[row].value.get())
+                continue;
             option.value.set(old_table[row].value.get());
             kept.push_back(option.key);
         }
         if (!kept.empty())
-            found_.push_back({"W5030", fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
-                              "Until then the old values hold."});
+            findings_.add({"W5030", fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
+                           "Until then the old values hold."});
     }
 
-    // What follows from the settings taken together.
     void settle() {
-        config_.verbosity = std::bit_width(config_.log_flags >> 2U & 0x0FU);
-        config_.max_operational_vls = std::min<std::uint8_t>(config_.max_operational_vls, 5);
-        if (config_.never_enforce) config_.enforcement = Enforcement::off;
-        for (std::string& name : config_.routing.engines) resolve_engine(name);
-        settle_lease();
-        report_absent_features();
-    }
-
-    // A port drops its protection when a lease runs out, and it is sweeps that renew leases.
-    void settle_lease() {
-        const std::chrono::seconds lease(config_.m_key_lease_seconds);
-        if (config_.m_key == 0 || lease == 0s || (config_.sweep_interval > 0s && config_.sweep_interval < lease))
-            return;
-        config_.sweep_interval = std::max(lease / 2, 1s);
-        found_.push_back({"W5038",
-                          fmt::format("sweeps must come within the M_Key lease, so they come every {} s.",
-                                      config_.sweep_interval.count()),
-                          "Raise m_key_lease_period, or lower sweep_interval.", places_["m_key_lease_period"]});
-    }
-
-    void resolve_engine(std::string& name) {
-        const Place& place = places_["routing_engine"];
-        for (const auto& [foreign, own] : foreign_engines) {
-            if (!equal_ignoring_case(name, foreign)) continue;
-            found_.push_back({"W5031",
-                              fmt::format("only NVIDIA's manager has the engine {}; {} is used.", foreign, own),
-                              "Routes are static: switches will not adapt them to load.", place});
-            name = own;
-            return;
-        }
-        if (const Engine* engine = find_engine(name)) {
-            name = engine->name;
-            return;
-        }
-        std::vector<std::string_view> names{"no_fallback"};
-        for (const Engine& engine : engines()) names.push_back(engine.name);
-        found_.push_back(
-            {"E5032", fmt::format("{} is not a routing engine.", cited(name)), suggestion(name, names), place});
-    }
-
-    void report_absent_features() {
-        Loaded defaults;
-        const std::vector<Option> default_table = option_table(defaults);
-        std::vector<std::string> names;
-        for (const Option& option : table_) {
-            const bool needs_qos = option.key.starts_with("qos_") && !config_.routing.qos;
-            const auto is_same_row = [&](const Option& row) {
-                return row.key == option.key && row.letter == option.letter;
-            };
-            const bool needs_tcp =
-                option.key.starts_with("api_") && !option.key.starts_with("api_socket") && config_.api.listen.empty();
-            if ((option.effect == Effect::absent || needs_qos || needs_tcp) &&
-                !value::same(option.value.get(), std::ranges::find_if(default_table, is_same_row)->value.get()))
-                names.push_back((option.key.empty() ? option.flag_names() : option.key) + (needs_qos ? " (needs -Q)"
-                                                                                           : needs_tcp
-                                                                                               ? " (needs --listen)"
-                                                                                               : ""));
-        }
-        if (!names.empty())
-            found_.push_back({"W5033", fmt::format("not in effect: {}.", fmt::join(names, ", ")),
-                              "docs/options.md says why. Remove them to end this warning."});
-    }
-
-    void read_routing_files() {
-        RoutingOptions& routing = config_.routing;
-        for (const auto& [list, columns] : {std::pair{&routing.roots, GuidColumns::none},
-                                            {&routing.compute_nodes, GuidColumns::none},
-                                            {&routing.io_nodes, GuidColumns::none},
-                                            {&routing.routing_order, GuidColumns::none},
-                                            {&routing.switch_ids, GuidColumns::id},
-                                            {&routing.ignored_ports, GuidColumns::port},
-                                            {&routing.hop_weights, GuidColumns::port_and_weight},
-                                            {&routing.port_search_orders, GuidColumns::ports}})
-            read_list(*list, columns);
-        read_dump(config_.files.tables, read_tables, routing.stored_tables);
-        read_dump(config_.files.hops, read_hop_matrix, routing.stored_hops);
-        if (std::ranges::any_of(routing.engines, [](auto& name) { return equal_ignoring_case(name, "torus-2QoS"); }))
-            read_dump(config_.files.torus, read_torus_layout, routing.torus, policy_file_limit);
-    }
-
-    template <class T>
-    void read_dump(const std::string& path, Result<T> (*reader)(std::string_view, const std::string&),
-                   std::shared_ptr<const T>& field, std::size_t limit = dump_file_limit) {
-        const auto text = fetch(path, IfAbsent::warn, limit);
-        if (!text) return;
-        if (auto content = reader(*text, path))
-            field = std::make_shared<T>(*std::move(content));
-        else
-            found_.push_back(content.error());
-    }
-
-    // These only tune a routing that is verified anyway, so a fabric is not left down for the lack of one.
-    void read_list(GuidList& list, GuidColumns columns) {
-        if (!parse(list.file, IfAbsent::warn, policy_file_limit,
-                   [&](Source& source) { list.entries = read_guid_list(source, columns); }))
-            list.file.clear();
-    }
-
-    void read_policy_files() {
-        const bool qos = config_.routing.qos;
-        parse(config_.files.partitions, unless_customary(config_.files.partitions, "partition_config_file"),
-              policy_file_limit, [&](Source& source) {
-                  const PartitionPolicy* earlier = running_ != nullptr ? running_->partitions.get() : nullptr;
-                  config_.partitions = std::make_shared<PartitionPolicy>(read_partitions(source, qos, earlier));
-              });
-        if (running_ != nullptr && running_->partitions && config_.files.partitions != running_->files.partitions &&
-            !config_.partitions)
-            found_.push_back({"E5037", "without a partitions file, every port could reach every other.",
-                              "If you mean that, say it in a file: Default=0x7fff, ipoib : ALL=full;",
-                              places_["partition_config_file"]});
-        if (qos)
-            parse(config_.files.qos_policy, unless_customary(config_.files.qos_policy, "qos_policy_file"),
-                  policy_file_limit, [&](Source& source) {
-                      config_.qos_policy = std::make_shared<QosPolicy>(read_qos_policy(source, partitions_of(config_)));
-                  });
-        if (qos) std::ranges::copy(find_dead_levels(config_), std::back_inserter(found_));
-        parse(config_.files.prefix_routes, unless_customary(config_.files.prefix_routes, "prefix_routes_file"),
-              policy_file_limit, [&](Source& source) { config_.prefix_routes = read_prefix_routes(source); });
-        // It is read at start-up only, and may be the very dump that the daemon keeps.
-        if (running_ == nullptr)
-            config_.registrations = fetch(config_.files.registrations, IfAbsent::warn, policy_file_limit).value_or("");
-        parse(config_.files.node_names, IfAbsent::warn, policy_file_limit,
-              [&](Source& source) { config_.node_names = read_node_names(source); });
-    }
-
-    // `opensm -c` names the policy files where its build would look for them, whether or not they exist. Any other
-    // name, and any name on the command line, was typed by someone who expects a file there.
-    IfAbsent unless_customary(const std::filesystem::path& path, const std::string& key) const {
-        const auto place = places_.find(key);
-        if (place == places_.end()) return IfAbsent::fine;
-        const std::string folder = path.parent_path();
-        const Config::Files defaults;
-        const auto has_name = [&](const std::filesystem::path& usual) { return usual.filename() == path.filename(); };
-        const bool customary =
-            (folder == "/etc/opensm" || folder == "/etc/rdma" || folder == "/usr/local/etc/opensm") &&
-            (has_name(defaults.partitions) || has_name(defaults.qos_policy) || has_name(defaults.prefix_routes));
-        return customary && !place->second.file.empty() ? IfAbsent::fine : IfAbsent::refuse;
-    }
-
-    std::optional<std::string> fetch(const std::string& path, IfAbsent if_absent, std::size_t limit) {
-        if (path.empty()) return std::nullopt;
-        auto text = (*read_)(path, limit);
-        const Place place{.file = path};
-        if (!text) {
-            found_.push_back(text.error());
-            return std::nullopt;
-        }
-        if (*text && !trimmed(**text).empty()) {
-            config_.files.read.push_back(path);
-        } else if (running_ != nullptr && std::ranges::count(running_->files.read, path) > 0) {
-            found_.push_back({"E5034", "was in use, and is now empty or gone.",
-                              "Put it back. To do without it, restart the manager.", place});
-            return std::nullopt;
-        } else if (!*text && if_absent == IfAbsent::refuse) {
-            found_.push_back(
-                {"E5035", "does not exist.", "Check the name, or remove the option that gives it.", place});
-        } else if (!*text && if_absent == IfAbsent::warn) {
-            found_.push_back({"W5036", "does not exist, so Weft does without it.",
-                              "Check the name, or remove the option that gives it.", place});
-        }
-        return *std::move(text);
-    }
-
-    bool parse(const std::string& path, IfAbsent if_absent, std::size_t limit,
-               const std::function<void(Source&)>& reader) {
-        const auto text = fetch(path, if_absent, limit);
-        if (!text) return false;
-        Source source(path, *text, found_);
-        reader(source);
-        return true;
+        const Place place = places_.contains("routing_engine") ? places_["routing_engine"] : Place{};
+        for (const Diagnostic& found : resolve_engines(config_.routing, place, strict_))
+            findings_.add_slip(found, "the next in the list is tried, or else auto");
+        findings_.add(settle_options(config_, table_, places_));
     }
 
     Result<Loaded, Diagnostics> finish() && {
-        if (!std::ranges::all_of(found_, &Code::is_warning, &Diagnostic::code)) return std::move(found_);
-        loaded_.warnings = std::move(found_);
+        if (findings_.stops_the_load()) return std::move(findings_.all());
+        loaded_.warnings = std::move(findings_.all());
+        config_.files.passed_over = findings_.slips();
         return std::move(loaded_);
     }
 
-    const ReadFile* read_;
+    bool strict_;
     const Config* running_;
     Loaded loaded_;
     Config& config_ = loaded_.config;
     std::vector<Option> table_ = option_table(loaded_);
-    std::map<std::string, Place> places_;  // where each option was last set
-    Diagnostics found_;
+    Places places_;
+    Findings findings_;
+    FileReader files_;
 };
 
 }  // namespace
@@ -323,7 +171,7 @@ std::string applied_options_text(const Config& config) {
 
 Environment process_environment() {
     Environment environment;
-    for (const char* name : {"OSM_CACHE_DIR", "OSM_TMP_DIR"})
+    for (const char* name : {"OSM_CACHE_DIR", "OSM_TMP_DIR", "WEFT_CONFIG_PATH"})
         if (const char* text = std::getenv(name)) environment[name] = text;
     return environment;
 }
@@ -340,16 +188,16 @@ Result<std::optional<std::string>> read_if_present(const std::string& path, std:
 
 Result<Loaded, Diagnostics> load_config(const Arguments& arguments, const Environment& environment,
                                         const ReadFile& read) {
-    return Loader(read, nullptr).load(arguments, environment);
+    return Loader(Purpose::daemon, environment, read, nullptr).load(arguments);
 }
 
 Result<Loaded, Diagnostics> reload_config(const Config& running, const Arguments& arguments,
                                           const Environment& environment, const ReadFile& read) {
-    return Loader(read, &running).load(arguments, environment);
+    return Loader(Purpose::daemon, environment, read, &running).load(arguments);
 }
 
 Result<Loaded, Diagnostics> load_routing_options(const Arguments& arguments, const ReadFile& read) {
-    return Loader(read, nullptr).load_routing(arguments);
+    return Loader(Purpose::offline_routing, {}, read, nullptr).load_routing(arguments);
 }
 
 }  // namespace weft

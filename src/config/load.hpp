@@ -29,7 +29,7 @@ enum class Request { run, help, version, create_config };
 
 struct Loaded {
     Config config;
-    Diagnostics warnings;
+    Diagnostics warnings;  // and the errors that it went on in spite of
     Request request = Request::run;
     std::string create_config_path;
     bool dry_run = false;  // with `Request::run`

@@ -80,7 +80,9 @@ void add_process(Table& table, Loaded& loaded) {
     table.topic("The process");
     table.add(at_start, "-h --help", action([&] { loaded.request = Request::help; }), "Print the flags and exit.");
     table.add(at_start, "--version", action([&] { loaded.request = Request::version; }), "Print the version and exit.");
-    table.add(at_start, "-F --config FILE", text(config.files.options), "The options file. Flags win over it.");
+    table.add(at_start, "-F --config FILE", text(config.files.options),
+              "The options file. Flags win over it. It and the default policy files are also looked for in /etc/rdma, "
+              "/etc/ofed and /usr/local/etc/opensm.");
     table.add(at_start, "-c --create-config FILE", text(loaded.create_config_path),
               "Write an options file that holds the present settings, and exit.");
     table.add(at_start, "guid -g --guid HEX", number(config.port_guid, 0, UINT64_MAX, 16),
@@ -154,7 +156,7 @@ void add_managers(Table& table, Config& config) {
     table.add(live, "polling_retry_number", number(config.master_poll_tries, 0, 1000),
               "How many of those questions may go unanswered before it takes over.");
     table.add(live, "allowed_sm_guids --allowed_sm_guids GUIDS", guids(config.allowed_managers),
-              "The ports whose managers may take over. By default any may. Not in OpenSM.");
+              "The ports whose managers may take over. By default any may; 0 is none. Not in OpenSM.");
     table.add(live, "ignore_other_sm", boolean(config.ignore_other_managers),
               "Be master whoever else is. Two masters corrupt a fabric.");
     table.add(at_start, "sm_inactive -I --inactive", boolean(config.start_inactive),
@@ -196,7 +198,7 @@ void add_routing(Table& table, Config& config) {
               "Lines of a switch GUID and a number, which breaks ties between switches of one rank.");
     table.add(live, "guid_routing_order_file -X --guid_routing_order_file FILE", text(routing.routing_order.file),
               "Port GUIDs to route first, in this order.");
-    table.add(live, "port_prof_ignore_file -i --ignore_guids FILE", text(routing.ignored_ports.file),
+    table.add(live, "port_prof_ignore_file -i --ignore_guids --ignore-guids FILE", text(routing.ignored_ports.file),
               "Lines of a node GUID and a port: routes to that end port are left out of balancing.");
     table.add(live, "hop_weights_file -w --hop_weights_file FILE", text(routing.hop_weights.file),
               "Lines of a switch GUID, a port and the cost of leaving by it, where that is not 1.");
@@ -251,14 +253,18 @@ void add_ports(Table& table, Config& config) {
               "The most data lanes on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.");
     table.add(live, "force_link_width", number(config.link_widths, 0, 255),
               "The widths that switch ports may train to: the sum of 1 (1x), 2 (4x), 4 (8x), 8 (12x) and 16 (2x). "
-              "255 is all, and 0 leaves ports as they are.");
+              "255 is all, but only on ports that can run 2x, so that a width pinned by hand on an FDR or EDR switch "
+              "stays; 0 leaves ports as they are.");
     table.add(live, "force_link_speed", number(config.link_speeds, 0, 15),
               "The same for speeds: 1 (SDR), 2 (DDR), 4 (QDR). 15 is all.");
     table.add(live, "force_link_speed_ext", number(config.extended_link_speeds, 0, 31),
               "The same for extended speeds: 1 (FDR), 2 (EDR), 4 (HDR), 8 (NDR). 30 is none, and 31 all.");
     table.add(live, "fdr10", number(config.fdr10, 0, 2),
-              "On Mellanox switch ports that run at QDR or FDR10: 1 enables FDR10, 2 disables it, and 0 leaves it.");
-    table.add(live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15), "The service level on which hosts reach the SA.");
+              "On Mellanox switch ports that run at QDR or FDR10: 1 enables FDR10, 2 disables it, and 0 leaves it. "
+              "NVIDIA's 255 follows support_mepi_speeds and mepi_enabled_speeds.");
+    table.add(
+        live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15),
+        "The service level on which hosts reach the SA, unless the routing uses several lanes and so prescribes it.");
     table.add(live, "no_clients_rereg", boolean(config.no_client_reregistration),
               "Never ask hosts to join their groups and register their services again.");
     table.add(live, "use_mfttop", boolean(config.use_multicast_top),
@@ -270,8 +276,9 @@ void add_ports(Table& table, Config& config) {
 
 void add_isolation(Table& table, Config& config) {
     table.topic("Partitions and keys");
-    table.add(live, "partition_config_file -P --Pconfig FILE", text(config.files.partitions),
-              "The partitions. If the default file does not exist, all ports share one.");
+    table.add(
+        live, "partition_config_file -P --Pconfig FILE", text(config.files.partitions),
+        "The partitions. Without a file, a partitioned fabric keeps its keys, and any other has one open partition.");
     table.add(live, "part_enforce -Z --part_enforce WAY", enforcement(config.enforcement),
               "Which packets a switch checks on a port to a host: both, in, out or off.");
     table.add(live, "no_partition_enforcement -N --no_part_enforce", boolean(config.never_enforce),
@@ -281,7 +288,7 @@ void add_isolation(Table& table, Config& config) {
     table.idle(not_needed, "keep_pkey_indexes", "TRUE", "A P_Key that a port keeps never changes its index.");
     table.add(live, "m_key", key(config.m_key), "The key without which ports refuse to be configured. 0 is none.");
     table.add(live, "m_key_per_port", boolean(config.m_key_per_port),
-              "Derive a different key for each port from m_key. Not in OpenSM.");
+              "Derive a different key for each port from m_key, and protect it at level 2 at least. Not in OpenSM.");
     table.add(live, "m_key_protection_level", number(config.m_key_protection, 0, 3),
               "Without the key: 0 lets anyone read everything, 1 all but the key, 2 and 3 nothing.");
     table.add(live, "m_key_lease_period", number(config.m_key_lease_seconds, 0, 65535),
@@ -450,6 +457,13 @@ std::string Option::flag_names(std::string_view separator) const {
     if (letter != 0) names.push_back({'-', letter});
     for (const std::string& flag : long_flags) names.push_back("--" + flag);
     return fmt::to_string(fmt::join(names, separator));
+}
+
+bool is_guard(std::string_view key) {
+    static const auto guards = words(
+        "partition_config_file m_key m_key_per_port m_key_protection_level m_key_lease_period sm_key sa_key "
+        "allowed_sm_guids");
+    return find_word(key, guards).has_value();
 }
 
 std::vector<Option> option_table(Loaded& loaded) {

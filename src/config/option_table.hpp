@@ -33,6 +33,9 @@ struct Option {
     [[nodiscard]] std::string flag_names(std::string_view separator = ", ") const;
 };
 
+// Whether a key of opensm.conf guards isolation or keys, so that no default can stand in for it.
+bool is_guard(std::string_view key);
+
 inline constexpr std::string_view routing_topic = "Routing";
 
 // The rows read and write the fields of `loaded`, which must stay where it is. Defaults are what it starts with.

@@ -1,6 +1,7 @@
 // The option table as people read it: --help, a new opensm.conf, and the reference page.
 #include "base/text.hpp"
 #include "config/option_table.hpp"
+#include "config/settings.hpp"
 
 namespace weft {
 namespace {
@@ -51,7 +52,8 @@ std::string usage_entry(const Option& option) {
 std::string file_entry(const Option& option) {
     if (option.key.empty()) return {};
     std::string setting = option.value.get();
-    if (setting.find('#') != std::string::npos) setting = fmt::format("\"{}\"", setting);
+    if (setting.find('#') != std::string::npos || value_in(setting) != setting)
+        setting = fmt::format("\"{}\"", setting);
     // OpenSM complains of keys that it lacks, so those stay comments until they are used.
     Loaded defaults;
     const auto is_default = [&](const Option& row) { return row.key == option.key && row.value.get() == setting; };
@@ -86,10 +88,12 @@ std::string options_reference() {
 
 `weftd` takes every flag of `opensm` and every key of `opensm.conf`. A flag wins over the file, and the file over the
 environment. `OSM_CACHE_DIR` (default `/var/cache/opensm`) names the folder for state, and `OSM_TMP_DIR` that for dumps.
+`WEFT_CONFIG_PATH` lists the folders to look in for files that no option names, with colons between.
 
 In the file, a line holds a key and its value, `#` starts a comment, and `(null)` means none. Numbers are read as in C:
 `0x10` and `020` are both 16. SIGHUP applies a changed key, unless its row says that it needs a restart. A setting that
 is marked "Not in effect" is named in a warning at start-up if it differs from its default.
+[Moving from OpenSM](moving-from-opensm.md#mistakes) says which mistakes stop a start.
 
 This page is made from the table in `src/config/option_table.cpp`. After a change there, run `test_config` with
 `WEFT_UPDATE_DOCS=1`.

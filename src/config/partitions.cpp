@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace weft {
 
-std::string Partition::title() const { return name.empty() ? to_string(pkey) : fmt::format("{} ({})", name, pkey); }
+std::string Partition::title() const {
+    return name.empty() ? to_string(pkey) : fmt::format("{} ({})", abridged(name), pkey);
+}
 
 PartitionPolicy::PartitionPolicy(std::vector<Partition> partitions, std::string text)
     : partitions_(std::move(partitions)), text_(std::move(text)) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "config/chosen_keys.hpp"
 #include "config/partitions.hpp"
 #include "config/source.hpp"
 
@@ -18,6 +19,7 @@ constexpr std::array<std::string_view, 10> flag_names{"mtu", "rate",      "scope
 constexpr std::array<std::string_view, 3> membership_names{"limited", "full", "both"};
 // As Member::Kind, with nobody at 0.
 constexpr std::array<std::string_view, 6> kind_names{"NONE", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "ALL", "SELF"};
+constexpr std::array<std::string_view, 2> virtual_kind_names{"ALL_VCAS", "ALL_VPORTS"};
 
 std::optional<std::size_t> find_shortened(std::string_view word, std::span<const std::string_view> names,
                                           std::size_t shortest = 1) {
@@ -83,16 +85,18 @@ struct Definition {
 
 class PartitionReader {
 public:
-    PartitionReader(Source& source, bool qos, const PartitionPolicy* earlier) : source_(&source), qos_(qos) {
+    PartitionReader(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier)
+        : source_(&source), qos_(qos), chosen_(std::move(chosen)) {
         add_partition({.name = "Default", .pkey = default_pkey.limited(), .members = {{.kind = Member::Kind::all}}});
+        for (const auto& [name, key] : chosen_) reserved_.insert(key);
         for (const Partition& old : earlier != nullptr ? earlier->partitions() : std::span<const Partition>()) {
-            if (!old.key_was_chosen || old.name.empty()) continue;
-            earlier_keys_[old.name] = old.pkey;
             reserved_.insert(old.pkey);
+            if (old.key_was_chosen) in_use_.insert(old.pkey);
+            if (!old.name.empty()) earlier_keys_.try_emplace(old.name, old.pkey);
         }
     }
 
-    std::vector<Partition> read() && {
+    PartitionPolicy read() && {
         for (const Line& line : source_->statements()) {
             line_ = static_cast<std::uint32_t>(line.number);
             for (Halves part{.after = line.text, .divided = true}; part.divided && !source_->is_hopeless();) {
@@ -101,22 +105,34 @@ public:
                 if (part.divided) open_.reset();
             }
         }
-        if (open_ && !source_->has_errors())
-            source_->report("W5101", open_->start, "this definition has no closing semicolon.",
-                            "Check that the file was not cut short, and add one.");
-        if (source_->statements().empty())
-            source_->report({"E5102",
-                             "defines no partition.",
-                             "To let all hosts talk, write: Default=0x7fff, ipoib : ALL=full;  To let none: "
-                             "Default=0x7fff : ALL=limited;",
-                             {.file = source_->name()}});
-        return std::move(partitions_);
+        check_ending();
+        // A key that the file now gives is no longer Weft's to keep.
+        std::erase_if(chosen_, [this](const auto& entry) {
+            const auto holder = by_key_.find(entry.second);
+            return holder != by_key_.end() && !partitions_[holder->second].key_was_chosen;
+        });
+        std::string text = join_policy_text(chosen_, partitions_, source_->text());
+        return {std::move(partitions_), std::move(text)};
     }
 
 private:
+    // What is missing from a definition may be the very entry that limits a port.
+    void check_ending() {
+        if (open_ && !source_->has_errors())
+            source_->report("E5101", open_->start,
+                            "the file ends inside this definition, so it may have been cut short.",
+                            "If it was, restore it. If nothing is missing, end the definition with a semicolon.");
+        if (partitions_.size() == 1 && partitions_[0].line == 0 && !source_->has_errors())
+            source_->report({"E5102",
+                             "defines no partition, so it may have been cut short.",
+                             "If it was, restore it. A fabric with no tenants needs only: Default=0x7fff, ipoib : "
+                             "ALL=full;",
+                             {.file = source_->name()}});
+    }
+
     void read_part(std::string_view text) {
         if (text.empty()) return;
-        const auto [head, members, has_colon] = divide(text, ":");
+        auto [head, members, has_colon] = divide(text, ":");
         const bool defines = has_colon && lower_case(head).find("mgid") == std::string::npos;
         if (open_ && !defines) return read_members(text);
         if (open_)
@@ -128,11 +144,16 @@ private:
             return source_->report("E5104", text, "this is not a definition: it has no colon.",
                                    "Write it as in: storage=0x10, ipoib : ALL=full;  A comment begins with #.");
         read_head(head);
+        // OpenSM's manual has an example with "defmember=limited :" after the colon.
+        if (const Halves more = divide(members, ":"); more.divided && lower_case(members).starts_with("defmember")) {
+            open_->membership = read_membership(divide(more.before, "=").after);
+            members = more.after;
+        }
         read_members(members);
     }
 
     void read_head(std::string_view head) {
-        std::string_view name = trimmed(head.substr(0, head.find_first_of("=,")));
+        std::string_view name = unquoted(trimmed(head.substr(0, head.find_first_of("=,"))));
         Items items(head.substr(std::min(head.find_first_of("=,"), head.size())));
         std::optional<std::string_view> key;
         if (head.find('=') < head.find(','))
@@ -159,7 +180,8 @@ private:
         }
         Sl& sl = open_->flags.group.sl;
         if (!qos_ && std::exchange(sl, {}) != Sl{})
-            source_->report("W5106", head, "sl has no effect while QoS is off.", "Start with -Q, or remove it.");
+            source_->report("W5106", head, "sl has no effect while QoS is off.",
+                            "Remove it, or turn on QoS with -Q, which also programs the lanes of every port.");
         partition().sl = sl;
         if (partition().line == 0) partition().line = line_;
         // Hosts look for the broadcast group at link-local scope, and OpenSM puts it there whatever the file says.
@@ -179,14 +201,11 @@ private:
         const Partition& same = partitions_[known->second];
         if (same.name == name || (!same.key_was_chosen && (name.empty() || same.line == 0))) return known->second;
         if (same.key_was_chosen)
-            source_->report(
-                "E5108", key,
-                fmt::format("this key was chosen for the partition on line {}, which gives none.", same.line),
-                "Give that partition a key of its own.");
+            report_taken_key(key, pkey, same.line, line_);
         else
-            source_->report("W5109", key,
-                            fmt::format("{} has this key too, so the two are one partition.", same.title()),
-                            "If they are meant to be apart, change one key. Bit 0x8000 does not count.");
+            source_->report(
+                "W5109", key, fmt::format("{} has this key too, so the two are one partition.", same.title()),
+                "If they are meant to be apart, give the newer one another key. Bit 0x8000 does not count.");
         return known->second;
     }
 
@@ -196,16 +215,33 @@ private:
             source_->report("W5110", name,
                             fmt::format("all of {} is taken as the name, and a key is chosen.", cited(name)),
                             "Put = before a key, and a comma before a flag.");
-        Pkey pkey = earlier_keys_[std::string(name)];
-        if (!pkey.is_valid() || by_key_.contains(pkey)) {
-            while (next_key_ < 0x7FFF && (by_key_.contains(Pkey{next_key_}) || reserved_.contains(Pkey{next_key_})))
-                ++next_key_;
-            pkey = Pkey{next_key_};
-        }
-        if (!by_key_.contains(pkey))
+        const std::string known_as = name.empty() ? name_for_unnamed(++unnamed_) : std::string(name);
+        Pkey pkey = earlier_keys_[known_as];
+        if (!pkey.is_valid() && chosen_.contains(known_as)) pkey = chosen_[known_as];
+        if (const auto holder = by_key_.find(pkey); holder != by_key_.end() && in_use_.contains(pkey))
+            report_taken_key(name, pkey, line_, partitions_[holder->second].line);
+        if (!pkey.is_valid() || by_key_.contains(pkey)) pkey = free_key();
+        if (pkey.is_valid()) {
+            chosen_[known_as] = pkey;
             return add_partition({.name = std::string(name), .pkey = pkey, .key_was_chosen = true});
-        source_->report("E5111", name, "all 32,767 P_Keys are taken.", "Remove a partition.");
+        }
+        source_->report("E5111", name, "all 32,767 P_Keys are taken, or were those of partitions that have gone.",
+                        "Give this partition a key that no host uses any more.");
         return 0;
+    }
+
+    Pkey free_key() {
+        for (; next_key_ < 0x7FFF; ++next_key_)
+            if (const Pkey key{next_key_}; !by_key_.contains(key) && !reserved_.contains(key)) return key;
+        return {};
+    }
+
+    void report_taken_key(std::string_view where, Pkey key, std::uint32_t keyless_line, std::uint32_t keyed_line) {
+        source_->report("E5108", where,
+                        fmt::format("{} was chosen for the partition on line {}, which gives no key, and line {} gives "
+                                    "it to another.",
+                                    key, keyless_line, keyed_line),
+                        "Write a key for each of the two. One that is in use should keep the key that it has.");
     }
 
     std::size_t add_partition(Partition added) {
@@ -240,12 +276,18 @@ private:
         } else if (const auto kind = find_kind(item.word)) {
             if (*kind == 0) return;
             member.kind = static_cast<Member::Kind>(*kind);
+        } else if (find_word(item.word, virtual_kind_names)) {
+            return source_->report(
+                "W5119", item.word,
+                fmt::format("{} means virtual ports, which Weft does not manage, so it adds no member.",
+                            cited(item.word)),
+                "Virtual functions need NVIDIA's manager. No other keyword means the same.");
         } else {
-            const std::string_view how =
-                "Name a port by its GUID, as ibstat shows it, or write ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS or "
-                "SELF.";
-            source_->report("E5112", item.word, fmt::format("{} is not a port GUID.", cited(item.word)),
-                            likely_meant(item.word, kind_names) ? suggestion(item.word, kind_names) : std::string(how));
+            // Never "did you mean ALL": that would admit every port where one was meant.
+            source_->report(
+                "E5112", item.word, fmt::format("{} is not a port GUID.", cited(item.word)),
+                "Name a port by its GUID, as ibstat shows it. The keywords SELF, ALL, ALL_CAS, ALL_SWITCHES "
+                "and ALL_ROUTERS admit every port of their kind.");
         }
         partition().members.push_back(member);
     }
@@ -263,7 +305,7 @@ private:
         const auto group_flag_names = std::span(flag_names).first(static_cast<std::size_t>(Flag::ipoib));
         std::optional<Item> item;
         while ((item = items.next()) && !equal_ignoring_case(item->word, "mgid") && !find_kind(item->word) &&
-               !begins_with_digit(item->word)) {
+               !find_word(item->word, virtual_kind_names) && !begins_with_digit(item->word)) {
             if (const auto flag = find_shortened(item->word, group_flag_names))
                 read_group_flag(static_cast<Flag>(*flag), *item, flags);
             else
@@ -297,7 +339,7 @@ private:
         PartitionGroup& group = flags.group;
         group.line = line_;
         if (const std::uint64_t signature = mgid.prefix >> 32 & 0xFFFF; signature == 0x401B || signature == 0x601B) {
-            check_ip_group(Pkey{mgid.prefix >> 16}, group, where);
+            if (!check_ip_group(Pkey{mgid.prefix >> 16}, group, where)) return;
             mgid.prefix = (mgid.prefix & ~std::uint64_t{0xFFFF'0000}) | std::uint64_t{partition().pkey.full().value()}
                                                                             << 16;
             if (group.q_key == 0) group.q_key = ipoib_q_key;
@@ -319,15 +361,19 @@ private:
         }
     }
 
-    void check_ip_group(Pkey embedded, const PartitionGroup& group, std::string_view where) {
+    // Whether to create it.
+    bool check_ip_group(Pkey embedded, const PartitionGroup& group, std::string_view where) {
         const PartitionGroup& broadcast = open_->flags.group;
         if (embedded != Pkey{} && embedded.limited() != partition().pkey)
             source_->report("E5116", where,
                             fmt::format("this IP group holds P_Key {}, but is in {}.", embedded, partition().title()),
                             "Leave the third part of the GID 0, and it is filled in.");
-        if (group.mtu != broadcast.mtu || group.rate_code != broadcast.rate_code)
-            source_->report("E5117", where, "an IP group must have the MTU and rate of its partition.",
-                            "Put mtu and rate before the colon.");
+        const bool fits = group.mtu == broadcast.mtu && group.rate_code == broadcast.rate_code;
+        if (!fits)
+            source_->report("W5117", where,
+                            "an IP group must have the MTU and rate of its partition, so this one is not created.",
+                            "Remove mtu and rate from this line.");
+        return fits;
     }
 
     Partition& partition() { return partitions_[open_->partition]; }
@@ -340,15 +386,23 @@ private:
     absl::flat_hash_map<Pkey, std::size_t> by_key_;
     absl::flat_hash_map<std::string, std::size_t> by_name_;
     absl::flat_hash_map<Gid, std::pair<std::size_t, PartitionGroup>> groups_;  // with the partition of each
+    ChosenKeys chosen_;
     absl::flat_hash_map<std::string, Pkey> earlier_keys_;
-    absl::flat_hash_set<Pkey> reserved_;
+    absl::flat_hash_set<Pkey> reserved_;  // never chosen for a newcomer
+    absl::flat_hash_set<Pkey> in_use_;    // chosen, and in the earlier policy
+    std::size_t unnamed_ = 0;
     unsigned next_key_ = 1;
 };
 
 }  // namespace
 
+PartitionPolicy read_partitions(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier) {
+    return PartitionReader(source, qos, std::move(chosen), earlier).read();
+}
+
 PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier) {
-    return {PartitionReader(source, qos, earlier).read(), std::string(source.text())};
+    return read_partitions(source, qos, earlier != nullptr ? split_policy_text(earlier->text()).chosen : ChosenKeys{},
+                           earlier);
 }
 
 }  // namespace weft

@@ -59,7 +59,7 @@ public:
     std::vector<Block> cut() && {
         for (const Line& line : source_->statements()) {
             if (source_->is_hopeless()) break;
-            const auto [name, value, is_field] = divide(line.text, ":");
+            const auto [name, value, is_field] = divide(unpunctuated(line.text), ":");
             const bool ends = equal_ignoring_case(name.substr(0, 4), "end-");
             const auto shape = find_word(ends ? name.substr(4) : name, names_);
             if (shape && value.empty())
@@ -324,10 +324,13 @@ private:
             if (!has_room(count++, field.name)) return;
             const std::size_t level = policy_.levels.size();
             policy_.levels.push_back({.name = std::string(field.name), .sl = read_sl(field.value)});
-            if (equal_ignoring_case(field.name, "default"))
-                default_level_ = level;
-            else
+            if (!equal_ignoring_case(field.name, "default"))
                 read_simple_rule(field.name, {.level = level, .line = source_->line_of(field.name)});
+            else if (const auto other = levels_.index.contains("default") ? levels_.index["default"]
+                                                                          : std::exchange(default_level_, level);
+                     other && policy_.levels[*other].sl != policy_.levels[level].sl)
+                source_->report("W5214", field.name, "the default level is given twice, with different SLs.",
+                                "A qos-level named DEFAULT counts, or else the last such line. Remove one of them.");
         }
     }
 

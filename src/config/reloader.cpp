@@ -6,27 +6,31 @@
 
 namespace weft {
 
-ReadFile Reloader::noting(Digests& digests) const {
-    return [this, &digests](const std::string& path, std::size_t limit) {
+// Only the files that a reload would take settings from have a digest.
+Result<Loaded, Diagnostics> Reloader::read_files(const Config* running, const Environment& environment,
+                                                 Digests& digests) const {
+    const ReadFile noting = [&](const std::string& path, std::size_t limit) {
         auto text = read_(path, limit);
         if (text && *text) digests[path] = std::hash<std::string>{}(**text);
         return text;
     };
-}
-
-Result<Loaded, Diagnostics> Reloader::load() {
-    auto loaded = load_config(arguments_, environment_, noting(digests_));
+    auto loaded = running != nullptr ? reload_config(*running, arguments_, environment, noting)
+                                     : load_config(arguments_, environment, noting);
     if (!loaded) return loaded;
-    config_ = std::make_shared<const Config>(loaded->config);
-    findings_ = warnings_ = loaded->warnings;
-    forget_start_files(*config_);
+    const Config::Files& files = loaded->config.files;
+    std::erase_if(digests, [&](const auto& entry) {
+        return entry.first == files.registrations || std::ranges::count(files.read, entry.first) == 0;
+    });
     return loaded;
 }
 
-// No reload reads these.
-void Reloader::forget_start_files(const Config& config) {
-    for (const auto& path : {config.files.registrations, applied_partitions_path(config), applied_options_path(config)})
-        digests_.erase(path);
+Result<Loaded, Diagnostics> Reloader::load() {
+    digests_.clear();
+    auto loaded = read_files(nullptr, environment_, digests_);
+    if (!loaded) return loaded;
+    config_ = std::make_shared<const Config>(loaded->config);
+    findings_ = loaded->warnings;
+    return loaded;
 }
 
 Result<Done, Diagnostics> Reloader::amend(std::function<void(Config&)> amendment) {
@@ -36,12 +40,11 @@ Result<Done, Diagnostics> Reloader::amend(std::function<void(Config&)> amendment
         Environment moved = environment_;
         moved["OSM_CACHE_DIR"] = amended.cache_folder;
         Digests digests;
-        auto loaded = load_config(arguments_, moved, noting(digests));
+        auto loaded = read_files(nullptr, moved, digests);
         if (!loaded) return loaded.error();
         amended = std::move(loaded->config);
-        findings_ = warnings_ = loaded->warnings;
+        findings_ = loaded->warnings;
         digests_ = std::move(digests);
-        forget_start_files(amended);
         amended.cache_folder = config_->cache_folder;
         amendment(amended);
     }
@@ -52,13 +55,12 @@ Result<Done, Diagnostics> Reloader::amend(std::function<void(Config&)> amendment
 
 Reloader::Outcome Reloader::reload(const Log& log) {
     Digests digests;
-    findings_ = warnings_;
-    auto loaded = reload_config(*config_, arguments_, environment_, noting(digests));
+    auto loaded = read_files(config_.get(), environment_, digests);
+    findings_ = loaded ? loaded->warnings : loaded.error();
     if (loaded && digests == digests_) {
         log.info("Reload: no file has changed.");
         return Outcome::same;
     }
-    findings_ = loaded ? loaded->warnings : loaded.error();
     for (const Diagnostic& diagnostic : findings_) log.report(diagnostic);
     if (!loaded) {
         const auto errors =
@@ -72,7 +74,6 @@ Reloader::Outcome Reloader::reload(const Log& log) {
     }
     if (amendment_) amendment_(loaded->config);
     config_ = std::make_shared<const Config>(std::move(loaded->config));
-    warnings_ = findings_;
     digests_ = std::move(digests);
     log.info("Reload: accepted.");
     return Outcome::changed;

@@ -30,8 +30,8 @@ public:
 private:
     using Digests = std::map<std::string, std::size_t>;  // by file
 
-    [[nodiscard]] ReadFile noting(Digests& digests) const;
-    void forget_start_files(const Config& config);
+    Result<Loaded, Diagnostics> read_files(const Config* running, const Environment& environment,
+                                           Digests& digests) const;
 
     Arguments arguments_;
     Environment environment_;
@@ -39,7 +39,6 @@ private:
     std::shared_ptr<const Config> config_;
     std::function<void(Config&)> amendment_;
     Digests digests_;
-    Diagnostics warnings_;  // of the load that is in force
     Diagnostics findings_;
 };
 

@@ -3,10 +3,10 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <mutex>
-#include <set>
+
+#include "config/unknown_keys.hpp"
 
 namespace weft {
 namespace {
@@ -33,7 +33,8 @@ struct FlagTables {
 };
 
 Diagnostic unknown_flag(std::string_view word, const FlagTables& flags) {
-    const std::string_view name = divide(word, "=").before;
+    std::string_view name = divide(word, "= \t").before;
+    name = name.substr(0, name.find("0x"));  // a key may follow with no blank
     const auto meant = likely_meant(name.substr(std::min(name.find_first_not_of('-'), name.size())), flags.long_names);
     return {"E5010", fmt::format("{} is not a flag, or could be short for several.", cited(name)),
             meant ? fmt::format("Did you mean --{}?", *meant) : "--help lists the flags."};
@@ -45,69 +46,53 @@ Setting flag_setting(const Option& row, const char* argument) {
     return {&row, fmt::format("{}{}", bare_hex ? "0x" : "", argument)};
 }
 
-// What NVIDIA's manager does and Weft does not, by the beginnings of its keys.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> foreign_features{{
-    {"adaptive routing", "ar_ enable_ar_ cache_ar_ adv_routing shield_ pfrn_ hbf_ adaptive_ dfp_ fast_recovery"},
-    {"health monitoring", "hm_"},
-    {"congestion control", "mlnx_congestion congestion_control_ ppcc_ cc_key_"},
-    {"vendor keys", "vs_ n2n_ key_mgr"},
-    {"virtual ports", "virt_ enable_virt aguid_ sm_assign_guid"},
-    {"SHARP", "sharp_"},
-    {"router policy", "rtr_ router_"},
-    {"tenants", "tenants_"},
-    {"other", "sm_db_dump force_link_speed_ext2"},
-}};
+constexpr std::string_view after_key = " \t=:";
 
-std::optional<std::string_view> foreign_feature(std::string_view key) {
-    for (const auto& [feature, beginnings] : foreign_features)
-        if (std::ranges::any_of(words(beginnings), [key](auto beginning) { return key.starts_with(beginning); }))
-            return feature;
-    return std::nullopt;
+// Two lines that were joined, or a prompt or a line number before the key, would lose the setting without a word.
+bool hides_guard(Source& source, std::string_view line) {
+    const auto all = words(line, after_key);
+    const auto guard = std::find_if(all.begin() + (all.empty() ? 0 : 1), all.end(), is_guard);
+    if (guard == all.end()) return false;
+    Place place = source.place_of(*guard);
+    place.text.clear();
+    source.report({"E5041", fmt::format("{} is not at the start of its line.", *guard),
+                   "Give it a line of its own, or put # before it if it is a remark.", place});
+    return true;
 }
 
-// The keys that are not in the table.
-class UnknownKeys {
-public:
-    UnknownKeys(Source& source, std::span<const std::string_view> known) : source_(&source), known_(known) {}
+Setting file_setting(const Source& source, const Option& row, std::string_view text) {
+    Setting setting{&row, std::string(text), source.place_of(text)};
+    // Not the remark after it, which may hold an old key.
+    setting.place.text.resize(
+        row.value.secret ? 0 : std::min(setting.place.text.size(), setting.place.column - 1 + text.size()));
+    return setting;
+}
 
-    void add(std::string_view key, std::string_view value) {
-        const auto feature = foreign_feature(key);
-        // The value could be a secret, so the line is shown only up to it.
-        Place place = source_->place_of(key);
-        place.text.resize(std::min(place.text.size(), place.column - 1 + key.size()));
-        if (++count_ > most) {
-            source_->report({"E5013", fmt::format("more than {} keys are unknown.", most),
-                             "Check that this is an options file.", place});
-        } else if (const auto meant = feature ? std::nullopt : likely_meant(key, known_)) {
-            source_->report(
-                {"E5014", fmt::format("{} is not a key.", cited(key)), suggestion(key, {&*meant, 1}), place});
-        } else if (!value::is_off(value)) {
-            // A line that is only a number could be a secret too.
-            by_feature_[feature.value_or("other")].insert(parse_c_number(key) ? "a number" : key.substr(0, 60));
-        }
+void report_overruled(Source& source, std::span<const Setting> settings) {
+    std::map<const Option*, const Setting*> last;
+    for (const Setting& setting : settings) {
+        const Setting* before = std::exchange(last[setting.option], &setting);
+        const Effect effect = setting.option->effect;
+        if (before == nullptr || effect == Effect::absent || effect == Effect::not_needed ||
+            value::same(before->text, setting.text))
+            continue;
+        source.report(
+            {"W5042",
+             fmt::format("line {} sets {} again, so this line has no effect.", setting.place.line, setting.option->key),
+             "The last line counts. Remove the one that you do not mean.", before->place});
     }
+}
 
-    void summarise() {
-        std::vector<std::string> groups;
-        groups.reserve(by_feature_.size());
-        for (const auto& [feature, keys] : by_feature_)
-            groups.push_back(fmt::format("{} ({})", feature, fmt::join(keys, ", ")));
-        if (groups.empty()) return;
-        source_->report(
-            {"W5015",
-             fmt::format("these settings ask for something that Weft does not do: {}.", fmt::join(groups, "; ")),
-             "They are not in effect. Remove them to end this warning.",
-             {.file = source_->name()}});
-    }
-
-private:
-    static constexpr unsigned most = 1000;
-
-    Source* source_;
-    std::span<const std::string_view> known_;
-    std::map<std::string_view, std::set<std::string_view>> by_feature_;
-    unsigned count_ = 0;
-};
+// NVIDIA's manager has newer keys for two of OpenSM's.
+void take_nvidia_keys(const NvidiaKeys& nvidia, std::span<const Option> table, std::vector<Setting>& settings) {
+    const auto add = [&](std::vector<Setting>::iterator at, std::string_view key, std::string_view text) {
+        settings.insert(at, {&*std::ranges::find(table, key, &Option::key), std::string(text)});
+    };
+    std::erase_if(settings,
+                  [](const Setting& one) { return one.option->key == "fdr10" && value::same(one.text, "255"); });
+    if (nvidia.fdr10() != "1") add(settings.begin(), "fdr10", nvidia.fdr10());
+    if (nvidia.limits_rates_to_original()) add(settings.end(), "use_original_extended_sa_rates_only", "TRUE");
+}
 
 }  // namespace
 
@@ -127,6 +112,7 @@ std::vector<Setting> read_command_line(const Arguments& arguments, std::span<con
     for (int at = 1; at < count; at = optind) {
         const int code = getopt_long_only(count, pointers.data(), flags.letters.c_str(), flags.long_flags.data(), {});
         if (code == -1 && optind == count) break;
+        if (code == 1 && copies[at].empty()) continue;  // a launch script's variable that is not set
         if (code == 1 || code == -1) {
             found.push_back({"E5011", fmt::format("word {} of the command line belongs to no flag.", at),
                              "--help lists the flags and their arguments."});
@@ -145,32 +131,46 @@ std::vector<Setting> read_command_line(const Arguments& arguments, std::span<con
     return settings;
 }
 
-std::vector<Setting> read_options_file(Source& source, std::span<const Option> table) {
+std::string_view value_in(std::string_view rest) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(after_key), rest.size()));
+    const std::size_t close = rest.starts_with('"') ? rest.find('"', 1) : 0;
+    for (const std::string_view remark : {" ;", "\t;", " // ", "\t// "})
+        rest = rest.substr(0, rest.find(remark, close));
+    return unquoted(unpunctuated(rest));
+}
+
+OptionsFile read_options_file(Source& source, std::span<const Option> table) {
     std::vector<std::string_view> keys;
     for (const Option& row : table) keys.push_back(row.key);
-    UnknownKeys unknown(source, keys);
-    std::vector<Setting> settings;
+    OptionsFile file;
+    UnknownKeys unknown(source, table, file.slips);
     for (const Line& line : source.statements()) {
         if (source.is_hopeless()) break;
-        auto [key, text, divided] = divide(line.text, " \t=:");
-        if (text.starts_with('=')) text = trimmed(text.substr(1));
-        if (const auto row = key.empty() ? std::nullopt : find_word(key, keys)) {
-            settings.push_back({&table[*row], std::string(unquoted(text)), source.place_of(text)});
-            if (table[*row].value.secret) settings.back().place.text.clear();
-        } else {
-            unknown.add(key, divided ? text : key);
-        }
+        if (line.text.starts_with(';') || line.text.starts_with("//") || hides_guard(source, line.text)) continue;
+        const std::string_view key = line.text.substr(0, line.text.find_first_of(after_key, 1));
+        const std::string_view text = value_in(line.text.substr(key.size()));
+        if (const auto row = find_word(key, keys))
+            file.settings.push_back(file_setting(source, table[*row], text));
+        else
+            unknown.add(key, key.size() < line.text.size() ? text : key);
     }
     unknown.summarise();
-    return settings;
+    report_overruled(source, file.settings);
+    take_nvidia_keys(unknown.nvidia(), table, file.settings);
+    return file;
 }
 
 Result<Done> apply(const Setting& setting) {
     const Option& row = *setting.option;
     if (row.value.set(setting.text)) return Done{};
     const std::string name = setting.place.file.empty() ? row.flag_names(" or ") : row.key;
-    return Diagnostic{"E5016", fmt::format("{} cannot be {}.", name, row.value.secret ? "that" : cited(setting.text)),
-                      fmt::format("Write {}.", row.value.expected), setting.place};
+    // A key is easily written after m_key_protection_level by mistake.
+    const bool secret = row.value.secret || row.key.starts_with("m_key");
+    Place place = setting.place;
+    if (secret) place.text.clear();
+    const std::string fault =
+        setting.text.empty() ? "has no value" : "cannot be " + (secret ? "that" : cited(setting.text));
+    return Diagnostic{"E5016", fmt::format("{} {}.", name, fault), fmt::format("Write {}.", row.value.expected), place};
 }
 
 }  // namespace weft

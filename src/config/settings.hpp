@@ -20,8 +20,14 @@ struct Setting {
 // Flags may be shortened, joined and written with one dash or two, as for OpenSM.
 std::vector<Setting> read_command_line(const Arguments& arguments, std::span<const Option> table, Diagnostics& found);
 
-// A key that is nearly a known one is an error. Other unknown keys make one warning.
-std::vector<Setting> read_options_file(Source& source, std::span<const Option> table);
+struct OptionsFile {
+    std::vector<Setting> settings;
+    Diagnostics slips;  // errors that concern no guard; the source has the others
+};
+OptionsFile read_options_file(Source& source, std::span<const Option> table);
+
+// What follows a key, without quotes, stray punctuation, or a remark after ; or //.
+std::string_view value_in(std::string_view rest);
 
 // Stores the value, or says what is wrong with it.
 Result<Done> apply(const Setting& setting);

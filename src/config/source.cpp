@@ -1,6 +1,9 @@
 #include "config/source.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace weft {
@@ -16,6 +19,44 @@ std::string_view without_comment(std::string_view line) {
         if (const std::size_t close = line.find('"', at + 1); close != std::string_view::npos) at = close;
     }
     return line;
+}
+
+// What pasting leaves in a file, and what was meant.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 26> lookalikes{{
+    {"\u00A0", " "},  {"\u2000", " "},  {"\u2001", " "}, {"\u2002", " "}, {"\u2003", " "}, {"\u2004", " "},
+    {"\u2005", " "},  {"\u2006", " "},  {"\u2007", " "}, {"\u2008", " "}, {"\u2009", " "}, {"\u200A", " "},
+    {"\u202F", " "},  {"\u205F", " "},  {"\u3000", " "}, {"\u00AD", ""},  {"\u200B", ""},  {"\u200E", ""},
+    {"\u200F", ""},   {"\u2060", ""},   {"\uFEFF", ""},  {"\u2018", "'"}, {"\u2019", "'"}, {"\u201C", "\""},
+    {"\u201D", "\""}, {"\u2028", "\n"},
+}};
+
+std::string with_plain_marks(std::string_view text) {
+    std::string plain;
+    bool quoted = false;
+    for (bool after_ascii = true; !text.empty();) {
+        const char next = text.front();
+        const bool is_ascii = absl::ascii_isascii(next);
+        const auto begins = [text](const auto& entry) { return text.starts_with(entry.first); };
+        const auto* known = is_ascii || quoted ? lookalikes.end() : std::ranges::find_if(lookalikes, begins);
+        if (known != lookalikes.end())
+            plain += known->second;
+        else  // by itself, 0xA0 is the no-break space of Windows
+            plain += next == '\xA0' && after_ascii && !quoted ? ' ' : next;
+        text.remove_prefix(known != lookalikes.end() ? known->first.size() : 1);
+        quoted = next != '\n' && next != '\r' && quoted != (next == '"');
+        after_ascii = is_ascii;
+    }
+    return plain;
+}
+
+// Any file may be an options file that was named by mistake.
+std::string_view up_to_secret(std::string_view text) {
+    const std::string lowered = lower_case(text);
+    std::size_t end = text.size();
+    for (const std::string_view name : words("m_key mkey sa_key sakey cc_key vs_key n2n_key key_mgr_seed"))
+        for (std::size_t at = lowered.find(name); at < end; at = lowered.find(name, at + 1))
+            if (lowered[at + name.size()] != '_') end = std::min(end, at + name.size());
+    return text.substr(0, end);
 }
 
 // Insertions, deletions, replacements and swaps of neighbours.
@@ -38,7 +79,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Source::Source(std::string name, std::string_view text, Diagnostics& found)
-    : name_(std::move(name)), text_(text), lines_(lines(text)), found_(&found) {
+    : name_(std::move(name)), text_(text), found_(&found) {
+    if (!std::ranges::all_of(text, absl::ascii_isascii)) text_ = plain_ = with_plain_marks(text);
+    lines_ = lines(text_);
     for (const Line& line : lines_)
         if (const std::string_view said = trimmed(without_comment(line.text)); !said.empty())
             statements_.push_back({line.number, said});
@@ -54,7 +97,7 @@ Place Source::place_of(std::string_view part) const {
     if (number == 0) return {.file = name_};
     const std::string_view line = lines_[number - 1].text;
     const auto column = static_cast<std::size_t>(part.data() - line.data()) + 1;
-    return {name_, number, column, std::string(line.size() <= longest_shown_line ? line : "")};
+    return {name_, number, column, std::string(line.size() <= longest_shown_line ? up_to_secret(line) : "")};
 }
 
 void Source::report(Code code, std::string_view part, std::string cause, std::string remedy) {
@@ -75,16 +118,24 @@ void Source::report(Diagnostic diagnostic) {
 
 bool Source::is_hopeless() const { return errors_ >= most_messages; }
 
-std::optional<std::uint64_t> Source::number(std::string_view part, std::string_view what, std::uint64_t least,
-                                            std::uint64_t most) {
+Result<std::uint64_t> Source::try_number(std::string_view part, std::string_view what, std::uint64_t least,
+                                         std::uint64_t most) const {
     const auto value = parse_c_number(part);
-    if (value && *value >= least && *value <= most) return value;
+    if (value && *value >= least && *value <= most) return *value;
     std::string remedy = most > 4096 ? fmt::format("Write a number from {:#x} to {:#x}.", least, most)
                                      : fmt::format("Write a number from {} to {}.", least, most);
-    if (!value && parse_number(part, 16)) remedy = fmt::format("If it is hexadecimal, write 0x{}.", part.substr(0, 32));
-    report("E5002", part,
-           part.empty() ? fmt::format("{} is missing.", what) : fmt::format("{} is not {}.", cited(part), what),
-           std::move(remedy));
+    if (const auto hex = parse_number(part, 16); !value && hex >= least && hex <= most)
+        remedy = fmt::format("If it is hexadecimal, write 0x{}.", part.substr(0, 32));
+    return Diagnostic{
+        "E5002", part.empty() ? fmt::format("{} is missing.", what) : fmt::format("{} is not {}.", cited(part), what),
+        std::move(remedy), place_of(part)};
+}
+
+std::optional<std::uint64_t> Source::number(std::string_view part, std::string_view what, std::uint64_t least,
+                                            std::uint64_t most) {
+    const auto value = try_number(part, what, least, most);
+    if (value) return *value;
+    report(value.error());
     return std::nullopt;
 }
 
@@ -123,9 +174,12 @@ std::string_view unquoted(std::string_view text) {
     return enclosed ? text.substr(1, text.size() - 2) : text;
 }
 
+std::string_view unpunctuated(std::string_view text) { return text.substr(0, text.find_last_not_of(",; \t") + 1); }
+
 std::string cited(std::string_view text) {
     constexpr std::size_t most = 60;
-    return fmt::format("'{}{}'", text.substr(0, most), text.size() > most ? "..." : "");
+    const std::string_view shown = up_to_secret(text.substr(0, most));
+    return fmt::format("'{}{}'", shown, shown.size() < text.size() ? "..." : "");
 }
 
 std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> choices) {
@@ -151,8 +205,10 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
     constexpr std::size_t most = 16;
     if (const auto meant = likely_meant(word, choices)) return fmt::format("Did you mean {}?", cited(*meant));
     if (choices.empty()) return "Define it first, or remove it.";
-    return fmt::format("Write one of: {}{}.", fmt::join(choices.first(std::min(most, choices.size())), ", "),
-                       choices.size() > most ? ", ..." : "");
+    std::vector<std::string> shown;
+    for (const std::string_view choice : choices.first(std::min(most, choices.size())))
+        shown.push_back(abridged(choice, 40));
+    return fmt::format("Write one of: {}{}.", fmt::join(shown, ", "), choices.size() > most ? ", ..." : "");
 }
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 
 #include "base/diagnostic.hpp"
 #include "base/link.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace weft {
@@ -17,8 +18,11 @@ namespace weft {
 // A file being read. Readers keep views into its text, and a view is all it takes to say where a mistake is.
 class Source {
 public:
-    // The text and the list must outlive it.
+    // The text and the list must outlive it. Outside quotes, the blanks and quotation marks of web pages and word
+    // processors are read as the plain ones.
     Source(std::string name, std::string_view text, Diagnostics& found);
+    Source(const Source&) = delete;
+    Source& operator=(const Source&) = delete;
 
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::string_view text() const { return text_; }
@@ -26,6 +30,7 @@ public:
     [[nodiscard]] const std::vector<Line>& statements() const { return statements_; }
 
     [[nodiscard]] std::size_t line_of(std::string_view part) const;
+    // The line is shown only up to the name of a secret key.
     [[nodiscard]] Place place_of(std::string_view part) const;
 
     // Past a limit, further messages about this file are dropped.
@@ -35,6 +40,8 @@ public:
     // So many errors that reading on is useless.
     [[nodiscard]] bool is_hopeless() const;
 
+    [[nodiscard]] Result<std::uint64_t> try_number(std::string_view part, std::string_view what, std::uint64_t least,
+                                                   std::uint64_t most) const;
     // Reports a part that is not a number in the range.
     std::optional<std::uint64_t> number(std::string_view part, std::string_view what, std::uint64_t least,
                                         std::uint64_t most);
@@ -43,6 +50,7 @@ public:
 
 private:
     std::string name_;
+    std::string plain_;  // empty if the text is ASCII
     std::string_view text_;
     std::vector<Line> lines_;
     std::vector<Line> statements_;
@@ -68,7 +76,10 @@ Halves divide(std::string_view text, std::string_view separators);
 
 std::string_view unquoted(std::string_view text);
 
-// In quotes, and cut short if it is long.
+// Without the commas and semicolons that a hand leaves after a value.
+std::string_view unpunctuated(std::string_view text);
+
+// In quotes, and cut short if it is long or names a secret key.
 std::string cited(std::string_view text);
 
 // The choice that the word is, in any letter case.

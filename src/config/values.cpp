@@ -1,5 +1,6 @@
 #include "config/values.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "config/source.hpp"
@@ -24,7 +25,7 @@ Value list(std::vector<T>& field, std::string expected, std::size_t most, std::o
            std::string (*show)(const T&)) {
     const auto set = [&field, most, parse](std::string_view given) {
         std::vector<T> items;
-        for (const std::string_view word : words(given == none ? "" : given, ", \t")) {
+        for (const std::string_view word : words(given == none ? "" : given, ",; \t")) {
             const std::optional<T> item = parse(word);
             if (!item || items.size() == most) return false;
             items.push_back(*item);
@@ -81,9 +82,12 @@ Value action(const std::function<void()>& when_true) {
 }
 
 Value text(std::string& field) {
-    return {"text on one line",
+    return {"text on one line, with no lone quotation mark at either end",
             [&field](std::string_view given) {
                 if (given.empty() || given.find_first_of("\r\n") != std::string_view::npos) return false;
+                for (const char quote : {'"', '\''})
+                    if ((given.starts_with(quote) || given.ends_with(quote)) && std::ranges::count(given, quote) == 1)
+                        return false;
                 field = given == none ? "" : given;
                 return true;
             },
@@ -102,13 +106,16 @@ Value enforcement(Enforcement& field) {
 }
 
 Value guids(std::vector<Guid>& field) {
-    return list<Guid>(
+    Value value = list<Guid>(
         field, "GUIDs with commas between", 1024,
         [](std::string_view word) {
             const auto given = parse_number(word, 16);
             return given ? std::optional(Guid{*given}) : std::nullopt;
         },
         [](const Guid& guid) { return to_string(guid); });
+    // An empty list admits anyone, so it must be asked for.
+    value.set = [set = value.set](std::string_view given) { return !words(given, ",; \t").empty() && set(given); };
+    return value;
 }
 
 Value engine_names(RoutingOptions& options) {

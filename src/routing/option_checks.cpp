@@ -1,6 +1,7 @@
 #include "routing/option_checks.hpp"
 
 #include "base/text.hpp"
+#include "routing/torus/layout.hpp"
 
 namespace weft {
 namespace {
@@ -36,7 +37,7 @@ std::vector<Setting> settings_of(const RoutingOptions& options) {
         {mesh_analysis, "do_mesh_analysis", options.mesh_analysis},
         {torus, "torus_config", options.torus != nullptr},
         {stored_tables, "lfts_file", options.stored_tables != nullptr},
-        {stored_hops, "lid_matrix_file", options.stored_hops != nullptr},
+        {stored_hops, "lid_matrix_dump_file", options.stored_hops != nullptr},
     };
 }
 
@@ -61,7 +62,47 @@ void check_guids(const Topology& topology, const GuidList& list, Diagnostics& wa
                         {.file = list.file, .line = first->line}});
 }
 
+std::string_view lack_of(const Engine& engine, const RoutingOptions& options) {
+    if (engine.reads.has(EngineOption::stored_tables) && !options.stored_tables && !options.stored_hops)
+        return "lfts_file or lid_matrix_dump_file";
+    if (!engine.reads.has(EngineOption::torus)) return {};
+    if (!options.torus) return "a layout in torus_config";
+    const auto needs_lanes = [](const Axis& axis) { return axis.wraps && axis.size > 4; };
+    return !options.qos && std::ranges::any_of(options.torus->axes, needs_lanes)
+               ? "QoS (-Q, or qos TRUE) for this torus"
+               : "";
+}
+
 }  // namespace
+
+Diagnostics check_engine_list(const RoutingOptions& options) {
+    Diagnostics warnings;
+    const Engine* automatic = &engines().front();
+    std::vector<const Engine*> tried;
+    for (const std::string& name : options.engines) {
+        const Engine* engine = find_engine(name);
+        if (engine == nullptr) continue;
+        const bool after_auto = std::ranges::count(tried, automatic) > 0;
+        if (after_auto && engine != automatic)
+            warnings.push_back(
+                {"W5053",
+                 fmt::format("The engine {} is never tried: auto comes before it, and routes any fabric.", name),
+                 "Put it first in routing_engine, or remove it."});
+        else if (const std::string_view lack = lack_of(*engine, options); !lack.empty())
+            warnings.push_back(
+                {"W5054", fmt::format("The engine {} will decline: it needs {}.", name, lack),
+                 options.no_fallback
+                     ? "Give it that. With no_fallback, the subnet stays down if every listed engine declines."
+                     : "Give it that, or another engine will route the fabric."});
+        if (!after_auto) tried.push_back(engine);
+    }
+    if (tried.empty()) tried.push_back(automatic);
+    for (const Setting& setting : settings_of(options))
+        if (setting.given &&
+            std::ranges::none_of(tried, [&](const Engine* engine) { return engine->reads.has(setting.option); }))
+            warnings.push_back(unread(*tried.front(), setting));
+    return warnings;
+}
 
 NodeId find_listed_node(const Topology& topology, Guid guid) {
     const EndPortId port = topology.find_end_port(guid);

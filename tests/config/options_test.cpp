@@ -92,12 +92,13 @@ TEST(Options, MessagesNeverShowAKey) {
 }
 
 TEST(Options, SettingsOfOtherManagersMakeOneSummary) {
-    const auto loaded = try_load("", options("ar_mode 3\nshield_mode 3\nhm_num_traps 60\nsm_db_dump TRUE\n"
-                                             "tenants_policy_enabled FALSE\nheld_back_sw_file (null)\n"));
+    const auto loaded =
+        try_load("", options("ar_mode 3\nshield_mode 3\nhm_num_traps 60\nhm_num_reboots 3\nsharp_enabled 2\n"
+                             "tenants_policy_enabled FALSE\nheld_back_sw_file (null)\n"));
     ASSERT_EQ(loaded->warnings.size(), 1);
-    EXPECT_THAT(loaded->warnings[0].cause,
-                AllOf(HasSubstr("adaptive routing (ar_mode, shield_mode)"), HasSubstr("sm_db_dump"),
-                      Not(HasSubstr("tenants")), Not(HasSubstr("held_back"))));
+    EXPECT_THAT(loaded->warnings[0].cause, AllOf(HasSubstr("adaptive routing (ar_mode, shield_mode)"),
+                                                 HasSubstr("health monitoring (hm_num_reboots)"), HasSubstr("SHARP"),
+                                                 Not(HasSubstr("tenants")), Not(HasSubstr("held_back"))));
     EXPECT_THAT(configured("-R ar_updn").routing.engines, ElementsAre("updn"));
     EXPECT_THAT(messages("-R ar_ftree"), HasSubstr("ftree is used"));
 }
@@ -180,9 +181,9 @@ TEST(GuidLists, ReadEachKindOfLine) {
 }
 
 TEST(GuidLists, NameTheLineOfEachMistake) {
-    EXPECT_THAT(messages("-w w", {{"w", "0x10 3\nleaf 1 1\n0x11 1 0\n0x11 1 2"}}),
+    EXPECT_THAT(messages("-w w", {{"w", "0x10 3\nleaf 1 1\n0x11 1 0\n0x11 1 2\n0x11 1 3"}}),
                 AllOf(HasSubstr("w:1:7: a weight is missing"), HasSubstr("w:2:1: 'leaf' is not a GUID"),
-                      HasSubstr("w:3:8"), HasSubstr("on line 3 already")));
+                      HasSubstr("w:3:8"), HasSubstr("on line 4 already")));
     EXPECT_THAT(messages("-a missing"), AllOf(StartsWith("loaded"), HasSubstr("missing: does not exist")));
 }
 

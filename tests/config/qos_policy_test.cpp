@@ -118,12 +118,12 @@ TEST(QosPolicy, AllMistakesComeInOnePassWithTheirPlaces) {
             "qos-levels\n qos-level\n  name: Bulk\n  sl: 16\n  mtu-limt: 4\nend-qos-levels\n"
             "qos-match-rules\n qos-match-rule\n  source: nobody\n  pkey:\n  qos-level-name: Bulc\n end-qos-match-rule\n"
             "end-qos-match-rules\nqos-ulps\n ipiob : 1\n srp : 2\n rds 3\nend-qos-ulp"),
-        AllOf(StartsWith("refused"), HasSubstr("conf:2:2: this qos-level has no end"), HasSubstr("conf:4:7"),
-              HasSubstr("Did you mean 'mtu-limit'?"), HasSubstr("'nobody' is not a port group"), HasSubstr("conf:10:8"),
-              HasSubstr("Did you mean 'Bulk'?"), HasSubstr("Did you mean 'ipoib'?"), HasSubstr("target-port-guid"),
-              HasSubstr("conf:17:2: this line has no colon"), HasSubstr("Did you mean 'end-qos-ulps'?"),
-              HasSubstr("no default level")));
-    EXPECT_THAT(said_of_policy(""), StartsWith("refused"));
+        AllOf(HasSubstr("does without this file"), HasSubstr("conf:2:2: this qos-level has no end"),
+              HasSubstr("conf:4:7"), HasSubstr("Did you mean 'mtu-limit'?"), HasSubstr("'nobody' is not a port group"),
+              HasSubstr("conf:10:8"), HasSubstr("Did you mean 'Bulk'?"), HasSubstr("Did you mean 'ipoib'?"),
+              HasSubstr("target-port-guid"), HasSubstr("conf:17:2: this line has no colon"),
+              HasSubstr("Did you mean 'end-qos-ulps'?"), HasSubstr("no default level")));
+    EXPECT_THAT(said_of_policy(""), HasSubstr("E5205"));
 }
 
 TEST(QosPolicy, SaysWhatHasNoEffect) {

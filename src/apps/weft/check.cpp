@@ -1,11 +1,18 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "apps/weft/inputs.hpp"
 #include "base/text.hpp"
-#include "config/load.hpp"
+#include "config/chosen_keys.hpp"
+#include "config/idle_rules.hpp"
 #include "config/policy_review.hpp"
 #include "config/qos_policy.hpp"
+#include "config/reloader.hpp"
 #include "config/source.hpp"
+#include "config/usual_folders.hpp"
+#include "fabric/missing_lids.hpp"
+#include "planner/fresh_routing.hpp"
+#include "routing/option_checks.hpp"
 
 namespace weft::cli {
 namespace {
@@ -25,34 +32,77 @@ std::pair<Arguments, std::string> split_arguments(const Invocation& invocation) 
     return {arguments, fabric};
 }
 
-// The same settings with the partitions to compare against: those named, or else those that a daemon here last
-// applied, or else those installed.
+// As the daemon on that port would load them.
+Result<Loaded, Diagnostics> load_files(const Invocation& invocation, const Arguments& arguments) {
+    // Someone who tries only a policy file does not say that the daemon has no options file.
+    const bool policy_only =
+        !invocation.has("--config") && (invocation.has("--Pconfig") || invocation.has("--qos_policy_file"));
+    const std::string record = std::filesystem::path(applied_options_path({})).filename();
+    Reloader reloader(arguments, process_environment(), [&](const std::string& path, std::size_t limit) {
+        return policy_only && path.ends_with(record) ? std::optional<std::string>() : read_if_present(path, limit);
+    });
+    auto loaded = reloader.load();
+    if (!loaded || loaded->request != Request::run) return loaded;
+    return Loaded{*reloader.config(), reloader.findings()};
+}
+
+// The partitions named, or else those that a daemon here last applied, or else those installed. Empty for none.
+std::string baseline_path(const Invocation& invocation, const Config& config) {
+    if (invocation.has("--against")) return invocation.text("--against");
+    if (std::error_code ignored; std::filesystem::exists(applied_partitions_path(config), ignored))
+        return applied_partitions_path(config);
+    const ReadFile read = read_if_present;
+    const auto installed = UsualFolders(process_environment(), read).copies_of("partitions.conf");
+    return installed.empty() ? "" : installed[0].path;
+}
+
+// The same settings with the partitions to compare against.
 Result<Config, Diagnostics> load_baseline(const Invocation& invocation, Config config) {
     config.partitions = nullptr;
-    const std::vector<std::string> paths =
-        invocation.has("--against") ? std::vector{invocation.text("--against")}
-                                    : std::vector{applied_partitions_path(config), Config::Files().partitions};
-    for (const std::string& path : paths) {
-        if (std::error_code ignored; !invocation.has("--against") && !std::filesystem::exists(path, ignored)) continue;
-        const auto text = read_input(path, policy_file_limit);
-        if (!text) return Diagnostics{text.error()};
-        Diagnostics found;
-        Source source(path, *text, found);
-        config.partitions = std::make_shared<PartitionPolicy>(read_partitions(source, config.routing.qos));
-        if (source.has_errors()) return found;
-        config.files.partitions = path;
-        break;
-    }
+    config.files.partitions = baseline_path(invocation, config);
+    if (config.files.partitions.empty()) return config;
+    const auto text = read_input(config.files.partitions, policy_file_limit);
+    if (!text) return Diagnostics{text.error()};
+    // What 0.1.0 applied may lack its last semicolon.
+    Diagnostics found;
+    config.partitions =
+        std::make_shared<PartitionPolicy>(read_policy_text(config.files.partitions, *text + "\n;", found));
+    if (!std::ranges::all_of(found, &Code::is_warning, &Diagnostic::code)) return found;
     return config;
 }
 
+// Policy that lies where the daemon would look, but is never read.
+Diagnostics find_unread_qos_policy(const Config& config) {
+    const ReadFile read = read_if_present;
+    std::string path = config.files.qos_policy;
+    if (const auto copies = UsualFolders(process_environment(), read).copies_of("qos-policy.conf");
+        path == Config::Files().qos_policy && !copies.empty())
+        path = copies[0].path;
+    if (std::error_code ignored; config.routing.qos || !std::filesystem::exists(path, ignored)) return {};
+    return {{"W5245",
+             "is not read, since QoS is off.",
+             "To use it, start with -Q, which also programs the lanes of every port.",
+             {.file = path}}};
+}
+
+// Routes the fabric as the daemon would. With no engine named there is no need: auto routes any.
+Diagnostics try_routing(const Config& config, Topology topology) {
+    for (const EndPortId id : topology.end_ports()) topology.set_lid(id, Lid{});
+    if (const auto assigned = assign_missing_lids(topology, config.lmc); !assigned) return {assigned.error()};
+    if (config.routing.engines.empty()) return check_engine_list(config.routing);
+    IncrementalVerifier verifier;
+    const auto routed = route_afresh(topology, config.routing, verifier);
+    return routed ? routed->routes.warnings : Diagnostics{routed.error()};
+}
+
 void print_summary(const Config& config) {
-    for (const std::string& path : config.files.read) fmt::print("Read {}\n", printable(path));
     std::size_t groups = 0;
     for (const Partition& partition : partitions_of(config).partitions()) groups += partition.groups.size();
     fmt::print("No errors: {}, {}, {}.\n", counted(partitions_of(config).partitions().size(), "partition"),
                counted(groups, "multicast group"),
                counted(config.qos_policy ? config.qos_policy->rules.size() : 0, "QoS rule"));
+    if (!config.partitions)
+        fmt::print("There is no partitions file. A fabric that has partitions keeps its keys; any other is open.\n");
 }
 
 void print_changes(const Config& before, const Config& after, const Topology& topology, bool all_names) {
@@ -66,21 +116,12 @@ void print_changes(const Config& before, const Config& after, const Topology& to
 
 void print_rules(const Config& config, const Topology& topology) {
     const QosPolicy& policy = *config.qos_policy;
-    std::vector<std::size_t> sources(policy.rules.size()), destinations(policy.rules.size());
-    for (const EndPortId id : topology.end_ports()) {
-        const auto identity = PortIdentity::of(topology, id, topology.find_end_port(config.port_guid));
-        const Entitlement entitlement = partitions_of(config).entitlement(identity, config.allow_both_pkeys);
-        const PathEnd end{identity, topology.node_of(id).description, topology[id].at.port, entitlement.keys};
-        for (std::size_t rule = 0; rule < policy.rules.size(); ++rule) {
-            sources[rule] += policy.any_holds(policy.rules[rule].sources, end) ? 1 : 0;
-            destinations[rule] += policy.any_holds(policy.rules[rule].destinations, end) ? 1 : 0;
-        }
-    }
+    const std::vector<RuleReach> reach = reach_of_rules(config, topology);
     fmt::print("\nQoS rules, in the order that they are tried:\n");
     for (std::size_t index = 0; const QosRule& rule : policy.rules) {
         std::vector<std::string> ends;
-        if (!rule.sources.empty()) ends.push_back("from " + counted(sources[index], "port"));
-        if (!rule.destinations.empty()) ends.push_back("to " + counted(destinations[index], "port"));
+        if (!rule.sources.empty()) ends.push_back("from " + counted(reach[index].sources, "port"));
+        if (!rule.destinations.empty()) ends.push_back("to " + counted(reach[index].destinations, "port"));
         if (ends.empty()) ends.emplace_back("between any ports");
         fmt::print("  line {}: SL {} {}{}{}{}\n", rule.line, policy.level_of(&rule).sl, fmt::join(ends, " "),
                    rule.service_ids.empty() ? "" : ", by service ID", rule.classes.empty() ? "" : ", by QoS class",
@@ -90,25 +131,45 @@ void print_rules(const Config& config, const Topology& topology) {
     fmt::print("  otherwise: SL {}\n", policy.level_of(nullptr).sl);
 }
 
-Exit run_check(const Invocation& invocation) {
-    const auto [arguments, fabric_path] = split_arguments(invocation);
-    const auto loaded = load_config(arguments, process_environment(), read_if_present);
-    report(loaded ? loaded->warnings : loaded.error());
-    if (!loaded) return Exit::found_trouble;
-    if (loaded->request != Request::run || (fabric_path.empty() && invocation.has("--against")))
-        return refuse({{"E5401", "these flags do not ask for a check.",
-                        "Leave out -c and --version; --against needs a fabric."}});
-    const Config& config = loaded->config;
-    print_summary(config);
-    if (fabric_path.empty()) return Exit::fine;
+// Reports them, and returns whether none is an error.
+bool passes(const Diagnostics& found) {
+    report(found);
+    return std::ranges::all_of(found, &Code::is_warning, &Diagnostic::code);
+}
 
+Exit check_on_fabric(const Invocation& invocation, const Config& config, const std::string& fabric_path) {
     const auto fabric = load_fabric(fabric_path);
     if (!fabric) return refuse(fabric.error());
     const auto baseline = load_baseline(invocation, config);
     if (!baseline) return refuse(baseline.error());
-    report(review_policy(config, fabric->topology));
-    print_changes(*baseline, config, fabric->topology, invocation.has("--all"));
-    if (config.qos_policy) print_rules(config, fabric->topology);
+    const Topology& topology = fabric->topology;
+    report(review_policy(config, topology));
+    report(find_idle_rules(config, topology));
+    if (!passes(try_routing(config, topology))) return Exit::found_trouble;
+    print_summary(config);
+    if (config.partitions) print_changes(*baseline, config, topology, invocation.has("--all"));
+    if (config.qos_policy) print_rules(config, topology);
+    return Exit::fine;
+}
+
+Exit run_check(const Invocation& invocation) {
+    const auto [arguments, fabric_path] = split_arguments(invocation);
+    const auto loaded = load_files(invocation, arguments);
+    if (!passes(loaded ? loaded->warnings : loaded.error())) {
+        if (loaded)
+            fmt::print("weftd would start in spite of these errors, but refuses a reload that brings them in.\n");
+        return Exit::found_trouble;
+    }
+    if (loaded->request != Request::run || (fabric_path.empty() && invocation.has("--against")))
+        return refuse({{"E5401", "these flags do not ask for a check.",
+                        "Leave out -c and --version; --against needs a fabric."}});
+    const Config& config = loaded->config;
+    for (const std::string& path : config.files.read) fmt::print("Read {}\n", printable(path));
+    report(find_idle_rules(config));
+    report(find_unread_qos_policy(config));
+    if (!fabric_path.empty()) return check_on_fabric(invocation, config, fabric_path);
+    report(check_engine_list(config.routing));
+    print_summary(config);
     return Exit::fine;
 }
 

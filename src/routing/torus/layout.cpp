@@ -1,5 +1,7 @@
 #include "routing/torus/layout.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -26,7 +28,8 @@ public:
 
     void read(Line next) {
         line = next;
-        words_ = words(line.text.substr(0, line.text.find('#')));
+        plain_ = absl::StrReplaceAll(std::string(line.text.substr(0, line.text.find('#'))), {{"\u00A0", " "}});
+        words_ = words(plain_, " \t,;:=\"");
         if (words_.empty()) return;
         const std::string keyword = lower_case(words_[0]);
         const std::size_t axis = axis_names.find(keyword[0]);
@@ -35,7 +38,7 @@ public:
         if (keyword == "torus" || keyword == "mesh")
             read_shape(keyword == "torus");
         else if (layout.axes.empty())
-            throw Mistake{fmt::format("\"{}\" comes before the shape", words_[0]), shape_advice};
+            throw Mistake{fmt::format("\"{}\" comes before the shape", abridged(words_[0])), shape_advice};
         else if (after_axis == "p_link" || after_axis == "m_link")
             read_link({axis, after_axis[0] == 'p' ? 1 : -1});
         else if (after_axis == "_dateline")
@@ -49,7 +52,7 @@ public:
         else if (keyword == "portgroup_max_ports")
             number(word(1), "a count", 0, UINT32_MAX);  // it raises a limit that Weft does not have
         else
-            throw Mistake{fmt::format("\"{}\" is not a keyword", words_[0]),
+            throw Mistake{fmt::format("\"{}\" is not a keyword", abridged(words_[0])),
                           "Use torus, mesh, xp_link to zm_link, x_dateline to z_dateline, next_seed, port_order, "
                           "portgroup_max_ports or max_changes."};
     }
@@ -67,9 +70,9 @@ private:
     std::uint64_t number(std::string_view text, std::string_view what, std::uint64_t least, std::uint64_t most) {
         const std::optional<std::uint64_t> value = parse_number(text);
         if (value && *value >= least && *value <= most) return *value;
-        throw Mistake{
-            text.empty() ? fmt::format("{} lacks {}", words_[0], what) : fmt::format("\"{}\" is not {}", text, what),
-            most == UINT64_MAX ? link_advice : fmt::format("Give a number from {} to {}.", least, most)};
+        throw Mistake{text.empty() ? fmt::format("{} lacks {}", words_[0], what)
+                                   : fmt::format("\"{}\" is not {}", abridged(text), what),
+                      most == UINT64_MAX ? link_advice : fmt::format("Give a number from {} to {}.", least, most)};
     }
 
     void read_shape(bool is_torus) {
@@ -146,6 +149,7 @@ private:
         }
     }
 
+    std::string plain_;
     std::vector<std::string_view> words_;
     bool in_seed_ = false;
 };
@@ -169,10 +173,12 @@ Result<TorusLayout> read_torus_layout(std::string_view text, const std::string& 
         for (const Line& line : lines(text)) reader.read(line);
         reader.finish();
     } catch (const Mistake& mistake) {
+        // Before the shape, this may be some other file, with secrets.
+        const std::string shown(reader.layout.axes.empty() ? "" : reader.line.text);
         return Diagnostic{"E3510",
                           fmt::format("cannot use the torus layout: {}.", mistake.cause),
                           mistake.remedy,
-                          {.file = file, .line = reader.line.number, .text = std::string(reader.line.text)}};
+                          {.file = file, .line = reader.line.number, .text = shown}};
     }
     return std::move(reader.layout);
 }

@@ -1,0 +1,150 @@
+#include "config/settle.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "config/source.hpp"
+#include "routing/engines.hpp"
+
+namespace weft {
+namespace {
+
+// The engines of NVIDIA's manager, and the static routing that each builds on.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> foreign_engines{{
+    {"ar_updn", "updn"},
+    {"ar_ftree", "ftree"},
+    {"ar_minhop", "minhop"},
+    {"ar_dor", "dor"},
+    {"ar_torus", "torus-2QoS"},
+    {"pqft", "ftree"},
+    {"dfp", "auto"},
+    {"dfp2", "auto"},
+    {"kdor-hc", "auto"},
+    {"chain", "auto"},
+}};
+
+// With this for a key, NVIDIA's manager makes up a random one.
+constexpr std::uint64_t asks_for_random_key = UINT64_MAX;
+
+Place line_only(const Place& place) { return {place.file, place.line}; }
+
+// As NVIDIA's manager does: a key of its own is no use to a port that shows it to anyone.
+void settle_port_keys(Config& config, Places& places, Diagnostics& found) {
+    if (!config.m_key_per_port) return;
+    const Place place = line_only(places["m_key_per_port"]);
+    if (config.m_key == 0 || config.m_key == asks_for_random_key) {
+        found.push_back({"E5043", "m_key_per_port derives each port's key from m_key, which holds no secret.",
+                         "Set m_key to a random 64-bit number, the same for every manager of the fabric.", place});
+    } else if (config.m_key_protection < 2) {
+        config.m_key_protection = 2;
+        found.push_back(
+            {"W5044", "m_key_per_port raises m_key_protection_level to 2, so tools need a port's key to read it.",
+             "Write m_key_protection_level 2, and set m_key_lease_period so that a lost key can be recovered.", place});
+    }
+}
+
+void report_weak_keys(const Config& config, Places& places, Diagnostics& found) {
+    for (const auto& [name, key] : {std::pair{"m_key", config.m_key_per_port ? 0 : config.m_key},
+                                    {"sm_key", config.sm_key},
+                                    {"sa_key", config.sa_key}})
+        if (key == asks_for_random_key)
+            found.push_back(
+                {"W5045",
+                 fmt::format("{} has the value that asks NVIDIA's manager for a random key. Weft uses it as it "
+                             "is, so it is no secret.",
+                             name),
+                 "Write a random 64-bit number, the same for every manager of the fabric.", line_only(places[name])});
+    if (config.m_key == 0 && config.m_key_protection > 0 && !config.m_key_per_port)
+        found.push_back(
+            {"W5046", "m_key_protection_level protects nothing while m_key is 0.",
+             "To protect the ports, set m_key to a random 64-bit number, the same for every manager of the fabric.",
+             line_only(places["m_key_protection_level"])});
+}
+
+// A port drops its protection when a lease runs out, and it is sweeps that renew leases.
+void settle_lease(Config& config, Places& places, Diagnostics& found) {
+    const std::chrono::seconds lease(config.m_key_lease_seconds);
+    if (config.m_key == 0 || lease == 0s || (config.sweep_interval > 0s && config.sweep_interval < lease)) return;
+    config.sweep_interval = std::max(lease / 2, 1s);
+    found.push_back({"W5038",
+                     fmt::format("sweeps must come within the M_Key lease, so they come every {} s.",
+                                 config.sweep_interval.count()),
+                     "Raise m_key_lease_period, or lower sweep_interval.", places["m_key_lease_period"]});
+}
+
+// The setting without which this one does nothing, if that is off.
+std::string_view missing_partner(const Option& option, const Config& config) {
+    const std::string& key = option.key;
+    if (key.starts_with("qos_") && !config.routing.qos) return "-Q";
+    if (key.starts_with("api_") && !key.starts_with("api_socket") && config.api.listen.empty()) return "--listen";
+    if (key == "api_tls_key" && config.api.certificate_file.empty()) return "--tls_certificate";
+    if (key == "api_socket_group" && config.api.socket == "off") return "--socket";
+    // OpenSM's own perfmgr keys stand in every file that it writes.
+    if (key.starts_with("perfmgr_") && option.help.ends_with("Not in OpenSM.") && !config.performance.enabled)
+        return "--perfmgr";
+    if (key == "guid_routing_order_no_scatter" && config.routing.scatter_seed == 0) return "--scatter-ports";
+    if (key == "allowed_sm_guids" && config.ignore_other_managers) return "ignore_other_sm FALSE";
+    return {};
+}
+
+// `opensm -c` names the QoS policy where its build would look for it.
+bool is_stock_path(const Option& option, const Config& config) {
+    return option.key == "qos_policy_file" &&
+           (config.files.qos_policy.empty() || config.files.qos_policy.ends_with("/qos-policy.conf"));
+}
+
+void report_idle_settings(const Config& config, std::span<const Option> table, Diagnostics& found) {
+    Loaded defaults;
+    const std::vector<Option> default_table = option_table(defaults);
+    std::vector<std::string> names;
+    for (const Option& option : table) {
+        const std::string_view partner = missing_partner(option, config);
+        if ((option.effect != Effect::absent && partner.empty()) || is_stock_path(option, config)) continue;
+        if (!value::same(option.value.get(), std::ranges::find(default_table, option.key, &Option::key)->value.get()))
+            names.push_back(partner.empty() ? option.key : fmt::format("{} (needs {})", option.key, partner));
+    }
+    if (!names.empty())
+        found.push_back({"W5033", fmt::format("not in effect: {}.", fmt::join(names, ", ")),
+                         "The comments that `weftd -c FILE` writes say why. Remove them to end this warning."});
+}
+
+}  // namespace
+
+Diagnostics settle_options(Config& config, std::span<const Option> table, Places places) {
+    Diagnostics found;
+    config.verbosity = std::bit_width(config.log_flags >> 2U & 0x0FU);
+    config.max_operational_vls = std::min<std::uint8_t>(config.max_operational_vls, 5);
+    if (config.never_enforce) config.enforcement = Enforcement::off;
+    settle_port_keys(config, places, found);
+    report_weak_keys(config, places, found);
+    settle_lease(config, places, found);
+    report_idle_settings(config, table, found);
+    return found;
+}
+
+Diagnostics resolve_engines(RoutingOptions& routing, const Place& place, bool strict) {
+    std::vector<std::string_view> names{"no_fallback"};
+    for (const Engine& engine : engines()) names.push_back(engine.name);
+    Diagnostics found;
+    for (const std::string& name : std::exchange(routing.engines, {})) {
+        const auto* foreign =
+            std::ranges::find_if(foreign_engines, [&](auto& entry) { return equal_ignoring_case(name, entry.first); });
+        const std::string cause = fmt::format("{} is not a routing engine.", cited(name));
+        if (const Engine* engine = find_engine(foreign != foreign_engines.end() ? foreign->second : name))
+            routing.engines.emplace_back(engine->name);
+        else if (strict || likely_meant(name, names))
+            found.push_back({"E5032", cause, suggestion(name, names), place});
+        else
+            found.push_back(
+                {"W5047", cause, "The next in the list is tried, or else auto. " + suggestion(name, names), place});
+        if (foreign != foreign_engines.end())
+            found.push_back(
+                {"W5031",
+                 fmt::format("only NVIDIA's manager has the engine {}; {} is used.", foreign->first, foreign->second),
+                 "Routes are static: switches will not adapt them to load.", place});
+    }
+    return found;
+}
+
+}  // namespace weft

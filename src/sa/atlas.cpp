@@ -14,8 +14,10 @@ bool has_same_switches(const Topology& a, const Topology& b) {
 }  // namespace
 
 Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
-    const std::vector<Pkey>& table = snapshot[id].pkeys;
-    return table.empty() ? Pkeys(&default_pkey, 1) : Pkeys(table);
+    static constexpr Pkey least = default_pkey.limited();
+    const PortRecord& record = snapshot[id];
+    const std::vector<Pkey>& table = record.granted_pkeys ? *record.granted_pkeys : record.pkeys;
+    return table.empty() ? Pkeys(&least, 1) : Pkeys(table);
 }
 
 Atlas::Atlas(std::shared_ptr<const Snapshot> snapshot, const Atlas* before)

@@ -12,7 +12,8 @@ namespace weft::sa {
 
 using Pkeys = std::span<const Pkey>;
 
-// A port whose table is unknown has the one that it was built with.
+// The keys that a port has acknowledged and the policy still grants. One whose table was never read has only what
+// every policy gives: limited membership of the default partition.
 Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id);
 
 // An MTU, a rate and a packet lifetime: the most that a path or a group can have.

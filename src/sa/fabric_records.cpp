@@ -207,7 +207,7 @@ Status find_pkey_tables(Context& context, Query& query) {
     scan_physical_ports(query, [&query](Lid lid, PortRef port, const PortRecord& known) {
         const NodeRecord& node = *query.snapshot().records[port.node];
         const EndPortId end_port = query.topology()[port].end_port;
-        Pkeys keys = end_port ? pkeys_of(query.snapshot(), end_port) : known.pkeys;
+        Pkeys keys = known.pkeys;
         if (keys.empty() && known.tables) keys = known.tables->idle_pkeys;
         if (keys.empty()) return;
         const std::size_t capacity =

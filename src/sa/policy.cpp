@@ -1,6 +1,9 @@
 #include "sa/policy.hpp"
 
+#include "base/text.hpp"
 #include "config/qos_policy.hpp"
+#include "sa/atlas.hpp"
+#include "sm/service_level.hpp"
 #include "wire/sa.hpp"
 
 namespace weft::sa {
@@ -9,7 +12,13 @@ namespace {
 PathEnd end_of(const Snapshot& snapshot, EndPortId id) {
     const Topology& topology = *snapshot.topology;
     return {PortIdentity::of(topology, id, snapshot.own_port), topology.node_of(id).description, topology[id].at.port,
-            snapshot[id].pkeys};
+            pkeys_of(snapshot, id)};
+}
+
+std::string origin_of(const Config& config, const Partition& partition, const PartitionGroup& group) {
+    const std::string name = partition.name.empty() ? partition.title() : abridged(partition.name);
+    if (group.line == 0) return fmt::format("partition {} in a partitions file", name);
+    return fmt::format("partition {} ({}:{})", name, config.files.partitions, group.line);
 }
 
 }  // namespace
@@ -26,11 +35,7 @@ std::vector<StandingGroup> standing_groups(const Config& config) {
                               .sl = group.sl,
                               .traffic_class = group.traffic_class,
                               .flow_label = group.flow_label,
-                              .origin = config.partitions
-                                            ? fmt::format("partition {} ({}:{})",
-                                                          partition.name.empty() ? partition.title() : partition.name,
-                                                          config.files.partitions, group.line)
-                                            : "the default partition"});
+                              .origin = origin_of(config, partition, group)});
     return groups;
 }
 
@@ -54,11 +59,7 @@ Sl partition_level(const Config& config, Pkey pkey) {
 }
 
 Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
-    const Topology& topology = *snapshot.topology;
-    const Lanes& lanes = *snapshot.routes->lanes;
-    if (!lanes.prescribes_levels()) return asked;
-    const Sl routed = lanes.level(topology[from].attachment.id, topology[to].attachment.id);
-    return Sl{routed.value() | (asked.value() & lanes.free_level_bits)};
+    return weft::routed_level(*snapshot.topology, *snapshot.routes->lanes, from, to, asked);
 }
 
 EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix) {

@@ -46,6 +46,17 @@ std::string_view link_objection(const Device& device, const PortInfo& now, const
     return "";
 }
 
+// No specification forbids these, but OpenSM never sends them, so no hardware is known to take them.
+std::string_view untried_change(PortRef at, const PortInfo& now, const PortInfo& wanted) {
+    const std::uint8_t lanes = wanted.operational_vls != 0 ? wanted.operational_vls : now.operational_vls;
+    if (at.port == management_port)
+        return lanes > now.operational_vls ? "OperationalVLs is raised on an enhanced port 0" : "";
+    const bool changes = lanes != now.operational_vls || wanted.neighbour_mtu != now.neighbour_mtu;
+    return changes && now.link_is_up() && wanted.state != PortState::down
+               ? "an adapter's MTU or VLs change without PortState Down"
+               : "";
+}
+
 std::string_view state_objection(const PortInfo& now, const PortInfo* far, PortState wanted) {
     if (wanted == PortState::armed && now.state != PortState::init) return "only a port in Init can be armed";
     if (wanted != PortState::active) return "";
@@ -141,6 +152,10 @@ bool set_port_info(Exchange& exchange, PortRef at) {
     if (is_end_port && wanted.client_reregister && exchange.has(wire::Capability::client_reregister))
         request_reregistration(world, at);
     if (!has_link) return false;
+    // A port that has been reset since the sender read it holds other values than the sender thinks.
+    if (const auto untried = untried_change(at, now, wanted);
+        is_end_port && !untried.empty() && knew_state(exchange, at))
+        exchange.objection = untried;
     apply_link(now, wanted, !is_end_port);
 
     why = state_objection(now, far ? &world[far].info : nullptr, wanted.state);

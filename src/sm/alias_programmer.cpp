@@ -11,6 +11,27 @@ void AliasProgrammer::change(const AliasChange& change) {
     block.written_to.reset();
 }
 
+std::vector<std::pair<std::uint32_t, wire::GuidBlock>> AliasProgrammer::acknowledged(EndPortId port) const {
+    const FabricState& fabric = context_.fabric;
+    std::vector<std::pair<std::uint32_t, wire::GuidBlock>> found;
+    for (auto next = blocks_.lower_bound({port, 0}); next != blocks_.end() && next->first.first == port; ++next) {
+        const auto& [place, block] = *next;
+        if (!block.refused && block.written_to == fabric.incarnations[fabric.topology[port].at.node])
+            found.emplace_back(place.second, as_sent(place, block.wanted));
+    }
+    return found;
+}
+
+void AliasProgrammer::doubt(EndPortId port) {
+    for (auto next = blocks_.lower_bound({port, 0}); next != blocks_.end() && next->first.first == port; ++next)
+        next->second.written_to.reset();
+}
+
+wire::GuidBlock AliasProgrammer::as_sent(Place place, wire::GuidBlock block) const {
+    if (place.second == 0) block.guids[0] = context_.fabric.topology[place.first].guid;
+    return block;
+}
+
 Task<> AliasProgrammer::program() {
     const FabricState& fabric = context_.fabric;
     std::vector<Place> due;
@@ -25,8 +46,7 @@ Task<> AliasProgrammer::write(Place place) {
     if (!context_.is_usable(port)) co_return;
     const Target target = fabric.target_of(port);
     const wire::GuidBlock wanted = blocks_.at(place).wanted;
-    wire::GuidBlock sent = wanted;
-    if (place.second == 0) sent.guids[0] = fabric.topology[place.first].guid;
+    const wire::GuidBlock sent = as_sent(place, wanted);
 
     const auto reply = co_await context_.smps.set(target, sent, place.second);
     if (reply.failure.kind == Failure::Kind::refusal) {
@@ -40,6 +60,7 @@ Task<> AliasProgrammer::write(Place place) {
     }
     if (blocks_.at(place).wanted != wanted) co_return;
     blocks_.at(place).written_to = fabric.incarnations[port.node];
+    blocks_.at(place).refused = !reply;
     if (wanted == wire::GuidBlock{}) blocks_.erase(place);
 }
 

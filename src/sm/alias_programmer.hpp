@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "base/task.hpp"
 #include "sm/context.hpp"
@@ -17,14 +18,21 @@ public:
     void change(const AliasChange& change);
     Task<> program();
 
+    // The blocks of this port's GUID table that it has acknowledged, by number and as they were written.
+    [[nodiscard]] std::vector<std::pair<std::uint32_t, wire::GuidBlock>> acknowledged(EndPortId port) const;
+    // The next pass writes them again.
+    void doubt(EndPortId port);
+
 private:
     using Place = std::pair<EndPortId, unsigned>;  // a port, and a block of its table
     struct Block {
         wire::GuidBlock wanted;
         std::optional<std::uint32_t> written_to;  // the node's incarnation that has acknowledged it
+        bool refused = false;
     };
 
     Task<> write(Place place);
+    [[nodiscard]] wire::GuidBlock as_sent(Place place, wire::GuidBlock block) const;
 
     Context& context_;
     std::map<Place, Block> blocks_;

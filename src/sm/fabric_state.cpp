@@ -35,7 +35,7 @@ void FabricState::forget_tables(PortRef ref) {
     for (const PortNum port : topology[ref.node].ports.ids()) {
         if (!id && port != ref.port) continue;
         PortRecord& record = edit({ref.node, port});
-        record.pkeys.clear();
+        record.pkey_state = PkeyState::unread;
         record.tables.reset();
     }
     if (!id) return;
@@ -45,7 +45,7 @@ void FabricState::forget_tables(PortRef ref) {
 }
 
 void FabricState::doubt_pkeys(PortRef ref) {
-    edit(ref).pkeys.clear();
+    edit(ref).pkey_state = PkeyState::in_doubt;
     dirty.insert(ref.node);
 }
 

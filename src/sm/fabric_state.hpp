@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "transport/request.hpp"
 
 namespace weft {
+
+class KeptPartitions;  // sm/kept_partitions.hpp
 
 // What is known of a switch's unicast table beyond its entries.
 struct TableKnowledge {
@@ -33,6 +36,8 @@ struct FabricState {
     std::set<EndPortId> reregister;  // must be told to repeat what they registered with the SA
     std::set<EndPortId> managers;    // have IsSM set
     bool needs_plan = true;
+    // The partitions that were found on the fabric. Null while there is a partitions file.
+    std::shared_ptr<KeptPartitions> kept_partitions;
 
     const PortRecord& operator[](PortRef ref) const { return records[ref.node]->ports[ref.port]; }
     PortRecord& edit(PortRef ref) { return records[ref.node].edit().ports[ref.port]; }
@@ -44,7 +49,7 @@ struct FabricState {
     void store(PortRef ref, const wire::PortInfo& info);
     // Forgets the tables of one adapter port, or with port 0 of a whole switch.
     void forget_tables(PortRef ref);
-    // The port may hold other P_Keys than it last acknowledged, so the next pass reads them again.
+    // The port may hold other P_Keys than it last acknowledged, so the next pass reads every block again.
     void doubt_pkeys(PortRef ref);
 
     [[nodiscard]] EndPortId own_end_port() const { return topology[own].end_port; }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sm/context.hpp"
-#include "sm/lane_tables.hpp"
+#include "sm/wanted_lanes.hpp"
 
 namespace weft {
 
@@ -20,24 +20,23 @@ public:
 private:
     friend FramePool& frames_of(LaneProgrammer& self) { return self.context_.frames; }
 
-    using Maps = std::vector<wire::SlToVl>;  // by input port
+    using Maps = WantedLanes::Maps;
 
     Task<> program_node(NodeId node);
     Task<> write_all_maps(const std::vector<PortRef>& ports);
+    Task<bool> write_wildcard(PortRef port, wire::SlToVl map, std::uint32_t modifier);
     Task<> write_maps(PortRef port);
     Task<> write_arbitration(PortRef port);
     bool accept(PortRef port, Failure failure, bool as_written);
 
-    [[nodiscard]] unsigned lane_count(PortRef port) const;
-    [[nodiscard]] Maps wanted_maps(PortRef port) const;
     [[nodiscard]] bool takes_wildcards(NodeId node) const;
     [[nodiscard]] PortTables known(PortRef port) const;
     void remember(PortRef port, PortTables tables);
 
     Context& context_;
     FabricState& fabric_;
-    Shared<Lanes> lanes_;
-    std::optional<LaneTables> wanted_;
+    std::optional<WantedLanes> wanted_;
+    IdSet<NodeId> spurn_wildcards_;
     // Most ports hold the same tables, and share one copy.
     std::vector<std::shared_ptr<const PortTables>> common_;
 };

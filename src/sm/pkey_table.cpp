@@ -25,6 +25,36 @@ std::vector<Pkey> keep_places(std::span<const Pkey> held, const Entitlement& wan
     return rest;
 }
 
+// A live port may hold the key of index 0 a second time, where it was before: see `put_first`.
+void keep_copies(std::span<const Pkey> held, const Entitlement& wanted, std::vector<Pkey>& table) {
+    if (held.empty() || !table[0].is_valid() || (!is_default(table[0]) && table[0] != wanted.first)) return;
+    for (std::size_t index = 1; index < held.size(); ++index)
+        if (held[index] == held[0] && !table[index].is_valid()) table[index] = table[0];
+}
+
+// A host's first IPoIB interface uses index 0, which is the default partition's unless indx0 gives it to another.
+Pkey key_for_index_zero(const Entitlement& wanted, Pkey now) {
+    if (wanted.first.is_valid()) return wanted.first;
+    if (is_default(now)) return now;
+    for (const Pkey key : {default_pkey, default_pkey.limited()})
+        if (std::ranges::count(wanted.keys, key) > 0) return key;
+    return {};
+}
+
+// False if that has to wait. A key that is in use at another index is copied, not moved.
+bool put_first(Pkey first, std::vector<Pkey>& table, std::vector<Pkey>& rest, bool live) {
+    const auto elsewhere = std::ranges::find(table, first);
+    if (live && table[0].is_valid()) return false;
+    if (live && elsewhere != table.end()) {
+        if (std::ranges::count(table, Pkey{}) <= std::ssize(rest)) return false;
+    } else if (elsewhere != table.end()) {
+        *elsewhere = {};
+    }
+    std::erase(rest, first);
+    if (const Pkey displaced = std::exchange(table[0], first); displaced.is_valid()) rest.push_back(displaced);
+    return true;
+}
+
 }  // namespace
 
 PkeyLayout lay_out_pkeys(std::span<const Pkey> held, const Entitlement& wanted, std::size_t capacity, bool live) {
@@ -33,16 +63,12 @@ PkeyLayout lay_out_pkeys(std::span<const Pkey> held, const Entitlement& wanted, 
     held = held.first(std::min(held.size(), capacity));
     table.resize(std::min(capacity, held.size() + wanted.keys.size()));
     std::vector<Pkey> rest = keep_places(held, wanted, table);
+    if (live) keep_copies(held, wanted, table);
 
-    if (wanted.first.is_valid() && !table.empty() && table[0] != wanted.first) {
-        const auto elsewhere = std::ranges::find(table, wanted.first);
-        layout.first_is_misplaced = (live && (table[0].is_valid() || elsewhere != table.end())) || capacity == 1;
-        if (!layout.first_is_misplaced) {
-            if (elsewhere != table.end()) *elsewhere = {};
-            std::erase(rest, wanted.first);
-            if (const Pkey displaced = std::exchange(table[0], wanted.first); displaced.is_valid())
-                rest.push_back(displaced);
-        }
+    if (const Pkey first = table.empty() ? Pkey{} : key_for_index_zero(wanted, table[0]);
+        first.is_valid() && table[0] != first) {
+        const bool is_placed = capacity > 1 && put_first(first, table, rest, live);
+        layout.first_is_misplaced = !is_placed && wanted.first.is_valid();
     }
 
     auto next = rest.begin();
@@ -58,6 +84,14 @@ PkeyLayout lay_out_pkeys(std::span<const Pkey> held, const Entitlement& wanted, 
         std::swap(*lacking, table.back());
     while (!table.empty() && !table.back().is_valid()) table.pop_back();
     return layout;
+}
+
+std::vector<Pkey> cut_down(std::span<const Pkey> table, std::span<const Pkey> allowed) {
+    const absl::flat_hash_set<Pkey> all(allowed.begin(), allowed.end());
+    std::vector<Pkey> left(table.begin(), table.end());
+    for (Pkey& key : left)
+        if (!all.contains(key.full())) key = all.contains(key.limited()) ? key.limited() : Pkey{};
+    return left;
 }
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include "sm/port_programmer.hpp"
 
+#include "sm/pkey_programmer.hpp"
 #include "sm/port_settings.hpp"
 
 namespace weft {
@@ -7,6 +8,9 @@ namespace {
 
 using wire::PortInfo;
 using wire::PortState;
+
+constexpr Duration patience_with_reset_links = 10s;
+constexpr Duration longest_link_poll = 100ms;
 
 bool changes_link(const PortInfo& now, const PortInfo& wanted) {
     return now.neighbour_mtu != wanted.neighbour_mtu || now.operational_vls != wanted.operational_vls;
@@ -52,9 +56,12 @@ bool PortProgrammer::is_ready(PortRef port, Tables tables) const {
 
 bool PortProgrammer::may_write(PortRef port) const {
     const PortRef peer = fabric_.topology[port].peer;
-    if (!context_.is_usable(port)) return false;
-    return !peer || (context_.is_usable(peer) && !context_.quarantine.holds(beyond(port)) &&
-                     !context_.quarantine.holds(beyond(peer)));
+    if (!context_.is_usable(port) || !is_sure_of_pkeys(context_, port)) return false;
+    if (!peer) return true;
+    // A silent far end must not keep a switch from enforcing partitions on a link that is at work.
+    if (fabric_[port].info.state == PortState::active && !changes_link(fabric_[port].info, wanted(port))) return true;
+    return context_.is_usable(peer) && is_sure_of_pkeys(context_, peer) && !context_.quarantine.holds(beyond(port)) &&
+           !context_.quarantine.holds(beyond(peer));
 }
 
 std::vector<PortRef> PortProgrammer::dirty_linked_ports() const {
@@ -78,8 +85,45 @@ std::vector<PortRef> PortProgrammer::dirty_linked_ports() const {
 }
 
 Task<> PortProgrammer::address(const std::vector<PortRef>& end_ports) {
+    reset_links_.clear();
     if (!end_ports.empty()) co_await write_settings(end_ports.front());
+    // Nothing can be reached while the manager's own link is down.
+    if (std::ranges::count(reset_links_, fabric_.own) > 0) co_await await_reset_links();
     co_await for_each_concurrently(end_ports, steps_at_once, [this](PortRef port) { return write_settings(port); });
+    // Later, a repair must not wait for a host: the trap of its return brings another pass.
+    if (!context_.subnet_is_up) co_await await_reset_links();
+}
+
+// The ports may have lost their P_Keys with the link, so they are given them again.
+Task<> PortProgrammer::await_reset_links() {
+    std::vector<PortRef> hosts = std::exchange(reset_links_, {});
+    if (hosts.empty()) co_return;
+    const Instant deadline = context_.loop.now() + patience_with_reset_links;
+    co_await for_each_concurrently(hosts, steps_at_once,
+                                   [this, deadline](PortRef host) { return await_link(host, deadline); });
+    std::erase_if(hosts, [this](PortRef host) { return fabric_[host].info.state != PortState::init; });
+    std::vector<PortRef> far_ends;
+    far_ends.reserve(hosts.size());
+    for (const PortRef host : hosts) far_ends.push_back(fabric_.topology[host].peer);
+    for (const PortRef peer : far_ends)
+        if (fabric_.topology[peer].end_port && std::ranges::count(hosts, peer) == 0) hosts.push_back(peer);
+    co_await program_pkeys(context_, hosts);
+    co_await program_enforcement(context_, far_ends);
+}
+
+Task<> PortProgrammer::await_link(PortRef host, Instant deadline) {
+    const PortRef peer = fabric_.topology[host].peer;
+    const PortRef near_end = host == fabric_.own ? host : peer;
+    for (Duration pause = 1ms; context_.loop.now() < deadline && context_.is_usable(near_end);
+         pause = std::min(2 * pause, longest_link_poll)) {
+        co_await sleep_for(context_.loop, pause);
+        const auto now =
+            co_await context_.smps.get<PortInfo>(fabric_.target_of(near_end), fabric_.port_info_modifier(near_end));
+        if (!now) co_return;
+        if (now->state != PortState::init) continue;
+        for (const PortRef end : {host, peer}) fabric_.edit(end).info.state = PortState::init;
+        co_return;
+    }
 }
 
 Task<> PortProgrammer::write_settings(PortRef port) {
@@ -88,18 +132,58 @@ Task<> PortProgrammer::write_settings(PortRef port) {
     PortInfo info = wanted(port);
     if (info == now.unchanged()) co_return;
 
-    const bool is_host = !fabric_.topology[port.node].is_switch();
     if (fabric_.topology[port].end_port && (info.sm_lid != now.sm_lid || info.lid != now.lid))
         fabric_.reregister.insert(fabric_.topology[port].end_port);
-    // Past Init, an adapter takes a new MTU or lane count only through a new link.
-    if (is_host && port != fabric_.own && now.state > PortState::init && changes_link(now, info)) {
-        info.state = PortState::down;
-        context_.agenda.look_at({fabric_.topology[port].peer.node});
+    if (needs_new_link(port, info))
+        co_await reset_link(port, info);
+    else
+        co_await write(port, info);
+}
+
+// An adapter is known to take a new MTU or VL count only together with PortState Down.
+bool PortProgrammer::needs_new_link(PortRef port, const PortInfo& wanted) const {
+    const PortInfo& now = fabric_[port].info;
+    const Port& known = fabric_.topology[port];
+    if (!known.end_port || !known.peer || !changes_link(now, wanted)) return false;
+    // One that does not show these back, and has not been reset since, must not lose its link again and again.
+    const auto tried = links_set_to_.find(known.end_port);
+    return tried == links_set_to_.end() || now.lid != wanted.lid ||
+           tried->second != std::pair(wanted.neighbour_mtu, wanted.operational_vls);
+}
+
+Task<> PortProgrammer::reset_link(PortRef port, PortInfo wanted) {
+    const PortRef peer = fabric_.topology[port].peer;
+    wanted.state = PortState::down;
+    const bool is_done = co_await write(port, wanted);
+    context_.agenda.look_at({port == fabric_.own ? port.node : peer.node});
+    if (!is_done) co_return;
+    links_set_to_[fabric_.topology[port].end_port] = {wanted.neighbour_mtu, wanted.operational_vls};
+    reset_links_.push_back(port);
+    fabric_.edit(port).info.state = PortState::down;
+    fabric_.reregister.insert(fabric_.topology[port].end_port);
+    fabric_.forget_tables(port);
+    fabric_.doubt_pkeys(peer);
+    fabric_.edit(peer).tables.reset();
+}
+
+// Ports in Init get their SL as they are armed.
+Task<> PortProgrammer::follow_routed_levels() {
+    const bool are_routed = context_.routes->lanes->prescribes_levels();
+    if (!std::exchange(levels_may_differ_, are_routed) && !are_routed) co_return;
+    const Topology& topology = fabric_.topology;
+    std::vector<PortRef> ports;
+    for (const EndPortId id : topology.end_ports()) {
+        const PortRef port = topology[id].at;
+        const PortInfo& info = fabric_[port].info;
+        if (topology[id].present && topology[id].lid != Lid{} && info.sm_sl != master_sm_sl(context_, id) &&
+            (info.state > PortState::init || port.port == management_port))
+            ports.push_back(port);
     }
-    co_await write(port, info);
+    co_await for_each_concurrently(ports, steps_at_once, [this](PortRef port) { return write_settings(port); });
 }
 
 Task<> PortProgrammer::bring_up(std::vector<PortRef> ports, Tables tables) {
+    if (tables == Tables::must_be_final) co_await follow_routed_levels();
     std::erase_if(ports, [&](PortRef port) {
         const PortRef peer = fabric_.topology[port].peer;
         return !is_ready(port, tables) || (peer && !is_ready(peer, tables));
@@ -126,7 +210,10 @@ Task<> PortProgrammer::activate(PortRef port) {
     PortInfo info = wanted(port);
     info.state = PortState::active;
     info.client_reregister = must_reregister(port);
-    if (co_await write(port, info)) fabric_.reregister.erase(fabric_.topology[port].end_port);
+    const bool is_done = co_await write(port, info);
+    if (!is_done) co_return;
+    fabric_.reregister.erase(fabric_.topology[port].end_port);
+    links_set_to_.erase(fabric_.topology[port].end_port);
 }
 
 bool PortProgrammer::must_reregister(PortRef port) const {
@@ -156,6 +243,7 @@ Task<> PortProgrammer::reregister(PortRef port) {
 
 Task<bool> PortProgrammer::write(PortRef port, PortInfo wanted) {
     const Target target = fabric_.target_of(port);
+    const Instant sent = context_.loop.now();
     auto reply = co_await context_.smps.set(target, wanted, fabric_.port_info_modifier(port));
     if (reply.failure.kind == Failure::Kind::refusal) co_return co_await look_again(port, wanted.state, reply.failure);
     const bool is_end_port = static_cast<bool>(fabric_.topology[port].end_port);
@@ -170,7 +258,9 @@ Task<bool> PortProgrammer::write(PortRef port, PortInfo wanted) {
     // What was accepted counts as written, since some devices do not show every setting back.
     keep_enabled_rates(fabric_[port].info, reply.value);
     apply_settings(context_, port, reply.value);
+    reply.value.sm_sl = wanted.sm_sl;  // the routing may have changed meanwhile
     reply.value.client_reregister = false;
+    if (wanted.client_reregister) fabric_.edit(port).asked_to_reregister = sent;
     const PortState expected = wanted.state == PortState::no_change ? fabric_[port].info.state : wanted.state;
     // An Armed port goes Active by itself when traffic arrives.
     if (reply->state < expected && port.port != management_port) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <utility>
 #include <vector>
 
 #include "sm/context.hpp"
@@ -18,9 +21,9 @@ public:
     // Both ends of each cable of a dirty node that may carry traffic, and enhanced ports 0.
     [[nodiscard]] std::vector<PortRef> dirty_linked_ports() const;
 
-    // LIDs, prefix and the manager's address.
+    // LIDs, prefix, the manager's address, and each adapter's MTU and VLs.
     Task<> address(const std::vector<PortRef>& end_ports);
-    // Link parameters, Armed on both ends, then Active.
+    // The SL that leads to the manager, link parameters, Armed on both ends, then Active.
     Task<> bring_up(std::vector<PortRef> ports, Tables tables = Tables::must_be_final);
     // For the ports that were Active already; the others are told as they become so.
     Task<> request_reregistration();
@@ -29,6 +32,10 @@ private:
     friend FramePool& frames_of(PortProgrammer& self) { return self.context_.frames; }
 
     Task<> write_settings(PortRef port);
+    Task<> reset_link(PortRef port, wire::PortInfo wanted);
+    Task<> await_reset_links();
+    Task<> await_link(PortRef host, Instant deadline);
+    Task<> follow_routed_levels();
     Task<> arm(PortRef port);
     Task<> activate(PortRef port);
     Task<> reregister(PortRef port);
@@ -38,10 +45,15 @@ private:
     [[nodiscard]] wire::PortInfo wanted(PortRef port) const;
     [[nodiscard]] bool is_ready(PortRef port, Tables tables) const;
     [[nodiscard]] bool may_write(PortRef port) const;
+    [[nodiscard]] bool needs_new_link(PortRef port, const wire::PortInfo& wanted) const;
     [[nodiscard]] bool must_reregister(PortRef port) const;
 
     Context& context_;
     FabricState& fabric_;
+    std::vector<PortRef> reset_links_;  // the adapters that this pass has sent Down
+    // The MTU and VLs for which an adapter was sent Down, until it is Active again.
+    absl::flat_hash_map<EndPortId, std::pair<Mtu, std::uint8_t>> links_set_to_;
+    bool levels_may_differ_ = true;  // from sm_sl
 };
 
 }  // namespace weft

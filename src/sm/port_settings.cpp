@@ -1,6 +1,7 @@
 #include "sm/port_settings.hpp"
 
 #include "config/lane_settings.hpp"
+#include "sm/service_level.hpp"
 
 namespace weft {
 namespace {
@@ -14,8 +15,9 @@ void apply_address(const Context& context, EndPortId id, wire::PortInfo& info) {
     info.subnet_prefix = config.subnet_prefix;
     info.lid = topology[id].lid;
     info.lmc = topology[id].lmc;
+    // The SL follows from the routing. Until there is one, a port that is at work keeps the SL that it has.
+    if (context.routes || info.sm_lid == Lid{}) info.sm_sl = master_sm_sl(context, id);
     info.sm_lid = topology[context.fabric.own_end_port()].lid;
-    info.sm_sl = config.sm_sl;
     info.subnet_timeout = config.subnet_timeout;
     context.keys.apply(topology[id].guid, info);
 }
@@ -52,10 +54,13 @@ void enable(std::uint8_t& field, std::uint8_t asked, std::uint8_t all, std::uint
 }
 
 void apply_rates(const Context& context, PortRef port, wire::PortInfo& info) {
-    constexpr std::uint8_t no_extended_speed = 30;
+    constexpr std::uint8_t no_extended_speed = 30, all_widths = 255, width_2x = 16;
     const Config& config = *context.config;
     const wire::PortInfo& now = context.fabric[port].info;
-    enable(info.widths_enabled, config.link_widths, 255, now.widths_supported, now.widths_enabled);
+    // As under OpenSM, "all widths" is written only where 2x exists, so a width that was pinned by hand on an FDR or
+    // EDR switch stays.
+    if (config.link_widths != all_widths || (now.widths_supported & width_2x) != 0)
+        enable(info.widths_enabled, config.link_widths, all_widths, now.widths_supported, now.widths_enabled);
     enable(info.speeds_enabled, config.link_speeds, 15, now.speeds_supported, now.speeds_enabled);
     if (!context.fabric.capabilities(port).has(wire::Capability::extended_speeds)) return;
     if (config.extended_link_speeds != no_extended_speed)
@@ -132,7 +137,24 @@ bool checks_partitions(const Context& context, PortRef port) {
 }
 
 unsigned port0_lanes(const Context& context, NodeId node) {
-    return std::min(most_lanes(context, {node, management_port}), wire::lanes_of(context.config->max_operational_vls));
+    const PortRef port{node, management_port};
+    return std::min({wire::lanes_of(context.fabric[port].info.operational_vls), most_lanes(context, port),
+                     wire::lanes_of(context.config->max_operational_vls)});
+}
+
+Sl master_sm_sl(const Context& context, EndPortId port) {
+    const FabricState& fabric = context.fabric;
+    if (!context.routes) return context.config->sm_sl;
+    return routed_level(fabric.topology, *context.routes->lanes, port, fabric.own_end_port(), context.config->sm_sl);
+}
+
+bool has_acknowledged_settings(const Context& context, PortRef port) {
+    const Port& known = context.fabric.topology[port];
+    if (!known.end_port && (!known.peer || known.held_out)) return true;
+    const wire::PortInfo now = context.fabric[port].info.unchanged();
+    wire::PortInfo wanted = now;
+    apply_settings(context, port, wanted);
+    return wanted == now;
 }
 
 void apply_settings(const Context& context, PortRef port, wire::PortInfo& info) {

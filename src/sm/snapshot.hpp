@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/shared.hpp"
+#include "base/time.hpp"
 #include "config/config.hpp"
 #include "fabric/topology.hpp"
 #include "routing/routes.hpp"
@@ -24,14 +25,32 @@ struct PortTables {
     // What a switch port holds that does not enforce partitions. Only a TableRead fills it.
     std::vector<Pkey> idle_pkeys;
     bool complete = false;  // a TableRead has read all that it could
+    // The port refused these, and they are not offered again until they change.
+    bool refused_lane_maps = false;
+    bool refused_arbitration = false;
+
+    bool operator==(const PortTables&) const = default;
+};
+
+// How far PortRecord::pkeys can be believed.
+enum class PkeyState : std::uint8_t {
+    unread,        // never read, or the port may have been reset since
+    in_doubt,      // a write got no answer, or someone else may have written any block
+    acknowledged,  // it is what the port holds
 };
 
 // What a port last told us.
 struct PortRecord {
     wire::PortInfo info;
-    // Without the empty entries at the end. Empty if unknown, or on a switch port that does not enforce partitions.
+    // The P_Key table that it last showed or acknowledged, without the empty entries at the end. Empty if it never has,
+    // or on a switch port that does not enforce partitions.
     std::vector<Pkey> pkeys;
     std::shared_ptr<const PortTables> tables;  // null if none is known
+    // While an end port has not taken the table that the policy wants: as much of `pkeys` as the policy still grants.
+    std::shared_ptr<const std::vector<Pkey>> granted_pkeys;
+    // When it was sent the latest ClientReregister that it acknowledged in this term.
+    Instant asked_to_reregister = Instant::min();
+    PkeyState pkey_state = PkeyState::unread;
 };
 
 // What a node last told us.

@@ -1,4 +1,4 @@
-#include "policy/managed.hpp"
+#include "policy/pkey_tables.hpp"
 #include "sm/pkey_table.hpp"
 
 namespace weft::test {
@@ -6,13 +6,6 @@ namespace {
 
 constexpr const char* tree = "fattree2 3 2 2";
 constexpr const char* two_tenants = "red=0x10, defmember=full : <1>, <2>;\nblue=0x20, defmember=full : <3>, <4>;\n";
-
-std::string shown(std::vector<Pkey> table) {
-    while (!table.empty() && !table.back().is_valid()) table.pop_back();
-    return fmt::format("{:x}", fmt::join(table | std::views::transform(&Pkey::value), " "));
-}
-
-std::vector<Pkey> keys(std::initializer_list<int> values) { return {values.begin(), values.end()}; }
 
 TEST(PkeyLayout, AKeyThatStaysKeepsItsPlace) {
     EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({0x8002, 3, 0x7FFF})}, 8, true).table), "7fff 0 8002 3");
@@ -29,6 +22,15 @@ TEST(PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
     EXPECT_TRUE(waiting.first_is_misplaced);
 }
 
+TEST(PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo) {
+    const Entitlement wanted{keys({9, 0xFFFF})};
+    EXPECT_EQ(shown(lay_out_pkeys(keys({7, 0xFFFF}), wanted, 8, true).table), "ffff ffff 9");
+    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, true).table), "ffff ffff 9");
+    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, false).table), "ffff 0 9");
+    EXPECT_EQ(shown(lay_out_pkeys(keys({9, 0xFFFF}), wanted, 8, false).table), "ffff 9") << "indx0 was taken off";
+    EXPECT_EQ(shown(lay_out_pkeys(keys({7, 0xFFFF}), wanted, 2, true).table), "9 ffff") << "no room for a copy";
+}
+
 TEST(PkeyLayout, AFullTableStillHoldsTheDefaultPartition) {
     const PkeyLayout layout = lay_out_pkeys(keys({1, 2}), {keys({1, 2, 3, 0x7FFF})}, 2, true);
     EXPECT_EQ(shown(layout.table), "1 7fff");
@@ -42,7 +44,7 @@ void expect_isolation(Managed& site) {
 }
 
 TEST(Isolation, HoldsBeforeDuringAndAfterARefusedReload) {
-    Managed site(tree, {.leftovers = true});
+    Managed site(tree, {.leftovers = true, .leftover_pkeys = true});
     site.write(partitions_path, two_tenants);
     site.bring_up();
     expect_isolation(site);
@@ -113,6 +115,30 @@ TEST(Reload, MovingAHostSendsOnlyItsTwoBlocks) {
     EXPECT_EQ(site.begin_reload(), Reloader::Outcome::same);
 }
 
+TEST(Reload, RemovingThePartitionAtIndexZeroGivesThatPlaceToTheDefaultKey) {
+    Managed site(tree);
+    site.write(partitions_path, "Default=0x7fff : ALL=full;\nred=0x10, indx0 : <1>=full, <2>=full;\n");
+    site.bring_up();
+    EXPECT_EQ(table_of(site, 1), "8010 ffff");
+    site.write(partitions_path, "Default=0x7fff : ALL=full;\n");
+    site.reload();
+    EXPECT_EQ(table_of(site, 1), "ffff ffff");
+    EXPECT_TRUE(site.talk(1, 3, 0x7FFF));
+}
+
+TEST(Reload, TurnsEnforcementOnInFrontOfASilentHost) {
+    Managed site(tree);
+    site.write(partitions_path, two_tenants);
+    site.write(options_path, "part_enforce off");
+    site.bring_up();
+    site.fabric.silence(site.host(1).node);
+    site.write(partitions_path, "red=0x10 : <2>=full;");
+    site.write(options_path, "part_enforce both");
+    site.begin_reload();
+    site.loop.run_for(10s);
+    EXPECT_FALSE(site.talk(1, 2, 0x10));
+}
+
 TEST(Reload, ARestartWritesNoKeys) {
     Managed site(tree);
     site.write(partitions_path, two_tenants);
@@ -139,10 +165,10 @@ TEST(Reload, ChangesPortSettings) {
     EXPECT_EQ(std::tuple(edge.enforce_inbound, edge.enforce_outbound, edge.widths_enabled, edge.speeds_enabled,
                          edge.extended_speeds_enabled, edge.head_of_queue_life),
               std::tuple(false, true, 2, 3, 1, 12));
-    site.write(options_path, "part_enforce out\nleaf_head_of_queue_lifetime 12");
+    site.write(options_path, "part_enforce out\nforce_link_width 15\nleaf_head_of_queue_lifetime 12");
     site.reload();
     EXPECT_EQ(edge.widths_enabled, edge.widths_supported);
-    site.write(options_path, "part_enforce out\nleaf_head_of_queue_lifetime 12 # the same");
+    site.write(options_path, "part_enforce out\nforce_link_width 15\nleaf_head_of_queue_lifetime 12 # the same");
     EXPECT_EQ(site.reload(), 0);
 }
 

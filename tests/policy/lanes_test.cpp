@@ -104,6 +104,36 @@ TEST(Lanes, OnlyTablesThatDifferAreSentAndWholeSwitchesAtOnce) {
     EXPECT_EQ(site.fabric[site.host(3)].arbitration.at(2).entries[0].weight, 9);
 }
 
+TEST(Lanes, ASwitchThatRefusesWildcardsGetsItsTablesOneByOne) {
+    Managed site("torus 5x5 1", {});
+    const NodeId liar = site.node("sw01-01");
+    site.fabric.edit(liar).switch_info.optimised_sl_to_vl = 0;
+    site.fabric.rewrite_replies(liar, [](const wire::Smp& request, auto& reply) {
+        if (request.header.attribute == wire::SwitchInfo::id) wire::write_bits(reply.data(), (64 * 8) + 94, 2, 1);
+    });
+    site.write(options_path, "qos TRUE\nrouting_engine lash");
+    site.start(site.loaded());
+    ASSERT_TRUE(site.settle());
+    EXPECT_EQ(site.fabric.refusals().size(), 1) << "it is tried once";
+    expect_safe_lanes(site);
+}
+
+TEST(Lanes, SwitchPortsWithTheSameLaneTablesKeepTheirOwnIdlePkeys) {
+    Managed site("fattree2 3 2 2");
+    const NodeId leaf = site.fabric[site.host(0)].cable.node;
+    for (const PortNum port : site.topology()[leaf].external_ports())
+        site.fabric.edit(leaf).ports[port].pkeys = {Pkey{0x8100 + port.value()}};
+    site.write(options_path, "qos TRUE\npart_enforce off");
+    site.bring_up();
+    site.station().manager().demand(TableRead{site.topology()[leaf].guid});
+    site.expect_calm();
+    site.write(options_path, "qos TRUE\npart_enforce off\nqos_swe_sl2vl 1,0");
+    site.reload();
+    const NodeId known = site.snapshot().topology->find_node(site.topology()[leaf].guid);
+    for (const PortNum port : site.topology()[leaf].external_ports())
+        EXPECT_EQ((site.snapshot()[{known, port}].tables->idle_pkeys.at(0)), Pkey{0x8100 + port.value()});
+}
+
 TEST(Lanes, ALevelThatLeadsNowhereIsReported) {
     EXPECT_THAT(messages("-Q", {{options_path, "qos_swe_sl2vl 0,15"}, {partitions_path, "a=1, sl=1 : ALL;"}}),
                 testing::HasSubstr("SL 1, used by partition a (0x0001), is on lane 15 of switches, which discards it"));

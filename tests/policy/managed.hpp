@@ -23,6 +23,8 @@ public:
         files_[path] = absl::StrReplaceAll(text, guids);
     }
 
+    Config loaded() { return reloader_.load()->config; }
+
     void bring_up() {
         const auto loaded = reloader_.load();
         ASSERT_TRUE(loaded) << text_of(loaded.error());

@@ -70,6 +70,8 @@ Ca 2 "two"
 Rt 1 "router"
 [1] "A"[6] # lid 0 2xHDR
 
+vendid=0x2c9
+devid=0xcf09
 Ca 1 "sharp" # "Aggregation Node"
 [1] "A"[8] # lid 0 4xXDR
 )"));

@@ -6,6 +6,7 @@
 
 #include "sa/dispatch.hpp"
 #include "sa/fair_queue.hpp"
+#include "sa/policy.hpp"
 
 namespace weft::sa {
 namespace {
@@ -65,6 +66,13 @@ private:
 };
 
 bool is_change(Method method) { return method == Method::set || method == Method::delete_record; }
+
+// A request may come on an SL that the routing does not allow there, but its answer need not go back on one.
+Address way_back(const Query& query) {
+    Address to = query.request().from;
+    to.sl = routed_level(query.snapshot(), query.snapshot().own_port, query.caller(), to.sl);
+    return to;
+}
 
 }  // namespace
 
@@ -179,7 +187,7 @@ private:
             registry_.follow(snapshot);
             retry_postponed();
         } else {
-            registry_.subscriptions.fall_silent();
+            registry_.stand_down();
             postponed_.clear();
             scans_.clear();
             scan_ = nullptr;
@@ -218,7 +226,7 @@ private:
         const Request& request = query.request();
         if (const wire::Mad* reply = recent_.reply_to(request, context_.loop.now())) {
             ++counted_.repeated;
-            transport_.send(request.from, *reply, {});
+            transport_.send(way_back(query), *reply, {});
             return;
         }
         const Status status = dispatch(context_, registry_, query);
@@ -238,7 +246,7 @@ private:
         const wire::Bytes reply = query.finish(status);
         const auto header = wire::decode<wire::SaHeader>(reply);
         ++(header.mad.status == Status::ok ? counted_.answered : counted_.refused);
-        transport_.send(query.request().from, reply, header.rmpp_flags != 0 ? table_patience : Patience{});
+        transport_.send(way_back(query), reply, header.rmpp_flags != 0 ? table_patience : Patience{});
         return reply;
     }
 

@@ -114,6 +114,15 @@ void Aliases::forget(Guid port, Pkeys audience) {
         assign((next++)->first, {}, audience);
 }
 
+Guid Aliases::withdraw(Guid alias) {
+    const auto owner = context_.alias_owners.find(alias);
+    if (owner == context_.alias_owners.end()) return {};
+    const Guid port = owner->second;
+    const auto holds_it = [alias](const auto& entry) { return entry.second == alias; };
+    assign(std::find_if(aliases_.lower_bound({port, 0}), aliases_.end(), holds_it)->first, {}, {});
+    return port;
+}
+
 void Aliases::restate() const {
     for (const auto& [slot, alias] : aliases_) context_.demand(AliasChange{slot.first, slot.second, alias});
 }

@@ -17,6 +17,8 @@ public:
 
     // Frees the aliases of a port that has left; `audience` is the P_Key table that it had.
     void forget(Guid port, Pkeys audience);
+    // Frees this alias. Returns the port that had it, if any did.
+    Guid withdraw(Guid alias);
     void restate() const;
 
     // Returns whether it still makes sense.

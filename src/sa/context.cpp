@@ -1,4 +1,5 @@
 #include "sa/context.hpp"
+#include "config/partitions.hpp"
 
 #include <algorithm>
 
@@ -20,6 +21,16 @@ bool belongs_to(Pkeys table, Pkey partition) { return can_talk(table, std::array
 
 bool can_talk(Pkeys a, Pkeys b) {
     return std::ranges::find_first_of(a, b, [](Pkey x, Pkey y) { return x.talks_to(y); }) != a.end();
+}
+
+bool may_stay_in(const Snapshot& snapshot, EndPortId port, Pkey partition) {
+    return snapshot[port].pkeys.empty() ? is_entitled(snapshot, port, partition)
+                                        : belongs_to(pkeys_of(snapshot, port), partition);
+}
+
+bool is_entitled(const Snapshot& snapshot, EndPortId port, Pkey partition) {
+    const auto identity = PortIdentity::of(*snapshot.topology, port, snapshot.own_port);
+    return belongs_to(partitions_of(*snapshot.config).entitlement(identity, false).keys, partition);
 }
 
 EndPortId Context::port_named(Guid guid) const {

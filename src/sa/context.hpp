@@ -26,6 +26,10 @@ EndPortId port_with(const Topology& topology, Guid own_guid);
 // As a full or a limited member.
 bool belongs_to(Pkeys table, Pkey partition);
 bool can_talk(Pkeys a, Pkeys b);
+// By the policy, whatever the port holds.
+bool is_entitled(const Snapshot& snapshot, EndPortId port, Pkey partition);
+// Whether a port may keep what it has registered in a partition. If its table was never read, the policy alone decides.
+bool may_stay_in(const Snapshot& snapshot, EndPortId port, Pkey partition);
 
 // What the parts of the SA share. For its thread only.
 struct Context {

@@ -79,9 +79,11 @@ Status Groups::join(Query& query) {
     const EndPortId port = context_.port_named(asked.port_gid.guid);
     if (!query.may_see(port) || asked.join_state == 0) return invalid_request;
 
-    // Without the key, a host may enrol another only in a new group that has no name yet, and on its own quota.
+    // Without the key, no host may enrol another. osmtest, which cannot show a key, may from the manager's own port: in
+    // a new group that has no name yet, and on that port's quota. A virtual function there sends a GRH.
     const bool sponsors_another = port != query.caller() && !query.trusted();
-    if (sponsors_another && asked.mgid != Gid{}) return wire::sa_status::denied;
+    const bool is_manager = query.caller() == context_.snapshot->own_port && !query.request().from.global;
+    if (sponsors_another && (!is_manager || asked.mgid != Gid{})) return wire::sa_status::denied;
     const EndPortId sponsor = sponsors_another ? query.caller() : port;
 
     const auto existing = groups_.find(asked.mgid);
@@ -103,6 +105,9 @@ Status Groups::join(Query& query) {
     }
     Group& group = is_new ? create(*record) : existing->second;
     member.join_state |= asked.join_state;
+    if (member.renewed < context_.loop.now() - 2 * grace_time) member.renewed_state = 0;
+    member.renewed_state |= asked.join_state;
+    member.renewed = context_.loop.now();
     set_member(group, asked.port_gid.guid, member);
     query.add(as_seen(group, asked.port_gid, member.join_state));
     return Status::ok;
@@ -152,7 +157,7 @@ Result<MemberRecord, Status> Groups::design(const Query& query, EndPortId port) 
                       {"W2105",
                        fmt::format("{} cannot create {}: an IP group must be like its broadcast group, which has {}.",
                                    context_.topology().name(port), asked.mgid, parameters_of(*link)),
-                       "Restart IPoIB on that host, or set ipoib_mcgroup_creation_validation to FALSE."});
+                       "Restart IPoIB on that host when its jobs allow, so that it reads the broadcast group again."});
         return invalid_request;
     }
     return record;
@@ -182,8 +187,11 @@ bool Groups::admits(const Query& query, const MemberRecord& group, const std::st
     const Limits needed = limits_of(group);
 
     if (!belongs_to(pkeys_of(*context_.snapshot, port), group.pkey))
-        return refuse(fmt::format("it is not a member of partition {}", group.pkey.limited()),
-                      "Add it to that partition, or stop it from joining.");
+        return is_entitled(*context_.snapshot, port, group.pkey)
+                   ? refuse(fmt::format("it has not taken the P_Key of partition {}", group.pkey.limited()),
+                            "Look for an earlier warning about that port.")
+                   : refuse(fmt::format("it is not a member of partition {}", group.pkey.limited()),
+                            "Stop it from joining, or if it belongs there, add it to that partition.");
     if (link.rate.megabits() < needed.megabits)
         return refuse(fmt::format("its link runs at {} Gb/s ({}), the group at {}", link.rate.megabits() / 1e3,
                                   link.rate, needed.megabits / 1e3),
@@ -353,9 +361,29 @@ void Groups::review(Guid port) {
         const Member member = group->second.members.at(name);
         const EndPortId id = context_.port_named(name);
         if (id && topology[id].guid == member.port && port_with(topology, member.sponsor) &&
-            belongs_to(pkeys_of(*context_.snapshot, id), group->second.record.pkey))
+            may_stay_in(*context_.snapshot, id, group->second.record.pkey))
             continue;
         set_member(group->second, name, {member.port, member.sponsor});
+        delete_if_unsustained(group->second);
+    }
+}
+
+void Groups::lapse(Guid port, Instant asked) {
+    const auto found = holdings_.find(port);
+    if (found == holdings_.end()) return;
+    // Later than this, `renewed_state` may have forgotten a join that came in time.
+    const bool is_prompt = context_.loop.now() - asked < 2 * grace_time;
+    const auto held = found->second.memberships;
+    for (const auto& [mgid, name] : held) {
+        const auto group = groups_.find(mgid);
+        if (group == groups_.end() || !group->second.members.contains(name)) continue;
+        Member member = group->second.members.at(name);
+        if (member.port != port) continue;
+        if (member.renewed < asked)
+            member.join_state = 0;
+        else if (is_prompt)
+            member.join_state &= member.renewed_state;
+        set_member(group->second, name, member);
         delete_if_unsustained(group->second);
     }
 }
@@ -375,7 +403,7 @@ bool Groups::restore(const store::Membership& saved) {
     const auto group = groups_.find(saved.mgid);
     const EndPortId port = context_.port_named(saved.member);
     if (group == groups_.end() || !port || (saved.join_state & 0xF) == 0 ||
-        !belongs_to(pkeys_of(*context_.snapshot, port), group->second.record.pkey) ||
+        !may_stay_in(*context_.snapshot, port, group->second.record.pkey) ||
         (saved.sponsor && !port_with(context_.topology(), saved.sponsor)))
         return false;
     const Guid own = context_.topology()[port].guid;

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "sa/grace_times.hpp"
 #include "sa/multicast_lids.hpp"
 #include "sa/query.hpp"
 
@@ -29,6 +30,8 @@ public:
     // Ends those of the port's memberships that are in partitions that it has left, or under aliases that it has lost;
     // all of them if it is out of service.
     void review(Guid port);
+    // Ends those that it has not joined again since it was asked to.
+    void lapse(Guid port, Instant asked);
     void restate() const { lids_.restate(); }
 
     // Each returns whether it still makes sense. Call `follow_config` after the last.
@@ -41,6 +44,8 @@ private:
         Guid port;     // its own GUID, where the member is an alias
         Guid sponsor;  // whose quota it uses
         std::uint8_t join_state = 0;
+        std::uint8_t renewed_state = 0;  // the bits that its latest joins asked for
+        Instant renewed = never_renewed;
     };
     struct Group {
         wire::MemberRecord record;

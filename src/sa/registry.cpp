@@ -13,6 +13,24 @@ EndPortId counterpart(const Snapshot& from, EndPortId id, const Snapshot& to) {
     return port_with(topology, guid);
 }
 
+// Whether it can be talked to. A switch's own port is as soon as it has a LID.
+bool is_up(const Snapshot& snapshot, EndPortId id) {
+    const Topology& topology = *snapshot.topology;
+    if (!in_service(topology, id)) return false;
+    const PortRef at = topology[id].at, peer = topology[at].peer;
+    const auto is_active = [&](PortRef port) { return snapshot[port].info.state == wire::PortState::active; };
+    if (peer) return is_active(at) && is_active(peer);
+    const SwitchId owner = topology[at.node].switch_id;
+    return is_active(at) || (owner && !topology[owner].enhanced_port0);
+}
+
+bool may_have_lost_keys(const Snapshot& before, EndPortId old, const Snapshot& now, EndPortId id) {
+    if (before.config != now.config && now[id].pkeys.empty()) return true;
+    const bool same_record =
+        before.records[(*before.topology)[old].at.node].shares_with(now.records[(*now.topology)[id].at.node]);
+    return !same_record && (before[old].pkeys.empty() || !std::ranges::equal(pkeys_of(before, old), pkeys_of(now, id)));
+}
+
 }  // namespace
 
 void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
@@ -23,6 +41,7 @@ void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
         compare_ports(*before);
     else
         restore();
+    grace_times_.follow(before.get(), now);
     if (!before || before->config != now.config) groups.follow_config();
     if (before && before->term == now.term) return;
     if (before) {
@@ -57,8 +76,7 @@ void Registry::compare_ports(const Snapshot& before) {
         if (!in_service(*before.topology, old)) continue;
         const EndPort& port = (*before.topology)[old];
         if (const EndPortId id = counterpart(before, old, now)) {
-            const bool same_record = before.records[port.at.node].shares_with(now.records[(*now.topology)[id].at.node]);
-            if (!same_record && before[old].pkeys != now[id].pkeys) review(port.guid);
+            if (may_have_lost_keys(before, old, now, id)) review(port.guid);
         } else {
             subscriptions.forget(port.guid);
             aliases.forget(port.guid, pkeys_of(before, old));
@@ -66,10 +84,32 @@ void Registry::compare_ports(const Snapshot& before) {
             context_.announce(wire::TrapNumber::gid_down, context_.gid_of(port.guid), pkeys_of(before, old));
         }
     }
-    if (before.topology == now.topology) return;
-    for (const EndPortId id : now.topology->end_ports())
-        if (in_service(*now.topology, id) && !counterpart(now, id, before))
-            context_.announce(wire::TrapNumber::gid_up, context_.gid_of((*now.topology)[id].guid), pkeys_of(now, id));
+    greet_ports(before);
+}
+
+// Trap 64 waits until the port is Active: srp_daemon looks for targets at once, and only once.
+void Registry::greet_ports(const Snapshot& before) {
+    const Snapshot& now = *context_.snapshot;
+    for (const EndPortId id : now.topology->end_ports()) {
+        if (!in_service(*now.topology, id)) continue;
+        const EndPort& port = (*now.topology)[id];
+        const EndPortId old = counterpart(now, id, before);
+        // Another host must not go on speaking under this port's GUID, which it took while the port was unknown.
+        if (const Guid impostor = old ? Guid{} : aliases.withdraw(port.guid)) review(impostor);
+        if (is_up(now, id) && !is_up(before, old))
+            context_.announce(wire::TrapNumber::gid_up, context_.gid_of(port.guid), pkeys_of(now, id));
+    }
+}
+
+void Registry::lapse(Guid port, Instant asked) {
+    groups.lapse(port, asked);
+    services.lapse(port, asked);
+    subscriptions.lapse(port, asked);
+}
+
+void Registry::stand_down() {
+    subscriptions.fall_silent();
+    grace_times_.cancel();
 }
 
 void Registry::review(Guid port) {

@@ -24,7 +24,8 @@ Status Services::add(Query& query) {
     if (!query.may_see(owner)) return wire::sa_status::invalid_request;
     if (owner != query.caller() && !query.trusted()) return wire::sa_status::denied;
     const store::Service service{record, context_.topology()[owner].guid};
-    if (!can_offer(service)) return wire::sa_status::invalid_request;
+    if (!can_offer(service) || (record.pkey.is_valid() && !belongs_to(pkeys_of(query.snapshot(), owner), record.pkey)))
+        return wire::sa_status::invalid_request;
 
     if (const auto old = entries_.find(key_of(record)); old != entries_.end()) {
         if (old->second.service.owner != service.owner && !query.trusted()) return wire::sa_status::denied;
@@ -34,6 +35,7 @@ Status Services::add(Query& query) {
         return wire::sa_status::no_resources;
     }
     insert(service);
+    entries_.at(key_of(record)).renewed = context_.loop.now();
     query.add(as_seen(entries_.at(key_of(record)), query.trusted()));
     return Status::ok;
 }
@@ -70,7 +72,7 @@ bool Services::can_offer(const store::Service& service) const {
     const ServiceRecord& record = service.record;
     const EndPortId owner = port_with(context_.topology(), service.owner);
     return owner && (record.gid.is_multicast() || context_.port_named(record.gid.guid) == owner) &&
-           (!record.pkey.is_valid() || belongs_to(pkeys_of(*context_.snapshot, owner), record.pkey));
+           (!record.pkey.is_valid() || may_stay_in(*context_.snapshot, owner, record.pkey));
 }
 
 ServiceRecord Services::as_seen(const Entry& entry, bool trusted) const {
@@ -112,6 +114,14 @@ void Services::review(Guid port) {
     const std::set<Key> owned = found->second;
     for (const Key& key : owned)
         if (!can_offer(entries_.at(key).service)) erase(key);
+}
+
+void Services::lapse(Guid port, Instant asked) {
+    const auto found = by_owner_.find(port);
+    if (found == by_owner_.end()) return;
+    const std::set<Key> owned = found->second;
+    for (const Key& key : owned)
+        if (entries_.at(key).renewed < asked) erase(key);
 }
 
 bool Services::restore(store::Service saved) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "sa/grace_times.hpp"
 #include "sa/query.hpp"
 
 namespace weft::sa {
@@ -21,6 +22,8 @@ public:
 
     // Ends those of the port's services that it can no longer offer; all of them if it is out of service.
     void review(Guid port);
+    // Ends those that it has not registered again since it was asked to.
+    void lapse(Guid port, Instant asked);
 
     // Returns whether it still makes sense. Its lease starts again.
     bool restore(store::Service saved);
@@ -31,6 +34,7 @@ private:
     struct Entry {
         store::Service service;
         Instant end = Instant::max();
+        Instant renewed = never_renewed;
     };
 
     static Key key_of(const wire::ServiceRecord& record) { return {record.service_id, record.gid, record.pkey}; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sa/policy.hpp"
+
 namespace weft::sa {
 namespace {
 
@@ -54,37 +56,73 @@ Status Subscriptions::change(Query& query) {
     if (asked.subscribe != 0 || asked.queue_pair == 0) subscription.info.queue_pair = from.queue_pair;
     subscription.info.subscribe = 1;
 
-    const auto found = subscribers_.find(subscription.port);
-    std::vector<store::Subscription> none;
-    auto& held = found == subscribers_.end() ? none : found->second.subscriptions;
-    const auto same = std::ranges::find(held, subscription.info, &store::Subscription::info);
-
+    const bool is_held = holds(subscription);
     if (asked.subscribe == 0) {
-        if (same == held.end()) return wire::sa_status::invalid_request;
-        context_.drop(*same);
-        if (static_cast<std::size_t>(same - held.begin()) < found->second.next_subscription)
-            --found->second.next_subscription;
-        held.erase(same);
-        if (held.empty()) subscribers_.erase(found);
+        if (!is_held) return wire::sa_status::invalid_request;
+        remove_if(subscription.port, [&](const Entry& entry) { return entry.subscription.info == subscription.info; });
     } else {
         if (asked.generic != 0 && is_security_trap(asked.number) && !query.trusted())
             return wire::sa_status::invalid_request;
-        if (const unsigned quota = context_.config().subscriptions_per_port; same == held.end() && held.size() >= quota)
+        if (const unsigned quota = context_.config().subscriptions_per_port;
+            !is_held && count_of(subscription.port) >= quota)
             return context_.over_quota(query.caller(), quota, "subscription", "sa_subscriptions_per_port");
-        restore(subscription);
+        add(subscription, context_.loop.now());
     }
     query.add(asked);
     return Status::ok;
 }
 
+bool Subscriptions::holds(const store::Subscription& subscription) const {
+    const auto port = subscribers_.find(subscription.port);
+    if (port == subscribers_.end()) return false;
+    const auto found = port->second.find(subscription.info.queue_pair);
+    const auto is_same = [&](const Entry& entry) { return entry.subscription.info == subscription.info; };
+    return found != port->second.end() && std::ranges::any_of(found->second.entries, is_same);
+}
+
+std::size_t Subscriptions::count_of(Guid port) const {
+    std::size_t count = 0;
+    if (const auto found = subscribers_.find(port); found != subscribers_.end())
+        for (const auto& [queue_pair, subscriber] : found->second) count += subscriber.entries.size();
+    return count;
+}
+
+void Subscriptions::add(const store::Subscription& subscription, Instant renewed) {
+    std::vector<Entry>& entries =
+        subscribers_[subscription.port]
+            .try_emplace(subscription.info.queue_pair, Subscriber{.next_event = end_of_events()})
+            .first->second.entries;
+    const auto is_same = [&](const Entry& entry) { return entry.subscription.info == subscription.info; };
+    const auto same = std::ranges::find_if(entries, is_same);
+    (same != entries.end() ? *same : entries.emplace_back()) = {subscription, renewed};
+    context_.keep(subscription);
+}
+
+void Subscriptions::remove_if(Guid port, const std::function<bool(const Entry&)>& is_over) {
+    const auto found = subscribers_.find(port);
+    if (found == subscribers_.end()) return;
+    for (auto& [queue_pair, subscriber] : found->second) {
+        for (std::size_t index = subscriber.entries.size(); index-- > 0;) {
+            if (!is_over(subscriber.entries[index])) continue;
+            context_.drop(subscriber.entries[index].subscription);
+            subscriber.entries.erase(subscriber.entries.begin() + index);
+            if (index < subscriber.next_subscription) --subscriber.next_subscription;
+        }
+    }
+    std::erase_if(found->second, [](const auto& each) { return each.second.entries.empty(); });
+    if (found->second.empty()) subscribers_.erase(found);
+}
+
 Status Subscriptions::list(Query& query) const {
-    query.scan(subscribers_, [this, &query](const Subscriber& subscriber) {
+    query.scan(subscribers_, [this, &query](const Subscribers& of_port) {
         std::uint16_t index = 0;
-        for (const store::Subscription& subscription : subscriber.subscriptions) {
-            if (!query.may_see(query.topology().find_end_port(subscription.port))) return;
-            wire::InformInfoRecord record{context_.gid_of(subscription.port), index++, subscription.info};
-            if (!query.trusted()) record.info.queue_pair = 0;
-            query.offer(record);
+        for (const auto& [queue_pair, subscriber] : of_port) {
+            for (const auto& [subscription, renewed] : subscriber.entries) {
+                if (!query.may_see(query.topology().find_end_port(subscription.port))) return;
+                wire::InformInfoRecord record{context_.gid_of(subscription.port), index++, subscription.info};
+                if (!query.trusted()) record.info.queue_pair = 0;
+                query.offer(record);
+            }
         }
     });
     return Status::ok;
@@ -148,11 +186,11 @@ void Subscriptions::send_round() {
     auto next = subscribers_.lower_bound(next_served_);
     for (std::size_t left = subscribers_.size(); left > 0; --left, ++next) {
         if (next == subscribers_.end()) next = subscribers_.begin();
-        if (work < work_per_round) {
-            work += advance(next->first, next->second);
-            next_served_ = Guid{next->first.value() + 1};
+        if (work < work_per_round) next_served_ = Guid{next->first.value() + 1};
+        for (auto& [queue_pair, subscriber] : next->second) {
+            if (work < work_per_round) work += advance(next->first, subscriber);
+            oldest_needed = std::min(oldest_needed, subscriber.next_event);
         }
-        oldest_needed = std::min(oldest_needed, next->second.next_event);
     }
     for (; first_event_ < oldest_needed; ++first_event_) events_.pop_front();
     if (!events_.empty()) pacer_.start_after(round_interval);
@@ -169,8 +207,8 @@ std::size_t Subscriptions::advance(Guid port, Subscriber& subscriber) {
     std::size_t work = 0;
     for (; subscriber.next_event < end_of_events() && work < work_per_round; ++subscriber.next_event) {
         const Event& event = events_[subscriber.next_event - first_event_];
-        while (subscriber.next_subscription < subscriber.subscriptions.size()) {
-            const store::Subscription& subscription = subscriber.subscriptions[subscriber.next_subscription++];
+        while (subscriber.next_subscription < subscriber.entries.size()) {
+            const store::Subscription& subscription = subscriber.entries[subscriber.next_subscription++].subscription;
             ++work;
             if (concerns(event, subscription) && (subscription.trusted || event.subject.guid == port ||
                                                   can_talk(pkeys_of(*context_.snapshot, id), event.audience))) {
@@ -188,11 +226,12 @@ void Subscriptions::report(const Event& event, const store::Subscription& subscr
     wire::SaHeader header;
     header.mad.method = wire::Method::report;
     header.mad.transaction = subscriber.awaited = ++transactions_;
+    const Snapshot& snapshot = *context_.snapshot;
+    const EndPortId port = context_.topology().owner_of(lid);
     Address to{.lid = lid,
                .queue_pair = subscription.info.queue_pair,
-               .sl = subscription.sl,
-               .pkey_index =
-                   usable_pkey_index(*context_.snapshot, context_.topology().owner_of(lid), subscription.pkey_index)};
+               .sl = routed_level(snapshot, snapshot.own_port, port, subscription.sl),
+               .pkey_index = usable_pkey_index(snapshot, port, subscription.pkey_index)};
     if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
 
     const Patience patience{timeout_of(subscription.info), report_retries};
@@ -203,9 +242,13 @@ void Subscriptions::report(const Event& event, const store::Subscription& subscr
 void Subscriptions::settle(Lid subscriber, std::uint64_t transaction) {
     const EndPortId port = port_at(context_.topology(), subscriber);
     const auto found = port ? subscribers_.find(context_.topology()[port].guid) : subscribers_.end();
-    if (found == subscribers_.end() || found->second.awaited != static_cast<std::uint32_t>(transaction)) return;
-    found->second.patient_until = {};
-    advance(found->first, found->second);
+    if (found == subscribers_.end()) return;
+    for (auto& [queue_pair, waiting] : found->second) {
+        if (waiting.awaited != static_cast<std::uint32_t>(transaction)) continue;
+        waiting.patient_until = {};
+        advance(found->first, waiting);
+        return;
+    }
 }
 
 void Subscriptions::fall_silent() {
@@ -215,25 +258,23 @@ void Subscriptions::fall_silent() {
 }
 
 void Subscriptions::forget(Guid port) {
-    if (const auto gone = subscribers_.extract(port))
-        for (const store::Subscription& subscription : gone.mapped().subscriptions) context_.drop(subscription);
+    remove_if(port, [](const Entry&) { return true; });
+}
+
+void Subscriptions::lapse(Guid port, Instant asked) {
+    remove_if(port, [asked](const Entry& entry) { return entry.renewed < asked; });
 }
 
 bool Subscriptions::restore(const store::Subscription& saved) {
     if (!port_with(context_.topology(), saved.port)) return false;
-    auto& held =
-        subscribers_.try_emplace(saved.port, Subscriber{.next_event = end_of_events()}).first->second.subscriptions;
-    if (const auto same = std::ranges::find(held, saved.info, &store::Subscription::info); same != held.end())
-        *same = saved;
-    else
-        held.push_back(saved);
-    context_.keep(saved);
+    add(saved, never_renewed);
     return true;
 }
 
 void Subscriptions::save_to(store::Registrations& all) const {
-    for (const auto& [port, subscriber] : subscribers_)
-        all.insert(all.end(), subscriber.subscriptions.begin(), subscriber.subscriptions.end());
+    for (const auto& [port, of_port] : subscribers_)
+        for (const auto& [queue_pair, subscriber] : of_port)
+            for (const Entry& entry : subscriber.entries) all.emplace_back(entry.subscription);
 }
 
 }  // namespace weft::sa

@@ -4,12 +4,13 @@
 #include <map>
 #include <vector>
 
+#include "sa/grace_times.hpp"
 #include "sa/query.hpp"
 
 namespace weft::sa {
 
 // Who wants to hear of which events, and the Reports that tell them. Each event is kept once, however many subscribe.
-// A port reads through them at its own pace, one Report at a time, so a dead subscriber delays only itself.
+// Each queue pair reads through them at its own pace, one Report at a time, so a dead subscriber delays only itself.
 class Subscriptions {
 public:
     Subscriptions(Context& context, Transport& transport)
@@ -28,6 +29,8 @@ public:
     void fall_silent();
 
     void forget(Guid port);
+    // Ends those of its subscriptions that it has not made again since it was asked to.
+    void lapse(Guid port, Instant asked);
 
     // Returns whether it still makes sense.
     bool restore(const store::Subscription& saved);
@@ -40,17 +43,27 @@ private:
         Lid subject_lid;
         std::vector<Pkey> audience;
     };
+    struct Entry {
+        store::Subscription subscription;
+        Instant renewed;
+    };
     struct Subscriber {
-        std::vector<store::Subscription> subscriptions;
+        std::vector<Entry> entries;
         std::uint64_t next_event = 0;
         std::size_t next_subscription = 0;
         std::uint32_t awaited = 0;  // the transaction of the Report that is out
         Instant patient_until;
     };
 
+    using Subscribers = std::map<std::uint32_t, Subscriber>;  // of one port, by queue pair
+
     static bool concerns(const Event& event, const store::Subscription& subscription);
 
     [[nodiscard]] std::uint64_t end_of_events() const { return first_event_ + events_.size(); }
+    [[nodiscard]] bool holds(const store::Subscription& subscription) const;
+    [[nodiscard]] std::size_t count_of(Guid port) const;
+    void add(const store::Subscription& subscription, Instant renewed);
+    void remove_if(Guid port, const std::function<bool(const Entry&)>& is_over);
     void post(Event event);
     void send_round();
     // Sends the next Report that is due to this subscriber, if it can. Returns the work that it took.
@@ -59,7 +72,7 @@ private:
 
     Context& context_;
     Transport& transport_;
-    std::map<Guid, Subscriber> subscribers_;
+    std::map<Guid, Subscribers> subscribers_;
     std::deque<Event> events_;
     std::uint64_t first_event_ = 0;  // the number of the first that is still kept
     std::uint32_t transactions_ = 0;

@@ -155,11 +155,119 @@ TEST_F(Registrations, NobodyActsForAnotherPortWithoutTheKey) {
     EXPECT_THAT(table("a", member("b", {}), mask_of(&MemberRecord::port_gid)), SizeIs(0));
 }
 
+TEST_F(Registrations, AJoinWithMgid0NamesAnotherPortOnlyFromTheManagersOwn) {
+    EXPECT_EQ(ask("c", Method::set, member("b", {}), linux_mask::creation).status, refusal::denied);
+    EXPECT_THAT(roles(), SizeIs(0));
+    EXPECT_TRUE(ask("c", Method::set, member("c", {}), linux_mask::creation).ok());
+
+    const auto made = ask("a", Method::set, member("b", {}), linux_mask::creation);
+    ASSERT_TRUE(made.ok());
+    EXPECT_FALSE(ask("c", Method::delete_record, member("b", made->mgid), linux_mask::leave).ok());
+    EXPECT_TRUE(ask("a", Method::delete_record, member("b", made->mgid), linux_mask::leave).ok());
+}
+
+TEST_F(Registrations, AnAliasEndsWhenThePortWithThatGuidArrives) {
+    const Guid newcomer{0x7771};
+    ASSERT_TRUE(set_alias("b", newcomer).ok());
+    MemberRecord disguised = member("b", broadcast_mgid);
+    disguised.port_gid.guid = newcomer;
+    ASSERT_TRUE(ask("b", Method::set, disguised, linux_mask::creation).ok());
+    roles();
+
+    Topology grown = topology;
+    const NodeId node = grown.add_node({.type = NodeType::adapter, .guid = Guid{0x7770}, .description = "d"}, 1, {});
+    const EndPortId port = grown.add_end_port({node, PortNum{1}}, newcomer);
+    grown.connect({node, PortNum{1}}, port_named(grown, "C", 2));
+    grown.set_lid(port, Lid{40});
+    replace_fabric(grown);
+    EXPECT_THAT(roles(), ElementsAre(MulticastRole::none));
+}
+
+TEST_F(Registrations, ThoseThatAreNotMadeAgainAfterClientReregisterEnd) {
+    for (const char* host : {"b", "c"}) {
+        for (const unsigned number : {1, 2}) {
+            join(host, mgid(number), join_state::full | join_state::send_only_full);
+            ask(host, Method::set, service(host, number), whole_service);
+            ask(host, Method::set, interest(100 + number), 0);
+        }
+    }
+    join("b", mgid(3));
+    loop.run_for(5min);
+    record_of("b").asked_to_reregister = loop.now();  // c is not asked, or does not answer
+    join("b", mgid(1));                               // sooner than the SA hears that b was asked
+    publish();
+    loop.run_for(20s);
+    ask("b", Method::set, service("b", 1), whole_service);
+    ask("b", Method::set, interest(101), 0);
+    const auto groups_of = [&](const char* host) {
+        return table(trusted, member(host, {}), mask_of(&MemberRecord::port_gid));
+    };
+    EXPECT_THAT(groups_of("b"), SizeIs(3));
+
+    loop.run_for(20s);
+    ASSERT_THAT(groups_of("b"), SizeIs(1));
+    EXPECT_EQ(groups_of("b")[0].join_state, join_state::full);
+    EXPECT_THAT(groups_of("c"), SizeIs(2));
+    EXPECT_THAT(table<MemberRecord>("a"), SizeIs(3)) << "the broadcast group, and two of three";
+    EXPECT_THAT(table<ServiceRecord>(trusted), SizeIs(3));
+    EXPECT_THAT(table<wire::InformInfoRecord>(trusted), SizeIs(3));
+}
+
+TEST_F(Registrations, NoneEndsWhileTheManagerIsNotTheMaster) {
+    join("b", mgid(1));
+    record_of("b").asked_to_reregister = loop.now();
+    publish();
+    roles();
+    administrator.publish(nullptr);
+    loop.run_for(5min);
+    EXPECT_THAT(roles(), SizeIs(0));
+}
+
+TEST_F(Registrations, Trap64WaitsUntilThePortIsActive) {
+    ask("b", Method::set, interest(64), 0);
+    unplug("c");
+    record_of("c").info.state = wire::PortState::init;
+    topology.connect(port_named(topology, "c", 1), port_named(topology, "C", 1));
+    publish();
+    EXPECT_THAT(heard_by("b"), ElementsAre());
+    record_of("c").info.state = wire::PortState::active;
+    publish();
+    publish();
+    EXPECT_THAT(heard_by("b"), ElementsAre(64));
+}
+
+TEST_F(Registrations, ADeadQueuePairDoesNotDelayALiveOneOfTheSamePort) {
+    administrator.receive({{lid("b"), 5}, sa_request(Method::set, interest(66), 0, ++transaction)});
+    ask("b", Method::set, interest(66), 0);
+    for (unsigned number = 1; number <= 5; ++number) join("a", mgid(number));
+    std::size_t heard = 0;
+    for (std::size_t next = 0; next < reports.size(); ++next) {
+        Sent report = reports[next];
+        if (report.to.queue_pair == 5) continue;
+        ++heard;
+        report.bytes[3] = static_cast<std::uint8_t>(Method::report_response);
+        deliver("b", report.bytes);
+        loop.run_for(1ms);
+    }
+    EXPECT_EQ(heard, 5U);
+}
+
+TEST_F(Registrations, AnswersAndReportsTravelOnTheRoutingsLevel) {
+    Routes routes = *snapshot.routes;
+    routes.lanes.edit().first = 2;
+    snapshot.routes = std::make_shared<const Routes>(std::move(routes));
+    publish();
+    ask("c", Method::set, interest(66), 0);
+    EXPECT_EQ(replies.at(0).to.sl, Sl{2});
+    join("a", mgid(1));
+    EXPECT_EQ(reports.at(0).to.sl, Sl{2});
+}
+
 TEST_F(Registrations, QuotasStopOnePortAndNotTheOthers) {
     config.groups_per_port = config.services_per_port = config.subscriptions_per_port = 1;
     publish();
-    EXPECT_TRUE(ask("c", Method::set, member("b", {}), linux_mask::creation).ok()) << "on c's quota";
-    EXPECT_EQ(join("c", mgid(1)).status, refusal::no_resources);
+    EXPECT_TRUE(ask("a", Method::set, member("b", {}), linux_mask::creation).ok()) << "on a's quota";
+    EXPECT_EQ(join("a", mgid(1)).status, refusal::no_resources);
     for (const unsigned number : {1, 1, 2}) {
         const Status expected = number == 1 ? Status::ok : refusal::no_resources;
         EXPECT_EQ(join("b", mgid(number)).status, expected);

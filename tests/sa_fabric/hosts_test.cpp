@@ -282,6 +282,31 @@ TEST_F(Hosts, NoticeNothingOfARestart) {
     EXPECT_EQ(join_ip_group(hosts[11], 7), group);
 }
 
+TEST_F(Hosts, LoseRestoredGroupsThatTheyDoNotJoinAgainUnlessTheyCouldNotBeAsked) {
+    make("fattree2 3 2 2");
+    cluster->fabric.edit(hosts[3].node).set_capability(wire::Capability::client_reregister, false);
+    master = &cluster->start();
+    const auto restart = [&] {
+        Cluster::kill(*master);
+        master->storage.reset();
+        master->storage = std::make_unique<FolderStorage>(folder.path(), cluster->loop, master->log.log());
+        cluster->restart(*master);
+        settle();
+    };
+    restart();
+    const Lid group = join_ip_group(hosts[1], 7);
+    for (const std::size_t host : {2, 3}) join_ip_group(hosts[host], 7);
+    cluster->loop.run_for(2min);
+    expect_delivery(group, {hosts[1]}, {hosts[2], hosts[3]});
+
+    restart();
+    join_ip_group(hosts[1], 7);
+    cluster->loop.run_for(10s);
+    expect_delivery(group, {hosts[1]}, {hosts[2], hosts[3]});
+    cluster->loop.run_for(1min);
+    expect_delivery(group, {hosts[1], hosts[3]}, {hosts[1], hosts[3]});
+}
+
 TEST_F(Hosts, GetNoMulticastIfItIsDisabled) {
     make("fattree3 4");
     start({.disable_multicast = true});

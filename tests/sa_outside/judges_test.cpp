@@ -130,7 +130,9 @@ TEST(Osmtest, PassesItsFlows) {
         ASSERT_TRUE(trial.weftd->wait_for("SUBNET UP"));
         const std::string inventory = trial.fabric.folder().path() / "inventory";
         EXPECT_THAT(trial.fabric.run(other_host, {"osmtest", "-f", "c", "-i", inventory}).output, HasSubstr("\" PASS"));
-        trial.osmtest = trial.fabric.start(other_host, {"osmtest", "-f", flow, "-i", inventory, "-t", "300"});
+        // Flow m joins a group for another port, which only the manager's own may do without the key.
+        trial.osmtest = trial.fabric.start(std::string_view(flow) == "m" ? manager_host : other_host,
+                                           {"osmtest", "-f", flow, "-i", inventory, "-t", "300"});
     }
     for (Trial& trial : trials) {
         EXPECT_EQ(trial.osmtest->wait(200s), 0);

@@ -33,7 +33,7 @@ TEST(Threads, EveryJoinIsAnsweredAndStoredWhileSnapshotsAndTrapsArrive) {
                 administrator.receive({{host.lid, 1}, sa_request(wire::Method::set, member, linux_mask::creation, i)});
         });
         for (std::uint8_t change = 0; change < 100; ++change) {
-            topology.edit(host.at.node).description = std::to_string(change);
+            topology.describe(host.at.node, std::to_string(change));
             snapshot.topology = std::make_shared<const Topology>(topology);
             snapshot.records[host.at.node].edit().info.revision = change;
             administrator.publish(std::make_shared<const Snapshot>(snapshot));

@@ -51,7 +51,12 @@ TEST_F(Paths, AreTheSameWhetherOrNotTheirRoutesAreFollowed) {
     EXPECT_LT(followed, evident.size() / 2);
 
     // A narrow cable that no route uses.
-    const auto add_switch = [&](int guid) { return topology.add_node({NodeType::switch_node, Guid{guid}}, 1); };
+    const auto add_switch = [&](int guid) {
+        NodeRecord record;
+        record.ports.resize(2);
+        snapshot.records.add(Shared(std::move(record)));
+        return topology.add_node({NodeType::switch_node, Guid{guid}}, 1);
+    };
     const PortRef one{add_switch(1), PortNum{1}}, other{add_switch(2), PortNum{1}};
     topology.connect(one, other, {.mtu = Mtu::bytes256});
     publish();

@@ -109,7 +109,9 @@ TEST_F(Registrations, ANewGroupSuitsEveryHostUnlessItsCreatorAsksForMore) {
 TEST_F(Registrations, ASlowHostIsRefusedWithItsPortBothRatesAndTheRemedy) {
     relink("b", 1, {.rate = {Width::x1, Speed::sdr}});
     EXPECT_EQ(join("b", broadcast_mgid).status, refusal::invalid_request);
-    for (const char* part : {"b (A port 2)", "2.5 Gb/s", "the group at 10", "Check that cable, or lower rate="})
+    const std::string name = topology.name(topology.owner_of(lid("b")));
+    EXPECT_THAT(name, testing::EndsWith(" port 2)"));
+    for (const char* part : {name.c_str(), "2.5 Gb/s", "the group at 10", "Check that cable, or lower rate="})
         EXPECT_EQ(log.count(part), 1U) << log.text();
 }
 
@@ -137,7 +139,7 @@ TEST_F(Registrations, SolicitedNodeGroupsShareALidAndAWarningComesBeforeLidsRunO
     for (unsigned number = 1; number <= 30; ++number) EXPECT_TRUE(join("a", mgid(number)).ok());
     EXPECT_EQ(log.count("W2102"), 1U);
     EXPECT_EQ(join("a", mgid(31)).status, refusal::no_resources);
-    EXPECT_EQ(log.count("that B can hold"), 2U);
+    EXPECT_EQ(log.count(fmt::format("that {} can hold", topology.name(switch_named(topology, "B")))), 2U);
 }
 
 TEST_F(Registrations, NobodyActsForAnotherPortWithoutTheKey) {
@@ -274,7 +276,7 @@ TEST_F(Registrations, QuotasStopOnePortAndNotTheOthers) {
         EXPECT_EQ(ask("b", Method::set, service("b", number), whole_service).status, expected);
         EXPECT_EQ(ask("b", Method::set, interest(number), 0).status, expected);
     }
-    EXPECT_TRUE(join("a", mgid(2)).ok());
+    EXPECT_TRUE(join("c", mgid(2)).ok());
 }
 
 TEST_F(Registrations, ARequestThatComesTwiceActsOnce) {

@@ -24,8 +24,11 @@ PortRef place_of(const Topology& topology, EndPortId id) {
 PortRef find_by_number(const Topology& topology, std::string_view name) {
     // The GUID in "leaf (0x...)" decides alone, since the description may have changed since that was printed.
     if (const NodeId node = topology.find_node(parse_guid(split_off_remark(name).remark))) return {node, no_port};
-    if (const EndPortId port = topology.find_end_port(parse_guid(name))) return place_of(topology, port);
-    if (const NodeId node = topology.find_node(parse_guid(name))) return {node, no_port};
+    if (const Guid guid = parse_guid(name)) {
+        const NodeId node = topology.find_node(guid);
+        const PortRef port = place_of(topology, topology.find_end_port(guid));
+        if (node || port) return node && node != port.node ? PortRef{node, no_port} : port;
+    }
     const auto lid = parse_lid(name);
     return lid ? place_of(topology, topology.owner_of(*lid)) : PortRef{};
 }

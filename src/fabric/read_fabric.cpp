@@ -17,6 +17,9 @@ public:
         if (listed.port_count < 1 || listed.port_count >= no_port.value())
             return errors_.add("E4004", listed.line, fmt::format("a node cannot have {} ports.", listed.port_count),
                                "Give a number from 1 to 254.");
+        if (!listed.node.guid)
+            return errors_.add("E4016", listed.line, "a node cannot have the GUID 0.",
+                               "Give it the GUID that ibstat shows.");
         const Guid management = listed.management_guid ? listed.management_guid : listed.node.guid;
         if (const auto same = by_key_.find(listed.key); same != by_key_.end())
             return duplicate(listed.line, fmt::format("node \"{}\"", abridged(listed.key)), node_lines_[same->second]);

@@ -120,6 +120,10 @@ TEST(CableLists, AFileThatWasCutShortIsRefused) {
     EXPECT_THAT(cabling_in(link_lines.substr(0, link_lines.find("\n0xa2"))), HasSubstr("E4007"));
 }
 
+TEST(CableLists, ANodeNeedsAGuid) {
+    EXPECT_THAT(cabling_in("SW 2 1 0x0 4x QDR - CA 4 1 0xb1 ( 'top' - 'ant' )"), testing::StartsWith("E4016 f:1"));
+}
+
 TEST(CableLists, LinkInfoWithoutLidsGoesByDescriptionsAndNeverGuesses) {
     const auto line = [](const char* guid, int port, int far_port, const char* far) {
         return fmt::format(" {} 0 {}[  ] ==( 4X 10.0 Gbps Initialize/ LinkUp)==> 0 {}[  ] \"{}\" ( )\n", guid, port,

@@ -1,9 +1,10 @@
 // What policy and the SA make of the fabric: paths, partitions and multicast groups.
+#include <set>
+
 #include "api/answers/json.hpp"
 #include "base/text.hpp"
 #include "config/qos_policy.hpp"
 #include "sa/administrator.hpp"
-#include "sa/atlas.hpp"
 #include "sa/trace.hpp"
 
 namespace weft::api {
@@ -57,16 +58,39 @@ Json member_json(const View& view, EndPortId port, Guid guid) {
     return {{"node", port ? view.name(view.topology[port].at.node) : to_string(guid)}, {"guid", to_string(guid)}};
 }
 
-// Calls `visit` once for each partition of each port, with the better of its keys.
-void for_each_membership(const View& view, const std::function<void(EndPortId, Pkey)>& visit) {
+struct HeldKey {
+    EndPortId port;
+    Pkey key;
+    bool is_revoked = false;
+};
+
+// What the ports have acknowledged, whatever the policy says: one for each partition of each port, the better key.
+std::vector<HeldKey> held_keys(const View& view) {
+    std::vector<HeldKey> held;
     for (const EndPortId id : view.topology.end_ports()) {
         if (!view.topology[id].present) continue;
-        const sa::Pkeys keys = sa::pkeys_of(view.snapshot, id);
+        const PortRecord& record = view.snapshot[id];
+        std::vector<Pkey> keys = record.pkeys;
+        std::ranges::sort(keys);
+        keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
         for (const Pkey key : keys)
-            if (key.is_valid() &&
-                (key.is_full() || !view.snapshot.config->allow_both_pkeys || std::ranges::count(keys, key.full()) == 0))
-                visit(id, key);
+            if (key.is_valid() && (key.is_full() || !std::ranges::binary_search(keys, key.full())))
+                held.push_back({id, key, record.granted_pkeys && std::ranges::count(*record.granted_pkeys, key) == 0});
     }
+    return held;
+}
+
+// The policy's, and then those that it no longer has but some port still holds.
+std::vector<Partition> partitions_in_use(const Config& config, const std::vector<HeldKey>& held) {
+    const PartitionPolicy& policy = partitions_of(config);
+    std::vector<Partition> all;
+    for (const Partition& each : policy.partitions())
+        all.push_back({.name = each.name, .pkey = each.pkey, .sl = each.sl});
+    std::set<Pkey> others;
+    for (const HeldKey& each : held)
+        if (policy.find(each.key) == nullptr) others.insert(each.key.limited());
+    for (const Pkey key : others) all.push_back({.pkey = key});
+    return all;
 }
 
 struct GroupEntry {
@@ -120,23 +144,26 @@ Response get_path(const Call& call) {
 
 Response get_partitions(const Call& call) {
     const auto view = call.view();
-    const PartitionPolicy& policy = partitions_of(*view->snapshot.config);
+    const std::vector<HeldKey> held = held_keys(*view);
+    const std::vector<Partition> all = partitions_in_use(*view->snapshot.config, held);
     const std::string wanted = call.text("partition");
     const Partition* chosen = nullptr;
-    if (const auto key = parse_number(wanted); key && *key <= 0xFFFF) chosen = policy.find(Pkey{*key});
-    for (const Partition& partition : policy.partitions())
+    const auto number = parse_number(wanted);
+    for (const Partition& partition : all)
+        if (number && *number <= 0xFFFF && Pkey{*number}.limited() == partition.pkey) chosen = &partition;
+    for (const Partition& partition : all)
         if (!wanted.empty() && equal_ignoring_case(partition.name, wanted)) chosen = &partition;
     if (call.has("partition") && chosen == nullptr) throw no_such("partition", wanted);
 
     absl::flat_hash_map<Pkey, std::size_t> counts;
     Json members = Json::array();
-    for_each_membership(*view, [&](EndPortId id, Pkey key) {
-        ++counts[key];
-        if (chosen == nullptr || key.limited() != chosen->pkey) return;
-        members.push_back(member_json(*view, id, view->topology[id].guid));
-        members.back()["full"] = key.is_full();
-    });
-    Json list = array_of(chosen != nullptr ? std::span(chosen, 1) : policy.partitions(), [&](const Partition& each) {
+    for (const HeldKey& each : held) {
+        ++counts[each.key];
+        if (chosen == nullptr || each.key.limited() != chosen->pkey) continue;
+        members.push_back(member_json(*view, each.port, view->topology[each.port].guid));
+        members.back().update({{"full", each.key.is_full()}, {"revoked", each.is_revoked}});
+    }
+    Json list = array_of(chosen != nullptr ? std::span(chosen, 1) : std::span(all), [&](const Partition& each) {
         return Json{{"name", printable(each.name)},
                     {"pkey", to_string(each.pkey)},
                     {"sl", each.sl.value()},

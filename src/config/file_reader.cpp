@@ -122,7 +122,8 @@ bool FileReader::read_options() {
     const auto text = fetch(file);
     if (!text) return false;
     config_->files.options_text = *text;
-    options_show_folder_ = folders_.prefer_folder_of(file.path);
+    const bool has_no_rival = places_->contains("-F, --config") || folders_.copies_of(options_name).size() == 1;
+    options_show_folder_ = folders_.prefer_folder_of(file.path) && has_no_rival;
     if (trimmed(*text).empty() && file.path != "/dev/null")
         findings_->add({"W5039",
                         "is empty, so every setting has its default.",
@@ -257,7 +258,7 @@ void FileReader::refuse_cut_options() {
                  "seems cut short or missing: unlike the options last applied, it does not give {} on a whole line.",
                  fmt::join(lost, ", ")),
              fmt::format("Restore it; {} has a copy. If you mean the change, end the file with a line: # end",
-                         applied_options_path(*config_)),
+                         applied_options_path(running_ != nullptr ? *running_ : *config_)),
              {.file = config_->files.options}});
 }
 

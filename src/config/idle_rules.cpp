@@ -39,7 +39,8 @@ void find_idle_partitions(const Config& config, Diagnostics& found) {
             return std::ranges::count(partition.members, kind, &Member::membership) > 0;
         };
         const Place place{config.files.partitions, partition.line};
-        if (partition.pkey.full() != default_pkey && !has(Membership::full) && !has(Membership::both))
+        if (partition.pkey.full() != default_pkey && has(Membership::limited) && !has(Membership::full) &&
+            !has(Membership::both))
             found.push_back(
                 {"W5144", fmt::format("{} has no full member, so no two ports can talk in it.", partition.title()),
                  "Add =full to the ports that the others must reach. An entry without it is limited.", place});

@@ -84,23 +84,28 @@ std::string_view missing_partner(const Option& option, const Config& config) {
     if (key.starts_with("perfmgr_") && option.help.ends_with("Not in OpenSM.") && !config.performance.enabled)
         return "--perfmgr";
     if (key == "guid_routing_order_no_scatter" && config.routing.scatter_seed == 0) return "--scatter-ports";
+    if (key == "torus_config" && std::ranges::count(config.routing.engines, "torus-2QoS") == 0) return "-R torus-2QoS";
     if (key == "allowed_sm_guids" && config.ignore_other_managers) return "ignore_other_sm FALSE";
     return {};
 }
 
-// `opensm -c` names the QoS policy where its build would look for it.
-bool is_stock_path(const Option& option, const Config& config) {
-    return option.key == "qos_policy_file" &&
-           (config.files.qos_policy.empty() || config.files.qos_policy.ends_with("/qos-policy.conf"));
+// `opensm -c` names these files where its build would look for them.
+bool is_stock_path(const Option& option, const Places& places) {
+    const std::string path = option.value.get();
+    const auto place = places.find(option.key);
+    return place != places.end() && !place->second.file.empty() &&
+           (path == value::none || path.ends_with("/qos-policy.conf") || path.ends_with("/torus-2QoS.conf")) &&
+           (option.key == "qos_policy_file" || option.key == "torus_config");
 }
 
-void report_idle_settings(const Config& config, std::span<const Option> table, Diagnostics& found) {
+void report_idle_settings(const Config& config, std::span<const Option> table, const Places& places,
+                          Diagnostics& found) {
     Loaded defaults;
     const std::vector<Option> default_table = option_table(defaults);
     std::vector<std::string> names;
     for (const Option& option : table) {
         const std::string_view partner = missing_partner(option, config);
-        if ((option.effect != Effect::absent && partner.empty()) || is_stock_path(option, config)) continue;
+        if ((option.effect != Effect::absent && partner.empty()) || is_stock_path(option, places)) continue;
         if (!value::same(option.value.get(), std::ranges::find(default_table, option.key, &Option::key)->value.get()))
             names.push_back(partner.empty() ? option.key : fmt::format("{} (needs {})", option.key, partner));
     }
@@ -119,7 +124,7 @@ Diagnostics settle_options(Config& config, std::span<const Option> table, Places
     settle_port_keys(config, places, found);
     report_weak_keys(config, places, found);
     settle_lease(config, places, found);
-    report_idle_settings(config, table, found);
+    report_idle_settings(config, table, places, found);
     return found;
 }
 

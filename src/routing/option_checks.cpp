@@ -75,28 +75,33 @@ std::string_view lack_of(const Engine& engine, const RoutingOptions& options) {
 
 }  // namespace
 
-Diagnostics check_engine_list(const RoutingOptions& options) {
+Diagnostics find_untried_engines(const RoutingOptions& options) {
     Diagnostics warnings;
-    const Engine* automatic = &engines().front();
+    for (auto name = std::ranges::find(options.engines, "auto"); name != options.engines.end(); ++name)
+        if (*name != "auto")
+            warnings.push_back(
+                {"W5053",
+                 fmt::format("The engine {} is never tried: auto comes before it, and routes any fabric.", *name),
+                 "Put it first in routing_engine, or remove it."});
+    return warnings;
+}
+
+Diagnostics check_engine_list(const RoutingOptions& options) {
+    Diagnostics warnings = find_untried_engines(options);
     std::vector<const Engine*> tried;
     for (const std::string& name : options.engines) {
         const Engine* engine = find_engine(name);
         if (engine == nullptr) continue;
-        const bool after_auto = std::ranges::count(tried, automatic) > 0;
-        if (after_auto && engine != automatic)
-            warnings.push_back(
-                {"W5053",
-                 fmt::format("The engine {} is never tried: auto comes before it, and routes any fabric.", name),
-                 "Put it first in routing_engine, or remove it."});
-        else if (const std::string_view lack = lack_of(*engine, options); !lack.empty())
+        tried.push_back(engine);
+        if (name == "auto") break;
+        if (const std::string_view lack = lack_of(*engine, options); !lack.empty())
             warnings.push_back(
                 {"W5054", fmt::format("The engine {} will decline: it needs {}.", name, lack),
                  options.no_fallback
                      ? "Give it that. With no_fallback, the subnet stays down if every listed engine declines."
                      : "Give it that, or another engine will route the fabric."});
-        if (!after_auto) tried.push_back(engine);
     }
-    if (tried.empty()) tried.push_back(automatic);
+    if (tried.empty()) tried.push_back(&engines().front());
     for (const Setting& setting : settings_of(options))
         if (setting.given &&
             std::ranges::none_of(tried, [&](const Engine* engine) { return engine->reads.has(setting.option); }))

@@ -11,6 +11,8 @@ Diagnostics check_options(const Engine& engine, const Topology& topology, const 
 // What can be said of the whole list of engines without a fabric: options that none of them reads, and engines that
 // must decline or are never tried.
 Diagnostics check_engine_list(const RoutingOptions& options);
+// Only the last of those.
+Diagnostics find_untried_engines(const RoutingOptions& options);
 
 // The node that has this GUID, or one of whose ports has it: operators' lists hold either.
 NodeId find_listed_node(const Topology& topology, Guid guid);

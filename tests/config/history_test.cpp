@@ -11,18 +11,18 @@ using enum Reloader::Outcome;
 
 // Both for a reload and for a restart, each after the whole text was in force.
 void for_every_cut(const char* path, const std::string& whole, const Files& others,
-                   const std::function<void(const HostFiles&)>& expect_safe) {
-    for (std::size_t size = 0; size < whole.size(); ++size) {
-        for (const bool restart : {false, true}) {
-            SCOPED_TRACE(whole.substr(0, size));
-            HostFiles host;
-            host.files = others;
-            host.files[path] = whole;
-            ASSERT_TRUE(host.start()) << host.said();
-            host.files[path].resize(size);
-            if (!restart) host.reload();
-            if (!restart || host.start()) expect_safe(host);
-        }
+                   const std::function<void(const Config&)>& expect_safe) {
+    HostFiles host;
+    host.files = others;
+    host.files[path] = whole;
+    ASSERT_TRUE(host.start()) << host.said();
+    expect_safe(host.config());
+    for (std::string& text = host.files[path]; !text.empty();) {
+        text.pop_back();
+        SCOPED_TRACE(text);
+        for (const auto& loaded :
+             {reload_config(host.config(), {}, {}, reader_of(host.files)), try_load("", host.files)})
+            if (loaded) expect_safe(loaded->config);
     }
 }
 
@@ -30,7 +30,8 @@ TEST(CutFiles, PartitionsCutAnywhereGrantNothingNew) {
     const std::string whole =
         "Default=0x7fff : ALL=full;\na=0x10, defmember=full :\n 0x12, 0x1=limited;\n# later\nDefault=0x7fff : "
         "ALL=limited;\n";
-    for_every_cut(partitions_path, whole, {}, [](const HostFiles& host) { EXPECT_EQ(host.keys(1), "0x0010 0x7fff"); });
+    for_every_cut(partitions_path, whole, {},
+                  [](const Config& config) { EXPECT_EQ(keys_of(config, 1), "0x0010 0x7fff"); });
 }
 
 TEST(CutFiles, OptionsCutAnywhereLoseNoKeyAndNoPartition) {
@@ -38,11 +39,10 @@ TEST(CutFiles, OptionsCutAnywhereLoseNoKeyAndNoPartition) {
         "partition_config_file /p1\nm_key 0x1234\nm_key_protection_level 2\nsa_key 0x77\nallowed_sm_guids 0x15\n";
     const Files others{
         {"/p1", "a=1 : 0x1;"}, {"/p", "a=1 : ALL=full;"}, {partitions_path, "Default=0x7fff : ALL=full;"}};
-    for_every_cut(options_path, whole, others, [](const HostFiles& host) {
-        const Config& config = host.config();
+    for_every_cut(options_path, whole, others, [](const Config& config) {
         EXPECT_EQ(std::tuple(config.m_key, config.m_key_protection, config.sa_key, config.allowed_managers),
                   std::tuple(0x1234, 2, 0x77, std::vector{Guid{0x15}}));
-        EXPECT_EQ(host.keys(1), "0x0001 0x7fff");
+        EXPECT_EQ(keys_of(config, 1), "0x0001 0x7fff");
     });
 }
 
@@ -189,6 +189,14 @@ TEST(UsualFolders, AreAParameterAndTwoPoliciesAreNotChosenBetween) {
     EXPECT_FALSE(host.start());
     EXPECT_THAT(host.said(), HasSubstr("E5048"));
     EXPECT_TRUE(host.start("-P /redhat/partitions.conf"));
+}
+
+TEST(UsualFolders, TwoOptionsFilesSettleNothing) {
+    Files files{{options_path, "lmc 1"}, {"/etc/rdma/opensm.conf", "lmc 2"}};
+    EXPECT_THAT(messages("", files), testing::StartsWith("loaded W5049"));
+    files.insert({{partitions_path, "a=1 : ALL=full;"}, {"/etc/rdma/partitions.conf", "a=1 : ALL;"}});
+    EXPECT_THAT(messages("", files), HasSubstr("E5048"));
+    EXPECT_THAT(messages("", {{options_path, "lmc 1"}, {"/etc/rdma/opensm.conf", "m_key 2"}}), HasSubstr("E5048"));
 }
 
 TEST(UsualFolders, PartitionsThatAreNotReadArePointedOut) {

@@ -9,6 +9,10 @@
 
 namespace weft::test {
 
+inline std::string keys_of(const Config& config, std::uint64_t guid) {
+    return fmt::to_string(fmt::join(partitions_of(config).entitlement({Guid{guid}}, false).keys, " "));
+}
+
 class HostFiles {
 public:
     Files files;
@@ -33,9 +37,7 @@ public:
     Reloader& reloader() { return *reloader_; }
     [[nodiscard]] const Config& config() const { return *reloader_->config(); }
     [[nodiscard]] const std::string& said() const { return said_; }
-    [[nodiscard]] std::string keys(std::uint64_t guid) const {
-        return fmt::to_string(fmt::join(partitions_of(config()).entitlement({Guid{guid}}, false).keys, " "));
-    }
+    [[nodiscard]] std::string keys(std::uint64_t guid) const { return keys_of(config(), guid); }
 
 private:
     // As the daemon does.

@@ -134,6 +134,7 @@ TEST(Sites, PartitionsInTheFormsOfManualsAndStockFilesLoad) {
 TEST(IdleRules, SettingsThatCannotActAreNamed) {
     for (const auto& [text, expected] : {std::pair{"m_key_protection_level 2", "protects nothing"},
                                          {"perfmgr_drain_limit 4", "needs --perfmgr"},
+                                         {"torus_config /t", "needs -R torus-2QoS"},
                                          {"lmc 1\nlmc 2", "line 2 sets lmc again"},
                                          {"sa_key 0xffffffffffffffff", "no secret"}})
         EXPECT_THAT(said_of_options(text), HasSubstr(expected));

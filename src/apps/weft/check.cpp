@@ -63,7 +63,7 @@ Result<Config, Diagnostics> load_baseline(const Invocation& invocation, Config c
     if (config.files.partitions.empty()) return config;
     const auto text = read_input(config.files.partitions, policy_file_limit);
     if (!text) return Diagnostics{text.error()};
-    // What 0.1.0 applied may lack its last semicolon.
+    // The old file need not end with a semicolon, since OpenSM asks for none.
     Diagnostics found;
     config.partitions =
         std::make_shared<PartitionPolicy>(read_policy_text(config.files.partitions, *text + "\n;", found));
@@ -87,12 +87,16 @@ Diagnostics find_unread_qos_policy(const Config& config) {
 
 // Routes the fabric as the daemon would. With no engine named there is no need: auto routes any.
 Diagnostics try_routing(const Config& config, Topology topology) {
-    for (const EndPortId id : topology.end_ports()) topology.set_lid(id, Lid{});
+    for (const EndPortId id : topology.end_ports())
+        if (topology.is_host(id) && topology[id].lmc != config.lmc) topology.set_lid(id, Lid{});
     if (const auto assigned = assign_missing_lids(topology, config.lmc); !assigned) return {assigned.error()};
     if (config.routing.engines.empty()) return check_engine_list(config.routing);
     IncrementalVerifier verifier;
     const auto routed = route_afresh(topology, config.routing, verifier);
-    return routed ? routed->routes.warnings : Diagnostics{routed.error()};
+    if (!routed) return {routed.error()};
+    Diagnostics found = find_untried_engines(config.routing);
+    found.insert(found.end(), routed->routes.warnings.begin(), routed->routes.warnings.end());
+    return found;
 }
 
 void print_summary(const Config& config) {

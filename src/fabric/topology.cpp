@@ -149,7 +149,9 @@ void Topology::count_description(NodeId id, int change) {
     if (node.description.empty() || find_node(node.guid) != id) return;
     const std::size_t hash = hash_of_description(node.description);
     auto& counts = description_counts_.edit();
-    if ((counts[hash] += change) <= 0) counts.erase(hash);
+    int& count = counts[hash];
+    count += change;
+    if (count <= 0) counts.erase(hash);
 }
 
 int Topology::nodes_described_as(std::string_view description) const {

@@ -1,6 +1,7 @@
 #include "routing/port_balancer.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <random>
 
 #include "base/text.hpp"
@@ -78,13 +79,18 @@ public:
         scatter_ = settings_.scatter_seed != 0 && !settings_.unscattered[destination.id];
         const bool counts = destination.is_host && !settings_.ignored[destination.id];
         const std::span<const SwitchId> switches = ways.nearest_first().subspan(1);
+        if (offset_loads_.size() < destination.lids().size())
+            offset_loads_.resize(destination.lids().size(), Loads(loads_.size()));
+        for (const SwitchId at : ways.nearest_first()) carries_[at].reset();
         for (const Lid lid : destination.lids()) {
-            for (const SwitchId at : switches) carries_[at] = counts && graph_.host_count(at) > 0 ? 1 : 0;
+            offset_ = lid.value() - destination.lid.value();
+            for (const SwitchId at : switches) carries_[at][offset_] = counts && graph_.host_count(at) > 0;
             for (auto at = switches.rbegin(); at != switches.rend(); ++at) {
                 const ChannelId chosen = choose(*at, unshared(ways.choices(*at), *at, destination.lid, lid));
                 entries_[*at][lid.value()] = graph_[chosen].port;
-                if (carries_[*at] == 0) continue;
-                carries_[graph_[chosen].to] = 1;
+                if (!carries_[*at][offset_]) continue;
+                carries_[graph_[chosen].to][offset_] = true;
+                ++offset_loads_[offset_][chosen];
                 ++loads_[chosen];
                 ++routed_[*at];
             }
@@ -94,7 +100,10 @@ public:
     ForwardingTables tables() && { return std::move(tables_); }
 
 private:
-    // The choices that have least in common with those of the port's earlier LIDs.
+    using Loads = Indexed<ChannelId, std::uint64_t>;
+
+    // The choices that have least in common with those of the port's earlier LIDs. Traffic need not shun an entry that
+    // no traffic reaches.
     std::span<const ChannelId> unshared(std::span<const ChannelId> choices, SwitchId at, Lid base, Lid lid) {
         if (lid == base || choices.size() == 1) return choices;
         const auto chassis = [&](const Channel& channel) { return graph_.topology().node_of(channel.to).system_guid; };
@@ -102,6 +111,7 @@ private:
         for (const ChannelId id : choices) {
             std::array<unsigned, 3> shared{};
             for (const Lid earlier : NumberRange<Lid>(base.value(), lid.value())) {
+                if (carries_[at][offset_] && !carries_[at][earlier.value() - base.value()]) continue;
                 const ChannelId taken = graph_.channel_at(at, tables_[at][earlier]);
                 shared[0] += taken == id ? 1 : 0;
                 shared[1] += graph_[taken].to == graph_[id].to ? 1 : 0;
@@ -114,11 +124,15 @@ private:
         return unshared_;
     }
 
+    // A job uses the same LID of every port, mostly the first, so each offset is balanced by itself, and then the sum.
     ChannelId choose(SwitchId at, std::span<const ChannelId> choices) {
         if (choices.size() == 1) return choices.front();
         ties_.clear();
         for (const ChannelId id : choices) {
-            const auto weighed = [&](ChannelId a, ChannelId b) { return (loads_[a] + 1) * graph_[b].megabits; };
+            const auto weighed = [&](ChannelId a, ChannelId b) {
+                return std::pair((offset_loads_[offset_][a] + 1) * graph_[b].megabits,
+                                 (loads_[a] + 1) * graph_[b].megabits);
+            };
             const auto order =
                 ties_.empty() ? std::strong_ordering::equal : weighed(id, ties_.front()) <=> weighed(ties_.front(), id);
             if (std::is_lt(order)) ties_.clear();
@@ -136,11 +150,13 @@ private:
     const PortSettings& settings_;
     ForwardingTables tables_;
     Indexed<SwitchId, std::span<PortNum>> entries_;
-    Indexed<ChannelId, std::uint64_t> loads_;
+    Loads loads_;
+    std::vector<Loads> offset_loads_;  // by a LID's offset from its port's first
     Indexed<SwitchId, std::size_t> routed_;
-    Indexed<SwitchId, std::uint8_t> carries_;
+    Indexed<SwitchId, std::bitset<128>> carries_;  // by offset, for the destination at hand
     std::mt19937 random_;
-    bool scatter_ = false;  // for the destination at hand
+    std::size_t offset_ = 0;  // of the LID at hand
+    bool scatter_ = false;    // for the destination at hand
     std::vector<ChannelId> unshared_, ties_;
 };
 

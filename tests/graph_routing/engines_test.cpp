@@ -18,6 +18,7 @@ void limit_lanes(Topology& topology, PortRef cable, std::uint8_t lanes) {
 
 TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
     std::mt19937 random(1);
+    std::map<std::string, int> routed, on_lanes;
     for (int round = 0; round < 120 && !HasFailure(); ++round) {
         const std::string recipe = random_recipe(random);
         SCOPED_TRACE(fmt::format("round {}: {}", round, recipe));
@@ -32,12 +33,24 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
         const RoutingOptions options{.qos = round % 2 == 0, .nue_max_lanes = 0, .mesh_analysis = round % 4 < 2};
         expect_sound(topology, route_general(SwitchGraph(topology), options));
         sound_routes("nue", topology, options);
-        for (const char* engine : {"lash", "dfsssp"})
-            if (const auto routes = find_engine(engine)->route(topology, options)) expect_sound(topology, *routes);
+        for (const char* engine : {"lash", "dfsssp"}) {
+            const auto routes = find_engine(engine)->route(topology, options);
+            if (!routes) {
+                EXPECT_THAT(routes.error().reason, testing::HasSubstr("its routes need more than"));
+                continue;
+            }
+            expect_sound(topology, *routes);
+            ++routed[engine];
+            on_lanes[engine] += routes->lanes->count > 1;
+        }
         for (const char* engine : {"sssp", "dor"}) {
             const Verdict verdict = verify(topology, *find_engine(engine)->route(topology, options));
             EXPECT_TRUE(verdict.passed() || verdict.has_only_a_credit_loop()) << engine;
         }
+    }
+    for (const char* engine : {"lash", "dfsssp"}) {
+        EXPECT_GT(routed[engine], 60) << engine;
+        EXPECT_GT(on_lanes[engine], 10) << engine;
     }
 }
 
@@ -91,6 +104,19 @@ TEST(Lmc, SpreadsAPortsLidsOverDifferentPaths) {
             EXPECT_TRUE(std::ranges::any_of(graph.switches(), [&](SwitchId at) {
                 return routes.tables[at][host.lid] != routes.tables[at][host.lid + 1];
             })) << engine;
+    }
+}
+
+TEST(Lmc, LeavesNoCableOfATreeIdleAndCostsTheFirstLidsNoBandwidth) {
+    const Topology single = generated("fattree3 8");
+    for (const char* engine : {"auto", "ftree", "minhop", "updn", "dnup", "sssp", "dfsssp", "nue"}) {
+        const double shift = measure_bandwidth(single, sound_routes(engine, single).tables, 32).shift;
+        for (const std::uint8_t lmc : {1, 2}) {
+            const Topology topology = generated("fattree3 8", lmc);
+            const Routes routes = sound_routes(engine, topology);
+            EXPECT_EQ(measure_link_loads(topology, routes.tables).idle_links, 0U) << engine << +lmc;
+            EXPECT_GT(measure_bandwidth(topology, routes.tables, 32).shift, 0.9 * shift) << engine << +lmc;
+        }
     }
 }
 

@@ -24,44 +24,52 @@ public:
           costs_(graph.switch_slots()),
           senders_(graph.switch_slots()) {
         for (const ChannelId channel : graph.channels()) steps_.add(1.0 / std::max(graph[channel].megabits, 1U));
-        loads_ = steps_;
+        loads_.push_back(steps_);
     }
 
     void route(const Ways& ways, const Destination& destination, bool adds_load) {
-        // Each LID shuns the channels of the port's earlier ones.
-        std::vector<std::pair<ChannelId, double>> penalties;
+        if (loads_.size() < destination.lids().size()) loads_.resize(destination.lids().size(), steps_);
+        taken_.clear();
         for (const Lid lid : destination.lids()) {
-            choose(ways);
+            Loads& loads = loads_[lid.value() - destination.lid.value()];
+            choose_apart(ways, loads);
             for (const SwitchId at : ways.nearest_first()) senders_[at] = adds_load ? graph_.host_count(at) : 0;
             for (const SwitchId at : ways.nearest_first().subspan(1) | std::views::reverse) {
                 const ChannelId channel = chosen_[at];
                 entries_[at][lid.value()] = graph_[channel].port;
-                loads_[channel] += senders_[at] * steps_[channel];
+                loads[channel] += senders_[at] * steps_[channel];
                 senders_[graph_[channel].to] += senders_[at];
-                if (destination.lmc == 0) continue;
-                penalties.emplace_back(channel, loads_[channel] / (lid.value() - destination.lid.value() + 1));
-                loads_[channel] += penalties.back().second;
+                if (destination.lmc > 0 && senders_[at] > 0) taken_.push_back(channel);
             }
         }
-        for (const auto& [channel, penalty] : penalties) loads_[channel] -= penalty;
     }
 
     // To the neighbours that the next LID would take.
     void narrow(Ways& ways) {
-        choose(ways);
+        choose(ways, loads_.front());
         ways.narrow(graph_, [&](std::span<const ChannelId> choices) { return chosen_[graph_[choices[0]].from]; });
     }
 
     ForwardingTables tables() && { return std::move(tables_); }
 
 private:
-    void choose(const Ways& ways) {
+    using Loads = Indexed<ChannelId, double>;
+
+    // Each LID shuns the channels of the port's earlier ones.
+    void choose_apart(const Ways& ways, const Loads& loads) {
+        if (taken_.empty()) return choose(ways, loads);
+        Loads raised = loads;
+        for (const ChannelId channel : taken_) raised[channel] += loads[channel];
+        choose(ways, raised);
+    }
+
+    void choose(const Ways& ways, const Loads& loads) {
         costs_[ways.target()] = 0;
         for (const SwitchId at : ways.nearest_first().subspan(1)) {
             double least = std::numeric_limits<double>::infinity();
             ChannelId best;
             for (const ChannelId channel : ways.choices(at)) {
-                const double cost = costs_[graph_[channel].to] + loads_[channel];
+                const double cost = costs_[graph_[channel].to] + loads[channel];
                 best = cost < least ? channel : best;
                 least = std::min(cost, least);
             }
@@ -73,7 +81,10 @@ private:
     const SwitchGraph& graph_;
     ForwardingTables tables_;
     Indexed<SwitchId, std::span<PortNum>> entries_;
-    Indexed<ChannelId, double> loads_, steps_;  // a step is what one more route adds to a load
+    Loads steps_;  // what one more route adds to a load
+    // By a LID's offset from its port's first. A job uses the same one of every port, so each is balanced by itself.
+    std::vector<Loads> loads_;
+    std::vector<ChannelId> taken_;  // by the earlier LIDs of the port in hand
     Indexed<SwitchId, ChannelId> chosen_;
     Indexed<SwitchId, double> costs_;
     Indexed<SwitchId, unsigned> senders_;

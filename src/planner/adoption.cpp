@@ -4,39 +4,16 @@
 
 #include <algorithm>
 
+#include "planner/migration.hpp"
 #include "routing/bits.hpp"
 #include "routing/completion.hpp"
 #include "routing/engines.hpp"
+#include "routing/general/lane_repair.hpp"
 #include "verify/traffic.hpp"
 #include "verify/wiring.hpp"
 
 namespace weft {
 namespace {
-
-// Moving every route disturbs every running job, so a fresh routing must be clearly better.
-constexpr double least_share = 0.8;
-
-struct Overlap {
-    std::size_t wanted = 0;     // entries of the fresh routing
-    std::size_t filled = 0;     // of those, the ones that have some port now
-    std::size_t differing = 0;  // of those, the ones that have another
-};
-
-Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh) {
-    Overlap overlap;
-    if (std::ranges::none_of(found, &ForwardingTable::block_count)) return overlap;
-    for (const SwitchId at : fresh.ids())
-        for (std::size_t index = 0; index < fresh[at].block_count(); ++index) {
-            const auto wanted = fresh[at].view(index), held = table_of(found, at).view(index);
-            for (std::size_t offset = 0; offset < wanted.size(); ++offset) {
-                const bool both = wanted[offset] != no_port && held[offset] != no_port;
-                overlap.wanted += wanted[offset] != no_port;
-                overlap.filled += both;
-                overlap.differing += both && wanted[offset] != held[offset];
-            }
-        }
-    return overlap;
-}
 
 // From the most that could be kept to the least that is worth keeping.
 enum class Keep { all, routes_to_hosts, routes_between_hosts };
@@ -83,70 +60,129 @@ ForwardingTables pruned(const Topology& topology, const ForwardingTables& found,
     return tables;
 }
 
-Result<VerifiedRoutes, Refusal> make_safe(const Topology& topology, const ForwardingTables& found,
-                                          const VerifiedRoutes& fresh, IncrementalVerifier& verifier) {
-    // The fresh backbones come first: if these tables are our own, so are the multicast trees on the switches.
-    const Routes pattern{.lanes = fresh.routes.lanes,
-                         .backbones = fresh.routes.backbones,
-                         .engine = fresh.routes.engine,
-                         .method = "tables found on the switches",
-                         .warnings = fresh.routes.warnings};
-    if (pattern.lanes->count > 1 || !fresh.verdict.passed()) {
-        // Nothing can be added to such routes, so they must do as they are.
-        Routes routes = pattern;
-        routes.tables = pruned(topology, found, Keep::all);
-        Verdict verdict = verifier.check(topology, routes);
-        if (verdict.passed() || (verdict.has_only_a_credit_loop() && !fresh.verdict.passed()))
-            return VerifiedRoutes{std::move(routes), std::move(verdict)};
-        return Refusal{verdict.faults.front().cause};
-    }
+// The fresh backbones come first: if these tables are our own, so are the multicast trees on the switches.
+Routes found_routes(ForwardingTables tables, Shared<Lanes> lanes, const Routes& fresh) {
+    return {.tables = std::move(tables),
+            .lanes = std::move(lanes),
+            .backbones = fresh.backbones,
+            .engine = fresh.engine,
+            .method = "tables found on the switches",
+            .warnings = fresh.warnings};
+}
 
-    const SwitchGraph graph(topology);
+// Nothing can be added to routes with a credit loop, so they must do as they are.
+Result<Adoption, Refusal> adopt_with_loops(const Topology& topology, const ForwardingTables& found, const Routes& fresh,
+                                           IncrementalVerifier& verifier) {
+    Routes routes = found_routes(pruned(topology, found, Keep::all), fresh.lanes, fresh);
+    Verdict verdict = verifier.check(topology, routes);
+    if (!verdict.passed() && !verdict.has_only_a_credit_loop()) return Refusal{verdict.faults.front().cause};
+    return Adoption{{std::move(routes), std::move(verdict)}};
+}
+
+Result<Adoption, Refusal> adopt_on_one_lane(const SwitchGraph& graph, const ForwardingTables& found,
+                                            const Routes& fresh, IncrementalVerifier& verifier) {
+    const Topology& topology = graph.topology();
+    const Shared lane(Lanes{.first = fresh.lanes->first, .multicast_level = fresh.lanes->multicast_level});
     for (const Keep keep : {Keep::all, Keep::routes_to_hosts, Keep::routes_between_hosts}) {
-        Routes routes = pattern;
-        routes.tables = pruned(topology, found, keep);
+        Routes routes = found_routes(pruned(topology, found, keep), lane, fresh);
         if (!complete_routes(graph, routes)) continue;
         if (Verdict verdict = verifier.check(topology, routes); verdict.passed())
-            return VerifiedRoutes{std::move(routes), std::move(verdict)};
+            return Adoption{{std::move(routes), std::move(verdict)}};
     }
     const Verdict verdict = verify_host_routes(topology, {.tables = found});
     return Refusal{verdict.credit_loop.empty() ? "they leave no safe way for multicast." : verdict.faults.back().cause};
 }
 
+// Nothing unless the hosts' routes are safe with these SLs.
+std::optional<Adoption> adopt_on_lanes(const SwitchGraph& graph, const ForwardingTables& found, const Lanes& lanes,
+                                       const Routes& fresh, IncrementalVerifier& verifier) {
+    const Topology& topology = graph.topology();
+    Routes routes = found_routes(pruned(topology, found, Keep::all), Shared(lanes), fresh);
+    if (!verify_host_routes(topology, routes).credit_loop.empty()) return std::nullopt;
+    fit_backbone(graph, routes);
+    mend_within_lanes(graph, routes);
+    Verdict verdict = verifier.check(topology, routes);
+    if (!verdict.passed()) return std::nullopt;
+    return Adoption{{std::move(routes), std::move(verdict)}};
+}
+
+// Without a record, the SLs are most likely those of a fresh routing, or all the same. Failing that, any that fit the
+// tables let running connections keep routes that are safe with theirs.
+Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const ForwardingTables& found,
+                                               const Routes& fresh, IncrementalVerifier& verifier) {
+    auto on_one_lane = adopt_on_one_lane(graph, found, fresh, verifier);
+    if (on_one_lane) return on_one_lane;
+    if (fresh.lanes->count > 1)
+        if (auto adopted = adopt_on_lanes(graph, found, *fresh.lanes, fresh, verifier)) return *std::move(adopted);
+    const auto lanes = fit_lanes(graph, pruned(graph.topology(), found, Keep::all), Vl{fresh.lanes->first});
+    auto adopted = lanes ? adopt_on_lanes(graph, found, *lanes, fresh, verifier) : std::nullopt;
+    if (!adopted) return Refusal{"no SLs were found that keep them free of credit loops on the VLs of this fabric."};
+    adopted->levels_unknown = true;
+    return *std::move(adopted);
+}
+
+Adoption adopt_as_fresh(const Topology& topology, const ForwardingTables& found, VerifiedRoutes same,
+                        IncrementalVerifier& verifier) {
+    for (const SwitchId at : same.routes.tables.ids())
+        if (found.has(at) && found[at].block_count() == same.routes.tables[at].block_count() &&
+            found[at] == same.routes.tables[at])
+            same.routes.tables[at] = found[at];
+    // The verifier must let go of the fresh copy too.
+    verifier.check(topology, same.routes);
+    return {.verified = std::move(same), .is_fresh = true};
+}
+
 }  // namespace
 
-bool keeps_up_with(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& rival,
-                   double share) {
+Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh) {
+    Overlap overlap;
+    if (std::ranges::none_of(found, &ForwardingTable::block_count)) return overlap;
+    for (const SwitchId at : fresh.ids())
+        for (std::size_t index = 0; index < fresh[at].block_count(); ++index) {
+            const auto wanted = fresh[at].view(index), held = table_of(found, at).view(index);
+            for (std::size_t offset = 0; offset < wanted.size(); ++offset) {
+                const bool both = wanted[offset] != no_port && held[offset] != no_port;
+                overlap.wanted += wanted[offset] != no_port;
+                overlap.filled += both;
+                overlap.differing += both && wanted[offset] != held[offset];
+            }
+        }
+    return overlap;
+}
+
+double share_of_bandwidth(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& rival) {
     // Both meet the same patterns, and a large fabric averages over many flows in each.
     const std::size_t patterns = std::clamp<std::size_t>(200'000 / (topology.end_ports().size() + 1), 16, 400);
     const Bandwidth own = measure_bandwidth(topology, tables, patterns);
     const Bandwidth other = measure_bandwidth(topology, rival, patterns);
-    return own.shift >= share * other.shift && own.random >= share * other.random;
+    if (other.shift == 0 || other.random == 0) return 1;
+    return std::min(own.shift / other.shift, own.random / other.random);
 }
 
-Result<VerifiedRoutes, Refusal> adopt(const Topology& topology, const ForwardingTables& found,
-                                      const VerifiedRoutes& fresh, IncrementalVerifier& verifier) {
+ForwardingTables without_strays(const Topology& topology, const ForwardingTables& tables) {
+    return pruned(topology, tables, Keep::all);
+}
+
+Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables& found,
+                                const std::optional<Lanes>& recorded, const VerifiedRoutes& fresh,
+                                const RoutingOptions& options, IncrementalVerifier& verifier) {
     const Overlap overlap = overlap_of(found, fresh.routes.tables);
     if (overlap.filled * 2 <= overlap.wanted) return Refusal{};
-    if (overlap.differing == 0) {
-        VerifiedRoutes same = fresh;
-        for (const SwitchId at : same.routes.tables.ids())
-            if (found.has(at) && found[at].block_count() == same.routes.tables[at].block_count() &&
-                found[at] == same.routes.tables[at])
-                same.routes.tables[at] = found[at];
-        // The verifier must let go of the fresh copy too.
-        verifier.check(topology, same.routes);
-        return same;
-    }
-    const Engine& engine = *find_engine(fresh.routes.engine);
-    if (!engine.repairable || engine.reads.has(EngineOption::stored_tables))
-        return Refusal{fmt::format("they are not the ones that the engine {} prescribes.", engine.name)};
 
-    auto adopted = make_safe(topology, found, fresh, verifier);
-    if (adopted && !keeps_up_with(topology, adopted->routes.tables, fresh.routes.tables, least_share))
-        return Refusal{
-            fmt::format("they give less than {:.0f}% of the bandwidth of a fresh routing.", least_share * 100)};
-    return adopted;
+    const Engine& engine = *find_engine(fresh.routes.engine);
+    const bool has_record = recorded && assigns_levels(engine, options);
+    if (overlap.differing == 0 && (!has_record || has_same_levels(topology, *recorded, topology, *fresh.routes.lanes)))
+        return adopt_as_fresh(topology, found, fresh, verifier);
+    if (prescribes_tables(engine))
+        return Refusal{fmt::format("they are not the ones that the engine {} prescribes.", engine.name)};
+    if (!fresh.verdict.passed()) return adopt_with_loops(topology, found, fresh.routes, verifier);
+
+    const SwitchGraph graph(topology);
+    if (has_record)
+        if (auto adopted = adopt_on_lanes(graph, found, *recorded, fresh.routes, verifier)) return *std::move(adopted);
+    // Lanes oblige every application to ask for its SL, so `auto` and `nue` take none that they would not choose.
+    if (fresh.routes.lanes->count > 1) return adopt_without_record(graph, found, fresh.routes, verifier);
+    return adopt_on_one_lane(graph, found, fresh.routes, verifier);
 }
 
 }  // namespace weft

@@ -28,8 +28,7 @@ void compare_switch(const Topology& before, const Topology& after, SwitchId at, 
             change.lost_capacity |= bool(was);
             change.gained_capacity |= bool(is);
         } else if (is) {
-            const LinkTraits &old_link = before[near].link, &link = after[near].link;
-            change.changed_traits |= old_link.rate != link.rate || old_link.lanes != link.lanes;
+            change.changed_lanes |= before[near].link.lanes != after[near].link.lanes;
         }
     }
 }

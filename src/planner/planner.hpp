@@ -44,8 +44,11 @@ public:
     // a table is empty or missing where that is nothing. After a failure, the last good plan is still the base.
     Result<Plan> plan(const Topology& topology, const ForwardingTables& installed);
 
-    // The next plan is a fresh routing.
+    // The next plan is a fresh routing with these options, even if the way there loses packets. If it fails, they are
+    // dropped, and the plan after it goes on from the routes and options that stand.
     void set_options(RoutingOptions options);
+    // Before the first plan: the SLs that were handed out with the installed tables.
+    void recall(Lanes lanes);
 
     // How many plans of a kind there have been.
     [[nodiscard]] std::size_t count(PlanKind kind) const;

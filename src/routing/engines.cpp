@@ -26,7 +26,7 @@ std::span<const Engine> engines() {
     using enum EngineOption;
     static const std::vector<Engine> table{
         // name, summary, function, options read, repairable
-        {"auto", "the best method for the fabric's shape, with no settings", route_automatically},
+        {"auto", "the best method for the fabric's shape, with no settings", route_automatically, {qos}},
         {"ftree",
          "fat trees, with lists of roots, compute nodes and I/O nodes",
          route_fat_tree,
@@ -56,16 +56,16 @@ std::span<const Engine> engines() {
         {"dfsssp",
          "sssp on as many lanes as avoid credit loops",
          route_dfsssp,
-         {routing_order, ignored_ports, hop_weights}},
+         {routing_order, ignored_ports, hop_weights, qos}},
         {"lash",
          "one shortest path for each pair of switches, on few lanes",
          route_lash,
-         {lash_first_lane, mesh_analysis}},
-        {"nue", "any topology on any number of lanes, by a search among safe turns", route_nue, {nue_max_lanes}},
+         {lash_first_lane, mesh_analysis, qos}},
+        {"nue", "any topology on any number of lanes, by a search among safe turns", route_nue, {nue_max_lanes, qos}},
         {"torus-2QoS",
          "a torus or mesh given in a file, with SLs that faults do not change",
          route_torus,
-         {torus},
+         {torus, qos},
          false},
     };
     return table;

@@ -32,6 +32,7 @@ enum class EngineOption : std::uint8_t {
     torus,
     stored_tables,
     stored_hops,
+    qos,  // it may use several lanes
 };
 
 class EngineOptions {
@@ -59,6 +60,17 @@ struct Engine {
     // fabric lacks.
     Result<Routes, Refusal> route(const Topology& topology, const RoutingOptions& options) const;
 };
+
+// Whether only the engine's own tables will do.
+inline bool prescribes_tables(const Engine& engine) {
+    return !engine.repairable || engine.reads.has(EngineOption::stored_tables);
+}
+
+// Whether it may give pairs of switches SLs that follow from its tables, and so cannot be computed again after a
+// repair.
+inline bool assigns_levels(const Engine& engine, const RoutingOptions& options) {
+    return options.qos && engine.reads.has(EngineOption::qos) && !prescribes_tables(engine);
+}
 
 // `auto` is first.
 std::span<const Engine> engines();

@@ -21,6 +21,15 @@ std::shared_ptr<FabricTurns> learn_turns(const Topology& topology, const Forward
     return turns->graph().sort() ? turns : nullptr;
 }
 
+// Their turns are kept where they can be, so that routes may leave such a cable, and return to it, without loss.
+void forget_held_out_cables(const Topology& topology, FabricTurns& turns) {
+    for (const SwitchId at : topology.switches())
+        for (const PortNum port : topology.node_of(at).external_ports())
+            if (const ChannelId channel = turns.channel_at(at, port);
+                channel && topology[SwitchPort{at, port}].held_out)
+                turns.graph().isolate(channel);
+}
+
 }  // namespace
 
 // A repair under way, which touches nothing of the Repairer's until it has succeeded.
@@ -163,9 +172,14 @@ Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
 
     const Layout* const base = draft.whole_for;
     std::vector<SpanningTree>& backbones = draft.routes.backbones;
-    if (!(base != nullptr ? mend_cut_backbones(graph, *turns, backbones, base->cut(backbones, now))
-                          : mend_backbones(graph, *turns, backbones)))
-        return repair_within_lanes(graph, now, std::move(draft));
+    const auto mend_trees = [&] {
+        return base != nullptr ? mend_cut_backbones(graph, *turns, backbones, base->cut(backbones, now))
+                               : mend_backbones(graph, *turns, backbones);
+    };
+    if (!mend_trees()) {
+        forget_held_out_cables(graph.topology(), *turns);
+        if (!mend_trees()) return repair_within_lanes(graph, now, std::move(draft));
+    }
 
     Mender mender(graph, *turns, draft.routes, draft.loads);
     mender.former_routes = &former;

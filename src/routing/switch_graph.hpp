@@ -40,7 +40,7 @@ public:
     static constexpr std::uint16_t unreachable = UINT16_MAX;
     using Distances = Indexed<SwitchId, std::uint16_t>;
 
-    // What follows from the nodes' descriptions: the order of the switches, and which ports are hosts.
+    // What seldom changes: the order of the switches by description, and which ports are hosts.
     struct Naming;
 
     explicit SwitchGraph(const Topology& topology) : SwitchGraph(topology, nullptr) {}

@@ -159,6 +159,7 @@ TEST_F(Transitions, LeaveRandomTablesWithoutAddingToTheirLoops) {
 }
 
 TEST_F(Transitions, MoveRoutesOffAHeldOutCableAndBackWithoutLoss) {
+    int held_to_no_loss = 0;
     for (int round = 0; round < 16 && !HasFailure(); ++round) {
         SCOPED_TRACE(round);
         Topology topology = small_fabric();
@@ -170,10 +171,12 @@ TEST_F(Transitions, MoveRoutesOffAHeldOutCableAndBackWithoutLoss) {
         const Result<Repair, Refusal> repair = repairer.repair(topology);
         // A new backbone may need turns that cannot be had while the old routes are there.
         const bool may_lose = repair->routes.backbones != before.backbones;
+        held_to_no_loss += !may_lose;
         EXPECT_TRUE(!rehearse(topology, before.tables, repair->routes).lost_packets || may_lose);
         topology.hold_out(cable, false);
         EXPECT_TRUE(!rehearse(topology, repair->routes.tables, before).lost_packets || may_lose);
     }
+    EXPECT_GT(held_to_no_loss, 2);
 }
 
 TEST_F(Transitions, AreSafeOnSeveralLanes) {

@@ -4,72 +4,15 @@
 
 #include <random>
 
+#include "planner/site.hpp"
 #include "routing/engines.hpp"
 #include "support/fabrics.hpp"
-#include "verify/examine.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft::test {
 namespace {
 
 using testing::HasSubstr;
-
-std::string text_of(const Diagnostics& diagnostics) { return fmt::format("{}", fmt::join(diagnostics, "\n")); }
-
-// A planner whose every plan is installed, and judged again by the thorough check.
-struct Site {
-    explicit Site(std::string_view recipe, RoutingOptions chosen = {})
-        : topology(generated(recipe)), options(std::move(chosen)) {}
-
-    PlanKind replan() {
-        plan = value_of(planner.plan(topology, installed));
-        if (!options.allow_credit_loops) {
-            EXPECT_EQ(text_of(examine(topology, *plan.routes, Scope::everything).faults), "");
-        }
-        if (!installed.empty()) expect_safe_waves();
-        moved = 0;
-        for (const SwitchId at : installed.ids())
-            for (const Lid lid : NumberRange<Lid>(1, topology.highest_lid().value() + 1))
-                moved += topology[at].present && installed[at][lid] != no_port &&
-                         installed[at][lid] != plan.routes->tables[at][lid];
-        installed = plan.routes->tables;
-        return plan.kind;
-    }
-
-    // If the installed tables have no loop, nor has any state on the way from them.
-    void expect_safe_waves() const {
-        Routes now{.tables = installed, .lanes = plan.routes->lanes};
-        const auto is_safe = [&] {
-            const Verdict verdict = verify(topology, now);
-            return verdict.looping_routes == 0 && verdict.credit_loop.empty();
-        };
-        if (!is_safe()) return;
-        for (const Wave& wave : plan.transition) {
-            for (const BlockWrite& write : wave.writes) now.tables[write.at].set_block(write.index, write.ports);
-            EXPECT_TRUE(is_safe());
-        }
-    }
-
-    PlanKind restart() {
-        planner = Planner(options);
-        return replan();
-    }
-
-    // Returns the way to undo it.
-    std::function<void()> cut(PortRef near) {
-        const Port port = topology[near];
-        topology.disconnect(near);
-        return [this, near, port] { topology.connect(near, port.peer, port.link); };
-    }
-    std::function<void()> cut(std::string_view name, unsigned port) { return cut(port_named(topology, name, port)); }
-
-    Topology topology;
-    RoutingOptions options;
-    Planner planner{options};
-    ForwardingTables installed;
-    Plan plan;
-    std::size_t moved = 0;
-};
 
 TEST(EngineList, PassesOverAnEngineWithItsReasonAndEndsWithAuto) {
     Site site("ring 5 1", {.engines = {"ftree", "minhop"}});
@@ -99,15 +42,36 @@ TEST(Planner, KeepsTheLastGoodPlanAfterAFailure) {
     Site site("mesh 5 1", {.engines = {"minhop"}, .no_fallback = true});
     site.replan();
     const auto good = site.plan.routes;
-    Topology ring = site.topology;
-    ring.connect(port_named(ring, "sw00", 3), port_named(ring, "sw04", 3));
-    for (const unsigned port : {2, 3})
-        ring.connect(port_named(ring, "sw02", port), ring[port_named(ring, "sw02", port)].peer);
-    EXPECT_FALSE(site.planner.plan(ring, site.installed));
+    site.planner.set_options({.engines = {"ftree"}, .no_fallback = true});
+    EXPECT_FALSE(site.planner.plan(site.topology, site.installed));
+
     EXPECT_EQ(site.replan(), PlanKind::unchanged);
     EXPECT_EQ(site.plan.routes, good);
     site.cut("sw04", 2);
     EXPECT_EQ(site.replan(), PlanKind::repaired);
+}
+
+TEST(Planner, RepairsAFaultThatCameWithRefusedOptionsAndStillMovesTheRoutesBack) {
+    Site site("torus 4x3 1");
+    site.replan();
+    const ForwardingTables first = site.installed;
+    const auto mend = site.cut(site.some_trunk());
+    site.planner.set_options({.engines = {"ftree"}, .no_fallback = true});
+    EXPECT_FALSE(site.planner.plan(site.topology, site.installed));
+    EXPECT_EQ(site.replan(), PlanKind::repaired);
+    mend();
+    EXPECT_EQ(site.replan(), PlanKind::rebalanced);
+    EXPECT_TRUE(site.installed == first);
+}
+
+TEST(Planner, KeepsSoundRoutesWhenTheOnlyEngineCannotRouteWhatTheFabricHasBecome) {
+    Site site("ring 5 1", {.engines = {"minhop"}, .no_fallback = true});
+    const auto close_ring = site.cut(site.some_trunk());
+    site.replan();
+    close_ring();
+    EXPECT_EQ(site.replan(), PlanKind::repaired);
+    EXPECT_EQ(site.moved, 0);
+    EXPECT_THAT(text_of(site.plan.warnings), HasSubstr("W4211"));
 }
 
 struct Tree : testing::Test, Site {
@@ -171,7 +135,8 @@ TEST_F(Tree, SaysWhenAdoptionOverrulesAChosenEngine) {
     replan();
     options.engines = {"updn"};
     EXPECT_EQ(restart(), PlanKind::adopted);
-    EXPECT_THAT(text_of(plan.warnings), HasSubstr("though updn would route otherwise"));
+    EXPECT_THAT(text_of(plan.warnings),
+                testing::AllOf(HasSubstr("though updn would route otherwise"), HasSubstr("`weft reroute`")));
 }
 
 TEST_F(Tree, UsesACableThatWasMissingAtTheStart) {
@@ -235,6 +200,8 @@ TEST_F(Tree, ReplacesTablesThatAreMuchWorseAndSaysWhy) {
                 installed[at].set(lid, PortNum{5});
     EXPECT_EQ(restart(), PlanKind::fresh);
     EXPECT_THAT(text_of(plan.warnings), HasSubstr("less than 80% of the bandwidth"));
+    EXPECT_EQ(lost, 0);
+    EXPECT_TRUE(installed == original);
 }
 
 TEST(Adoption, ReplacesTablesWhoseHostRoutesCanDeadlock) {
@@ -288,6 +255,7 @@ TEST_P(Lifetime, OfFaultsRepairsAndRestartsMovesNoRouteWithoutCause) {
             mends.push_back(site.cut(near));
         }
         site.replan();
+        EXPECT_FALSE(site.began_unsafe) << "step " << step;
         EXPECT_THAT(text_of(site.plan.warnings), testing::Not(HasSubstr("W4205"))) << "step " << step;
         if (step % 6 != 5) continue;
         const ForwardingTables before = site.installed;

@@ -145,7 +145,7 @@ TEST(Auto, AdaptsToHostNamesThatDoNotFollowTheCabling) {
               0.99 * measure_bandwidth(topology, by_leaf.tables).random);
 
     for (std::size_t place = 0; place < by_leaf.host_order.size(); ++place)
-        topology.edit(topology[by_leaf.host_order[place]].at.node).description = std::to_string(place);
+        topology.describe(topology[by_leaf.host_order[place]].at.node, std::to_string(place));
     EXPECT_NEAR(shift_bandwidth(topology, by_leaf), 1, 1e-9);
 }
 
@@ -183,6 +183,7 @@ TEST(FatTree, RefusesATorusUnlessItIsGivenRoots) {
 }
 
 TEST(FatTree, IsSafeWhateverRootsItIsGiven) {
+    unsigned accepted = 0;
     for (unsigned seed = 800; seed < 900; ++seed) {
         const Topology topology = random_fabric(seed);
         std::mt19937 random(seed);
@@ -191,8 +192,10 @@ TEST(FatTree, IsSafeWhateverRootsItIsGiven) {
             options.roots.entries.push_back({topology.node_of(SwitchId{random() % topology.switches().size()}).guid});
         if (const auto routes = find_engine("ftree")->route(topology, options)) {
             ASSERT_TRUE(is_sound(topology, *routes)) << seed;
+            ++accepted;
         }
     }
+    EXPECT_GT(accepted, 50U);
 }
 
 TEST(FatTree, ConnectsIoNodesOnSpinesSafelyAndSaysHowManyReverseHopsThatTakes) {

@@ -35,6 +35,11 @@ public:
     [[nodiscard]] double congestion() const;
     // About how many hops one pass looks at.
     [[nodiscard]] std::size_t pass_size() const;
+    // How many passes that only improve a routing fit in a fixed count of work: under a second.
+    [[nodiscard]] std::size_t affordable_passes() const { return improvement_allowance / (pass_size() + 1); }
+
+    static constexpr std::size_t improvement_allowance = 40'000'000;  // hops looked at
+    static constexpr std::size_t polishing_passes = 3;
 
 private:
     struct Target {

@@ -12,9 +12,7 @@ namespace {
 
 using Escape = Balancer::Escape;
 
-// Passes that only improve a routing stop at this many hops looked at: under a second.
-constexpr std::size_t improvement_allowance = 40'000'000;
-constexpr std::size_t polishing_passes = 3;
+constexpr std::size_t polishing_passes = Balancer::polishing_passes;
 // Lanes oblige every application to ask for its SL, so they must earn that.
 constexpr double least_gain_from_lanes = 0.99;
 
@@ -24,7 +22,7 @@ struct Candidate {
     Layers layers;
 
     void improve(const RoutingOptions& options) {
-        const std::size_t passes = improvement_allowance / (balancer.pass_size() + 1);
+        const std::size_t passes = balancer.affordable_passes();
         if (passes > polishing_passes) balancer.regrow(layers, Escape::present_route, {options, "balancing routes"});
         balancer.polish(layers, std::min(passes, polishing_passes), {options, "polishing routes"});
     }
@@ -97,7 +95,7 @@ Routes route_general(const SwitchGraph& graph, const RoutingOptions& options) {
             best = std::move(candidate);
     };
     if (mesh) consider(make_safe(graph, wish, Walls::within(*mesh, 1).layers(1), options));
-    if (!mesh || (!mesh->damage().empty() && wish.pass_size() < improvement_allowance / polishing_passes))
+    if (!mesh || (!mesh->damage().empty() && wish.pass_size() < Balancer::improvement_allowance / polishing_passes))
         consider(make_safe(graph, wish, layers_around(graph, backbone, 1), options));
 
     if (const unsigned lanes = options.qos ? common_lanes(graph) : 1; lanes > 1) {

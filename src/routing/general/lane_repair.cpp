@@ -21,6 +21,15 @@ Layers layers_of(const SwitchGraph& graph, const Routes& routes, unsigned lanes_
     return layers;
 }
 
+void claim_all_turns(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers) {
+    SinkTree tree(graph, &layers);
+    for (const Destination& destination : graph.destinations())
+        for (const Lid lid : destination.lids()) {
+            tree.read(destination.at.id, tables, lid);
+            tree.claim_turns();
+        }
+}
+
 std::optional<ForwardingTables> mended_tables(const SwitchGraph& graph, const Routes& routes, Layers layers,
                                               const Tolls& tolls, bool may_escape) {
     ForwardingTables tables = graph.delivery_tables();
@@ -60,6 +69,41 @@ void mend_within_lanes(const SwitchGraph& graph, Routes& routes) {
     for (const SwitchId at : tables->ids())
         if (routes.tables[at] != (*tables)[at] || routes.tables[at].block_count() != (*tables)[at].block_count())
             routes.tables[at] = (*tables)[at];
+}
+
+ForwardingTables rebalance_within_lanes(const SwitchGraph& graph, const Routes& routes) {
+    Layers layers = layers_of(graph, routes, 1);
+    for (const SpanningTree& backbone : routes.backbones) add_tree_turns(graph, backbone, layers.turns.front());
+    claim_all_turns(graph, routes.tables, layers);
+
+    const RoutingOptions quiet;
+    Balancer balancer(graph, routes.tables);
+    balancer.regrow(layers, Balancer::Escape::present_route, {quiet});
+    balancer.polish(layers, std::min(balancer.affordable_passes(), Balancer::polishing_passes), {quiet});
+    return std::move(balancer).finish(layers);
+}
+
+void fit_backbone(const SwitchGraph& graph, Routes& routes) {
+    Layers layers = layers_of(graph, routes, 0);
+    claim_all_turns(graph, routes.tables, layers);
+
+    FabricTurns turns(graph.topology());
+    const auto in_turns = [&](ChannelId id) { return turns.channel_at(graph[id].from, graph[id].port); };
+    for (const ChannelId from : graph.channels())
+        layers.turns.front().for_each_after(
+            from, [&](ChannelId to) { turns.graph().add_unchecked(in_turns(from), in_turns(to)); });
+    std::vector<SpanningTree> one{routes.backbones.front()};
+    if (turns.graph().sort() && mend_backbones(graph, turns, one)) std::ranges::fill(routes.backbones, one.front());
+}
+
+std::optional<Lanes> fit_lanes(const SwitchGraph& graph, const ForwardingTables& tables, Vl first) {
+    const unsigned common = common_lanes(graph);
+    if (common <= first.value()) return std::nullopt;
+    Layers layers = layers_around(graph, central_tree(graph), 1);
+    layers.turns.resize(common - first.value(), TurnGraph(graph));
+    const RoutingOptions quiet;
+    if (!assign_lanes(graph, tables, layers, {quiet})) return std::nullopt;
+    return *layered_routes({}, std::move(layers), first).lanes;
 }
 
 }  // namespace weft

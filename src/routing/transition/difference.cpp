@@ -133,6 +133,7 @@ void Difference::schedule(Column& column, Transition& waves) {
                 row.present[offset] = (decided.blanking >> offset & 1U) != 0 ? no_port : wanted[offset];
             });
             decided.written |= writes[index];
+            waves[wave].blanks |= (decided.blanking & writes[index]) != 0;
             waves[wave].writes.push_back({row.at, column.index, row.present});
         }
     }

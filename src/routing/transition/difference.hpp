@@ -73,6 +73,7 @@ class Difference::Entries {
 public:
     Entries(Difference& all, std::size_t block, std::size_t offset);
 
+    [[nodiscard]] Lid lid() const { return lid_; }
     // The switches whose entries differ, each after the next one on its new route if that differs too.
     [[nodiscard]] std::span<const SwitchId> changed() const { return all_.changed_; }
     [[nodiscard]] bool is_changed(SwitchId at) const { return has(at, &Decisions::differing); }

@@ -5,6 +5,44 @@
 namespace weft {
 namespace {
 
+void for_each_lid(const Topology& topology, auto visit) {
+    for (const EndPortId id : topology.end_ports())
+        if (topology.is_destination(id))
+            for (const Lid lid : topology[id].lids()) visit(lid, topology[id].attachment.id);
+}
+
+// A fixed count of work for each round, of about a second.
+constexpr std::size_t routes_followed_for_single_entries = 10'000'000;
+
+SwitchId next_switch_to(const FabricTurns& cabling, const ForwardingTables& tables, SwitchId at, Lid lid) {
+    const ChannelId hop = cabling.channel_at(at, tables[at][lid]);
+    return hop ? cabling.far_end(hop).id : SwitchId{};
+}
+
+// The tables must hold no forwarding loop, here and below.
+std::vector<SwitchId> nearest_first(const Topology& topology, const FabricTurns& cabling,
+                                    const ForwardingTables& tables, Lid lid) {
+    std::vector<SwitchId> order;
+    Indexed<SwitchId, bool> listed(topology.switches().size());
+    for (const SwitchId start : topology.switches()) {
+        const auto first = static_cast<std::ptrdiff_t>(order.size());
+        for (SwitchId at = start; at && !listed[at]; at = next_switch_to(cabling, tables, at, lid)) {
+            listed[at] = true;
+            order.push_back(at);
+        }
+        std::reverse(order.begin() + first, order.end());
+    }
+    return order;
+}
+
+// Whether every switch after this one on the wanted route has its wanted entry.
+bool is_new_beyond(const FabricTurns& cabling, const ForwardingTables& tables, const ForwardingTables& wanted,
+                   SwitchId at, Lid lid) {
+    while ((at = next_switch_to(cabling, wanted, at, lid)))
+        if (tables[at][lid] != wanted[at][lid]) return false;
+    return true;
+}
+
 // A TurnGraph with a channel for each lane of each switch port.
 class LaneMixing {
 public:
@@ -22,17 +60,15 @@ public:
         visits_.resize(reverses.size());
     }
 
-    void add_routes(const ForwardingTables& installed, const ForwardingTables& wanted, Lid lid, SwitchId target) {
-        for (const SwitchId from : topology_.switches()) {
-            const Sl level = lanes_.level(from, target);
-            for (open_.push_back({{}, {from, management_port}, true}); !open_.empty();) {
-                const Packet packet = open_.back();
-                open_.pop_back();
-                const PortNum old_port = installed[packet.at.id][lid], new_port = wanted[packet.at.id][lid];
-                if (packet.may_take_old && old_port != new_port) forward(packet, old_port, true, level, lid);
-                forward(packet, new_port, packet.may_take_old && old_port == new_port, level, lid);
-            }
-        }
+    void add_routes(const ForwardingTables& installed, const ForwardingTables& wanted) {
+        for_each_lid(topology_, [&](Lid lid, SwitchId target) {
+            for (const auto [from, to] : turns_of(installed, wanted, lid, target)) turns_.add_unchecked(from, to);
+        });
+    }
+
+    // Only after is_safe(). False, with no change, if they would close a cycle.
+    bool try_add_routes(const ForwardingTables& installed, const ForwardingTables& wanted, Lid lid, SwitchId target) {
+        return turns_.try_add_all(turns_of(installed, wanted, lid, target));
     }
 
     void add_backbone(const SpanningTree& tree) {
@@ -67,7 +103,7 @@ private:
         bool may_take_old;
     };
     struct Visits {
-        Lid lid;
+        std::uint32_t search = 0;
         std::uint32_t seen = 0;  // two bits for each SL
     };
 
@@ -75,12 +111,29 @@ private:
         return ChannelId{(channel.value() * lane_count_) + std::min(lane.value() + 0U, lane_count_ - 1)};
     }
 
-    void forward(const Packet& packet, PortNum port, bool may_take_old, Sl level, Lid lid) {
+    std::span<const TurnGraph::Turn> turns_of(const ForwardingTables& installed, const ForwardingTables& wanted,
+                                              Lid lid, SwitchId target) {
+        ++search_;
+        found_.clear();
+        for (const SwitchId from : topology_.switches()) {
+            const Sl level = lanes_.level(from, target);
+            for (open_.push_back({{}, {from, management_port}, true}); !open_.empty();) {
+                const Packet packet = open_.back();
+                open_.pop_back();
+                const PortNum old_port = installed[packet.at.id][lid], new_port = wanted[packet.at.id][lid];
+                if (packet.may_take_old && old_port != new_port) forward(packet, old_port, true, level);
+                forward(packet, new_port, packet.may_take_old && old_port == new_port, level);
+            }
+        }
+        return found_;
+    }
+
+    void forward(const Packet& packet, PortNum port, bool may_take_old, Sl level) {
         const ChannelId channel = cabling_.channel_at(packet.at.id, port);
         if (!channel) return;
         const ChannelId next = buffer(channel, lanes_.lane(topology_, packet.at.id, packet.at.port, port, level));
-        if (packet.buffer) turns_.add_unchecked(packet.buffer, next);
-        if (visits_[next].lid != lid) visits_[next] = {lid};
+        if (packet.buffer) found_.push_back({packet.buffer, next});
+        if (visits_[next].search != search_) visits_[next] = {search_};
         const std::uint32_t bit = 1U << ((2 * level.value()) + (may_take_old ? 1 : 0));
         if ((std::exchange(visits_[next].seen, visits_[next].seen | bit) & bit) == 0)
             open_.push_back({next, cabling_.far_end(channel), may_take_old});
@@ -92,7 +145,9 @@ private:
     unsigned lane_count_;
     TurnGraph turns_;
     Indexed<ChannelId, Visits> visits_;
+    std::uint32_t search_ = 0;
     std::vector<Packet> open_;
+    std::vector<TurnGraph::Turn> found_;
 };
 
 }  // namespace
@@ -100,12 +155,37 @@ private:
 bool lanes_bear_mixing(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
                        const Routes& wanted) {
     LaneMixing mixing(topology, cabling, *wanted.lanes);
-    for (const EndPortId id : topology.end_ports())
-        if (topology.is_destination(id))
-            for (const Lid lid : topology[id].lids())
-                mixing.add_routes(installed, wanted.tables, lid, topology[id].attachment.id);
+    mixing.add_routes(installed, wanted.tables);
     for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
     return mixing.is_safe();
+}
+
+std::optional<ForwardingTables> next_tables_on_lanes(const Topology& topology, const FabricTurns& cabling,
+                                                     const ForwardingTables& installed, const Routes& wanted) {
+    LaneMixing mixing(topology, cabling, *wanted.lanes);
+    mixing.add_routes(installed, installed);
+    for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
+    if (!mixing.is_safe()) return std::nullopt;
+
+    ForwardingTables next = wanted.tables;
+    std::vector<std::pair<Lid, SwitchId>> hindered;
+    for_each_lid(topology, [&](Lid lid, SwitchId target) {
+        if (!mixing.try_add_routes(installed, next, lid, target)) hindered.emplace_back(lid, target);
+    });
+    std::size_t allowance = routes_followed_for_single_entries / topology.switches().size();
+    for (const auto& [lid, target] : hindered) {
+        for (const SwitchId at : topology.switches())
+            if (next[at][lid] != installed[at][lid]) next[at].set(lid, installed[at][lid]);
+        for (const SwitchId at : nearest_first(topology, cabling, wanted.tables, lid)) {
+            if (allowance == 0 || next[at][lid] == wanted.tables[at][lid] ||
+                !is_new_beyond(cabling, next, wanted.tables, at, lid))
+                continue;
+            --allowance;
+            next[at].set(lid, wanted.tables[at][lid]);
+            if (!mixing.try_add_routes(installed, next, lid, target)) next[at].set(lid, installed[at][lid]);
+        }
+    }
+    return next;
 }
 
 }  // namespace weft

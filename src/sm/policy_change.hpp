@@ -9,7 +9,8 @@ namespace weft {
 // Returns whether the fabric must be routed afresh.
 bool take_in_new_config(Context& context, const Config& before);
 
-// Warns of parts of the policy that do nothing on this fabric or with this routing.
+// Warnings of parts of the policy that do nothing on this fabric or with this routing.
+Diagnostics idle_policy(const Context& context);
 void report_idle_policy(const Context& context);
 
 }  // namespace weft

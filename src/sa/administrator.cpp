@@ -219,7 +219,7 @@ private:
             context_.topology()[caller].guid.value(),
             {"W2002",
              fmt::format("{} sent a query with a wrong SA key, and gets no answer.", context_.topology().name(caller)),
-             "Give that program the key that sa_key sets, or none."});
+             "Have that program send no key. Give it sa_key only if that host may see and change every registration."});
     }
 
     void change(Query& query) {

@@ -68,7 +68,7 @@ PkeyLayout layout_in_front_of_host(const Context& context, PortRef port) {
 
     // Where not all fit, those that pass now go on passing.
     absl::flat_hash_set<Pkey> seen;
-    Entitlement wanted;
+    Entitlement wanted{.first = table.front()};
     for (const Pkey key : table)
         if (key.is_valid() && seen.insert(key).second) wanted.keys.push_back(key);
     return lay_out_pkeys(fabric[port].pkeys, wanted, capacity, false);
@@ -84,7 +84,7 @@ void report_overflow(Context& context, PortRef port, std::string_view name, std:
                  {"W5130",
                   fmt::format("{} has room for {} and needs {} more. Left out: {}{}.", name,
                               counted(pkey_capacity(context.fabric, port), "P_Key"), left_out.size(),
-                              fmt::join(titles, ", "), left_out.size() > keys_named ? ", ..." : ""),
+                              fmt::join(titles, ", "), left_out.size() > keys_named ? " and others" : ""),
                   "It cannot carry those partitions. Put the port in fewer; ALL_CAS leaves switches out of one."});
 }
 

@@ -78,12 +78,13 @@ TEST_F(Kept, AKeyInALaterBlockShowsAPartitionWhereNoSwitchEnforces) {
 }
 
 TEST_F(Kept, SoAreMoreKeysThanASwitchPortHolds) {
-    std::string text;
+    std::string text = "red=0x100, indx0 : <1>=full, <2>=full;\n";
     for (int key = 1; key < 50; ++key) text += fmt::format("p{0}={0} : <1>=full, <2>=full;\n", key);
     partition(text);
     const auto before = all_tables();
     start_without_file(0);
     EXPECT_EQ(all_tables(), before);
+    EXPECT_TRUE(site.talk(1, 2, 0x100));
 }
 
 TEST_F(Kept, AHostThatRebootsGetsBackWhatItHad) {

@@ -49,7 +49,27 @@ TEST_F(Device, MovesAPortThroughItsStatesOnlyInOrder) {
     EXPECT_EQ(set_state({1}, 0, PortState::armed), Status::invalid_field) << "a base port 0";
     EXPECT_EQ(set_state({1, 3}, 0, PortState::armed), Status::ok);
     EXPECT_EQ(fabric.refusals().size(), 5);
-    EXPECT_THAT(fabric.refusals().front(), HasSubstr("A, Set(PortInfo) with modifier 0x2: only an Armed port"));
+    EXPECT_THAT(fabric.refusals().front(),
+                HasSubstr(topology.name(node("A")) + ", Set(PortInfo) with modifier 0x2: only an Armed port"));
+}
+
+TEST_F(Device, ObjectsToChangesOfLanesThatNoHardwareIsKnownToTake) {
+    change_port({1, 2, 1}, 1, [](PortInfo& info) {
+        info.sm_lid = Lid{1};
+        info.operational_vls = 2;
+    });
+    for (const std::uint8_t code : {1, 2})
+        change_port({1, 3}, 0, [code](PortInfo& info) {
+            info.sm_lid = Lid{1};
+            info.operational_vls = code;
+        });
+    change_port({1, 3, 1}, 1, [](PortInfo& info) {
+        info.sm_lid = Lid{1};
+        info.operational_vls = 2;
+        info.state = PortState::down;
+    });
+    EXPECT_THAT(fabric.refusals(),
+                ElementsAre(HasSubstr("without PortState Down"), HasSubstr("raised on an enhanced port 0")));
 }
 
 TEST_F(Device, ExcusesARetryAfterALostReply) {
@@ -214,7 +234,8 @@ TEST_F(Watchdog, CatchesTheWriteThatClosesACreditLoop) {
     go_round({1, 2}, "a");
     EXPECT_THAT(fabric.refusals(), IsEmpty());
     go_round({1, 3}, "b");
-    EXPECT_THAT(fabric.refusals(), ElementsAre(HasSubstr("table of C: a credit loop through")));
+    EXPECT_THAT(fabric.refusals(),
+                ElementsAre(HasSubstr("table of " + topology.name(node("C")) + ": a credit loop through")));
 
     // A second lane on one link breaks it, for traffic that uses the right SL.
     SlToVl map;

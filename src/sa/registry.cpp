@@ -37,6 +37,7 @@ void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
     const auto before = std::exchange(context_.snapshot, std::move(snapshot));
     const Snapshot& now = *context_.snapshot;
     context_.atlas = std::make_shared<Atlas>(context_.snapshot, context_.atlas.get());
+    if (before && before->term != now.term) absentees_.set_aside(all(), *now.topology);
     if (before)
         compare_ports(*before);
     else
@@ -55,6 +56,13 @@ void Registry::restore() {
     if (context_.store == nullptr) return;
     store::Registrations saved = context_.store->take_registrations();
     std::ranges::stable_sort(saved, {}, &store::Registration::index);
+    absentees_.set_aside(saved, context_.topology());
+    for (const store::Registration& registration : saved)
+        if (!restore(registration)) context_.drop(registration);
+    subscriptions.fall_silent();
+}
+
+bool Registry::restore(const store::Registration& registration) {
     const auto restore_one = [this]<class Kind>(const Kind& one) {
         if constexpr (std::is_same_v<Kind, store::Alias>)
             return aliases.restore(one);
@@ -65,9 +73,7 @@ void Registry::restore() {
         else
             return groups.restore(one);
     };
-    for (const store::Registration& registration : saved)
-        if (!std::visit(restore_one, registration)) context_.drop(registration);
-    subscriptions.fall_silent();
+    return std::visit(restore_one, registration);
 }
 
 void Registry::compare_ports(const Snapshot& before) {
@@ -90,15 +96,23 @@ void Registry::compare_ports(const Snapshot& before) {
 // Trap 64 waits until the port is Active: srp_daemon looks for targets at once, and only once.
 void Registry::greet_ports(const Snapshot& before) {
     const Snapshot& now = *context_.snapshot;
+    bool has_restored = false;
     for (const EndPortId id : now.topology->end_ports()) {
         if (!in_service(*now.topology, id)) continue;
         const EndPort& port = (*now.topology)[id];
         const EndPortId old = counterpart(now, id, before);
         // Another host must not go on speaking under this port's GUID, which it took while the port was unknown.
         if (const Guid impostor = old ? Guid{} : aliases.withdraw(port.guid)) review(impostor);
+        // One that is found Active was only silent.
+        if (const auto held = old ? store::Registrations{} : absentees_.take(port.guid);
+            !held.empty() && is_up(now, id)) {
+            for (const store::Registration& registration : held) restore(registration);
+            has_restored = true;
+        }
         if (is_up(now, id) && !is_up(before, old))
             context_.announce(wire::TrapNumber::gid_up, context_.gid_of(port.guid), pkeys_of(now, id));
     }
+    if (has_restored) groups.follow_config();
 }
 
 void Registry::lapse(Guid port, Instant asked) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sa/absentees.hpp"
 #include "sa/aliases.hpp"
 #include "sa/grace_times.hpp"
 #include "sa/groups.hpp"
@@ -35,12 +36,14 @@ public:
 
 private:
     void restore();
+    bool restore(const store::Registration& registration);
     void compare_ports(const Snapshot& before);
     void greet_ports(const Snapshot& before);
     void lapse(Guid port, Instant asked);
 
     Context& context_;
     GraceTimes grace_times_;
+    Absentees absentees_;
 };
 
 }  // namespace weft::sa

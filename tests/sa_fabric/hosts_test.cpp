@@ -27,6 +27,15 @@ protected:
         master = &cluster->start(config);
         settle();
     }
+    // The first call starts the daemon, with this configuration.
+    void restart_from_folder(const Config& config = {}) {
+        if (master == nullptr) master = &cluster->start(config);
+        Cluster::kill(*master);
+        master->storage.reset();
+        master->storage = std::make_unique<FolderStorage>(folder.path(), cluster->loop, master->log.log());
+        cluster->restart(*master);
+        settle();
+    }
     void settle() { ASSERT_TRUE(cluster->settle()); }
     void TearDown() override { EXPECT_THAT(cluster->fabric.refusals(), SizeIs(0)); }
 
@@ -261,22 +270,14 @@ TEST_F(Hosts, CanUseSwitchesWithSmallTablesOrNone) {
 
 TEST_F(Hosts, NoticeNothingOfARestart) {
     make("fattree3 4");
-    master = &cluster->start();
-    const auto restart = [&] {
-        Cluster::kill(*master);
-        master->storage.reset();
-        master->storage = std::make_unique<FolderStorage>(folder.path(), cluster->loop, master->log.log());
-        cluster->restart(*master);
-        settle();
-    };
-    restart();
+    restart_from_folder();
     join_everyone();
     const Lid group = join_ip_group(hosts[5], 7);
     join_ip_group(hosts[10], 7);
     settle();
 
     const std::uint64_t before = multicast_sets();
-    restart();
+    restart_from_folder();
     EXPECT_EQ(multicast_sets(), before);
     expect_delivery(broadcast, hosts, hosts);
     EXPECT_EQ(join_ip_group(hosts[11], 7), group);
@@ -285,26 +286,33 @@ TEST_F(Hosts, NoticeNothingOfARestart) {
 TEST_F(Hosts, LoseRestoredGroupsThatTheyDoNotJoinAgainUnlessTheyCouldNotBeAsked) {
     make("fattree2 3 2 2");
     cluster->fabric.edit(hosts[3].node).set_capability(wire::Capability::client_reregister, false);
-    master = &cluster->start();
-    const auto restart = [&] {
-        Cluster::kill(*master);
-        master->storage.reset();
-        master->storage = std::make_unique<FolderStorage>(folder.path(), cluster->loop, master->log.log());
-        cluster->restart(*master);
-        settle();
-    };
-    restart();
+    restart_from_folder();
     const Lid group = join_ip_group(hosts[1], 7);
     for (const std::size_t host : {2, 3}) join_ip_group(hosts[host], 7);
     cluster->loop.run_for(2min);
     expect_delivery(group, {hosts[1]}, {hosts[2], hosts[3]});
 
-    restart();
+    restart_from_folder();
     join_ip_group(hosts[1], 7);
     cluster->loop.run_for(10s);
     expect_delivery(group, {hosts[1]}, {hosts[2], hosts[3]});
     cluster->loop.run_for(1min);
     expect_delivery(group, {hosts[1], hosts[3]}, {hosts[1], hosts[3]});
+}
+
+TEST_F(Hosts, GetTheirGroupsBackIfTheyWereOnlySilentAtARestart) {
+    make("fattree2 3 2 2");
+    restart_from_folder({.no_client_reregistration = true});
+    const Lid group = join_ip_group(hosts[1], 7);
+    for (const std::size_t host : {2, 3}) join_ip_group(hosts[host], 7);
+    settle();
+
+    for (const std::size_t host : {2, 3}) cluster->fabric.silence(hosts[host].node);
+    restart_from_folder();
+    cluster->fabric.reboot(hosts[3].node);
+    for (const std::size_t host : {2, 3}) cluster->fabric.silence(hosts[host].node, false);
+    cluster->loop.run_for(2min);
+    expect_delivery(group, {hosts[1]}, {hosts[2]});
 }
 
 TEST_F(Hosts, GetNoMulticastIfItIsDisabled) {

@@ -25,6 +25,7 @@ struct HostPort {
 struct PortChoice {
     HostPort port;
     std::vector<std::string> notes;  // why others were passed over, and which have no manager
+    bool is_a_guess = false;         // several ports would do, and none has a link yet
 };
 
 // The port with the wanted GUID; without one, the first that can be used, preferring one whose link is up.

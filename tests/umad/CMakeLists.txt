@@ -1,0 +1,1 @@
+weft_test(umad USES weft::transport LABEL threaded)

@@ -57,6 +57,7 @@ std::optional<Kernel::AgentId> Kernel::add_agent(PortRef at, Registration regist
 void Kernel::remove_agent(AgentId id) {
     std::erase(agents_at_[clients_.at(id)->at], id);
     clients_.erase(id);
+    flows_.erase(id);
     absl::erase_if(awaited_, [id](const auto& entry) { return entry.second.agent == id; });
 }
 
@@ -161,16 +162,44 @@ std::errc Kernel::send(AgentId id, const Address& to, wire::Bytes mad, Patience 
     if (transfer && response) patience.timeout = acknowledgement_timeout;
     if (patience.timeout.count() != 0) {
         const Key key{client.at, header.mad_class, header.transaction, response ? to.lid : Lid{}};
-        if (!awaited_.try_emplace(key, Awaited{id, ++last_serial_, to, datagram, patience}).second) {
+        if (!awaited_.try_emplace(key, Awaited{id, ++last_serial_, to, std::move(datagram), patience}).second) {
             // A requester that asks again gets the transfer that is already under way.
             if (response) ++world_.statistics.excused;
             if (!response) complain(client.at, header, "its transaction is already in flight");
             return std::errc::invalid_argument;
         }
-        await(key, last_serial_, patience.timeout);
+        issue(key);
+    } else {
+        launch(std::move(datagram));
     }
-    launch(std::move(datagram));
     return {};
+}
+
+void Kernel::issue(const Key& key) {
+    const Awaited& awaited = awaited_.at(key);
+    if (const wire::MadHeader header = awaited.datagram.header(); is_smp(header.mad_class)) {
+        Flow& flow = flows_[awaited.agent];
+        if (flow.outstanding == most_outstanding_smps) {
+            flow.held_back.push_back(key);
+            if (flow.held_back.size() == 1)
+                complain(awaited.datagram.sender, header,
+                         fmt::format("{} SMPs are outstanding, so the driver holds it back", most_outstanding_smps));
+            return;
+        }
+        ++flow.outstanding;
+    }
+    await(key, awaited.serial, awaited.patience.timeout);
+    launch(awaited.datagram);
+}
+
+void Kernel::release(const Awaited& over) {
+    if (!is_smp(over.datagram.header().mad_class)) return;
+    Flow& flow = flows_[over.agent];
+    --flow.outstanding;
+    if (flow.held_back.empty()) return;
+    const Key next = flow.held_back.front();
+    flow.held_back.pop_front();
+    if (awaited_.contains(next)) issue(next);
 }
 
 void Kernel::launch(Datagram datagram) {
@@ -197,6 +226,7 @@ void Kernel::await(const Key& key, std::uint64_t serial, Duration timeout) {
             return launch(awaited.datagram);
         }
         const Awaited failed = std::move(awaited_.extract(found).mapped());
+        release(failed);
         const auto client = clients_.at(failed.agent);
         client->receiver({.from = failed.to,
                           .bytes = wire::Bytes(failed.datagram.bytes).first(wire::mad_header_size),
@@ -236,9 +266,9 @@ void Kernel::receive_response(PortRef at, const Datagram& datagram) {
                 history.reader == at ? std::min(history.read_at, world_.agenda.now()) : world_.agenda.now();
             history.reader = at;
         }
-    const AgentId id = found->second.agent;
-    awaited_.erase(found);
-    hand_over(id, datagram);
+    const Awaited answered = std::move(awaited_.extract(found).mapped());
+    release(answered);
+    hand_over(answered.agent, datagram);
 }
 
 void Kernel::acknowledge(const Datagram& transfer) {

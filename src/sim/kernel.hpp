@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <tuple>
 #include <vector>
@@ -42,11 +43,18 @@ private:
         Datagram datagram;
         Patience patience;
     };
+    // One agent's SMPs that await a response: how many are out, and those that the driver holds back.
+    struct Flow {
+        unsigned outstanding = 0;
+        std::deque<Key> held_back;
+    };
 
     [[nodiscard]] std::string_view objection(const Client& client, const Address& to, wire::Bytes mad) const;
     [[nodiscard]] std::string_view mistake(const Address& to, const Datagram& datagram, Patience patience) const;
     [[nodiscard]] Datagram address(PortRef from, const Address& to, wire::Bytes mad) const;
     void complain(PortRef at, const wire::MadHeader& header, std::string_view what);
+    void issue(const Key& key);
+    void release(const Awaited& over);
     void launch(Datagram datagram);
     void await(const Key& key, std::uint64_t serial, Duration timeout);
     void receive_response(PortRef at, const Datagram& datagram);
@@ -60,6 +68,7 @@ private:
     absl::flat_hash_map<AgentId, std::shared_ptr<const Client>> clients_;
     absl::flat_hash_map<PortRef, std::vector<AgentId>> agents_at_;
     absl::flat_hash_map<Key, Awaited> awaited_;
+    absl::flat_hash_map<AgentId, Flow> flows_;
     AgentId last_agent_ = 0;
     std::uint64_t last_serial_ = 0;
 };

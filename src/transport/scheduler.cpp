@@ -13,6 +13,8 @@ constexpr Duration overdue_after = 20ms;
 constexpr Duration kernel_grace = 20ms;
 // If many are late at once, it is this host that has stalled.
 constexpr unsigned copies_per_tick = 8;
+// Of the driver's places, polls and copies leave this many to repairs.
+constexpr unsigned reserve_for_repairs = most_outstanding_smps / 3;
 constexpr std::size_t payload_offset = 64;
 
 bool answers(const wire::MadHeader& reply, const SmpRequest::Question& question) {
@@ -46,17 +48,17 @@ void SmpRequest::await_suspend(std::coroutine_handle<> waiter) {
 Scheduler::Scheduler(EventLoop& loop, Transport& transport, Addressing& addressing, const Settings& settings)
     : loop_(loop),
       transport_(transport),
+      outstanding_(transport.outstanding_smps()),
       addressing_(addressing),
       sequence_(settings.first_sequence),
       ticker_(loop, [this] { tick(); }) {
     adjust(settings);
-    for (unsigned slot = most_in_flight; slot-- > 0;) free_slots_.push_back(slot);
+    for (unsigned slot = most_outstanding_smps; slot-- > 0;) free_slots_.push_back(slot);
 }
 
 void Scheduler::adjust(const Settings& settings) {
-    constexpr unsigned largest_window = most_in_flight * 2 / 3;
     settings_ = settings;
-    settings_.window = settings.window == 0 ? largest_window : std::min(settings.window, largest_window);
+    settings_.window = settings.window == 0 ? most_outstanding_smps : std::min(settings.window, most_outstanding_smps);
     settings_.device_window = std::max(settings.device_window, 1U);
     settings_.retries = std::min(settings.retries, 200U);
     window_.configure(settings_.window, settings_.timeout);
@@ -99,15 +101,18 @@ void Scheduler::withdraw(SmpRequest& request) {
     }
 }
 
+bool Scheduler::has_room_to_spare() const { return outstanding_.size() + reserve_for_repairs < most_outstanding_smps; }
+
 void Scheduler::send_what_fits() {
     if (on_time_ == 0) window_.narrow_to(0);
-    while (on_time_ < window_.size() && !free_slots_.empty()) {
+    while (on_time_ < window_.size() && !free_slots_.empty() && outstanding_.size() < most_outstanding_smps) {
         SmpRequest* next = urgent_.pop();
-        // Polls of silent nodes must leave slots for a repair.
-        if (next == nullptr && free_slots_.size() > most_in_flight / 3) next = patient_.pop();
+        if (next == nullptr && has_room_to_spare()) next = patient_.pop();
         if (next == nullptr) break;
         send(*next);
     }
+    // The driver's places come free in a burst when their packets time out together.
+    if (outstanding_.size() >= most_outstanding_smps) window_.narrow_to(on_time_);
     if (!ticker_.running() && !devices_.empty()) ticker_.start_after(tick_interval);
 }
 
@@ -132,11 +137,12 @@ void Scheduler::send(SmpRequest& request) {
             .deadline = now + timeout + kernel_grace,
             .key = addressing_.key_for(question.target)};
     ++on_time_;
-    slot.transaction = transmit(slot, *route, {.timeout = timeout});
+    slot.transaction = transmit(slot, *route, timeout);
 }
 
 // Every packet has a transaction of its own: the kernel refuses one that it still waits for.
-std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& route, Patience patience) {
+std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& route,
+                                  std::chrono::milliseconds timeout) {
     const SmpRequest& request = *slot.request;
     const SmpRequest::Question& question = request.question_;
     const std::uint32_t transaction = ++sequence_ << 8 | *request.slot_;
@@ -147,7 +153,8 @@ std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& r
     ++counters_.sent;
     counters_.sets += question.method == wire::Method::set;
     // A refusal is treated as a loss, so the deadline spaces the tries.
-    transport_.send(directed_address, wire::to_mad(smp), patience);
+    if (transport_.send(directed_address, wire::to_mad(smp), {.timeout = timeout}))
+        outstanding_.add(transaction, loop_.now() + timeout + kernel_grace);
     return transaction;
 }
 
@@ -156,11 +163,11 @@ std::uint32_t Scheduler::transmit(const Slot& slot, const wire::DirectedRoute& r
 bool Scheduler::send_copy(Slot& slot, Instant now) {
     const SmpRequest::Question& question = slot.request->question_;
     if (slot.copy || slot.request->tries_ > 1 || settings_.retries == 0 || now - slot.sent < 2 * slowest_answer_ ||
-        question.effort == Effort::background || question.method != wire::Method::get ||
+        question.effort == Effort::background || question.method != wire::Method::get || !has_room_to_spare() ||
         2 * devices_.at(question.target).admitted > settings_.device_window)
         return false;
     const auto route = addressing_.route_to(question.target);
-    if (route) slot.copy = transmit(slot, *route, {.timeout = settings_.timeout});
+    if (route) slot.copy = transmit(slot, *route, settings_.timeout);
     return route.has_value();
 }
 
@@ -176,6 +183,12 @@ void Scheduler::free_slot(SmpRequest& request) {
 void Scheduler::receive(wire::Bytes mad, bool timed_out) {
     if (mad.size() < wire::mad_header_size) return;
     const auto header = wire::decode<wire::MadHeader>(mad);
+    outstanding_.remove(static_cast<std::uint32_t>(header.transaction));
+    take_answer(header, mad, timed_out);
+    send_what_fits();
+}
+
+void Scheduler::take_answer(const wire::MadHeader& header, wire::Bytes mad, bool timed_out) {
     const auto transaction = static_cast<std::uint32_t>(header.transaction);
     if ((transaction & 0xFF) >= slots_.size()) return;
     const Slot& slot = slots_[transaction & 0xFF];
@@ -200,7 +213,6 @@ void Scheduler::receive(wire::Bytes mad, bool timed_out) {
         window_.answered(now, request.first_sent_, request.tries_ > 1 || is_copy);
         finish(request, {});
     }
-    send_what_fits();
 }
 
 void Scheduler::try_again(SmpRequest& request, Failure::Kind why) {
@@ -225,6 +237,7 @@ void Scheduler::tick() {
     while (SmpRequest* request = unroutable_.pop()) finish(*request, {Failure::Kind::no_route});
 
     const Instant now = loop_.now();
+    outstanding_.expire(now);
     unsigned copies = 0;
     for (Slot& slot : slots_) {
         if (slot.request == nullptr) continue;

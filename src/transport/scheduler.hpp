@@ -32,6 +32,7 @@ public:
 
 // Keeps many SMPs in flight without overrunning anything. There is a Window for the whole fabric, and a small fixed one
 // for each device. A request that is overdue gives up its place in the first, so a silent node slows only itself.
+// Whatever its windows allow, it keeps within the driver's limit on outstanding SMPs.
 // For one thread; it must outlive its requests.
 class Scheduler {
 public:
@@ -74,9 +75,6 @@ public:
 private:
     friend class SmpRequest;
 
-    // Overdue requests included. Some transports wedge at a few hundred.
-    static constexpr unsigned most_in_flight = 192;
-
     struct Slot {
         SmpRequest* request = nullptr;
         std::uint32_t transaction = 0;
@@ -95,9 +93,11 @@ private:
     void submit(SmpRequest& request);
     void admit(SmpRequest& request);
     void withdraw(SmpRequest& request);
+    [[nodiscard]] bool has_room_to_spare() const;
     void send_what_fits();
     void send(SmpRequest& request);
-    std::uint32_t transmit(const Slot& slot, const wire::DirectedRoute& route, Patience patience);
+    std::uint32_t transmit(const Slot& slot, const wire::DirectedRoute& route, std::chrono::milliseconds timeout);
+    void take_answer(const wire::MadHeader& header, wire::Bytes mad, bool timed_out);
     bool send_copy(Slot& slot, Instant now);
     void free_slot(SmpRequest& request);
     void try_again(SmpRequest& request, Failure::Kind why);
@@ -106,6 +106,7 @@ private:
 
     EventLoop& loop_;
     Transport& transport_;
+    OutstandingSmps& outstanding_;
     Addressing& addressing_;
     Settings settings_;
     Counters counters_;
@@ -115,7 +116,7 @@ private:
     std::vector<IntrusiveQueue<SmpRequest>*> spare_backlogs_;
     IntrusiveQueue<SmpRequest> urgent_, patient_, unroutable_;
 
-    std::array<Slot, most_in_flight> slots_;
+    std::array<Slot, most_outstanding_smps> slots_;
     std::vector<std::uint8_t> free_slots_;
     std::uint32_t sequence_;
     unsigned on_time_ = 0;  // in flight and not overdue

@@ -7,6 +7,7 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
+#include "transport/outstanding_smps.hpp"
 #include "wire/mad.hpp"
 
 namespace weft {
@@ -55,9 +56,6 @@ struct LocalPort {
     PortNum number;  // 0 on a switch
 };
 
-// The driver lets out this many SMPs that await a response. More queue behind them, and their timeouts do not run.
-inline constexpr unsigned most_outstanding_smps = 128;
-
 // One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that
 // Weft speaks, and the requests that a subnet manager and its SA serve.
 class Transport {
@@ -87,6 +85,12 @@ public:
     // For any thread. How often the port has been opened again after such a loss. It comes back with IsSM as it was,
     // but perhaps without its LID, and another manager may have taken the fabric meanwhile.
     [[nodiscard]] virtual std::uint64_t reopenings() const { return 0; }
+
+    // For the schedulers' thread. It is the port's, since each scheduler inherits what the one before left in flight.
+    OutstandingSmps& outstanding_smps() { return outstanding_smps_; }
+
+private:
+    OutstandingSmps outstanding_smps_;
 };
 
 }  // namespace weft

@@ -10,6 +10,8 @@ constexpr unsigned first_size = 32;
 constexpr unsigned harmless_burst = 8;
 // A round with fewer answers for each place in the window has not tried it out.
 constexpr unsigned answers_per_place = 4;
+// A host handles no more than about one SMP in this time. A higher rate only fills the buffers of relaying switches.
+constexpr Duration time_per_smp = 10us;
 
 }  // namespace
 
@@ -19,12 +21,17 @@ void Window::configure(unsigned limit, Duration timeout) {
     round_ = timeout * 3 / 2;
 }
 
-unsigned Window::size() const { return std::min(size_, opening_); }
+unsigned Window::size() const { return std::min({size_, opening_, useful_size()}); }
+
+unsigned Window::useful_size() const {
+    return static_cast<unsigned>(std::clamp<Duration::rep>(answer_time_ / time_per_smp, first_size, UINT16_MAX));
+}
 
 void Window::narrow_to(unsigned in_use) { opening_ = std::max(in_use, harmless_burst); }
 
 void Window::answered(Instant now, Instant first_sent, bool after_loss) {
-    opening_ = std::min(opening_ + 1, size_);
+    if (!after_loss) answer_time_ += (now - first_sent - answer_time_) / 16;
+    opening_ = std::min({opening_ + 1, size_, useful_size()});
     // That is news of a larger window.
     if (first_sent < shrunk_) return;
     if (now - round_began_ >= round_) {
@@ -60,8 +67,8 @@ bool Window::loses_too_much() const {
 }
 
 void Window::shrink(Instant now) {
-    known_to_lose_ = size_;
-    size_ = std::max(size_ / 2, smallest_size);
+    known_to_lose_ = std::min(size_, useful_size());
+    size_ = std::max(known_to_lose_ / 2, smallest_size);
     shrunk_ = now;
     begin_round(now);
 }

@@ -9,6 +9,7 @@ namespace weft {
 // How many SMPs may be on their way. They have no flow control: slow devices want many in flight, and a switch on the
 // way drops what its small buffer cannot hold. So the window grows while nothing is lost and halves when something is.
 // What is lost even with the smallest window is a bad cable's doing, and that much is not held against a larger one.
+// A loss costs a timeout, so the window does not grow to find one where devices are quick and it would gain nothing.
 class Window {
 public:
     // A loss may show only after `timeout`, which therefore sets the pace of growth.
@@ -24,6 +25,7 @@ public:
     void narrow_to(unsigned in_use);
 
 private:
+    [[nodiscard]] unsigned useful_size() const;
     void begin_round(Instant when);
     void end_round();
     void shrink(Instant now);
@@ -34,6 +36,7 @@ private:
     unsigned opening_ = 0;
     unsigned known_to_lose_ = 0;  // the size at the last shrinking
     Duration round_{};
+    Duration answer_time_{};  // the mean, of late
     Instant round_began_, shrunk_;
     std::uint64_t answers_ = 0, losses_ = 0;  // in this round
     double usual_loss_ = 0;

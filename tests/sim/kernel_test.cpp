@@ -49,6 +49,21 @@ TEST_F(Kernel, RewritesTheUpperHalfOfATransactionAndRefusesItsTwin) {
     EXPECT_THAT(fabric.refusals(), ElementsAre(HasSubstr("already in flight"), HasSubstr("the port that was opened")));
 }
 
+TEST_F(Kernel, HoldsBackTheSmpsBeyondItsLimitAndStartsTheirTimeoutsLate) {
+    fabric.silence(node("A"));
+    Smp smp = request({1}, Method::get, NodeInfo::id);
+    for (unsigned transaction = 0; transaction < 130; ++transaction) {
+        smp.header.transaction = transaction;
+        EXPECT_TRUE(manager->send(directed_address, to_mad(smp), {100ms, 0}));
+    }
+    EXPECT_EQ(fabric.statistics().smps, 128);
+    EXPECT_THAT(fabric.refusals(), ElementsAre(HasSubstr("holds it back")));
+    loop.run_for(150ms);
+    EXPECT_EQ(inbox.size(), 128);
+    loop.run_for(100ms);
+    EXPECT_EQ(inbox.size(), 130);
+}
+
 TEST_F(Kernel, RetriesAndThenHandsBackOnlyTheHeader) {
     fabric.silence(node("A"));
     const Instant began = loop.now();

@@ -1,1 +1,1 @@
-weft_test(transport USES weft::transport)
+weft_test(transport USES weft::apps weft::sim)

@@ -21,6 +21,7 @@ protected:
     void answer(const wire::Smp& request, wire::Status status = wire::Status::ok) {
         scheduler.receive(wire::to_mad(wire::response_to(request, status, {})), false);
     }
+    OutstandingSmps& left_in_flight() { return outstanding_smps(); }
     static unsigned node_of(const wire::Smp& smp) { return smp.initial_path[1].value(); }
 
     EventLoop loop{EventLoop::Time::simulated};
@@ -150,6 +151,40 @@ TEST_F(Scheduling, CancelledRequestsFreeTheirPlaces) {
     ASSERT_EQ(sent.size(), 3U);
     answer(sent[2]);
     EXPECT_EQ(outcomes.size(), 1U);
+}
+
+TEST_F(Scheduling, CopiesAndCancelledRequestsCountTowardsTheDriversLimit) {
+    scheduler.adjust({.window = 0});
+    for (unsigned node = 1; node <= 40; ++node) ask(node);
+    loop.run_for(40ms);
+    tasks.clear();
+    for (unsigned node = 41; node <= 250; ++node) ask(node);
+    for (unsigned round = 0; round < 20; ++round) {
+        tasks.erase(tasks.begin(), tasks.begin() + 8);
+        loop.run_for(5ms);
+    }
+    loop.run_for(55ms);
+    ASSERT_EQ(sent.size(), most_outstanding_smps);
+    answer(sent[0]);
+    EXPECT_EQ(sent.size(), most_outstanding_smps + 1) << "the answer to a cancelled request frees its place";
+}
+
+TEST_F(Scheduling, PollsLeaveSomeOfTheDriversPlacesToARepair) {
+    scheduler.adjust({.window = 0, .timeout = 5s});
+    for (unsigned node = 1; node <= 200; ++node) ask(node, 1, Effort::background);
+    loop.run_for(2s);
+    EXPECT_LT(sent.size(), most_outstanding_smps - 32);
+    ask(250);
+    EXPECT_EQ(node_of(sent.back()), 250U);
+}
+
+TEST_F(Scheduling, CountsWhatAnEarlierSchedulerLeftInFlight) {
+    for (unsigned left = 0; left < most_outstanding_smps; ++left) left_in_flight().add(1000 + left, loop.now() + 50ms);
+    ask(1);
+    loop.run_for(45ms);
+    EXPECT_EQ(sent.size(), 0U);
+    loop.run_for(15ms);
+    EXPECT_EQ(sent.size(), 1U);
 }
 
 TEST_F(Scheduling, ATargetWithNoRouteFailsAtOnce) {

@@ -32,6 +32,11 @@ TEST_F(Windows, GrowToTheirLimitWhileNothingIsLost) {
     EXPECT_EQ(window.size(), 10U);
 }
 
+TEST_F(Windows, DoNotGrowWhereDevicesAreQuick) {
+    for (const Instant end = now + 2s; now < end; now += 100us) window.answered(now, now - 200us, false);
+    EXPECT_EQ(window.size(), 32U);
+}
+
 TEST_F(Windows, StayNearWhatASmallBufferHolds) {
     const auto overflows = [this](unsigned answer) { return window.size() > 20 && answer % 100 == 0; };
     run(5s, overflows);

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <future>
 #include <list>
 #include <thread>
 
@@ -25,11 +26,18 @@ constexpr std::size_t places = 32;
 constexpr Duration patience_when_full = 250ms;
 constexpr int niceness = 10;
 
+constexpr Duration renewal_interval = 1s;
+constexpr Duration longest_lookup = 2s;
+
+// Returns a socket to listen on from now on, or none if there is to be no change.
+using Renewal = std::function<FileDescriptor()>;
+
 // One address. Each has its own places, so that a crowd on the network cannot lock the operator out.
 class Listener {
 public:
-    Listener(FileDescriptor socket, Gate gate, TlsSettings tls, Service& service, const Log& log)
+    Listener(FileDescriptor socket, Renewal renew, Gate gate, TlsSettings tls, Service& service, const Log& log)
         : socket_(std::move(socket)),
+          renew_(std::move(renew)),
           gate_(std::move(gate)),
           tls_(std::move(tls)),
           service_(service),
@@ -54,8 +62,13 @@ private:
         pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 
         const std::stop_callback on_stop(stop, [this] { ring(); });
-        while (!stop.stop_requested()) {
-            const bool has_caller = await(true, nullptr);
+        for (Instant renewal_due; !stop.stop_requested();) {
+            if (const Instant now = std::chrono::steady_clock::now(); now >= renewal_due) {
+                renewal_due = now + renewal_interval;
+                if (FileDescriptor renewed = renew_()) socket_ = std::move(renewed);
+            }
+            constexpr timespec until_renewal{renewal_interval / 1s, 0};
+            const bool has_caller = await(true, &until_renewal);
             visits_.remove_if([](const Visit& visit) { return visit.is_over.load(); });
             constexpr timespec pause{0, 20'000'000};
             if (has_caller && !admit()) await(false, &pause);
@@ -112,6 +125,7 @@ private:
     }
 
     FileDescriptor socket_;
+    Renewal renew_;
     FileDescriptor bell_{::eventfd(0, EFD_CLOEXEC)};
     Gate gate_;
     TlsSettings tls_;
@@ -132,6 +146,46 @@ std::vector<std::string> host_names(const ApiOptions& options) {
     return names;
 }
 
+// Tries for a TCP address until it has it: the name may not be known yet, or the port not free.
+class TcpAttempts {
+public:
+    TcpAttempts(std::string address, bool token_is_clear, const Log& log)
+        : address_(std::move(address)), token_is_clear_(token_is_clear), log_(log) {}
+
+    // The port, or why there is none yet.
+    std::future<Result<std::uint16_t>> first_outcome() { return first_.get_future(); }
+
+    FileDescriptor next() {
+        if (is_bound_) return {};
+        auto bound = listen_on_tcp(address_);
+        is_bound_ = static_cast<bool>(bound);
+        if (is_bound_) warn_of(*bound);
+        if (attempts_++ == 0)
+            first_.set_value(bound ? Result<std::uint16_t>(local_address(bound->socket.get()).port) : bound.error());
+        else if (is_bound_)
+            log_.info("The API now listens on {}.", address_);
+        return is_bound_ ? std::move(bound->socket) : FileDescriptor{};
+    }
+
+private:
+    void warn_of(const TcpSocket& bound) const {
+        const SocketAddress address = local_address(bound.socket.get());
+        if (bound.address_is_absent)
+            log_.report({"W8013", fmt::format("This host does not have the address {} yet.", address.host),
+                         "The API answers there as soon as it does. If it never will, mend --listen and restart."});
+        if (token_is_clear_ && !address.is_loopback())
+            log_.report({"W8012", "The API's token crosses the network in clear text.",
+                         "Give --tls_certificate, or listen on 127.0.0.1 only."});
+    }
+
+    std::string address_;
+    bool token_is_clear_;
+    const Log& log_;
+    std::promise<Result<std::uint16_t>> first_;
+    std::uint64_t attempts_ = 0;
+    bool is_bound_ = false;
+};
+
 }  // namespace
 
 class Server::Parts {
@@ -149,12 +203,23 @@ Server::Server(Sources sources) : parts_(std::make_unique<Parts>(std::move(sourc
 Server::~Server() { parts_->service.close(); }
 
 Result<Done> Server::listen_on_socket(const std::filesystem::path& path, const std::string& group) {
-    auto socket = parts_->files.emplace_back(path).listen(group);
-    if (!socket) {
+    SocketFile& file = parts_->files.emplace_back(path);
+    auto socket = file.listen(group);
+    // A name that is another program's is not taken when that one ends: clients would mistake this for it.
+    if (!socket && !file.is_missing()) {
         parts_->files.pop_back();
         return socket.error();
     }
-    parts_->listeners.emplace_back(*std::move(socket), Gate{.is_local = true}, nullptr, parts_->service, parts_->log);
+    const auto renew = [&file, path, group, &log = parts_->log] {
+        if (!file.is_missing()) return FileDescriptor{};
+        auto again = file.listen(group);
+        if (!again) return FileDescriptor{};
+        log.info("The API's socket {} was missing, and has been made.", path.string());
+        return *std::move(again);
+    };
+    parts_->listeners.emplace_back(socket ? std::move(*socket) : FileDescriptor{}, renew, Gate{.is_local = true},
+                                   nullptr, parts_->service, parts_->log);
+    if (!socket) return socket.error();
     return Done{};
 }
 
@@ -164,16 +229,15 @@ Result<std::uint16_t> Server::listen_on_network(const ApiOptions& options) {
     const bool is_plain = options.certificate_file.empty() && options.private_key_file.empty();
     const auto tls = is_plain ? TlsSettings() : load_tls(options.certificate_file, options.private_key_file);
     if (!tls) return tls.error();
-    auto socket = listen_on_tcp(options.listen);
-    if (!socket) return socket.error();
 
-    const SocketAddress address = local_address(socket->get());
-    if (is_plain && !token->empty() && !address.is_loopback())
-        parts_->log.report({"W8012", "The API's token crosses the network in clear text.",
-                            "Give --tls_certificate, or listen on 127.0.0.1 only."});
-    parts_->listeners.emplace_back(*std::move(socket), Gate{.token = *token, .host_names = host_names(options)}, *tls,
-                                   parts_->service, parts_->log);
-    return address.port;
+    const auto attempts = std::make_shared<TcpAttempts>(options.listen, is_plain && !token->empty(), parts_->log);
+    auto first = attempts->first_outcome();
+    parts_->listeners.emplace_back(
+        FileDescriptor{}, [attempts] { return attempts->next(); },
+        Gate{.token = *token, .host_names = host_names(options)}, *tls, parts_->service, parts_->log);
+    if (first.wait_for(longest_lookup) == std::future_status::ready) return first.get();
+    return Diagnostic{"W8014", fmt::format("The name in --listen {} is still being looked up.", options.listen),
+                      "The API listens as soon as it is known. An IP address needs no name server."};
 }
 
 std::filesystem::path socket_path(const Config& config) {

@@ -19,8 +19,10 @@ public:
     ~Server();
 
     // Whoever may open the socket may act: its owner, and the members of `group` if one is named.
+    // A socket that is removed, or whose folder is not there yet, is made as soon as it can be.
     Result<Done> listen_on_socket(const std::filesystem::path& path, const std::string& group = {});
-    // At `options.listen`, whose port may be 0 for any. Returns the port.
+    // At `options.listen`, whose port may be 0 for any. Returns the port. If the address cannot be had yet, it says
+    // why and keeps trying.
     Result<std::uint16_t> listen_on_network(const ApiOptions& options);
 
 private:

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>
+#include <pwd.h>
 
 #include <latch>
 #include <list>
@@ -93,6 +94,12 @@ protected:
         return {daemon->manager(), daemon->administrator(), daemon->counters(), daemon->history(), events, log};
     }
 
+    [[nodiscard]] bool logged(std::string_view part) const {
+        return std::ranges::any_of(events.since(0, Severity::info, 1000), [&](const api::EventLog::Entry& entry) {
+            return test::occurrences(entry.event.text, part) > 0;
+        });
+    }
+
     const test::ScratchFolder folder;
     const fs::path socket = folder.path() / "weft.sock";
     std::uint16_t port = 0;
@@ -109,6 +116,27 @@ protected:
     std::jthread running;
 };
 
+TEST_F(ApiServer, MakesItsSocketAgainWhenThatIsRemoved) {
+    fs::remove(socket);
+    ASSERT_TRUE(test::eventually([&] { return logged("has been made"); }));
+    EXPECT_THAT(Caller(socket).ask("GET /v1/status").read(), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(ApiServer, BindsAnAddressThatTheHostDoesNotHaveYet) {
+    api::Server early(sources());
+    // RFC 5737 keeps this address for documentation.
+    EXPECT_TRUE(early.listen_on_network({.listen = "192.0.2.77:0"}));
+    EXPECT_TRUE(logged("W8013"));
+}
+
+TEST_F(ApiServer, TakesItsPortAsSoonAsThatIsFree) {
+    api::Server late(sources());
+    EXPECT_FALSE(late.listen_on_network({.listen = fmt::format("127.0.0.1:{}", port)}));
+    server.reset();
+    ASSERT_TRUE(test::eventually([&] { return logged("now listens"); }));
+    EXPECT_THAT(Caller(port).ask("GET /v1/status").read(), StartsWith("HTTP/1.1 200"));
+}
+
 TEST_F(ApiServer, ReadersFollowersAndActionsRunSideBySide) {
     Caller follower(port);
     follower.ask("GET /v1/events/stream?limit=0").read("retry");
@@ -120,7 +148,8 @@ TEST_F(ApiServer, ReadersFollowersAndActionsRunSideBySide) {
         });
         EXPECT_THAT(Caller(socket).ask("POST /v1/drain?target=leaf0001%3A3").read(), HasSubstr("Drained the cable"));
     }
-    EXPECT_THAT(follower.read("is held out"), HasSubstr(fmt::format("Asked by user {} to drain", ::getuid())));
+    EXPECT_THAT(follower.read("is held out"),
+                HasSubstr(fmt::format("Asked by {} to drain", ::getpwuid(::getuid())->pw_name)));
     EXPECT_THAT(Caller(port).ask("POST /v1/undrain?target=leaf0001:3").read(), StartsWith("HTTP/1.1 401"));
     EXPECT_THAT(
         Caller(port).ask("POST /v1/undrain?target=leaf0001:3", "Authorization: Bearer 0123456789abcdef\r\n").read(),

@@ -79,8 +79,10 @@ private:
             return response_to(
                 {413, {"E8009", "no request has a body.", "Put the parameters in the query, after a ?."}});
 
+        // Only an action needs the name, and to look a user up may take a directory server.
+        const auto caller = [&] { return asked.method == "GET" ? "a client" : peer_name(connection_.socket()); };
         Request request{asked.method == "HEAD" ? "GET" : asked.method, asked.path, asked.params,
-                        *may_act ? peer_name(connection_.socket()) : "", [this] { return connection_.has_hung_up(); }};
+                        *may_act ? caller() : "", [this] { return connection_.has_hung_up(); }};
         if (asked.path == "/v1/events/stream" && asked.has_header("Last-Event-ID")) {
             request.parameters.erase("after");
             request.parameters.emplace("after", header("Last-Event-ID"));

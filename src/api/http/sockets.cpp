@@ -2,6 +2,8 @@
 
 #include <grp.h>
 #include <netdb.h>
+#include <netinet/in.h>
+#include <pwd.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -45,16 +47,23 @@ SocketFile::~SocketFile() {
         ::unlink(path_.c_str());
 }
 
+bool SocketFile::is_missing() const {
+    struct stat file{};
+    return ::lstat(path_.c_str(), &file) != 0 && errno == ENOENT;
+}
+
 Result<FileDescriptor> SocketFile::listen(const std::string& group) {
-    const auto failure = [this](const std::string& cause) {
-        return Diagnostic{"E8001",
-                          fmt::format("cannot be the API's socket: {}.", cause),
-                          "The fabric is managed all the same, but `weft` cannot reach this manager. Give each manager "
-                          "a cache folder of its own, or name another path with --socket.",
-                          {.file = path_}};
+    const auto failure = [this](const std::string& cause,
+                                std::string_view remedy = "Check its folder, or name another path with --socket.") {
+        return Diagnostic{
+            "E8001",
+            fmt::format("cannot be the API's socket: {}.", cause),
+            fmt::format("The fabric is managed all the same, but `weft` cannot reach this manager. {}", remedy),
+            {.file = path_}};
     };
     const auto group_id = group.empty() ? std::nullopt : group_named(group);
-    if (!group.empty() && !group_id) return failure(fmt::format("there is no group {}", group));
+    if (!group.empty() && !group_id)
+        return failure(fmt::format("there is no group {}", group), "Make that group, or mend --socket_group.");
     const SocketName name(path_);
     if (!name.fits()) return failure("its name is too long");
     sockaddr_un unix_address{.sun_family = AF_UNIX};
@@ -66,7 +75,7 @@ Result<FileDescriptor> SocketFile::listen(const std::string& group) {
         if (!S_ISSOCK(file.st_mode)) return failure("another kind of file has that name");
         const FileDescriptor probe(::socket(AF_UNIX, socket_type, 0));
         if (::connect(probe.get(), address, sizeof unix_address) == 0 || errno == EAGAIN)
-            return failure("another program listens on it");
+            return failure("another program listens on it", "Give each manager a --socket of its own, or none.");
         if (errno != ECONNREFUSED || ::unlink(path_.c_str()) != 0) return failure(last_socket_error());
     }
 
@@ -82,10 +91,11 @@ Result<FileDescriptor> SocketFile::listen(const std::string& group) {
     return socket;
 }
 
-Result<FileDescriptor> listen_on_tcp(const std::string& address_and_port) {
+Result<TcpSocket> listen_on_tcp(const std::string& address_and_port) {
     const auto failure = [&](const std::string& cause) {
-        return Diagnostic{"E8002", fmt::format("The API cannot listen on {}: {}.", address_and_port, cause),
-                          "The fabric is managed all the same. Mend --listen, and restart."};
+        return Diagnostic{
+            "E8002", fmt::format("The API cannot listen on {}: {}.", address_and_port, cause),
+            "The fabric is managed all the same. weftd keeps trying; if --listen is wrong, mend it and restart."};
     };
     const auto wanted = parse_listen_address(address_and_port);
     if (!wanted) return failure("that is no ADDRESS:PORT");
@@ -97,10 +107,15 @@ Result<FileDescriptor> listen_on_tcp(const std::string& address_and_port) {
 
     FileDescriptor socket(::socket(found->ai_family, socket_type, 0));
     constexpr int yes = 1;
-    if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
-        ::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), backlog) != 0)
+    if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0)
         return failure(last_socket_error());
-    return socket;
+    const auto bind = [&] { return ::bind(socket.get(), found->ai_addr, found->ai_addrlen) == 0; };
+    bool is_bound = bind();
+    // At boot the network comes later, and an IPoIB address only once this manager has brought the subnet up.
+    const bool is_absent = !is_bound && errno == EADDRNOTAVAIL;
+    if (is_absent) is_bound = ::setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes) == 0 && bind();
+    if (!is_bound || ::listen(socket.get(), backlog) != 0) return failure(last_socket_error());
+    return TcpSocket{std::move(socket), is_absent};
 }
 
 SocketAddress local_address(int socket) { return address_of(socket, ::getsockname); }
@@ -110,7 +125,11 @@ std::string peer_name(int socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return "a client";
-    return fmt::format("user {}", peer.uid);
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> room{};
+    ::getpwuid_r(peer.uid, &entry, room.data(), room.size(), &found);
+    return found != nullptr ? entry.pw_name : fmt::format("uid {}", peer.uid);
 }
 
 }  // namespace weft::api

@@ -24,6 +24,14 @@ bool has_same_cables(const Topology& a, const Topology& b) {
     return true;
 }
 
+// Each snapshot has tables of its own, whether or not they have changed.
+bool has_same_groups(const Snapshot& a, const Snapshot& b) {
+    if (!a.multicast || !b.multicast) return a.multicast == b.multicast;
+    for (const SwitchId id : a.topology->switches())
+        if (!a.multicast->shares_with(*b.multicast, id) && (*a.multicast)[id] != (*b.multicast)[id]) return false;
+    return true;
+}
+
 std::vector<GroupPorts> groups_of(const MulticastTable& table) {
     std::vector<GroupPorts> groups;
     const Lid top = table.top();
@@ -50,7 +58,7 @@ bool is_due(std::string_view file, const Snapshot& now, const Snapshot* before) 
     if (file == "opensm-ftree-ca-order.dump") return changed && now.routes->engine == "ftree";
     if ((now.config->log_flags & routing_dumps_flag) == 0) return false;
     if (file == "opensm-sl2vl.dump") return changed && now.config->routing.qos;
-    return changed || (file == "opensm.mcfdbs" && before->multicast != now.multicast);
+    return changed || (file == "opensm.mcfdbs" && !has_same_groups(now, *before));
 }
 
 }  // namespace

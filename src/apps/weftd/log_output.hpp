@@ -1,40 +1,51 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <memory>
-#include <mutex>
 
-#include "base/log.hpp"
+#include "apps/weftd/log_file.hpp"
+#include "base/log_queue.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
-
-namespace spdlog {
-class logger;
-}
 
 namespace weft {
 
 // Where log lines go: standard output and, unless the file is named "stdout", the file too, and syslog for what matters
-// most. For any thread.
+// most. Each has a queue of its own, so one that is stuck holds up neither the caller nor the others. For any thread.
 class LogOutput {
 public:
     explicit LogOutput(const Config& config);
+    LogOutput(const LogOutput&) = delete;
+    LogOutput& operator=(const LogOutput&) = delete;
+    ~LogOutput() { flush(); }
 
-    // Until it succeeds, lines go to standard output alone. It may be called again, after the file has been renamed.
+    // A failure is not final: each line tries again. These two wait for a stuck destination only for a moment.
     Result<Done> open_file(bool erase);
+    void flush();
+
     void write(Severity severity, std::string_view line);
+    // In a file that another manager writes too, each line will begin with this port's GUID.
+    void set_port(Guid port) { *port_ = port; }
 
     // As Config::log_flags.
     [[nodiscard]] std::uint8_t flags() const { return flags_; }
     void set_flags(std::uint8_t flags) { flags_ = flags; }
 
 private:
-    std::string path_, syslog_prefix_;
-    std::size_t limit_bytes_;
-    std::atomic<std::uint8_t> flags_;
+    struct Destination {
+        Destination(std::string its_name, LogQueue::Writer writer, Severity least_severity = Severity::debug);
 
-    std::mutex mutex_;
-    std::shared_ptr<spdlog::logger> logger_;
+        std::string name;
+        Severity least;
+        LogQueue queue;
+    };
+
+    std::string path_;
+    std::atomic<std::uint8_t> flags_;
+    std::shared_ptr<std::atomic<Guid>> port_;
+    std::shared_ptr<LogFile> file_;  // null if there is none; otherwise the first destination
+    std::list<Destination> destinations_;
 };
 
 }  // namespace weft

@@ -1,12 +1,18 @@
 // What init scripts expect of a daemon.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/file_descriptor.hpp"
+#include "base/ids.hpp"
+#include "base/log.hpp"
 #include "base/result.hpp"
 
 namespace weft {
+
+// Opens /dev/null for each standard stream that is closed. Otherwise the next file to be opened would get the log.
+void fill_standard_streams();
 
 // Leaves the terminal in two steps, so that whoever started the daemon sees why it could not start.
 class Detachment {
@@ -16,8 +22,11 @@ public:
     Result<Done> begin();
     // Closes the standard streams. Without begin(), it does nothing.
     void complete();
+    // For what is still on its way to the terminal.
+    void before_closing(std::function<void()> flush) { flush_ = std::move(flush); }
 
 private:
+    std::function<void()> flush_;
     FileDescriptor parent_;
 };
 
@@ -29,9 +38,14 @@ public:
     PidFile& operator=(const PidFile&) = delete;
     ~PidFile();
 
-    Result<Done> write(const std::string& path);
+    // If another daemon holds the file, one that was given its `port` adds that to the name, and any other fails.
+    // A file that cannot be written is only reported.
+    Result<Done> write(const std::string& path, Guid port, const Log& log);
 
 private:
+    // Returns the errno, or 0.
+    int take(const std::string& path);
+
     std::string path_;
     FileDescriptor file_;
 };

@@ -4,6 +4,7 @@
 
 #include "apps/daemon.hpp"
 #include "apps/dry_run/dry_run.hpp"
+#include "apps/port_folder.hpp"
 #include "store/folder_storage.hpp"
 #include "transport/umad_transport.hpp"
 
@@ -22,7 +23,7 @@ int rehearse(const Loaded& loaded) {
         log.report(transport.error());
         return EXIT_FAILURE;
     }
-    FolderCopy storage(config.cache_folder, log);
+    FolderCopy storage(existing_port_folder(config.cache_folder, (*transport)->local_port().guid), log);
     if (!config.registrations.empty()) storage.import_dump(config.registrations, config.files.registrations);
 
     Threads threads;

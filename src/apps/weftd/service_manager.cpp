@@ -20,7 +20,29 @@ const char* role_of(const ManagerStatus& status) {
     }
 }
 
+constexpr std::size_t notification_bytes = 64 << 10;
+
+// The queue's own remarks are not for systemd.
+std::error_code notify(const LogLine& message) {
+    if (message.severity == Severity::info) ::sd_notify(0, message.text.c_str());
+    return {};
+}
+
+LogLine notification(std::string text) { return {.severity = Severity::info, .text = std::move(text)}; }
+
 }  // namespace
+
+ServiceNotifier::ServiceNotifier() : queue_(notify, notification_bytes) {
+    queue_.post(notification(fmt::format("READY=1\nMAINPID={}", ::getpid())));
+}
+
+ServiceNotifier::~ServiceNotifier() { queue_.flush(std::chrono::steady_clock::now() + 1s); }
+
+void ServiceNotifier::report(std::string_view status) {
+    queue_.post(notification(fmt::format("WATCHDOG=1\nSTATUS={}", status)));
+}
+
+void ServiceNotifier::say_stopping() { queue_.post(notification("STOPPING=1")); }
 
 ServiceManager::ServiceManager(EventLoop& manager_loop, const Manager& manager)
     : manager_(manager), timer_(manager_loop, [this] { report(); }) {
@@ -28,13 +50,13 @@ ServiceManager::ServiceManager(EventLoop& manager_loop, const Manager& manager)
     const char* watchdog = std::getenv("WATCHDOG_USEC");
     if (const auto limit = parse_number(watchdog != nullptr ? watchdog : ""))
         interval_ = std::chrono::microseconds(std::clamp<std::uint64_t>(*limit / 4, 1'000, 2'000'000));
-    if (::sd_notifyf(0, "READY=1\nMAINPID=%d", ::getpid()) != 0) timer_.start_after({});
+    if (std::getenv("NOTIFY_SOCKET") != nullptr) timer_.start_after({});
 }
 
-ServiceManager::~ServiceManager() { ::sd_notify(0, "STOPPING=1"); }
+ServiceManager::~ServiceManager() { systemd_.say_stopping(); }
 
 void ServiceManager::report() {
-    ::sd_notifyf(0, "WATCHDOG=1\nSTATUS=%s", role_of(manager_.status()));
+    systemd_.report(role_of(manager_.status()));
     timer_.start_after(interval_);
 }
 

@@ -6,6 +6,9 @@
 
 namespace weft {
 
+// In this thread and all that it starts.
+void block_signal(int number);
+
 // Holds back the daemon's signals in this thread and all that it starts. Make it before any other thread exists.
 sigset_t block_signals();
 

@@ -7,9 +7,11 @@
 
 #include "api/http/gate.hpp"
 #include "api/socket_name.hpp"
+#include "apps/port_folder.hpp"
 #include "base/text.hpp"
 #include "config/config.hpp"
 #include "config/listen_address.hpp"
+#include "fabric/descriptions.hpp"
 
 namespace weft::cli {
 namespace {
@@ -29,25 +31,73 @@ std::string from_environment(const char* name, const std::string& otherwise) {
     return text != nullptr && *text != '\0' ? text : otherwise;
 }
 
+fs::path cache_folder() { return from_environment("OSM_CACHE_DIR", Config{}.cache_folder); }
+
 // Each of several managers on a host has a folder of its own, usually within the usual one.
-fs::path usual_socket() {
-    const fs::path folder = from_environment("OSM_CACHE_DIR", Config{}.cache_folder);
+std::vector<fs::path> subfolders_with_sockets(const fs::path& cache) {
+    std::vector<fs::path> found;
     std::error_code unknown;
-    std::vector<std::string> others;
-    if (!fs::exists(folder / api::default_socket_file, unknown))
-        for (const fs::directory_entry& entry : fs::directory_iterator(folder, unknown))
-            if (fs::is_socket(entry.path() / api::default_socket_file, unknown))
-                others.push_back(entry.path() / api::default_socket_file);
-    if (others.size() > 1)
-        give_up({"E8301", fmt::format("several managers run on this host: {}.", fmt::join(others, ", ")),
-                 "Choose one with --socket, or WEFT_SOCKET."},
-                Exit::bad_input);
-    return others.empty() ? folder / api::default_socket_file : fs::path(others.front());
+    for (const fs::directory_entry& entry : fs::directory_iterator(cache, unknown))
+        if (fs::is_socket(entry.path() / api::default_socket_file, unknown)) found.push_back(entry.path());
+    std::ranges::sort(found);
+    return found;
+}
+
+std::string flags_that_choose(const std::vector<fs::path>& folders) {
+    std::vector<std::string> flags;
+    flags.reserve(folders.size());
+    for (const fs::path& folder : folders) {
+        const Guid port = owner_of_folder(folder);
+        flags.push_back(port ? fmt::format("--manager {}", port)
+                             : fmt::format("--socket {}", (folder / api::default_socket_file).string()));
+    }
+    return fmt::format("{}", fmt::join(flags, ", "));
+}
+
+fs::path usual_socket() {
+    const fs::path cache = cache_folder();
+    std::vector<fs::path> others = subfolders_with_sockets(cache);
+    std::error_code unknown;
+    fs::path chosen = cache;
+    if (!others.empty() && !fs::exists(cache / api::default_socket_file, unknown)) {
+        if (others.size() > 1)
+            give_up({"E8301", "several managers run on this host.",
+                     fmt::format("Choose one: {}.", flags_that_choose(others))},
+                    Exit::bad_input);
+        chosen = others.front();
+        others = owner_of_folder(cache) ? std::vector{cache} : std::vector<fs::path>{};
+    }
+    // Otherwise one rail's "all well" would pass for the whole host's.
+    if (!others.empty())
+        report({{"W8016",
+                 fmt::format("this host has several managers, and only one is asked: {}.", flags_that_choose({chosen})),
+                 fmt::format("Give that flag, or another's: {}.", flags_that_choose(others))}});
+    return chosen / api::default_socket_file;
+}
+
+fs::path socket_of_port(const std::string& guid) {
+    const fs::path cache = cache_folder();
+    std::vector<fs::path> folders = subfolders_with_sockets(cache);
+    if (owner_of_folder(cache)) folders.insert(folders.begin(), cache);
+    if (const Guid port = parse_guid(trimmed(guid))) {
+        for (const fs::path& folder : folders)
+            if (owner_of_folder(folder) == port) return folder / api::default_socket_file;
+        // Its subfolder has no socket while it is stopped.
+        if (const fs::path own = existing_port_folder(cache, port); own != cache) return own / api::default_socket_file;
+    }
+    give_up({"E8017", fmt::format("no manager on a port {} keeps its state in {}.", abridged(guid), cache.string()),
+             folders.empty() ? "Start weftd, or say where its cache folder is with OSM_CACHE_DIR."
+                             : fmt::format("Choose one: {}.", flags_that_choose(folders))},
+            Exit::bad_input);
 }
 
 class DaemonLine {
 public:
     explicit DaemonLine(const Invocation& invocation) {
+        const bool names_manager = invocation.has("--manager");
+        if (names_manager && (invocation.has("--url") || invocation.has("--socket")))
+            give_up({"E8015", "--manager, --socket and --url each say which weftd to ask.", "Give one of them."},
+                    Exit::bad_input);
         if (invocation.has("--url") ? invocation.has("--socket")
                                     : invocation.has("--token_file") || invocation.has("--ca_file"))
             give_up({"E8302", "--url, --token_file and --ca_file are for TCP, and --socket is not.",
@@ -55,6 +105,8 @@ public:
                     Exit::bad_input);
         if (invocation.has("--url"))
             dial(invocation);
+        else if (names_manager)
+            open(socket_of_port(invocation.text("--manager")));
         else
             open(invocation.text("--socket", from_environment("WEFT_SOCKET", "")));
         client_->set_connection_timeout(10);
@@ -147,6 +199,7 @@ void fetch(const Invocation& invocation, const Question& question, const std::fu
 std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own) {
     own.insert(own.end(),
                {{"--socket", "PATH", "weftd's socket; by default $WEFT_SOCKET, or weft.sock in the cache folder"},
+                {"--manager", "GUID", "Of several managers on this host, the one on this port"},
                 {"--url", "URL", "Its --listen address instead, as http://HOST:PORT or https://HOST:PORT"},
                 {"--token_file", "FILE", "The token that actions need there"},
                 {"--ca_file", "FILE", "The certificate to trust there, in place of the system's"}});

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -38,6 +39,11 @@ bool lists(const std::string& guids, Guid port) { return guids.find(to_string(po
 
 }  // namespace
 
+fs::path cache_folder_of_host() {
+    const char* named = std::getenv("OSM_CACHE_DIR");
+    return named != nullptr && *named != '\0' ? named : Config{}.cache_folder;
+}
+
 Guid owner_of_folder(const fs::path& folder) { return Guid{parse_number(line_of_mark(folder, 0)).value_or(0)}; }
 
 fs::path existing_port_folder(const fs::path& cache, Guid port) {
@@ -45,8 +51,9 @@ fs::path existing_port_folder(const fs::path& cache, Guid port) {
     return port && owner_of_folder(cache) != port && owner_of_folder(own) == port ? own : cache;
 }
 
-PortFolder::PortFolder(const Config& config, Guid port, std::span<const Guid> host_ports, const Log& log)
-    : cache_(config.cache_folder), port_(port) {
+PortFolder::PortFolder(fs::path cache, const Config& config, Guid port, std::span<const Guid> host_ports,
+                       const Log& log)
+    : cache_(std::move(cache)), port_(port) {
     std::error_code shown_by_the_store;
     fs::create_directories(cache_, shown_by_the_store);
     // Managers that start together choose one after the other.
@@ -102,8 +109,8 @@ void PortFolder::mark(const std::string& dump_folder) {
 }
 
 void PortFolder::apply_to(Config& config) const {
-    if (folder_ == cache_) return;
     config.cache_folder = folder_;
+    if (folder_ == cache_) return;
     std::error_code shown_by_the_first_dump;
     const std::string others = line_of_mark(cache_, 1);
     if (!others.empty() && !fs::equivalent(others, config.dump_folder, shown_by_the_first_dump)) return;

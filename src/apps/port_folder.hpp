@@ -12,6 +12,9 @@
 
 namespace weft {
 
+// OSM_CACHE_DIR, or its default.
+std::filesystem::path cache_folder_of_host();
+
 // None if no manager has marked the folder.
 Guid owner_of_folder(const std::filesystem::path& folder);
 
@@ -21,7 +24,8 @@ std::filesystem::path existing_port_folder(const std::filesystem::path& cache, G
 // One manager's claim, for as long as it runs. Make it with the port open, so that no other claims for the same port.
 class PortFolder {
 public:
-    PortFolder(const Config& config, Guid port, std::span<const Guid> host_ports, const Log& log);
+    PortFolder(std::filesystem::path cache, const Config& config, Guid port, std::span<const Guid> host_ports,
+               const Log& log);
 
     // Moves the cache folder to this port's; and the dump folder, if another port's manager writes there.
     void apply_to(Config& config) const;

@@ -91,6 +91,13 @@ TEST_F(OnAHost, ALogOnAFullDiskIsReportedElsewhere) {
     EXPECT_EQ(occurrences(weftd->output(), "are being dropped: No space left"), 1U) << weftd->output();
 }
 
+TEST_F(OnAHost, LogsToStandardErrorIfAskedTo) {
+    const Finished finished =
+        fabric.run("head", {"sh", "-c", R"(exec "$0" -F /dev/null -o -f stderr >&-)", program("weftd")});
+    EXPECT_EQ(finished.status, 0);
+    EXPECT_THAT(finished.output, HasSubstr("SUBNET UP"));
+}
+
 TEST_F(OnAHost, TheLogFollowsItsNameWithoutASignalAndNeedNotOpenAtFirst) {
     const fs::path obstacle = fabric.folder().write("logs", ""), log = obstacle / "weft.log";
     const auto weftd = bring_up({"-f", log, "-J", obstacle / "pid"});

@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t queue_bytes = 4 << 20;
 constexpr Duration longest_wait = 1s;
 
+bool names_a_stream(std::string_view file) { return file == "stdout" || file == "-" || file == "stderr"; }
+
 std::string stamped(const LogLine& line, std::string_view tag = "") {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(line.time);
     return fmt::format("{:%Y-%m-%d %H:%M:%S}.{:03} {}{}\n",
@@ -56,15 +58,16 @@ LogOutput::Destination::Destination(std::string its_name, LogQueue::Writer write
     : name(std::move(its_name)), least(least_severity), queue(std::move(writer), queue_bytes) {}
 
 LogOutput::LogOutput(const Config& config)
-    : path_(config.log_file == "stdout" || config.log_file == "-" ? "" : config.log_file),
+    : path_(names_a_stream(config.log_file) ? "" : config.log_file),
       flags_(config.log_flags),
       port_(std::make_shared<std::atomic<Guid>>(config.port_guid)) {
     if (!path_.empty()) {
         file_ = std::make_shared<LogFile>(path_, std::size_t{config.log_limit_megabytes} << 20);
         destinations_.emplace_back(path_, to_file(file_, port_));
     }
-    destinations_.emplace_back("standard output",
-                               [](const LogLine& line) { return write_whole(STDOUT_FILENO, stamped(line)); });
+    const int stream = config.log_file == "stderr" ? STDERR_FILENO : STDOUT_FILENO;
+    destinations_.emplace_back(stream == STDERR_FILENO ? "standard error" : "standard output",
+                               [stream](const LogLine& line) { return write_whole(stream, stamped(line)); });
     if (file_ || config.background)
         destinations_.emplace_back("syslog", to_syslog(config.syslog_prefix), Severity::warning);
 }

@@ -57,19 +57,44 @@ Result<std::unique_ptr<Transport>> open_own_port(Reloader& reloader, const Log& 
     return transport;
 }
 
-// Returns whether all went well.
-Result<bool> open_and_manage(Reloader& reloader, LogOutput& output, const Log& log, Detachment& detachment,
-                             const sigset_t& signals) {
-    const auto transport = open_own_port(reloader, log, detachment, signals);
-    if (!transport) return transport.error();
-    if (!*transport) return true;
-    const LocalPort& port = (*transport)->local_port();
-    output.set_port(port.guid);
-    log.info("Weft {} on {}, GUID {}, priority {}.", WEFT_VERSION, port.name, port.guid, reloader.config()->priority);
+// What the process has set up before it opens its port.
+struct Surroundings {
+    LogOutput& output;
+    const Log& log;
+    Detachment& detachment;
+    const sigset_t& signals;
 
-    const PortFolder folder(*reloader.config(), port.guid, host_port_guids(), log);
-    reloader.amend([&folder](Config& config) { folder.apply_to(config); });
-    return manage(reloader, **transport, output, log, detachment, signals);
+    [[nodiscard]] int give_up(const Diagnostics& diagnostics, int status = EXIT_FAILURE) const {
+        for (const Diagnostic& diagnostic : diagnostics) {
+            log.report(diagnostic);
+            if ((output.flags() & 1) == 0) say_last_words(fmt::format("{}\n", diagnostic));
+        }
+        return status;
+    }
+};
+
+int open_and_manage(Reloader& reloader, Diagnostics warnings, const Surroundings& around) {
+    const Log& log = around.log;
+    const auto transport = open_own_port(reloader, log, around.detachment, around.signals);
+    if (!transport) warnings.push_back(transport.error());
+    if (!transport) return around.give_up(warnings);
+    if (!*transport) return EXIT_SUCCESS;
+    const LocalPort& port = (*transport)->local_port();
+    around.output.set_port(port.guid);
+    const auto first = reloader.config();
+    log.info("Weft {} on {}, GUID {}, priority {}.", WEFT_VERSION, port.name, port.guid, first->priority);
+
+    const PortFolder folder(cache_folder_of_host(), *first, port.guid, host_port_guids(), log);
+    if (const auto moved = reloader.amend([&folder](Config& config) { folder.apply_to(config); }); !moved)
+        return around.give_up(moved.error(), bad_usage);
+    // The files are held against the records in the cache folder, so the warnings depend on which that is.
+    if (reloader.config()->cache_folder != first->cache_folder) warnings = reloader.findings();
+    for (const Diagnostic& warning : warnings) log.report(warning);
+
+    const auto succeeded = manage(reloader, **transport, around.output, log, around.detachment, around.signals);
+    if (!succeeded) return around.give_up({succeeded.error()});
+    log.info("Stopped.");
+    return *succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int serve(Reloader& reloader, const Diagnostics& warnings) {
@@ -84,26 +109,38 @@ int serve(Reloader& reloader, const Diagnostics& warnings) {
     LogOutput output(*config);
     detachment.before_closing([&output] { output.flush(); });
     const Log log([&output](Severity severity, std::string_view line) { output.write(severity, line); });
-    const auto give_up = [&](const Diagnostic& diagnostic) {
-        log.report(diagnostic);
-        if ((config->log_flags & 1) == 0) say_last_words(fmt::format("{}\n", diagnostic));
-        return EXIT_FAILURE;
-    };
+    const Surroundings around{output, log, detachment, signals};
     if (const auto opened = output.open_file(!config->keep_log); !opened) log.report(opened.error());
-    for (const Diagnostic& warning : warnings) log.report(warning);
     if (!config->pid_file.empty())
         if (const auto written = pid_file.write(config->pid_file, config->port_guid, log); !written)
-            return give_up(written.error());
+            return around.give_up({written.error()});
+    return open_and_manage(reloader, warnings, around);
+}
 
-    const auto succeeded = open_and_manage(reloader, output, log, detachment, signals);
-    if (!succeeded) return give_up(succeeded.error());
-    log.info("Stopped.");
-    return *succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+Environment with_cache_folder(const std::filesystem::path& folder) {
+    Environment environment = process_environment();
+    environment["OSM_CACHE_DIR"] = folder;
+    return environment;
+}
+
+// Files that clash with the records in the cache folder may be for another port than that folder's. Returns where
+// that port's records are, if so.
+std::optional<std::filesystem::path> folder_of_other_port(const Arguments& arguments) {
+    const std::filesystem::path cache = cache_folder_of_host();
+    const Guid owner = owner_of_folder(cache);
+    if (!owner) return std::nullopt;
+    const auto without_records = load_config(arguments, with_cache_folder(cache / "none"), read_if_present);
+    const Guid port = without_records ? without_records->config.port_guid : Guid{};
+    return port && port != owner ? std::optional(cache / to_string(port)) : std::nullopt;
 }
 
 int run(const Arguments& arguments) {
     Reloader reloader(arguments, process_environment(), read_if_present);
-    const auto loaded = reloader.load();
+    auto loaded = reloader.load();
+    if (const auto folder = loaded ? std::nullopt : folder_of_other_port(arguments)) {
+        reloader = Reloader(arguments, with_cache_folder(*folder), read_if_present);
+        loaded = reloader.load();
+    }
     if (!loaded) return fail(loaded.error(), bad_usage);
     switch (loaded->request) {
         case Request::run: return loaded->dry_run ? rehearse(*loaded) : serve(reloader, loaded->warnings);

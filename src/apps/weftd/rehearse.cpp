@@ -23,7 +23,7 @@ int rehearse(const Loaded& loaded) {
         log.report(transport.error());
         return EXIT_FAILURE;
     }
-    FolderCopy storage(existing_port_folder(config.cache_folder, (*transport)->local_port().guid), log);
+    FolderCopy storage(existing_port_folder(cache_folder_of_host(), (*transport)->local_port().guid), log);
     if (!config.registrations.empty()) storage.import_dump(config.registrations, config.files.registrations);
 
     Threads threads;

@@ -20,6 +20,12 @@ const char* role_of(const ManagerStatus& status) {
     }
 }
 
+std::string summary_of(const ManagerStatus& status) {
+    if (status.troubles.empty()) return role_of(status);
+    const std::string trouble = to_string(status.troubles.front());
+    return "In trouble: " + trouble.substr(0, trouble.find('\n'));
+}
+
 constexpr std::size_t notification_bytes = 64 << 10;
 
 // The queue's own remarks are not for systemd.
@@ -56,7 +62,7 @@ ServiceManager::ServiceManager(EventLoop& manager_loop, const Manager& manager)
 ServiceManager::~ServiceManager() { systemd_.say_stopping(); }
 
 void ServiceManager::report() {
-    systemd_.report(role_of(manager_.status()));
+    systemd_.report(summary_of(manager_.status()));
     timer_.start_after(interval_);
 }
 

@@ -9,7 +9,6 @@
 #include "api/socket_name.hpp"
 #include "apps/port_folder.hpp"
 #include "base/text.hpp"
-#include "config/config.hpp"
 #include "config/listen_address.hpp"
 #include "fabric/descriptions.hpp"
 
@@ -30,8 +29,6 @@ std::string from_environment(const char* name, const std::string& otherwise) {
     const char* text = std::getenv(name);
     return text != nullptr && *text != '\0' ? text : otherwise;
 }
-
-fs::path cache_folder() { return from_environment("OSM_CACHE_DIR", Config{}.cache_folder); }
 
 // Each of several managers on a host has a folder of its own, usually within the usual one.
 std::vector<fs::path> subfolders_with_sockets(const fs::path& cache) {
@@ -55,7 +52,7 @@ std::string flags_that_choose(const std::vector<fs::path>& folders) {
 }
 
 fs::path usual_socket() {
-    const fs::path cache = cache_folder();
+    const fs::path cache = cache_folder_of_host();
     std::vector<fs::path> others = subfolders_with_sockets(cache);
     std::error_code unknown;
     fs::path chosen = cache;
@@ -76,7 +73,7 @@ fs::path usual_socket() {
 }
 
 fs::path socket_of_port(const std::string& guid) {
-    const fs::path cache = cache_folder();
+    const fs::path cache = cache_folder_of_host();
     std::vector<fs::path> folders = subfolders_with_sockets(cache);
     if (owner_of_folder(cache)) folders.insert(folders.begin(), cache);
     if (const Guid port = parse_guid(trimmed(guid))) {

@@ -32,6 +32,8 @@ Switch 4 "blue"
 [2] "blue host"[1]
 )";
 
+constexpr const char* host_that_is_away = "0x0000000000000abc 0x0099 0x0099\n";
+
 class OnAHost : public testing::Test {
 protected:
     [[nodiscard]] std::string guid(std::string_view node, unsigned port) const {
@@ -179,20 +181,20 @@ TEST_F(OnAHost, RailsThatStartTogetherTakeDifferentFolders) {
 
 TEST_F(OnAHost, AnUnmarkedCacheFolderStaysWithTheSubnetWhoseLidsItHolds) {
     fs::create_directory(cache);
-    fabric.folder().write("cache/guid2lid", blue + " 0x0077 0x0077\n");
+    fabric.folder().write("cache/guid2lid", blue + " 0x0077 0x0077\n" + host_that_is_away);
     run_once(red);
     run_once(blue);
-    EXPECT_THAT(contents_of(cache / "guid2lid"), HasSubstr(blue + " 0x0077"));
+    EXPECT_THAT(contents_of(cache / "guid2lid"), AllOf(HasSubstr(host_that_is_away), HasSubstr(guid("blue host", 1))));
     EXPECT_THAT(contents_of(cache / red / "guid2lid"), AllOf(HasSubstr(red), Not(HasSubstr(blue))));
 }
 
 TEST_F(OnAHost, EachRailInheritsTheLidsThatOpenSmsManagersKeptInOneFolder) {
     fs::create_directory(cache);
-    fabric.folder().write("cache/guid2lid", red + " 0x0066 0x0066\n" + blue + " 0x0077 0x0077\n");
+    fabric.folder().write("cache/guid2lid", red + " 0x0066 0x0066\n" + blue + " 0x0077 0x0077\n" + host_that_is_away);
     run_once(red);
     run_once(blue);
-    EXPECT_THAT(contents_of(cache / "guid2lid"), HasSubstr(red + " 0x0066"));
-    EXPECT_THAT(contents_of(cache / blue / "guid2lid"), HasSubstr(blue + " 0x0077"));
+    EXPECT_THAT(contents_of(cache / "guid2lid"), HasSubstr(host_that_is_away));
+    EXPECT_THAT(contents_of(cache / blue / "guid2lid"), HasSubstr(host_that_is_away));
 }
 
 TEST_F(OnAHost, ALoneManagerKeepsItsFolderWhenItsAdapterIsReplaced) {

@@ -108,7 +108,10 @@ void Scheduler::send_what_fits() {
     while (on_time_ < window_.size() && !free_slots_.empty() && outstanding_.size() < most_outstanding_smps) {
         SmpRequest* next = urgent_.pop();
         if (next == nullptr && has_room_to_spare()) next = patient_.pop();
-        if (next == nullptr) break;
+        if (next == nullptr) {
+            window_.leave_unfilled(on_time_);
+            break;
+        }
         send(*next);
     }
     // The driver's places come free in a burst when their packets time out together.

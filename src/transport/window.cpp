@@ -8,6 +8,8 @@ namespace {
 constexpr unsigned smallest_size = 4;
 constexpr unsigned first_size = 32;
 constexpr unsigned harmless_burst = 8;
+// Each answer opens a further place, so a burst doubles with each round trip. From here on every second one does.
+constexpr unsigned doubles_until = 3 * harmless_burst;
 // A round with fewer answers for each place in the window has not tried it out.
 constexpr unsigned answers_per_place = 4;
 // A host handles no more than about one SMP in this time. A higher rate only fills the buffers of relaying switches.
@@ -29,9 +31,12 @@ unsigned Window::useful_size() const {
 
 void Window::narrow_to(unsigned in_use) { opening_ = std::max(in_use, harmless_burst); }
 
+void Window::leave_unfilled(unsigned in_use) { opening_ = std::min(opening_, in_use + harmless_burst); }
+
 void Window::answered(Instant now, Instant first_sent, bool after_loss) {
     if (!after_loss) answer_time_ += (now - first_sent - answer_time_) / 16;
-    opening_ = std::min({opening_ + 1, size_, useful_size()});
+    const bool widens = opening_ < doubles_until || ++late_openings_ % 2 == 0;
+    opening_ = std::min({opening_ + (widens ? 1 : 0), size_, useful_size()});
     // That is news of a larger window.
     if (first_sent < shrunk_) return;
     if (now - round_began_ >= round_) {

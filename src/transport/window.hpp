@@ -23,6 +23,8 @@ public:
     // Answers space out the requests that follow them. Places that come free in any other way would be filled in a
     // burst, so the window closes to those still in use and opens again step by step.
     void narrow_to(unsigned in_use);
+    // The same holds for places that nothing is waiting for.
+    void leave_unfilled(unsigned in_use);
 
 private:
     [[nodiscard]] unsigned useful_size() const;
@@ -34,6 +36,7 @@ private:
     unsigned limit_ = 0;
     unsigned size_ = 0;
     unsigned opening_ = 0;
+    unsigned late_openings_ = 0;
     unsigned known_to_lose_ = 0;  // the size at the last shrinking
     Duration round_{};
     Duration answer_time_{};  // the mean, of late

@@ -1,6 +1,7 @@
 #include "config/chosen_keys.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "config/source.hpp"
 
@@ -10,6 +11,20 @@ namespace {
 constexpr std::string_view opening = "# The P_Keys that Weft chose:\n";
 constexpr std::string_view closing = "# The file as it was read:\n";
 constexpr std::string_view reserved_mark = "# reserved ";
+
+// For each limited key, the ports that have it.
+using Holders = std::map<Pkey, std::set<Guid>>;
+
+void add_holder(Holders& holders, Guid port, std::span<const Pkey> keys) {
+    for (const Pkey key : keys)
+        if (key.is_valid()) holders[key.limited()].insert(port);
+}
+
+std::set<Pkey> keys_in(const ChosenKeys& chosen) {
+    std::set<Pkey> keys;
+    for (const auto& [name, key] : chosen) keys.insert(key);
+    return keys;
+}
 
 }  // namespace
 
@@ -44,32 +59,81 @@ PartitionPolicy read_policy_text(const std::string& path, std::string_view text,
     return read_partitions(source, true, std::move(parts.chosen), nullptr);
 }
 
+std::string advice_to_write(const ChosenKeys& keys) {
+    constexpr std::size_t most_named = 20;
+    std::vector<std::string> named;
+    for (const auto& [name, key] : keys)
+        if (named.size() < most_named) named.push_back(fmt::format("{}={}", abridged(name, 40), key));
+    return fmt::format("Write the keys into the file: {}{}.", fmt::join(named, ", "),
+                       named.size() < keys.size() ? fmt::format(" and {} more", keys.size() - named.size()) : "");
+}
+
 std::optional<Diagnostic> find_unshared_keys(const PartitionPolicy& policy, const std::string& path) {
-    constexpr std::size_t most_named = 5;
-    if (std::ranges::none_of(policy.partitions(), &Partition::key_was_chosen)) return std::nullopt;
-    Diagnostics ignored;
-    const std::string_view file = split_policy_text(policy.text()).file;
-    Source source(path, file, ignored);
-    const PartitionPolicy fresh = read_partitions(source, true);
-    std::vector<std::string> kept;
-    std::size_t first_line = 0;
-    for (const Partition& partition : policy.partitions()) {
-        const Partition* same_key = fresh.find(partition.pkey);
-        if (!partition.key_was_chosen ||
-            (same_key != nullptr && same_key->line == partition.line && same_key->name == partition.name))
-            continue;
-        if (kept.empty()) first_line = partition.line;
-        kept.push_back(fmt::format("{}={}", abridged(partition.name, 40), partition.pkey));
-    }
+    auto [kept, file] = split_policy_text(policy.text());
     if (kept.empty()) return std::nullopt;
-    const bool more = kept.size() > most_named;
-    kept.resize(std::min(kept.size(), most_named));
+    Diagnostics ignored;
+    Source source(path, file, ignored);
+    ChosenKeys fresh = split_policy_text(read_partitions(source, true).text()).chosen;
+    std::erase_if(kept, [&](const auto& entry) {
+        return policy.find(entry.second) == nullptr || fresh[entry.first] == entry.second;
+    });
+    if (kept.empty()) return std::nullopt;
     return Diagnostic{"W5118",
-                      "partitions that give no P_Key keep those chosen for them, but OpenSM, or a standby with "
+                      "partitions that give no P_Key keep those chosen for them, but OpenSM, or a manager with "
                       "another cache folder, would now choose others.",
-                      fmt::format("Write the keys into the file: {}{}.", fmt::join(kept, ", "),
-                                  more ? ", and the rest from partitions.applied in the cache folder" : ""),
-                      {path, first_line}};
+                      advice_to_write(kept),
+                      {.file = path}};
+}
+
+ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKeys> ports) {
+    const ChosenKeys own = split_policy_text(policy.text()).chosen;
+    const std::set<Pkey> own_keys = keys_in(own);
+    Holders members, holders;
+    for (const auto& [port, table] : ports) {
+        add_holder(members, port.guid, policy.entitlement(port, false).keys);
+        add_holder(holders, port.guid, table);
+    }
+    const auto is_foreign = [&](const auto& entry) {
+        return policy.find(entry.first) == nullptr && !own_keys.contains(entry.first);
+    };
+    if (std::ranges::none_of(holders, is_foreign)) return {};
+
+    // Not on offer: keys that the file gives, those of partitions that have gone, and those that are where they belong.
+    std::vector<std::pair<std::string, Pkey>> seekers;
+    for (const auto& [name, key] : own) {
+        if (policy.find(key) == nullptr || members[key] == holders[key])
+            holders.erase(key);
+        else if (!members[key].empty())
+            seekers.emplace_back(name, key);
+    }
+    for (const Partition& partition : policy.partitions())
+        if (!partition.key_was_chosen) holders.erase(partition.pkey);
+
+    // Partitions with the same members got their keys in the order of the file.
+    std::ranges::sort(seekers, {}, [](const auto& seeker) { return seeker.second; });
+    ChosenKeys found;
+    for (const auto& [name, key] : seekers) {
+        const auto match = std::ranges::find(holders, members[key], &Holders::value_type::second);
+        if (match == holders.end()) continue;
+        found[name] = match->first;
+        holders.erase(match);
+    }
+    return found;
+}
+
+Config with_chosen_keys(Config config, const ChosenKeys& keys) {
+    const PartitionPolicy& policy = *config.partitions;
+    auto [chosen, file] = split_policy_text(policy.text());
+    const std::set<Pkey> taken = keys_in(keys);
+    std::erase_if(chosen, [&](const auto& entry) { return taken.contains(entry.second); });
+    for (const auto& [name, key] : keys)
+        if (const Partition* holder = policy.find(key); holder == nullptr || holder->key_was_chosen) chosen[name] = key;
+    Diagnostics ignored;
+    Source source(config.files.partitions, file, ignored);
+    auto rekeyed = std::make_shared<const PartitionPolicy>(
+        read_partitions(source, config.routing.qos, std::move(chosen), nullptr));
+    if (!source.has_errors()) config.partitions = std::move(rekeyed);
+    return config;
 }
 
 }  // namespace weft

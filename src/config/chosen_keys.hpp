@@ -35,4 +35,19 @@ PartitionPolicy read_policy_text(const std::string& path, std::string_view text,
 // Warns if a manager without this history would choose other keys.
 std::optional<Diagnostic> find_unshared_keys(const PartitionPolicy& policy, const std::string& path);
 
+// "Write the keys into the file: ..."
+std::string advice_to_write(const ChosenKeys& keys);
+
+struct HeldKeys {
+    PortIdentity port;
+    std::span<const Pkey> table;
+};
+
+// The keys that another manager chose, where they differ from the policy's: a partition is known by its key being held
+// by all of its members among these ports, and by no other. Empty unless the ports hold a key that the policy never
+// had.
+ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKeys> ports);
+// The configuration with these keys in place of those that it chose, and others for partitions that had one of them.
+Config with_chosen_keys(Config config, const ChosenKeys& keys);
+
 }  // namespace weft

@@ -4,22 +4,33 @@
 #include <vector>
 
 namespace weft {
+namespace {
+
+Diagnostics reasons_against(const OrderOutcome& outcome) {
+    if (outcome) return {};
+    return outcome.left.empty() ? Diagnostics{outcome.error()} : outcome.left;
+}
+
+}  // namespace
 
 Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config,
-               const Log& log, std::function<void(bool)> finished)
+               const Log& log, std::function<void(bool)> finished, std::function<void()> read_files)
     : transport_(transport),
       administrator_(
           loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); },
           storage.registrations()),
       history_(loops.disk, log),
-      counters_(loops.counters, transport, config->performance, log,
-                {.swept =
-                     [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
-                         history_.record(
-                             std::move(report), options,
-                             std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
-                     },
-                 .drain = [this](Drain cable) { manager_.drain(cable); }}),
+      counters_(
+          loops.counters, transport, config->performance, log,
+          {.swept =
+               [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
+                   history_.record(std::move(report), options,
+                                   std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+               },
+           .order_drain =
+               [this](Drain cable, const auto& done) {
+                   manager_.order_drain(cable, [done](const OrderOutcome& outcome) { done(reasons_against(outcome)); });
+               }}),
       manager_(loops.manager, loops.planning, transport, storage, std::move(config), log,
                {.publish =
                     [this](std::shared_ptr<const Snapshot> snapshot) {
@@ -29,7 +40,8 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_
                     },
                 .forward = [this](const wire::Notice& notice) { administrator_.forward(notice); },
                 .finished = std::move(finished),
-                .busy = [this](bool busy) { counters_.yield(busy); }}) {}
+                .busy = [this](bool busy) { counters_.yield(busy); },
+                .read_files = std::move(read_files)}) {}
 
 Daemon::~Daemon() { transport_.stop(); }
 

@@ -25,9 +25,9 @@ struct Loops {
 // A whole subnet manager on one port. Destroy it with its loops at rest; without a stop() before, that is a kill.
 class Daemon {
 public:
-    // `finished` is called on the manager's loop.
+    // `finished` and `read_files` are called on the manager's loop: see Manager::Outlets.
     Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config, const Log& log,
-           std::function<void(bool succeeded)> finished);
+           std::function<void(bool succeeded)> finished, std::function<void()> read_files = {});
     Daemon(const Daemon&) = delete;
     Daemon& operator=(const Daemon&) = delete;
     ~Daemon();

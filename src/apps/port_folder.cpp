@@ -94,7 +94,7 @@ void PortFolder::inherit() const {
         copy({"guid2mkey", "guid2mkey.pending", "neighbors"});
     if (!lists(guid_list(cache_ / "guid2lid"), port_)) return;
     copy({"guid2lid"});
-    if (!is_in_use(cache_)) copy({"weft.db", "weft.db-journal", "partitions.applied"});
+    if (!is_in_use(cache_)) copy({"weft.db", "weft.db-journal", "partitions.applied", "options.applied"});
 }
 
 // A folder that cannot be written is reported by the store.

@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -12,6 +13,8 @@
 
 namespace weft {
 namespace {
+
+constexpr std::string_view draft_mark = ".weft-draft-";
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -31,6 +34,12 @@ bool write_all(const FileDescriptor& file, const std::function<void(const TextSi
     });
     errno = failure;
     return failure == 0;
+}
+
+// A rename survives a power cut only once its folder has been synced.
+bool sync_folder_of(const std::filesystem::path& path) {
+    const FileDescriptor folder(::open((path.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return folder && ::fsync(folder.get()) == 0;
 }
 
 }  // namespace
@@ -66,10 +75,12 @@ Result<Done> replace_file(const std::filesystem::path& path, std::string_view co
 
 Result<Done> replace_file(const std::filesystem::path& path, const std::function<void(const TextSink&)>& produce,
                           Readers readers) {
-    std::string draft = path.string() + ".XXXXXX";
+    std::string draft = fmt::format("{}{}XXXXXX", path.string(), draft_mark);
     const FileDescriptor file(::mkostemp(draft.data(), O_CLOEXEC));
+    // The lock tells remove_drafts() that the writer is alive.
+    if (file) ::flock(file.get(), LOCK_EX);
     if (file && ::fchmod(file.get(), readers == Readers::owner ? 0600 : 0644) == 0 && write_all(file, produce) &&
-        ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0)
+        ::fsync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0 && sync_folder_of(path))
         return Done{};
 
     Diagnostic failure{"E0004",
@@ -78,6 +89,20 @@ Result<Done> replace_file(const std::filesystem::path& path, const std::function
                        {.file = path}};
     if (file) ::unlink(draft.c_str());
     return failure;
+}
+
+void remove_drafts(const std::filesystem::path& folder) {
+    std::error_code failed;
+    for (std::filesystem::directory_iterator entry(folder, failed), end; entry != end; entry.increment(failed)) {
+        if (entry->path().filename().string().find(draft_mark) == std::string::npos) continue;
+        const FileDescriptor file(::open(entry->path().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+        if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0) ::unlink(entry->path().c_str());
+    }
+}
+
+bool is_there(const std::filesystem::path& path) {
+    std::error_code not_there;
+    return std::filesystem::exists(path, not_there);
 }
 
 }  // namespace weft

@@ -16,7 +16,7 @@ Result<std::string> read_text_file(const std::filesystem::path& path, std::size_
 
 enum class Readers { everyone, owner };
 
-// A crash at any moment leaves either the old contents or the new.
+// A crash at any moment leaves either the old contents or the new. Once it has returned, a power cut leaves the new.
 Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents,
                           Readers readers = Readers::everyone);
 
@@ -24,5 +24,11 @@ Result<Done> replace_file(const std::filesystem::path& path, std::string_view co
 using TextSink = std::function<void(std::string_view)>;
 Result<Done> replace_file(const std::filesystem::path& path, const std::function<void(const TextSink&)>& produce,
                           Readers readers = Readers::everyone);
+
+// Removes what replace_file() left in this folder when its process was killed.
+void remove_drafts(const std::filesystem::path& folder);
+
+// False also where that cannot be told.
+bool is_there(const std::filesystem::path& path);
 
 }  // namespace weft

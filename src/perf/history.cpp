@@ -14,7 +14,6 @@ using store::single_number;
 using store::Statement;
 
 constexpr int history_application = 0x57464354;  // "WFCT"
-constexpr int history_version = 1;
 constexpr std::uint64_t most_sweeps = 10'000;
 constexpr std::size_t most_unwritten_sweeps = 2;
 
@@ -119,7 +118,7 @@ private:
         store::check(database, status);
         sqlite3_busy_timeout(database, 1000);
         if (single_number(database, "PRAGMA page_count") == 0) execute(database, "PRAGMA auto_vacuum = FULL");
-        store::create_or_recognise(database, history_application, history_version, history_schema);
+        store::migrate(database, history_application, std::array{history_schema});
         return true;
     }
 

@@ -142,9 +142,7 @@ private:
         const auto done = [this, tell = std::move(told)](Diagnostics refusals) {
             commands.post([tell, all = std::move(refusals)] { tell(all); });
         };
-        if (outlets_.order_drain) return outlets_.order_drain(cable, done);
-        if (outlets_.drain) outlets_.drain(cable);
-        done({});
+        outlets_.order_drain(cable, done);
     }
 
     Task<> sweep() {

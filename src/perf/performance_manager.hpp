@@ -19,7 +19,6 @@ public:
     // Each is called on the loop's thread.
     struct Outlets {
         std::function<void(std::shared_ptr<const Report>, const PerformanceOptions&)> swept;
-        std::function<void(Drain)> drain;
         // `done` is to be called once, on any thread, with what went wrong: nothing if the cable is drained.
         std::function<void(Drain, std::function<void(Diagnostics)> done)> order_drain;
     };

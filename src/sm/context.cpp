@@ -53,7 +53,13 @@ bool Context::may_have_restarted(SwitchId id, const wire::SwitchInfo& reply) {
 }
 
 void Context::warn(Target subject, Diagnostic diagnostic) {
+    on_warning(diagnostic);
     warnings.report(loop.now(), subject_of(subject), std::move(diagnostic));
+}
+
+void Context::report(const Diagnostic& diagnostic) {
+    on_warning(diagnostic);
+    log.report(diagnostic);
 }
 
 void Context::note_change(std::string change) {

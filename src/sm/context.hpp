@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "sm/agenda.hpp"
 #include "sm/directed_routes.hpp"
 #include "sm/keyring.hpp"
+#include "sm/port_info_echoes.hpp"
 #include "store/storage.hpp"
 #include "transport/scheduler.hpp"
 
@@ -52,6 +54,8 @@ public:
     bool may_have_restarted(SwitchId id, const wire::SwitchInfo& reply);
     // Says it once for this device or place.
     void warn(Target subject, Diagnostic diagnostic);
+    // Says it each time.
+    void report(const Diagnostic& diagnostic);
     // Such a cable has had its one message.
     [[nodiscard]] bool is_flapping(PortRef end) const {
         return quarantine.is_flapping(end, fabric.topology[end].peer, loop.now());
@@ -71,6 +75,7 @@ public:
 
     FramePool frames;
     std::shared_ptr<const Config> config;
+    std::vector<Drain> drains;
     FabricState fabric;
     Keyring keys{fabric, storage, transport.local_port().guid, config};
     Quarantine quarantine;
@@ -81,6 +86,13 @@ public:
 
     // The verified routing that is being installed. Null before the first.
     std::shared_ptr<const Routes> routes;
+
+    // Set from the first read of a pass to its last write. Work beside the passes changes nothing meanwhile.
+    bool in_pass = false;
+    std::uint64_t passes_begun = 0;
+    // Hears of every warning, also of those that the log is spared.
+    std::function<void(const Diagnostic&)> on_warning = [](const Diagnostic&) {};
+    PortInfoEchoes echoes;
 
     bool subnet_is_up = false;
     std::vector<std::string> changes;  // the first few
@@ -95,6 +107,8 @@ private:
     void answered(const SmpRequest::Question& question, std::uint64_t key, wire::Bytes sent,
                   wire::Bytes reply) override {
         keys.answered(question, key, sent, reply);
+        if (question.method == wire::Method::set && question.attribute == wire::PortInfo::id)
+            echoes.note(fabric.port_at(question.target).node, sent, reply);
     }
     void unanswered(Target target, std::uint64_t key) override { keys.unanswered(target, key); }
     void note_departure(PortRef port);

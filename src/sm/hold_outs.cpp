@@ -77,13 +77,45 @@ std::optional<std::pair<SwitchId, SwitchId>> parted_by(const Topology& topology,
 HoldOuts::HoldOuts(Context& context)
     : context_(context), release_(context.loop, [this] { context_.agenda.alarm.ring(); }) {}
 
+// Each attempt costs a whole plan.
+std::size_t HoldOuts::drains_spared_singly() const { return std::min<std::size_t>(context_.drains.size(), 8); }
+
+bool HoldOuts::is_spared(std::size_t drain) const {
+    return attempt_ > drains_spared_singly() || drain + attempt_ == context_.drains.size();
+}
+
+bool HoldOuts::give_way() {
+    is_retrying_ = !held_.empty() || (attempt_ > 0 && attempt_ <= drains_spared_singly());
+    attempt_ = is_retrying_ ? attempt_ + 1 : 0;
+    return is_retrying_;
+}
+
+std::optional<Diagnostic> HoldOuts::why_in_use(Drain drain) const {
+    const Topology& topology = context_.fabric.topology;
+    const NodeId node = topology.find_node(drain.node);
+    std::vector<PortRef> cables;
+    if (node) add_trunks(topology, node, drain.port, cables);
+    // A drained switch keeps one cable, for its own management.
+    const bool is_whole = drain.port == management_port;
+    if (std::ranges::count_if(cables, [&](PortRef end) { return !topology[end].held_out; }) <= (is_whole ? 1 : 0))
+        return std::nullopt;
+    return Diagnostic{"W1175",
+                      fmt::format("Routes cannot keep off {}, in spite of its drain: {}.",
+                                  is_whole ? topology.name(node) : topology.name(PortRef{node, drain.port}),
+                                  attempt_ > 0 ? "the routing engine finds no safe routing without it"
+                                               : "there is no other way between the switches that it joins"),
+                      "Do not unplug it. First mend or undrain the other cables in `weft links --trouble`."};
+}
+
 std::vector<PortRef> HoldOuts::candidates() const {
     const Topology& topology = context_.fabric.topology;
     std::vector<PortRef> ends;
     const auto add = [&](NodeId node, PortNum port) { add_trunks(topology, node, port, ends); };
 
-    for (const Drain& drain : context_.storage.drains())
-        if (const NodeId node = topology.find_node(drain.node)) add(node, drain.port);
+    if (attempt_ > drains_spared_singly()) return ends;
+    for (std::size_t index = 0; index < context_.drains.size(); ++index)
+        if (const NodeId node = topology.find_node(context_.drains[index].node); node && !is_spared(index))
+            add(node, context_.drains[index].port);
     for (const PortRef end : context_.quarantine.flapping_cables(context_.loop.now())) add(end.node, end.port);
     // A switch that does not answer usually still forwards, which is worth more to its hosts than anything we can do.
     for (const Target target : context_.quarantine.faulty())
@@ -124,6 +156,8 @@ void HoldOuts::apply() {
     Topology& topology = fabric.topology;
     if (const auto next = context_.quarantine.next_cable_release(context_.loop.now())) release_.start_at(*next);
 
+    const bool drains_are_new = std::exchange(attempted_for_, context_.drains) != context_.drains;
+    if (drains_are_new || (fabric.needs_plan && !is_retrying_)) attempt_ = 0;
     std::vector<PortRef> ends = candidates();
     std::set<PortRef> wanted(ends.begin(), ends.end());
     if (!wanted.empty()) {
@@ -146,14 +180,23 @@ void HoldOuts::apply() {
         topology.hold_out(end, hold);
         changed = true;
         fabric.dirty.insert(end.node);
-        if (hold && context_.is_flapping(end)) continue;
-        context_.note_change(
-            fmt::format("{} to {} is {}", topology.name(end), topology.name(peer), hold ? "held out" : "back in use"));
     }
     held_ = std::move(wanted);
     if (!changed) return;
     fabric.needs_plan = true;
     context_.recompute_routes();
+}
+
+void HoldOuts::confirm() {
+    is_retrying_ = false;
+    const Topology& topology = context_.fabric.topology;
+    std::vector<PortRef> changed;
+    std::ranges::set_symmetric_difference(held_, confirmed_, std::back_inserter(changed));
+    confirmed_ = held_;
+    for (const PortRef end : changed)
+        if (is_trunk(topology, end) && !(topology[end].held_out && context_.is_flapping(end)))
+            context_.note_change(fmt::format("{} to {} is {}", topology.name(end), topology.name(topology[end].peer),
+                                             topology[end].held_out ? "held out" : "back in use"));
 }
 
 }  // namespace weft

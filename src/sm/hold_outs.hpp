@@ -13,15 +13,29 @@ public:
     explicit HoldOuts(Context& context);
 
     void apply();
+    // No routing was found. Has the next apply() hold out less, so that a drain cannot stop a repair. False once there
+    // is nothing left to try.
+    bool give_way();
+    // A routing was found for what is held out now.
+    void confirm();
+
     // Whether routes could leave that cable or switch too, with nothing cut off.
     [[nodiscard]] Result<Done> admit(Drain drain) const;
+    // Set if routes have to use it in spite of its drain.
+    [[nodiscard]] std::optional<Diagnostic> why_in_use(Drain drain) const;
 
 private:
     // One end of each cable, those that are least trusted last.
     [[nodiscard]] std::vector<PortRef> candidates() const;
+    [[nodiscard]] std::size_t drains_spared_singly() const;
+    [[nodiscard]] bool is_spared(std::size_t drain) const;
 
     Context& context_;
-    std::set<PortRef> held_;
+    std::set<PortRef> held_, confirmed_;
+    // 0 holds out all. Each further one spares one drain, the newest first, and the last spares everything.
+    std::size_t attempt_ = 0;
+    bool is_retrying_ = false;
+    std::vector<Drain> attempted_for_;
     Timer release_;
 };
 

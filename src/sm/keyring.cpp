@@ -42,8 +42,23 @@ Keyring::Keyring(const FabricState& fabric, Storage& storage, Guid own_port, std
 }
 
 void Keyring::reconfigure(std::shared_ptr<const Config> config) {
+    // A standby has written no key and so has none on record, but ports hold the old one until the master changes it.
+    KeyRecords records = storage_.keys();
+    if (config_->m_key != 0 && (config->m_key != config_->m_key || config->m_key_per_port != config_->m_key_per_port)) {
+        for (const EndPortId id : fabric_.topology.end_ports()) {
+            const Guid port = fabric_.topology[id].guid;
+            if (port && keys_of(records.held, port).empty()) records.pending.emplace(port, wanted(port));
+        }
+        for (const auto& [near, far] : new_cables()) records.neighbours[near] = far;
+    }
     config_ = std::move(config);
     derived_.clear();
+    save(std::move(records));
+}
+
+void Keyring::save(KeyRecords records) {
+    storage_.save_keys(std::move(records));
+    find_common_keys();
 }
 
 void Keyring::find_common_keys() {
@@ -139,24 +154,32 @@ void Keyring::answered(const SmpRequest::Question& question, std::uint64_t shown
         unanswered(target, shown);  // it hides its key from those who lack it
 }
 
-Result<Done> Keyring::announce(const std::vector<PortRef>& ports) {
+void Keyring::announce(const std::vector<PortRef>& ports) {
     KeyRecords::Keys news;
     for (const PortRef port : ports) {
         const std::pair entry{plug_of(port).first, wanted(plug_of(port).first)};
-        if (entry.second != 0 && !is_saved(storage_.keys(), entry)) news.insert(entry);
+        if (entry.second == 0 || is_saved(*on_disk_, entry)) continue;
+        waiting_.insert(port);
+        if (!is_saved(storage_.keys(), entry)) news.insert(entry);
     }
-    if (news.empty()) return Done{};
+    if (news.empty()) return;
     KeyRecords records = storage_.keys();
     records.pending.merge(news);
     for (const auto& [near, far] : new_cables()) records.neighbours[near] = far;
-    auto saved = storage_.save_keys(std::move(records));
-    find_common_keys();
-    return saved;
+    save(std::move(records));
+}
+
+void Keyring::check_storage() {
+    on_disk_ = storage_.safe_keys();
+    std::erase_if(waiting_, [this](PortRef port) {
+        const std::pair entry{plug_of(port).first, wanted(plug_of(port).first)};
+        return entry.second == 0 || is_saved(*on_disk_, entry) || !is_saved(storage_.keys(), entry);
+    });
 }
 
 void Keyring::apply(Guid port, PortInfo& info) const {
     const std::pair entry{port, wanted(port)};
-    if (entry.second == 0 || is_saved(storage_.keys(), entry)) {
+    if (entry.second == 0 || is_saved(*on_disk_, entry)) {
         info.m_key = entry.second;
         info.m_key_protection = entry.second == 0 ? 0 : config_->m_key_protection;
         info.m_key_lease_seconds = config_->m_key_lease_seconds;
@@ -180,8 +203,8 @@ KeyRecords::Neighbours Keyring::new_cables() const {
     return news;
 }
 
-Result<Done> Keyring::record(const std::vector<PortRef>& ports) {
-    if (is_idle()) return Done{};
+void Keyring::record(const std::vector<PortRef>& ports) {
+    if (is_idle()) return;
     const KeyRecords& before = storage_.keys();
     KeyRecords::Keys news;
     for (const PortRef port : ports) {
@@ -193,7 +216,7 @@ Result<Done> Keyring::record(const std::vector<PortRef>& ports) {
         if (acknowledged && (!on_record || !keys_of(before.pending, guid).empty())) news.insert(entry);
     }
     const KeyRecords::Neighbours cables = config_->m_key == 0 ? KeyRecords::Neighbours{} : new_cables();
-    if (news.empty() && cables.empty()) return Done{};
+    if (news.empty() && cables.empty()) return;
 
     KeyRecords records = before;
     for (const auto& [guid, key] : news) {
@@ -202,9 +225,7 @@ Result<Done> Keyring::record(const std::vector<PortRef>& ports) {
         if (key != 0) records.held.emplace(guid, key);
     }
     for (const auto& [near, far] : cables) records.neighbours[near] = far;
-    auto saved = storage_.save_keys(std::move(records));
-    find_common_keys();
-    return saved;
+    save(std::move(records));
 }
 
 }  // namespace weft

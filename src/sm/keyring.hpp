@@ -4,9 +4,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <vector>
 
-#include "base/result.hpp"
 #include "sm/fabric_state.hpp"
 #include "store/storage.hpp"
 
@@ -25,12 +25,15 @@ public:
     void answered(const SmpRequest::Question& question, std::uint64_t shown, wire::Bytes sent, wire::Bytes reply);
     void unanswered(Target target, std::uint64_t shown);
 
-    // Saves the keys that these end ports are about to get. If that fails, they keep those that they have.
-    Result<Done> announce(const std::vector<PortRef>& ports);
-    // Sets the key, if it has been announced, with its protection and lease.
+    // Starts to store the keys that these end ports are about to get.
+    void announce(const std::vector<PortRef>& ports);
+    // Looks which of them are on disk by now. The other ports keep the keys that they have, and go on waiting.
+    void check_storage();
+    [[nodiscard]] const std::set<PortRef>& waiting_for_storage() const { return waiting_; }
+    // Sets the key, if it was on disk at the last check, with its protection and lease.
     void apply(Guid port, wire::PortInfo& info) const;
-    // Saves what these end ports have acknowledged, and the cables of the dirty nodes.
-    Result<Done> record(const std::vector<PortRef>& ports);
+    // Stores what these end ports have acknowledged, and the cables of the dirty nodes.
+    void record(const std::vector<PortRef>& ports);
 
 private:
     [[nodiscard]] bool is_idle() const;
@@ -40,12 +43,15 @@ private:
     [[nodiscard]] KeyRecords::Plug plug_of(PortRef port) const;
     [[nodiscard]] KeyRecords::Neighbours new_cables() const;
     void find_common_keys();
+    void save(KeyRecords records);
 
     const FabricState& fabric_;
     Storage& storage_;
     Guid own_port_;
     std::shared_ptr<const Config> config_;
 
+    std::shared_ptr<const KeyRecords> on_disk_ = storage_.safe_keys();
+    std::set<PortRef> waiting_;
     std::vector<std::uint64_t> common_keys_;  // on record for many ports
     mutable absl::flat_hash_map<Guid, std::uint64_t> derived_;
     absl::flat_hash_map<Target, Guid> sighted_;

@@ -26,19 +26,24 @@ struct Letter {
 
 }  // namespace
 
-class Manager::Parts final : private Term::Office {
+class Manager::Parts final : private Term::Office, private Orders::Office {
 public:
     Parts(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage,
           std::shared_ptr<const Config> config, const Log& log, Outlets outlets)
         : warnings_(log),
-          around_{loop, transport, storage, log, warnings_},
-          config_(std::move(config)),
-          as_read_(config_),
+          pause_guard_(loop, transport),
+          around_{loop, pause_guard_, storage, log, warnings_},
           outlets_(std::move(outlets)),
+          intent_(std::move(config), storage,
+                  [this] {
+                      if (term_) term_->notice_intent();
+                  }),
+          rereader_(loop, storage, intent_, log, outlets_.read_files),
           planning_(loop, planning),
-          reassign_lids_(config_->reassign_lids),
+          reassign_lids_(this->config().reassign_lids),
+          heartbeat_(loop, [this] { beat(); }),
           change_of_term_(loop, [this] { change_term(); }),
-          orders_(loop),
+          orders(loop, storage, intent_, *this),
           commands(loop, [](const std::function<void()>& command) { command(); }),
           demands(loop, [this](const Demand& demand) { take_demand(demand); }),
           responses(
@@ -46,7 +51,8 @@ public:
           requests(loop, [this](const Letter& letter) { take_request(letter); }, most_waiting_requests) {}
 
     void start() {
-        if (config_->start_inactive)
+        beat();
+        if (config().start_inactive)
             enter(SmState::inactive);
         else
             begin_anew({});
@@ -60,121 +66,47 @@ public:
             finish(true);
     }
 
-    void reconfigure(std::shared_ptr<const Config> config) {
-        if (config->priority != as_read_->priority) priority_.reset();
-        const bool must_renew_leases = config->m_key != 0 && config->m_key_lease_seconds > 0;
-        if (config->sweep_interval != as_read_->sweep_interval || must_renew_leases) sweeping_ = true;
-        as_read_ = std::move(config);
-        apply_settings();
-    }
-
-    void drain(Drain what, const Completion& done) {
-        const bool is_new = std::ranges::count(around_.storage.drains(), what) == 0;
-        const auto give = [&](Term& term) {
-            auto admitted = term.reconciler.hold_outs().admit(what);
-            if (admitted) set_drained(what, true);
-            return admitted;
-        };
-        // Left in force, a drain that cannot be routed would stop every later repair too.
-        order(give, [this, what, is_new, done](const Result<Done>& outcome) {
-            if (!outcome && is_new && std::ranges::count(around_.storage.drains(), what) > 0) set_drained(what, false);
-            done(outcome);
-        });
-    }
-
-    // Gives the order to the master's term, and follows the pass that carries it out.
-    void order(const std::function<Result<Done>(Term&)>& give, const Completion& done) {
-        Term* term = reign();
-        if (term == nullptr)
-            return done(Diagnostic{"E8106", fmt::format("this manager is {}, not the master.", to_string(state_)),
-                                   "Give the order to the master, which `weft status` names."});
-        if (const auto given = give(*term); !given) return done(given);
-        orders_.follow([this, number = terms_, pass = term->call_for_pass()] { return progress_of(number, pass); },
-                       done);
-    }
-
-    void catch_up(const Completion& done) {
-        if (reign() == nullptr) return done(Done{});
-        // A manager that the new settings have made a standby has obeyed them.
-        order([](Term&) { return Done{}; },
-              [this, done](const Result<Done>& outcome) { done(reign() == nullptr ? Done{} : outcome); });
-    }
-
-    Result<Done> undrain(const Topology& topology, Drain what) {
-        std::vector<Drain> drains = around_.storage.drains();
-        const PortRef end{topology.find_node(what.node), what.port};
-        const PortRef peer = end && topology[end.node].ports.has(end.port) ? topology[end].peer : PortRef{};
-        if (std::erase(drains, what) + (peer ? std::erase(drains, Drain{topology[peer.node].guid, peer.port}) : 0) == 0)
-            return Diagnostic{"E8107", "no such drain is in force.",
-                              "`weft status` lists the drains. A switch that was drained whole is undrained whole."};
-        around_.storage.save_drains(std::move(drains));
-        return Done{};
-    }
-
-    void set_priority(std::uint8_t priority, const Completion& done) {
-        priority_ = std::min<std::uint8_t>(priority, 15);
-        apply_settings();
-        const auto progress = [this]() -> std::optional<Result<Done>> {
-            if (state_ == SmState::inactive || (term_ && !change_of_term_.running() && term_->has_rightful_role()))
-                return Done{};
-            return std::nullopt;
-        };
-        orders_.follow(progress, done);
-    }
-
-    void set_sweeping(bool enabled, const Completion& done) {
-        if (!enabled && config_->m_key != 0 && config_->m_key_lease_seconds > 0)
-            return done(Diagnostic{"E8108", "without sweeps the M_Key leases would run out, and ports lose their keys.",
-                                   "Set m_key_lease_period to 0 first."});
-        sweeping_ = enabled;
-        apply_settings();
-        catch_up(done);
-    }
-
-    void set_drained(Drain what, bool drained) {
-        std::vector<Drain> drains = around_.storage.drains();
-        std::erase(drains, what);
-        if (drained) drains.push_back(what);
-        around_.storage.save_drains(std::move(drains));
-        if (term_) term_->context.agenda.alarm.ring();
-    }
+    Rereader& rereader() override { return rereader_; }
 
     // Null unless this manager is the master.
-    Term* reign() { return state_ == SmState::master && !change_of_term_.running() ? term_.get() : nullptr; }
+    Term* reign() { return state_ == SmState::master ? term() : nullptr; }
 
     [[nodiscard]] ManagerStatus status() const {
         ManagerStatus status{.state = state_, .settled = state_ == SmState::inactive, .term = terms_};
-        status.config = config_;
-        status.managers = {{around_.transport.local_port().name, own_info().guid, config_->priority, state_}};
-        status.drains = around_.storage.drains();
+        status.config = intent_.current().config;
+        status.managers = {{around_.transport.local_port().name, own_info().guid, config().priority, state_}};
+        status.drains = intent_.current().drains.list;
         status.changes = change_times;
         status.all_smps = all_smps();
         if (term_ && !change_of_term_.running()) term_->add_to(status);
+        if (const auto lost = around_.transport.trouble()) {
+            status.troubles = {*lost};
+            status.subnet_is_up = false;
+        }
+        for (const auto& trouble : {around_.storage.trouble(), intent_.current().files_in_doubt})
+            if (trouble) status.troubles.push_back(*trouble);
         return status;
     }
 
 private:
-    void apply_settings() {
-        config_ = as_read_;
-        if (priority_ || !sweeping_) {
-            Config changed = *as_read_;
-            changed.priority = priority_.value_or(changed.priority);
-            changed.sweep_interval = sweeping_ ? changed.sweep_interval : 0s;
-            changed.sweep_on_trap = sweeping_ && changed.sweep_on_trap;
-            config_ = std::make_shared<const Config>(std::move(changed));
-        }
-        if (term_) term_->reconfigure(config_);
-    }
+    [[nodiscard]] const Config& config() const { return *intent_.current().config; }
+    IntentKeeper& intent() override { return intent_; }
+    PauseGuard& pause_guard() override { return pause_guard_; }
+    [[nodiscard]] SmState state() const override { return state_; }
+    Term* term() override { return change_of_term_.running() ? nullptr : term_.get(); }
+    [[nodiscard]] std::uint64_t term_number() const override { return terms_; }
 
-    std::optional<Result<Done>> progress_of(std::uint64_t term, std::uint64_t pass) {
-        const auto outcome = term == terms_ && term_ ? term_->outcome_of(pass) : std::nullopt;
-        if (outcome == Reconciler::Outcome::complete) return Done{};
-        if (outcome)
-            return Diagnostic{"E8109", "the fabric cannot be set up as asked, and keeps the routes that it has.",
-                              "`weft events` says why."};
-        if (term == terms_ && reign() != nullptr) return std::nullopt;
-        return Diagnostic{"E8110", "the manager changed its role before the change was on the fabric.",
-                          "Look at `weft status`, and give the order to the master."};
+    // Looks at what other threads and the clock have to tell.
+    void beat() {
+        heartbeat_.start_after(PauseGuard::beat_interval);
+        pause_guard_.beat();
+        around_.storage.absorb();
+        intent_.follow_storage();
+        // A port that was opened anew is in Init, and another manager may have come meanwhile.
+        const std::uint64_t reopenings = around_.transport.reopenings();
+        if (std::exchange(reopenings_, reopenings) == reopenings || !term_) return;
+        rereader_.mark_stale();
+        begin_anew({});
     }
 
     [[nodiscard]] Scheduler::Counters all_smps() const {
@@ -186,14 +118,20 @@ private:
     }
 
     [[nodiscard]] SmInfo own_info() const override {
-        return {around_.transport.local_port().guid, config_->sm_key, activity_, config_->priority, state_};
+        return {around_.transport.local_port().guid, config().sm_key, activity_, config().priority, state_};
     }
 
     void enter(SmState state) override {
         if (state == state_) return;
         if (state_ == SmState::master) outlets_.publish(nullptr);
         state_ = state;
-        if (!stopping_ && state != SmState::discovering) around_.log.info("This manager is {}.", to_string(state));
+        if (state != SmState::master) set_busy(false);
+        if (state == SmState::inactive) rereader_.mark_stale();
+        // Runbooks search for OpenSM's words to learn which host leads.
+        constexpr std::array in_capitals{"NOTACTIVE", "DISCOVERING", "STANDBY", "MASTER"};
+        if (!stopping_)
+            around_.log.info("Entering {} state. This manager is {}.", in_capitals.at(static_cast<std::size_t>(state)),
+                             to_string(state));
     }
 
     void publish(std::shared_ptr<const Snapshot> snapshot) override {
@@ -230,14 +168,15 @@ private:
         if (stopping_) outlets_.finished(succeeded_);
         if (!next_) return;
         next_->reassign_lids = reassign_lids_;
-        Office& office = *this;
-        term_ = std::make_unique<Term>(around_, config_, planning_, office, ++terms_, *next_);
+        Term::Office& office = *this;
+        term_ = std::make_unique<Term>(around_, planning_, office, ++terms_, *next_);
+        term_->context.on_warning = [this](const Diagnostic& warning) { orders.hear(warning); };
     }
 
     void take_demand(const Demand& demand) {
         // Until its first snapshot the SA speaks of an earlier term, and it says all that again.
         if (const auto* complete = std::get_if<DemandsComplete>(&demand); complete && complete->term != terms_) return;
-        if (Term* term = reign(); term != nullptr && term->context.routes) term->reconciler.demand(demand);
+        if (Term* term = reign(); term != nullptr && term->context.routes) term->reconciler->demand(demand);
     }
 
     void take_response(const Letter& letter) {
@@ -283,29 +222,30 @@ private:
 
     // The local port's M_Key guards SMInfo, and with it the SM_Key, as it guards the port's own attributes.
     void take_sm_info(const wire::Smp& smp, const Address& from) {
-        const std::uint64_t m_key = term_ ? term_->context.key_for({}) : config_->m_key;
+        const std::uint64_t m_key = term_ ? term_->context.key_for({}) : config().m_key;
         const bool has_m_key = m_key == 0 || smp.m_key == m_key;
         const bool is_set = smp.header.method == Method::set;
-        if (!has_m_key && (is_set || config_->m_key_protection >= 2)) return;
+        if (!has_m_key && (is_set || config().m_key_protection >= 2)) return;
 
         const bool obeyed =
             !is_set || obey(static_cast<SmControl>(smp.header.modifier), wire::decode<SmInfo>(smp.payload));
         SmInfo info = own_info();
-        if (!obeyed || (!has_m_key && config_->m_key_protection == 1)) info.key = 0;
-        reply(wire::response_to(smp, obeyed ? wire::Status::ok : wire::Status::invalid_field, wire::payload_of(info)),
-              from);
+        if (!obeyed || (!has_m_key && config().m_key_protection == 1)) info.key = 0;
+        wire::SmpPayload payload = wire::payload_of(info);
+        std::ranges::copy(prompt_answers_mark, payload.begin() + prompt_answers_offset);
+        reply(wire::response_to(smp, obeyed ? wire::Status::ok : wire::Status::invalid_field, payload), from);
     }
 
     bool obey(SmControl control, const SmInfo& sender) {
         // Older OpenSMs hand over without their key. They stand down all the same, which the next poll shows.
-        if (control == SmControl::handover && sender.key == 0 && config_->sm_key != 0) return false;
-        if (!Roster::is_trusted(*config_, sender)) {
+        if (control == SmControl::handover && sender.key == 0 && config().sm_key != 0) return false;
+        if (!Roster::is_trusted(config(), sender)) {
             warnings_.report(around_.loop.now(), sender.guid.value(),
                              {"W1180",
                               fmt::format("An order from the manager with GUID {} was refused: it has another "
                                           "SM_Key, or is not among the allowed managers.",
                                           sender.guid),
-                              "Stop it, or if it belongs here, make sm_key and allowed_managers agree."});
+                              "Stop it, or if it belongs here, make sm_key and allowed_sm_guids agree."});
             return false;
         }
         if (control == SmControl::acknowledge) return sender.state == SmState::standby;
@@ -329,11 +269,11 @@ private:
     }
 
     ThrottledLog warnings_;
+    PauseGuard pause_guard_;
     Surroundings around_;
-    std::shared_ptr<const Config> config_, as_read_;  // the first has the operator's changes
-    std::optional<std::uint8_t> priority_;
-    bool sweeping_ = true;
     Outlets outlets_;
+    IntentKeeper intent_;
+    Rereader rereader_;
     Offload planning_;
 
     SmState state_ = SmState::discovering;
@@ -345,12 +285,13 @@ private:
 
     std::uint64_t terms_ = 0;
     std::optional<Term::Beginning> next_;
-    Timer change_of_term_;
+    std::uint64_t reopenings_ = 0;
+    Timer heartbeat_, change_of_term_;
     std::unique_ptr<Term> term_;
     Scheduler::Counters earlier_smps_;
-    Orders orders_;
 
 public:
+    Orders orders;
     Mailbox<std::function<void()>> commands;
     Mailbox<Demand> demands;
     Mailbox<Letter> responses, requests;
@@ -387,7 +328,11 @@ void Manager::receive(const Incoming& incoming) {
 void Manager::demand(Demand demand) { parts_->demands.post(demand); }
 
 void Manager::reconfigure(std::shared_ptr<const Config> config) {
-    parts_->commands.post([this, latest = std::move(config)] { parts_->reconfigure(latest); });
+    parts_->commands.post([this, latest = std::move(config)] { parts_->rereader().take_files(latest); });
+}
+
+void Manager::refuse_files() {
+    parts_->commands.post([this] { parts_->rereader().refuse_files("they have errors, which the log lists"); });
 }
 
 void Manager::sweep() {
@@ -397,55 +342,43 @@ void Manager::sweep() {
 }
 
 void Manager::reroute() {
-    parts_->commands.post([this] {
-        if (Term* term = parts_->reign()) term->reconciler.reroute();
-    });
+    order_reroute([](const OrderOutcome&) {});
 }
 
 void Manager::drain(Drain what) {
-    parts_->commands.post([this, what] { parts_->set_drained(what, true); });
+    order_drain(what, [](const OrderOutcome&) {});
 }
 
 void Manager::undrain(Drain what) {
-    parts_->commands.post([this, what] { parts_->set_drained(what, false); });
+    order_undrain(what, [](const OrderOutcome&) {});
 }
 
 void Manager::order_sweep(Completion done) {
-    const auto give = [](Term& term) {
-        term.context.agenda.look_at_everything();
-        return Done{};
-    };
-    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+    parts_->commands.post([this, then = std::move(done)] { parts_->orders.sweep(then); });
 }
 
 void Manager::order_reroute(Completion done) {
-    const auto give = [](Term& term) {
-        term.reconciler.reroute();
-        term.context.note_change("a new routing was asked for");
-        return Done{};
-    };
-    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+    parts_->commands.post([this, then = std::move(done)] { parts_->orders.reroute(then); });
 }
 
 void Manager::order_drain(Drain what, Completion done) {
-    parts_->commands.post([this, what, then = std::move(done)] { parts_->drain(what, then); });
+    parts_->commands.post([this, what, then = std::move(done)] { parts_->orders.drain(what, then); });
 }
 
 void Manager::order_undrain(Drain what, Completion done) {
-    const auto give = [this, what](Term& term) { return parts_->undrain(term.context.fabric.topology, what); };
-    parts_->commands.post([this, give, then = std::move(done)] { parts_->order(give, then); });
+    parts_->commands.post([this, what, then = std::move(done)] { parts_->orders.undrain(what, then); });
 }
 
 void Manager::set_priority(std::uint8_t priority, Completion done) {
-    parts_->commands.post([this, priority, then = std::move(done)] { parts_->set_priority(priority, then); });
+    parts_->commands.post([this, priority, then = std::move(done)] { parts_->orders.set_priority(priority, then); });
 }
 
 void Manager::set_sweeping(bool enabled, Completion done) {
-    parts_->commands.post([this, enabled, then = std::move(done)] { parts_->set_sweeping(enabled, then); });
+    parts_->commands.post([this, enabled, then = std::move(done)] { parts_->orders.set_sweeping(enabled, then); });
 }
 
 void Manager::catch_up(Completion done) {
-    parts_->commands.post([this, then = std::move(done)] { parts_->catch_up(then); });
+    parts_->commands.post([this, then = std::move(done)] { parts_->orders.catch_up(then); });
 }
 
 void Manager::forget_lost_cables() {

@@ -6,6 +6,7 @@
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
 #include "sm/demands.hpp"
+#include "sm/order_outcome.hpp"
 #include "sm/status.hpp"
 #include "store/storage.hpp"
 #include "transport/transport.hpp"
@@ -23,6 +24,8 @@ public:
         std::function<void(const wire::Notice&)> forward;
         std::function<void(bool succeeded)> finished;  // after stop(), or a single sweep
         std::function<void(bool busy)> busy;           // if set: as a master begins and ends each pass
+        // If set: starts to read the files on another thread, which then calls reconfigure() or refuse_files().
+        std::function<void()> read_files;
     };
 
     // Routing runs on `planning`, which may be the same loop.
@@ -40,6 +43,8 @@ public:
     void receive(const Incoming& incoming);
     void demand(Demand demand);
     void reconfigure(std::shared_ptr<const Config> config);
+    // The answer to Outlets::read_files if the files have errors.
+    void refuse_files();
     // Reads the whole fabric again.
     void sweep();
     void reroute();
@@ -47,9 +52,10 @@ public:
     void drain(Drain what);
     void undrain(Drain what);
 
-    // An operator's orders, for any thread. `done` is called on the loop's thread once the change is on the fabric, or
-    // with the reason that it is not. An order that is refused changes nothing.
-    using Completion = std::function<void(Result<Done>)>;
+    // An operator's orders, for any thread. `done` is called on the loop's thread once the fabric has acknowledged the
+    // change and it is safe on disk, or with the reason and what is left.
+    using Completion = OrderCompletion;
+    // Reads the cabling and every table back, and mends what differs.
     void order_sweep(Completion done);
     void order_reroute(Completion done);
     // Refused where routes could not leave without cutting something off.

@@ -48,6 +48,18 @@ void MulticastProgrammer::survey() {
     }
 }
 
+std::vector<MulticastTable::Address> MulticastProgrammer::acknowledged_blocks(SwitchId id) const {
+    if (!in_charge_ || !knowledge_.has(id) || !knowledge_[id].current) return {};
+    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).multicast_top : permissive_lid);
+    return addresses(id, 0, std::min(in_force, knowledge_[id].known_blocks));
+}
+
+void MulticastProgrammer::doubt(SwitchId id) {
+    if (!knowledge_.has(id)) return;
+    knowledge_[id].current = false;
+    unfinished_.insert(id);
+}
+
 void MulticastProgrammer::lay_trees() {
     const Topology& topology = fabric_.topology;
     const MulticastTrees::Update update = trees_.update(topology, context_.routes->backbones);

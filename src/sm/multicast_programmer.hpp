@@ -26,6 +26,12 @@ public:
     Task<> install();
 
     [[nodiscard]] const MulticastTables& installed() const { return installed_; }
+    // The blocks of installed() that the switch has acknowledged, and forwards by.
+    [[nodiscard]] std::vector<MulticastTable::Address> acknowledged_blocks(SwitchId id) const;
+    // The switch may hold something else, so the next pass reads its table again.
+    void doubt(SwitchId id);
+    [[nodiscard]] bool is_finished(SwitchId id) const { return !unfinished_.contains(id); }
+    [[nodiscard]] bool is_in_charge() const { return in_charge_; }
 
 private:
     friend FramePool& frames_of(MulticastProgrammer& self) { return self.context_.frames; }

@@ -1,54 +1,77 @@
+// An operator's orders, from a new version of the Intent to their answer. Each waits for the fabric and for the disk,
+// and then looks at what both have acknowledged. They wait by polling, so that no pass spends anything on them.
 #pragma once
 
-#include <functional>
 #include <list>
-#include <optional>
 
-#include "base/event_loop.hpp"
-#include "base/result.hpp"
+#include "sm/order_outcome.hpp"
+#include "sm/term.hpp"
 
 namespace weft {
 
-// An operator's orders that are under way. They are looked at on a timer, so that no pass spends anything on them.
 class Orders {
 public:
-    using Completion = std::function<void(Result<Done>)>;
-    // None while the order is under way.
-    using Progress = std::function<std::optional<Result<Done>>()>;
-
-    explicit Orders(EventLoop& loop) : loop_(loop), timer_(loop, [this] { review(); }) {}
-
-    void follow(Progress progress, Completion done) {
-        open_.push_back({std::move(progress), std::move(done), loop_.now() + patience});
-        timer_.start_no_later_than(loop_.now() + interval);
-    }
-
-private:
-    static constexpr Duration interval = 5ms;
-    static constexpr Duration patience = 11min;
-
-    struct Order {
-        Progress progress;
-        Completion done;
-        Instant given_up;
+    // What the orders need of their manager.
+    class Office {
+    public:
+        virtual ~Office() = default;
+        [[nodiscard]] virtual wire::SmState state() const = 0;
+        // Null between two terms. The number tells one from the next.
+        virtual Term* term() = 0;
+        [[nodiscard]] virtual std::uint64_t term_number() const = 0;
     };
 
-    void review() {
-        open_.remove_if([this](const Order& order) {
-            auto outcome = order.progress();
-            if (!outcome && loop_.now() >= order.given_up)
-                outcome =
-                    Diagnostic{"E8101", "the change is still not on the fabric.",
-                               "`weft events` says what holds it up. A drain is withdrawn; any other order stands."};
-            if (outcome) order.done(*outcome);
-            return outcome.has_value();
-        });
-        if (!open_.empty()) timer_.start_after(interval);
-    }
+    Orders(EventLoop& loop, Storage& storage, IntentKeeper& intent, Office& office)
+        : loop_(loop), storage_(storage), intent_(intent), office_(office) {}
+
+    // Manager says what each does.
+    void sweep(OrderCompletion done);
+    void reroute(OrderCompletion done);
+    void drain(Drain what, OrderCompletion done);
+    void undrain(Drain what, OrderCompletion done);
+    void set_priority(std::uint8_t priority, OrderCompletion done);
+    void set_sweeping(bool enabled, OrderCompletion done);
+    void catch_up(OrderCompletion done);
+
+    // Each open order passes this on to whoever gave it.
+    void hear(const Diagnostic& warning);
+
+private:
+    struct Order {
+        std::uint64_t term = 0;
+        Instant deadline;
+        std::optional<Diagnostic> failure;  // once set, every wait ends at once
+        Diagnostics left, warnings;
+        Task<> task;
+    };
+    // Adds to Order::left, or sets Order::failure.
+    using Review = std::function<void(Term&)>;
+
+    void open(std::function<Task<>(Order&)> work, OrderCompletion done);
+    Task<> see_through(Order& order, std::function<Task<>(Order&)> work, OrderCompletion done);
+
+    Task<> run_sweep(Order& order);
+    Task<> run_reroute(Order& order);
+    Task<> run_drain(Order& order, Drain what);
+    Task<> run_undrain(Order& order, Drain what);
+    Task<> run_catch_up(Order& order);
+    Task<> run_sweeping(Order& order);
+    Task<> run_priority(Order& order);
+
+    Task<> until(Order& order, std::function<bool()> condition);
+    // Null, with the order failed, if the term that took the order has ended. Good until the next co_await.
+    Term* reign(Order& order);
+    Task<> await_reign(Order& order);
+    Task<> await_pass(Order& order, Review review = {});
+    Task<> await_pings(Order& order);
+    Task<> await_disk(Order& order, StoredItem item);
+    Task<Auditor::Report> await_audit(Order& order, std::vector<NodeId> nodes);
 
     EventLoop& loop_;
+    Storage& storage_;
+    IntentKeeper& intent_;
+    Office& office_;
     std::list<Order> open_;
-    Timer timer_;
 };
 
 }  // namespace weft

@@ -59,10 +59,6 @@ bool take_in_new_config(Context& context, const Config& before) {
            common_lanes(SwitchGraph(fabric.topology)) != lanes_before;
 }
 
-void report_idle_policy(const Context& context) {
-    for (const Diagnostic& warning : idle_policy(context)) context.log.report(warning);
-}
-
 Diagnostics idle_policy(const Context& context) {
     const Config& config = *context.config;
     Diagnostics warnings = review_policy(config, context.fabric.topology);

@@ -11,6 +11,5 @@ bool take_in_new_config(Context& context, const Config& before);
 
 // Warnings of parts of the policy that do nothing on this fabric or with this routing.
 Diagnostics idle_policy(const Context& context);
-void report_idle_policy(const Context& context);
 
 }  // namespace weft

@@ -23,6 +23,12 @@ void Poller::stop() {
 
 void Poller::sweep_soon() { sweep_alarm_.ring_at(swept_ + 1s); }
 
+void Poller::ping_all() {
+    for (const Target target : context_.quarantine.take_due(Instant::max())) pings_.push_back(ping(target));
+}
+
+bool Poller::is_pinging() const { return !std::ranges::all_of(pings_, &Task<>::done); }
+
 Task<> Poller::sweep_for_ever() {
     const Topology& topology = fabric_.topology;
     while (true) {
@@ -66,14 +72,17 @@ Task<> Poller::poll_end_port(EndPortId id) {
     const PortRef port = fabric_.topology[id].at;
     if (!context_.is_usable(port)) co_return;
     const Target target = fabric_.target_of(port);
-    // Two cables that change places before they are Active leave no other trace.
-    const auto who = co_await context_.smps.get<wire::NodeInfo>(target, 0, Effort::background);
+    // Two cables that change places before their ports have LIDs leave no other trace.
+    bool is_in_place = fabric_[port].info.state == wire::PortState::active;
+    if (!is_in_place) {
+        const auto who = co_await context_.smps.get<wire::NodeInfo>(target, 0, Effort::background);
+        is_in_place = who && who->port_guid == fabric_.topology[id].guid;
+    }
     const auto now =
         co_await context_.smps.get<wire::PortInfo>(target, fabric_.port_info_modifier(port), Effort::background);
     const wire::PortInfo& known = fabric_[port].info;
-    const bool same = who && who->port_guid == fabric_.topology[id].guid && now && now->lid == known.lid &&
-                      now->sm_lid == known.sm_lid && now->state == known.state &&
-                      now->capability_mask == known.capability_mask;
+    const bool same = is_in_place && now && now->lid == known.lid && now->sm_lid == known.sm_lid &&
+                      now->state == known.state && now->capability_mask == known.capability_mask;
     // A lease that runs out lifts the protection, and no trap says so.
     const bool exposed = now->m_key != 0 && now->m_key_protection < known.m_key_protection;
     if (same && !exposed) co_return;

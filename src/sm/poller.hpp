@@ -17,6 +17,9 @@ public:
     void stop();
     // Polls soon, whatever the interval: at most once a second.
     void sweep_soon();
+    // Pings every held device now, and not when its turn comes.
+    void ping_all();
+    [[nodiscard]] bool is_pinging() const;
 
 private:
     friend FramePool& frames_of(Poller& self) { return self.context_.frames; }

@@ -12,6 +12,9 @@ namespace {
 
 // Joins come in bursts, and one pass serves all that have come.
 constexpr Duration demand_delay = 5ms;
+// How long a pass waits for new M_Keys to reach the disk. If they take longer, a later pass writes them.
+constexpr Duration key_wait_at_bring_up = 10s;
+constexpr Duration key_wait_in_service = 20ms;
 
 }  // namespace
 
@@ -29,10 +32,13 @@ Reconciler::Reconciler(Context& context, Observer& observer, Offload& planning, 
 Task<Reconciler::Outcome> Reconciler::reconcile() {
     if (!addresses_.assign()) co_return Outcome::impossible;
     if (!co_await observer_.confirm_new_switches()) co_return Outcome::unfinished;
+    for (const PortRef port : context_.keys.waiting_for_storage()) fabric_.dirty.insert(port.node);
     hold_outs_.apply();
     multicast_.survey();
     co_await tables_.read_unknown_tables();
     if (awaits_a_switch()) co_return Outcome::unfinished;
+    std::optional<Lanes> recorded = co_await sl_records_.read();
+    if (recorded) planner_->recall(*std::move(recorded));
     if (fabric_.needs_plan) {
         const bool blocked = co_await tables_.block_routes_to_strangers();
         if (!blocked) co_return Outcome::unfinished;
@@ -42,22 +48,13 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     Transition transition;
     const Task<bool> planned = make_plan(transition);
     co_await prepare_ports();
-    if (!co_await planned) co_return context_.agenda.empty() ? Outcome::impossible : Outcome::unfinished;
-
-    if (co_await load_new_switches_first()) co_return Outcome::unfinished;
-    co_await multicast_.withdraw();
-    // One lane is safe with any tables, so several lanes get theirs before their routes.
-    if (context_.routes->lanes->count > 1) co_await lanes_.program();
-    co_await open_unused_cables();
-    if (fabric_.needs_plan) co_return Outcome::unfinished;
-    if (!co_await tables_.follow(transition)) {
-        fabric_.needs_plan = true;
+    if (!co_await planned) {
+        if (!std::exchange(plans_again_, false) && context_.agenda.empty()) co_return Outcome::impossible;
+        context_.agenda.alarm.ring();
         co_return Outcome::unfinished;
     }
-    const std::vector<SwitchId> switches = tables_.unfinished();
-    co_await tables_.finish(switches);
-    co_await lanes_.program();
 
+    if (!co_await install_routes(transition)) co_return Outcome::unfinished;
     co_await multicast_.install();
     co_await aliases_.program();
 
@@ -75,6 +72,27 @@ Task<Reconciler::Outcome> Reconciler::reconcile() {
     co_return Outcome::complete;
 }
 
+// False if the way on must be planned again.
+Task<bool> Reconciler::install_routes(const Transition& transition) {
+    if (co_await load_new_switches_first()) co_return false;
+    co_await multicast_.withdraw();
+    // One lane is safe with any tables, so several lanes get theirs before their routes.
+    if (context_.routes->lanes->count > 1) co_await lanes_.program();
+    co_await open_unused_cables();
+    if (fabric_.needs_plan) co_return false;
+    // Without blanking, the new multicast trees are safe from the start, and need not wait for the last wave.
+    if (waits(transition) && !blanks(transition)) co_await multicast_.install();
+    if (!co_await tables_.follow(transition)) {
+        fabric_.needs_plan = true;
+        co_return false;
+    }
+    const std::vector<SwitchId> switches = tables_.unfinished();
+    co_await tables_.finish(switches);
+    co_await lanes_.program();
+    co_await sl_records_.write();
+    co_return true;
+}
+
 // Whether a switch has just failed for the first time. Its table is in doubt until it answers a ping, or fails that
 // too.
 bool Reconciler::awaits_a_switch() const {
@@ -88,17 +106,22 @@ bool Reconciler::awaits_a_switch() const {
 
 Task<bool> Reconciler::make_plan(Transition& transition) {
     if (!std::exchange(fabric_.needs_plan, false)) co_return true;
-    const auto job = std::make_shared<PlanningJob>(context_, planner_, std::exchange(wants_fresh_routing_, false));
+    const bool afresh = std::exchange(wants_fresh_routing_, false);
+    const auto job = std::make_shared<PlanningJob>(context_, planner_, afresh);
     const Task<> planning = planning_.run([job] { job->run(); });
     co_await planning;
 
     Result<Plan>& plan = *job->plan;
     if (!plan) {
-        context_.warn({}, plan.error());
-        fabric_.needs_plan = true;
+        take_refusal(plan.error(), afresh);
         co_return false;
     }
-    for (const Diagnostic& warning : plan->warnings) context_.log.report(warning);
+    refused_plan_.reset();
+    if (afresh) refused_rerouting_.reset();
+    has_untried_options_ &= !afresh;
+    hold_outs_.confirm();
+    if (plan->kind != PlanKind::unchanged) newest_kind_ = plan->kind;
+    for (const Diagnostic& warning : plan->warnings) context_.report(warning);
     if (job->frozen_tables_loop) {
         for (const SwitchId id : job->frozen)
             if (fabric_.topology[id].node != fabric_.own.node) context_.agenda.abandon(id);
@@ -111,14 +134,47 @@ Task<bool> Reconciler::make_plan(Transition& transition) {
     co_return true;
 }
 
+// A refusal must not stop repairs, so the next pass asks for less: the routes that stand, or fewer drains.
+void Reconciler::take_refusal(const Diagnostic& refusal, bool was_afresh) {
+    fabric_.needs_plan = true;
+    if (was_afresh && context_.routes) {
+        refused_rerouting_ = refusal;
+        context_.report(refusal);
+        plans_again_ = true;
+        return;
+    }
+    plans_again_ = hold_outs_.give_way();
+    if (plans_again_) return;
+    refused_plan_ = refusal;
+    context_.warn({}, refusal);
+}
+
+Task<> Reconciler::store_new_keys(const std::vector<PortRef>& end_ports) {
+    Keyring& keys = context_.keys;
+    keys.announce(end_ports);
+    keys.check_storage();
+    const Instant limit = context_.loop.now() + (context_.subnet_is_up ? key_wait_in_service : key_wait_at_bring_up);
+    while (!keys.waiting_for_storage().empty() && context_.loop.now() < limit &&
+           context_.storage.durability(StoredItem::keys) == Durability::pending)
+        co_await sleep_for(context_.loop, 1ms);
+    keys.check_storage();
+    if (!keys.waiting_for_storage().empty()) watch_key_storage();
+}
+
+void Reconciler::watch_key_storage() {
+    if (context_.keys.waiting_for_storage().empty()) return;
+    const Durability durability = context_.storage.durability(StoredItem::keys);
+    if (durability == Durability::safe) return context_.agenda.alarm.ring();
+    if (durability == Durability::failed)
+        context_.warn({}, {"E5302", "New M_Keys cannot be stored, so they are not written to the fabric.",
+                           "Ports keep the keys that they have. Mend the cache folder; the new keys then follow."});
+    key_watch_.start_after(100ms);
+}
+
 Task<> Reconciler::prepare_ports() {
     const std::vector<PortRef> end_ports = ports_.dirty_end_ports();
     const std::vector<PortRef> linked_ports = ports_.dirty_linked_ports();
-    if (const auto announced = context_.keys.announce(end_ports); !announced) {
-        context_.warn({}, announced.error());
-        context_.warn({}, {"E5302", "New M_Keys cannot be saved, so they are not written to the fabric.",
-                           "Ports keep the keys that they have. Mend the cache folder, and reload."});
-    }
+    co_await store_new_keys(end_ports);
     co_await program_pkeys(context_, end_ports);
     co_await program_enforcement(context_, linked_ports);
     co_await ports_.address(end_ports);
@@ -127,9 +183,9 @@ Task<> Reconciler::prepare_ports() {
 }
 
 void Reconciler::close_pass() {
-    if (const auto recorded = context_.keys.record(ports_.dirty_end_ports()); !recorded)
-        context_.warn({}, recorded.error());
-    if (std::exchange(policy_is_new_, false)) report_idle_policy(context_);
+    context_.keys.record(ports_.dirty_end_ports());
+    if (std::exchange(policy_is_new_, false))
+        for (const Diagnostic& warning : idle_policy(context_)) context_.report(warning);
     fabric_.dirty.take();
     addresses_.save();
 }
@@ -177,6 +233,7 @@ void Reconciler::demand(const Demand& demand) {
 }
 
 void Reconciler::complete(Snapshot& snapshot) const {
+    snapshot.config = config_in_force(context_);
     snapshot.multicast = std::make_shared<const MulticastTables>(multicast_.installed());
     // These records are about to change. If the short-lived snapshot gets the copies, they leave the heap in one piece.
     if (is_bringing_up_)
@@ -191,7 +248,9 @@ void Reconciler::reroute() {
 
 void Reconciler::reconfigure(const Config& before) {
     policy_is_new_ = true;
-    if (take_in_new_config(context_, before)) reroute();
+    if (!take_in_new_config(context_, before)) return;
+    has_untried_options_ = true;
+    reroute();
 }
 
 }  // namespace weft

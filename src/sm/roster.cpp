@@ -11,6 +11,16 @@ namespace {
 
 // Some managers count only their sweeps.
 constexpr Duration longest_master_pause = 2min;
+// OpenSM may not answer while it routes. Its own standbys poll four times, ten seconds apart.
+constexpr Duration patience_with_opensm = 40s;
+
+struct MarkedSmInfo {
+    SmInfo info;
+    std::array<std::uint8_t, prompt_answers_mark.size()> mark{};
+
+    using Layout = wire::Fields<wire::Field<&MarkedSmInfo::info, 0, 168>,  //
+                                wire::Field<&MarkedSmInfo::mark, prompt_answers_offset * 8, 32>>;
+};
 
 }  // namespace
 
@@ -65,9 +75,13 @@ Task<> Roster::watch_for_rivals(std::function<void()> rival_seen) {
     rival_seen_ = std::move(rival_seen);
     while (true) {
         co_await sleep_for(context_.loop, context_.config->master_poll_interval);
-        const std::vector<EndPortId> ports = candidates();
-        co_await for_each_concurrently(ports, steps_at_once, [this](EndPortId id) { return ask(id, Effort::hasty); });
+        co_await poll();
     }
+}
+
+Task<> Roster::poll() {
+    const std::vector<EndPortId> ports = candidates();
+    co_await for_each_concurrently(ports, steps_at_once, [this](EndPortId id) { return ask(id, Effort::hasty); });
 }
 
 Task<> Roster::ask(EndPortId port, Effort effort) {
@@ -78,13 +92,14 @@ Task<> Roster::ask(EndPortId port, Effort effort) {
     const SmInfo asker{.guid = context_.transport.local_port().guid,
                        .state = as_master ? SmState::master : SmState::discovering};
     const SmpRequest::Question question{fabric_.target_of(at), wire::Method::get, SmInfo::id, 0, effort};
-    SmpRequestFor<SmInfo> request(context_.smps, question, wire::payload_of(asker));
-    const auto reply = co_await request;
+    SmpRequestFor<MarkedSmInfo> request(context_.smps, question, wire::payload_of(asker));
+    const auto marked = co_await request;
+    const Reply<SmInfo> reply{marked->info, marked.failure};
     Entry& entry = entries_[port];
     const std::optional<SmInfo> before = entry.info;
     if (reply && reply->guid == fabric_.topology[port].guid) {
         const bool key_is_final = entry.asked_by_master == as_master || reply->key != 0;
-        entry = {*reply, 0, as_master};
+        entry = {*reply, 0, as_master, marked->mark == prompt_answers_mark};
         const bool same_state = before && before->state == reply->state;
         if (same_state && before->priority == reply->priority && before->key == reply->key && key_is_final) co_return;
         announce({port, *reply});
@@ -108,40 +123,65 @@ void Roster::announce(const ManagerRecord& manager) {
                          fmt::format("A manager at {} is {}. It {}, so it is never handed the fabric.", name(manager),
                                      to_string(manager.info.state),
                                      has_key ? "is not among the allowed managers" : "has another SM_Key"),
-                         "Stop it, or if it belongs here, make sm_key and allowed_managers agree."});
+                         "Stop it, or if it belongs here, make sm_key and allowed_sm_guids agree."});
 }
 
 // It is not replaced: it may still be writing, and two masters do more harm than a stuck one.
 void Roster::report_idle_master(const ManagerRecord& master, Duration idle) {
-    context_.warnings.report(context_.loop.now(), master.info.guid.value(),
-                             {"W1151",
-                              fmt::format("The master at {} answers, but its activity count has stood still for {}.",
-                                          name(master), readable(idle)),
-                              "It may be stuck. Stop it, and a standby takes over."});
+    idle_master_ = {"W1151",
+                    fmt::format("The master at {} answers, but its activity count has stood still for {}.",
+                                name(master), readable(idle)),
+                    "It may be stuck. Stop it, and a standby takes over."};
+    context_.warnings.report(context_.loop.now(), master.info.guid.value(), *idle_master_);
 }
 
-Task<> Roster::follow(EndPortId leader, SmInfo own) {
+Duration Roster::patience_with(EndPortId master) const {
+    const Config& config = *context_.config;
+    const Config defaults;
+    const Duration configured = config.master_poll_interval * config.master_poll_tries;
+    const bool is_default = configured == defaults.master_poll_interval * defaults.master_poll_tries;
+    return is_default && !is_weft(master) ? patience_with_opensm : configured;
+}
+
+// The kernel clears it when the manager's process ends.
+Task<bool> Roster::still_has_is_sm(EndPortId port) {
+    const PortRef at = fabric_.topology[port].at;
+    const auto info = co_await context_.smps.get<wire::PortInfo>(fabric_.target_of(at), at.port.value());
+    co_return info && info->capabilities().has(wire::Capability::is_sm);
+}
+
+Task<> Roster::follow(EndPortId leader, SmInfo own, FollowedMaster& followed) {
     const Target target = fabric_.target_of(fabric_.topology[leader].at);
+    const Guid guid = fabric_.topology[leader].guid;
     Instant answered = context_.loop.now();
     Instant active = answered;
     std::uint32_t activity = 0;
     while (true) {
         const Duration interval = context_.config->master_poll_interval;
         const auto reply = co_await context_.smps.get<SmInfo>(target, 0, Effort::hasty);
-        if (reply && reply->guid == fabric_.topology[leader].guid) {
+        if (reply && reply->guid == guid) {
             const bool will_lead = reply->state == SmState::discovering && outranks(*reply, own);
+            followed = {};
             if (reply->state != SmState::master && !will_lead) co_return;
             entries_[leader].info = *reply;
             answered = context_.loop.now();
             if (std::exchange(activity, reply->activity) != reply->activity) active = answered;
+            idle_master_.reset();
             if (answered - active > longest_master_pause) report_idle_master({leader, *reply}, answered - active);
             co_await sleep_for(context_.loop, interval);
             continue;
         }
         context_.directed_routes.try_another_way(target);
+        followed = {guid, answered + patience_with(leader)};
+        if (context_.loop.now() - answered < interval * context_.config->master_poll_tries) {
+            co_await sleep_for(context_.loop, interval / 16);
+            continue;
+        }
         // A new discovery asks once more, with every retry, before anything is taken over.
-        if (context_.loop.now() - answered >= interval * context_.config->master_poll_tries) co_return;
-        co_await sleep_for(context_.loop, interval / 16);
+        if (context_.loop.now() >= followed.may_be_busy_until) co_return;
+        const bool may_be_busy = co_await still_has_is_sm(leader);
+        if (!may_be_busy) co_return;
+        co_await sleep_for(context_.loop, interval);
     }
 }
 

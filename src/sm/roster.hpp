@@ -9,6 +9,17 @@
 
 namespace weft {
 
+// Follows SMInfo in Weft's answers, in bytes that the attribute leaves unused. It promises that this manager answers
+// however busy it is, so that a standby may take a short silence for its death.
+inline constexpr std::array<std::uint8_t, 4> prompt_answers_mark{'W', 'e', 'f', 't'};
+inline constexpr std::size_t prompt_answers_offset = 24;
+
+// What a standby remembers of its master from one discovery to the next.
+struct FollowedMaster {
+    Guid port;
+    Instant may_be_busy_until;  // its silence proves nothing before then
+};
+
 // The other managers on the fabric: who they are, what they say, and how they rank against this one.
 class Roster {
 public:
@@ -26,9 +37,10 @@ public:
     // For a master. Asks them all again and again, and starts a pass when one has changed its mind. If one has become
     // a master too, it calls `rival_seen` first.
     Task<> watch_for_rivals(std::function<void()> rival_seen);
-    Task<> keep_watch() { return watch_for_rivals(nullptr); }
+    // Asks every port that has IsSM set, once and with no retry.
+    Task<> poll();
     // Returns when that manager has been silent for too long, or no longer leads.
-    Task<> follow(EndPortId leader, wire::SmInfo own);
+    Task<> follow(EndPortId leader, wire::SmInfo own, FollowedMaster& followed);
     Task<Failure> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);
 
     // Those that answer, the highest-ranking first.
@@ -36,15 +48,21 @@ public:
     // The highest-ranking one in that state.
     [[nodiscard]] std::optional<ManagerRecord> best(wire::SmState state, bool trusted_only = true) const;
     [[nodiscard]] std::string name(const ManagerRecord& manager) const;
+    [[nodiscard]] bool is_weft(EndPortId port) const { return entries_.contains(port) && entries_.at(port).is_weft; }
+    // Set while the followed master shows no activity.
+    [[nodiscard]] const std::optional<Diagnostic>& idle_master() const { return idle_master_; }
 
 private:
     struct Entry {
         std::optional<wire::SmInfo> info;
         unsigned misses = 0;
         bool asked_by_master = false;
+        bool is_weft = false;
     };
 
     Task<> ask(EndPortId port, Effort effort);
+    Task<bool> still_has_is_sm(EndPortId port);
+    [[nodiscard]] Duration patience_with(EndPortId master) const;
     void announce(const ManagerRecord& manager);
     void report_idle_master(const ManagerRecord& master, Duration idle);
     [[nodiscard]] std::vector<EndPortId> candidates() const;
@@ -53,6 +71,7 @@ private:
     FabricState& fabric_;
     std::map<EndPortId, Entry> entries_;
     bool is_master_ = false;
+    std::optional<Diagnostic> idle_master_;
     std::function<void()> rival_seen_;
 };
 

@@ -1,139 +1,95 @@
 #include "store/folder_storage.hpp"
 
+#include <algorithm>
 #include <utility>
-
-#include "store/guid2lid.hpp"
-#include "store/key_files.hpp"
-#include "store/sa_dump.hpp"
 
 namespace weft {
 namespace {
 
 constexpr Duration usual_rest = 250ms;
-constexpr Duration rest_after_failure = 5s;
+// How often a failed write is tried again, and a removed file is looked for.
+constexpr Duration check_interval = 1s;
+constexpr Duration longest_write = 5s;
 
-bool is_there(const std::filesystem::path& path) {
-    std::error_code not_there;
-    return std::filesystem::exists(path, not_there);
-}
-
-// OpenSM or an operator may have changed that file since the state file was written.
-std::vector<LidEntry> overruled_by_guid2lid(const std::vector<LidEntry>& stored, const std::filesystem::path& path,
-                                            const Log& log) {
-    if (!is_there(path)) return stored;
-    const auto text = read_text_file(path, guid2lid_size_limit);
-    if (!text) {
-        log.report(text.error());
-        return stored;
+bool is_same(StoredItem item, const Storage::Values& a, const Storage::Values& b) {
+    switch (item) {
+        case StoredItem::lids: return a.lids == b.lids;
+        case StoredItem::drains: return a.drains == b.drains;
+        case StoredItem::keys: return a.keys == b.keys;
+        case StoredItem::policy: break;
     }
-    Guid2Lid parsed = parse_guid2lid(*text, path);
-    for (const Diagnostic& warning : parsed.warnings) log.report(warning);
-    if (parsed.entries.empty()) return stored;
-
-    absl::flat_hash_map<Guid, std::uint64_t> departures;
-    for (const LidEntry& entry : stored) departures[entry.port] = entry.departure;
-    for (LidEntry& entry : parsed.entries) entry.departure = departures[entry.port];
-    return std::move(parsed.entries);
+    return a.partitions == b.partitions && a.options == b.options;
 }
 
-void add_dump(store::Registrations& registrations, std::string_view text, const std::string& file, const Log& log) {
-    const auto imported = store::parse_sa_dump(text, file);
-    if (!imported) return log.report(imported.error());
-    registrations.insert(registrations.end(), imported->begin(), imported->end());
+// Applies to `ours` what another process has added to `base` and removed from it, as `theirs` shows.
+template <class T>
+void merge(std::vector<T>& ours, const std::vector<T>& base, const std::vector<T>& theirs) {
+    const auto has = [](const std::vector<T>& list, const T& one) { return std::ranges::count(list, one) > 0; };
+    std::erase_if(ours, [&](const T& one) { return has(base, one) && !has(theirs, one); });
+    for (const T& one : theirs)
+        if (!has(base, one) && !has(ours, one)) ours.push_back(one);
 }
 
 }  // namespace
 
 FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log)
-    : guid2lid_(folder / "guid2lid"),
-      state_path_(folder / "weft.db"),
+    : FolderCopy(log),
       log_(log),
-      throttled_(log),
       loop_(writer),
-      rest_(writer, [this] { writer_.signal(); }),
-      writer_(writer, [this] {
-          if (rest_.running()) return;
-          if (const Duration rest = write(); rest > 0s) rest_.start_after(rest);
-      }) {
-    std::error_code shown_by_the_first_write;
-    std::filesystem::create_directories(folder, shown_by_the_first_write);
-    if (auto state = open_state()) {
-        Storage::save_lids(std::move(state->lids));
-        Storage::save_drains(std::move(state->drains));
-        registrations_ = std::move(state->registrations);
-        events_ = std::move(state->events);
-        latest_drains_ = drains();
-    }
-    Storage::save_lids(overruled_by_guid2lid(lids(), guid2lid_, log));
-    if (auto records = read_key_files(folder, log))
-        std::ignore = Storage::save_keys(*std::move(records));
-    else
-        log.report(unreadable_keys_.emplace(records.error()));
+      writer_(folder, log),
+      next_write_(writer, [this] { write_if_due(); }),
+      wakeup_(writer, [this] { write_if_due(); }) {
+    start_from(writer_.open_state(), read_guid2lid(folder, log));
+    save_keys(writer_.read_keys().value_or(KeyRecords{}));
+    drains_at_start_ = drains_and_cables();
+    writer_.assume_stored(latest());
+    wanted_ = tried_ = latest();
+    stored_ = writer_.stored();
+    trouble_ = writer_.trouble();
+    wakeup_.signal();
 }
 
-Result<Done> FolderStorage::save_keys(KeyRecords records) {
-    if (unreadable_keys_) return *unreadable_keys_;
-    const auto written = write_key_files(guid2lid_.parent_path(), keys(), records);
-    return written ? Storage::save_keys(std::move(records)) : written;
+FolderStorage::~FolderStorage() {
+    write();
+    if (!finds_.drains && !finds_.keys) return;
+    absorb();
+    write();
 }
 
-std::optional<store::State> FolderStorage::open_state() {
-    const auto try_once = [this]() -> Result<store::State, store::FileFault> {
-        auto opened = store::StateFile::open(state_path_);
-        if (!opened) return opened.error();
-        auto state = opened->read();
-        if (state) file_ = std::move(*opened);
-        return state;
-    };
-    auto state = try_once();
-    if (!state && set_aside(state.error())) state = try_once();
-    if (state) return *std::move(state);
-    complain(state.error());
-    return std::nullopt;
+Durability FolderStorage::durability(StoredItem item) const {
+    const std::scoped_lock lock(mutex_);
+    if (is_same(item, wanted_, stored_)) return Durability::safe;
+    const bool is_stalled = writing_since_ && loop_.now() - *writing_since_ > longest_write;
+    return is_stalled || (trouble_ && is_same(item, wanted_, tried_)) ? Durability::failed : Durability::pending;
 }
 
-bool FolderStorage::set_aside(const store::FileFault& fault) {
-    if (!fault.unusable) return false;
-    file_.reset();
-    std::string aside;
-    for (unsigned number = 1; aside.empty() || is_there(aside); ++number)
-        aside = fmt::format("{}.aside.{}", state_path_.string(), number);
-    std::error_code failed, no_journal;
-    std::filesystem::rename(state_path_, aside, failed);
-    if (failed) return false;
-    std::filesystem::rename(state_path_.string() + "-journal", aside + "-journal", no_journal);
-    log_.report({"W2301",
-                 fmt::format("cannot be used: {}. It is now {}, and a new one takes its place.", fault.cause, aside),
-                 "Ports keep their LIDs and hosts register again by themselves, but drains must be made again.",
-                 {.file = state_path_}});
-    return true;
+std::shared_ptr<const KeyRecords> FolderStorage::safe_keys() const {
+    const std::scoped_lock lock(mutex_);
+    return stored_.keys;
 }
 
-void FolderStorage::complain(const store::FileFault& fault) {
-    if (std::exchange(failing_, true)) return;
-    log_.report(
-        {"E2302",
-         fmt::format("cannot be kept: {}. The fabric runs on, but a restart would forget its drains and groups.",
-                     fault.cause),
-         "Check the folder's permissions and free space, and that each manager has its own OSM_CACHE_DIR. "
-         "Writing resumes by itself.",
-         {.file = state_path_}});
+std::optional<Diagnostic> FolderStorage::trouble() const {
+    const std::scoped_lock lock(mutex_);
+    if (!writing_since_ || loop_.now() - *writing_since_ <= longest_write) return trouble_;
+    return Diagnostic{
+        "E2307",
+        fmt::format("has taken more than {} for one write. The fabric runs on, but a restart would forget "
+                    "what changes.",
+                    readable(longest_write)),
+        "Check the disk, or the server that the folder is on.",
+        {.file = writer_.folder()}};
+}
+
+void FolderStorage::changed() {
+    const std::scoped_lock lock(mutex_);
+    wanted_ = latest();
+    wakeup_.signal();
 }
 
 void FolderStorage::note(const std::function<void(store::Changes&)>& change) {
     const std::scoped_lock lock(mutex_);
-    if (noted_.empty()) writer_.signal();
+    if (noted_.empty()) wakeup_.signal();
     change(noted_);
-}
-
-void FolderStorage::save_lids(std::vector<LidEntry> lids) {
-    note([&](store::Changes& changes) { changes.lids = lids; });
-    Storage::save_lids(std::move(lids));
-}
-
-void FolderStorage::save_drains(std::vector<Drain> drains) {
-    note([&](store::Changes& changes) { changes.drains = drains; });
-    Storage::save_drains(std::move(drains));
 }
 
 void FolderStorage::keep(const store::Registration& registration) {
@@ -148,84 +104,100 @@ void FolderStorage::save_event(store::Event event) {
     note([&](store::Changes& changes) { changes.add(std::move(event)); });
 }
 
-void FolderStorage::import_dump(std::string_view text, const std::string& file) {
-    add_dump(registrations_, text, file, log_);
-}
-
 void FolderStorage::keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix) {
     note([&](store::Changes&) { dump_wish_ = {std::move(path), subnet_prefix}; });
 }
 
-Duration FolderStorage::write() {
+void FolderStorage::reread() {
+    const std::scoped_lock lock(mutex_);
+    ++rereads_asked_;
+    wakeup_.signal();
+}
+
+bool FolderStorage::absorb() {
     std::unique_lock lock(mutex_);
-    store::Changes fresh = std::exchange(noted_, {});
-    const DumpWish wish = dump_wish_;
+    const store::FolderWriter::LateFinds finds = finds_;
+    std::vector<LidEntry> guid2lid = std::exchange(found_lids_, {});
+    const bool is_complete = rereads_done_ == rereads_asked_;
     lock.unlock();
 
-    if (fresh.lids) latest_lids_ = fresh.lids;
-    if (fresh.drains) latest_drains_ = fresh.drains;
-    guid2lid_due_ |= fresh.lids.has_value();
-    dump_due_ |= fresh.lids || !fresh.registrations.empty();
-    dump_due_ = !wish.path.empty() && (std::exchange(dumped_to_, wish.path) != wish.path || dump_due_);
-    unwritten_.add(std::move(fresh));
-    if (!guid2lid_due_ && !dump_due_ && unwritten_.empty()) return 0s;
-
-    if (guid2lid_due_) write_text(guid2lid_, format_guid2lid(*latest_lids_), Readers::everyone, guid2lid_due_);
-    if (write_state() && dump_due_) write_dump(wish);
-    return guid2lid_due_ || dump_due_ || failing_ ? rest_after_failure : usual_rest;
+    overrule_lids(std::move(guid2lid));
+    if (!finds.drains && !finds.keys) return is_complete;
+    if (finds.drains) merge_drains(*finds.drains);
+    if (finds.keys) merge_keys(*finds.keys);
+    lock.lock();
+    if (finds.drains) finds_.drains.reset();
+    if (finds.keys == finds_.keys) finds_.keys.reset();
+    wakeup_.signal();
+    return is_complete;
 }
 
-bool FolderStorage::write_state() {
-    if (!file_) {
-        if (!open_state()) return false;
-        // What it holds was not there for this run to start from, and is out of date.
-        unwritten_.forget_registrations = true;
-        unwritten_.lids = latest_lids_;
-        unwritten_.drains = latest_drains_;
-    }
-    if (const auto written = file_->write(unwritten_); !written) {
-        complain(written.error());
-        set_aside(written.error());
-        return false;
-    }
-    unwritten_ = {};
-    if (std::exchange(failing_, false)) log_.info("{} is being written again.", state_path_.string());
-    return true;
+// The file was another manager's at the start, or unreadable, and orders may have been taken since.
+void FolderStorage::merge_drains(const Drains& found) {
+    Drains drains = drains_and_cables();
+    merge(drains.list, drains_at_start_.list, found.list);
+    merge(drains.cables, drains_at_start_.cables, found.cables);
+    save_drains(std::move(drains));
 }
 
-void FolderStorage::write_dump(const DumpWish& wish) {
-    if (const auto state = file_->read())
-        write_text(wish.path, store::format_sa_dump(state->registrations, state->lids, wish.subnet_prefix),
-                   Readers::owner, dump_due_);
+// No key is dropped, since a port may hold any of them.
+void FolderStorage::merge_keys(KeyRecords found) {
+    for (const KeyRecords::Keys* known : {&keys().held, &keys().pending})
+        for (const auto& key : *known)
+            if (!found.held.contains(key)) found.pending.insert(key);
+    found.neighbours.insert(keys().neighbours.begin(), keys().neighbours.end());
+    save_keys(std::move(found));
 }
 
-void FolderStorage::write_text(const std::filesystem::path& path, std::string_view text, Readers readers, bool& due) {
-    const auto written = replace_file(path, text, readers);
-    due = !written;
-    if (due) throttled_.report(loop_.now(), std::filesystem::hash_value(path), written.error());
+void FolderStorage::write_if_due() {
+    std::unique_lock lock(mutex_);
+    const bool must_read = rereads_done_ != rereads_asked_;
+    const bool is_awaited = std::ranges::any_of(std::array{StoredItem::drains, StoredItem::keys, StoredItem::policy},
+                                                [this](StoredItem item) { return !is_same(item, wanted_, tried_); });
+    lock.unlock();
+    if (!must_read && !is_awaited && loop_.now() < rests_until_) return next_write_.start_no_later_than(rests_until_);
+    write();
+    if (must_read) read_again();
+    rests_until_ = loop_.now() + (writer_.trouble() ? check_interval : usual_rest);
+    next_write_.start_after(check_interval);
 }
 
-FolderCopy::FolderCopy(const std::filesystem::path& folder, const Log& log) : log_(log) {
-    const std::filesystem::path path = folder / "weft.db";
-    if (auto state = is_there(path) ? store::StateFile::peek(path) : store::State{}) {
-        save_lids(std::move(state->lids));
-        save_drains(std::move(state->drains));
-        registrations_ = std::move(state->registrations);
-    } else {
-        log.report({"W2305",
-                    fmt::format("cannot be read: {}. Its drains and groups are left out.", state.error().cause),
-                    "Run as the user that weftd runs as.",
-                    {.file = path}});
-    }
-    save_lids(overruled_by_guid2lid(lids(), folder / "guid2lid", log));
-    if (auto records = read_key_files(folder, log))
-        std::ignore = save_keys(*std::move(records));
-    else
-        log.report(records.error());
+void FolderStorage::write() {
+    std::unique_lock lock(mutex_);
+    Values wanted = wanted_;
+    // Until the manager has taken in what was found late, its values would erase that.
+    if (finds_.drains) wanted.drains = nullptr;
+    if (finds_.keys) wanted.keys = nullptr;
+    store::Changes changes = std::exchange(noted_, {});
+    const store::FolderWriter::DumpWish dump = dump_wish_;
+    writing_since_ = loop_.now();
+    lock.unlock();
+
+    store::FolderWriter::LateFinds finds = writer_.write(wanted, std::move(changes), dump);
+
+    lock.lock();
+    if (finds.drains) finds_.drains = std::move(finds.drains);
+    if (finds.keys) finds_.keys = std::move(finds.keys);
+    tried_ = std::move(wanted);
+    stored_ = writer_.stored();
+    trouble_ = writer_.trouble();
+    writing_since_.reset();
 }
 
-void FolderCopy::import_dump(std::string_view text, const std::string& file) {
-    add_dump(registrations_, text, file, log_);
+void FolderStorage::read_again() {
+    std::unique_lock lock(mutex_);
+    const unsigned asked = rereads_asked_;
+    // A guid2lid that could not be written is older than what is in memory.
+    const bool is_current = !trouble_;
+    lock.unlock();
+
+    std::vector<LidEntry> lids = is_current ? read_guid2lid(writer_.folder(), log_) : std::vector<LidEntry>{};
+    std::optional<KeyRecords> records = writer_.read_keys();
+
+    lock.lock();
+    found_lids_ = std::move(lids);
+    if (records) finds_.keys = std::move(records);
+    rereads_done_ = asked;
 }
 
 }  // namespace weft

@@ -1,102 +1,66 @@
+// Storage in the cache folder. The manager and the SA only note what they want stored, and a FolderWriter on another
+// loop does the writing, so a slow disk holds up neither.
 #pragma once
 
-#include <filesystem>
 #include <mutex>
 #include <optional>
 
 #include "base/event_loop.hpp"
-#include "base/files.hpp"
-#include "base/log.hpp"
-#include "store/state_file.hpp"
-#include "store/storage.hpp"
+#include "store/folder_copy.hpp"
+#include "store/folder_writer.hpp"
 
 namespace weft {
 
-// Storage in the cache folder: the state file, and OpenSM's guid2lid beside it. It reads when it is made, and writes
-// on the given loop, a few times a second at most. What the disk refuses is kept, and tried again.
-class FolderStorage final : public Storage, public store::RegistrationStore {
+// What an order may be waiting for is written at once, and the rest a few times a second at most.
+class FolderStorage final : public FolderCopy {
 public:
     FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log);
     // Writes what is still unwritten. The writer's loop must be at rest.
-    ~FolderStorage() override { write(); }
+    ~FolderStorage() override;
 
-    void save_lids(std::vector<LidEntry> lids) override;
-    void save_drains(std::vector<Drain> drains) override;
-    Result<Done> save_keys(KeyRecords records) override;
+    [[nodiscard]] Durability durability(StoredItem item) const override;
+    [[nodiscard]] std::shared_ptr<const KeyRecords> safe_keys() const override;
+    [[nodiscard]] std::optional<Diagnostic> trouble() const override;
+    void reread() override;
+    bool absorb() override;
 
-    store::RegistrationStore* registrations() override { return this; }
-    store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
     void keep(const store::Registration& registration) override;
     void drop(const store::Registration& registration) override;
 
-    // Those of earlier runs, the oldest first.
-    std::vector<store::Event> take_events() { return std::exchange(events_, {}); }
-    // For any thread.
+    // These two are for any thread.
     void save_event(store::Event event);
-
-    // Adds the registrations of an opensm-sa.dump to those that the SA will take. Call it before the SA starts.
-    void import_dump(std::string_view text, const std::string& file);
-    // From now on, keeps an opensm-sa.dump at this path current. An empty path ends that. For any thread.
+    // From now on, keeps an opensm-sa.dump at this path current. An empty path ends that.
     void keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix);
 
 private:
-    struct DumpWish {
-        std::filesystem::path path;
-        std::uint64_t subnet_prefix = 0;
-    };
-
-    std::optional<store::State> open_state();
-    bool set_aside(const store::FileFault& fault);
-    void complain(const store::FileFault& fault);
-
+    void changed() override;
     void note(const std::function<void(store::Changes&)>& change);
-    // Returns how long to rest.
-    Duration write();
-    bool write_state();
-    void write_dump(const DumpWish& wish);
-    void write_text(const std::filesystem::path& path, std::string_view text, Readers readers, bool& due);
+    void write_if_due();
+    void write();
+    void read_again();
+    void merge_drains(const Drains& found);
+    void merge_keys(KeyRecords found);
 
-    std::filesystem::path guid2lid_, state_path_;
     const Log& log_;
-    std::optional<Diagnostic> unreadable_keys_;
-    store::Registrations registrations_;
-    std::vector<store::Event> events_;
+    EventLoop& loop_;
+    Drains drains_at_start_;
 
-    std::mutex mutex_;
+    // Between the threads.
+    mutable std::mutex mutex_;
+    Values wanted_, tried_, stored_;
     store::Changes noted_;
-    DumpWish dump_wish_;
+    store::FolderWriter::DumpWish dump_wish_;
+    store::FolderWriter::LateFinds finds_;
+    std::vector<LidEntry> found_lids_;
+    unsigned rereads_asked_ = 0, rereads_done_ = 0;
+    std::optional<Diagnostic> trouble_;
+    std::optional<Instant> writing_since_;
 
     // The writer's own.
-    std::optional<store::StateFile> file_;
-    store::Changes unwritten_;
-    std::optional<std::vector<LidEntry>> latest_lids_;
-    std::optional<std::vector<Drain>> latest_drains_;
-    std::filesystem::path dumped_to_;
-    bool guid2lid_due_ = false;
-    bool dump_due_ = false;
-    bool failing_ = false;
-    ThrottledLog throttled_;
-
-    EventLoop& loop_;
-    Timer rest_;
-    Wakeup writer_;
-};
-
-// What a FolderStorage would start from, in memory only. It makes, locks and changes no file.
-class FolderCopy final : public Storage, public store::RegistrationStore {
-public:
-    FolderCopy(const std::filesystem::path& folder, const Log& log);
-
-    void import_dump(std::string_view text, const std::string& file);
-
-    store::RegistrationStore* registrations() override { return this; }
-    store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
-    void keep(const store::Registration& /*registration*/) override {}
-    void drop(const store::Registration& /*registration*/) override {}
-
-private:
-    const Log& log_;
-    store::Registrations registrations_;
+    store::FolderWriter writer_;
+    Instant rests_until_;
+    Timer next_write_;
+    Wakeup wakeup_;
 };
 
 }  // namespace weft

@@ -89,4 +89,10 @@ Result<Done> write_key_files(const std::filesystem::path& folder, const KeyRecor
     return written;
 }
 
+bool key_files_are_in_place(const std::filesystem::path& folder, const KeyRecords& written) {
+    return (written.neighbours.empty() || is_there(folder / "neighbors")) &&
+           (written.held.empty() || is_there(folder / "guid2mkey")) &&
+           (written.pending.empty() || is_there(folder / "guid2mkey.pending"));
+}
+
 }  // namespace weft

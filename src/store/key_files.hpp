@@ -19,4 +19,7 @@ Result<KeyRecords> read_key_files(const std::filesystem::path& folder, const Log
 // Only the files that differ, for their owner alone, and in an order in which a crash loses no key.
 Result<Done> write_key_files(const std::filesystem::path& folder, const KeyRecords& before, const KeyRecords& after);
 
+// False if a file that holds some of these records is gone.
+bool key_files_are_in_place(const std::filesystem::path& folder, const KeyRecords& written);
+
 }  // namespace weft

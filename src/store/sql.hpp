@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "store/state_file.hpp"
@@ -78,19 +79,22 @@ inline std::int64_t single_number(sqlite3* database, const char* sql) {
     return statement.next_row() ? statement.number(0) : 0;
 }
 
-// Gives an empty database its tables, and says whether it did. Any other must be of this application and version.
-inline bool create_or_recognise(sqlite3* database, int application, int version, const char* tables) {
+// The version of a database of this application, which is 0 if it is empty.
+inline std::size_t version_of(sqlite3* database, int application, std::size_t latest) {
     const std::int64_t owner = single_number(database, "PRAGMA application_id");
-    const std::int64_t found = single_number(database, "PRAGMA user_version");
-    if (owner == 0 && found == 0 && single_number(database, "SELECT count(*) FROM sqlite_master") == 0) {
+    const auto found = static_cast<std::size_t>(single_number(database, "PRAGMA user_version"));
+    if (owner == 0 && found == 0 && single_number(database, "SELECT count(*) FROM sqlite_master") == 0) return 0;
+    if (owner != application || found == 0) throw FileFault{"it is another program's database", true};
+    if (found > latest)
+        throw FileFault{fmt::format("it has version {}, and this release knows version {}", found, latest), true};
+    return found;
+}
+
+// Step n takes a database from version n to n + 1. Each is one transaction, so a kill leaves a whole version.
+inline void migrate(sqlite3* database, int application, std::span<const char* const> steps) {
+    for (std::size_t version = version_of(database, application, steps.size()); version < steps.size(); ++version)
         execute(database, fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
-                                      application, version, tables));
-        return true;
-    }
-    if (owner != application) throw FileFault{"it is another program's database", true};
-    if (found != version)
-        throw FileFault{fmt::format("it has version {}, and this release knows version {}", found, version), true};
-    return false;
+                                      application, version + 1, steps[version]));
 }
 
 }  // namespace weft::store

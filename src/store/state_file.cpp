@@ -18,12 +18,15 @@ constexpr int busy_timeout_ms = 1000;
 // While the disk refuses them, changes pile up. Past this many, the file's registrations are given up instead.
 constexpr std::size_t most_unwritten = 1 << 20;
 
-constexpr const char* schema = R"(
+// By the version that each starts from. A step that has been released never changes.
+constexpr std::array<const char*, 2> migrations{
+    R"(
     CREATE TABLE lids (port INTEGER PRIMARY KEY, first INTEGER, last INTEGER, departure INTEGER);
     CREATE TABLE drains (node INTEGER, port INTEGER);
     CREATE TABLE registrations (key BLOB PRIMARY KEY, record BLOB) WITHOUT ROWID;
     CREATE TABLE events (id INTEGER PRIMARY KEY, time_ms INTEGER, severity INTEGER, text BLOB);
-)";
+)",
+    "CREATE TABLE drained_cables (node INTEGER, port INTEGER, far_node INTEGER, far_port INTEGER);"};
 
 // The number of its kind, then its layout.
 std::string record_of(const Registration& registration) {
@@ -57,6 +60,27 @@ FileDescriptor open_privately(const std::string& path) {
     return file;
 }
 
+Drains read_drains(sqlite3* database, bool has_cables) {
+    const auto end_at = [](Statement& row, int column) {
+        return Drain{Guid{row.number(column)}, PortNum{row.number(column + 1)}};
+    };
+    Drains drains;
+    for (Statement row(database, "SELECT node, port FROM drains ORDER BY rowid"); row.next_row();)
+        drains.list.push_back(end_at(row, 0));
+    if (!has_cables) return drains;
+    for (Statement row(database, "SELECT node, port, far_node, far_port FROM drained_cables ORDER BY rowid");
+         row.next_row();)
+        drains.cables.push_back({end_at(row, 0), end_at(row, 2)});
+    return drains;
+}
+
+// None if there is no such file.
+std::optional<std::pair<dev_t, ino_t>> identity_of(const std::filesystem::path& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || status.st_size == 0) return std::nullopt;
+    return std::pair(status.st_dev, status.st_ino);
+}
+
 void apply(sqlite3* database, const Changes& changes) {
     if (changes.lids) {
         execute(database, "DELETE FROM lids");
@@ -65,9 +89,12 @@ void apply(sqlite3* database, const Changes& changes) {
             insert.run(entry.port.value(), entry.first.value(), entry.last.value(), entry.departure);
     }
     if (changes.drains) {
-        execute(database, "DELETE FROM drains");
+        execute(database, "DELETE FROM drains; DELETE FROM drained_cables");
         Statement insert(database, "INSERT INTO drains VALUES (?, ?)");
-        for (const Drain& drain : *changes.drains) insert.run(drain.node.value(), drain.port.value());
+        for (const Drain& drain : changes.drains->list) insert.run(drain.node.value(), drain.port.value());
+        Statement insert_cable(database, "INSERT INTO drained_cables VALUES (?, ?, ?, ?)");
+        for (const auto& [near, far] : changes.drains->cables)
+            insert_cable.run(near.node.value(), near.port.value(), far.node.value(), far.port.value());
     }
 
     if (changes.forget_registrations) execute(database, "DELETE FROM registrations");
@@ -90,6 +117,12 @@ void Changes::keep(const Registration& registration) {
 
 void Changes::drop(const Registration& registration) {
     registrations[key_of(registration, record_of(registration))].clear();
+}
+
+Changes Changes::to_rebuild(const State& state) {
+    Changes changes{.forget_registrations = true};
+    for (const Registration& registration : state.registrations) changes.keep(registration);
+    return changes;
 }
 
 void Changes::add(Event event) {
@@ -123,6 +156,11 @@ Result<StateFile, FileFault> StateFile::open(const std::filesystem::path& path) 
             throw FileFault{"another manager is using it"};
         open_privately(path);
         file.connect(path, SQLITE_OPEN_READWRITE);
+        // A commit is the removal of the journal, and only this level syncs the folder after that.
+        execute(file.database_.get(), "PRAGMA synchronous = EXTRA");
+        migrate(file.database_.get(), application_id, migrations);
+        file.path_ = path;
+        file.identity_ = identity_of(path);
         return file;
     });
 }
@@ -142,19 +180,19 @@ void StateFile::connect(const std::filesystem::path& path, int flags) {
     database_.reset(database);
     check(database, status);
     sqlite3_busy_timeout(database, busy_timeout_ms);
-    check_or_create();
-}
-
-void StateFile::check_or_create() {
-    sqlite3* database = database_.get();
-    if (create_or_recognise(database, application_id, version, schema)) return;
+    if (version_of(database, application_id, migrations.size()) == 0) return;
     Statement verdict(database, "PRAGMA quick_check(1)");
     if (!verdict.next_row() || verdict.bytes(0) != "ok") throw FileFault{"it is damaged", true};
 }
 
+bool StateFile::is_in_place() const { return identity_of(path_) == identity_; }
+
 Result<State, FileFault> StateFile::read() {
     return attempt([database = database_.get()] {
         State state;
+        // A file that is only peeked at has not been migrated.
+        const std::size_t version = version_of(database, application_id, migrations.size());
+        if (version == 0) return state;
         for (Statement row(database, "SELECT port, first, last, departure FROM lids ORDER BY first"); row.next_row();) {
             const LidEntry entry{Guid{row.number(0)}, Lid{row.number(1)}, Lid{row.number(2)},
                                  static_cast<std::uint64_t>(row.number(3))};
@@ -162,8 +200,7 @@ Result<State, FileFault> StateFile::read() {
                 throw FileFault{"a LID in it is damaged", true};
             state.lids.push_back(entry);
         }
-        for (Statement row(database, "SELECT node, port FROM drains ORDER BY rowid"); row.next_row();)
-            state.drains.push_back({Guid{row.number(0)}, PortNum{row.number(1)}});
+        state.drains = read_drains(database, version >= 2);
         for (Statement row(database, "SELECT record FROM registrations ORDER BY key"); row.next_row();)
             state.registrations.push_back(registration_of(row.bytes(0)));
         for (Statement row(database, "SELECT time_ms, severity, text FROM events ORDER BY id"); row.next_row();)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <sys/types.h>
 
 #include <chrono>
 #include <filesystem>
@@ -30,19 +31,22 @@ inline constexpr std::size_t most_events = 10'000;
 
 struct State {
     std::vector<LidEntry> lids;
-    std::vector<Drain> drains;
+    Drains drains;
     Registrations registrations;
     std::vector<Event> events;  // the oldest first
 };
 
 // What is not yet in the file. A later change of a thing replaces an earlier one.
 struct Changes {
-    std::optional<std::vector<LidEntry>> lids;
-    std::optional<std::vector<Drain>> drains;
+    std::shared_ptr<const std::vector<LidEntry>> lids;  // null: as they are
+    std::shared_ptr<const Drains> drains;
     bool forget_registrations = false;  // before those below are applied
     // By kind and key: the record, or nothing to drop it.
     absl::flat_hash_map<std::string, std::string> registrations;
     std::vector<Event> events;
+
+    // What gives any file the registrations of this state, and no others.
+    static Changes to_rebuild(const State& state);
 
     void keep(const Registration& registration);
     void drop(const Registration& registration);
@@ -60,9 +64,8 @@ struct FileFault {
 // The SQLite file, which only one process has open at a time. For one thread at a time.
 class StateFile {
 public:
-    static constexpr int version = 1;
-
-    // Creates it if there is none, for its owner alone to read. It changes no file that it calls unusable.
+    // Creates it if there is none, for its owner alone to read, and migrates an older one. It changes no file that it
+    // calls unusable.
     static Result<StateFile, FileFault> open(const std::filesystem::path& path);
     // Reads it without taking it: another process may have it open, and no file is made or changed.
     static Result<State, FileFault> peek(const std::filesystem::path& path);
@@ -70,6 +73,8 @@ public:
     Result<State, FileFault> read();
     // All of them or none, whenever the process dies.
     Result<Done, FileFault> write(const Changes& changes);
+    // False once the file has been removed, emptied or replaced. A removed one can still be read.
+    [[nodiscard]] bool is_in_place() const;
 
 private:
     struct Close {
@@ -78,8 +83,9 @@ private:
 
     StateFile() = default;
     void connect(const std::filesystem::path& path, int flags);
-    void check_or_create();
 
+    std::filesystem::path path_;
+    std::optional<std::pair<dev_t, ino_t>> identity_;
     FileDescriptor lock_;
     std::unique_ptr<sqlite3, Close> database_;
 };

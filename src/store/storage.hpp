@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -33,6 +36,20 @@ struct Drain {
     friend auto operator<=>(const Drain&, const Drain&) = default;
 };
 
+// Where the cable on a drained port was last seen to lead. If the switch is swapped, this finds its successor.
+struct DrainedCable {
+    Drain near, far;
+
+    friend auto operator<=>(const DrainedCable&, const DrainedCable&) = default;
+};
+
+struct Drains {
+    std::vector<Drain> list;  // the oldest first
+    std::vector<DrainedCable> cables;
+
+    bool operator==(const Drains&) const = default;
+};
+
 // The M_Keys that ports may hold.
 struct KeyRecords {
     using Keys = std::set<std::pair<Guid, std::uint64_t>>;
@@ -43,10 +60,15 @@ struct KeyRecords {
     Keys pending;  // about to be written, or written without an answer
     // A port that is fully protected does not say who it is without its key.
     Neighbours neighbours;
+
+    bool operator==(const KeyRecords&) const = default;
 };
 
+enum class StoredItem : std::uint8_t { lids, drains, keys, policy };
+enum class Durability : std::uint8_t { safe, pending, failed };
+
 // What outlives the process. This base class only remembers, which is enough for a test or a demo; a subclass also
-// writes. Saving never blocks and never fails: a subclass reports its own trouble. For the manager's thread.
+// writes. Saving never blocks: ask durability() for what came of it. For the manager's thread.
 class Storage {
 public:
     Storage() = default;
@@ -54,26 +76,56 @@ public:
     Storage& operator=(const Storage&) = delete;
     virtual ~Storage() = default;
 
-    [[nodiscard]] const std::vector<LidEntry>& lids() const { return lids_; }
-    [[nodiscard]] const std::vector<Drain>& drains() const { return drains_; }
+    [[nodiscard]] const std::vector<LidEntry>& lids() const { return *latest_.lids; }
+    [[nodiscard]] const std::vector<Drain>& drains() const { return latest_.drains->list; }
+    [[nodiscard]] const Drains& drains_and_cables() const { return *latest_.drains; }
+    [[nodiscard]] const KeyRecords& keys() const { return *latest_.keys; }
+
+    void save_lids(std::vector<LidEntry> lids) { save(latest_.lids, std::move(lids)); }
+    void save_drains(Drains drains) { save(latest_.drains, std::move(drains)); }
+    void save_keys(KeyRecords keys) { save(latest_.keys, std::move(keys)); }
+    // The policy in force, as text: the partitions, and the options that guard keys and isolation.
+    void save_options(std::string text) { save(latest_.options, std::move(text)); }
+    void save_partitions(std::string text) { save(latest_.partitions, std::move(text)); }
+
+    // Of the item's latest value. One that has failed is tried again until it is safe.
+    [[nodiscard]] virtual Durability durability(StoredItem /*item*/) const { return Durability::safe; }
+    // The keys that a restart would find.
+    [[nodiscard]] virtual std::shared_ptr<const KeyRecords> safe_keys() const { return latest_.keys; }
+    // Set while anything cannot be stored.
+    [[nodiscard]] virtual std::optional<Diagnostic> trouble() const { return std::nullopt; }
+
+    // Starts to read again the files that others may have copied into the folder: the LIDs and the M_Keys.
+    virtual void reread() {}
+    // Takes in what has been read since the start. Returns false while a reread() is still under way.
+    virtual bool absorb() { return true; }
 
     // Where the SA keeps its registrations, if they are kept.
     virtual store::RegistrationStore* registrations() { return nullptr; }
 
-    virtual void save_lids(std::vector<LidEntry> lids) { lids_ = std::move(lids); }
-    virtual void save_drains(std::vector<Drain> drains) { drains_ = std::move(drains); }
+    // A value never changes once saved, so another thread can hold it, and equal pointers mean equal values.
+    struct Values {
+        std::shared_ptr<const std::vector<LidEntry>> lids = std::make_shared<const std::vector<LidEntry>>();
+        std::shared_ptr<const Drains> drains = std::make_shared<const Drains>();
+        std::shared_ptr<const KeyRecords> keys = std::make_shared<const KeyRecords>();
+        std::shared_ptr<const std::string> partitions, options;  // null until one is saved
 
-    [[nodiscard]] const KeyRecords& keys() const { return keys_; }
-    // The exception: it returns only once they are safe, and changes nothing if they cannot be.
-    virtual Result<Done> save_keys(KeyRecords keys) {
-        keys_ = std::move(keys);
-        return Done{};
-    }
+        bool operator==(const Values&) const = default;
+    };
+
+protected:
+    [[nodiscard]] const Values& latest() const { return latest_; }
+    virtual void changed() {}
 
 private:
-    KeyRecords keys_;
-    std::vector<LidEntry> lids_;
-    std::vector<Drain> drains_;
+    template <class T>
+    void save(std::shared_ptr<const T>& item, T value) {
+        if (item && *item == value) return;
+        item = std::make_shared<const T>(std::move(value));
+        changed();
+    }
+
+    Values latest_;
 };
 
 }  // namespace weft

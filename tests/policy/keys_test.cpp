@@ -88,7 +88,10 @@ TEST(Keys, ProtectionThatALeaseHasLiftedIsPutBack) {
 
 TEST(Keys, NoneIsWrittenThatCannotBeSaved) {
     struct FullDisk : Storage {
-        Result<Done> save_keys(KeyRecords) override { return Diagnostic{"E9999", "The disk is full."}; }
+        [[nodiscard]] Durability durability(StoredItem) const override { return Durability::failed; }
+        [[nodiscard]] std::shared_ptr<const KeyRecords> safe_keys() const override {
+            return std::make_shared<const KeyRecords>();
+        }
     };
     Managed site(keyed_tree);
     site.bring_up();
@@ -98,7 +101,7 @@ TEST(Keys, NoneIsWrittenThatCannotBeSaved) {
     site.bring_up();
     EXPECT_EQ(site.faults(), "");
     EXPECT_EQ(keys_on(site).count(0), 8);
-    EXPECT_EQ(site.logged("cannot be saved"), 1);
+    EXPECT_EQ(site.logged("cannot be stored"), 1);
 }
 
 TEST(KeyFiles, ArePrivateAndComeBackAsWritten) {

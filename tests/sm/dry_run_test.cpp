@@ -51,7 +51,7 @@ Rehearsal rehearsed(Cluster& cluster, const Config& config, PortRef at, const Ke
     const std::uint64_t sets_before = cluster.fabric.statistics().sets;
     GuestPort port(cluster.fabric, at);
     Storage storage;
-    EXPECT_TRUE(storage.save_keys(keys));
+    storage.save_keys(keys);
     const test::RecordedLog log;
     bool finished = false;
     const DryRun run(cluster.loop, cluster.loop, port, storage, config, log.log(), [&] { finished = true; });
@@ -73,7 +73,7 @@ SetCounts sets_of_a_takeover(Cluster& cluster, const Config& config, PortRef at,
         cluster.fabric.rewrite_replies(node, [sets, guid = cluster.topology()[node].guid](const wire::Smp& smp, auto&) {
             if (smp.header.method == wire::Method::set) ++(*sets)[{guid, smp.header.attribute}];
         });
-    EXPECT_TRUE(cluster.start(config, at).storage->save_keys(keys));
+    cluster.start(config, at).storage->save_keys(keys);
     EXPECT_TRUE(cluster.settle());
     return *sets;
 }
@@ -113,7 +113,7 @@ TEST_F(BesideAMaster, ADryRunOnItsOwnPortFindsItAndChangesNothing) {
 TEST_F(BesideAMaster, ADryRunNamesWhoLosesALidAKeyOrARoute) {
     start(test::configured("-p 3", {{test::partitions_path, "Default=0x7fff : ALL=full; red=0x10 : ALL_CAS=full;"}}));
     cluster.fabric.edit(cluster.host(2).node).description = wire::NodeDescription::of("evil\x1b[2J");
-    const Config config = test::configured("-r -l 1 -v");
+    const Config config = test::configured("-r -l 1 -v", {{test::partitions_path, "Default=0x7fff : ALL=full;"}});
     const Rehearsal rehearsal = rehearsed(cluster, config, cluster.host(5));
     EXPECT_TRUE(rehearsal.comes_up && rehearsal.disturbs);
     EXPECT_THAT(
@@ -128,7 +128,7 @@ TEST_F(BesideAMaster, ADryRunFollowsResetLinksBackToActive) {
     start({});
     const Rehearsal rehearsal = rehearsed(cluster, {.max_operational_vls = 2}, cluster.host(0));
     EXPECT_TRUE(rehearsal.comes_up && rehearsal.disturbs);
-    EXPECT_THAT(rehearsal.text, AllOf(HasSubstr("lane count: node00001"), HasSubstr("OperationalVLs 8 -> 2"),
+    EXPECT_THAT(rehearsal.text, AllOf(HasSubstr("lane count: node00000"), HasSubstr("OperationalVLs 8 -> 2"),
                                       Not(HasSubstr("Does not become Active"))));
     EXPECT_EQ(cluster.faults(), "");
 }

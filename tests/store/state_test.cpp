@@ -47,7 +47,7 @@ protected:
     }
     void fill() {
         storage->save_lids({host_lids});
-        storage->save_drains({{host, PortNum{3}}});
+        storage->save_drains({.list = {{host, PortNum{3}}}});
         for (const Registration& registration : one_of_each()) storage->keep(registration);
     }
     void run_sql(const char* sql) const {
@@ -89,12 +89,15 @@ TEST_F(StateFolder, LetsGuid2lidOverruleItButDoesNotNeedIt) {
     folder.write("guid2lid", "0x0002c90300001234 0x20 0x20\n");
     restart();
     EXPECT_THAT(storage->lids(), ElementsAre(LidEntry{host, Lid{0x20}, Lid{0x20}, host_lids.departure}));
+    const std::vector<LidEntry> edited = storage->lids();
     folder.write("guid2lid", "");  // as a full disk leaves it
     restart();
-    EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
+    EXPECT_EQ(storage->lids(), edited);
+    storage.reset();
     std::filesystem::remove(folder.path() / "guid2lid");
     restart();
-    EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
+    EXPECT_EQ(storage->lids(), edited);
+    EXPECT_EQ(log.count(""), 0U) << log.text();
 }
 
 // Release 0.1 wrote these files. They must never be written anew.
@@ -117,6 +120,7 @@ TEST_F(StateFolder, OpensWholeAsTheFirstReleaseLeftIt) {
     EXPECT_EQ(log.count(""), 0U) << log.text();
 
     const std::vector<LidEntry> with_guid2lid = storage->lids();
+    storage.reset();
     std::filesystem::remove(folder.path() / "guid2lid");
     restart();
     EXPECT_THAT(storage->lids(), UnorderedElementsAreArray(with_guid2lid));
@@ -129,7 +133,7 @@ TEST_F(StateFolder, OpensWholeAsTheFirstReleaseLeftIt) {
 
 TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
     fill();
-    ASSERT_TRUE(storage->save_keys({.held = {{host, 7}}}));
+    storage->save_keys({.held = {{host, 7}}});
     loop.run_for(1s);
     const auto files = [this] {
         std::map<std::filesystem::path, std::string> all;
@@ -144,7 +148,7 @@ TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
         EXPECT_EQ(copy.keys().held, storage->keys().held);
         EXPECT_EQ(copy.take_registrations(), one_of_each());
         copy.save_lids({});
-        EXPECT_TRUE(copy.save_keys({}));
+        copy.save_keys({});
         EXPECT_THAT(FolderCopy(folder.path() / "absent", log.log()).lids(), SizeIs(0));
     }
     EXPECT_EQ(files(), before);
@@ -154,7 +158,7 @@ TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
 TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
     const std::function<void()> mishaps[] = {
         [&] { folder.write("weft.db", "this is no database, but it is somebody's"); },
-        [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA user_version = 2"); },
+        [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA user_version = 99"); },
         [&] { run_sql("UPDATE registrations SET record = x'00'"); }, [&] { run_sql("DROP TABLE drains"); }};
     unsigned number = 0;
     for (const auto& mishap : mishaps) {
@@ -178,15 +182,103 @@ TEST_F(StateFolder, SaysOnceThatTheDiskIsFullAndCatchesUpLater) {
     setrlimit(RLIMIT_FSIZE, &full);
     fill();
     loop.run_for(1min);
+    EXPECT_TRUE(storage->trouble());
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::failed);
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, handler);
     EXPECT_EQ(log.count("E2302"), 1U) << log.text();
-    EXPECT_EQ(log.count("guid2lid"), 1U) << log.text();
 
-    loop.run_for(6s);
+    loop.run_for(1s);
+    EXPECT_FALSE(storage->trouble());
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
     EXPECT_EQ(log.count("being written again"), 1U);
     restart();
     EXPECT_EQ(storage->take_registrations(), one_of_each());
+}
+
+TEST_F(StateFolder, WritesADrainOrAKeyAtOnceAndSaysWhenItIsSafe) {
+    fill();
+    loop.run_for(1ms);
+    const Drains drains{{{host, management_port}}, {{{host, PortNum{1}}, {Guid{9}, PortNum{7}}}}};
+    storage->save_drains(drains);
+    storage->save_keys({.pending = {{host, 7}}});
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::pending);
+    EXPECT_THAT(storage->safe_keys()->pending, SizeIs(0));
+    loop.run_for(1ms);
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
+    const FolderCopy after_a_kill(folder.path(), log.log());
+    EXPECT_EQ(after_a_kill.drains_and_cables(), drains);
+    EXPECT_EQ(after_a_kill.keys(), *storage->safe_keys());
+    EXPECT_THAT(after_a_kill.keys().pending, SizeIs(1));
+}
+
+TEST_F(StateFolder, StoresAgainWhateverIsRemovedUnderIt) {
+    fill();
+    storage->save_keys({.held = {{host, 7}}});
+    storage->save_partitions("Default : ALL;");
+    storage->save_event({{}, Severity::warning, "kept"});
+    std::size_t removals = 0;
+    for (const char* name : {"weft.db", "guid2lid", "guid2mkey", "partitions.applied", ""}) {
+        loop.run_for(2s);
+        std::filesystem::remove_all(folder.path() / name);
+        loop.run_for(1s);
+        EXPECT_EQ(log.count("W2306"), ++removals) << name;
+        FolderCopy copy(folder.path(), log.log());
+        EXPECT_EQ(copy.drains(), storage->drains());
+        EXPECT_EQ(copy.take_registrations(), one_of_each());
+        EXPECT_THAT(copy.take_events(), SizeIs(1));
+        EXPECT_EQ(copy.keys(), storage->keys());
+        EXPECT_THAT(read_guid2lid(folder.path(), log.log()), SizeIs(1));
+        EXPECT_EQ(contents_of(folder.path() / "partitions.applied"), "Default : ALL;");
+    }
+}
+
+TEST_F(StateFolder, YieldsItsDrainsWhileItsLastOwnerStillHoldsItAndLosesNoOrderOfEither) {
+    fill();
+    loop.run_for(1s);
+    FolderStorage successor(folder.path(), loop, log.log());
+    EXPECT_EQ(successor.drains(), storage->drains());
+    EXPECT_EQ(successor.take_registrations(), one_of_each());
+    EXPECT_TRUE(successor.trouble());
+
+    const Drain old{host, PortNum{3}}, theirs{host, PortNum{4}}, ours{host, PortNum{5}};
+    successor.save_drains({.list = {old, ours}});
+    storage->save_drains({.list = {theirs}});
+    storage.reset();
+    for (int round = 0; round < 2; ++round, successor.absorb()) loop.run_for(2s);
+    EXPECT_THAT(successor.drains(), ElementsAre(ours, theirs));
+    EXPECT_FALSE(successor.trouble());
+    FolderCopy copy(folder.path(), log.log());
+    EXPECT_EQ(copy.drains(), successor.drains());
+    EXPECT_EQ(copy.take_registrations(), one_of_each());
+}
+
+TEST_F(StateFolder, NeverWritesOverKeysThatItCouldNotRead) {
+    storage.reset();
+    std::filesystem::create_directory(folder.path() / "guid2mkey");
+    restart();
+    storage->save_keys({.pending = {{host, 8}}});
+    loop.run_for(2s);
+    EXPECT_EQ(storage->durability(StoredItem::keys), Durability::failed);
+
+    std::filesystem::remove(folder.path() / "guid2mkey");
+    folder.write("guid2mkey", "0x0002c90300001234 0x7\n");
+    for (int round = 0; round < 2; ++round, storage->absorb()) loop.run_for(2s);
+    EXPECT_EQ(FolderCopy(folder.path(), log.log()).keys(), (KeyRecords{.held = {{host, 7}}, .pending = {{host, 8}}}));
+}
+
+TEST_F(StateFolder, RemovesTheDraftsThatAKillLeftAndNothingElse) {
+    storage.reset();
+    const pid_t writer = fork();
+    if (writer == 0) std::ignore = replace_file(folder.path() / "guid2mkey", [](const TextSink&) { raise(SIGKILL); });
+    waitpid(writer, nullptr, 0);
+    folder.write("guid2mkey.backup", "an operator's");
+    const auto count_files = [this] { return std::distance(std::filesystem::directory_iterator(folder.path()), {}); };
+    const auto before = count_files();
+    ASSERT_TRUE(replace_file(folder.path() / "guid2lid", [this](const TextSink&) { restart(); })) << "a live draft";
+    std::filesystem::remove(folder.path() / "guid2lid");
+    EXPECT_EQ(count_files(), before - 1);
+    EXPECT_TRUE(is_there(folder.path() / "guid2mkey.backup"));
 }
 
 TEST_F(StateFolder, BelongsToOneManagerAtATime) {

@@ -1,4 +1,6 @@
 // What an operator can have done. Each action answers when it is on the fabric.
+#include <absl/cleanup/cleanup.h>
+
 #include "api/answers/call.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -18,12 +20,22 @@ public:
     }
 
     // `give` takes the manager and the order's completion.
-    void order(const std::function<void(Manager&, Manager::Completion)>& give) const {
-        const auto done =
-            call_.await<Result<Done>>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
-        if (done) return;
-        call_.sources.log.info("That was not done: {}", done.error().cause);
-        throw Refused{409, done.error()};
+    void order(const std::function<void(Manager&, Manager::Completion)>& give) {
+        const auto outcome =
+            call_.await<OrderOutcome>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
+        warn(outcome.warnings);
+        if (outcome) return;
+        call_.sources.log.info("That was not done: {}", outcome.error().cause);
+        Diagnostics details = outcome.left;
+        details.insert(details.end(), warnings_.begin(), warnings_.end());
+        throw Refused{409, outcome.error(), details};
+    }
+
+    void warn(const Diagnostics& warnings) {
+        for (const Diagnostic& warning : warnings)
+            if (std::ranges::none_of(warnings_,
+                                     [&](const Diagnostic& said) { return to_string(said) == to_string(warning); }))
+                warnings_.push_back(warning);
     }
 
     void order_counters(
@@ -34,13 +46,14 @@ public:
                        "Look at `weft status`. `weft counters on` starts the sweeps."}};
     }
 
-    [[nodiscard]] Response done(const std::string& message, const Diagnostics& warnings = {}) const {
-        return outcome(message, std::chrono::steady_clock::now() - began_, warnings);
+    [[nodiscard]] Response done(const std::string& message) const {
+        return outcome(message, std::chrono::steady_clock::now() - began_, warnings_);
     }
 
 private:
     const Call& call_;
     Duration limit_;
+    Diagnostics warnings_;
     Instant began_ = std::chrono::steady_clock::now();
 };
 
@@ -72,15 +85,6 @@ DrainTarget drain_to_undo(const Call& call, const View& view) {
     return drain_at(view, is_far ? far : place);
 }
 
-// A pass leaves those alone, so what it has done may not hold for them.
-Diagnostics untouched_devices(const Call& call) {
-    const std::size_t count = call.status().faulty_devices;
-    if (count == 0) return {};
-    return {{"W8218",
-             fmt::format("{} took no part. A switch among them keeps its old routes.", counted(count, "faulty device")),
-             "`weft events --severity warning` names them."}};
-}
-
 Refused not_here(std::string_view what) {
     return {409, {"E8216", fmt::format("this manager has no {}.", what), "Only weftd has."}};
 }
@@ -89,53 +93,60 @@ Refused not_here(std::string_view what) {
 
 Response post_sweep(const Call& call) {
     const bool forget = call.flag("forget").value_or(false);
-    const Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
+    Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
+    // Also where the sweep leaves something undone.
+    const absl::Cleanup forget_cables = [&] {
+        if (forget) call.sources.manager.forget_lost_cables();
+    };
     action.order([](Manager& manager, const auto& done) { manager.order_sweep(done); });
-    if (forget) call.sources.manager.forget_lost_cables();
-    return action.done("The whole fabric has been read, and is as it should be.", untouched_devices(call));
+    return action.done("The whole fabric has been read, with every table, and is now as it should be.");
 }
 
 Response post_reroute(const Call& call) {
-    const Action action(call, "reroute");
+    Action action(call, "reroute");
     action.order([](Manager& manager, const auto& done) { manager.order_reroute(done); });
     const auto routes = call.view()->snapshot.routes;
-    return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method),
-                       routes->warnings);
+    action.warn(routes->warnings);
+    return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method));
 }
 
 Response post_reload(const Call& call) {
     if (!call.sources.reload) throw not_here("files to read");
-    const Action action(call, "reload");
+    Action action(call, "reload");
     const auto reloaded = call.sources.reload();
     if (!reloaded) {
         Diagnostics details = reloaded.error();
         details.pop_back();
         throw Refused{409, reloaded.error().back(), details};
     }
-    if (!reloaded->config) return action.done("No file has changed.");
+    // Even with the same files, since an earlier reload may have been done only in part.
+    action.warn(reloaded->warnings);
     action.order([](Manager& manager, const auto& done) { manager.catch_up(done); });
-    return action.done("The new configuration is in force.", reloaded->warnings);
+    if (!reloaded->config) return action.done("No file has changed.");
+    const wire::SmState state = call.status().state;
+    if (state == wire::SmState::master) return action.done("The new configuration is in force.");
+    return action.done(fmt::format("This manager has the new configuration. It is {}, so the fabric has the master's.",
+                                   to_string(state)));
 }
 
 Response post_drain(const Call& call) {
     const auto view = call.view();
     const DrainTarget target = drain_at(*view, call.place(*view, "target"));
-    const Action action(call, "drain " + target.name);
+    Action action(call, "drain " + target.name);
     action.order([&](Manager& manager, const auto& done) { manager.order_drain(target.drain, done); });
-    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name),
-                       untouched_devices(call));
+    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
 }
 
 Response post_undrain(const Call& call) {
     const DrainTarget target = drain_to_undo(call, *call.view());
-    const Action action(call, "undrain " + target.name);
+    Action action(call, "undrain " + target.name);
     action.order([&](Manager& manager, const auto& done) { manager.order_undrain(target.drain, done); });
     return action.done(fmt::format("Undrained {}.", target.name));
 }
 
 Response post_priority(const Call& call) {
     const auto priority = static_cast<std::uint8_t>(call.number("value", 0, 15).value_or(0));
-    const Action action(call, fmt::format("take priority {}", priority));
+    Action action(call, fmt::format("take priority {}", priority));
     action.order([&](Manager& manager, const auto& done) { manager.set_priority(priority, done); });
     return action.done(
         fmt::format("This manager has priority {}, and is {}.", priority, to_string(call.status().state)));
@@ -143,11 +154,8 @@ Response post_priority(const Call& call) {
 
 Response post_sweeping(const Call& call) {
     const bool enabled = call.flag("enabled").value_or(true);
-    const Action action(call, enabled ? "turn sweeps on" : "turn sweeps off");
+    Action action(call, enabled ? "turn sweeps on" : "turn sweeps off");
     action.order([&](Manager& manager, const auto& done) { manager.set_sweeping(enabled, done); });
-    // Traps that came meanwhile were not followed up.
-    if (enabled && call.status().state == wire::SmState::master)
-        action.order([](Manager& manager, const auto& done) { manager.order_sweep(done); });
     return action.done(enabled ? "Sweeps are on." : "Sweeps are off. Faults are not repaired until they are on again.");
 }
 

@@ -1,25 +1,47 @@
 #include "apps/weftd/manage.hpp"
 
-#include <mutex>
-
 #include "api/event_log.hpp"
 #include "api/server.hpp"
 #include "apps/daemon.hpp"
 #include "apps/weftd/dump_writer.hpp"
+#include "apps/weftd/reloading.hpp"
 #include "apps/weftd/service_manager.hpp"
 #include "base/files.hpp"
-#include "config/partitions.hpp"
 #include "store/folder_storage.hpp"
 
 namespace weft {
 namespace {
 
-// The files that follow the settings in force.
-void keep_records(const Config& config, FolderStorage& storage, const Log& log) {
-    storage.keep_dump(config.dump_registrations ? config.dump_folder + "/opensm-sa.dump" : "", config.subnet_prefix);
-    if (const auto kept = replace_file(applied_partitions_path(config), partitions_of(config).text()); !kept)
-        log.debug("{}", kept.error());
-}
+// The log whose lines are kept as events in the storage, whose own messages go to that log too.
+class StoredLog {
+public:
+    StoredLog(const std::filesystem::path& folder, EventLoop& disk, LogOutput& output)
+        : log_([this, &output](Severity severity, std::string_view line) {
+              output.write(severity, line);
+              if (severity != Severity::debug) keep(severity, line);
+          }),
+          storage_(folder, disk, log_) {
+        events_.emplace(storage_.take_events());
+        for (const auto& [severity, line] : std::exchange(early_lines_, {})) keep(severity, line);
+    }
+
+    [[nodiscard]] const Log& log() const { return log_; }
+    FolderStorage& storage() { return storage_; }
+    [[nodiscard]] const api::EventLog& events() const { return *events_; }
+
+private:
+    void keep(Severity severity, std::string_view line) {
+        if (events_)
+            storage_.save_event(events_->add(severity, line));
+        else
+            early_lines_.emplace_back(severity, line);
+    }
+
+    std::vector<std::pair<Severity, std::string>> early_lines_;  // from while the storage opens
+    std::optional<api::EventLog> events_;
+    Log log_;
+    FolderStorage storage_;
+};
 
 // The fabric matters more than the API, so nothing here is fatal.
 void open_api(api::Server& server, const Config& config, const Log& log) {
@@ -41,36 +63,35 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
                     const sigset_t& signals) {
     const auto config = reloader.config();
     Threads threads;
-    FolderStorage storage(config->cache_folder, threads.disk(), log);
+    StoredLog stored(config->cache_folder, threads.disk(), output);
+    FolderStorage& storage = stored.storage();
+    const Log& stored_log = stored.log();
     if (!config->registrations.empty()) storage.import_dump(config->registrations, config->files.registrations);
+    const auto keep_dump = [&storage](const Config& settings) {
+        storage.keep_dump(settings.dump_registrations ? settings.dump_folder + "/opensm-sa.dump" : "",
+                          settings.subnet_prefix);
+    };
+    keep_dump(*config);
+    remove_drafts(config->dump_folder);
     DumpWriter dumps(log);
-    api::EventLog events(storage.take_events());
-    const Log stored_log([&](Severity severity, std::string_view line) {
-        output.write(severity, line);
-        if (severity != Severity::debug) storage.save_event(events.add(severity, line));
-    });
+
     bool succeeded = false;
-    Daemon daemon(threads.loops(), transport, storage, config, stored_log, [&](bool success) {
+    const auto finish = [&](bool success) {
         succeeded = success;
         threads.stop();
-    });
+    };
+    Reloading* reloading_of_daemon = nullptr;
+    Daemon daemon(threads.loops(), transport, storage, config, stored_log, finish,
+                  [&] { reloading_of_daemon->read_for_takeover(); });
+    Reloading reloading(reloader, daemon.manager(), stored_log, keep_dump);
+    reloading_of_daemon = &reloading;
     daemon.history().keep_in(config->cache_folder);
     daemon.watch([&dumps](std::shared_ptr<const Snapshot> snapshot) { dumps.follow(std::move(snapshot)); });
     if (const auto started = daemon.start(); !started) return started.error();
-    keep_records(*config, storage, log);
     const ServiceManager service_manager(threads.loops().manager, daemon.manager());
 
-    std::mutex reloading;
-    const auto reload = [&]() -> Result<api::Sources::Reloaded, Diagnostics> {
-        const std::scoped_lock lock(reloading);
-        const Reloader::Outcome outcome = reloader.reload(stored_log);
-        if (outcome == Reloader::Outcome::refused) return reloader.findings();
-        if (outcome == Reloader::Outcome::same) return api::Sources::Reloaded{};
-        daemon.manager().reconfigure(reloader.config());
-        keep_records(*reloader.config(), storage, log);
-        return api::Sources::Reloaded{reloader.config(), reloader.findings()};
-    };
-    api::Server server({daemon.manager(), daemon.administrator(), daemon.counters(), daemon.history(), events,
+    const auto reload = [&reloading] { return reloading.reload(); };
+    api::Server server({daemon.manager(), daemon.administrator(), daemon.counters(), daemon.history(), stored.events(),
                         stored_log, reload, [&] { return output.flags(); },
                         [&](std::uint8_t flags) { output.set_flags(flags); }});
     open_api(server, *config, stored_log);
@@ -80,7 +101,8 @@ Result<bool> manage(Reloader& reloader, Transport& transport, LogOutput& output,
         if (number == SIGTERM || number == SIGINT) daemon.manager().stop();
         // With OpenSM, this signal is also how to ask for a sweep.
         if (number == SIGHUP)
-            if (const auto reloaded = reload(); reloaded && !reloaded->config) daemon.manager().sweep();
+            if (const auto reloaded = reload(); reloaded && !reloaded->config)
+                daemon.manager().order_sweep([](const auto&) {});
         if (number == SIGUSR2) dumps.write_all();
         if (number != SIGUSR1) return;
         if (const auto opened = output.open_file(false); !opened)

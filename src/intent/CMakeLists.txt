@@ -1,0 +1,1 @@
+weft_room(intent USES weft::config weft::store)

@@ -1,0 +1,51 @@
+// What the operator wants, in one place: the files as they were read, and what has been ordered since.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "config/config.hpp"
+#include "store/storage.hpp"
+
+namespace weft {
+
+struct Intent {
+    std::uint64_t version = 1;
+    std::shared_ptr<const Config> files;
+    // Set if the files could not be read again at a takeover. `files` may then grant what has since been revoked.
+    std::optional<Diagnostic> files_in_doubt;
+
+    std::optional<std::uint8_t> priority;
+    bool sweeping = true;
+    Drains drains;
+
+    // `files` with the above applied. It stays the same object for as long as it means the same.
+    std::shared_ptr<const Config> config;
+};
+
+// Holds the newest Intent. Every change goes through here, and so is stored and announced alike.
+class IntentKeeper {
+public:
+    IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised);
+
+    [[nodiscard]] const Intent& current() const { return intent_; }
+
+    void revise(const std::function<void(Intent&)>& edit);
+    // Orders that set what the new files change give way to them.
+    void take_files(std::shared_ptr<const Config> files);
+    // Takes over drains that the storage could read only after the start.
+    void follow_storage();
+
+private:
+    void store_files();
+
+    Intent intent_;
+    Storage& storage_;
+    std::function<void()> revised_;
+};
+
+// A port drops its M_Key protection when its lease runs out, and it is sweeps that renew leases.
+inline bool needs_sweeps(const Config& config) { return config.m_key != 0 && config.m_key_lease_seconds > 0; }
+
+}  // namespace weft

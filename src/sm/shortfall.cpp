@@ -1,0 +1,144 @@
+#include "sm/shortfall.hpp"
+
+#include "base/text.hpp"
+#include "sm/pkey_programmer.hpp"
+#include "sm/port_settings.hpp"
+#include "sm/wanted_lanes.hpp"
+
+namespace weft {
+namespace {
+
+constexpr const char* catches_up =
+    "It gets the change as soon as it answers again. Until then, disable or unplug it if "
+    "the old state is not safe.";
+
+struct LaggingPort {
+    std::string name;
+    std::string lacks;
+};
+
+bool carries_traffic(const FabricState& fabric, PortRef port) {
+    if (!fabric.is_present(port)) return false;
+    const SwitchId id = fabric.topology[port.node].switch_id;
+    return id && port.port == management_port ? fabric.is_live(id) : fabric[port].info.state >= wire::PortState::armed;
+}
+
+// Empty if it lacks nothing.
+std::string lacked_by(const Context& context, const WantedLanes& lanes, PortRef port) {
+    std::vector<std::string_view> lacks;
+    if (!has_acknowledged_pkeys(context, port)) lacks.emplace_back("P_Keys");
+    if (context.keys.waiting_for_storage().contains(port)) lacks.emplace_back("M_Key");
+    if (!has_acknowledged_settings(context, port)) lacks.emplace_back("port settings");
+    if (!lanes.are_acknowledged(port)) lacks.emplace_back("QoS tables");
+    return fmt::to_string(fmt::join(lacks, " and "));
+}
+
+std::vector<LaggingPort> lagging_ports(const Context& context, const auto& nodes) {
+    const FabricState& fabric = context.fabric;
+    const Topology& topology = fabric.topology;
+    const WantedLanes lanes(context);
+    std::vector<LaggingPort> found;
+    for (const NodeId node : nodes)
+        for (const PortNum number : topology[node].ports.ids()) {
+            const PortRef port{node, number};
+            const Port& known = topology[port];
+            if (!carries_traffic(fabric, port) || known.held_out) continue;
+            if (!known.peer && !known.end_port) {
+                // Nobody has ever answered here, so what it holds is unknown. On an open fabric that does no harm.
+                if (context.config->partitions) found.push_back({fabric.name(beyond(port)), "P_Keys"});
+            } else if (std::string lacks = lacked_by(context, lanes, port); !lacks.empty()) {
+                found.push_back(
+                    {known.end_port ? topology.name(known.end_port) : topology.name(port), std::move(lacks)});
+            }
+        }
+    return found;
+}
+
+bool has_its_routes(const Context& context, SwitchId id) {
+    return context.fabric.knowledge[id].current && context.routes->tables.has(id) &&
+           context.fabric.installed[id] == context.routes->tables[id];
+}
+
+bool forwards_to(const ForwardingTable& table, PortNum port) {
+    for (std::size_t block = 0; block < table.block_count(); ++block)
+        if (std::ranges::count(table.view(block), port) > 0) return true;
+    return false;
+}
+
+// An unanswered write may or may not have been applied, and what the switch then holds is the old entry or the new.
+bool may_forward_to(const Context& context, PortRef port) {
+    const FabricState& fabric = context.fabric;
+    const SwitchId id = fabric.topology[port.node].switch_id;
+    if (!id || !carries_traffic(fabric, port)) return false;
+    if (has_its_routes(context, id) && fabric.topology[port].peer) return false;
+    return fabric.installed[id].block_count() == 0 || forwards_to(fabric.installed[id], port.port);
+}
+
+}  // namespace
+
+Diagnostics ports_behind_policy(const Context& context) {
+    Diagnostics found;
+    for (const auto& [name, lacks] : lagging_ports(context, context.fabric.topology.nodes()))
+        found.push_back({"E8112", fmt::format("{} has not acknowledged its {}.", name, lacks), catches_up});
+    return found;
+}
+
+std::optional<Diagnostic> summary_of_ports_behind_policy(const Context& context) {
+    constexpr std::size_t most_named = 4;
+    IdSet<NodeId> nodes;
+    for (const Target target : context.quarantine.faulty()) {
+        nodes.insert(target.via);
+        if (const PortRef port = context.fabric.port_at(target)) nodes.insert(port.node);
+    }
+    if (nodes.empty()) return std::nullopt;
+    const std::vector<LaggingPort> ports = lagging_ports(context, nodes.ids());
+    if (ports.empty()) return std::nullopt;
+    std::vector<std::string> names;
+    for (const auto& [name, lacks] : std::span(ports).first(std::min(ports.size(), most_named)))
+        names.push_back(fmt::format("{} lacks its {}", name, lacks));
+    return Diagnostic{"W1177",
+                      fmt::format("The policy is not in force on {}: {}{}.", counted(ports.size(), "port"),
+                                  fmt::join(names, "; "), ports.size() > most_named ? "; ..." : ""),
+                      "`weft reload` names them all. Each gets the policy as soon as it answers again."};
+}
+
+Diagnostics switches_behind_routing(const Context& context) {
+    const Topology& topology = context.fabric.topology;
+    Diagnostics found;
+    for (const SwitchId id : topology.switches())
+        if (topology[id].present && !has_its_routes(context, id))
+            found.push_back({"E8113", fmt::format("Switch {} has not acknowledged its new routes.", topology.name(id)),
+                             "It forwards by its old ones until it answers again. Restart it if it does not."});
+    return found;
+}
+
+Diagnostics switches_behind_drain(const Context& context, Drain drain) {
+    const Topology& topology = context.fabric.topology;
+    const NodeId node = topology.find_node(drain.node);
+    Diagnostics found;
+    if (!node) return found;
+    for (const PortNum number : topology[node].external_ports()) {
+        if (drain.port != management_port && drain.port != number) continue;
+        const PortRef near{node, number};
+        // A drained switch's own table matters no more once nothing is sent to it.
+        for (const PortRef end : {drain.port == management_port ? PortRef{} : near, topology[near].peer})
+            if (end && may_forward_to(context, end))
+                found.push_back({"E8114",
+                                 fmt::format("{} may still carry routes, since a switch on that cable does not answer.",
+                                             topology.name(end)),
+                                 "Do not unplug it yet. The drain stands: give the order again to see if it is done."});
+    }
+    return found;
+}
+
+Diagnostics faulty_devices(const Context& context) {
+    Diagnostics found;
+    for (const Target target : context.quarantine.faulty())
+        found.push_back({"E8115",
+                         fmt::format("{} does not answer, or is set aside, so its tables were not read.",
+                                     context.fabric.name(target)),
+                         "`weft events --severity warning` says why."});
+    return found;
+}
+
+}  // namespace weft

@@ -1,0 +1,22 @@
+// A pass goes round devices that do not answer. These say what it has therefore left undone, so that no order and no
+// status calls that done. They send nothing.
+#pragma once
+
+#include "sm/context.hpp"
+
+namespace weft {
+
+// Each port that carries traffic, and has not acknowledged the P_Keys, settings or QoS tables that are wanted.
+Diagnostics ports_behind_policy(const Context& context);
+// The same in one message. It looks only at faulty devices, so it is cheap enough for every pass.
+std::optional<Diagnostic> summary_of_ports_behind_policy(const Context& context);
+
+// Each switch that has not acknowledged its LFT.
+Diagnostics switches_behind_routing(const Context& context);
+// Each switch that may still forward onto what this drain covers.
+Diagnostics switches_behind_drain(const Context& context, Drain drain);
+
+// Each device that is left alone, since it fails requests or cannot be used.
+Diagnostics faulty_devices(const Context& context);
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_test(orders USES weft_test_cluster)

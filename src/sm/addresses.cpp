@@ -1,6 +1,9 @@
 #include "sm/addresses.hpp"
 
+#include <map>
+
 #include "base/text.hpp"
+#include "sm/loose_ends.hpp"
 
 namespace weft {
 
@@ -21,17 +24,11 @@ bool Addresses::assign() {
     if (!context_.routes && !lmc_fits()) return false;
 
     for (const EndPortId id : fabric_.departed.take()) assigner_.note_departure(topology[id].guid);
-    for (const EndPortId id : unserved_) fabric_.arrived.insert(id);
-    fabric_.arrived.insert(fabric_.own_end_port());
-    std::vector<LidClaim> claims;
-    for (const EndPortId id : fabric_.arrived.take()) {
-        const wire::PortInfo& info = fabric_[topology[id].at].info;
-        if (topology[id].present)
-            claims.push_back({id, info.lid, info.state == wire::PortState::active, id == fabric_.own_end_port()});
-    }
-
+    std::vector<LidClaim> claims = take_claims();
     const Topology before = topology;
-    unserved_ = assigner_.assign(topology, std::move(claims));
+    release_stand_ins(claims);
+    UnseenLids unseen = unseen_lids(claims);
+    unserved_ = assigner_.assign(topology, std::move(claims), std::move(unseen));
     const bool own_lid_moved = before[fabric_.own_end_port()].lid != topology[fabric_.own_end_port()].lid;
     for (const EndPortId id : topology.end_ports()) {
         if (before[id].lid == topology[id].lid && !own_lid_moved) continue;
@@ -40,6 +37,69 @@ bool Addresses::assign() {
     }
     if (!unserved_.empty()) report_shortage();
     return true;
+}
+
+std::vector<LidClaim> Addresses::take_claims() {
+    const Topology& topology = fabric_.topology;
+    for (const EndPortId id : unserved_) fabric_.arrived.insert(id);
+    fabric_.arrived.insert(fabric_.own_end_port());
+    std::vector<LidClaim> claims;
+    for (const EndPortId id : fabric_.arrived.take()) {
+        if (!topology[id].present) continue;
+        const wire::PortInfo& info = fabric_[topology[id].at].info;
+        // A base port 0 has no state of its own.
+        const SwitchId of_switch = topology.node_of(id).switch_id;
+        const bool active = info.state == wire::PortState::active || (of_switch && fabric_.is_live(of_switch));
+        claims.push_back({id, info.lid, active, id == fabric_.own_end_port()});
+    }
+    return claims;
+}
+
+// A stand-in gives up its LIDs when a port comes to its place, or turns up elsewhere with them.
+void Addresses::release_stand_ins(std::vector<LidClaim>& claims) {
+    Topology& topology = fabric_.topology;
+    std::map<SwitchPort, LidClaim*> by_place;
+    for (LidClaim& claim : claims)
+        if (topology[claim.port].lid == Lid{}) by_place[topology[claim.port].attachment] = &claim;
+    if (by_place.empty()) return;
+
+    for (const EndPortId id : topology.end_ports()) {
+        const Lid lid = topology[id].lid;
+        if (!is_stand_in(topology, id) || lid == Lid{} || topology[id].attachment) continue;
+        for (const SwitchId at : topology.switches())
+            if (const auto heir = by_place.find({at, fabric_.installed[at][lid]}); heir != by_place.end())
+                heir->second->routed_here = lid;
+        topology.set_lid(id, Lid{});
+    }
+    for (const auto& [place, claim] : by_place)
+        for (const Lid lid : {claim->held, assigner_.remembered_for(topology[claim->port].guid)}) {
+            const EndPortId owner = topology.owner_of(lid);
+            if (is_stand_in(topology, owner) && !is_silent_end(fabric_, topology[owner].attachment))
+                topology.set_lid(owner, Lid{});
+        }
+}
+
+UnseenLids Addresses::unseen_lids(const std::vector<LidClaim>& claims) const {
+    const Topology& topology = fabric_.topology;
+    const auto needs_a_lid = [&](const LidClaim& claim) { return topology[claim.port].lid == Lid{}; };
+    const std::vector<LooseEnd> ends =
+        std::ranges::any_of(claims, needs_a_lid) ? silent_ends(fabric_) : std::vector<LooseEnd>{};
+    if (ends.empty()) return {};
+
+    // At a start, no LID has an owner yet.
+    std::map<Lid, EndPortId> users;
+    for (const LidClaim& claim : claims)
+        for (unsigned offset = 0; claim.active && offset < 1U << fabric_[topology[claim.port].at].info.lmc; ++offset)
+            users[claim.held + offset] = claim.port;
+    const auto is_of_a_host = [&](Lid lid) { return users.contains(lid) && topology.is_host(users.at(lid)); };
+
+    UnseenLids unseen;
+    for (const LooseEnd& end : ends) {
+        const bool passes_on = end.passes_on || std::ranges::any_of(end.unowned, is_of_a_host);
+        for (const Lid lid : end.unowned)
+            if (!users.contains(lid)) (passes_on ? unseen.passing : unseen.ending).insert(lid);
+    }
+    return unseen;
 }
 
 void Addresses::save() {
@@ -59,11 +119,12 @@ void Addresses::set_aside_small_switches() {
         const NodeId node = topology[id].node;
         const bool is_ours = node == fabric_.own.node || node == topology[fabric_.own].peer.node;
         if (!topology[id].present || topology[id].linear_capacity >= needed || is_ours) continue;
-        context_.warn({node},
-                      {"W1140",
-                       fmt::format("Switch {} has room for {}, but the fabric needs {}. It is set aside.",
-                                   topology.name(id), counted(topology[id].linear_capacity - 1, "LID"), needed - 1),
-                       "Check its firmware, replace it, or lower the LMC."});
+        context_.warn(
+            {node},
+            {"W1140",
+             fmt::format("Switch {} has room for {}, but the fabric needs {}. It is set aside.", topology.name(id),
+                         counted(topology[id].linear_capacity - 1, "LID"), needed - 1),
+             "Check its firmware, or replace it. A lower lmc needs fewer LIDs, but takes those that jobs use."});
         context_.set_aside_switch(node);
     }
 }
@@ -88,7 +149,8 @@ void Addresses::report_shortage() {
                                    topology.name(unserved_.front()),
                                    unserved_.size() > 1 ? " and " + counted(unserved_.size() - 1, "other port") : "",
                                    counted(LidAssigner::limit(topology) - 1, "LID")),
-                       "Such a port comes up as soon as another leaves. Lower the LMC, or split the subnet."});
+                       "Such a port comes up as soon as another leaves. Split the subnet, or lower lmc between jobs: "
+                       "ports lose the LIDs that they no longer get."});
 }
 
 }  // namespace weft

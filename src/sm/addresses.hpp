@@ -16,6 +16,9 @@ public:
     void save();
 
 private:
+    std::vector<LidClaim> take_claims();
+    void release_stand_ins(std::vector<LidClaim>& claims);
+    [[nodiscard]] UnseenLids unseen_lids(const std::vector<LidClaim>& claims) const;
     void set_aside_small_switches();
     bool lmc_fits();
     void report_shortage();

@@ -60,10 +60,12 @@ Lid LidAssigner::remembered_for(Guid port) const {
     return found == entries_.end() ? Lid{} : found->second.first;
 }
 
+bool LidAssigner::may_be_unseen(Lid lid) const { return unseen_.ending.contains(lid) || unseen_.passing.contains(lid); }
+
 bool LidAssigner::is_free(const Topology& topology, Lid first, std::uint8_t lmc) const {
     if (first == Lid{} || first.value() % (1U << lmc) != 0 || first.value() + (1U << lmc) > limit_) return false;
     for (const Lid lid : range(first, lmc))
-        if (topology.owner_of(lid)) return false;
+        if (topology.owner_of(lid) || unseen_.ending.contains(lid)) return false;
     return true;
 }
 
@@ -100,8 +102,9 @@ void LidAssigner::grant(Topology& topology, EndPortId port, Lid first) {
     remember({topology[port].guid, first, first + ((1U << lmc) - 1)});
 }
 
-std::vector<EndPortId> LidAssigner::assign(Topology& topology, std::vector<LidClaim> claims) {
+std::vector<EndPortId> LidAssigner::assign(Topology& topology, std::vector<LidClaim> claims, UnseenLids unseen) {
     limit_ = limit(topology);
+    unseen_ = std::move(unseen);
     while (topology.highest_lid().value() >= limit_) {
         const EndPortId evicted = topology.owner_of(topology.highest_lid());
         topology.set_lid(evicted, Lid{});
@@ -123,17 +126,22 @@ std::vector<EndPortId> LidAssigner::assign(Topology& topology, std::vector<LidCl
         std::erase_if(claims, served);
     };
     const auto remembered = [&](const LidClaim&, Guid guid) { return remembered_for(guid); };
+    const auto unless_promised = [&](Lid LidClaim::* lid) {
+        return [&, lid](const LidClaim& claim, Guid guid) {
+            return is_promised(claim.*lid, lmc_of(topology, claim.port), guid) ? Lid{} : claim.*lid;
+        };
+    };
     if (rules_.prefer_remembered) offer(remembered);
     if (rules_.keep_held) {
         // Of two ports that hold one LID, it goes to the one that it is remembered for, or else to one that uses it.
         offer(
             [&](const LidClaim& claim, Guid guid) { return claim.held == remembered_for(guid) ? claim.held : Lid{}; });
-        offer([](const LidClaim& claim, Guid) { return claim.active ? claim.held : Lid{}; });
-        offer([&](const LidClaim& claim, Guid guid) {
-            return is_promised(claim.held, lmc_of(topology, claim.port), guid) ? Lid{} : claim.held;
-        });
+        if (!rules_.prefer_remembered)
+            offer([](const LidClaim& claim, Guid) { return claim.active ? claim.held : Lid{}; });
+        offer(unless_promised(&LidClaim::held));
     }
     offer(remembered);
+    offer(unless_promised(&LidClaim::routed_here));
 
     if (std::exchange(first_time_, false))
         for (auto& [guid, entry] : entries_)
@@ -163,7 +171,12 @@ void LidAssigner::grant_unused(Topology& topology, std::span<const LidClaim> cla
         if (topology[claim.port].lid != Lid{}) continue;
         const std::uint8_t lmc = lmc_of(topology, claim.port);
         std::uint32_t& at = cursors[lmc > 0 ? 1 : 0];
-        while (at < limit_ && (!is_free(topology, Lid{at}, lmc) || is_promised(Lid{at}, lmc, {}))) at += 1U << lmc;
+        const auto is_unused = [&](Lid first) {
+            for (const Lid lid : range(first, lmc))
+                if (may_be_unseen(lid)) return false;
+            return is_free(topology, first, lmc) && !is_promised(first, lmc, {});
+        };
+        while (at < limit_ && !is_unused(Lid{at})) at += 1U << lmc;
         if (at < limit_) grant(topology, claim.port, Lid{at});
     }
 }
@@ -176,7 +189,7 @@ void LidAssigner::grant_reclaimed(Topology& topology, std::span<const LidClaim> 
         bool in_use = false;
         for (const Lid lid : range(Lid{first}, lmc)) {
             const EndPortId owner = topology.owner_of(lid);
-            in_use |= owner && topology[owner].present;
+            in_use |= (owner && topology[owner].present) || may_be_unseen(lid);
             if (promised_.has(lid) && promised_[lid]) latest = std::max(latest, entries_[promised_[lid]].departure);
         }
         if (!in_use) vacant.emplace_back(latest, Lid{first});

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,13 @@ struct LidClaim {
     Lid held;
     bool active = false;  // traffic may depend on that LID
     bool is_own = false;  // the manager's port, which must not go without
+    Lid routed_here;      // what the tables found on the switches deliver to its place
+};
+
+// LIDs that the switches send to devices that do not answer.
+struct UnseenLids {
+    std::set<Lid> ending;   // there: no other port gets them
+    std::set<Lid> passing;  // perhaps only through: they go to no port but one that holds or had them
 };
 
 // Gives each end port its LIDs. It keeps what ports hold where that is valid and unique, then what they had before,
@@ -37,15 +45,16 @@ public:
     [[nodiscard]] std::uint32_t needed(const Topology& topology, bool with_lmc) const;
 
     // Ports that already have usable LIDs in the topology keep them. Returns those for which there are none.
-    std::vector<EndPortId> assign(Topology& topology, std::vector<LidClaim> claims);
+    std::vector<EndPortId> assign(Topology& topology, std::vector<LidClaim> claims, UnseenLids unseen = {});
     void note_departure(Guid port);
+    [[nodiscard]] Lid remembered_for(Guid port) const;
 
     // None if nothing has changed since the last call.
     std::optional<std::vector<LidEntry>> take_changed_entries();
 
 private:
     [[nodiscard]] std::uint8_t lmc_of(const Topology& topology, EndPortId port) const;
-    [[nodiscard]] Lid remembered_for(Guid port) const;
+    [[nodiscard]] bool may_be_unseen(Lid lid) const;
     [[nodiscard]] bool is_free(const Topology& topology, Lid first, std::uint8_t lmc) const;
     [[nodiscard]] bool is_promised(Lid first, std::uint8_t lmc, Guid except) const;
     void grant(Topology& topology, EndPortId port, Lid first);
@@ -58,6 +67,7 @@ private:
     std::uint32_t limit_ = 0;
     std::map<Guid, LidEntry> entries_;
     Indexed<Lid, Guid> promised_;
+    UnseenLids unseen_;
     std::uint64_t departures_ = 0;
     bool first_time_ = true;
     bool changed_ = false;

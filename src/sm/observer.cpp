@@ -1,5 +1,6 @@
 #include "sm/observer.hpp"
 
+#include "sm/loose_ends.hpp"
 #include "sm/port_settings.hpp"
 
 namespace weft {
@@ -46,8 +47,35 @@ Task<> Observer::observe() {
         co_await for_each_concurrently(cables, steps_at_once, [this](PortRef end) { return settle_cable(end); });
     }
     if (std::exchange(found_trunks_, false)) context_.recompute_routes();
+    co_await read_tables_at_silent_ends();
     scanned_.take();
     probed_ = {};
+}
+
+// Only these tables say which LIDs are in use behind a port that does not answer, and LIDs are handed out before the
+// other tables are read.
+Task<> Observer::read_tables_at_silent_ends() {
+    std::vector<SwitchId> switches;
+    for (const NodeId node : scanned_.ids()) {
+        const SwitchId id = fabric_.topology[node].switch_id;
+        if (!id || fabric_.installed[id].block_count() > 0 || !context_.is_usable(id)) continue;
+        const auto is_silent = [&](PortRef port) { return is_silent_end(fabric_, {id, port.port}); };
+        if (std::ranges::any_of(external_ports(fabric_.topology, node), is_silent)) switches.push_back(id);
+    }
+    co_await for_each_concurrently(switches, switches_at_once, [this](SwitchId id) { return read_table(id); });
+}
+
+// The pass reads it again, and deals with a switch that will not show it.
+Task<> Observer::read_table(SwitchId id) {
+    const Lid top = std::min(fabric_.switch_info(id).linear_top, Lid{fabric_.topology[id].linear_capacity - 1});
+    if (top == Lid{}) co_return;
+    ForwardingTable table(top);
+    for (std::size_t index = 0; index < table.block_count(); ++index) {
+        const auto block = co_await context_.smps.get<wire::LinearBlock>(fabric_.target_of(id), index);
+        if (!block) co_return;
+        table.set_block(index, block->ports);
+    }
+    fabric_.installed[id] = table;
 }
 
 void Observer::revive(Target target) {
@@ -62,10 +90,10 @@ void Observer::abandon(SwitchId id) {
     const NodeId node = fabric_.topology[id].node;
     context_.warn({node},
                   {"E1113",
-                   fmt::format("Switch {} takes no new routes, and its old ones would now loop. It is set aside, "
+                   fmt::format("Switch {} takes no new routes, and its old ones could now loop. It is set aside, "
                                "with its hosts.",
                                fabric_.topology.name(id)),
-                   "Restart that switch."});
+                   "It is taken back when it answers. Check its M_Key if it has one; otherwise restart that switch."});
     context_.set_aside_switch(node);
 }
 
@@ -222,7 +250,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     const PortInfo before = fabric_[self].info;
     const bool as_we_left_it = info->linear_top == fabric_.switch_info(id).linear_top &&
                                management->lid == before.lid && management->sm_lid == before.sm_lid;
-    if (!is_new && !as_we_left_it) context_.note_change(fmt::format("switch {} lost its tables", fabric_.name(target)));
+    if (!is_new && !as_we_left_it) note_foreign_state(node, *info, *management);
     if (is_new || !as_we_left_it) fabric_.forget_tables(self);
     if ((is_new || !as_we_left_it) && info->enhanced_port0) fabric_.reregister.insert(fabric_.topology[self].end_port);
 
@@ -240,6 +268,16 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     co_await for_each_concurrently(ports, steps_per_device,
                                    [&](PortRef port) { return read_port(port, effort, failure); });
     co_return failure;
+}
+
+// A restart leaves no LID and no top. Any other value was written, by another manager or by a Set whose reply was lost.
+void Observer::note_foreign_state(NodeId node, const SwitchInfo& info, const PortInfo& management) {
+    const bool lost_top = info.linear_top == Lid{} && fabric_.records[node]->switch_info.linear_top != Lid{};
+    const bool lost_lid = management.lid == Lid{} && fabric_[{node, management_port}].info.lid != Lid{};
+    context_.note_change(fmt::format("switch {} {}", fabric_.topology.name(node),
+                                     lost_top || lost_lid
+                                         ? "lost its tables"
+                                         : "holds another LID, SM LID or LinearFDBTop than it last acknowledged"));
 }
 
 bool Observer::accept_capacity(NodeId node, const SwitchInfo& info) {
@@ -339,7 +377,7 @@ void Observer::note_flap(PortRef port) {
                   {"W1112",
                    fmt::format("The cable from {} to {} keeps losing its link.{}", topology.name(port),
                                topology.name(peer), trunk ? action : ""),
-                   "Reseat or replace that cable."});
+                   "Unless the device at one end was being restarted, reseat or replace that cable."});
 }
 
 Task<> Observer::probe(PortRef from, Effort effort) {

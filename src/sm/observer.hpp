@@ -56,6 +56,9 @@ private:
     Task<> read_own_port();
     Task<bool> mend_route(Target target);
     Task<> settle_cable(PortRef end);
+    void note_foreign_state(NodeId node, const wire::SwitchInfo& info, const wire::PortInfo& management);
+    Task<> read_tables_at_silent_ends();
+    Task<> read_table(SwitchId id);
 
     Task<> confirm_switch(NodeId node);
     Task<> confirm_port(PortRef port);

@@ -15,19 +15,14 @@ std::vector<SwitchId> frozen_switches(const Context& context) {
     return frozen;
 }
 
-std::size_t cables_in_use(const Topology& topology, SwitchId id) {
-    return std::ranges::count_if(topology.node_of(id).ports, [&](const Port& port) {
-        return port.peer && !port.held_out && !topology[port.peer.node].is_aggregation_node();
-    });
-}
-
 }  // namespace
 
 PlanningJob::PlanningJob(const Context& context, std::shared_ptr<Planner> shared_planner, bool afresh)
     : planner(std::move(shared_planner)),
       topology(context.fabric.topology),
       installed(context.fabric.installed),
-      frozen(frozen_switches(context)) {
+      frozen(frozen_switches(context)),
+      unseen(context.fabric) {
     const FabricState& fabric = context.fabric;
     if (afresh) new_options = context.config->routing;
     for (const SwitchId id : frozen)
@@ -38,8 +33,33 @@ PlanningJob::PlanningJob(const Context& context, std::shared_ptr<Planner> shared
 
 void PlanningJob::run() {
     if (new_options) planner->set_options(*new_options);
-    plan = planner->plan(topology, installed);
+    plan = planner->plan(topology, unseen.removed_from(installed));
     if (!*plan) return;
+    if (!unseen.empty()) keep_unseen_routes();
+    allow_for_frozen_switches();
+}
+
+void PlanningJob::keep_unseen_routes() {
+    using Keep = UnseenRoutes::Keep;
+    Plan& result = **plan;
+    for (const Keep keep : {Keep::working, Keep::exits, Keep::last_hops}) {
+        Routes routes = unseen.laid_over(topology, *result.routes, installed, frozen, keep);
+        const std::vector<Turn> turns = unseen.turns_in(topology, routes);
+        if (!turns.empty() && result.verdict.passed() && !verify(topology, *result.routes, turns).credit_loop.empty())
+            continue;
+        if (keep == Keep::last_hops && !std::ranges::equal(routes.tables, installed))
+            result.warnings.push_back(
+                {"W1143",
+                 "Only nearby switches keep their routes to the hosts behind a switch that does not answer: longer "
+                 "ones could deadlock.",
+                 "Those hosts are back once that switch answers. W1101 says where it is."});
+        result.transition = plan_transition(topology, installed, routes);
+        result.routes = std::make_shared<const Routes>(std::move(routes));
+        return;
+    }
+}
+
+void PlanningJob::allow_for_frozen_switches() {
     const Routes& routes = *(*plan)->routes;
     std::erase_if(frozen, [&](SwitchId id) { return routes.tables[id] == installed[id]; });
     if (frozen.empty()) return;
@@ -49,7 +69,7 @@ void PlanningJob::run() {
     // With one cable in use, a switch carries only its own traffic once the routes have moved.
     std::erase_if(frozen, [this](SwitchId id) { return cables_in_use(topology, id) <= 1; });
     if (!frozen.empty()) {
-        const Verdict verdict = verify(topology, mixed);
+        const Verdict verdict = verify(topology, mixed, unseen.turns_in(topology, mixed));
         frozen_tables_loop = std::ranges::find_first_of(frozen, unread) != frozen.end() || verdict.looping_routes > 0 ||
                              (!verdict.credit_loop.empty() && (*plan)->verdict.passed());
     }

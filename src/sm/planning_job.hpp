@@ -7,6 +7,7 @@
 
 #include "planner/planner.hpp"
 #include "sm/context.hpp"
+#include "sm/unseen_routes.hpp"
 
 namespace weft {
 
@@ -22,9 +23,14 @@ struct PlanningJob {
     ForwardingTables installed;
     std::vector<SwitchId> frozen;  // they forward, but take no writes
     std::vector<SwitchId> unread;  // those of them that forward by a table that was never seen
+    UnseenRoutes unseen;
 
     std::optional<Result<Plan>> plan;
     bool frozen_tables_loop = false;
+
+private:
+    void keep_unseen_routes();
+    void allow_for_frozen_switches();
 };
 
 }  // namespace weft

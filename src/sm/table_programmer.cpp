@@ -1,6 +1,10 @@
 #include "sm/table_programmer.hpp"
 
+#include <map>
+
+#include "sm/loose_ends.hpp"
 #include "sm/port_settings.hpp"
+#include "sm/unseen_routes.hpp"
 
 namespace weft {
 namespace {
@@ -31,7 +35,19 @@ SwitchInfo wanted_info(const Context& context, SwitchId id, Lid top) {
 }  // namespace
 
 Lid TableProgrammer::wanted_top(SwitchId id) const {
-    return std::min(fabric_.topology.highest_lid(), Lid{fabric_.topology[id].linear_capacity - 1});
+    const Lid highest = std::max(fabric_.topology.highest_lid(), highest_unseen_);
+    return std::min(highest, Lid{fabric_.topology[id].linear_capacity - 1});
+}
+
+// Hosts that are away may have the highest LIDs. But a top far above all that are known is a leftover: to hide those
+// blocks costs one packet, and to read them may cost hundreds.
+Lid TableProgrammer::top_to_read(SwitchId id) const {
+    const Lid found = std::min(fabric_.switch_info(id).linear_top, Lid{fabric_.topology[id].linear_capacity - 1});
+    if (found <= wanted_top(id) || context_.routes) return std::min(found, wanted_top(id));
+    const bool is_plausible =
+        blocks_up_to(found) <= 2 * blocks_up_to(wanted_top(id)) ||
+        std::ranges::any_of(context_.storage.lids(), [&](const LidEntry& entry) { return entry.last >= found; });
+    return is_plausible ? found : wanted_top(id);
 }
 
 // A switch drops a packet that it has held for its lifetime, so none survives that at every hop of a long path.
@@ -50,12 +66,15 @@ Task<> TableProgrammer::read_unknown_tables() {
     std::vector<SwitchId> unknown;
     for (const SwitchId id : fabric_.topology.switches())
         if (!fabric_.knowledge[id].current && context_.is_usable(id)) unknown.push_back(id);
+    if (fabric_.needs_plan || !unknown.empty()) highest_unseen_ = UnseenRoutes(fabric_).highest_lid();
     co_await for_each_concurrently(unknown, switches_at_once, [this](SwitchId id) { return read_table(id); });
+    if (!unknown.empty() && !context_.routes)
+        add_stand_ins(fabric_, context_.config->lmc, !context_.config->reassign_lids);
 }
 
 Task<> TableProgrammer::read_table(SwitchId id) {
     fabric_.needs_plan = true;
-    const Lid top = std::min(fabric_.switch_info(id).linear_top, wanted_top(id));
+    const Lid top = top_to_read(id);
     // Nothing above the top is forwarded, so with none there is nothing to read.
     ForwardingTable table = top == Lid{} ? ForwardingTable() : ForwardingTable(top);
     Progress progress;
@@ -66,7 +85,10 @@ Task<> TableProgrammer::read_table(SwitchId id) {
         lose_track(id, progress.failure, "show its forwarding table");
         co_return;
     }
-    fabric_.knowledge[id] = {.current = true, .known_blocks = table.block_count()};
+    // With adaptive routing on, a switch forwards by other tables, and this one reads as invalid until it is written.
+    const Lid own = fabric_[{fabric_.topology[id].node, management_port}].info.lid;
+    progress.is_doubtful |= own != Lid{} && own <= top && table[own] != management_port;
+    fabric_.knowledge[id] = {.current = true, .known_blocks = progress.is_doubtful ? 0 : table.block_count()};
     fabric_.installed[id] = table;
     // Blocks that were not read must not stay in use.
     if (blocks_up_to(top) < blocks_up_to(fabric_.switch_info(id).linear_top)) co_await write_switch_info(id, top);
@@ -76,30 +98,30 @@ Task<> TableProgrammer::read_blocks(SwitchId id, ForwardingTable& table, Progres
     while (progress.next < table.block_count() && progress.failure.kind == Failure::Kind::none) {
         const std::size_t index = progress.next++;
         const auto block = co_await context_.smps.get<LinearBlock>(fabric_.target_of(id), index);
-        if (block)
+        const auto& ports = fabric_.topology.node_of(id).ports;
+        if (block &&
+            std::ranges::all_of(block->ports, [&](PortNum port) { return port == no_port || ports.has(port); }))
             table.set_block(index, block->ports);
+        else if (block || block.failure.kind == Failure::Kind::refusal)
+            progress.is_doubtful = true;
         else
             progress.failure = block.failure;
     }
 }
 
 Task<bool> TableProgrammer::block_routes_to_strangers() {
-    const Topology& topology = fabric_.topology;
-    Transition transition(1);
-    for (const SwitchId id : topology.switches()) {
+    const std::vector<LooseEnd> ends = silent_ends(fabric_);
+    std::map<SwitchId, ForwardingTable> tables;
+    for (const LooseEnd& end : ends) {
+        const SwitchId id = end.at.id;
         if (!fabric_.knowledge[id].current || !context_.is_usable(id)) continue;
-        ForwardingTable table = fabric_.installed[id];
-        for (const PortNum number : topology.node_of(id).external_ports()) {
-            const PortRef port = topology.port_of({id, number});
-            if (topology[port].peer || fabric_[port].info.state != wire::PortState::active) continue;
-            for (const Lid lid : NumberRange<Lid>(1, table.block_count() * ForwardingTable::block_size)) {
-                const EndPortId owner = topology.owner_of(lid);
-                if (table[lid] == number && owner && owner != topology[port].delivers_to) table.set(lid, no_port);
-            }
-        }
+        ForwardingTable& table = tables.try_emplace(id, fabric_.installed[id]).first->second;
+        for (const Lid lid : lids_that_pass_through(fabric_, end, ends, context_.config->lmc)) table.set(lid, no_port);
+    }
+    Transition transition(1);
+    for (const auto& [id, table] : tables)
         for (const std::size_t index : table.differing_blocks(fabric_.installed[id]))
             transition[0].writes.push_back({id, static_cast<decltype(BlockWrite::index)>(index), table.block(index)});
-    }
     // To blank an entry is safe whatever is in flight.
     const bool blocked = co_await write_waves(transition);
     record_acknowledged_blocks();
@@ -111,8 +133,9 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
     for (const SwitchId id : fabric_.topology.switches()) {
         if (!fabric_.topology[id].present) continue;
         const SwitchInfo info = wanted_info(context_, id, wanted_top(id));
-        const bool finished =
-            fabric_.installed[id].shares_with(context_.routes->tables[id]) && info == fabric_.switch_info(id);
+        const bool finished = fabric_.installed[id].shares_with(context_.routes->tables[id]) &&
+                              info == fabric_.switch_info(id) &&
+                              fabric_.knowledge[id].known_blocks >= blocks_up_to(info.linear_top);
         if (!finished && context_.is_usable(id)) switches.push_back(id);
     }
     return switches;
@@ -266,9 +289,9 @@ Task<bool> TableProgrammer::write_switch_info(SwitchId id, Lid top) {
         lose_track(id, reply.failure, "take its switch settings");
         co_return false;
     }
-    if (context_.may_have_restarted(id, *reply)) co_return false;
+    // Recorded in any case, or the next look at the switch would take the new top for someone else's.
     fabric_.records[node].edit().switch_info = info;
-    co_return true;
+    co_return !context_.may_have_restarted(id, *reply);
 }
 
 }  // namespace weft

@@ -12,11 +12,12 @@ class TableProgrammer {
 public:
     explicit TableProgrammer(Context& context) : context_(context), fabric_(context.fabric) {}
 
-    // Reads what new switches forward, and those whose last write has an unknown outcome.
+    // Reads what new switches forward, and those whose last write has an unknown outcome. Before the first routing,
+    // hosts that only those tables tell of get stand-ins.
     Task<> read_unknown_tables();
 
-    // A switch that does not answer still forwards, by tables that no plan can allow for. With no route leading into
-    // it, no loop can pass through it. False if a write failed.
+    // A switch that does not answer still forwards, by tables that no plan can allow for. With only its own hosts'
+    // routes leading into it, no loop can pass through it. False if a write failed.
     Task<bool> block_routes_to_strangers();
 
     // The usable switches whose table is not yet the wanted one.
@@ -37,6 +38,7 @@ private:
     struct Progress {
         std::size_t next = 0;
         Failure failure;
+        bool is_doubtful = false;  // what was read may not be what the switch forwards by
     };
 
     Task<> read_table(SwitchId id);
@@ -53,6 +55,7 @@ private:
     void lose_track(SwitchId id, Failure failure, std::string_view task);
 
     [[nodiscard]] Lid wanted_top(SwitchId id) const;
+    [[nodiscard]] Lid top_to_read(SwitchId id) const;
     [[nodiscard]] Duration packet_lifetime() const;
 
     Context& context_;
@@ -60,6 +63,7 @@ private:
     std::vector<const BlockWrite*> acknowledged_;  // of the transition that is being followed
     Instant old_packets_gone_;                     // until then, packets may be on routes that a wave has removed
     std::size_t moved_entries_ = 0;
+    Lid highest_unseen_;  // of the ports behind silent switches
 };
 
 }  // namespace weft

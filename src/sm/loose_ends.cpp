@@ -1,0 +1,126 @@
+#include "sm/loose_ends.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "sm/lid_assigner.hpp"
+
+namespace weft {
+namespace {
+
+// The LIDs that the switch has an entry for, and does not drop as above its LinearFDBTop.
+NumberRange<Lid> forwarded_lids(const FabricState& fabric, SwitchId id) {
+    const std::size_t entries = fabric.installed[id].block_count() * ForwardingTable::block_size;
+    return {1, std::clamp<std::size_t>(entries, 1, fabric.switch_info(id).linear_top.value() + 1)};
+}
+
+// Of the ports for which `wanted` holds.
+void add_loose_ends(const FabricState& fabric, SwitchId id, const auto& wanted, std::vector<LooseEnd>& ends) {
+    const Topology& topology = fabric.topology;
+    if (!topology[id].present) return;
+    std::map<PortNum, LooseEnd> found;
+    for (const PortNum port : topology.node_of(id).external_ports())
+        if (const SwitchPort at{id, port}; !topology[at].peer && wanted(at))
+            found[port] = {at, is_silent_end(fabric, at)};
+    if (found.empty()) return;
+    for (const Lid lid : forwarded_lids(fabric, id)) {
+        const auto entry = found.find(fabric.installed[id][lid]);
+        if (entry == found.end()) continue;
+        LooseEnd& end = entry->second;
+        const EndPortId owner = topology.owner_of(lid);
+        if (!owner || owner == topology[end.at].delivers_to) {
+            if (!owner || is_stand_in(topology, owner)) end.unowned.push_back(lid);
+            continue;
+        }
+        end.foreign.push_back(lid);
+        end.passes_on |= topology.is_host(owner);
+    }
+    for (auto& [port, end] : found) ends.push_back(std::move(end));
+}
+
+// Those to which some LID without an owner is routed.
+std::vector<LooseEnd> ends_of_unowned_lids(const FabricState& fabric) {
+    const Topology& topology = fabric.topology;
+    Lid top;
+    for (const SwitchId id : topology.switches()) top = std::max(top, Lid{forwarded_lids(fabric, id).size()});
+    std::vector<Lid> unowned;
+    for (const Lid lid : NumberRange<Lid>(1, top.value() + 1))
+        if (!topology.owner_of(lid)) unowned.push_back(lid);
+
+    std::vector<LooseEnd> ends;
+    for (const SwitchId id : topology.switches()) {
+        IdSet<PortNum> used;
+        for (const Lid lid : unowned) used.insert(fabric.installed[id][lid]);
+        add_loose_ends(fabric, id, [&](SwitchPort at) { return used.contains(at.port); }, ends);
+    }
+    return ends;
+}
+
+// Its GUIDs are not known, and it is retired at once, so that no look-up finds it.
+void add_stand_in(FabricState& fabric, SwitchPort at, Lid lid, std::uint8_t lmc) {
+    Topology& topology = fabric.topology;
+    const wire::NodeInfo info{.node_type = static_cast<std::uint8_t>(NodeType::adapter), .port_count = 1};
+    const PortRef port{fabric.add_node(info, "unknown host"), PortNum{1}};
+    const EndPortId id = topology.add_end_port(port, Guid{});
+    topology.connect(topology.port_of(at), port);
+    topology.retire(port.node);
+    topology.set_lid(id, lid, lmc);
+    fabric.needs_plan = true;
+}
+
+}  // namespace
+
+bool LooseEnd::leads_to_one_port(std::uint8_t lmc) const {
+    const unsigned count = 1U << lmc;
+    return foreign.empty() && unowned.size() == count && unowned.front().value() % count == 0 &&
+           unowned.back() == unowned.front() + (count - 1);
+}
+
+bool is_silent_end(const FabricState& fabric, SwitchPort at) {
+    return at && fabric.topology[at.id].present && !fabric.topology[at].peer &&
+           fabric[fabric.topology.port_of(at)].info.state == wire::PortState::active;
+}
+
+std::vector<LooseEnd> silent_ends(const FabricState& fabric) {
+    std::vector<LooseEnd> ends;
+    for (const SwitchId id : fabric.topology.switches())
+        add_loose_ends(fabric, id, [&](SwitchPort at) { return is_silent_end(fabric, at); }, ends);
+    return ends;
+}
+
+// An unknown port's packets can come out again only by another silent end, at a switch that sends them on by some
+// third way. Where all those switches send them straight in, as round one silent switch, they stay in.
+std::vector<Lid> lids_that_pass_through(const FabricState& fabric, const LooseEnd& end,
+                                        const std::vector<LooseEnd>& all, std::uint8_t lmc) {
+    std::vector<Lid> lids = end.foreign;
+    if (!end.passes_on) return lids;
+    std::vector<SwitchPort> to_switches;
+    for (const LooseEnd& other : all)
+        if (!other.leads_to_one_port(lmc) && !fabric.topology[other.at].delivers_to) to_switches.push_back(other.at);
+    for (const Lid lid : end.unowned) {
+        const auto sends_it_on = [&](SwitchPort at) {
+            const SwitchPort next{at.id, fabric.installed[at.id][lid]};
+            return next.port != no_port && !std::ranges::binary_search(to_switches, next);
+        };
+        if (std::ranges::any_of(to_switches, sends_it_on)) lids.push_back(lid);
+    }
+    return lids;
+}
+
+void add_stand_ins(FabricState& fabric, std::uint8_t lmc, bool also_away) {
+    const std::vector<LooseEnd> ends = ends_of_unowned_lids(fabric);
+    // A LID that may end at several places is behind a switch.
+    std::map<Lid, unsigned> places;
+    for (const LooseEnd& end : ends)
+        if (end.leads_to_one_port(lmc) || (end.is_silent && !end.passes_on))
+            for (const Lid lid : end.unowned) ++places[lid];
+
+    const std::uint32_t limit = LidAssigner::limit(fabric.topology);
+    for (const LooseEnd& end : ends) {
+        if (!end.leads_to_one_port(lmc) || fabric.topology[end.at].delivers_to) continue;
+        if ((end.is_silent || also_away) && places[end.unowned.front()] == 1 && end.unowned.back().value() < limit)
+            add_stand_in(fabric, end.at, end.unowned.front(), lmc);
+    }
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+// Routes to the ports behind a switch that has forwarded, but not answered, since before this manager began. No engine
+// can route to them, as their cabling is unknown. So they are laid over each plan, from what the switches hold.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "sm/fabric_state.hpp"
+#include "verify/verifier.hpp"
+
+namespace weft {
+
+class UnseenRoutes {
+public:
+    // From the most that could be kept to what is always safe.
+    enum class Keep : std::uint8_t {
+        working,    // every route that arrives; the others follow the plan's routes to an exit's switch
+        exits,      // all of them follow those
+        last_hops,  // only the exits' switches and their neighbours have a route
+    };
+
+    explicit UnseenRoutes(const FabricState& fabric);
+
+    [[nodiscard]] bool empty() const { return exits_.empty(); }
+    [[nodiscard]] Lid highest_lid() const { return empty() ? Lid{} : exits_.rbegin()->first; }
+
+    [[nodiscard]] ForwardingTables removed_from(ForwardingTables tables) const;
+    // The `frozen` switches take no writes, and keep their entries.
+    [[nodiscard]] Routes laid_over(const Topology& topology, const Routes& planned, const ForwardingTables& installed,
+                                   std::span<const SwitchId> frozen, Keep keep) const;
+    // For the verifier, which follows only the LIDs of known ports. They are on every SL, as theirs are not known.
+    [[nodiscard]] std::vector<Turn> turns_in(const Topology& topology, const Routes& routes) const;
+
+private:
+    // The silent ends by which each LID leaves the known fabric, in order.
+    std::map<Lid, std::vector<SwitchPort>> exits_;
+};
+
+// The switch's cables that routes may use.
+std::size_t cables_in_use(const Topology& topology, SwitchId id);
+
+}  // namespace weft

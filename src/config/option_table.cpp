@@ -102,7 +102,8 @@ void add_process(Table& table, Loaded& loaded) {
 
 void add_logging(Table& table, Config& config) {
     table.topic("Logs and dumps");
-    table.add(at_start, "log_file -f --log_file FILE", text(config.log_file), "Where the log goes: a file, or stdout.");
+    table.add(at_start, "log_file -f --log_file FILE", text(config.log_file),
+              "Where the log goes: a file, stdout or stderr.");
     table.add(at_start, "log_flags -D --D MASK", number(config.log_flags, 0, 255, 2),
               "What to log: 0x01 warnings and errors, 0x02 progress, any higher bit detail. 0x40 also writes the "
               "routing dumps.");

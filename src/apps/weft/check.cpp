@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "apps/port_folder.hpp"
 #include "apps/weft/inputs.hpp"
 #include "base/text.hpp"
 #include "config/chosen_keys.hpp"
@@ -43,6 +44,9 @@ Result<Loaded, Diagnostics> load_files(const Invocation& invocation, const Argum
     });
     auto loaded = reloader.load();
     if (!loaded || loaded->request != Request::run) return loaded;
+    const auto moved = reloader.amend(
+        [](Config& config) { config.cache_folder = existing_port_folder(config.cache_folder, config.port_guid); });
+    if (!moved) return moved.error();
     return Loaded{*reloader.config(), reloader.findings()};
 }
 

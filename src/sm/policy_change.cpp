@@ -8,6 +8,7 @@
 #include "routing/general/layers.hpp"
 #include "routing/option_checks.hpp"
 #include "routing/same_options.hpp"
+#include "sm/kept_partitions.hpp"
 #include "sm/port_settings.hpp"
 
 namespace weft {
@@ -18,7 +19,12 @@ constexpr std::size_t ports_named = 5;
 
 void log_memberships(const Context& context, const Config& before) {
     const FabricState& fabric = context.fabric;
-    const auto shifts = compare_memberships(before, *context.config, fabric.topology, fabric.own_end_port());
+    // Without a file, the partitions in force were those found on the fabric.
+    const bool replaces_kept = context.config->partitions && !before.partitions && fabric.kept_partitions;
+    const auto kept =
+        replaces_kept ? fabric.kept_partitions->laid_over(std::make_shared<const Config>(before)) : nullptr;
+    const auto shifts =
+        compare_memberships(kept ? *kept : before, *context.config, fabric.topology, fabric.own_end_port());
     for (const MembershipShift& shift : std::span(shifts).first(std::min(shifts.size(), shifts_logged)))
         context.log.info("Partition {}.", describe(shift, fabric.topology, ports_named));
     if (shifts.size() > shifts_logged)

@@ -121,6 +121,17 @@ Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const F
     return *std::move(adopted);
 }
 
+// As after a power cut, or when the fabric was cabled anew.
+bool connects_few_hosts(const Topology& topology, const ForwardingTables& found) {
+    std::size_t hosts = 0, lids = 0;
+    for (const EndPortId id : topology.end_ports())
+        if (topology[id].present && topology.is_destination(id) && topology.is_host(id)) {
+            ++hosts;
+            lids += topology[id].lids().size();
+        }
+    return verify_host_routes(topology, {.tables = found}).lost_host_pairs * 4 > hosts * lids * 3;
+}
+
 Adoption adopt_as_fresh(const Topology& topology, const ForwardingTables& found, VerifiedRoutes same,
                         IncrementalVerifier& verifier) {
     for (const SwitchId at : same.routes.tables.ids())
@@ -175,12 +186,14 @@ Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables
         return adopt_as_fresh(topology, found, fresh, verifier);
     if (prescribes_tables(engine))
         return Refusal{fmt::format("they are not the ones that the engine {} prescribes.", engine.name)};
+    if (overlap.differing * 2 > overlap.filled && connects_few_hosts(topology, found))
+        return Refusal{"most of their routes between hosts do not arrive."};
     if (!fresh.verdict.passed()) return adopt_with_loops(topology, found, fresh.routes, verifier);
 
     const SwitchGraph graph(topology);
     if (has_record)
         if (auto adopted = adopt_on_lanes(graph, found, *recorded, fresh.routes, verifier)) return *std::move(adopted);
-    // Lanes oblige every application to ask for its SL, so `auto` and `nue` take none that they would not choose.
+    // A fresh routing on one lane is safe with whatever SLs connections hold, so none need be made up for it.
     if (fresh.routes.lanes->count > 1) return adopt_without_record(graph, found, fresh.routes, verifier);
     return adopt_on_one_lane(graph, found, fresh.routes, verifier);
 }

@@ -45,10 +45,16 @@ bool holds(const Topology& topology, const ForwardingTables& installed, const Fo
     return true;
 }
 
-Diagnostic tables_replaced(const std::string& reason) {
+// Routes on one VL are safe with any SLs that running connections hold.
+Diagnostic tables_replaced(const std::string& reason, const Lanes& lanes) {
+    const std::string_view advice =
+        lanes.count == 1 ? "That is all: the new routes are safe with any SLs."
+        : lanes.maps.empty()
+            ? "Restart them: a connection keeps its SL, and the old SLs can deadlock on the new routes."
+            : "Restart them unless those tables were also made by torus-2QoS from this file: a "
+              "connection keeps its SL, and other SLs can deadlock on the new routes.";
     return {"W4204", "The forwarding tables found on the switches are being replaced: " + reason,
-            "Running jobs may pause while their routes move. If those tables used several VLs, restart the jobs: they "
-            "keep their SLs, which can deadlock on the new routes."};
+            fmt::format("Running jobs may pause while their routes move. {}", advice)};
 }
 
 Diagnostic tables_are_poor() {
@@ -101,9 +107,10 @@ public:
         if (!result) return result;
         for (const Diagnostic& warning : result->routes->warnings)
             if (!last_ || !is_among(warning, last_->routes->warnings)) result->warnings.push_back(warning);
-        if (last_ && !has_same_levels(last_->topology, *last_->routes->lanes, topology_, *result->routes->lanes))
+        if (last_ && result->routes->lanes->count > 1 &&
+            !has_same_levels(last_->topology, *last_->routes->lanes, topology_, *result->routes->lanes))
             result->warnings.push_back(levels_changed("the fabric was routed afresh"));
-        last_ = {topology_, result->routes, result->verdict};
+        last_ = {std::move(topology_), result->routes, result->verdict};
         recalled.reset();
         ++counts[static_cast<std::size_t>(result->kind)];
         return result;
@@ -151,7 +158,8 @@ private:
             const std::optional<Repairer> before = repairer_;
             topology_ = slow_cables_.held_out(fabric);
             Result<Plan> plan = follow(installed, is_settled);
-            if (plan && !blanks(plan->transition)) return plan;
+            if (plan && (!blanks(plan->transition) || compare_fabrics(last_->topology, fabric).lost_capacity))
+                return plan;
             // A slow cable is better than lost packets.
             slow_cables_.tolerate();
             repairer_ = before;
@@ -170,8 +178,8 @@ private:
         plan.transition = plan_transition(topology_, installed, *plan.routes);
         if (const std::string& reason = adoption.error().reason; !reason.empty()) {
             verifier.check(topology_, *plan.routes);  // so that the first repair is checked from its difference
-            plan.warnings.push_back(tables_replaced(reason));
-        } else if (may_adopt_ && blanks(plan.transition)) {
+            plan.warnings.push_back(tables_replaced(reason, *plan.routes->lanes));
+        } else if (may_adopt_ && plan.routes->lanes->count == 1 && blanks(plan.transition)) {
             // A small fabric that works has been joined to a larger one.
             migrate_from({.tables = installed, .lanes = plan.routes->lanes, .backbones = plan.routes->backbones}, plan);
         }
@@ -223,7 +231,9 @@ private:
         }
         wants_fresh_ = false;
         const bool only_mends = is_settled && plan->kind == PlanKind::repaired;
-        if (only_mends || is_ordered_ || plan->kind == PlanKind::fresh || !may_migrate()) {
+        const bool goes_on_as_ordered = is_ordered_ && plan->kind != PlanKind::rebalanced;
+        const bool is_forced = plan->kind == PlanKind::fresh || prescribes_tables(*find_engine(plan->routes->engine));
+        if (only_mends || goes_on_as_ordered || is_forced || !may_migrate()) {
             plan->transition = plan_transition(topology_, installed, *plan->routes);
         } else {
             const Routes& last = *last_->routes;

@@ -16,18 +16,19 @@ std::uint32_t fastest_trunk(const Topology& topology, SwitchId at) {
 
 bool SlowCables::follow(const Topology& topology) {
     const SwitchVersions before = std::exchange(versions_, SwitchVersions(topology));
+    cables_.resize(topology.switches().size());
     bool caught_up = false;
     for (const SwitchId at : topology.switches()) {
         if (versions_.same(at, before)) continue;
         std::uint32_t former_fastest = 0;
-        for (auto known = cables_.lower_bound({at, {}}); known != cables_.end() && known->first.id == at; ++known)
-            former_fastest = std::max(former_fastest, known->second.best);
+        cables_[at].resize(topology.node_of(at).ports.size());
+        for (const Cable& known : cables_[at]) former_fastest = std::max(former_fastest, known.best);
 
         for (const PortNum port : topology.node_of(at).external_ports()) {
             const SwitchPort end{at, port}, far = topology.far_switch(end);
             if (!far) continue;
             const std::uint32_t megabits = topology[end].link.rate.megabits();
-            Cable& cable = cables_[end];
+            Cable& cable = cables_[at][port];
             if (cable.far != far) cable = {far, 0, megabits};
             if (std::exchange(cable.megabits, megabits) == megabits) continue;
             caught_up |= megabits > cable.best && cable.best < former_fastest;
@@ -42,7 +43,7 @@ bool SlowCables::follow(const Topology& topology) {
 }
 
 double SlowCables::health(SwitchPort end) const {
-    const Cable& cable = cables_.at(end);
+    const Cable& cable = cables_[end.id][end.port];
     return static_cast<double>(cable.megabits) / cable.best;
 }
 

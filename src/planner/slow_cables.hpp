@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <set>
 
 #include "fabric/switch_versions.hpp"
@@ -34,8 +33,8 @@ private:
     [[nodiscard]] bool is_better_left(const Topology& topology, SwitchPort end) const;
 
     SwitchVersions versions_;
-    std::map<SwitchPort, Cable> cables_;  // by each end; those that are down too
-    std::set<SwitchPort> slow_;           // by their lesser end
+    Indexed<SwitchId, Indexed<PortNum, Cable>> cables_;  // by each end; those that are down too
+    std::set<SwitchPort> slow_;                          // by their lesser end
 };
 
 // The rate of the fastest cable from this switch to another.

@@ -106,6 +106,24 @@ INSTANTIATE_TEST_SUITE_P(Planner, Growth,
                          testing::Values("dragonfly 4 2 1", "torus 5x5 1", "random 20 4 1", "fattree3 6",
                                          "fattree2 6 4 4"));
 
+TEST(Undraining, AnyCableOfATreeGivesTheHostsTheirFirstRoutes) {
+    const Topology whole = generated("fattree3 4");
+    const SwitchGraph graph(whole);
+    for (const ChannelId id : graph.channels()) {
+        if (id < graph[id].reverse) continue;
+        const PortRef trunk = whole.port_of({graph[id].from, graph[id].port});
+        Site site("fattree3 4");
+        site.replan();
+        const ForwardingTables first = site.installed;
+        site.topology.hold_out(trunk, true);
+        site.replan();
+        site.topology.hold_out(trunk, false);
+        site.replan();
+        EXPECT_EQ(site.lost, 0) << whole.name(trunk);
+        EXPECT_EQ(share_of_bandwidth(whole, site.installed, first), 1) << whole.name(trunk);
+    }
+}
+
 TEST(Detours, ThatAManagerLeftHalfUndoneAreUndone) {
     Site site("fattree3 8");
     site.replan();

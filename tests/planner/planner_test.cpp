@@ -223,6 +223,16 @@ TEST(Adoption, SurvivesTablesOfNoise) {
     }
 }
 
+TEST(Adoption, LeavesRubbishToTheEngineThatWasAskedFor) {
+    Site site("torus 5x5 1", {.engines = {"lash"}, .qos = true});
+    site.installed.resize(site.topology.switches().size());
+    for (ForwardingTable& table : site.installed)
+        for (const Lid lid : NumberRange<Lid>(1, 64)) table.set(lid, PortNum{site.random() % 6});
+    EXPECT_EQ(site.replan(), PlanKind::fresh);
+    EXPECT_GT(site.plan.verdict.lanes, 1);
+    EXPECT_THAT(text_of(site.plan.warnings), HasSubstr("most of their routes between hosts do not arrive"));
+}
+
 TEST(Adoption, KeepsRoutesOnSeveralLanesWithTheirServiceLevels) {
     Site site("torus 5x5 1", {.engines = {"lash"}, .no_fallback = true, .qos = true});
     site.replan();

@@ -107,3 +107,11 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not finished a sweep of the counters for an hour."
           description: "The ports' metrics are old. See `weft events`."
+
+      - alert: WeftInTrouble
+        expr: weft_troubles > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot store its state, has lost its port, or cannot put its policy in force."
+          description: "`weft status` names each trouble and its remedy."

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include "sim/served/protocol.hpp"
 #include "support/outside.hpp"
 
 namespace weft::test {
@@ -140,6 +141,27 @@ TEST_F(OnAHost, ManagesOnAfterItsAdapterIsReset) {
         return occurrences(fabric.run("red host", {"sminfo"}).output, "SMINFO_MASTER") == 1;
     })) << weftd->output();
     EXPECT_THAT(fabric.run("head", {"smpquery", "-D", "portinfo", "0"}).output, HasSubstr("IsSM\n"));
+}
+
+TEST_F(OnAHost, IsBadNewsToSystemdAndTheOperatorWhileItsPortIsLost) {
+    const std::string path = dumps / "notify";
+    const FileDescriptor systemd(::socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    const sockaddr_un address = sim::protocol::socket_address(path);
+    ASSERT_EQ(::bind(systemd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    Variables service = shared;
+    service.insert({{"NOTIFY_SOCKET", path}, {"WATCHDOG_USEC", "200000"}});
+    const auto weftd = fabric.start_weftd("head", {}, service);
+    ASSERT_TRUE(weftd->wait_for("SUBNET UP"));
+
+    EXPECT_THROW(fabric.console("Quit"), std::runtime_error) << "no prompt follows";
+    EXPECT_TRUE(eventually([&] {
+        std::array<char, 1024> message{};
+        while (::recv(systemd.get(), message.data(), message.size() - 1, 0) > 0)
+            if (occurrences(message.data(), "STATUS=In trouble: E1005") > 0) return true;
+        return false;
+    }));
+    EXPECT_THAT(weft({"status"}), AllOf(HasSubstr("E1005"), Not(HasSubstr("all well"))));
+    EXPECT_EQ(weftd->stop(), 0);
 }
 
 TEST_F(OnAHost, EachRailKeepsItsOwnStateWhateverTheOrderOfStarts) {

@@ -1,5 +1,6 @@
 // What the API makes of the descriptions that devices give themselves.
 #include "api/served.hpp"
+#include "sim/served/console.hpp"
 #include "support/fabrics.hpp"
 
 namespace weft {
@@ -63,6 +64,13 @@ TEST_F(Namesakes, ANameLosesItsGuidWhenItsNamesakeIsRenamed) {
 TEST_F(Namesakes, HostsThatCallThemselvesAggregationNodesStillGuardTheirLeaf) {
     EXPECT_EQ(get("/v1/status")["fabric"]["hosts"], 8);
     EXPECT_EQ(post("/v1/drain", {{"target", "leaf0001"}}).status, 409);
+}
+
+TEST_F(Namesakes, TheSimulatorsConsoleTakesTheSameNames) {
+    const auto shown = sim::run_command(fabric, fmt::format("Dump \"{}\"", spine(1)));
+    ASSERT_TRUE(shown) << to_string(shown.error());
+    EXPECT_THAT(*shown, testing::StartsWith('"' + spine(1)));
+    EXPECT_THAT(sim::run_command(fabric, "Dump twin").error().cause, HasSubstr(spine(1)));
 }
 
 TEST_F(Namesakes, SlurmGetsOnlyHostNames) {

@@ -73,7 +73,7 @@ TEST(Ibdmchk, AgreesOnHowManyPairsAHoleLoses) {
 // Our fabric file goes into ibsim and our tables into OpenSM; both come back through the standard tools.
 TEST(OpenSm, LoadsOurFilesAndWeLoadItsOwn) {
     Topology original = generated("fattree3 4 --fail-links 5");
-    original.edit(NodeId{3}).description = "rack=4 # HCA-1";
+    original.describe(NodeId{3}, "rack=4 # HCA-1");
     OutsideFabric fabric(original, Simulator::ibsim);
     const Routes routes = *find_engine("auto")->route(original, {});
     value_of(write_dump_files({original, routes}, fabric.folder().path()));

@@ -45,7 +45,7 @@ struct Dumps : testing::Test {
 };
 
 TEST_F(Dumps, OfTablesLoadAsTheyWereWritten) {
-    topology.edit(NodeId{0}).description = "x'\n0x0001 009 # portguid 0x1";
+    topology.describe(NodeId{0}, "x'\n0x0001 009 # portguid 0x1");
     for (const char* name : {"opensm-lfts.dump", "opensm.fdbs"}) {
         const Plan loaded = plan(from_file(text(name)));
         EXPECT_TRUE(loaded.routes->tables == routes.tables) << name;

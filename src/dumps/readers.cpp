@@ -72,7 +72,7 @@ private:
     Complaint read_row(Cursor cursor) {
         const auto number = cursor.number();
         if (number && Lid{*number}.value() == *number && Lid{*number}.is_multicast())
-            return "this entry is for a multicast group, and only unicast tables are read";
+            return "this entry is for a multicast group, and not for a unicast LID";
         if (dump_.switches.empty()) return "this entry comes before any switch's heading";
         if (!number || *number > last_unicast_lid.value()) return "this entry does not start with a unicast LID";
         const Lid lid{*number};

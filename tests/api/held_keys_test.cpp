@@ -24,5 +24,22 @@ TEST(HeldKeys, ASilentHostStaysInAPartitionThatThePolicyHasDropped) {
     EXPECT_EQ(site.get("/v1/partitions")["partitions"].size(), 1U);
 }
 
+TEST(HeldKeys, APortThatHasNotTakenThePolicyIsATroubleInTheStatusAndTheMetrics) {
+    test::Served site("fattree2 4 2 2");
+    site.write(test::partitions_path, "Default=0x7fff : ALL=full;\nblue=0x10 : <3>=full;");
+    site.bring_up();
+    EXPECT_THAT(site.get("/metrics").text, testing::HasSubstr("\nweft_troubles 0\n"));
+
+    site.fabric.silence(site.host(3).node);
+    site.write(test::partitions_path, "Default=0x7fff : ALL=full;");
+    site.begin_reload();
+    site.loop.run_for(10s);
+    const test::Json troubles = site.get("/v1/status")["troubles"];
+    ASSERT_FALSE(troubles.empty());
+    EXPECT_THAT(site.get("/metrics").text,
+                testing::AllOf(testing::HasSubstr(fmt::format("\nweft_troubles {}\n", troubles.size())),
+                               testing::HasSubstr("\nweft_trouble{code=" + troubles[0]["code"].dump())));
+}
+
 }  // namespace
 }  // namespace weft

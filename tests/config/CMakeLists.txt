@@ -1,2 +1,3 @@
 weft_test(config USES weft::config spdlog::spdlog)
-target_sources(test_config PRIVATE ${PROJECT_SOURCE_DIR}/src/apps/weftd/log_output.cpp)
+target_sources(test_config PRIVATE ${PROJECT_SOURCE_DIR}/src/apps/weftd/log_output.cpp
+                                   ${PROJECT_SOURCE_DIR}/src/apps/weftd/log_file.cpp)

@@ -1,20 +1,25 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "sim/fabric.hpp"
 #include "support/administered.hpp"
 
 namespace weft::test {
 
+inline constexpr Pkey tenant_pkey{0x8010};
+
 // A host that uses the SA as Linux's IPoIB does. It joins its groups until that succeeds, and again when its link
 // returns, its LID changes or it is told to; a change of manager alone does not move it. It also asks for paths.
 class Host {
 public:
-    Host(EventLoop& loop, sim::Fabric& fabric, PortRef at, const std::vector<Gid>& groups, PortRef friend_at)
+    Host(EventLoop& loop, sim::Fabric& fabric, PortRef at, const std::vector<Gid>& groups, PortRef friend_at,
+         bool asks_as_tenant)
         : fabric_(fabric),
           at_(at),
           friend_(friend_at),
+          asks_as_tenant_(asks_as_tenant && at != friend_at),
           agent_(fabric.register_agent(at, {wire::MadClass::administration, 2, true},
                                        [this](const Incoming& in) { take(in); })),
           timer_(loop, [this] { tick(); }) {
@@ -27,6 +32,11 @@ public:
     [[nodiscard]] const std::map<Gid, Lid>& groups() const { return groups_; }
     // Whether its latest question was answered with the LID that its friend now has.
     [[nodiscard]] bool knows_its_friend() const { return friend_lid_ != Lid{} && friend_lid_ == fabric_.lid(friend_); }
+    // Whether the SA's latest word on a path to its friend in the tenant's partition is what a packet finds.
+    [[nodiscard]] bool agrees_on_tenant_path() const {
+        const sim::DataPacket packet{.from = at_, .to = fabric_.lid(friend_), .partition = tenant_pkey};
+        return !asks_as_tenant_ || has_tenant_path_ == (fabric_.send_data(packet).copies(friend_) == 1);
+    }
 
 private:
     static constexpr auto period = 500ms;
@@ -55,9 +65,13 @@ private:
                                           .join_state = wire::join::full};
             ask(wire::Method::set, join, mgid == broadcast_mgid ? linux_mask::broadcast_join : linux_mask::creation);
         }
-        const wire::PathRecord path{
+        wire::PathRecord path{
             .destination_gid = gid_of(friend_), .source_gid = gid_of(at_), .path_count = 1, .pkey = default_pkey};
         ask(wire::Method::get, path, linux_mask::ipoib_path);
+        if (!asks_as_tenant_) return;
+        path.pkey = tenant_pkey;
+        ask(wire::Method::get, path, linux_mask::ipoib_path);
+        tenant_questions_.insert(transaction_);
     }
 
     void ask(wire::Method method, const auto& record, wire::ComponentMask components) {
@@ -74,7 +88,9 @@ private:
         const auto header = wire::decode<wire::MadHeader>(incoming.bytes);
         if ((header.transaction & UINT32_MAX) < first_valid_) return;
         const bool granted = !incoming.timed_out && header.status == wire::Status::ok;
-        if (header.attribute == wire::PathRecord::id) {
+        if (tenant_questions_.erase(header.transaction & UINT32_MAX) > 0) {
+            has_tenant_path_ = granted;
+        } else if (header.attribute == wire::PathRecord::id) {
             friend_lid_ = granted ? SaAnswer<wire::PathRecord>::of(incoming.bytes)->destination_lid : Lid{};
         } else if (granted) {
             const auto joined = SaAnswer<wire::MemberRecord>::of(incoming.bytes);
@@ -84,6 +100,9 @@ private:
 
     sim::Fabric& fabric_;
     PortRef at_, friend_;
+    bool asks_as_tenant_;
+    bool has_tenant_path_ = false;
+    std::set<std::uint64_t> tenant_questions_;  // by transaction
     std::unique_ptr<sim::Agent> agent_;
     Timer timer_;
     std::map<Gid, Lid> groups_;

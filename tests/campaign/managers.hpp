@@ -4,6 +4,7 @@
 #include <map>
 
 #include "campaign/scene.hpp"
+#include "campaign/slow_disk.hpp"
 
 namespace weft::test {
 
@@ -24,7 +25,10 @@ public:
             config.priority = dice_.between(0, 2);
             scene.tell("{}: start a manager of priority {} at {}", scene.recipe, config.priority,
                        scene.topology.name(at));
-            pausable ? cluster_.start_pausable(config, at) : cluster_.start(config, at);
+            Station& station = pausable ? cluster_.start_pausable(config, at) : cluster_.start(config, at);
+            Cluster::kill(station);
+            station.storage = std::make_unique<SlowDisk>(cluster_.loop, station);
+            cluster_.restart(station);
         }
     }
 
@@ -98,6 +102,8 @@ private:
 
     void restart(Station& station) {
         scene_.tell("restart the manager at {}", scene_.name(station));
+        Cluster::kill(station);
+        dynamic_cast<SlowDisk&>(*station.storage).lose_pending();
         cluster_.restart(station);
         stopping_.erase(&station);
     }

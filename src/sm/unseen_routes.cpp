@@ -78,6 +78,10 @@ Routes UnseenRoutes::laid_over(const Topology& topology, const Routes& planned, 
         for (const SwitchId at : found.ids())
             if (reaches(topology, wanted, at, exits, longest_route)) routes.tables[at].amend(lid, wanted[at]);
     }
+    // A switch counts as loaded only while it shares the wanted table.
+    for (const SwitchId at : routes.tables.ids())
+        if (routes.tables[at] == installed[at] && !routes.tables[at].shares_with(planned.tables[at]))
+            routes.tables[at] = installed[at];
     return routes;
 }
 

@@ -138,5 +138,19 @@ TEST(Found, ASwitchThatHidesItsTableIsSetAsideAndThenTakenBack) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST(Found, ASwitchComesUpWhileAnotherHasBeenSilentSinceARestart) {
+    Cluster cluster("fattree2 4 2 2");
+    Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    cluster.fabric.silence(cluster.node("leaf0003"));
+    cluster.restart(station);
+    cluster.loop.run_for(3s);
+    cluster.fabric.reboot(cluster.node("leaf0001"));
+    // Passes that take no time would never let the limit come.
+    unsigned events = 0;
+    ASSERT_FALSE(cluster.loop.run_until([&] { return ++events > 50'000; }, 3s));
+    EXPECT_TRUE(cluster.delivers(cluster.host(2), cluster.host(7)));
+}
+
 }  // namespace
 }  // namespace weft::test

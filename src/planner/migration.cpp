@@ -11,7 +11,8 @@ namespace {
 
 // Less is within the noise of the measure.
 constexpr double as_good = 0.99;
-constexpr int most_stages = 3, most_waits_before_a_stage = 6;
+constexpr int most_stages = 3;
+constexpr std::size_t most_waits_before_a_stage = 6;
 
 // A switch that joins is loaded before the others, and carries nothing until one of them leads to it.
 void forget_unused_switches(const SwitchGraph& graph, ForwardingTables& tables) {
@@ -40,37 +41,40 @@ std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes&
     return std::nullopt;
 }
 
-// The way from `start` toward some tables, if it ends in routes that the verifier passes.
+// The way from `start` toward some tables, if it ends soon enough in routes that the verifier passes.
 std::optional<Migration> try_tables(const Topology& topology, const Routes& start, ForwardingTables tables,
-                                    const Routes& goal) {
+                                    const Routes& goal, std::size_t most_waits) {
     Routes wanted = start;
     wanted.tables = std::move(tables);
     Approach way = approach(topology, start.tables, wanted);
+    if (count_waits(way.waves) > most_waits) return std::nullopt;
     Verdict verdict = verify(topology, way.reached);
     if (!verdict.passed()) return std::nullopt;
-    const bool arrived = way.reached.tables == goal.tables;
-    const double share = arrived ? 1 : share_of_bandwidth(topology, way.reached.tables, goal.tables);
+    const double share =
+        way.reached.tables == goal.tables ? 1 : share_of_bandwidth(topology, way.reached.tables, goal.tables);
     return Migration{{std::move(way.reached), std::move(verdict)}, std::move(way.waves), share};
 }
 
-Migration next_stage(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal) {
+Migration next_stage(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal,
+                     std::size_t most_waits) {
     const Topology& topology = graph.topology();
-    std::optional<Migration> best = try_tables(topology, start.routes, goal.tables, goal);
+    std::optional<Migration> best = try_tables(topology, start.routes, goal.tables, goal, most_waits);
     if (best && best->share >= as_good) return *std::move(best);
 
     // Half of one balanced routing and half of another are not balanced.
-    auto other = try_tables(topology, start.routes, rebalance_within_lanes(graph, start.routes), goal);
+    auto other = try_tables(topology, start.routes, rebalance_within_lanes(graph, start.routes), goal, most_waits);
     if (other && (!best || other->share > best->share)) best = std::move(other);
     const double share_now = share_of_bandwidth(topology, start.routes.tables, goal.tables);
     return best && best->share >= as_good * share_now ? *std::move(best) : Migration{start, {}, share_now};
 }
 
 // Each stage gives up turns that the routes before it needed, which may open a way for the next.
-Migration best_way(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal) {
-    Migration way = next_stage(graph, start, goal);
+Migration best_way(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal, std::size_t most_waits) {
+    Migration way = next_stage(graph, start, goal, most_waits);
     for (int stage = 1; stage < most_stages && way.share < as_good && !way.transition.empty(); ++stage) {
-        if (std::ranges::count_if(way.transition, &Wave::then_drain) >= most_waits_before_a_stage) break;
-        Migration further = next_stage(graph, way.result, goal);
+        const std::size_t waited = count_waits(way.transition) + 1;
+        if (waited > std::min(most_waits, most_waits_before_a_stage)) break;
+        Migration further = next_stage(graph, way.result, goal, most_waits - waited);
         if (further.share * as_good <= way.share && further.share < 1) break;
         way.transition.back().then_drain = true;
         further.transition.insert(further.transition.begin(), way.transition.begin(), way.transition.end());
@@ -90,7 +94,8 @@ Transition way_to_start(const Topology& topology, const ForwardingTables& instal
 }
 
 std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& standing,
-                                      const std::vector<SpanningTree>& backbones, const Routes& goal) {
+                                      const std::vector<SpanningTree>& backbones, const Routes& goal,
+                                      std::size_t most_waits) {
     Routes named = goal;
     named.tables = standing.tables;
     named.lanes = standing.lanes;
@@ -99,7 +104,7 @@ std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& st
     const std::optional<VerifiedRoutes> start = made_whole(graph, named);
     if (!start) return std::nullopt;
 
-    Migration migration = best_way(graph, *start, goal);
+    Migration migration = best_way(graph, *start, goal, most_waits);
     Transition waves = way_to_start(graph.topology(), standing.tables, start->routes);
     std::ranges::move(migration.transition, std::back_inserter(waves));
     if (!waves.empty()) waves.pop_back();  // what is left is written in any order anyway
@@ -109,13 +114,14 @@ std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& st
 
 }  // namespace
 
-std::optional<Migration> migrate(const Topology& topology, const Routes& standing, const Routes& goal) {
+std::optional<Migration> migrate(const Topology& topology, const Routes& standing, const Routes& goal,
+                                 std::size_t most_waits) {
     const SwitchGraph graph(topology);
-    std::optional<Migration> first = migrate_with(graph, standing, standing.backbones, goal);
+    std::optional<Migration> first = migrate_with(graph, standing, standing.backbones, goal, most_waits);
     if ((first && first->share == 1 && !blanks(first->transition)) || standing.backbones == goal.backbones)
         return first;
 
-    std::optional<Migration> second = migrate_with(graph, standing, goal.backbones, goal);
+    std::optional<Migration> second = migrate_with(graph, standing, goal.backbones, goal, most_waits);
     const auto merit = [](const Migration& way) {
         return std::tuple(!blanks(way.transition), way.share == 1, way.share);
     };

@@ -22,6 +22,8 @@ constexpr double share_worth_keeping = 0.98;
 constexpr double share_worth_adopting = 0.8;
 // Below this share of a fresh routing's bandwidth, the operator should hear of `weft reroute`.
 constexpr double share_worth_a_warning = 0.9;
+// New hosts become Active only after the last wave, and a wait takes about a second.
+constexpr std::size_t most_waits_for_a_few_hosts = 3;
 
 // An engine routes a crowd faster, and better, than a repair that takes them one by one.
 bool is_a_crowd(std::size_t arrived_lids, const Topology& topology) {
@@ -297,9 +299,14 @@ private:
             is_being_switched_on(before) || has_same_levels(before, *standing.lanes, topology_, *plan.routes->lanes);
         plan.transition = plan_transition(topology_, standing.tables, *plan.routes);
         if (!plan.verdict.passed()) return;
-        const bool delays_a_repair = waits(plan.transition) && (compare_fabrics(before, topology_).lost_capacity ||
-                                                                !holds(topology_, standing.tables, settled));
-        if (!keeps_levels || blanks(plan.transition) || delays_a_repair) migrate_from(standing, plan);
+        const FabricChange change = compare_fabrics(before, topology_);
+        const bool delays_a_repair =
+            waits(plan.transition) && (change.lost_capacity || !holds(topology_, standing.tables, settled));
+        const bool is_for_a_few_hosts =
+            change.arrived_lids > 0 && !change.gained_capacity && !is_a_crowd(change.arrived_lids, topology_);
+        const std::size_t most_waits = is_for_a_few_hosts ? most_waits_for_a_few_hosts : SIZE_MAX;
+        if (!keeps_levels || blanks(plan.transition) || delays_a_repair || count_waits(plan.transition) > most_waits)
+            migrate_from(standing, plan, most_waits);
     }
 
     // Then the SLs of the few switches that came first must not decide the lanes of all the others.
@@ -307,8 +314,8 @@ private:
         return topology_.switches().size() >= 2 * before.switches().size();
     }
 
-    void migrate_from(const Routes& standing, Plan& plan) {
-        std::optional<Migration> migration = migrate(topology_, standing, *plan.routes);
+    void migrate_from(const Routes& standing, Plan& plan, std::size_t most_waits = SIZE_MAX) {
+        std::optional<Migration> migration = migrate(topology_, standing, *plan.routes, most_waits);
         if (!migration) return;
         migration->result.verdict = verifier.check(topology_, migration->result.routes);
         Plan instead = settle_on(std::move(migration->result),

@@ -1,5 +1,6 @@
 // Capacity that arrives or returns: it is used, and no route that works is lost on the way.
 #include "planner/adoption.hpp"
+#include "planner/migration.hpp"
 #include "planner/site.hpp"
 #include "routing/engines.hpp"
 
@@ -92,7 +93,7 @@ TEST_P(Growth, AWayThatIsInterruptedGoesOnWithoutLoss) {
     expect_healed(site, 0.9);
 }
 
-TEST_P(Growth, HostsThatJoinInACrowdCostNoRoute) {
+TEST_P(Growth, HostsThatJoinCostNoRouteAndDoNotWaitLong) {
     Site site(GetParam());
     const std::vector<Destination> hosts = SwitchGraph(site.topology).hosts_in_order();
     for (const Destination& host : std::span(hosts).subspan(hosts.size() / 2)) site.topology.set_lid(host.id, Lid{});
@@ -100,6 +101,7 @@ TEST_P(Growth, HostsThatJoinInACrowdCostNoRoute) {
     for (const Destination& host : hosts) site.topology.set_lid(host.id, host.lid);
     site.replan();
     expect_healed(site, 0.85);
+    EXPECT_LE(count_waits(site.plan.transition), 3);
 }
 
 INSTANTIATE_TEST_SUITE_P(Planner, Growth,

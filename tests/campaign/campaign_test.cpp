@@ -21,6 +21,8 @@ constexpr Duration time_to_converge = 120s;
 constexpr Duration time_to_stay = 11s;
 // Of a fresh routing's bandwidth. To keep working routes in place is worth a little.
 constexpr double least_share = 0.9;
+// Routes that grew out of a stranger's tables never had it, and are kept down to this.
+constexpr double least_share_after_leftovers = 0.8;
 
 class Trial {
 public:
@@ -106,7 +108,7 @@ private:
     }
 
     // Against a first bring-up with the same drains. Where routes cannot move without harm, W4207 says so.
-    static std::string wrong_with_bandwidth(const Station& master) {
+    [[nodiscard]] std::string wrong_with_bandwidth(const Station& master) const {
         constexpr std::size_t patterns = 200;
         const auto snapshot = master.status().snapshot;
         const Topology& topology = *snapshot->topology;
@@ -114,7 +116,8 @@ private:
         if (!first) return first.error().cause;
         const double share = measure_bandwidth(topology, snapshot->routes->tables, patterns).random /
                              measure_bandwidth(topology, first->routes->tables, patterns).random;
-        if (share >= least_share || master.log.count("W4207") > 0) return "";
+        const double least = scene_.has_leftovers ? least_share_after_leftovers : least_share;
+        if (share >= least || master.log.count("W4207") > 0) return "";
         return fmt::format("the healed fabric has {:.0f}% of its first bandwidth", share * 100);
     }
 

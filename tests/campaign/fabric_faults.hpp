@@ -85,6 +85,7 @@ private:
         scene_.tell("swap {} and {}", scene_.name(one), scene_.name(other));
         for (const Station& station : scene_.cluster.stations)
             if (station.at == one || station.at == other) scene_.blind_until = scene_.now() + blind_for;
+        scene_.misdirected_until = scene_.now() + blind_for;
         const PortRef first = fabric_[one].cable, second = fabric_[other].cable;
         fabric_.connect(one, second, fabric_[one].rate);
         fabric_.connect(other, first, fabric_[other].rate);

@@ -18,9 +18,11 @@ public:
           recipe(random_recipe()),
           has_tenants(dice.one_in(2)),
           has_lanes(dice.one_in(5)),
+          keeps_lids(dice.one_in(4)),
+          has_leftovers(dice.one_in(4)),
           cluster(random_topology(), {.seed = seed,
-                                      .keep_lids = dice.one_in(4),
-                                      .leftovers = dice.one_in(4),
+                                      .keep_lids = keeps_lids,
+                                      .leftovers = has_leftovers,
                                       .leftover_pkeys = has_tenants,
                                       .watchdog = true}) {
         for (const NodeId node : topology.nodes()) {
@@ -77,13 +79,15 @@ public:
     std::string recipe;
     bool has_tenants;  // the managers have a partitions file
     bool has_lanes;    // routes may use several VLs
+    bool keeps_lids, has_leftovers;
     Cluster cluster;
     sim::Fabric& fabric = cluster.fabric;
     const Topology& topology = cluster.topology();
     std::vector<NodeId> nodes, switches;
     std::vector<PortRef> cables;  // by one end, which for a host's cable is the host's
     std::list<Host> hosts;
-    Instant blind_until;  // no order of writes is safe before this
+    Instant blind_until;        // no order of writes is safe before this
+    Instant misdirected_until;  // a Set that was under way may reach a host that has just changed places
     std::string violation;
 
 private:

@@ -73,6 +73,7 @@ private:
 
     // Keys of other partitions are leftovers or strays.
     void check(PortRef at) {
+        if (scene_.now() < scene_.misdirected_until) return;
         const auto candidates = std::span(versions_).subspan(oldest_[at]);
         for (const Pkey key : scene_.fabric[at].pkeys) {
             const bool is_a_tenants = key.limited() == tenant_pkey.limited() || key.limited() == Pkey{0x0011};

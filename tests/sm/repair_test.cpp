@@ -41,6 +41,7 @@ protected:
     NodeId spine = cluster.node("spine01-01");
     std::vector<PortRef> hosts_behind_uplink{cluster.host(30), cluster.host(31), cluster.host(32)};
     std::vector<NodeId> excused;
+    const OrderCompletion unheeded = [](const OrderOutcome&) {};
 };
 
 TEST_F(LivingFabric, ACutCableCostsTwoSwitchReadsAndTheBlocksThatChange) {
@@ -68,7 +69,7 @@ TEST_F(LivingFabric, EachEndOfACutCableIsReadOnceThoughItsTrapComesLate) {
 
 TEST_F(LivingFabric, ASwitchsNewSystemGuidIsNoticed) {
     cluster.fabric.edit(spine).node_info.system_guid = Guid{77};
-    cost_of([&] { station.manager().sweep(); });
+    cost_of([&] { station.manager().order_sweep(unheeded); });
     const Topology& known = *station.status().snapshot->topology;
     EXPECT_EQ(known[known.find_node(cluster.topology()[spine].guid)].system_guid, Guid{77});
 }
@@ -102,7 +103,7 @@ TEST_F(LivingFabric, OneTrapRevealsADeadSwitchWhole) {
     const Topology& known = *station.status().snapshot->topology;
     EXPECT_FALSE(known[test::switch_named(known, "spine01-01")].present);
     EXPECT_EQ(station.status().smps.timeouts, 0U);
-    station.manager().sweep();
+    station.manager().order_sweep(unheeded);
     ASSERT_TRUE(cluster.settle());
 }
 
@@ -133,18 +134,18 @@ TEST_F(LivingFabric, ARestartWritesNoTable) {
 
 TEST_F(LivingFabric, ADrainedCableLosesItsRoutesButNoPacketAndStaysDrainedOverARestart) {
     const Drain drain{cluster.topology()[uplink.node].guid, uplink.port};
-    station.manager().drain(drain);
+    station.manager().order_drain(drain, unheeded);
     EXPECT_TRUE(never_loses(cluster.host(1), hosts_behind_uplink, 4s));
     EXPECT_EQ(routes_over(uplink) + routes_over(cluster.fabric[uplink].cable), 0U);
 
     cost_of([&] { cluster.restart(station); });
     EXPECT_EQ(routes_over(uplink), 0U);
-    cost_of([&] { station.manager().undrain(drain); });
+    cost_of([&] { station.manager().order_undrain(drain, unheeded); });
     EXPECT_GT(routes_over(uplink), 0U);
 }
 
 TEST_F(LivingFabric, ADrainedSwitchCarriesNoHostButCanStillBeReached) {
-    cost_of([&] { station.manager().drain({cluster.topology()[spine].guid}); });
+    cost_of([&] { station.manager().order_drain({cluster.topology()[spine].guid}, unheeded); });
     EXPECT_EQ(cluster.faults(), "");
     cluster.fabric.set_power(spine, false);
     for (std::size_t from = 0; from < 54; from += 3)

@@ -222,13 +222,15 @@ bool go_on(const Topology& topology, const FabricTurns& cabling, const Routes& w
     return difference.empty();
 }
 
-enum class Aim : std::uint8_t { all_routes, routes_to_hosts };
+enum class RouteScope : std::uint8_t { all_routes, routes_to_hosts };
 
 // False if the detours do not lead there either.
-bool go_by_detours(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, Aim aim, Approach& way) {
+bool go_by_detours(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, RouteScope scope,
+                   Approach& way) {
     const auto aimed_at = [&](ForwardingTables others) {
         Routes routes = wanted;
-        if (aim == Aim::routes_to_hosts) routes.tables = with_host_routes(topology, wanted.tables, std::move(others));
+        if (scope == RouteScope::routes_to_hosts)
+            routes.tables = with_host_routes(topology, wanted.tables, std::move(others));
         return routes;
     };
     const std::optional<FabricTurns> wanted_turns = turns_of(topology, aimed_at({}).tables, wanted);
@@ -344,10 +346,10 @@ Approach approach(const Topology& topology, const ForwardingTables& from, const 
     if (straight.arrived || wanted.lanes->count > 1) return straight;
 
     Approach way = straight;
-    way.arrived = go_by_detours(topology, cabling, wanted, Aim::all_routes, way);
+    way.arrived = go_by_detours(topology, cabling, wanted, RouteScope::all_routes, way);
     if (way.arrived) return way;
     // Bandwidth comes from the routes to hosts, and those to switches may stay wherever they are safe.
-    return go_by_detours(topology, cabling, wanted, Aim::routes_to_hosts, start) ? start : straight;
+    return go_by_detours(topology, cabling, wanted, RouteScope::routes_to_hosts, start) ? start : straight;
 }
 
 Wave last_wave(const Topology& topology, ForwardingTables installed, const Transition& waves,

@@ -56,6 +56,29 @@ std::vector<LooseEnd> ends_of_unowned_lids(const FabricState& fabric) {
     return ends;
 }
 
+// The unknown LIDs that the same switches send into silent ends.
+struct SenderGroup {
+    std::vector<Lid> lids;
+    bool passes_on = false;  // one of those ends does
+};
+using Senders = std::vector<SwitchId>;
+
+std::map<Senders, SenderGroup> group_by_senders(const FabricState& fabric, const std::vector<LooseEnd>& ends) {
+    std::map<Lid, std::vector<const LooseEnd*>> exits;
+    for (const LooseEnd& end : ends)
+        for (const Lid lid : end.unowned)
+            if (!fabric.topology.owner_of(lid)) exits[lid].push_back(&end);
+    std::map<Senders, SenderGroup> groups;
+    for (const auto& [lid, its_ends] : exits) {
+        Senders senders;
+        for (const LooseEnd* end : its_ends) senders.push_back(end->at.id);
+        SenderGroup& group = groups[senders];
+        group.lids.push_back(lid);
+        group.passes_on |= std::ranges::any_of(its_ends, &LooseEnd::passes_on);
+    }
+    return groups;
+}
+
 // Its GUIDs are not known, and it is retired at once, so that no look-up finds it.
 void add_stand_in(FabricState& fabric, SwitchPort at, Lid lid, std::uint8_t lmc) {
     Topology& topology = fabric.topology;
@@ -88,22 +111,18 @@ std::vector<LooseEnd> silent_ends(const FabricState& fabric) {
     return ends;
 }
 
-// An unknown port's packets can come out again only by another silent end, at a switch that sends them on by some
-// third way. Where all those switches send them straight in, as round one silent switch, they stay in.
-std::vector<Lid> lids_that_pass_through(const FabricState& fabric, const LooseEnd& end,
-                                        const std::vector<LooseEnd>& all, std::uint8_t lmc) {
-    std::vector<Lid> lids = end.foreign;
-    if (!end.passes_on) return lids;
-    std::vector<SwitchPort> to_switches;
-    for (const LooseEnd& other : all)
-        if (!other.leads_to_one_port(lmc) && !fabric.topology[other.at].delivers_to) to_switches.push_back(other.at);
-    for (const Lid lid : end.unowned) {
-        const auto sends_it_on = [&](SwitchPort at) {
-            const SwitchPort next{at.id, fabric.installed[at.id][lid]};
-            return next.port != no_port && !std::ranges::binary_search(to_switches, next);
-        };
-        if (std::ranges::any_of(to_switches, sends_it_on)) lids.push_back(lid);
-    }
+// All the neighbours of a silent switch send its own LIDs straight into it. So where two groups have some senders in
+// common, a LID of one may pass through the switch of the other. At a leaf, it is the one with fewer senders.
+std::set<Lid> lids_that_may_pass_through(const FabricState& fabric, const std::vector<LooseEnd>& ends) {
+    const std::map<Senders, SenderGroup> groups = group_by_senders(fabric, ends);
+    std::set<Lid> lids;
+    for (const auto& [senders, group] : groups)
+        for (const auto& [others, unused] : groups) {
+            if (others == senders || std::ranges::find_first_of(senders, others) == senders.end()) continue;
+            if (!group.passes_on && std::ranges::includes(senders, others)) continue;
+            lids.insert(group.lids.begin(), group.lids.end());
+            break;
+        }
     return lids;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "sm/fabric_state.hpp"
@@ -23,9 +24,9 @@ struct LooseEnd {
 [[nodiscard]] bool is_silent_end(const FabricState& fabric, SwitchPort at);
 [[nodiscard]] std::vector<LooseEnd> silent_ends(const FabricState& fabric);
 
-// The LIDs that must not be sent into `end`, since they may come out again by tables that no plan can allow for.
-[[nodiscard]] std::vector<Lid> lids_that_pass_through(const FabricState& fabric, const LooseEnd& end,
-                                                      const std::vector<LooseEnd>& all, std::uint8_t lmc);
+// The unowned LIDs that may come out of a silent switch again, by a table that no plan can allow for. Like foreign
+// ones, they could close a credit loop.
+[[nodiscard]] std::set<Lid> lids_that_may_pass_through(const FabricState& fabric, const std::vector<LooseEnd>& ends);
 
 // Enters an absent host wherever the tables deliver one port's LIDs to a loose end. It is then routed like a host that
 // left while the manager ran. Hosts whose link is down count only with `also_away`.

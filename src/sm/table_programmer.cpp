@@ -111,12 +111,15 @@ Task<> TableProgrammer::read_blocks(SwitchId id, ForwardingTable& table, Progres
 
 Task<bool> TableProgrammer::block_routes_to_strangers() {
     const std::vector<LooseEnd> ends = silent_ends(fabric_);
+    const std::set<Lid> passing = lids_that_may_pass_through(fabric_, ends);
     std::map<SwitchId, ForwardingTable> tables;
     for (const LooseEnd& end : ends) {
         const SwitchId id = end.at.id;
         if (!fabric_.knowledge[id].current || !context_.is_usable(id)) continue;
         ForwardingTable& table = tables.try_emplace(id, fabric_.installed[id]).first->second;
-        for (const Lid lid : lids_that_pass_through(fabric_, end, ends, context_.config->lmc)) table.set(lid, no_port);
+        for (const Lid lid : end.foreign) table.set(lid, no_port);
+        for (const Lid lid : end.unowned)
+            if (passing.contains(lid)) table.set(lid, no_port);
     }
     Transition transition(1);
     for (const auto& [id, table] : tables)

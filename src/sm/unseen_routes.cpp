@@ -48,9 +48,11 @@ std::size_t cables_in_use(const Topology& topology, SwitchId id) {
 }
 
 UnseenRoutes::UnseenRoutes(const FabricState& fabric) {
-    for (const LooseEnd& end : silent_ends(fabric))
+    for (const LooseEnd& end : silent_ends(fabric)) {
+        if (!fabric.topology[end.at].delivers_to) borders_.insert(end.at.id);
         for (const Lid lid : end.unowned)
             if (!fabric.topology.owner_of(lid)) exits_[lid].push_back(end.at);
+    }
 }
 
 ForwardingTables UnseenRoutes::removed_from(ForwardingTables tables) const {
@@ -71,8 +73,8 @@ Routes UnseenRoutes::laid_over(const Topology& topology, const Routes& planned, 
         Entries wanted = found;
         for (const SwitchId at : found.ids()) {
             if (std::ranges::count(frozen, at) > 0 || reaches(topology, found, at, exits, hops_kept(keep))) continue;
-            const bool has_room = lid.value() < topology[at].linear_capacity;
-            wanted[at] = has_room && keep != Keep::last_hops ? planned.tables[at][model] : no_port;
+            const bool may_follow = lid.value() < topology[at].linear_capacity && !borders_.contains(at);
+            wanted[at] = may_follow && keep != Keep::last_hops ? planned.tables[at][model] : no_port;
         }
         // A frozen switch may send it back, or nowhere.
         for (const SwitchId at : found.ids())

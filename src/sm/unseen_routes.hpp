@@ -36,6 +36,8 @@ public:
 private:
     // The silent ends by which each LID leaves the known fabric, in order.
     std::map<Lid, std::vector<SwitchPort>> exits_;
+    // The switches next to a silent one. They get no new route, which could lead back in what has just come out.
+    IdSet<SwitchId> borders_;
 };
 
 // The switch's cables that routes may use.

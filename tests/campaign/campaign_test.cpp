@@ -35,10 +35,10 @@ public:
     // Returns what went wrong, if anything.
     std::string run() {
         for (unsigned events = dice_.between(1, 14); events > 0; --events) {
-            cluster_.loop.run_for(dice_.moment());
+            wait_a_moment();
             strike();
         }
-        cluster_.loop.run_for(dice_.moment());
+        wait_a_moment();
         fabric_faults_.stop(is_healed_);
         managers_.stop_faults();
         // Otherwise stray Sets are left to the audit.
@@ -62,6 +62,12 @@ private:
         return levels_.follow() || scene_.now() < scene_.blind_until;
     }
 
+    // A master's SLs must be known before it is killed.
+    void wait_a_moment() {
+        cluster_.loop.run_for(dice_.moment());
+        levels_.follow();
+    }
+
     void strike() {
         const unsigned kind = dice_.between(0, 15);
         if (kind < 9) return fabric_faults_.strike();
@@ -71,7 +77,7 @@ private:
         // The next manager must carry on from an order that is half done, or without a device that is silent.
         kind < 15 ? operator_.give_order(*master) : fabric_faults_.silence_one();
         if (kind < 14) return;
-        cluster_.loop.run_for(dice_.moment());
+        wait_a_moment();
         managers_.disturb(*master);
     }
 

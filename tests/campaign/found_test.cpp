@@ -152,5 +152,20 @@ TEST(Found, ASwitchComesUpWhileAnotherHasBeenSilentSinceARestart) {
     EXPECT_TRUE(cluster.delivers(cluster.host(2), cluster.host(7)));
 }
 
+TEST(Found, NoLoopPassesThroughTwoSwitchesThatAreSilentAtARestart) {
+    for (const auto* first : {"leaf00-00", "leaf01-01"})
+        for (const SwitchId second : generated("fattree3 4 3").switches()) {
+            Cluster cluster("fattree3 4 3");
+            Station& station = cluster.start({}, cluster.host(10));
+            ASSERT_TRUE(cluster.settle());
+            cluster.fabric.silence(cluster.node(first));
+            cluster.fabric.silence(cluster.topology()[second].node);
+            cluster.fabric.cut(cluster.port("agg01-00", 4));
+            cluster.restart(station);
+            cluster.loop.run_for(5s);
+            EXPECT_EQ(cluster.fabric.refusals(), std::vector<std::string>{}) << cluster.topology().name(second);
+        }
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -419,7 +419,8 @@ Task<> Observer::settle_cable(PortRef end) {
 
 Task<bool> Observer::confirm_new_switches() {
     confirmed_ = true;
-    if (!unconfirmed_.empty() && fabric_.topology[fabric_.own].peer) co_await confirm_port(fabric_.own);
+    // Had our own cable been moved during a slow discovery, every directed route would end at another device.
+    if (!unclaimed_.empty() && fabric_.topology[fabric_.own].peer) co_await confirm_port(fabric_.own);
     co_await for_each_concurrently(unconfirmed_.ids(), switches_at_once,
                                    [this](NodeId node) { return confirm_switch(node); });
     unconfirmed_.take();

@@ -116,6 +116,14 @@ std::vector<LooseEnd> silent_ends(const FabricState& fabric) {
 std::set<Lid> lids_that_may_pass_through(const FabricState& fabric, const std::vector<LooseEnd>& ends) {
     const std::map<Senders, SenderGroup> groups = group_by_senders(fabric, ends);
     std::set<Lid> lids;
+    // Between two silent switches in a row, one's traffic can join what comes in to what goes out.
+    if (std::ranges::any_of(ends, &LooseEnd::passes_on)) {
+        std::set<SwitchId> neighbours;
+        for (const LooseEnd& end : ends)
+            if (!fabric.topology[end.at].delivers_to) neighbours.insert(end.at.id);
+        for (const auto& [senders, group] : groups)
+            if (!std::ranges::includes(senders, neighbours)) lids.insert(group.lids.begin(), group.lids.end());
+    }
     for (const auto& [senders, group] : groups)
         for (const auto& [others, unused] : groups) {
             if (others == senders || std::ranges::find_first_of(senders, others) == senders.end()) continue;

@@ -14,6 +14,9 @@ using wire::SwitchInfo;
 
 // How long a repair may be kept waiting by a transition.
 constexpr Duration agenda_check_interval = 2ms;
+// A transition that is planned again may begin with new waves and a new wait. After so many such beginnings it is
+// followed to its end.
+constexpr unsigned most_new_beginnings = 6;
 
 using BlockView = std::span<const PortNum, ForwardingTable::block_size>;
 
@@ -147,11 +150,15 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
 Task<bool> TableProgrammer::follow(const Transition& transition) {
     // A repair does not wait, as in plan_transition: the tables are safe at every moment, and a cycle that only old
     // packets close ends when the switches drop them.
-    if (context_.loop.now() < old_packets_gone_ && !has_broken_entries()) {
+    const bool is_waiting = context_.loop.now() < old_packets_gone_;
+    if (is_waiting && has_broken_entries()) {
+        new_beginnings_ = 0;
+    } else if (is_waiting) {
         const bool gone = co_await await_old_packets();
         if (!gone) co_return false;
     }
     const bool followed = co_await write_waves(transition);
+    new_beginnings_ = followed ? 0 : new_beginnings_ + 1;
     record_acknowledged_blocks();
     co_return followed;
 }
@@ -173,7 +180,7 @@ Task<bool> TableProgrammer::write_waves(const Transition& transition) {
 // False if the agenda has work. The end of the wait stays where it is, so a stream of traps cannot put it off.
 Task<bool> TableProgrammer::await_old_packets() {
     while (context_.loop.now() < old_packets_gone_) {
-        if (!context_.agenda.empty()) co_return false;
+        if (!context_.agenda.empty() && new_beginnings_ < most_new_beginnings) co_return false;
         co_await sleep_for(context_.loop, std::min(agenda_check_interval, old_packets_gone_ - context_.loop.now()));
     }
     co_return co_await own_cable_is_in_place();

@@ -62,6 +62,7 @@ private:
     FabricState& fabric_;
     std::vector<const BlockWrite*> acknowledged_;  // of the transition that is being followed
     Instant old_packets_gone_;                     // until then, packets may be on routes that a wave has removed
+    unsigned new_beginnings_ = 0;                  // transitions in a row that were left unfinished
     std::size_t moved_entries_ = 0;
     Lid highest_unseen_;  // of the ports behind silent switches
 };

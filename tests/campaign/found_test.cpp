@@ -167,5 +167,20 @@ TEST(Found, NoLoopPassesThroughTwoSwitchesThatAreSilentAtARestart) {
         }
 }
 
+TEST(Found, NoLoopPassesThroughTwoSilentNeighboursOnARing) {
+    for (unsigned first = 1; first < 5; ++first) {
+        Cluster cluster("ring 6 1");
+        Config config;
+        config.routing.engines = {"nue"};
+        Station& station = cluster.start(config);
+        ASSERT_TRUE(cluster.settle());
+        for (const unsigned number : {first, first + 1})
+            cluster.fabric.silence(cluster.node(fmt::format("sw{:02}", number)));
+        cluster.restart(station);
+        cluster.loop.run_for(5s);
+        EXPECT_EQ(cluster.fabric.refusals(), std::vector<std::string>{}) << first;
+    }
+}
+
 }  // namespace
 }  // namespace weft::test

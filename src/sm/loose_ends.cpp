@@ -79,6 +79,31 @@ std::map<Senders, SenderGroup> group_by_senders(const FabricState& fabric, const
     return groups;
 }
 
+// Between two silent switches in a row, their own traffic joins what comes in to what goes out. So a group must look
+// like one switch: all neighbours send it in, and it has no more LIDs than some known switch. That need not be asked of
+// a tree's leaves, whose neighbours have no hosts, and which are never cabled to each other.
+std::set<Lid> lids_behind_a_row(const Topology& topology, const std::vector<LooseEnd>& ends,
+                                const std::map<Senders, SenderGroup>& groups) {
+    if (groups.empty()) return {};
+    std::set<SwitchId> neighbours;
+    for (const LooseEnd& end : ends)
+        if (!topology[end.at].delivers_to) neighbours.insert(end.at.id);
+    bool are_leaves = std::ranges::none_of(ends, &LooseEnd::passes_on);
+    Indexed<SwitchId, std::size_t> lids_at(topology.switches().size());
+    for (const EndPortId id : topology.end_ports()) {
+        if (!topology.is_destination(id)) continue;
+        lids_at[topology[id].attachment.id] += topology[id].lids().size();
+        are_leaves &= !topology.is_host(id) || !neighbours.contains(topology[id].attachment.id);
+    }
+    if (are_leaves) return {};
+
+    std::set<Lid> lids;
+    for (const auto& [senders, group] : groups)
+        if (!std::ranges::includes(senders, neighbours) || group.lids.size() > std::ranges::max(lids_at))
+            lids.insert(group.lids.begin(), group.lids.end());
+    return lids;
+}
+
 // Its GUIDs are not known, and it is retired at once, so that no look-up finds it.
 void add_stand_in(FabricState& fabric, SwitchPort at, Lid lid, std::uint8_t lmc) {
     Topology& topology = fabric.topology;
@@ -115,15 +140,7 @@ std::vector<LooseEnd> silent_ends(const FabricState& fabric) {
 // common, a LID of one may pass through the switch of the other. At a leaf, it is the one with fewer senders.
 std::set<Lid> lids_that_may_pass_through(const FabricState& fabric, const std::vector<LooseEnd>& ends) {
     const std::map<Senders, SenderGroup> groups = group_by_senders(fabric, ends);
-    std::set<Lid> lids;
-    // Between two silent switches in a row, one's traffic can join what comes in to what goes out.
-    if (std::ranges::any_of(ends, &LooseEnd::passes_on)) {
-        std::set<SwitchId> neighbours;
-        for (const LooseEnd& end : ends)
-            if (!fabric.topology[end.at].delivers_to) neighbours.insert(end.at.id);
-        for (const auto& [senders, group] : groups)
-            if (!std::ranges::includes(senders, neighbours)) lids.insert(group.lids.begin(), group.lids.end());
-    }
+    std::set<Lid> lids = lids_behind_a_row(fabric.topology, ends, groups);
     for (const auto& [senders, group] : groups)
         for (const auto& [others, unused] : groups) {
             if (others == senders || std::ranges::find_first_of(senders, others) == senders.end()) continue;

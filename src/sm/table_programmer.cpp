@@ -150,10 +150,7 @@ std::vector<SwitchId> TableProgrammer::unfinished() const {
 Task<bool> TableProgrammer::follow(const Transition& transition) {
     // A repair does not wait, as in plan_transition: the tables are safe at every moment, and a cycle that only old
     // packets close ends when the switches drop them.
-    const bool is_waiting = context_.loop.now() < old_packets_gone_;
-    if (is_waiting && has_broken_entries()) {
-        new_beginnings_ = 0;
-    } else if (is_waiting) {
+    if (context_.loop.now() < old_packets_gone_ && !has_broken_entries()) {
         const bool gone = co_await await_old_packets();
         if (!gone) co_return false;
     }

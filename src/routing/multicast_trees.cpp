@@ -15,6 +15,22 @@ void MulticastTrees::leave(Lid group, EndPortId port) {
     if (found != trees_.end() && found->second.members.erase(port) > 0) stale_.insert(group);
 }
 
+void MulticastTrees::set_outlet(Lid group, SwitchPort outlet, bool included) {
+    if (included)
+        trees_[group].outlets.insert(outlet);
+    else
+        trees_[group].outlets.erase(outlet);
+    stale_.insert(group);
+}
+
+MulticastTrees::Places MulticastTrees::places_of(const Tree& tree) const {
+    Places places;
+    for (const auto& [port, receives] : tree.members)
+        if (places_[port]) places.emplace_back(places_[port], receives);
+    for (const SwitchPort outlet : tree.outlets) places.emplace_back(outlet, true);
+    return places;
+}
+
 const MulticastMembers& MulticastTrees::members(Lid group) const {
     const auto found = trees_.find(group);
     return found == trees_.end() ? nobody_ : found->second.members;
@@ -26,7 +42,7 @@ MulticastTrees::Update MulticastTrees::update(const Topology& topology, const st
     follow(topology, backbones);
     for (const Lid group : std::exchange(stale_, {})) {
         lay(group, trees_.at(group), update);
-        if (trees_.at(group).members.empty()) trees_.erase(group);
+        if (trees_.at(group).members.empty() && trees_.at(group).outlets.empty()) trees_.erase(group);
     }
     return update;
 }
@@ -64,13 +80,12 @@ void MulticastTrees::follow(const Topology& topology, const std::vector<Spanning
 }
 
 // Returns the switches between the members and the roots, each before its parent.
-std::vector<SwitchId> MulticastTrees::count_upward(const Backbone& backbone, const MulticastMembers& members) {
+std::vector<SwitchId> MulticastTrees::count_upward(const Backbone& backbone, const Places& members) {
     std::vector<SwitchId> reached;
-    for (const auto& [port, receives] : members) {
-        if (!places_[port]) continue;
-        ++below_[places_[port].id].members;
-        below_[places_[port].id].receivers += receives ? 1 : 0;
-        for (SwitchId at = places_[port].id; at && !std::exchange(below_[at].reached, true);) {
+    for (const auto& [place, receives] : members) {
+        ++below_[place.id].members;
+        below_[place.id].receivers += receives ? 1 : 0;
+        for (SwitchId at = place.id; at && !std::exchange(below_[at].reached, true);) {
             reached.push_back(at);
             at = backbone[at].parent.id;
             if (at) ++below_[at].children_to_count;
@@ -90,10 +105,10 @@ std::vector<SwitchId> MulticastTrees::count_upward(const Backbone& backbone, con
     return order;
 }
 
-std::vector<SwitchPort> MulticastTrees::prune(const Backbone& backbone, const MulticastMembers& members) {
+std::vector<SwitchPort> MulticastTrees::prune(const Backbone& backbone, const Places& members) {
     std::vector<SwitchPort> ports;
-    for (const auto& [port, receives] : members)
-        if (receives && places_[port]) ports.push_back(places_[port]);
+    for (const auto& [place, receives] : members)
+        if (receives) ports.push_back(place);
 
     const std::vector<SwitchId> order = count_upward(backbone, members);
     for (auto next = order.rbegin(); next != order.rend(); ++next) {
@@ -116,8 +131,9 @@ void MulticastTrees::lay(Lid group, Tree& tree, Update& update) {
     // Groups take turns at the backbones, but pass over one that runs through a switch without room.
     std::vector<SwitchPort> ports;
     std::optional<std::ptrdiff_t> least_lost;
+    const Places members = places_of(tree);
     for (std::size_t tried = 0; tried < backbones_.size() && least_lost != 0; ++tried) {
-        auto candidate = prune(backbones_[(offset + tried) % backbones_.size()], tree.members);
+        auto candidate = prune(backbones_[(offset + tried) % backbones_.size()], members);
         const auto lost = std::ranges::count_if(candidate, is_too_small);
         tree.displaced = tried > 0;
         if (least_lost && lost >= *least_lost) continue;

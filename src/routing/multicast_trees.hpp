@@ -26,6 +26,8 @@ public:
 
     void join(Lid group, EndPortId port, bool receives);
     void leave(Lid group, EndPortId port);
+    // An outlet is a switch port that counts as a receiving member, though no port behind it is known.
+    void set_outlet(Lid group, SwitchPort outlet, bool included);
 
     // Lays the trees of the groups whose members or backbone have changed.
     Update update(const Topology& topology, const std::vector<SpanningTree>& backbones);
@@ -46,6 +48,7 @@ private:
 
     struct Tree {
         MulticastMembers members;
+        std::set<SwitchPort> outlets;
         std::vector<SwitchPort> ports;  // sorted
         bool displaced = false;         // its own backbone has no room for it
     };
@@ -58,9 +61,13 @@ private:
         SwitchId root;
     };
 
+    // Where the members are, and whether each receives.
+    using Places = std::vector<std::pair<SwitchPort, bool>>;
+
+    [[nodiscard]] Places places_of(const Tree& tree) const;
     void follow(const Topology& topology, const std::vector<SpanningTree>& backbones);
-    std::vector<SwitchId> count_upward(const Backbone& backbone, const MulticastMembers& members);
-    std::vector<SwitchPort> prune(const Backbone& backbone, const MulticastMembers& members);
+    std::vector<SwitchId> count_upward(const Backbone& backbone, const Places& members);
+    std::vector<SwitchPort> prune(const Backbone& backbone, const Places& members);
     void lay(Lid group, Tree& tree, Update& update);
 
     absl::flat_hash_map<Lid, Tree> trees_;

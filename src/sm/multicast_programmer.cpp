@@ -1,6 +1,7 @@
 #include "sm/multicast_programmer.hpp"
 
 #include "base/text.hpp"
+#include "sm/loose_ends.hpp"
 #include "verify/multicast.hpp"
 
 namespace weft {
@@ -60,8 +61,27 @@ void MulticastProgrammer::doubt(SwitchId id) {
     unfinished_.insert(id);
 }
 
+Task<> MulticastProgrammer::find_unseen_members() {
+    IdSet<SwitchId> switches;
+    for (const LooseEnd& end : silent_ends(fabric_))
+        if (!knowledge_[end.at.id].current) switches.insert(end.at.id);
+    const bool can_be_read =
+        std::ranges::all_of(switches.ids(), [this](SwitchId id) { return context_.is_usable(id); });
+    if (can_be_read)
+        co_await for_each_concurrently(switches.ids(), switches_at_once, [this](SwitchId id) { return read(id); });
+    const bool are_read = std::ranges::all_of(switches.ids(), [this](SwitchId id) { return knowledge_[id].current; });
+    unseen_ = are_read ? unseen_members(fabric_, installed_) : std::set<UnseenMember>{};
+    for (const auto& [group, outlet] : *unseen_) trees_.set_outlet(group, outlet, true);
+}
+
 void MulticastProgrammer::lay_trees() {
     const Topology& topology = fabric_.topology;
+    if (unseen_)
+        std::erase_if(*unseen_, [this](const UnseenMember& member) {
+            if (is_silent_end(fabric_, member.outlet)) return false;
+            trees_.set_outlet(member.group, member.outlet, false);
+            return true;
+        });
     const MulticastTrees::Update update = trees_.update(topology, context_.routes->backbones);
     for (const Lid group : update.groups) {
         const auto verdict =
@@ -104,6 +124,7 @@ std::vector<SwitchId> MulticastProgrammer::writable() const {
 }
 
 Task<> MulticastProgrammer::withdraw() {
+    if (in_charge_ && !unseen_) co_await find_unseen_members();
     lay_trees();
     const std::vector<SwitchId> switches = writable();
     co_await for_each_concurrently(switches, switches_at_once, [this](SwitchId id) { return withdraw_from(id); });

@@ -6,6 +6,7 @@
 #include "routing/multicast_trees.hpp"
 #include "sm/context.hpp"
 #include "sm/demands.hpp"
+#include "sm/unseen_members.hpp"
 
 namespace weft {
 
@@ -46,6 +47,7 @@ private:
         bool ignores_top = false;
     };
 
+    Task<> find_unseen_members();
     void lay_trees();
     [[nodiscard]] std::vector<SwitchId> writable() const;
     [[nodiscard]] std::set<Lid> groups_that_would_loop() const;
@@ -70,6 +72,7 @@ private:
     MulticastTrees trees_;
     std::set<Lid> unsafe_;
     bool in_charge_ = false;
+    std::optional<std::set<UnseenMember>> unseen_;  // looked for once, before the tables found are first changed
 
     MulticastTables wanted_, installed_;
     Indexed<SwitchId, Knowledge> knowledge_;

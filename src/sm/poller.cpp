@@ -72,11 +72,15 @@ Task<> Poller::poll_end_port(EndPortId id) {
     const PortRef port = fabric_.topology[id].at;
     if (!context_.is_usable(port)) co_return;
     const Target target = fabric_.target_of(port);
-    // Two cables that change places before their ports have LIDs leave no other trace.
-    bool is_in_place = fabric_[port].info.state == wire::PortState::active;
+    // Two cables that change places before they are Active leave no other trace. After that, the LID would tell.
+    if (!identified_.has(id)) identified_.resize(fabric_.topology.end_ports().size());
+    const std::uint32_t incarnation = fabric_.incarnations[port.node];
+    bool is_in_place = identified_[id] == incarnation;
     if (!is_in_place) {
+        const bool is_active = fabric_[port].info.state == wire::PortState::active;
         const auto who = co_await context_.smps.get<wire::NodeInfo>(target, 0, Effort::background);
         is_in_place = who && who->port_guid == fabric_.topology[id].guid;
+        if (is_in_place && is_active) identified_[id] = incarnation;
     }
     const auto now =
         co_await context_.smps.get<wire::PortInfo>(target, fabric_.port_info_modifier(port), Effort::background);

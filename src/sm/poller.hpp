@@ -36,6 +36,8 @@ private:
     Alarm sweep_alarm_;
     Instant swept_;
     std::size_t next_end_port_ = 0;
+    // The incarnation of its node in which each port has been seen Active in its place.
+    Indexed<EndPortId, std::optional<std::uint32_t>> identified_;
     std::list<Task<>> pings_;
     Task<> sweeping_, watching_, pinging_;
 };

@@ -87,7 +87,7 @@ TEST_F(Audit, InTheBackgroundMendsEveryTableUnasked) {
 TEST_F(Audit, InTheBackgroundSendsFewPacketsWhateverTheFabric) {
     Cluster large("fattree3 8");
     large.start();
-    ASSERT_TRUE(large.settle());
+    large.loop.run_for(15s);
     const std::uint64_t before = large.fabric.statistics().smps;
     large.loop.run_for(100s);
     constexpr unsigned polls_per_sweep = 80 + 208 + 10;

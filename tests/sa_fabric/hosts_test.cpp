@@ -315,6 +315,26 @@ TEST_F(Hosts, GetTheirGroupsBackIfTheyWereOnlySilentAtARestart) {
     expect_delivery(group, {hosts[1]}, {hosts[2]});
 }
 
+TEST_F(Hosts, KeepReceivingWhileTheyOrTheirLeafAreSilentAtARestart) {
+    make("fattree2 4 2 2");
+    restart_from_folder({.no_client_reregistration = true});
+    const Lid group = join_ip_group(hosts[1], 7);
+    for (const std::size_t host : {2, 3, 7}) join_ip_group(hosts[host], 7);
+    settle();
+
+    cluster->fabric.silence(hosts[2].node);
+    cluster->fabric.silence(cluster->node("leaf0003"));
+    restart_from_folder();
+    cluster->loop.run_for(1min);
+    const std::vector members{hosts[1], hosts[2], hosts[3], hosts[7]};
+    expect_delivery(group, members, members);
+
+    cluster->fabric.cut(hosts[2]);
+    settle();
+    EXPECT_THAT(cluster->fabric[cluster->node("leaf0001")].multicast_ports(group),
+                testing::Not(testing::Contains(PortNum{1})));
+}
+
 TEST_F(Hosts, GetNoMulticastIfItIsDisabled) {
     make("fattree3 4");
     start({.disable_multicast = true});

@@ -166,7 +166,7 @@ TEST_F(Api, AnActionThatCannotFinishEndsAtItsTimeLimit) {
     fabric.silence(node("leaf0002"));
     EXPECT_EQ(post("/v1/sweep", {{"timeout", "1"}}).verdict(), "504 E8204");
     loop.run_for(10min);
-    EXPECT_THAT(post("/v1/sweep", {{"timeout", "600"}}).text, HasSubstr("W8218"));
+    EXPECT_THAT(post("/v1/sweep", {{"timeout", "600"}}).text, HasSubstr("leaf0002 does not answer"));
 }
 
 TEST_F(Api, APriorityLeadsToAHandoverEitherWay) {

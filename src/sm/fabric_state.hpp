@@ -12,6 +12,7 @@
 namespace weft {
 
 class KeptPartitions;  // sm/kept_partitions.hpp
+struct FoundKeys;      // sm/found_keys.cpp
 
 // What is known of a switch's unicast table beyond its entries.
 struct TableKnowledge {
@@ -38,6 +39,8 @@ struct FabricState {
     bool needs_plan = true;
     // The partitions that were found on the fabric. Null while there is a partitions file.
     std::shared_ptr<KeptPartitions> kept_partitions;
+    // Null until the term has looked for the P_Keys that another manager chose.
+    std::shared_ptr<FoundKeys> found_keys;
 
     const PortRecord& operator[](PortRef ref) const { return records[ref.node]->ports[ref.port]; }
     PortRecord& edit(PortRef ref) { return records[ref.node].edit().ports[ref.port]; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sm/found_keys.hpp"
 #include "sm/kept_partitions.hpp"
 #include "sm/pkey_blocks.hpp"
 #include "sm/pkey_survey.hpp"
@@ -40,8 +41,9 @@ Entitlement entitlement_of(const Context& context, PortRef end_port) {
     const FabricState& fabric = context.fabric;
     const auto identity = PortIdentity::of(fabric.topology, fabric.topology[end_port].end_port, fabric.own_end_port());
     const KeptPartitions* kept = kept_partitions(context);
-    return kept != nullptr ? kept->entitlement(identity)
-                           : context.config->partitions->entitlement(identity, context.config->allow_both_pkeys);
+    return kept != nullptr
+               ? kept->entitlement(identity)
+               : with_found_keys(context)->partitions->entitlement(identity, context.config->allow_both_pkeys);
 }
 
 PkeyBlocks blocks_to_check(const Context& context, PortRef port) {
@@ -77,7 +79,7 @@ PkeyLayout layout_in_front_of_host(const Context& context, PortRef port) {
 void report_overflow(Context& context, PortRef port, std::string_view name, std::span<const Pkey> left_out) {
     std::vector<std::string> titles;
     for (const Pkey key : left_out.first(std::min(left_out.size(), keys_named))) {
-        const Partition* partition = partitions_of(*context.config).find(key);
+        const Partition* partition = partitions_of(*with_found_keys(context)).find(key);
         titles.push_back(partition != nullptr ? abridged(partition->title()) : to_string(key.limited()));
     }
     context.warn(beyond(port),
@@ -204,7 +206,7 @@ bool has_pkey_table(const Context& context, PortRef port) {
 
 std::shared_ptr<const Config> config_in_force(const Context& context) {
     KeptPartitions* kept = kept_partitions(context);
-    return kept != nullptr ? kept->laid_over(context.config) : context.config;
+    return kept != nullptr ? kept->laid_over(context.config) : with_found_keys(context);
 }
 
 bool is_sure_of_pkeys(const Context& context, PortRef port) {
@@ -224,6 +226,7 @@ bool has_acknowledged_pkeys(const Context& context, PortRef port) {
 Task<> program_pkeys(Context& context, std::vector<PortRef> ports) {
     add_hosts_left_behind(context, ports);
     co_await survey_pkeys(context, ports);
+    co_await find_chosen_keys(context, ports);
     co_await for_each_concurrently(ports, steps_at_once,
                                    [&context](PortRef port) { return program_end_port(context, port); });
 }

@@ -131,7 +131,7 @@ private:
             kept.push_back(option.key);
         }
         if (!kept.empty())
-            findings_.add({"W5030", fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
+            findings_.add({needs_a_restart, fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
                            "Until then the old values hold."});
     }
 

@@ -40,6 +40,9 @@ struct Loaded {
 Result<Loaded, Diagnostics> load_config(const Arguments& arguments, const Environment& environment,
                                         const ReadFile& read);
 
+// The warning that lists the settings which a reload could not change.
+inline constexpr Code needs_a_restart{"W5030"};
+
 // The same for a running manager. Settings that only a restart can change keep their values, and a warning lists them.
 Result<Loaded, Diagnostics> reload_config(const Config& running, const Arguments& arguments,
                                           const Environment& environment, const ReadFile& read);

@@ -172,6 +172,7 @@ Task<> Orders::run_sweep(Order& order) {
                                   fmt::format("{} did not show all its tables.", context.fabric.topology.name(node)),
                                   "Sweep again. If this stays, check that node and the cables on the way to it."});
         append(order.left, ports_behind_policy(context));
+        append(order.left, inactive_hosts(context));
     };
     co_await await_pass(order, name_what_is_left);
     co_await await_disk(order, StoredItem::lids);

@@ -141,4 +141,15 @@ Diagnostics faulty_devices(const Context& context) {
     return found;
 }
 
+Diagnostics inactive_hosts(const Context& context) {
+    const Topology& topology = context.fabric.topology;
+    Diagnostics found;
+    for (const EndPortId id : topology.end_ports())
+        if (topology[id].present && !topology.node_of(id).is_switch() &&
+            context.fabric[topology[id].at].info.state != wire::PortState::active)
+            found.push_back({"E8119", fmt::format("{} has its link, but is not Active.", topology.name(id)),
+                             "`weft events --severity warning` says why."});
+    return found;
+}
+
 }  // namespace weft

@@ -19,4 +19,7 @@ Diagnostics switches_behind_drain(const Context& context, Drain drain);
 // Each device that is left alone, since it fails requests or cannot be used.
 Diagnostics faulty_devices(const Context& context);
 
+// Each host whose link is up, and has not been made Active.
+Diagnostics inactive_hosts(const Context& context);
+
 }  // namespace weft

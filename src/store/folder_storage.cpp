@@ -59,7 +59,7 @@ FolderStorage::~FolderStorage() {
 Durability FolderStorage::durability(StoredItem item) const {
     const std::scoped_lock lock(mutex_);
     if (is_same(item, wanted_, stored_)) return Durability::safe;
-    const bool is_stalled = writing_since_ && loop_.now() - *writing_since_ > longest_write;
+    const bool is_stalled = waiting_since_ && loop_.now() - *waiting_since_ > longest_write;
     return is_stalled || (trouble_ && is_same(item, wanted_, tried_)) ? Durability::failed : Durability::pending;
 }
 
@@ -70,7 +70,7 @@ std::shared_ptr<const KeyRecords> FolderStorage::safe_keys() const {
 
 std::optional<Diagnostic> FolderStorage::trouble() const {
     const std::scoped_lock lock(mutex_);
-    if (!writing_since_ || loop_.now() - *writing_since_ <= longest_write) return trouble_;
+    if (!waiting_since_ || loop_.now() - *waiting_since_ <= longest_write) return trouble_;
     return Diagnostic{
         "E2307",
         fmt::format("has taken more than {} for one write. The fabric runs on, but a restart would forget "
@@ -83,6 +83,7 @@ std::optional<Diagnostic> FolderStorage::trouble() const {
 void FolderStorage::changed() {
     const std::scoped_lock lock(mutex_);
     wanted_ = latest();
+    if (!waiting_since_) waiting_since_ = loop_.now();
     wakeup_.signal();
 }
 
@@ -170,7 +171,7 @@ void FolderStorage::write() {
     if (finds_.keys) wanted.keys = nullptr;
     store::Changes changes = std::exchange(noted_, {});
     const store::FolderWriter::DumpWish dump = dump_wish_;
-    writing_since_ = loop_.now();
+    if (!waiting_since_) waiting_since_ = loop_.now();
     lock.unlock();
 
     store::FolderWriter::LateFinds finds = writer_.write(wanted, std::move(changes), dump);
@@ -181,7 +182,7 @@ void FolderStorage::write() {
     tried_ = std::move(wanted);
     stored_ = writer_.stored();
     trouble_ = writer_.trouble();
-    writing_since_.reset();
+    waiting_since_ = wanted_ == tried_ ? std::nullopt : std::optional(loop_.now());
 }
 
 void FolderStorage::read_again() {

@@ -54,7 +54,7 @@ private:
     std::vector<LidEntry> found_lids_;
     unsigned rereads_asked_ = 0, rereads_done_ = 0;
     std::optional<Diagnostic> trouble_;
-    std::optional<Instant> writing_since_;
+    std::optional<Instant> waiting_since_;  // for the writer, whose loop may be stuck on another file too
 
     // The writer's own.
     store::FolderWriter writer_;

@@ -220,6 +220,15 @@ TEST_F(Api, AReloadIsOnTheFabricWhenItAnswersOrListsEveryMistake) {
     EXPECT_EQ(get("/v1/groups", {{"group", "0xc000"}})["groups"].at(0)["mgid"], "ff12:401b:ffff::ffff:ffff");
 }
 
+TEST_F(Api, AReloadIsNotDoneWhileASettingWaitsForARestart) {
+    start_with();
+    write(test::options_path, "lmc 1\nsubnet_timeout 17\n");
+    const Reply partly = post("/v1/reload");
+    EXPECT_EQ(partly.verdict(), "409 E8219");
+    EXPECT_THAT(partly.text, HasSubstr("only a restart can change lmc"));
+    EXPECT_EQ(fabric[host(3)].info.subnet_timeout, 17);
+}
+
 TEST_F(Api, APathShowsItsRuleAndTheCablesThatPacketsCross) {
     write(test::qos_path,
           "qos-levels\nqos-level\nname: default\nsl: 0\nend-qos-level\nqos-level\nname: storage\nsl: 2\n"

@@ -116,6 +116,14 @@ TEST_F(Audit, OfASweepIsNotDoneWhileAHostIsSilent) {
     EXPECT_THAT(order(cluster, station, &Manager::order_sweep), StartsWith("done"));
 }
 
+TEST_F(Audit, OfASweepIsNotDoneWhileAHostHasNoLid) {
+    // Six switches and eight hosts need one LID more.
+    for (const SwitchId id : cluster.topology().switches())
+        cluster.fabric.edit(cluster.topology()[id].node).switch_info.linear_capacity = 14;
+    const Station& station = bring_up();
+    EXPECT_THAT(order(cluster, station, &Manager::order_sweep), AllOf(StartsWith("E8111"), HasSubstr("E8119 node")));
+}
+
 TEST_F(Audit, OfASweepNamesASwitchThatDoesNotKeepItsTable) {
     const Station& station = bring_up();
     cluster.fabric.rewrite_replies(

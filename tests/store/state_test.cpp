@@ -212,6 +212,16 @@ TEST_F(StateFolder, WritesADrainOrAKeyAtOnceAndSaysWhenItIsSafe) {
     EXPECT_THAT(after_a_kill.keys().pending, SizeIs(1));
 }
 
+TEST_F(StateFolder, IsInTroubleWhileItsWriterIsStuck) {
+    fill();
+    loop.skip(6s);
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::failed);
+    EXPECT_THAT(fmt::to_string(storage->trouble().value_or(Diagnostic{"E9999"})), testing::StartsWith("E2307"));
+    loop.run_for(1ms);
+    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
+    EXPECT_FALSE(storage->trouble());
+}
+
 TEST_F(StateFolder, StoresAgainWhateverIsRemovedUnderIt) {
     fill();
     storage->save_keys({.held = {{host, 7}}});

@@ -4,6 +4,7 @@
 #include "api/answers/call.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "config/load.hpp"
 #include "perf/performance_manager.hpp"
 #include "sm/manager.hpp"
 #include "sm/roster.hpp"
@@ -122,6 +123,11 @@ Response post_reload(const Call& call) {
     // Even with the same files, since an earlier reload may have been done only in part.
     action.warn(reloaded->warnings);
     action.order([](Manager& manager, const auto& done) { manager.catch_up(done); });
+    if (std::ranges::count(reloaded->warnings, needs_a_restart, &Diagnostic::code) > 0)
+        throw Refused{409,
+                      {"E8219", "some of the new settings are not in force. All others are.",
+                       "Restart the manager, or change them back."},
+                      reloaded->warnings};
     if (!reloaded->config) return action.done("No file has changed.");
     const wire::SmState state = call.status().state;
     if (state == wire::SmState::master) return action.done("The new configuration is in force.");

@@ -15,17 +15,17 @@ Vl folded(Vl lane, unsigned lane_count) { return lane_count >= 15 ? lane : Vl{la
 
 bool has_bit(unsigned bits, auto number) { return (bits >> number.value() & 1) != 0; }
 
-using Entries = std::vector<wire::ArbitrationEntry>;
+using ArbitrationEntries = std::vector<wire::ArbitrationEntry>;
 
-Entries fitted(const std::vector<LaneWeight>& wanted, std::size_t capacity, unsigned lane_count) {
-    Entries entries(std::min(capacity, 2 * entries_per_block));
+ArbitrationEntries fitted(const std::vector<LaneWeight>& wanted, std::size_t capacity, unsigned lane_count) {
+    ArbitrationEntries entries(std::min(capacity, 2 * entries_per_block));
     for (std::size_t at = 0; at < std::min(entries.size(), wanted.size()); ++at)
         entries[at] = {folded(wanted[at].lane, lane_count), wanted[at].weight};
     return entries;
 }
 
 // The lane takes an idle entry, or else one whose lane has another.
-void ensure_weight(Vl lane, Entries& low, Entries& high) {
+void ensure_weight(Vl lane, ArbitrationEntries& low, ArbitrationEntries& high) {
     const auto entries_for = [&](Vl served) {
         const auto serves = [served](const wire::ArbitrationEntry& entry) {
             return entry.lane == served && entry.weight > 0;
@@ -34,7 +34,7 @@ void ensure_weight(Vl lane, Entries& low, Entries& high) {
     };
     if (entries_for(lane) > 0) return;
     for (const bool only_idle : {true, false})
-        for (Entries* table : {&low, &high})
+        for (ArbitrationEntries* table : {&low, &high})
             for (wire::ArbitrationEntry& entry : *table)
                 if (entry.weight == 0 || (!only_idle && entries_for(entry.lane) > 1)) {
                     entry = {lane, fair_weight};
@@ -79,13 +79,13 @@ wire::SlToVl LaneTables::lane_map(const Topology& topology, PortRef output, Port
 
 LaneTables::Arbitration LaneTables::arbitration(const Node& node, PortNum port, const wire::PortInfo& info,
                                                 unsigned lane_count) const {
-    Entries low = fitted(settings(node, port).low_priority, info.arbitration_low_capacity, lane_count);
-    Entries high = fitted(settings(node, port).high_priority, info.arbitration_high_capacity, lane_count);
+    ArbitrationEntries low = fitted(settings(node, port).low_priority, info.arbitration_low_capacity, lane_count);
+    ArbitrationEntries high = fitted(settings(node, port).high_priority, info.arbitration_high_capacity, lane_count);
     for (const Vl lane : NumberRange<Vl>(0, 15))
         if (has_bit(routed_lanes_, lane)) ensure_weight(folded(lane, lane_count), low, high);
 
     Arbitration blocks;
-    for (std::size_t first_block = 0; const Entries* table : {&low, &high}) {
+    for (std::size_t first_block = 0; const ArbitrationEntries* table : {&low, &high}) {
         for (std::size_t at = 0; at < table->size(); ++at) {
             auto& block = blocks[first_block + (at / entries_per_block)];
             (block ? *block : block.emplace()).entries[at % entries_per_block] = (*table)[at];

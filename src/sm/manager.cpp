@@ -335,24 +335,6 @@ void Manager::refuse_files() {
     parts_->commands.post([this] { parts_->rereader().refuse_files("they have errors, which the log lists"); });
 }
 
-void Manager::sweep() {
-    parts_->commands.post([this] {
-        if (Term* term = parts_->reign()) term->context.agenda.look_at_everything();
-    });
-}
-
-void Manager::reroute() {
-    order_reroute([](const OrderOutcome&) {});
-}
-
-void Manager::drain(Drain what) {
-    order_drain(what, [](const OrderOutcome&) {});
-}
-
-void Manager::undrain(Drain what) {
-    order_undrain(what, [](const OrderOutcome&) {});
-}
-
 void Manager::order_sweep(Completion done) {
     parts_->commands.post([this, then = std::move(done)] { parts_->orders.sweep(then); });
 }

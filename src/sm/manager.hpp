@@ -45,12 +45,6 @@ public:
     void reconfigure(std::shared_ptr<const Config> config);
     // The answer to Outlets::read_files if the files have errors.
     void refuse_files();
-    // Reads the whole fabric again.
-    void sweep();
-    void reroute();
-    // Routes leave the cable or switch before it is pulled, unless something would be cut off. It lasts until undone.
-    void drain(Drain what);
-    void undrain(Drain what);
 
     // An operator's orders, for any thread. `done` is called on the loop's thread once the fabric has acknowledged the
     // change and it is safe on disk, or with the reason and what is left.
@@ -58,7 +52,7 @@ public:
     // Reads the cabling and every table back, and mends what differs.
     void order_sweep(Completion done);
     void order_reroute(Completion done);
-    // Refused where routes could not leave without cutting something off.
+    // Routes leave the cable or switch until that is undone. Refused where that would cut something off.
     void order_drain(Drain what, Completion done);
     // A cable may be named by either end.
     void order_undrain(Drain what, Completion done);

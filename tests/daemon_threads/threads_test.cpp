@@ -32,10 +32,10 @@ TEST(DaemonThreads, BringUpRerouteAndStopWhileAnotherThreadGivesOrders) {
         const std::jthread orders([&] {
             const Drain drain{topology[uplink.node].guid, uplink.port};
             EXPECT_TRUE(test::eventually([&] { return log.count("SUBNET UP") == 1; }));
-            daemon.manager().drain(drain);
-            daemon.manager().sweep();
+            daemon.manager().order_drain(drain, [](const OrderOutcome&) {});
+            daemon.manager().order_sweep([](const OrderOutcome&) {});
             EXPECT_TRUE(test::eventually([&] { return log.count("is held out") == 1; }));
-            daemon.manager().undrain(drain);
+            daemon.manager().order_undrain(drain, [](const OrderOutcome&) {});
             EXPECT_TRUE(test::eventually([&] { return log.count("is back in use") == 1; }));
             EXPECT_TRUE(test::eventually([&] {
                 daemon.counters().sweep();
@@ -43,7 +43,7 @@ TEST(DaemonThreads, BringUpRerouteAndStopWhileAnotherThreadGivesOrders) {
                        !daemon.history().samples(drain.node, drain.port).empty();
             }));
             // The stop comes while the planning thread is at work.
-            daemon.manager().reroute();
+            daemon.manager().order_reroute([](const OrderOutcome&) {});
             daemon.manager().stop();
         });
         threads.run();

@@ -229,7 +229,7 @@ TEST(Draining, TakesTheWorstCablesUpToTheLimitAndCutsNothingOff) {
 
     // An operator's word holds for an hour, and frees a place for the next cable.
     const Drain put_back = site.station().storage->drains().front();
-    site.station().manager().undrain(put_back);
+    site.station().manager().order_undrain(put_back, [](const OrderOutcome&) {});
     site.loop.run_for(60s);
     EXPECT_EQ(std::ranges::count(site.station().storage->drains(), put_back), 0);
     EXPECT_EQ(site.station().storage->drains().size(), 2U);

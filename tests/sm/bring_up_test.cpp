@@ -162,7 +162,7 @@ TEST(BringUp, DoesNotWriteRatesAgainToASwitchThatHidesThem) {
     const Station& station = cluster.start();
     ASSERT_TRUE(cluster.settle());
     EXPECT_GT(std::exchange(writes, 0), 0U);
-    station.manager().sweep();
+    station.manager().order_sweep([](const OrderOutcome&) {});
     ASSERT_TRUE(cluster.settle());
     EXPECT_EQ(writes, 0U);
 }
@@ -173,7 +173,7 @@ TEST(BringUp, SendsNothingMoreThanPollsOnceItIsUp) {
     ASSERT_TRUE(cluster.settle());
     cluster.loop.run_for(15s);
     const std::uint64_t sets = cluster.fabric.statistics().sets;
-    station.manager().sweep();
+    station.manager().order_sweep([](const OrderOutcome&) {});
     cluster.loop.run_for(1min);
     EXPECT_EQ(cluster.fabric.statistics().sets, sets);
 }

@@ -1,7 +1,7 @@
 // Bring-up and the repair of one cable on devices that answer slowly and drop bursts, in virtual time.
 #include <benchmark/benchmark.h>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"
 

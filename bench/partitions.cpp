@@ -3,7 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/config_files.hpp"
 #include "support/fabrics.hpp"

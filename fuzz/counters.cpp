@@ -1,7 +1,7 @@
 // The performance manager, with the input for every agent's replies, and for a chunk of its history.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "perf/chunks.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"

@@ -2,7 +2,7 @@
 // is sent to it unasked; and which cables fail meanwhile.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"
 

@@ -40,7 +40,7 @@ install(FILES logrotate DESTINATION ${CMAKE_INSTALL_SYSCONFDIR}/logrotate.d RENA
 install(DIRECTORY prometheus grafana DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
 
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
-install(FILES ../README.md ../LICENSE DESTINATION ${documents})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${documents})
 install(DIRECTORY ../docs ../examples DESTINATION ${documents})
 
 include(debian/package.cmake)

@@ -16,7 +16,7 @@ target_precompile_headers(weft_test_main PRIVATE ${WEFT_COMMON_HEADERS} <gtest/g
 
 add_library(weft_test_cluster STATIC support/cluster.cpp)
 target_include_directories(weft_test_cluster PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(weft_test_cluster PUBLIC weft::apps weft::sim)
+target_link_libraries(weft_test_cluster PUBLIC weft::daemon weft::sim)
 target_link_libraries(weft_test_cluster PRIVATE weft_test_main)
 target_precompile_headers(weft_test_cluster REUSE_FROM weft_test_main)
 
@@ -24,11 +24,11 @@ add_custom_target(threaded_tests)
 if(WEFT_SANITIZERS STREQUAL "thread")
     add_compile_definitions(WEFT_UNDER_TSAN)
     foreach(room routing verify planner)
-        target_include_directories(weft_${room} BEFORE PRIVATE tsan)
+        target_include_directories(weft_${room} BEFORE PRIVATE support/tsan)
     endforeach()
 endif()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 foreach(suite ${suites})
     cmake_path(GET suite PARENT_PATH folder)
     add_subdirectory(${folder})

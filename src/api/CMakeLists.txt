@@ -3,7 +3,7 @@ find_package(OpenSSL REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
-weft_room(api USES weft::sm weft::sa weft::perf EXCEPT page)
+weft_room(api USES weft::snapshot weft::sa weft::perf EXCEPT page)
 target_link_libraries(weft_api PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
 
 file(READ openapi.json description)

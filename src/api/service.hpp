@@ -12,7 +12,7 @@
 
 namespace weft {
 class Log;
-class Manager;
+class ManagerControl;
 struct Config;
 namespace sa {
 class Administrator;
@@ -29,7 +29,7 @@ class EventLog;
 
 // What the API speaks for. All of it must outlive the Service, and each function is called from any thread.
 struct Sources {
-    Manager& manager;
+    ManagerControl& manager;
     sa::Administrator& administrator;
     perf::PerformanceManager& counters;
     const perf::History& history;

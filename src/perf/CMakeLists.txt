@@ -1,2 +1,2 @@
 find_package(SQLite3 REQUIRED)
-weft_room(perf USES weft::sm weft::sa SQLite::SQLite3)
+weft_room(perf USES weft::snapshot weft::sa SQLite::SQLite3)

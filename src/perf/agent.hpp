@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/result.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 #include "transport/transport.hpp"
 #include "wire/performance.hpp"
 

@@ -7,7 +7,7 @@
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
 #include "perf/ledger.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 #include "store/storage.hpp"
 #include "transport/request.hpp"
 

@@ -6,7 +6,7 @@
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
 #include "perf/report.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 #include "store/storage.hpp"
 #include "transport/transport.hpp"
 

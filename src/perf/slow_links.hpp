@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 
 namespace weft::perf {
 

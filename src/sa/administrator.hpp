@@ -6,8 +6,8 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
-#include "sm/demands.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/demands.hpp"
+#include "snapshot/snapshot.hpp"
 #include "store/registrations.hpp"
 #include "transport/transport.hpp"
 #include "wire/notice.hpp"

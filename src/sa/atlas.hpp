@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 
 namespace weft::sa {
 

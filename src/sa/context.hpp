@@ -9,7 +9,7 @@
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
 #include "sa/atlas.hpp"
-#include "sm/demands.hpp"
+#include "snapshot/demands.hpp"
 #include "store/registrations.hpp"
 
 namespace weft::sa {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/event_loop.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 
 namespace weft::sa {
 

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "config/qos_policy.hpp"
 #include "sa/atlas.hpp"
-#include "sm/service_level.hpp"
+#include "snapshot/service_level.hpp"
 #include "wire/sa.hpp"
 
 namespace weft::sa {

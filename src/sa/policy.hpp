@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 
 namespace weft {
 struct QosRule;  // config/qos_policy.hpp

@@ -1,2 +1,2 @@
 find_package(OpenSSL REQUIRED)
-weft_room(sm USES weft::planner weft::intent weft::transport OpenSSL::Crypto)
+weft_room(sm USES weft::snapshot OpenSSL::Crypto)

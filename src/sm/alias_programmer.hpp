@@ -6,7 +6,7 @@
 
 #include "base/task.hpp"
 #include "sm/context.hpp"
-#include "sm/demands.hpp"
+#include "snapshot/demands.hpp"
 
 namespace weft {
 

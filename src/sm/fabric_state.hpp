@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/id_set.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 #include "transport/request.hpp"
 
 namespace weft {

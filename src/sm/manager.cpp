@@ -335,31 +335,31 @@ void Manager::refuse_files() {
     parts_->commands.post([this] { parts_->rereader().refuse_files("they have errors, which the log lists"); });
 }
 
-void Manager::order_sweep(Completion done) {
+void Manager::order_sweep(OrderCompletion done) {
     parts_->commands.post([this, then = std::move(done)] { parts_->orders.sweep(then); });
 }
 
-void Manager::order_reroute(Completion done) {
+void Manager::order_reroute(OrderCompletion done) {
     parts_->commands.post([this, then = std::move(done)] { parts_->orders.reroute(then); });
 }
 
-void Manager::order_drain(Drain what, Completion done) {
+void Manager::order_drain(Drain what, OrderCompletion done) {
     parts_->commands.post([this, what, then = std::move(done)] { parts_->orders.drain(what, then); });
 }
 
-void Manager::order_undrain(Drain what, Completion done) {
+void Manager::order_undrain(Drain what, OrderCompletion done) {
     parts_->commands.post([this, what, then = std::move(done)] { parts_->orders.undrain(what, then); });
 }
 
-void Manager::set_priority(std::uint8_t priority, Completion done) {
+void Manager::set_priority(std::uint8_t priority, OrderCompletion done) {
     parts_->commands.post([this, priority, then = std::move(done)] { parts_->orders.set_priority(priority, then); });
 }
 
-void Manager::set_sweeping(bool enabled, Completion done) {
+void Manager::set_sweeping(bool enabled, OrderCompletion done) {
     parts_->commands.post([this, enabled, then = std::move(done)] { parts_->orders.set_sweeping(enabled, then); });
 }
 
-void Manager::catch_up(Completion done) {
+void Manager::catch_up(OrderCompletion done) {
     parts_->commands.post([this, then = std::move(done)] { parts_->orders.catch_up(then); });
 }
 

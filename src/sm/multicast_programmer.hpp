@@ -5,8 +5,8 @@
 #include "base/task.hpp"
 #include "routing/multicast_trees.hpp"
 #include "sm/context.hpp"
-#include "sm/demands.hpp"
 #include "sm/unseen_members.hpp"
+#include "snapshot/demands.hpp"
 
 namespace weft {
 

@@ -4,8 +4,8 @@
 
 #include <list>
 
-#include "sm/order_outcome.hpp"
 #include "sm/term.hpp"
+#include "snapshot/order_outcome.hpp"
 
 namespace weft {
 

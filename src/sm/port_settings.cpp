@@ -1,7 +1,7 @@
 #include "sm/port_settings.hpp"
 
 #include "config/lane_settings.hpp"
-#include "sm/service_level.hpp"
+#include "snapshot/service_level.hpp"
 
 namespace weft {
 namespace {

@@ -8,7 +8,6 @@
 #include "planner/planner.hpp"
 #include "sm/addresses.hpp"
 #include "sm/alias_programmer.hpp"
-#include "sm/demands.hpp"
 #include "sm/hold_outs.hpp"
 #include "sm/lane_programmer.hpp"
 #include "sm/multicast_programmer.hpp"
@@ -17,6 +16,7 @@
 #include "sm/sl_records.hpp"
 #include "sm/table_programmer.hpp"
 #include "sm/table_reader.hpp"
+#include "snapshot/demands.hpp"
 
 namespace weft {
 

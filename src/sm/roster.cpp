@@ -24,16 +24,6 @@ struct MarkedSmInfo {
 
 }  // namespace
 
-std::string_view to_string(SmState state) {
-    switch (state) {
-        case SmState::inactive: return "inactive";
-        case SmState::discovering: return "discovering";
-        case SmState::standby: return "standby";
-        case SmState::master: return "master";
-    }
-    return "in an unknown state";
-}
-
 bool Roster::outranks(const SmInfo& one, const SmInfo& other) {
     return one.priority != other.priority ? one.priority > other.priority : one.guid < other.guid;
 }

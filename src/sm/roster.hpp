@@ -75,6 +75,4 @@ private:
     std::function<void()> rival_seen_;
 };
 
-std::string_view to_string(wire::SmState state);
-
 }  // namespace weft

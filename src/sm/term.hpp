@@ -13,8 +13,8 @@
 #include "sm/reconciler.hpp"
 #include "sm/rereader.hpp"
 #include "sm/roster.hpp"
-#include "sm/status.hpp"
 #include "sm/trap_handler.hpp"
+#include "snapshot/status.hpp"
 
 namespace weft {
 

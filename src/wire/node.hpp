@@ -101,6 +101,16 @@ struct SwitchInfo {
 
 enum class SmState : std::uint8_t { inactive, discovering, standby, master };
 
+constexpr std::string_view to_string(SmState state) {
+    switch (state) {
+        case SmState::inactive: return "inactive";
+        case SmState::discovering: return "discovering";
+        case SmState::standby: return "standby";
+        case SmState::master: return "master";
+    }
+    return "in an unknown state";
+}
+
 // The modifier of a Set(SMInfo).
 enum class SmControl : std::uint32_t { handover = 1, acknowledge, disable, standby, discover };
 

@@ -5,7 +5,7 @@
 
 #include "api/answers/call.hpp"
 #include "api/event_log.hpp"
-#include "policy/managed.hpp"
+#include "sm/steps/managed.hpp"
 
 namespace weft::test {
 

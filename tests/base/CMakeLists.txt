@@ -1,1 +1,1 @@
-weft_test(base)
+weft_test()

@@ -1,1 +1,1 @@
-weft_test(dumps USES weft::dumps weft::planner)
+weft_test(USES weft::dumps weft::planner)

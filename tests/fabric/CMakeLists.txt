@@ -1,1 +1,1 @@
-weft_test(fabric USES weft::fabric)
+weft_test(USES weft::fabric)

@@ -1,1 +1,1 @@
-weft_test(perf USES weft_test_cluster)
+weft_test(USES weft_test_cluster)

@@ -1,7 +1,7 @@
 // A simulated fabric whose counters a daemon reads.
 #pragma once
 
-#include "policy/managed.hpp"
+#include "sm/steps/managed.hpp"
 #include "support/fabrics.hpp"
 
 namespace weft::test {

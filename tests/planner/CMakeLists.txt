@@ -1,1 +1,1 @@
-weft_test(planner USES weft::planner)
+weft_test(USES weft::planner)

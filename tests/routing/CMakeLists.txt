@@ -1,1 +1,1 @@
-weft_test(routing USES weft::verify)
+weft_test(USES weft::verify)

@@ -1,1 +1,1 @@
-weft_test(sa USES weft::sa weft::verify)
+weft_test(USES weft::sa weft::verify)

@@ -1,1 +1,1 @@
-weft_test(sim USES weft::sim)
+weft_test(USES weft::sim)

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/recorded_log.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "api/event_log.hpp"
 #include "api/service.hpp"
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/traffic.hpp"
 #include "support/fabrics.hpp"
 

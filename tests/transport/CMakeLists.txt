@@ -1,1 +1,1 @@
-weft_test(transport USES weft::apps weft::sim)
+weft_test(USES weft::transport weft::sim)

@@ -1,1 +1,1 @@
-weft_test(verify USES weft::verify LABEL threaded)
+weft_test(USES weft::verify LABEL threaded)

@@ -6,8 +6,7 @@
 #include "base/text.hpp"
 #include "config/load.hpp"
 #include "perf/performance_manager.hpp"
-#include "sm/manager.hpp"
-#include "sm/roster.hpp"
+#include "snapshot/manager_control.hpp"
 
 namespace weft::api {
 namespace {
@@ -21,7 +20,7 @@ public:
     }
 
     // `give` takes the manager and the order's completion.
-    void order(const std::function<void(Manager&, Manager::Completion)>& give) {
+    void order(const std::function<void(ManagerControl&, OrderCompletion)>& give) {
         const auto outcome =
             call_.await<OrderOutcome>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
         warn(outcome.warnings);
@@ -40,7 +39,7 @@ public:
     }
 
     void order_counters(
-        const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const {
+        const std::function<void(perf::PerformanceManager&, perf::PerformanceOrderCompletion)>& give) const {
         if (call_.await<bool>([&](const auto& finish) { give(call_.sources.counters, finish); }, limit_)) return;
         throw Refused{409,
                       {"E8215", "the counters were not read: sweeps are off, or this manager is not the master.",
@@ -99,13 +98,13 @@ Response post_sweep(const Call& call) {
     const absl::Cleanup forget_cables = [&] {
         if (forget) call.sources.manager.forget_lost_cables();
     };
-    action.order([](Manager& manager, const auto& done) { manager.order_sweep(done); });
+    action.order([](ManagerControl& manager, const auto& done) { manager.order_sweep(done); });
     return action.done("The whole fabric has been read, with every table, and is now as it should be.");
 }
 
 Response post_reroute(const Call& call) {
     Action action(call, "reroute");
-    action.order([](Manager& manager, const auto& done) { manager.order_reroute(done); });
+    action.order([](ManagerControl& manager, const auto& done) { manager.order_reroute(done); });
     const auto routes = call.view()->snapshot.routes;
     action.warn(routes->warnings);
     return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method));
@@ -122,7 +121,7 @@ Response post_reload(const Call& call) {
     }
     // Even with the same files, since an earlier reload may have been done only in part.
     action.warn(reloaded->warnings);
-    action.order([](Manager& manager, const auto& done) { manager.catch_up(done); });
+    action.order([](ManagerControl& manager, const auto& done) { manager.catch_up(done); });
     if (std::ranges::count(reloaded->warnings, needs_a_restart, &Diagnostic::code) > 0)
         throw Refused{409,
                       {"E8219", "some of the new settings are not in force. All others are.",
@@ -139,21 +138,21 @@ Response post_drain(const Call& call) {
     const auto view = call.view();
     const DrainTarget target = drain_at(*view, call.place(*view, "target"));
     Action action(call, "drain " + target.name);
-    action.order([&](Manager& manager, const auto& done) { manager.order_drain(target.drain, done); });
+    action.order([&](ManagerControl& manager, const auto& done) { manager.order_drain(target.drain, done); });
     return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
 }
 
 Response post_undrain(const Call& call) {
     const DrainTarget target = drain_to_undo(call, *call.view());
     Action action(call, "undrain " + target.name);
-    action.order([&](Manager& manager, const auto& done) { manager.order_undrain(target.drain, done); });
+    action.order([&](ManagerControl& manager, const auto& done) { manager.order_undrain(target.drain, done); });
     return action.done(fmt::format("Undrained {}.", target.name));
 }
 
 Response post_priority(const Call& call) {
     const auto priority = static_cast<std::uint8_t>(call.number("value", 0, 15).value_or(0));
     Action action(call, fmt::format("take priority {}", priority));
-    action.order([&](Manager& manager, const auto& done) { manager.set_priority(priority, done); });
+    action.order([&](ManagerControl& manager, const auto& done) { manager.set_priority(priority, done); });
     return action.done(
         fmt::format("This manager has priority {}, and is {}.", priority, to_string(call.status().state)));
 }
@@ -161,7 +160,7 @@ Response post_priority(const Call& call) {
 Response post_sweeping(const Call& call) {
     const bool enabled = call.flag("enabled").value_or(true);
     Action action(call, enabled ? "turn sweeps on" : "turn sweeps off");
-    action.order([&](Manager& manager, const auto& done) { manager.set_sweeping(enabled, done); });
+    action.order([&](ManagerControl& manager, const auto& done) { manager.set_sweeping(enabled, done); });
     return action.done(enabled ? "Sweeps are on." : "Sweeps are off. Faults are not repaired until they are on again.");
 }
 

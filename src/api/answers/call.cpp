@@ -5,8 +5,7 @@
 #include "base/text.hpp"
 #include "perf/performance_manager.hpp"
 #include "sa/administrator.hpp"
-#include "sm/manager.hpp"
-#include "sm/roster.hpp"
+#include "snapshot/manager_control.hpp"
 
 namespace weft::api {
 namespace {

@@ -9,7 +9,6 @@
 #include "config/option_table.hpp"
 #include "fabric/fabric_file.hpp"
 #include "perf/performance_manager.hpp"
-#include "sm/roster.hpp"
 
 namespace weft::api {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "api/answers/call.hpp"
 #include "perf/performance_manager.hpp"
-#include "sm/roster.hpp"
 
 namespace weft::api {
 namespace {

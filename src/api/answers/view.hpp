@@ -7,7 +7,7 @@
 
 #include "perf/report.hpp"
 #include "perf/slow_links.hpp"
-#include "sm/status.hpp"
+#include "snapshot/status.hpp"
 
 namespace weft::api {
 

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 weft_sources(sources)
 add_executable(weft ${sources})
-target_link_libraries(weft PRIVATE weft::planner weft::dumps weft::config weft::apps weft::sim CLI11::CLI11 nlohmann_json::nlohmann_json
+target_link_libraries(weft PRIVATE weft::planner weft::dumps weft::config weft::daemon weft::sim CLI11::CLI11 nlohmann_json::nlohmann_json
                       PkgConfig::httplib)
 target_precompile_headers(weft REUSE_FROM weft_base)
 add_dependencies(weft weft_umad)

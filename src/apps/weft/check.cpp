@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "apps/port_folder.hpp"
 #include "apps/weft/inputs.hpp"
 #include "base/text.hpp"
 #include "config/chosen_keys.hpp"
@@ -11,6 +10,7 @@
 #include "config/reloader.hpp"
 #include "config/source.hpp"
 #include "config/usual_folders.hpp"
+#include "daemon/port_folder.hpp"
 #include "fabric/missing_lids.hpp"
 #include "planner/fresh_routing.hpp"
 #include "routing/option_checks.hpp"

@@ -7,7 +7,7 @@
 
 #include "api/event_log.hpp"
 #include "api/server.hpp"
-#include "apps/daemon.hpp"
+#include "daemon/daemon.hpp"
 #include "sim/traffic.hpp"
 
 namespace weft::cli {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/log.hpp"
-#include "sm/snapshot.hpp"
+#include "snapshot/snapshot.hpp"
 
 namespace weft {
 

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <new>
 
-#include "apps/port_folder.hpp"
 #include "apps/weftd/link_wait.hpp"
 #include "apps/weftd/log_output.hpp"
 #include "apps/weftd/manage.hpp"
@@ -15,6 +14,7 @@
 #include "apps/weftd/signals.hpp"
 #include "base/files.hpp"
 #include "config/reloader.hpp"
+#include "daemon/port_folder.hpp"
 #include "transport/umad_port.hpp"
 #include "transport/umad_transport.hpp"
 

@@ -2,11 +2,11 @@
 
 #include "api/event_log.hpp"
 #include "api/server.hpp"
-#include "apps/daemon.hpp"
 #include "apps/weftd/dump_writer.hpp"
 #include "apps/weftd/reloading.hpp"
 #include "apps/weftd/service_manager.hpp"
 #include "base/files.hpp"
+#include "daemon/daemon.hpp"
 #include "store/folder_storage.hpp"
 
 namespace weft {

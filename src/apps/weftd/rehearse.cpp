@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "apps/daemon.hpp"
-#include "apps/dry_run/dry_run.hpp"
-#include "apps/port_folder.hpp"
+#include "daemon/daemon.hpp"
+#include "daemon/dry_run/dry_run.hpp"
+#include "daemon/port_folder.hpp"
 #include "store/folder_storage.hpp"
 #include "transport/umad_transport.hpp"
 

@@ -7,9 +7,9 @@
 
 #include "api/http/gate.hpp"
 #include "api/socket_name.hpp"
-#include "apps/port_folder.hpp"
 #include "base/text.hpp"
 #include "config/listen_address.hpp"
+#include "daemon/port_folder.hpp"
 #include "fabric/descriptions.hpp"
 
 namespace weft::cli {

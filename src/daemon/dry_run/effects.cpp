@@ -1,0 +1,254 @@
+#include "daemon/dry_run/effects.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "wire/vendor_port_info.hpp"
+
+namespace weft {
+namespace {
+
+using wire::PortInfo;
+using wire::PortState;
+using wire::SwitchInfo;
+using Slot = Overlay::Slot;
+using Written = Overlay::Written;
+
+std::string attribute_name(wire::AttributeId id) {
+    constexpr std::pair<wire::AttributeId, const char*> names[] = {
+        {PortInfo::id, "PortInfo"},
+        {SwitchInfo::id, "SwitchInfo"},
+        {wire::LinearBlock::id, "LinearForwardingTable"},
+        {wire::MulticastBlock::id, "MulticastForwardingTable"},
+        {wire::PkeyBlock::id, "P_KeyTable"},
+        {wire::SlToVl::id, "SLtoVLMappingTable"},
+        {wire::ArbitrationBlock::id, "VLArbitrationTable"},
+        {wire::GuidBlock::id, "GUIDInfo"},
+        {wire::VendorPortInfo::id, "ExtendedPortInfo"}};
+    for (const auto& [known, name] : names)
+        if (known == id) return name;
+    return fmt::format("attribute {:#06x}", id.value());
+}
+
+constexpr std::pair<const char*, std::uint8_t PortInfo::*> plain_port_fields[] = {
+    {"LMC", &PortInfo::lmc},
+    {"M_KeyProtectBits", &PortInfo::m_key_protection},
+    {"SubnetTimeOut", &PortInfo::subnet_timeout},
+    {"HOQLife", &PortInfo::head_of_queue_life},
+    {"VLStallCount", &PortInfo::vl_stall_count},
+    {"VLHighLimit", &PortInfo::vl_high_limit},
+    {"LocalPhyErrors", &PortInfo::physical_error_threshold},
+    {"OverrunErrors", &PortInfo::overrun_threshold},
+    {"LinkWidthEnabled", &PortInfo::widths_enabled},
+    {"LinkSpeedEnabled", &PortInfo::speeds_enabled},
+    {"LinkSpeedExtEnabled", &PortInfo::extended_speeds_enabled}};
+
+std::string_view state_name(PortState state) {
+    constexpr std::array names{"unknown", "Down", "Init", "Armed", "Active"};
+    return names[state <= PortState::active ? static_cast<std::size_t>(state) : 0];
+}
+
+std::string keys_in(const wire::SmpPayload& payload) {
+    const auto block = wire::decode<wire::PkeyBlock>(payload);
+    std::span<const Pkey> keys = block.keys;
+    while (!keys.empty() && !keys.back().is_valid()) keys = keys.first(keys.size() - 1);
+    return keys.empty() ? "empty" : fmt::to_string(fmt::join(keys, " "));
+}
+
+std::string lanes_in(const wire::SmpPayload& payload) {
+    return fmt::to_string(fmt::join(wire::decode<wire::SlToVl>(payload).lanes, ","));
+}
+
+class Interpreter {
+public:
+    Interpreter(const Overlay& overlay, const Snapshot* snapshot) : overlay_(overlay), snapshot_(snapshot) {}
+
+    Effects read() && {
+        for (const auto& [slot, written] : overlay_.written()) {
+            count(slot, written);
+            read(slot, written);
+        }
+        effects_.switches_losing_groups = losing_groups_.size();
+        if (snapshot_ != nullptr) read_the_result();
+        return std::move(effects_);
+    }
+
+private:
+    void count(const Slot& slot, const Written& written) {
+        const std::string attribute = attribute_name(slot.attribute);
+        std::size_t& of_node = effects_.by_node[slot.device.first][attribute];
+        effects_.by_attribute[attribute].nodes += of_node == 0 ? 1 : 0;
+        effects_.by_attribute[attribute].sets += written.sets;
+        of_node += written.sets;
+    }
+
+    void read(const Slot& slot, const Written& written) {
+        subject_ = slot.device;
+        if (slot.attribute == PortInfo::id) return read_port(slot, written);
+        if (slot.attribute == wire::LinearBlock::id) return read_routes(slot, written);
+        if (written.before == written.after) return;
+        if (slot.attribute == SwitchInfo::id) {
+            read_switch(wire::decode<SwitchInfo>(written.before), wire::decode<SwitchInfo>(written.after));
+        } else if (slot.attribute == wire::PkeyBlock::id) {
+            read_pkeys(slot, written);
+        } else if (slot.attribute == wire::MulticastBlock::id) {
+            const auto is_kept = [](std::uint8_t before, std::uint8_t after) { return (before & ~after) == 0; };
+            if (!std::ranges::equal(written.before, written.after, is_kept)) losing_groups_.insert(subject_.first);
+        } else if (slot.attribute == wire::SlToVl::id) {
+            compare("SLtoVL", lanes_in(written.before), lanes_in(written.after));
+        } else {
+            note(effects_.settings, attribute_name(slot.attribute) + " changes");
+        }
+    }
+
+    void read_port(const Slot& slot, const Written& written) {
+        const auto before = wire::decode<PortInfo>(written.before), after = wire::decode<PortInfo>(written.after);
+        subject_.second = PortNum{slot.modifier};
+        effects_.reregistrations += written.reregistered ? 1 : 0;
+        if (subject_ == slot.device) read_addresses(before, after);
+        if (written.reset) note(effects_.disturbances, "Link is reset, for a new MTU or lane count");
+
+        compare("PortState", state_name(before.state), state_name(after.state));
+        compare("NeighborMTU", bytes_of(before.neighbour_mtu), bytes_of(after.neighbour_mtu));
+        compare("OperationalVLs", wire::lanes_of(before.operational_vls), wire::lanes_of(after.operational_vls));
+        compare("PartitionEnforcementInbound", before.enforce_inbound, after.enforce_inbound);
+        compare("PartitionEnforcementOutbound", before.enforce_outbound, after.enforce_outbound);
+        for (const auto& [name, field] : plain_port_fields) compare(name, before.*field, after.*field);
+    }
+
+    void read_addresses(const PortInfo& before, const PortInfo& after) {
+        if (!before.lid.is_unicast())
+            ++effects_.first_lids;
+        else if (before.lid != after.lid)
+            effects_.lid_changes.push_back(
+                fmt::format("{}: {} -> {}", name_of(subject_, snapshot_), before.lid, after.lid));
+        if (before.state == PortState::active) {
+            if (before.lid != after.lid || before.lmc > after.lmc)
+                note(effects_.disturbances, "Loses LIDs that connections may use");
+            if (before.subnet_prefix != after.subnet_prefix) note(effects_.disturbances, "Gets a new GID prefix");
+        }
+        if (before.m_key == 0 && before.m_key_protection != 0)
+            note(effects_.disturbances, "May hide an M_Key that is not on record, and would then ignore every write");
+        else if (before.m_key != after.m_key)
+            note(effects_.settings, after.m_key == 0    ? "M_Key is removed"
+                                    : before.m_key == 0 ? "M_Key is set"
+                                                        : "M_Key is replaced");
+        compare("GidPrefix", Guid{before.subnet_prefix}, Guid{after.subnet_prefix});
+        compare("MasterSMLID", before.sm_lid, after.sm_lid);
+        compare("MasterSMSL", before.sm_sl, after.sm_sl);
+        compare("M_KeyLeasePeriod", before.m_key_lease_seconds, after.m_key_lease_seconds);
+    }
+
+    void read_switch(const SwitchInfo& before, const SwitchInfo& after) {
+        compare("LinearFDBTop", before.linear_top, after.linear_top);
+        compare("MulticastFDBTop", fmt::format("{:#x}", before.multicast_top),
+                fmt::format("{:#x}", after.multicast_top));
+        compare("LifeTimeValue", before.lifetime, after.lifetime);
+    }
+
+    void read_pkeys(const Slot& slot, const Written& written) {
+        const PortNum facing{slot.modifier >> 16};
+        if (facing != management_port) subject_.second = facing;
+        compare(fmt::format("P_Keys of block {}", slot.modifier & 0xFFFF), keys_in(written.before),
+                keys_in(written.after));
+        if (facing != management_port || !was_active(subject_)) return;
+        const auto before = wire::decode<wire::PkeyBlock>(written.before).keys;
+        const auto after = wire::decode<wire::PkeyBlock>(written.after).keys;
+        for (std::size_t index = 0; index < before.size(); ++index)
+            if (before[index].is_valid() && after[index] != before[index] && after[index] != before[index].full())
+                note(effects_.disturbances, fmt::format("Loses P_Key {}", before[index]));
+    }
+
+    // Entries above the old top were never in use, and LIDs that change hands are reported as that.
+    void read_routes(const Slot& slot, const Written& written) {
+        const PortRef at = find(subject_);
+        if (!at) return;
+        const Topology& topology = *snapshot_->topology;
+        const auto found = found_in<SwitchInfo>({subject_, SwitchInfo::id});
+        const Lid top = found.value_or(snapshot_->records[at.node]->switch_info).linear_top;
+        for (std::size_t entry = 0; entry < written.before.size(); ++entry) {
+            const Lid lid{(slot.modifier * written.before.size()) + entry};
+            const EndPortId owner = topology.owner_of(lid);
+            if (lid > top || !owner || !topology.is_host(owner) || written.before[entry] == no_port.value()) continue;
+            if ((written.blanked >> entry & 1) != 0) unrouted_.insert(owner);
+            if (written.before[entry] == written.after[entry]) continue;
+            ++effects_.moved_entries;
+            rerouted_.insert(owner);
+        }
+    }
+
+    void read_the_result() {
+        const Topology& topology = *snapshot_->topology;
+        for (const EndPortId id : rerouted_) note_if_active(id, "Routes to it move, so packets may be reordered");
+        for (const EndPortId id : unrouted_) note_if_active(id, "Some switch has no route to it for a moment");
+        for (const NodeId node : topology.nodes())
+            for (const PortNum number : topology[node].external_ports()) {
+                const PortRef port{node, number};
+                const PortInfo& info = (*snapshot_)[port].info;
+                subject_ = {topology[node].guid, number};
+                if (info.link_is_up() && !topology[port].peer)
+                    note(effects_.disturbances, "Leads to a node that is silent or set aside");
+                else if (topology[port].peer && !topology[port].held_out && info.state != PortState::active)
+                    note(effects_.disturbances, "Does not become Active");
+            }
+    }
+
+    void note_if_active(EndPortId id, const std::string& what) {
+        subject_ = {snapshot_->topology->node_of(id).guid, (*snapshot_->topology)[id].at.port};
+        if (was_active(subject_)) note(effects_.disturbances, what);
+    }
+
+    [[nodiscard]] PortRef find(Overlay::Plug plug) const {
+        const NodeId node = snapshot_ != nullptr ? snapshot_->topology->find_node(plug.first) : NodeId{};
+        return node && (*snapshot_->topology)[node].ports.has(plug.second) ? PortRef{node, plug.second} : PortRef{};
+    }
+
+    // What the fabric really holds, if that would be overwritten.
+    template <class Attribute>
+    [[nodiscard]] std::optional<Attribute> found_in(const Slot& slot) const {
+        const auto found = overlay_.written().find(slot);
+        if (found == overlay_.written().end()) return std::nullopt;
+        return wire::decode<Attribute>(found->second.before);
+    }
+
+    [[nodiscard]] bool was_active(Overlay::Plug end_port) const {
+        if (const auto found = found_in<PortInfo>({end_port, PortInfo::id, end_port.second.value()}))
+            return found->state == PortState::active;
+        const PortRef at = find(end_port);
+        return !at || (*snapshot_)[at].info.state == PortState::active;
+    }
+
+    void compare(std::string_view field, const auto& before, const auto& after) {
+        if (before != after) note(effects_.settings, fmt::format("{} {} -> {}", field, before, after));
+    }
+
+    void note(std::map<std::string, Effects::Names>& list, const std::string& what) const {
+        Effects::Names& names = list[what];
+        std::string name = name_of(subject_, snapshot_);
+        if (names.empty() || names.back() != name) names.push_back(std::move(name));
+    }
+
+    const Overlay& overlay_;
+    const Snapshot* snapshot_;
+    Effects effects_;
+    Overlay::Plug subject_;
+    std::set<EndPortId> rerouted_, unrouted_;
+    std::set<Guid> losing_groups_;
+};
+
+}  // namespace
+
+Effects effects_of(const Overlay& overlay, const Snapshot* snapshot) { return Interpreter(overlay, snapshot).read(); }
+
+std::string name_of(Overlay::Plug plug, const Snapshot* snapshot) {
+    const auto [guid, number] = plug;
+    const NodeId node = snapshot != nullptr ? snapshot->topology->find_node(guid) : NodeId{};
+    if (!node || !(*snapshot->topology)[node].ports.has(number))
+        return number == management_port ? to_string(guid) : fmt::format("{} port {}", guid, number);
+    const Topology& topology = *snapshot->topology;
+    if (number == management_port) return topology.name(node);
+    const PortRef port{node, number};
+    return topology[port].end_port ? topology.name(topology[port].end_port) : topology.name(port);
+}
+
+}  // namespace weft

@@ -1,0 +1,192 @@
+#include "daemon/dry_run/overlay.hpp"
+
+#include "wire/tables.hpp"
+#include "wire/vendor_port_info.hpp"
+
+namespace weft {
+namespace {
+
+using wire::Method;
+using wire::PortInfo;
+using wire::PortState;
+
+constexpr Patience patience_with_managers{200ms, 3};
+
+// A wildcard is for writing only, so the first table that it covers is read.
+std::uint32_t modifier_to_read(const wire::MadHeader& header) {
+    if (header.attribute != wire::SlToVl::id) return header.modifier;
+    return (header.modifier & wire::SlToVl::all_outputs) != 0 ? 1 : header.modifier & 0xFFFF;
+}
+
+// What a port holds after a Set, but for its state. Zero means no change, and all ones all that it supports.
+PortInfo as_accepted(PortInfo asked, const PortInfo& held) {
+    for (const auto field :
+         {&PortInfo::link_down_default_state, &PortInfo::operational_vls, &PortInfo::widths_enabled,
+          &PortInfo::speeds_enabled, &PortInfo::extended_speeds_enabled, &PortInfo::extended_speeds2_enabled})
+        if (asked.*field == 0) asked.*field = held.*field;
+    if (asked.widths_enabled == 255) asked.widths_enabled = held.widths_supported;
+    if (asked.speeds_enabled == 15) asked.speeds_enabled = held.speeds_supported;
+    if (asked.extended_speeds_enabled == 31) asked.extended_speeds_enabled = held.extended_speeds_supported;
+    asked.state = held.state;
+    asked.physical_state = held.physical_state;
+    asked.client_reregister = false;
+    return asked;
+}
+
+std::uint64_t entries_blanked(const wire::SmpPayload& before, const wire::SmpPayload& after) {
+    std::uint64_t entries = 0;
+    for (std::size_t entry = 0; entry < before.size(); ++entry)
+        if (before[entry] != no_port.value() && after[entry] == no_port.value()) entries |= std::uint64_t{1} << entry;
+    return entries;
+}
+
+}  // namespace
+
+Overlay::Overlay(EventLoop& loop, Transport& wire)
+    : wire_(wire), letters_(loop, [this](Letter& letter) { take(letter); }) {}
+
+void Overlay::start(Receiver receiver) {
+    receiver_ = std::move(receiver);
+    wire_.start([this](const Incoming& incoming) {
+        Letter letter{incoming.from, {}, std::min(incoming.bytes.size(), wire::mad_size), incoming.timed_out};
+        std::ranges::copy(incoming.bytes.first(letter.size), letter.bytes.begin());
+        letters_.post(letter);
+    });
+}
+
+// The port by which a request comes in after so many hops. Routes to one device differ, so only cables can tell.
+std::optional<Overlay::Plug> Overlay::end_of(const wire::Smp& request, std::size_t hops) const {
+    std::optional<Plug> at = home_;
+    for (std::size_t hop = 1; at && hop <= hops; ++hop) {
+        const auto cable = cables_.find(Plug{at->first, request.initial_path.at(hop)});
+        at = cable == cables_.end() ? std::nullopt : std::optional(cable->second);
+    }
+    return at;
+}
+
+Overlay::Plug Overlay::device_at(Plug plug) const {
+    return {plug.first, is_switch_.at(plug.first) ? management_port : plug.second};
+}
+
+bool Overlay::send(const Address& /*to*/, wire::Bytes mad, Patience patience) {
+    if (mad.size() != wire::mad_size) return false;
+    const auto request = wire::decode<wire::Smp>(mad);
+    const wire::MadHeader& header = request.header;
+    return header.mad_class == wire::MadClass::directed_route && header.hop_count <= wire::most_hops &&
+           (header.method == Method::get || header.method == Method::set) && ask(request, patience);
+}
+
+// The only way to the wire.
+bool Overlay::ask(wire::Smp request, Patience patience) {
+    awaited_[static_cast<std::uint32_t>(request.header.transaction)] = request;
+    request.header.method = Method::get;
+    request.header.modifier = modifier_to_read(request.header);
+    request.payload = {};
+    if (const auto end = end_of(request, request.header.hop_count))
+        if (const auto key = real_keys_.find(device_at(*end)); key != real_keys_.end()) request.m_key = key->second;
+    return wire_.send(directed_address, wire::to_mad(request), patience);
+}
+
+void Overlay::take(Letter& letter) {
+    auto reply = wire::decode<wire::Smp>(letter.bytes);
+    if (reply.header.mad_class != wire::MadClass::directed_route) return;
+    if (!letter.timed_out && reply.header.method != Method::get_response) return;
+    const auto found = awaited_.extract(static_cast<std::uint32_t>(reply.header.transaction));
+    if (!found) return;
+
+    const wire::Smp& request = found.mapped();
+    if (!letter.timed_out && letter.size == wire::mad_size && reply.header.attribute == request.header.attribute) {
+        if (reply.header.status == wire::Status::ok) reply.payload = answer(request, reply.payload);
+        reply.header.modifier = request.header.modifier;
+        wire::encode(reply, letter.bytes);
+    }
+    if (request.header.attribute != wire::SmInfo::id)
+        receiver_({letter.from, {letter.bytes.data(), letter.size}, letter.timed_out});
+}
+
+wire::SmpPayload Overlay::answer(const wire::Smp& request, const wire::SmpPayload& real) {
+    const wire::MadHeader& header = request.header;
+    if (header.attribute == wire::NodeInfo::id) learn_cable(request, wire::decode<wire::NodeInfo>(real));
+    const auto end = end_of(request, header.hop_count);
+    if (!end) return real;
+    Slot slot{device_at(*end), header.attribute, header.modifier};
+    if (header.attribute == wire::SmInfo::id) managers_[slot.device] = wire::decode<wire::SmInfo>(real);
+
+    const bool is_port = header.attribute == PortInfo::id;
+    if (is_port) slot.modifier = is_switch_.at(end->first) ? header.modifier & 0xFF : end->second.value();
+    if (header.method == Method::set) return write(slot, request, real);
+    const auto written = written_.find(slot);
+    const wire::SmpPayload& shown = written == written_.end() ? real : written->second.after;
+    if (!is_port) return shown;
+
+    const Plug port{end->first, PortNum{slot.modifier}};
+    auto info = wire::decode<PortInfo>(shown);
+    if (port == slot.device && info.capabilities().has(wire::Capability::is_sm)) meet_manager(port, request);
+    if (const auto state = states_.find(port); state != states_.end()) info.state = state->second;
+    return wire::payload_of(info);
+}
+
+void Overlay::learn_cable(const wire::Smp& request, const wire::NodeInfo& far) {
+    const std::size_t hops = request.header.hop_count;
+    const Plug plug{far.node_guid, far.local_port};
+    is_switch_.try_emplace(far.node_guid, far.node_type == 2);
+    if (hops == 0) {
+        home_ = plug;
+    } else if (const auto before = end_of(request, hops - 1)) {
+        const Plug near{before->first, request.initial_path.at(hops)};
+        cables_[near] = plug;
+        // A node with another's GUID must not take over that one's cable.
+        cables_.try_emplace(plug, near);
+    }
+}
+
+void Overlay::meet_manager(Plug device, wire::Smp request) {
+    if (!managers_.try_emplace(device).second) return;
+    request.header.attribute = wire::SmInfo::id;
+    request.header.modifier = 0;
+    request.header.transaction = ~request.header.transaction;  // far from those in flight
+    ask(request, patience_with_managers);
+}
+
+wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, const wire::SmpPayload& real) {
+    Written& written = written_.try_emplace(slot, Written{real, real}).first->second;
+    ++written.sets;
+    if (slot.attribute == PortInfo::id) {
+        if (slot.modifier == slot.device.second.value()) real_keys_.try_emplace(slot.device, request.m_key);
+        return wire::payload_of(write_port(slot, wire::decode<PortInfo>(request.payload), written));
+    }
+    const wire::SmpPayload held = std::exchange(written.after, request.payload);
+    if (slot.attribute == wire::LinearBlock::id) {
+        has_written_a_table_ = true;
+        written.blanked |= entries_blanked(held, request.payload);
+    } else if (slot.attribute == wire::SwitchInfo::id) {
+        auto info = wire::decode<wire::SwitchInfo>(request.payload);
+        info.port_state_changed = !info.port_state_changed && wire::decode<wire::SwitchInfo>(held).port_state_changed;
+        written.after = wire::payload_of(info);
+    } else if (slot.attribute == wire::VendorPortInfo::id) {
+        auto info = wire::decode<wire::VendorPortInfo>(held);
+        info.fdr10_enabled = wire::decode<wire::VendorPortInfo>(request.payload).fdr10_enabled;
+        written.after = wire::payload_of(info);
+    }
+    return written.after;
+}
+
+// A link that is sent Down trains again at once.
+PortInfo Overlay::write_port(const Slot& slot, const PortInfo& asked, Written& written) {
+    const Plug port{slot.device.first, PortNum{slot.modifier}};
+    PortInfo info = as_accepted(asked, wire::decode<PortInfo>(written.after));
+    written.reregistered |= asked.client_reregister;
+    if (asked.state == PortState::down) {
+        written.reset = true;
+        states_[port] = PortState::init;
+        if (const auto cable = cables_.find(port); cable != cables_.end()) states_[cable->second] = PortState::init;
+    } else if (asked.state != PortState::no_change) {
+        states_[port] = asked.state;
+    }
+    if (const auto state = states_.find(port); state != states_.end()) info.state = state->second;
+    written.after = wire::payload_of(info);
+    if (asked.state == PortState::down) info.state = PortState::down;
+    return info;
+}
+
+}  // namespace weft

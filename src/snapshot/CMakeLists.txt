@@ -1,0 +1,1 @@
+weft_room(snapshot USES weft::planner weft::intent weft::transport)

@@ -1,0 +1,38 @@
+// What a service may ask of the subnet manager. Services see this and snapshots, and nothing of sm/.
+#pragma once
+
+#include <functional>
+
+#include "snapshot/demands.hpp"
+#include "snapshot/order_outcome.hpp"
+#include "snapshot/status.hpp"
+
+namespace weft {
+
+// Each function is for any thread, and calls back on the manager's. An order's `done` is called once the fabric has
+// acknowledged the change and it is safe on disk, or with the reason and what is left.
+class ManagerControl {
+public:
+    virtual ~ManagerControl() = default;
+
+    // Reads the cabling and every table back, and mends what differs.
+    virtual void order_sweep(OrderCompletion done) = 0;
+    virtual void order_reroute(OrderCompletion done) = 0;
+    // Routes leave the cable or switch until that is undone. Refused where that would cut something off.
+    virtual void order_drain(Drain what, OrderCompletion done) = 0;
+    // A cable may be named by either end.
+    virtual void order_undrain(Drain what, OrderCompletion done) = 0;
+    // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
+    // has the role that follows from it.
+    virtual void set_priority(std::uint8_t priority, OrderCompletion done) = 0;
+    virtual void set_sweeping(bool enabled, OrderCompletion done) = 0;
+    // Done when all that was asked for before, such as a new Config, is on the fabric. A standby has nothing to do.
+    virtual void catch_up(OrderCompletion done) = 0;
+
+    virtual void demand(Demand demand) = 0;
+    // Cables that are down are no longer missed.
+    virtual void forget_lost_cables() = 0;
+    virtual void read_status(std::function<void(ManagerStatus)> reader) = 0;
+};
+
+}  // namespace weft

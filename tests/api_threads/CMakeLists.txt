@@ -1,1 +1,0 @@
-weft_test(api_threads USES weft::apps weft::sim LABEL threaded)

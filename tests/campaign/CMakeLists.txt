@@ -1,1 +1,0 @@
-weft_test(campaign USES weft_test_cluster)

@@ -1,1 +1,0 @@
-weft_test(dump_judges USES weft::dumps weft::verify LABEL outside)

@@ -1,1 +1,0 @@
-weft_test(graph_routing USES weft::verify)

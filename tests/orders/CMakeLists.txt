@@ -1,1 +1,0 @@
-weft_test(orders USES weft_test_cluster)

@@ -1,0 +1,1 @@
+weft_test(USES weft::dumps weft::verify LABEL outside)

@@ -1,2 +1,0 @@
-weft_test(page USES weft::fabric LABEL outside)
-add_dependencies(test_page weft weftd)

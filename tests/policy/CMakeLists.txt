@@ -1,1 +1,0 @@
-weft_test(policy USES weft_test_cluster)

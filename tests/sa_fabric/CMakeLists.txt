@@ -1,1 +1,0 @@
-weft_test(sa_fabric USES weft_test_cluster)

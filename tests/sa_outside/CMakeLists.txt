@@ -1,2 +1,0 @@
-weft_test(sa_outside USES weft::fabric LABEL outside)
-add_dependencies(test_sa_outside weft weftd)

@@ -1,1 +1,0 @@
-weft_test(sa_threads USES weft::sa weft::store LABEL threaded)

@@ -1,0 +1,106 @@
+#include "sm/orders/site.hpp"
+#include "store/folder_storage.hpp"
+#include "support/process.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+using Reload = Site;
+
+TEST_F(Reload, NamesEachPortThatKeepsARevokedKeyUntilItHasLostIt) {
+    Station& station = bring_up(with_tenant(5));
+    cluster.fabric.silence(cluster.host(5).node);
+    cluster.fabric.silence(cluster.node("leaf0002"));
+    const auto names_both = AllOf(StartsWith("E8111"), HasSubstr("E8112 node00005 (leaf0002 port 2) has not"),
+                                  HasSubstr("E8112 leaf0002 port 2 has not"));
+    EXPECT_THAT(reload(cluster, station, with_tenant({})), names_both);
+    EXPECT_THAT(order(cluster, station, &Manager::catch_up), names_both) << "also when no file has changed";
+    EXPECT_THAT(troubles_of(station), HasSubstr("W1177"));
+    EXPECT_TRUE(is_tenant(5));
+
+    cluster.loop.run_for(5min);
+    cluster.fabric.silence(cluster.host(5).node, false);
+    cluster.fabric.silence(cluster.node("leaf0002"), false);
+    EXPECT_THAT(order(cluster, station, &Manager::catch_up), StartsWith("done"));
+    EXPECT_FALSE(is_tenant(5));
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+TEST_F(Reload, IsDoneThoughASilentHostNeedsNoChange) {
+    Station& station = bring_up(with_tenant(5));
+    cluster.fabric.silence(cluster.host(6).node);
+    EXPECT_THAT(reload(cluster, station, with_tenant(3)), StartsWith("done"));
+    EXPECT_TRUE(is_tenant(3));
+}
+
+TEST_F(Reload, NamesAHostThatWasSilentFromTheStart) {
+    Station& station = bring_up(with_tenant(5));
+    cluster.fabric.silence(cluster.host(5).node);
+    cluster.restart(station);
+    cluster.loop.run_for(10s);
+    EXPECT_THAT(reload(cluster, station, with_tenant({})), AllOf(StartsWith("E8111"), HasSubstr("leaf0002 port 2")));
+}
+
+TEST_F(Reload, CarriesTheWarningsOfItsPass) {
+    Station& station = bring_up();
+    const Files files{{partitions_path, "Default=0x7fff : ALL=full;\ntenant=0x10 : 0x1234;\n"}};
+    EXPECT_THAT(reload(cluster, station, configured("", files)), AllOf(StartsWith("done"), HasSubstr("1234")));
+}
+
+TEST_F(Reload, WithTheOwnLinkDownIsNotDoneAndOnlyTheNewestPolicyIsEverWritten) {
+    Station& station = bring_up(with_tenant(5));
+    cluster.fabric.cut(station.at);
+    cluster.fabric.reboot(cluster.host(5).node);
+    cluster.loop.run_for(3s);
+    EXPECT_THAT(reload(cluster, station, with_tenant({})), AllOf(StartsWith("E8116"), HasSubstr("is down")));
+    cluster.fabric.restore(station.at);
+    EXPECT_FALSE(cluster.loop.run_until([&] { return is_tenant(5); }, 5s));
+    EXPECT_TRUE(is_tenant(1));
+    EXPECT_TRUE(cluster.fabric[cluster.host(5)].is_active());
+}
+
+TEST_F(Reload, WithAnEngineThatDeclinesIsRefusedAndRepairsGoOn) {
+    Station& station = bring_up();
+    const Config dor{.routing = {.engines = {"torus-2QoS"}, .no_fallback = true}};
+    EXPECT_THAT(reload(cluster, station, dor), StartsWith("E8109"));
+    EXPECT_THAT(order(cluster, station, &Manager::catch_up), StartsWith("E8109"));
+    EXPECT_THAT(troubles_of(station), HasSubstr("E4203"));
+    cluster.fabric.cut(cluster.port("leaf0001", 3));
+    cluster.loop.run_for(100ms);
+    EXPECT_EQ(cluster.faults(), "");
+    EXPECT_THAT(reload(cluster, station, {}), StartsWith("done"));
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+TEST_F(Reload, IsAnsweredOnlyOnceItsKeysAndPartitionsAreOnDisk) {
+    const ScratchFolder folder;
+    Station& station = bring_up();
+    Cluster::kill(station);
+    station.storage = std::make_unique<FolderStorage>(folder.path(), cluster.loop, station.log.log());
+    cluster.restart(station);
+    ASSERT_TRUE(cluster.settle());
+    Config config = with_tenant(5);
+    config.m_key = 0x77;
+    EXPECT_THAT(reload(cluster, station, config), StartsWith("done"));
+    EXPECT_EQ(cluster.fabric[cluster.host(5)].info.m_key, 0x77U);
+    EXPECT_THAT(contents_of(folder.path() / "guid2mkey"), HasSubstr("0x0000000000000077"));
+    EXPECT_THAT(contents_of(folder.path() / "partitions.applied"), HasSubstr("tenant"));
+    cluster.stations.clear();
+}
+
+TEST_F(Reload, SaysThatNoRouteMoved) {
+    Station& station = bring_up();
+    cluster.fabric.cut(cluster.port("leaf0001", 3));
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_THAT(station.log.text(), testing::ContainsRegex("is down. Routing repaired, [1-9][0-9]* entries moved"));
+    EXPECT_THAT(reload(cluster, station, with_tenant(5)), Not(StartsWith("E")));
+    EXPECT_EQ(station.log.count("the configuration is new. Routing unchanged, 0 entries moved"), 1U);
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,1 +1,0 @@
-weft_test(umad USES weft::transport LABEL threaded)

@@ -1,7 +1,7 @@
 #include "perf/findings.hpp"
 
-#include "base/id_set.hpp"
 #include "base/text.hpp"
+#include "fabric/connectivity.hpp"
 #include "perf/slow_links.hpp"
 
 namespace weft::perf {
@@ -42,23 +42,6 @@ double excess_of(const Errors& errors, const PerformanceOptions& options) {
             worst =
                 std::max(worst, static_cast<double>(errors.last_hour[index]) / std::max(options.thresholds[index], 1U));
     return worst;
-}
-
-bool has_way_round(const Topology& topology, SwitchPort cable) {
-    const SwitchId goal = topology.far_switch(cable).id;
-    IdSet<SwitchId> reached;
-    reached.insert(cable.id);
-    for (std::vector<SwitchId> open{cable.id}; !open.empty();) {
-        const SwitchId id = open.back();
-        open.pop_back();
-        for (const PortNum port : topology.node_of(id).external_ports()) {
-            const SwitchPort near{id, port}, far = topology.far_switch(near);
-            if (!far || near == cable || topology[near].held_out) continue;
-            if (far.id == goal) return true;
-            if (reached.insert(far.id)) open.push_back(far.id);
-        }
-    }
-    return false;
 }
 
 }  // namespace
@@ -166,10 +149,10 @@ void Findings::drain_one_of(const Topology& topology, std::vector<std::pair<doub
     std::erase_if(failing, [&](const auto& one) { return drained_.contains(cable_key(topology, one.second)); });
     std::ranges::sort(failing, std::greater{});
     failing.resize(std::min(failing.size(), most_considered));
+    const auto is_held_out = [&](PortRef cable) { return topology[cable].held_out; };
     for (const auto& [excess, end] : failing) {
         const bool has_room = drained < options_.most_drained;
-        if (has_room && has_way_round(topology, {topology[end.node].switch_id, end.port}))
-            return order_drain(topology, end);
+        if (has_room && !parted_by(topology, {end}, is_held_out)) return order_drain(topology, end);
         report_undrained(key_of(topology, end), name_with_peer(topology, end),
                          has_room ? "there is no other way between its switches." : "perfmgr_drain_limit is reached.");
     }

@@ -15,12 +15,6 @@ constexpr unsigned window_when_busy = 4;
 constexpr Duration absent_for_good = 24h;
 constexpr std::size_t most_waiting_replies = 1024;
 
-struct Reply {
-    wire::Mad bytes{};
-    std::uint16_t size = 0;
-    bool timed_out = false;
-};
-
 }  // namespace
 
 class PerformanceManager::Parts {
@@ -38,7 +32,7 @@ public:
           end_of_yield_(loop, [this] { set_window(); }),
           commands(loop, [](const std::function<void()>& command) { command(); }),
           replies(
-              loop, [this](const Reply& reply) { queries_.receive({reply.bytes.data(), reply.size}, reply.timed_out); },
+              loop, [this](const ReceivedMad& reply) { queries_.receive(reply.received(), reply.timed_out); },
               most_waiting_replies) {
         share();
     }
@@ -244,7 +238,7 @@ private:
 
 public:
     Mailbox<std::function<void()>> commands;
-    Mailbox<Reply> replies;
+    Mailbox<ReceivedMad> replies;
 };
 
 PerformanceManager::PerformanceManager(EventLoop& loop, Transport& transport, const PerformanceOptions& options,
@@ -292,11 +286,7 @@ void PerformanceManager::yield(bool manager_is_busy) {
 }
 
 void PerformanceManager::receive(const Incoming& incoming) {
-    if (incoming.bytes.size() < wire::mad_header_size) return;
-    Reply reply{.size = static_cast<std::uint16_t>(std::min(incoming.bytes.size(), wire::mad_size)),
-                .timed_out = incoming.timed_out};
-    std::ranges::copy(incoming.bytes.first(reply.size), reply.bytes.begin());
-    parts_->replies.post(reply);
+    if (incoming.bytes.size() >= wire::mad_header_size) parts_->replies.post(ReceivedMad(incoming));
 }
 
 }  // namespace weft::perf

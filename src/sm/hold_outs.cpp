@@ -3,40 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "fabric/connectivity.hpp"
 
 namespace weft {
 namespace {
-
-// Which switches are joined.
-class Pieces {
-public:
-    // By all cables but those of which `left_out` has the lesser end.
-    Pieces(const Topology& topology, const std::set<PortRef>& left_out) {
-        for (const SwitchId id : topology.switches()) leader_.add(id);
-        for (const SwitchId id : topology.switches())
-            for (const PortNum port : topology.node_of(id).external_ports()) {
-                const SwitchPort far = topology.far_switch({id, port});
-                const PortRef end = topology.port_of({id, port});
-                if (far && end < topology[end].peer && !left_out.contains(end)) join(id, far.id);
-            }
-    }
-
-    // False if they were joined already.
-    bool join(SwitchId a, SwitchId b) {
-        a = find(a);
-        b = find(b);
-        leader_[a] = b;
-        return a != b;
-    }
-
-    SwitchId find(SwitchId id) {
-        while (leader_[id] != id) id = leader_[id] = leader_[leader_[id]];
-        return id;
-    }
-
-private:
-    Indexed<SwitchId, SwitchId> leader_;
-};
 
 bool is_trunk(const Topology& topology, PortRef end) {
     const PortRef peer = topology[end].peer;
@@ -56,20 +26,6 @@ void add_trunks(const Topology& topology, NodeId node, PortNum port, std::vector
         if ((port == management_port || port == number) && is_trunk(topology, end))
             ends.push_back(std::min(end, topology[end].peer));
     }
-}
-
-// Two of the switches at these cables that only they hold together, if there are such.
-std::optional<std::pair<SwitchId, SwitchId>> parted_by(const Topology& topology, const std::vector<PortRef>& cables,
-                                                       std::set<PortRef> held, NodeId ignored) {
-    std::vector<SwitchId> affected;
-    held.insert(cables.begin(), cables.end());
-    for (const PortRef end : cables)
-        for (const NodeId node : {end.node, topology[end].peer.node})
-            if (node != ignored) affected.push_back(topology[node].switch_id);
-    Pieces pieces(topology, held);
-    for (const SwitchId id : affected)
-        if (pieces.find(id) != pieces.find(affected.front())) return std::pair(affected.front(), id);
-    return std::nullopt;
 }
 
 }  // namespace
@@ -142,8 +98,10 @@ Result<Done> HoldOuts::admit(Drain drain) const {
 
     std::vector<PortRef> cables;
     add_trunks(topology, end.node, drain.port, cables);
-    const std::vector<PortRef> held = candidates();
-    if (const auto parted = parted_by(topology, cables, {held.begin(), held.end()}, is_whole ? end.node : NodeId{}))
+    const std::vector<PortRef> others = candidates();
+    const std::set<PortRef> held(others.begin(), others.end());
+    const auto is_held = [&](PortRef cable) { return held.contains(cable); };
+    if (const auto parted = parted_by(topology, cables, is_held, is_whole ? end.node : NodeId{}))
         return Diagnostic{"E8105",
                           fmt::format("draining {} would cut {} off from {}.", name, topology.name(parted->first),
                                       topology.name(parted->second)),
@@ -161,12 +119,12 @@ void HoldOuts::apply() {
     std::vector<PortRef> ends = candidates();
     std::set<PortRef> wanted(ends.begin(), ends.end());
     if (!wanted.empty()) {
-        Pieces pieces(topology, wanted);
+        Connectivity rest(topology, [&](PortRef end) { return wanted.contains(end); });
         // A cable that is in use, and so Active, is the best one to keep.
         std::ranges::stable_partition(ends,
                                       [&](PortRef end) { return fabric[end].info.state == wire::PortState::active; });
         for (const PortRef end : ends)
-            if (pieces.join(topology[end.node].switch_id, topology[topology[end].peer.node].switch_id))
+            if (rest.add_cable(topology[end.node].switch_id, topology[topology[end].peer.node].switch_id))
                 wanted.erase(end);
     }
 

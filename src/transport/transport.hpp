@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -48,6 +49,24 @@ struct Incoming {
     wire::Bytes bytes;  // of any length, a whole RMPP transfer included; good only during the call
     // This is something that we sent, handed back because nobody answered. Only its MAD header can be relied on.
     bool timed_out = false;
+};
+
+// A copy of an Incoming, which can wait in a mailbox for another thread. Bytes beyond the first MAD are cut off.
+struct ReceivedMad {
+    explicit ReceivedMad(const Incoming& incoming)
+        : from(incoming.from),
+          size(static_cast<std::uint16_t>(std::min(incoming.bytes.size(), wire::mad_size))),
+          timed_out(incoming.timed_out) {
+        std::ranges::copy(incoming.bytes.first(size), bytes.begin());
+    }
+
+    // Without the zeros that pad a short one.
+    [[nodiscard]] wire::Bytes received() const { return {bytes.data(), size}; }
+
+    Address from;
+    wire::Mad bytes{};
+    std::uint16_t size;
+    bool timed_out;
 };
 
 struct LocalPort {

@@ -43,15 +43,11 @@ std::uint64_t entries_blanked(const wire::SmpPayload& before, const wire::SmpPay
 }  // namespace
 
 Overlay::Overlay(EventLoop& loop, Transport& wire)
-    : wire_(wire), letters_(loop, [this](Letter& letter) { take(letter); }) {}
+    : wire_(wire), received_(loop, [this](ReceivedMad& mad) { take(mad); }) {}
 
 void Overlay::start(Receiver receiver) {
     receiver_ = std::move(receiver);
-    wire_.start([this](const Incoming& incoming) {
-        Letter letter{incoming.from, {}, std::min(incoming.bytes.size(), wire::mad_size), incoming.timed_out};
-        std::ranges::copy(incoming.bytes.first(letter.size), letter.bytes.begin());
-        letters_.post(letter);
-    });
+    wire_.start([this](const Incoming& incoming) { received_.post(ReceivedMad(incoming)); });
 }
 
 // The port by which a request comes in after so many hops. Routes to one device differ, so only cables can tell.
@@ -87,21 +83,20 @@ bool Overlay::ask(wire::Smp request, Patience patience) {
     return wire_.send(directed_address, wire::to_mad(request), patience);
 }
 
-void Overlay::take(Letter& letter) {
-    auto reply = wire::decode<wire::Smp>(letter.bytes);
+void Overlay::take(ReceivedMad& mad) {
+    auto reply = wire::decode<wire::Smp>(mad.bytes);
     if (reply.header.mad_class != wire::MadClass::directed_route) return;
-    if (!letter.timed_out && reply.header.method != Method::get_response) return;
+    if (!mad.timed_out && reply.header.method != Method::get_response) return;
     const auto found = awaited_.extract(static_cast<std::uint32_t>(reply.header.transaction));
     if (!found) return;
 
     const wire::Smp& request = found.mapped();
-    if (!letter.timed_out && letter.size == wire::mad_size && reply.header.attribute == request.header.attribute) {
+    if (!mad.timed_out && mad.size == wire::mad_size && reply.header.attribute == request.header.attribute) {
         if (reply.header.status == wire::Status::ok) reply.payload = answer(request, reply.payload);
         reply.header.modifier = request.header.modifier;
-        wire::encode(reply, letter.bytes);
+        wire::encode(reply, mad.bytes);
     }
-    if (request.header.attribute != wire::SmInfo::id)
-        receiver_({letter.from, {letter.bytes.data(), letter.size}, letter.timed_out});
+    if (request.header.attribute != wire::SmInfo::id) receiver_({mad.from, mad.received(), mad.timed_out});
 }
 
 wire::SmpPayload Overlay::answer(const wire::Smp& request, const wire::SmpPayload& real) {

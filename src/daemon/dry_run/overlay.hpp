@@ -53,18 +53,11 @@ public:
     [[nodiscard]] bool has_left_home() const { return !cables_.empty(); }
 
 private:
-    struct Letter {
-        Address from;
-        wire::Mad bytes{};
-        std::size_t size = 0;
-        bool timed_out = false;
-    };
-
     [[nodiscard]] std::optional<Plug> end_of(const wire::Smp& request, std::size_t hops) const;
     [[nodiscard]] Plug device_at(Plug plug) const;
     bool ask(wire::Smp request, Patience patience);
 
-    void take(Letter& letter);
+    void take(ReceivedMad& mad);
     wire::SmpPayload answer(const wire::Smp& request, const wire::SmpPayload& real);
     void learn_cable(const wire::Smp& request, const wire::NodeInfo& far);
     void meet_manager(Plug device, wire::Smp request);
@@ -85,7 +78,7 @@ private:
     absl::flat_hash_map<Plug, std::uint64_t> real_keys_;  // of the devices that the manager may think it has rekeyed
     bool has_written_a_table_ = false;
 
-    Mailbox<Letter> letters_;
+    Mailbox<ReceivedMad> received_;
 };
 
 }  // namespace weft

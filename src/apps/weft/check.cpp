@@ -14,6 +14,7 @@
 #include "fabric/missing_lids.hpp"
 #include "planner/fresh_routing.hpp"
 #include "routing/option_checks.hpp"
+#include "store/formats.hpp"
 
 namespace weft::cli {
 namespace {
@@ -47,6 +48,8 @@ Result<Loaded, Diagnostics> load_files(const Invocation& invocation, const Argum
     const auto moved = reloader.amend(
         [](Config& config) { config.cache_folder = existing_port_folder(config.cache_folder, config.port_guid); });
     if (!moved) return moved.error();
+    if (const auto known = store::refuse_newer_format(reloader.config()->cache_folder); !known)
+        return Diagnostics{known.error()};
     return Loaded{*reloader.config(), reloader.findings()};
 }
 

@@ -15,6 +15,7 @@
 #include "base/files.hpp"
 #include "config/reloader.hpp"
 #include "daemon/port_folder.hpp"
+#include "store/formats.hpp"
 #include "transport/umad_port.hpp"
 #include "transport/umad_transport.hpp"
 
@@ -84,6 +85,8 @@ int open_and_manage(Reloader& reloader, Diagnostics warnings, const Surroundings
     const auto first = reloader.config();
     log.info("Weft {} on {}, GUID {}, priority {}.", WEFT_VERSION, port.name, port.guid, first->priority);
 
+    if (const auto known = store::refuse_newer_format(existing_port_folder(cache_folder_of_host(), port.guid)); !known)
+        return around.give_up({known.error()}, bad_usage);
     const PortFolder folder(cache_folder_of_host(), *first, port.guid, host_port_guids(), log);
     if (const auto moved = reloader.amend([&folder](Config& config) { folder.apply_to(config); }); !moved)
         return around.give_up(moved.error(), bad_usage);
@@ -142,6 +145,10 @@ int run(const Arguments& arguments) {
         loaded = reloader.load();
     }
     if (!loaded) return fail(loaded.error(), bad_usage);
+    // Before the log and the PID file, which may lie in that folder. It is checked again once the port is known.
+    const auto known =
+        store::refuse_newer_format(existing_port_folder(cache_folder_of_host(), loaded->config.port_guid));
+    if (!known && loaded->request == Request::run) return fail({known.error()}, bad_usage);
     switch (loaded->request) {
         case Request::run: return loaded->dry_run ? rehearse(*loaded) : serve(reloader, loaded->warnings);
         case Request::help: fmt::print("{}", usage_text()); break;

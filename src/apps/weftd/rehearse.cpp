@@ -6,12 +6,13 @@
 #include "daemon/dry_run/dry_run.hpp"
 #include "daemon/port_folder.hpp"
 #include "store/folder_storage.hpp"
+#include "store/formats.hpp"
 #include "transport/umad_transport.hpp"
 
 namespace weft {
 
 int rehearse(const Loaded& loaded) {
-    constexpr int would_disturb = 3;
+    constexpr int refused = 2, would_disturb = 3;
     const Config& config = loaded.config;
     // The manager's progress lines speak of writes as done, and scripts wait for one of them.
     const Log log([](Severity severity, std::string_view line) {
@@ -23,7 +24,12 @@ int rehearse(const Loaded& loaded) {
         log.report(transport.error());
         return EXIT_FAILURE;
     }
-    FolderCopy storage(existing_port_folder(cache_folder_of_host(), (*transport)->local_port().guid), log);
+    const auto folder = existing_port_folder(cache_folder_of_host(), (*transport)->local_port().guid);
+    if (const auto known = store::refuse_newer_format(folder); !known) {
+        log.report(known.error());
+        return refused;
+    }
+    FolderCopy storage(folder, log);
     if (!config.registrations.empty()) storage.import_dump(config.registrations, config.files.registrations);
 
     Threads threads;

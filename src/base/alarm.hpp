@@ -1,3 +1,4 @@
+// Lets a coroutine sleep until a time comes, or until other code has work for it.
 #pragma once
 
 #include <coroutine>
@@ -8,17 +9,18 @@
 
 namespace weft {
 
-// Wakes one coroutine, always from the loop and never from within the caller. A ring that nobody awaits is kept.
+// Wakes one coroutine. The loop does the waking, so ring() never runs the sleeper inside its caller. If nobody is
+// waiting when it rings, the next wait() returns at once.
 class Alarm {
 public:
     explicit Alarm(EventLoop& loop) : loop_(loop), timer_(loop, [this] { wake(); }) {}
 
-    // The soonest setting wins.
+    // If it is already set to ring sooner, that stands.
     void ring_at(Instant due) { timer_.start_no_later_than(due); }
     void ring_after(Duration delay) { ring_at(loop_.now() + delay); }
     void ring() { ring_after({}); }
 
-    // Nothing is due, and someone is waiting.
+    // Whether a coroutine is waiting, and no ring is scheduled.
     [[nodiscard]] bool is_quiet() const { return waiter_ && !timer_.running(); }
 
     class Awaiter {

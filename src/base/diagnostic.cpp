@@ -24,6 +24,10 @@ std::string excerpt(const Place& place) {
 
 }  // namespace
 
+bool has_errors(const Diagnostics& diagnostics) {
+    return !std::ranges::all_of(diagnostics, &Code::is_warning, &Diagnostic::code);
+}
+
 std::string to_string(const Diagnostic& diagnostic) {
     const Place& place = diagnostic.place;
     std::string text = fmt::format("{} ", diagnostic.code.text());

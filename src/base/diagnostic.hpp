@@ -1,3 +1,4 @@
+// Warnings and errors as values: a code to look up in docs/messages.md, the cause, the remedy, and the place in a file.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,8 @@
 
 namespace weft {
 
-// Names one message: a severity letter (Warning, Error, Fatal) and four digits. Each code stands once in the source.
+// Identifies one message: a severity letter (Warning, Error, Fatal) and four digits. Each code appears once in the
+// source.
 class Code {
 public:
     // Implicit, so that a call reads log.report("W2104", ...).
@@ -27,7 +29,7 @@ private:
     std::string_view text_;
 };
 
-// Where in a user's file. Lines and columns count from 1; 0 is "not known".
+// A position in a user's file. Lines and columns count from 1; 0 is "not known".
 struct Place {
     std::string file;
     std::size_t line = 0;
@@ -43,6 +45,9 @@ struct Diagnostic {
     Place place;
 };
 using Diagnostics = std::vector<Diagnostic>;
+
+// Whether any is more than a warning.
+bool has_errors(const Diagnostics& diagnostics);
 
 // Safe to print: whatever came from a user or the wire is escaped. Further lines are indented.
 std::string to_string(const Diagnostic& diagnostic);

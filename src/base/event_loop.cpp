@@ -17,7 +17,7 @@ bool EventLoop::run_until(const std::function<bool()>& done, Duration limit) {
     const Instant end = now() + limit;
     while (!done()) {
         if (stopped_) return false;
-        // One of each, so that neither kind can starve the other.
+        // Run one wake-up and one timer in turn, so that neither kind can starve the other.
         const bool woke = run_one_wakeup();
         if (woke && done()) return true;
         const bool fired = run_one_timer();

@@ -1,3 +1,4 @@
+// The loop that each thread runs: timers, and wake-ups from other threads.
 #pragma once
 
 #include <atomic>
@@ -15,8 +16,8 @@ namespace weft {
 class Timer;
 class Wakeup;
 
-// One thread's work: timers, and wake-ups from other threads. It is the only source of time. In virtual time it never
-// sleeps but jumps to the next timer, so a whole fabric and its managers run on one loop, the same way every time.
+// All logic takes the time from its loop, never from a clock. In virtual time the loop never sleeps but jumps to the
+// next timer, so a whole simulated fabric and its managers run on one loop, the same way every time.
 class EventLoop {
 public:
     enum class Time { real, simulated };
@@ -29,19 +30,19 @@ public:
 
     // Runs until stop().
     void run();
-    // Runs until `done`, which is asked after every event, or for at most `limit`. Returns whether it is done.
+    // Runs until `done()`, which is checked after every event, or for at most `limit`. Returns `done()`.
     bool run_until(const std::function<bool()>& done, Duration limit);
     void run_for(Duration duration);
-    // In virtual time: the clock moves on while nothing runs, as it does for a process that is stopped.
+    // Virtual time only: advances the clock without running anything, as if the process had been stopped.
     void skip(Duration duration) { virtual_now_ += duration; }
 
-    // For any thread.
+    // Thread-safe.
     void stop();
 
 private:
     friend class Timer;
     friend class Wakeup;
-    using Timers = std::multimap<Instant, Timer*>;  // equal times keep their order of arrival
+    using Timers = std::multimap<Instant, Timer*>;  // timers that are due together fire in the order set
 
     bool run_one_wakeup();
     bool run_one_timer();
@@ -66,10 +67,10 @@ public:
     Timer& operator=(const Timer&) = delete;
     ~Timer() { cancel(); }
 
-    // Replaces any earlier setting.
+    // Replaces any earlier deadline.
     void start_at(Instant due);
     void start_after(Duration delay) { start_at(loop_.now() + delay); }
-    // Keeps a setting that is sooner.
+    // Keeps the present deadline if that is sooner.
     void start_no_later_than(Instant due);
     void cancel();
 
@@ -81,12 +82,12 @@ private:
     EventLoop& loop_;
     std::function<void()> action_;
     EventLoop::Timers::iterator entry_;
-    EventLoop::Timers::node_type spare_;  // so that restarting allocates nothing
+    EventLoop::Timers::node_type spare_;  // reused, so that a restart allocates nothing
     bool running_ = false;
 };
 
 // Lets any thread have an action called on the loop's thread. Signals that arrive before it runs are merged.
-// Destroy it on the loop's thread, or with the loop at rest, once no other thread signals it.
+// Destroy it only when no other thread can signal it, and either on the loop's thread or while the loop is not running.
 class Wakeup {
 public:
     Wakeup(EventLoop& loop, std::function<void()> action) : loop_(loop), action_(std::move(action)) {}

@@ -1,3 +1,4 @@
+// A POSIX file descriptor that closes itself.
 #pragma once
 
 #include <unistd.h>
@@ -6,7 +7,7 @@
 
 namespace weft {
 
-// Owns a descriptor. A negative one is "none", which is false.
+// It is false if it holds none, as after a failed open().
 class FileDescriptor {
 public:
     FileDescriptor() = default;

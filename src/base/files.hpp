@@ -1,4 +1,5 @@
-// Whole files in and out. Only the edges of the program call these; the core is handed text.
+// Reading and replacing whole files. Only the edges of the program call these: parsers are handed text, so that tests
+// and fuzzers need no disk.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +17,8 @@ Result<std::string> read_text_file(const std::filesystem::path& path, std::size_
 
 enum class Readers { everyone, owner };
 
-// A crash at any moment leaves either the old contents or the new. Once it has returned, a power cut leaves the new.
+// Writes a temporary file, syncs it and renames it, so a crash leaves either the old contents or the new. Once this has
+// returned, the new contents survive a power cut.
 Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents,
                           Readers readers = Readers::everyone);
 
@@ -25,10 +27,10 @@ using TextSink = std::function<void(std::string_view)>;
 Result<Done> replace_file(const std::filesystem::path& path, const std::function<void(const TextSink&)>& produce,
                           Readers readers = Readers::everyone);
 
-// Removes what replace_file() left in this folder when its process was killed.
+// Removes the temporary files that replace_file() left in this folder because its process was killed.
 void remove_drafts(const std::filesystem::path& folder);
 
-// False also where that cannot be told.
+// Whether the path exists. False too if that cannot be found out, as in a folder that may not be searched.
 bool is_there(const std::filesystem::path& path);
 
 }  // namespace weft

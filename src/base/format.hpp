@@ -1,4 +1,4 @@
-// Bases for fmt::formatter specialisations.
+// Base classes that make a type printable by fmt in one line.
 #pragma once
 
 #include <fmt/format.h>

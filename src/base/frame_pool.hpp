@@ -1,3 +1,4 @@
+// Recycles coroutine frames, so that a coroutine that runs once for each packet allocates nothing.
 #pragma once
 
 #include <array>
@@ -5,8 +6,7 @@
 
 namespace weft {
 
-// Keeps the frames of finished coroutines for the next ones, so that a step that runs once for each packet allocates
-// nothing. For one thread; it must outlive the coroutines.
+// For one thread. It must outlive the coroutines that use it.
 class FramePool {
 public:
     FramePool() = default;
@@ -27,7 +27,7 @@ private:
     static constexpr std::size_t size_step = 64;
     static constexpr std::size_t size_class(std::size_t size) { return (size + size_step - 1) / size_step; }
 
-    std::array<Header*, 64> spare_{};  // by size class
+    std::array<Header*, 64> spare_{};  // a free list for each size class
 };
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// A set of switches, ports or other dense indices, for work lists that are small beside the fabric.
 #pragma once
 
 #include <utility>
@@ -7,7 +8,7 @@
 
 namespace weft {
 
-// A set of dense indices, listed in order of arrival. Clearing it costs only what it holds.
+// Lists its members in the order of insertion. The cost of emptying it depends only on how many it holds.
 template <StrongNumber Id>
 class IdSet {
 public:
@@ -24,7 +25,7 @@ public:
     [[nodiscard]] bool empty() const { return ids_.empty(); }
     [[nodiscard]] const std::vector<Id>& ids() const { return ids_; }
 
-    // Empties the set.
+    // Returns the members, and empties the set.
     std::vector<Id> take() {
         for (const Id id : ids_) member_[id] = false;
         return std::exchange(ids_, {});

@@ -1,4 +1,4 @@
-// The numbers by which InfiniBand names things.
+// InfiniBand's addresses and keys (LID, GUID, GID, P_Key, SL, VL), each as a type that cannot be mistaken for another.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace weft {
 
-// A local identifier, unicast or multicast. 0 is "none".
+// A unicast LID or a multicast LID (MLID). 0 is "none".
 struct Lid : Strong<Lid, std::uint16_t> {
     using Strong::Strong;
 
@@ -41,12 +41,13 @@ struct Sl : Strong<Sl, std::uint8_t> {
     using Strong::Strong;
 };
 
-// A virtual lane. Data that is mapped to lane 15 is discarded.
+// A virtual lane. VL15 carries only SMPs, so data whose SL maps to it is discarded.
 struct Vl : Strong<Vl, std::uint8_t> {
     using Strong::Strong;
 };
 inline constexpr Vl discard_lane{15};
 
+// A P_Key: the low 15 bits name the partition, and the top bit means full membership.
 struct Pkey : Strong<Pkey, std::uint16_t> {
     using Strong::Strong;
 

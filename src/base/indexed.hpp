@@ -1,4 +1,4 @@
-// Dense indices that cannot be mixed up, and the vectors that they index.
+// Typed indices and the vectors that they index, so that a switch's index cannot be used on a table of ports.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace weft {
 
-// The default is "none", which is false.
+// `Tag` only makes the type distinct. The default value is "none", which is false.
 template <class Tag>
 struct Index : Strong<Index<Tag>, std::uint32_t, UINT32_MAX> {
     using Strong<Index<Tag>, std::uint32_t, UINT32_MAX>::Strong;

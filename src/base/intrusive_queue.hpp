@@ -1,8 +1,9 @@
+// A FIFO queue whose links live in its items. Queuing never allocates, and an item that is destroyed leaves by itself.
 #pragma once
 
 namespace weft {
 
-// The base of an item that can wait in one IntrusiveQueue at a time. It leaves the queue when it is destroyed.
+// The base class of an item, which can be in one queue at a time.
 class QueueLink {
 public:
     QueueLink() = default;
@@ -24,7 +25,7 @@ private:
     QueueLink* next_ = this;
 };
 
-// A queue that neither owns nor allocates.
+// It does not own its items.
 template <class Item>
 class IntrusiveQueue {
 public:
@@ -47,7 +48,7 @@ public:
     }
 
 private:
-    QueueLink ends_;
+    QueueLink ends_;  // the sentinel of a circular list
 };
 
 }  // namespace weft

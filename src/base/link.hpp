@@ -1,4 +1,4 @@
-// What a link can carry.
+// The width, speed and MTU of a link.
 #pragma once
 
 #include <compare>
@@ -21,7 +21,7 @@ struct LinkRate {
     Width width = Width::x4;
     Speed speed = Speed::sdr;
 
-    // The nominal rate, as the SA's rate codes count it: 4x QDR is 40,000.
+    // The nominal rate in Mb/s, as the SA's rate codes count it: 4x QDR is 40,000.
     [[nodiscard]] std::uint32_t megabits() const;
     bool operator==(const LinkRate&) const = default;
 };
@@ -29,7 +29,7 @@ struct LinkRate {
 std::string to_string(LinkRate rate);  // "4xHDR"
 std::optional<LinkRate> parse_link_rate(std::string_view text);
 
-// The values are the wire's codes, and are ordered by size.
+// The values are the specification's MTU codes, so they compare by size.
 enum class Mtu : std::uint8_t { none = 0, bytes256, bytes512, bytes1024, bytes2048, bytes4096 };
 
 constexpr bool is_valid(Mtu mtu) { return mtu >= Mtu::bytes256 && mtu <= Mtu::bytes4096; }

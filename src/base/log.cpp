@@ -29,22 +29,22 @@ void ThrottledLog::report(Instant now, std::uint64_t subject, Diagnostic diagnos
 
     Repeats& repeats = repeats_[subject][code];
     if (now < repeats.next) {
-        ++repeats.unsaid;
+        ++repeats.suppressed;
         return;
     }
     repeats.interval = std::clamp(repeats.interval * 4, first_interval, longest_interval);
     repeats.next = now + repeats.interval;
 
     Budget& budget = budgets_[code];
-    if (now >= budget.renewed) budget = {now + 1min, lines_per_minute, budget.unsaid};
+    if (now >= budget.renewed) budget = {now + 1min, lines_per_minute, budget.suppressed};
     if (budget.left == 0) {
-        ++budget.unsaid;
+        ++budget.suppressed;
         return;
     }
-    if (const auto again = std::exchange(repeats.unsaid, 0))
-        diagnostic.cause += fmt::format(" ({} since this was last said.)", counted(again + 1, "time"));
-    if (const auto others = std::exchange(budget.unsaid, 0))
-        diagnostic.cause += fmt::format(" ({} like this went unsaid.)", counted(others, "message"));
+    if (const auto again = std::exchange(repeats.suppressed, 0))
+        diagnostic.cause += fmt::format(" ({} since this was last logged.)", counted(again + 1, "time"));
+    if (const auto others = std::exchange(budget.suppressed, 0))
+        diagnostic.cause += fmt::format(" ({} like this not logged.)", counted(others, "message"));
     if (--budget.left == 0) diagnostic.cause += " (More like this in the next minute are only counted.)";
     log_->report(diagnostic);
 }

@@ -1,3 +1,4 @@
+// Logging. Every line is escaped, since it may quote text that a host or a file supplied.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -39,28 +40,29 @@ private:
     Sink sink_;
 };
 
-// For warnings that the fabric or a host can provoke without end: each is said once, then at growing intervals with a
-// count, and each code has a budget of lines a minute. For one thread.
+// For warnings that the fabric or a host can provoke without end. Each is logged once, and then at growing intervals
+// with a count of its repeats. Each code also has a limit of lines a minute. For one thread.
 class ThrottledLog {
 public:
     explicit ThrottledLog(const Log& log) : log_(&log) {}
 
-    // Messages are the same if their code and subject, usually a GUID, are.
+    // A message is a repeat if it has the same code and `subject`, which is usually a GUID.
     void report(Instant now, std::uint64_t subject, Diagnostic diagnostic);
 
-    // The trouble has ended, so its next occurrence is news. Returns whether anything had been said.
+    // Call it when the subject's trouble has ended, so that a new one is logged at once. Returns whether anything had
+    // been reported about it.
     bool forget(std::uint64_t subject);
 
 private:
     struct Repeats {
         Instant next;
         Duration interval{};
-        std::uint64_t unsaid = 0;
+        std::uint64_t suppressed = 0;
     };
     struct Budget {
         Instant renewed;
         unsigned left = 0;
-        std::uint64_t unsaid = 0;
+        std::uint64_t suppressed = 0;
     };
 
     const Log* log_;

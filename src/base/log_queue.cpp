@@ -36,7 +36,7 @@ public:
         return changed_.wait_until(lock, deadline, [this] { return !busy_ && !has_work(); });
     }
 
-    // Returns whether the thread will end at once.
+    // Tells the thread to end. False if it is in the middle of a write, which may never return.
     bool close() {
         const std::scoped_lock lock(mutex_);
         closed_ = true;
@@ -107,9 +107,9 @@ private:
     std::deque<LogLine> lines_;
     std::function<void()> task_;
     std::size_t bytes_ = 0;
-    std::size_t dropped_ = 0;  // just before the oldest line
+    std::size_t dropped_ = 0;  // lines lost just before the oldest one in the queue
     std::string unreported_cause_;
-    bool losing_ = false;  // until it has caught up
+    bool losing_ = false;  // true from the first loss until the writer has caught up
     bool busy_ = false;
     bool closed_ = false;
 };

@@ -1,3 +1,4 @@
+// Keeps a log destination that blocks (a pipe, a terminal, a disk, syslog) from stalling the threads that log.
 #pragma once
 
 #include <chrono>
@@ -19,12 +20,11 @@ struct LogLine {
     std::string text;
 };
 
-// Takes lines to one destination that may block for ever: a pipe, a terminal, a disk, syslog. It has a thread of its
-// own, so nobody who logs ever waits. When it is full the oldest lines go, and a line in their place says how many.
-// For any thread.
+// A bounded queue with a thread that writes to one destination. When it is full the oldest lines are dropped, and a
+// line in their place says how many. Thread-safe.
 class LogQueue {
 public:
-    // It must own all that it uses: one that is stuck outlives the queue.
+    // A writer must own all that it uses: if it is blocked when the queue is destroyed, its thread is left to run on.
     using Writer = std::function<std::error_code(const LogLine&)>;
 
     LogQueue(Writer writer, std::size_t capacity_bytes);
@@ -33,11 +33,11 @@ public:
     // Drops what is unwritten, so flush() first.
     ~LogQueue();
 
-    // Returns why, once each time that the destination begins to lose lines; otherwise nothing.
+    // Returns an empty string, except once each time that the destination begins to lose lines: then the cause.
     std::string post(LogLine line);
     // Runs this on the writer's thread, before the next line. It replaces a task that has not begun.
     void interject(std::function<void()> task);
-    // Returns whether all was done by the deadline.
+    // Waits until the queue is empty. False if the deadline came first.
     bool flush(Instant deadline);
 
 private:

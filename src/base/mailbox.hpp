@@ -1,3 +1,4 @@
+// How threads talk to each other: a one-way queue from any thread into an event loop.
 #pragma once
 
 #include <cstddef>
@@ -11,19 +12,19 @@
 
 namespace weft {
 
-// A one-way queue from any thread into a loop, which takes its letters in batches.
-template <class Letter>
+// `reader` is called on the loop's thread for each message, in the order of posting.
+template <class Message>
 class Mailbox {
 public:
-    Mailbox(EventLoop& loop, std::function<void(Letter&)> reader, std::size_t capacity = SIZE_MAX)
+    Mailbox(EventLoop& loop, std::function<void(Message&)> reader, std::size_t capacity = SIZE_MAX)
         : reader_(std::move(reader)), capacity_(capacity), wakeup_(loop, [this] { read_all(); }) {}
 
-    // False if the mailbox is full, and the letter dropped.
-    bool post(Letter letter) {
+    // Thread-safe. False if the mailbox is full: the message is then dropped.
+    bool post(Message message) {
         {
             const std::scoped_lock lock(mutex_);
             if (waiting_.size() >= capacity_) return false;
-            waiting_.push_back(std::move(letter));
+            waiting_.push_back(std::move(message));
             if (waiting_.size() > 1) return true;
         }
         wakeup_.signal();
@@ -36,14 +37,14 @@ private:
             const std::scoped_lock lock(mutex_);
             reading_.swap(waiting_);
         }
-        for (Letter& letter : reading_) reader_(letter);
+        for (Message& message : reading_) reader_(message);
         reading_.clear();
     }
 
-    std::function<void(Letter&)> reader_;
+    std::function<void(Message&)> reader_;
     std::size_t capacity_;
     std::mutex mutex_;
-    std::vector<Letter> waiting_, reading_;
+    std::vector<Message> waiting_, reading_;
     Wakeup wakeup_;
 };
 

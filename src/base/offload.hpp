@@ -1,3 +1,4 @@
+// Lets a coroutine await long work, such as routing, on another thread while its own loop carries on.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,7 @@
 
 namespace weft {
 
-// Runs long work on another loop, one job at a time, while the home loop carries on.
+// Jobs run on the loop `away`, one at a time. The awaiting coroutine is resumed on `home`.
 class Offload {
 public:
     using Job = std::function<void()>;

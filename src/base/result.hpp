@@ -1,3 +1,4 @@
+// The return type of a function that can fail for a reason that is not a bug, such as bad input.
 #pragma once
 
 #include <utility>

@@ -1,3 +1,4 @@
+// Copy-on-write values, so that successive snapshots of the fabric share whatever did not change.
 #pragma once
 
 #include <atomic>
@@ -6,8 +7,8 @@
 
 namespace weft {
 
-// A value that is copied only when a holder edits it, so that snapshots share whatever did not change.
-// Different holders may be on different threads.
+// Copying a Shared is cheap. The value itself is copied only by edit(), and only if there is another holder. Different
+// holders may be on different threads.
 template <class T>
 class Shared {
 public:
@@ -32,7 +33,7 @@ public:
         return box_->value;
     }
 
-    // True means equal, without a look at the values.
+    // Whether both hold the very same object: a quick proof of equality. False proves nothing.
     [[nodiscard]] bool shares_with(const Shared& other) const { return box_ == other.box_; }
 
 private:

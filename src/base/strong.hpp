@@ -1,3 +1,4 @@
+// The base of LIDs, GUIDs and other numbers that must not be mixed up.
 #pragma once
 
 #include <compare>
@@ -6,7 +7,7 @@
 
 namespace weft {
 
-// A number that compares and hashes like its representation, but converts to and from nothing by itself.
+// Compares and hashes like its representation, but has no implicit conversion to or from anything.
 template <class Self, std::unsigned_integral Representation, Representation Initial = 0>
 class Strong {
 public:

@@ -1,3 +1,4 @@
+// The coroutine type in which protocol steps are written, so that an exchange of packets reads from top to bottom.
 #pragma once
 
 #include <algorithm>
@@ -27,8 +28,9 @@ struct TaskValue<void> {
 };
 
 // A coroutine that starts at once, so two that are made before either is awaited run side by side. Destroying it
-// cancels it, with everything that it is waiting for; it must not be the one that is running.
-// Its frame comes from frames_of(its object, or else its first argument), where there is such a function.
+// cancels it and everything that it awaits; a task must not destroy itself.
+// If a function frames_of(x) exists, where x is the coroutine's object or else its first argument, the frame comes from
+// the FramePool that this returns.
 template <class T = void>
 class [[nodiscard]] Task {
 public:
@@ -52,7 +54,7 @@ public:
         Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
         std::suspend_never initial_suspend() { return {}; }
         ResumeWaiter final_suspend() noexcept { return {}; }
-        // The core throws only on a bug.
+        // Expected failures are returned as values, so an exception here is a bug.
         void unhandled_exception() { std::terminate(); }
     };
 
@@ -88,20 +90,21 @@ private:
 namespace detail {
 
 template <class Items, class Step>
-Task<> take_turns(const Items& items, std::size_t& next, Step& step) {
+Task<> work_through(const Items& items, std::size_t& next, Step& step) {
     while (next < items.size()) co_await step(items[next++]);
 }
 
 }  // namespace detail
 
 // Awaits step(item) for each item, up to `width` of them at a time. The items must outlive the task.
-// `step` should only call a coroutine, not be one.
+// `step` should be a plain function that returns another's Task: a lambda that is itself a coroutine allocates a
+// further frame for each item.
 template <class Items, class Step>
 Task<> for_each_concurrently(const Items& items, std::size_t width, Step step) {
     std::size_t next = 0;
-    std::vector<Task<>> lanes;
-    while (next < items.size() && lanes.size() < width) lanes.push_back(detail::take_turns(items, next, step));
-    for (const Task<>& lane : lanes) co_await lane;
+    std::vector<Task<>> workers;
+    while (next < items.size() && workers.size() < width) workers.push_back(detail::work_through(items, next, step));
+    for (const Task<>& worker : workers) co_await worker;
 }
 
 }  // namespace weft

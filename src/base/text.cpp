@@ -2,28 +2,29 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
-#include <codecvt>
 #include <cstring>
 
 namespace weft {
 namespace {
 
+// False for control characters, line separators and direction overrides, which could forge or reorder output.
 bool is_harmless(std::uint32_t point) {
     const auto within = [point](std::uint32_t first, std::uint32_t last) { return point >= first && point <= last; };
-    return point >= 0x20 && !within(0xD800, 0xDFFF) && !within(0x7F, 0x9F) && !within(0x2028, 0x202E) &&
-           !within(0x2066, 0x2069);
+    return point >= 0x20 && !within(0x7F, 0x9F) && !within(0x2028, 0x202E) && !within(0x2066, 0x2069);
 }
 
-// Back to the first byte of the UTF-8 character at that place.
+// The offset of the first byte of the UTF-8 character that covers offset `at`.
 std::size_t character_start(std::string_view text, std::size_t at) {
     for (int steps = 0; steps < 3 && at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80; ++steps) --at;
     return at;
 }
 
-// Abridges each run between two separators.
+// Abridges each overlong run of text between separators. With `only_every_second`, only what a pair of them encloses,
+// as quotes do.
 std::string with_short_runs(std::string_view text, char separator, bool only_every_second) {
     constexpr std::size_t longest = 240;
     std::string shown;
@@ -41,16 +42,13 @@ std::string with_short_runs(std::string_view text, char separator, bool only_eve
 
 std::string printable(std::string_view text) {
     if (std::ranges::all_of(text, absl::ascii_isprint)) return std::string(text);
-    const std::codecvt_utf8<char32_t> utf8;
+    constexpr std::ptrdiff_t longest_character = 4;
     std::string shown;
     shown.reserve(text.size());
     for (const char* at = text.begin(); at != text.end();) {
-        std::mbstate_t state{};
-        char32_t point = 0;
-        char32_t* written = &point;
         const char* next = at;
-        utf8.in(state, at, text.end(), next, &point, &point + 1, written);
-        if (written != &point && is_harmless(point)) {
+        const bool is_valid = utf8::find_invalid(at, at + std::min(text.end() - at, longest_character)) != at;
+        if (is_valid && is_harmless(utf8::unchecked::next(next))) {
             shown.append(at, next);
             at = next;
         } else {

@@ -1,4 +1,4 @@
-// Reading what people type, and showing what strangers wrote.
+// Parsing what people type, and safely printing untrusted text such as node descriptions.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@ std::string printable(std::string_view text);
 // For quoting input in a message: printable, and with "..." in place of the middle if it has more than `most` bytes.
 std::string abridged(std::string_view text, std::size_t most = 80);
 
-// A whole message, printable and of bounded length: overlong words and quotations are abridged, and then the rest.
+// A whole message, made printable and of bounded length. Overlong words and quotations are abridged first, and then the
+// message itself if it is still too long.
 std::string bounded(std::string_view message);
 
 std::string_view trimmed(std::string_view text);
@@ -31,7 +32,7 @@ struct Line {
     std::string_view text;
 };
 
-// Without a byte-order mark or line ends, whether those are LF, CRLF or CR.
+// Splits at LF, CRLF or CR, and drops the line ends and any byte-order mark.
 std::vector<Line> lines(std::string_view text);
 
 // The whole text as a number: hexadecimal after 0x, otherwise in the given base.

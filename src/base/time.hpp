@@ -1,3 +1,4 @@
+// The types for points in time and durations.
 #pragma once
 
 #include <chrono>

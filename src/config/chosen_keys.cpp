@@ -12,7 +12,7 @@ constexpr std::string_view opening = "# The P_Keys that Weft chose:\n";
 constexpr std::string_view closing = "# The file as it was read:\n";
 constexpr std::string_view reserved_mark = "# reserved ";
 
-// For each limited key, the ports that have it.
+// The ports that hold each P_Key, ignoring the membership bit.
 using Holders = std::map<Pkey, std::set<Guid>>;
 
 void add_holder(Holders& holders, Guid port, std::span<const Pkey> keys) {
@@ -98,7 +98,8 @@ ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKey
     };
     if (std::ranges::none_of(holders, is_foreign)) return {};
 
-    // Not on offer: keys that the file gives, those of partitions that have gone, and those that are where they belong.
+    // Find the partitions whose members do not hold their key (`seekers`). Leave in `holders` only keys that could be
+    // theirs: not those that the file gives, those of removed partitions, or those that already match.
     std::vector<std::pair<std::string, Pkey>> seekers;
     for (const auto& [name, key] : own) {
         if (policy.find(key) == nullptr || members[key] == holders[key])
@@ -109,7 +110,8 @@ ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKey
     for (const Partition& partition : policy.partitions())
         if (!partition.key_was_chosen) holders.erase(partition.pkey);
 
-    // Partitions with the same members got their keys in the order of the file.
+    // Partitions with the same members cannot be told apart, so match them in key order, which is how managers hand
+    // keys out.
     std::ranges::sort(seekers, {}, [](const auto& seeker) { return seeker.second; });
     ChosenKeys found;
     for (const auto& [name, key] : seekers) {

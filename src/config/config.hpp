@@ -1,3 +1,5 @@
+// Config: everything that the operator has set in flags, opensm.conf and the policy files, checked and in one value.
+// The option table (option_table.cpp) gives each field's key and meaning.
 #pragma once
 
 #include <array>
@@ -18,14 +20,17 @@ namespace weft {
 class PartitionPolicy;  // config/partitions.hpp
 struct QosPolicy;       // config/qos_policy.hpp
 
+// Which packets a switch port checks against its P_Key table: part_enforce.
 enum class Enforcement : std::uint8_t { both, in, out, off };
 
+// One entry of a VL arbitration table.
 struct LaneWeight {
     Vl lane;
     std::uint8_t weight = 0;
 };
 
-// How one kind of port uses its lanes. What is 0 or empty is left to the common settings, and then to the defaults.
+// The qos_ keys for one kind of port. A field that is 0 or empty falls back to the keys for all ports, and then to the
+// default.
 struct LaneSettings {
     std::uint8_t max_lanes = 0;
     std::optional<std::uint8_t> high_limit;
@@ -40,12 +45,12 @@ struct PrefixRoute {
     Guid router;
 };
 
-// The performance manager's.
+// The perfmgr_ keys.
 struct PerformanceOptions {
     bool enabled = false;
     std::chrono::seconds interval = 180s;
     unsigned window = 64;        // queries in flight
-    unsigned device_window = 2;  // of those, to one agent
+    unsigned device_window = 2;  // of those, to one PMA
     bool follow_redirections = true;
     bool ask_capabilities = true;
     bool switches_only = false;
@@ -54,16 +59,16 @@ struct PerformanceOptions {
     bool log_errors = true;
     bool log_transmit_wait = false;
     std::uint32_t transmit_wait_threshold = 65535;  // in one sweep
-    // The most errors that an hour may bring, by wire::Counter. 0 is no limit.
+    // The most errors allowed in an hour, by wire::Counter. 0 is no limit.
     std::array<std::uint32_t, 12> thresholds{120, 10, 10, 10, 0, 0, 0, 0, 0, 10, 10, 0};
-    unsigned most_drained = 0;  // it drains no cable while this many are held out
+    unsigned most_drained = 0;  // no cable is drained for errors while this many are out of use
     std::chrono::hours history_age = 24h;
     unsigned history_megabytes = 128;
 
     bool operator==(const PerformanceOptions&) const = default;
 };
 
-// Where the API listens, and whom it believes.
+// Where the API listens, and how it authenticates clients.
 struct ApiOptions {
     std::string socket;  // empty: weft.sock in the cache folder; "off": none
     std::string socket_group;
@@ -73,7 +78,7 @@ struct ApiOptions {
     std::string host_names;  // with commas between
 };
 
-// Everything that an operator has said, checked and with its files read. It never changes once made.
+// It never changes once it is made: a reload makes a new one.
 struct Config {
     // The process.
     Guid port_guid;  // none: the first usable port
@@ -89,10 +94,10 @@ struct Config {
     std::string cache_folder = "/var/cache/opensm";
     std::string dump_folder = "/var/log";
 
-    // The wire.
+    // SMPs and sweeps.
     std::chrono::milliseconds timeout = 200ms;
     unsigned retries = 3;
-    unsigned window = 128;                      // SMPs in flight; 0: no limit of the operator's
+    unsigned window = 128;                      // SMPs in flight; 0: as many as the driver allows
     unsigned device_window = 4;                 // of those, to one device
     std::chrono::seconds sweep_interval = 10s;  // 0: traps only
     bool always_sweep_fully = false;
@@ -123,8 +128,8 @@ struct Config {
     std::uint8_t leaf_vl_stall_count = 7;
     std::uint8_t physical_error_threshold = 8;
     std::uint8_t overrun_threshold = 8;
-    std::uint8_t max_operational_vls = 5;  // the wire's code
-    // The wire's masks: 0 leaves a port as it is, and the defaults say "all that it supports".
+    std::uint8_t max_operational_vls = 5;  // as PortInfo codes it: 5 means 15 VLs
+    // Masks, as PortInfo codes them. 0 leaves a port as it is, and the defaults mean all that it supports.
     std::uint8_t link_widths = 255;
     std::uint8_t link_speeds = 15;
     std::uint8_t extended_link_speeds = 31;
@@ -142,15 +147,16 @@ struct Config {
 
     // Partitions.
     std::shared_ptr<const PartitionPolicy> partitions;  // null: one open partition. Read it through partitions_of().
-    // Only without a partitions file: the cache folder's partitions.applied. Null if there is none.
+    // Only if there is no partitions file: the policy last applied, from partitions.applied in the cache folder. Null
+    // if there is none.
     std::shared_ptr<const PartitionPolicy> last_partitions;
     Enforcement enforcement = Enforcement::both;
-    bool never_enforce = false;  // already taken into `enforcement`
+    bool never_enforce = false;  // the -N flag; `enforcement` already reflects it
     bool allow_both_pkeys = false;
 
-    // Quality of service, if `routing.qos`.
+    // Quality of service. It applies only if `routing.qos` is set.
     std::shared_ptr<const QosPolicy> qos_policy;  // null if there is none
-    LaneSettings common_lanes, adapter_lanes, router_lanes, switch_lanes, port0_lanes;
+    LaneSettings common_lanes, adapter_vls, router_vls, switch_vls, port0_vls;
     bool optimised_lane_maps = true;
 
     RoutingOptions routing;
@@ -173,7 +179,7 @@ struct Config {
     // By node GUID: names that stand in for the nodes' own descriptions in messages and dumps.
     std::map<Guid, std::string> node_names;
 
-    // Where the above came from. Empty for none.
+    // The paths of the files that all this was read from. An empty path means no file.
     struct Files {
         std::string options = "/etc/opensm/opensm.conf";
         std::string partitions = "/etc/opensm/partitions.conf";
@@ -181,13 +187,13 @@ struct Config {
         std::string prefix_routes = "/etc/opensm/prefix-routes.conf";
         std::string torus = "/etc/opensm/torus-2QoS.conf";
         std::string node_names, tables, hops, registrations;
-        std::vector<std::string> read;         // those that existed and held something
-        std::string options_text;              // as it was read, keys and all
-        std::vector<std::string> passed_over;  // mistakes that the start went on in spite of
+        std::vector<std::string> read;              // those that existed and held something
+        std::string options_text;                   // the options file as it was read, secret keys included
+        std::vector<std::string> tolerated_errors;  // the errors that were tolerated at start-up
     } files;
 
-    // By key: settings that Weft does not act on, kept so that they can be written back.
-    std::map<std::string, std::string, std::less<>> idle_settings;
+    // The values of OpenSM's keys that Weft accepts but does not act on, kept so that `weftd -c` can write them back.
+    std::map<std::string, std::string, std::less<>> unused_settings;
 
     PerformanceOptions performance;
 

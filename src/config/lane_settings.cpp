@@ -11,10 +11,10 @@ namespace {
 const LaneSettings& default_settings() {
     static const LaneSettings defaults = [] {
         LaneSettings settings{.max_lanes = 15, .high_limit = 0};
-        for (const Vl lane : NumberRange<Vl>(0, 15)) {
-            settings.high_priority.push_back({lane, static_cast<std::uint8_t>(lane == Vl{0} ? 4 : 0)});
-            settings.low_priority.push_back({lane, static_cast<std::uint8_t>(lane == Vl{0} ? 0 : 4)});
-            settings.lane_of_level.push_back(lane);
+        for (const Vl vl : NumberRange<Vl>(0, 15)) {
+            settings.high_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 4 : 0)});
+            settings.low_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 0 : 4)});
+            settings.lane_of_level.push_back(vl);
         }
         settings.lane_of_level.emplace_back(7);
         return settings;
@@ -22,8 +22,8 @@ const LaneSettings& default_settings() {
     return defaults;
 }
 
-// Who uses each level, by one example.
-std::map<Sl, std::string> levels_in_use(const Config& config) {
+// Each SL that is in use, with one of its users to name in a message.
+std::map<Sl, std::string> sls_in_use(const Config& config) {
     std::map<Sl, std::string> users{{config.sm_sl, "queries to the SA"}};
     for (const Partition& partition : partitions_of(config).partitions()) {
         users.try_emplace(partition.sl, "partition " + partition.title());
@@ -38,10 +38,10 @@ std::map<Sl, std::string> levels_in_use(const Config& config) {
 }  // namespace
 
 const LaneSettings& own_lane_settings(const Config& config, NodeType type, PortNum port) {
-    return type == NodeType::adapter  ? config.adapter_lanes
-           : type == NodeType::router ? config.router_lanes
-           : port == management_port  ? config.port0_lanes
-                                      : config.switch_lanes;
+    return type == NodeType::adapter  ? config.adapter_vls
+           : type == NodeType::router ? config.router_vls
+           : port == management_port  ? config.port0_vls
+                                      : config.switch_vls;
 }
 
 LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port) {
@@ -57,19 +57,19 @@ LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port
     return settings;
 }
 
-Diagnostics find_dead_levels(const Config& config) {
+Diagnostics find_dead_sls(const Config& config) {
     Diagnostics found;
-    for (const auto& [level, user] : levels_in_use(config)) {
+    for (const auto& [sl, user] : sls_in_use(config)) {
         for (const auto& [type, ports] : {std::pair{NodeType::adapter, "hosts"}, {NodeType::switch_node, "switches"}}) {
             const LaneSettings settings = lane_settings_for(config, type, PortNum{1});
-            const Vl lane = settings.lane_of_level[level.value()];
-            const auto serves = [lane](const LaneWeight& entry) { return entry.lane == lane && entry.weight > 0; };
+            const Vl vl = settings.lane_of_level[sl.value()];
+            const auto serves = [vl](const LaneWeight& entry) { return entry.lane == vl && entry.weight > 0; };
             if (std::ranges::any_of(settings.high_priority, serves) ||
                 std::ranges::any_of(settings.low_priority, serves))
                 continue;
             found.push_back({"W5220",
-                             fmt::format("SL {}, used by {}, is on lane {} of {}, which {}.", level, user, lane, ports,
-                                         lane == discard_lane ? "discards it" : "has no weight and may never send"),
+                             fmt::format("SL {}, used by {}, is on VL {} of {}, which {}.", sl, user, vl, ports,
+                                         vl == discard_lane ? "discards it" : "has no weight and may never send"),
                              "Change qos_sl2vl, qos_vlarb_low or qos_vlarb_high.",
                              {.file = config.files.options}});
             break;

@@ -1,4 +1,5 @@
-// The qos_ keys, as they apply to one kind of port.
+// Resolves the qos_ keys (VL count, SL2VL and VL arbitration) for a port. Each kind of port has its own keys, which
+// fall back to the common keys and then to the defaults.
 #pragma once
 
 #include "config/config.hpp"
@@ -6,12 +7,12 @@
 
 namespace weft {
 
-// As the operator gave them.
+// Only the keys for that kind of port, such as qos_ca_*, with no fallback.
 const LaneSettings& own_lane_settings(const Config& config, NodeType type, PortNum port);
-// With nothing left unset, and a lane for each of the 16 levels.
+// With the fallbacks applied: every field is set, and the SL2VL table has all 16 entries.
 LaneSettings lane_settings_for(const Config& config, NodeType type, PortNum port);
 
-// Service levels that the policy hands out, but on which no packet would arrive.
-Diagnostics find_dead_levels(const Config& config);
+// Warns of SLs that are in use but cannot carry traffic, because their VL is 15 or has no arbitration weight.
+Diagnostics find_dead_sls(const Config& config);
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// Parses the ADDRESS:PORT on which the API listens.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,8 @@ struct ListenAddress {
     std::uint16_t port = 0;
 };
 
-// "127.0.0.1:9315", "[::1]:9315" or "localhost:9315". An address must be given, so that nobody opens all by accident.
+// "127.0.0.1:9315", "[::1]:9315" or "localhost:9315". The address is required, so that nobody listens on every
+// interface by accident.
 inline std::optional<ListenAddress> parse_listen_address(std::string_view text) {
     const std::size_t colon = text.rfind(':');
     if (colon == std::string_view::npos) return std::nullopt;

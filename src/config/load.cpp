@@ -5,25 +5,28 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "config/file_reader.hpp"
-#include "config/settings.hpp"
+#include "config/files/file_reader.hpp"
+#include "config/options/settings.hpp"
 
 namespace weft {
 namespace {
 
 enum class Purpose { daemon, offline_routing };
 
-// No default is safe for these: they guard isolation, keys or the API, or say which subnet this is.
+// Whether a bad value for this setting must stop the load. No default is safe for settings that protect partitions,
+// secret keys or the API, or that say which subnet this is.
 bool needs_its_value(const Setting& setting) {
     const std::string& key = setting.option->key;
-    if (is_guard(key) || key == "guid" || key == "subnet_prefix" || key.starts_with("api_")) return true;
+    if (is_security_setting(key) || key == "guid" || key == "subnet_prefix" || key.starts_with("api_")) return true;
     if (!setting.place.file.empty()) return false;
-    // OpenSM does not start with these flags wrong either. And a flag that lacks its argument takes the next flag.
+    // On the command line, also stop where OpenSM does, and where the value looks like the next flag because the
+    // argument was left out.
     return key == "lmc" || key == "sm_priority" || key == "sm_sl" || setting.option->argument == "FILE" ||
            (setting.text.starts_with('-') && !parse_c_number(setting.text.substr(1)));
 }
 
-// What other builds of OpenSM take or correct, unlike a slip of the fingers.
+// A number out of range, or an empty value, only gets a warning: some builds of OpenSM accept or correct those, so
+// working files have them.
 bool is_number_or_nothing(std::string_view text) {
     return text.empty() || parse_c_number(text.substr(text.starts_with('-') ? 1 : 0));
 }
@@ -33,8 +36,8 @@ public:
     Loader(Purpose purpose, const Environment& environment, const ReadFile& read, const Config* running)
         : strict_(purpose == Purpose::offline_routing),
           running_(running),
-          findings_(running, strict_),
-          files_(config_, running, places_, findings_, environment, read) {
+          diagnostics_(running, strict_),
+          files_(config_, running, places_, diagnostics_, environment, read) {
         for (const auto& [name, text] : environment) {
             if (name == "OSM_CACHE_DIR" && !text.empty()) config_.cache_folder = text;
             if (name == "OSM_TMP_DIR" && !text.empty()) config_.dump_folder = text;
@@ -44,8 +47,9 @@ public:
     Loader& operator=(const Loader&) = delete;
 
     Result<Loaded, Diagnostics> load(const Arguments& arguments) && {
-        const std::vector<Setting> flags = read_command_line(arguments, table_, findings_.all());
-        // The flags say which file to read, and then win over it.
+        const std::vector<Setting> flags = read_command_line(arguments, table_, diagnostics_.all());
+        // Apply -F first, since it names the options file. Apply the other flags after that file, so that they win over
+        // it.
         const auto is_early = [](const Setting& flag) { return flag.option->letter == 'F' || is_request(flag); };
         for (const Setting& flag : flags)
             if (is_early(flag)) take(flag);
@@ -61,14 +65,14 @@ public:
         } else {
             files_.read_routing_files();
             files_.read_policy_files();
-            if (!findings_.stops_the_load()) files_.refuse_cut_options();
+            if (!diagnostics_.is_fatal()) files_.refuse_cut_options();
         }
         return std::move(*this).finish();
     }
 
     Result<Loaded, Diagnostics> load_routing(const Arguments& arguments) && {
         std::erase_if(table_, [](const Option& option) { return option.topic != routing_topic; });
-        for (const Setting& flag : read_command_line(arguments, table_, findings_.all())) take(flag);
+        for (const Setting& flag : read_command_line(arguments, table_, diagnostics_.all())) take(flag);
         settle();
         files_.read_routing_files();
         return std::move(*this).finish();
@@ -85,13 +89,13 @@ private:
         if (applied) {
             places_[option.key.empty() ? option.flag_names() : option.key] = setting.place;
         } else if (strict_ || needs_its_value(setting)) {
-            findings_.add(applied.error());
+            diagnostics_.add(applied.error());
         } else if (is_number_or_nothing(setting.text)) {
             keep_running_value(option);
             const std::string kept = option.value.secret ? "" : fmt::format(" It stays {}.", cited(option.value.get()));
-            findings_.add({"W5051", applied.error().cause + kept, applied.error().remedy, applied.error().place});
+            diagnostics_.add({"W5051", applied.error().cause + kept, applied.error().remedy, applied.error().place});
         } else {
-            findings_.add_slip(applied.error(), "Weft does without this setting");
+            diagnostics_.add_tolerable(applied.error(), "Weft does without this setting");
         }
     }
 
@@ -104,16 +108,17 @@ private:
 
     void take_options() {
         constexpr std::size_t most_messages = 100;
-        Source source(config_.files.options, config_.files.options_text, findings_.all());
+        Source source(config_.files.options, config_.files.options_text, diagnostics_.all());
         const OptionsFile file = read_options_file(source, table_);
-        for (const Diagnostic& slip : std::span(file.slips).first(std::min(file.slips.size(), most_messages)))
-            findings_.add_slip(slip, "this line has no effect");
+        for (const Diagnostic& error :
+             std::span(file.tolerable_errors).first(std::min(file.tolerable_errors.size(), most_messages)))
+            diagnostics_.add_tolerable(error, "this line has no effect");
         for (const Setting& setting : file.settings) {
-            if (findings_.all().size() > 4 * most_messages)
-                return findings_.add({"E5052",
-                                      "has too many mistakes to read on.",
-                                      "Check that this is an options file.",
-                                      {.file = source.name()}});
+            if (diagnostics_.all().size() > 4 * most_messages)
+                return diagnostics_.add({"E5052",
+                                         "has too many mistakes to read on.",
+                                         "Check that this is an options file.",
+                                         {.file = source.name()}});
             take(setting);
         }
     }
@@ -131,21 +136,21 @@ private:
             kept.push_back(option.key);
         }
         if (!kept.empty())
-            findings_.add({needs_a_restart, fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
-                           "Until then the old values hold."});
+            diagnostics_.add({needs_a_restart, fmt::format("only a restart can change {}.", fmt::join(kept, ", ")),
+                              "Until then the old values hold."});
     }
 
     void settle() {
         const Place place = places_.contains("routing_engine") ? places_["routing_engine"] : Place{};
         for (const Diagnostic& found : resolve_engines(config_.routing, place, strict_))
-            findings_.add_slip(found, "the next in the list is tried, or else auto");
-        findings_.add(settle_options(config_, table_, places_));
+            diagnostics_.add_tolerable(found, "the next in the list is tried, or else auto");
+        diagnostics_.add(settle_options(config_, table_, places_));
     }
 
     Result<Loaded, Diagnostics> finish() && {
-        if (findings_.stops_the_load()) return std::move(findings_.all());
-        loaded_.warnings = std::move(findings_.all());
-        config_.files.passed_over = findings_.slips();
+        if (diagnostics_.is_fatal()) return std::move(diagnostics_.all());
+        loaded_.warnings = std::move(diagnostics_.all());
+        config_.files.tolerated_errors = diagnostics_.tolerated();
         return std::move(loaded_);
     }
 
@@ -155,7 +160,7 @@ private:
     Config& config_ = loaded_.config;
     std::vector<Option> table_ = option_table(loaded_);
     Places places_;
-    Findings findings_;
+    LoadDiagnostics diagnostics_;
     FileReader files_;
 };
 
@@ -177,7 +182,8 @@ Environment process_environment() {
 }
 
 Result<std::optional<std::string>> read_if_present(const std::string& path, std::size_t limit_bytes) {
-    // A link that leads nowhere is present, and so is whatever lies in a folder that cannot be searched.
+    // Only a name that certainly does not exist is absent. A dangling link, or a folder that cannot be searched, gives
+    // an error.
     std::error_code ignored;
     if (std::filesystem::symlink_status(path, ignored).type() == std::filesystem::file_type::not_found)
         return std::optional<std::string>();

@@ -1,4 +1,5 @@
-// From a command line and the files that it leads to, to a Config.
+// Makes a Config from a command line and the files that it leads to. Files are read through a function that the caller
+// passes, so tests need no disk.
 #pragma once
 
 #include <cstddef>
@@ -19,17 +20,18 @@ using Environment = std::map<std::string, std::string>;
 // A file's text, or none if nothing has that name.
 using ReadFile = std::function<Result<std::optional<std::string>>(const std::string& path, std::size_t limit_bytes)>;
 
-// What programs pass; tests pass their own.
+// The real environment and file system. Tests pass substitutes.
 Environment process_environment();
 Result<std::optional<std::string>> read_if_present(const std::string& path, std::size_t limit_bytes);
 
 inline constexpr std::size_t policy_file_limit = 64 << 20;
 
+// What the command line asks weftd to do.
 enum class Request { run, help, version, create_config };
 
 struct Loaded {
     Config config;
-    Diagnostics warnings;  // and the errors that it went on in spite of
+    Diagnostics warnings;  // and the errors that were tolerated
     Request request = Request::run;
     std::string create_config_path;
     bool dry_run = false;  // with `Request::run`
@@ -43,7 +45,8 @@ Result<Loaded, Diagnostics> load_config(const Arguments& arguments, const Enviro
 // The warning that lists the settings which a reload could not change.
 inline constexpr Code needs_a_restart{"W5030"};
 
-// The same for a running manager. Settings that only a restart can change keep their values, and a warning lists them.
+// load_config() for a running manager. Settings that only a restart can change keep their values, and a warning lists
+// them.
 Result<Loaded, Diagnostics> reload_config(const Config& running, const Arguments& arguments,
                                           const Environment& environment, const ReadFile& read);
 
@@ -61,15 +64,16 @@ std::vector<RoutingFlag> routing_flags();
 
 // Where the daemon keeps a copy of the partitions that are in force, for `weft check` to compare with.
 std::string applied_partitions_path(const Config& config);
-// The same for the options file, by which a start knows one that was cut short. It holds the keys, so write it for
-// `Readers::owner`.
+// Where it keeps a copy of the options file, with which the next start detects a truncated one. The text holds secret
+// keys, so write it for `Readers::owner`.
 std::string applied_options_path(const Config& config);
 std::string applied_options_text(const Config& config);
 
+// The text of `weftd --help`.
 std::string usage_text();
-// An opensm.conf that gives this Config. It holds the keys, so write it for `Readers::owner`.
+// An opensm.conf that gives this Config. It holds secret keys, so write it for `Readers::owner`.
 std::string options_file_text(const Config& config);
-// docs/options.md.
+// The text of docs/options.md.
 std::string options_reference();
 
 }  // namespace weft

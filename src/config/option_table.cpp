@@ -1,5 +1,6 @@
 #include "config/option_table.hpp"
 
+#include "config/files/spelling.hpp"
 #include "config/listen_address.hpp"
 #include "config/source.hpp"
 #include "wire/counter.hpp"
@@ -12,11 +13,12 @@ using enum Effect;
 
 class Table {
 public:
-    explicit Table(Config& config) : idle_(&config.idle_settings) {}
+    explicit Table(Config& config) : unused_(&config.unused_settings) {}
 
     void topic(std::string_view name) { topic_ = name; }
 
-    // `names` holds the key and the flags, then their argument in capitals or, after =, the value that they imply.
+    // `names` lists the key and the flags, as in "lmc -l --lmc N". A word in capitals names the flags' argument. For
+    // flags without one, "=FALSE" gives the value that they imply.
     void add(Effect effect, std::string_view names, Value value, std::string_view help) {
         Option option{.topic = topic_, .value = std::move(value), .help = std::string(help), .effect = effect};
         for (const std::string_view name : words(names)) {
@@ -34,16 +36,16 @@ public:
         rows.push_back(std::move(option));
     }
 
-    // A key that no field stands behind.
-    void idle(Effect effect, std::string_view names, std::string_view initial, std::string_view help) {
+    // Adds a key of OpenSM's that Weft accepts but does not act on. Its value is only kept as text.
+    void unused(Effect effect, std::string_view names, std::string_view initial, std::string_view help) {
         const std::string_view key = words(names).front();
         add(effect, names,
             {"any text",
-             [settings = idle_, key](std::string_view given) {
+             [settings = unused_, key](std::string_view given) {
                  (*settings)[std::string(key)] = given;
                  return !given.empty() && given.find_first_of("\r\n") == std::string_view::npos;
              },
-             [settings = idle_, key, initial] {
+             [settings = unused_, key, initial] {
                  const auto found = settings->find(key);
                  return found == settings->end() ? std::string(initial) : found->second;
              },
@@ -51,18 +53,18 @@ public:
             help);
     }
 
-    // Several, each written "key=default".
-    void idle_family(std::string_view settings, std::string_view help) {
+    // Adds the keys of a feature that Weft lacks, written "key=default" with semicolons between.
+    void missing_feature(std::string_view settings, std::string_view help) {
         for (const std::string_view setting : words(settings, ";")) {
             const Halves halves = divide(setting, "=");
-            idle(absent, halves.before, halves.after, help);
+            unused(absent, halves.before, halves.after, help);
         }
     }
 
     std::vector<Option> rows;
 
 private:
-    decltype(Config::idle_settings)* idle_;
+    decltype(Config::unused_settings)* unused_;
     std::string_view topic_;
 };
 
@@ -94,10 +96,10 @@ void add_process(Table& table, Loaded& loaded) {
     table.add(at_start, "-J --pidfile FILE", text(config.pid_file), "Keep the process ID in this file while running.");
     table.add(at_start, "-d --debug N", debug_switch(config),
               "0 sets ignore_other_sm and 3 sets disable_multicast. Other numbers are not needed.");
-    table.idle(not_needed, "exit_on_fatal -y --stay_on_fatal =FALSE", "TRUE",
-               "A duplicate GUID or a bad link sets one node aside and never ends the manager.");
-    table.idle(not_needed, "single_thread", "FALSE", "SA queries always have one thread to themselves.");
-    table.idle(not_needed, "fsync_high_avail_files", "TRUE", "State files are always synced, and replaced whole.");
+    table.unused(not_needed, "exit_on_fatal -y --stay_on_fatal =FALSE", "TRUE",
+                 "A duplicate GUID or a bad link sets one node aside and never ends the manager.");
+    table.unused(not_needed, "single_thread", "FALSE", "SA queries always have one thread to themselves.");
+    table.unused(not_needed, "fsync_high_avail_files", "TRUE", "State files are always synced, and replaced whole.");
 }
 
 void add_logging(Table& table, Config& config) {
@@ -119,9 +121,9 @@ void add_logging(Table& table, Config& config) {
               "Where dumps go. OSM_TMP_DIR sets the default.");
     table.add(live, "node_name_map_name", text(config.files.node_names),
               "A file of node GUIDs and quoted names, which messages use in place of the nodes' descriptions.");
-    table.idle(not_needed, "force_log_flush", "FALSE", "Every line is flushed.");
-    table.idle(not_needed, "per_module_logging_file", "/etc/opensm/per-module-logging.conf",
-               "It names OpenSM's source files. Select Weft's messages by their codes.");
+    table.unused(not_needed, "force_log_flush", "FALSE", "Every line is flushed.");
+    table.unused(not_needed, "per_module_logging_file", "/etc/opensm/per-module-logging.conf",
+                 "It names OpenSM's source files. Select Weft's messages by their codes.");
 }
 
 void add_wire(Table& table, Config& config) {
@@ -136,15 +138,15 @@ void add_wire(Table& table, Config& config) {
     table.add(live, "transaction_retries --retries N", number(config.retries, 0, 1000),
               "How often to repeat a request that got no reply.");
     table.add(live, "max_wire_smps -n --maxsmps N", number(config.window, 0, INT32_MAX),
-              "The most requests in flight, up to 128; 0 means that too. Below it, the number follows the losses.");
+              "The most SMPs in flight, up to 128; 0 means that too. Below it, the number follows the losses.");
     table.add(live, "max_wire_smps_per_device --max_wire_smps_per_device N", number(config.device_window, 1, 1024),
-              "The most requests in flight to one device. Not in OpenSM.");
+              "The most SMPs in flight to one device. Not in OpenSM.");
     constexpr std::string_view own_window = "A silent device fills only its own share of the window.";
-    table.idle(not_needed, "max_wire_smps2", "4", own_window);
-    table.idle(not_needed, "max_smps_timeout", "600000", own_window);
-    table.idle(not_needed, "long_transaction_timeout", "500", "Each retry waits longer than the one before.");
-    table.idle(not_needed, "babbling_port_policy", "FALSE",
-               "Repeated traps are merged, and a flapping cable is held out of routing until it is quiet.");
+    table.unused(not_needed, "max_wire_smps2", "4", own_window);
+    table.unused(not_needed, "max_smps_timeout", "600000", own_window);
+    table.unused(not_needed, "long_transaction_timeout", "500", "Each retry waits longer than the one before.");
+    table.unused(not_needed, "babbling_port_policy", "FALSE",
+                 "Repeated traps are merged, and a flapping cable is held out of routing until it is quiet.");
 }
 
 void add_managers(Table& table, Config& config) {
@@ -153,13 +155,13 @@ void add_managers(Table& table, Config& config) {
               "The manager with the highest priority is master; among equals, the one with the lowest GUID.");
     table.add(live, "sm_key -k --smkey HEX", key(config.sm_key), "Only managers that share this key cooperate.");
     table.add(live, "sminfo_polling_timeout", number(config.master_poll_interval, 1, 3'600'000),
-              "How often a standby asks after the master, in milliseconds.");
+              "How often a standby polls the master, in milliseconds.");
     table.add(live, "polling_retry_number", number(config.master_poll_tries, 0, 1000),
-              "How many of those questions may go unanswered before it takes over.");
+              "How many of those polls may go unanswered before it takes over.");
     table.add(live, "allowed_sm_guids --allowed_sm_guids GUIDS", guids(config.allowed_managers),
               "The ports whose managers may take over. By default any may; 0 is none. Not in OpenSM.");
     table.add(live, "ignore_other_sm", boolean(config.ignore_other_managers),
-              "Be master whoever else is. Two masters corrupt a fabric.");
+              "Be master even if another manager is. Two masters corrupt a fabric.");
     table.add(at_start, "sm_inactive -I --inactive", boolean(config.start_inactive),
               "Do nothing until an SMInfo request says to.");
 }
@@ -169,7 +171,8 @@ void add_addresses(Table& table, Config& config) {
     table.add(at_start, "subnet_prefix --subnet_prefix HEX", number(config.subnet_prefix, 0, UINT64_MAX, 16),
               "The upper half of every port's GID.");
     table.add(at_start, "lmc -l --lmc N", number(config.lmc, 0, 7), "Give each host 2^N LIDs, for as many paths.");
-    table.add(at_start, "lmc_esp0", boolean(config.lmc_on_enhanced_port0), "Give a switch's enhanced port 0 as many.");
+    table.add(at_start, "lmc_esp0", boolean(config.lmc_on_enhanced_port0),
+              "Apply lmc to a switch's enhanced port 0 too.");
     table.add(at_start, "reassign_lids -r --reassign_lids", boolean(config.reassign_lids),
               "Number all ports afresh at start-up. This breaks running connections.");
     table.add(at_start, "honor_guid2lid_file -x --honor_guid2lid", boolean(config.prefer_stored_lids),
@@ -184,7 +187,7 @@ void add_routing(Table& table, Config& config) {
     table.add(live, "allow_credit_loops --allow_credit_loops", boolean(routing.allow_credit_loops),
               "Accept a routing that can deadlock. Not in OpenSM.");
     table.add(live, "qos -Q --qos", boolean(routing.qos),
-              "Program lanes and arbitration, read the QoS policy, and let engines use several lanes.");
+              "Program SL2VL and VL arbitration, read the QoS policy, and let engines use several VLs.");
     table.add(live, "root_guid_file -a --root_guid_file FILE", text(routing.roots.file),
               "The top switches of a tree, one GUID a line.");
     table.add(live, "cn_guid_file -u --cn_guid_file FILE", text(routing.compute_nodes.file),
@@ -213,23 +216,22 @@ void add_routing(Table& table, Config& config) {
               boolean(routing.scatter_spares_ordered),
               "Leave the ports of guid_routing_order_file out of scatter_ports.");
     table.add(live, "nue_max_num_vls --nue_max_num_vls N", number(routing.nue_max_lanes, 0, 255),
-              "The most lanes that nue may use. 0 is all that the fabric has.");
+              "The most VLs that nue may use. 0 is all that the fabric has.");
     table.add(live, "lash_start_vl --lash_start_vl N", number(routing.lash_first_lane, 0, 14),
-              "The first lane that lash uses.");
+              "The first VL that lash uses.");
     table.add(live, "do_mesh_analysis --do_mesh_analysis", boolean(routing.mesh_analysis),
-              "Let lash recognise a mesh or torus, which then needs fewer lanes.");
+              "Let lash recognise a mesh or torus, which then needs fewer VLs.");
     table.add(live, "torus_config --torus_config FILE", text(config.files.torus), "The layout for torus-2QoS.");
-    table.add(live, "lfts_file -U --lfts_file FILE", text(config.files.tables),
-              "Forwarding tables for the file engine.");
+    table.add(live, "lfts_file -U --lfts_file FILE", text(config.files.tables), "LFTs for the file engine.");
     table.add(live, "lid_matrix_dump_file -M --lid_matrix_file FILE", text(config.files.hops),
               "Hop counts for the file engine.");
-    table.idle(not_needed, "use_ucast_cache -A --ucast_cache", "FALSE",
-               "Routes that still work are always kept, and only broken ones are computed again.");
-    table.idle(not_needed, "port_profile_switch_nodes", "FALSE",
-               "Routes to switches carry next to no data, and never displace routes to hosts.");
-    table.idle(not_needed, "avoid_throttled_links", "FALSE", "Balancing weighs each link by its rate.");
-    table.idle(not_needed, "quasi_ftree_indexing", "FALSE", "ftree takes irregular trees as they are.");
-    table.idle(not_needed, "nue_include_switches", "FALSE", "Routes to switches always count against deadlock.");
+    table.unused(not_needed, "use_ucast_cache -A --ucast_cache", "FALSE",
+                 "Routes that still work are always kept, and only broken ones are computed again.");
+    table.unused(not_needed, "port_profile_switch_nodes", "FALSE",
+                 "Routes to switches carry next to no data, and never displace routes to hosts.");
+    table.unused(not_needed, "avoid_throttled_links", "FALSE", "Balancing weighs each link by its rate.");
+    table.unused(not_needed, "quasi_ftree_indexing", "FALSE", "ftree takes irregular trees as they are.");
+    table.unused(not_needed, "nue_include_switches", "FALSE", "Routes to switches always count against deadlock.");
 }
 
 void add_ports(Table& table, Config& config) {
@@ -243,7 +245,7 @@ void add_ports(Table& table, Config& config) {
     table.add(live, "leaf_head_of_queue_lifetime", number(config.leaf_head_of_queue_life, 0, 31),
               "The same toward a host or router.");
     table.add(live, "vl_stall_count", number(config.vl_stall_count, 0, 7),
-              "After this many such timeouts in a row, a lane toward a switch counts as stalled and is emptied.");
+              "After this many such timeouts in a row, a VL toward a switch counts as stalled and is emptied.");
     table.add(live, "leaf_vl_stall_count", number(config.leaf_vl_stall_count, 0, 7),
               "The same toward a host or router.");
     table.add(live, "local_phy_errors_threshold", number(config.physical_error_threshold, 0, 15),
@@ -251,7 +253,7 @@ void add_ports(Table& table, Config& config) {
     table.add(live, "overrun_errors_threshold", number(config.overrun_threshold, 0, 15),
               "The buffer overruns at which a port sends trap 130.");
     table.add(live, "max_op_vls", number(config.max_operational_vls, 1, 255),
-              "The most data lanes on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.");
+              "The most data VLs on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.");
     table.add(live, "force_link_width", number(config.link_widths, 0, 255),
               "The widths that switch ports may train to: the sum of 1 (1x), 2 (4x), 4 (8x), 8 (12x) and 16 (2x). "
               "255 is all, but only on ports that can run 2x, so that a width pinned by hand on an FDR or EDR switch "
@@ -263,16 +265,15 @@ void add_ports(Table& table, Config& config) {
     table.add(live, "fdr10", number(config.fdr10, 0, 2),
               "On Mellanox switch ports that run at QDR or FDR10: 1 enables FDR10, 2 disables it, and 0 leaves it. "
               "NVIDIA's 255 follows support_mepi_speeds and mepi_enabled_speeds.");
-    table.add(
-        live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15),
-        "The service level on which hosts reach the SA, unless the routing uses several lanes and so prescribes it.");
+    table.add(live, "sm_sl --sm_sl N", number(config.sm_sl, 0, 15),
+              "The SL on which hosts reach the SA, unless the routing uses several VLs and so prescribes it.");
     table.add(live, "no_clients_rereg", boolean(config.no_client_reregistration),
               "Never ask hosts to join their groups and register their services again.");
     table.add(live, "use_mfttop", boolean(config.use_multicast_top),
-              "Tell switches the highest multicast LID in use, if they can take it.");
-    table.idle(not_needed, "enable_quirks", "FALSE",
-               "Its one quirk lowers the MTU for PCI-X adapters; mtu-limit in "
-               "the QoS policy does the same.");
+              "Tell switches the highest MLID in use, if they can take it.");
+    table.unused(not_needed, "enable_quirks", "FALSE",
+                 "Its one quirk lowers the MTU for PCI-X adapters; mtu-limit in "
+                 "the QoS policy does the same.");
 }
 
 void add_isolation(Table& table, Config& config) {
@@ -286,7 +287,7 @@ void add_isolation(Table& table, Config& config) {
               "An older way to say part_enforce off.");
     table.add(live, "allow_both_pkeys -W --allow_both_pkeys", boolean(config.allow_both_pkeys),
               "Let a port be a full and a limited member of one partition at once.");
-    table.idle(not_needed, "keep_pkey_indexes", "TRUE", "A P_Key that a port keeps never changes its index.");
+    table.unused(not_needed, "keep_pkey_indexes", "TRUE", "A P_Key that a port keeps never changes its index.");
     table.add(live, "m_key", key(config.m_key), "The key without which ports refuse to be configured. 0 is none.");
     table.add(live, "m_key_per_port", boolean(config.m_key_per_port),
               "Derive a different key for each port from m_key, and protect it at level 2 at least. Not in OpenSM.");
@@ -299,34 +300,34 @@ void add_isolation(Table& table, Config& config) {
     table.add(live, "sa_key", key(config.sa_key), "SA queries that carry this key see everything.");
 }
 
-void add_lanes(Table& table, const std::string& prefix, LaneSettings& settings, std::string_view ports) {
+void add_vl_settings(Table& table, const std::string& prefix, LaneSettings& settings, std::string_view ports) {
     const auto add = [&](std::string_view name, Value value, std::string_view help) {
         table.add(live, prefix + std::string(name), std::move(value),
                   ports.empty() ? std::string(help) : fmt::format("qos_{} for {} alone.", name, ports));
     };
-    add("max_vls", number(settings.max_lanes, 0, 15), "The most data lanes on a port. 0 is no limit.");
+    add("max_vls", number(settings.max_lanes, 0, 15), "The most data VLs on a port. 0 is no limit.");
     add("high_limit", high_limit(settings.high_limit),
         "How many 4 KB of high-priority data may pass before low priority gets a turn. 255 is no limit; unset is 0.");
     add("vlarb_high", weights(settings.high_priority),
-        "The high-priority arbitration table, as lane:weight pairs. Unset, lane 0 has weight 4.");
+        "The high-priority VL arbitration table, as VL:weight pairs. Unset, VL 0 has weight 4.");
     add("vlarb_low", weights(settings.low_priority),
-        "The low-priority arbitration table. Unset, every lane but 0 has weight 4.");
-    add("sl2vl", lanes(settings.lane_of_level),
-        "The lane of each service level; 15 discards. Unset, level n has lane n, and level 15 lane 7.");
+        "The low-priority VL arbitration table. Unset, every VL but 0 has weight 4.");
+    add("sl2vl", vl_list(settings.lane_of_level),
+        "The VL of each SL; VL 15 discards. Unset, SL n has VL n, and SL 15 has VL 7.");
 }
 
 void add_qos(Table& table, Config& config) {
     table.topic("Quality of service");
     table.add(live, "qos_policy_file -Y --qos_policy_file FILE", text(config.files.qos_policy),
-              "The rules that give paths their service level and limits. Like all of this section, it needs qos.");
-    add_lanes(table, "qos_", config.common_lanes, "");
-    add_lanes(table, "qos_ca_", config.adapter_lanes, "hosts");
-    add_lanes(table, "qos_sw0_", config.port0_lanes, "switches' enhanced port 0");
-    add_lanes(table, "qos_swe_", config.switch_lanes, "switches' external ports");
-    add_lanes(table, "qos_rtr_", config.router_lanes, "routers");
+              "The rules that give paths their SL and limits. Like all of this section, it needs qos.");
+    add_vl_settings(table, "qos_", config.common_lanes, "");
+    add_vl_settings(table, "qos_ca_", config.adapter_vls, "hosts");
+    add_vl_settings(table, "qos_sw0_", config.port0_vls, "switches' enhanced port 0");
+    add_vl_settings(table, "qos_swe_", config.switch_vls, "switches' external ports");
+    add_vl_settings(table, "qos_rtr_", config.router_vls, "routers");
     table.add(live, "use_optimized_slvl", boolean(config.optimised_lane_maps),
-              "Write many of a switch's SL-to-VL tables in one packet, if it can take that.");
-    table.idle(not_needed, "suppress_sl2vl_mad_status_errors", "FALSE", "A repeated error is said once and counted.");
+              "Write many of a switch's SL2VL tables in one packet, if it can take that.");
+    table.unused(not_needed, "suppress_sl2vl_mad_status_errors", "FALSE", "A repeated error is said once and counted.");
 }
 
 void add_administration(Table& table, Config& config) {
@@ -338,14 +339,14 @@ void add_administration(Table& table, Config& config) {
     table.add(live, "sa_subscriptions_per_port", number(config.subscriptions_per_port, 1, UINT32_MAX),
               "The most event subscriptions that one port may hold. Not in OpenSM.");
     table.add(live, "consolidate_ipv6_snm_req --consolidate_ipv6_snm_req", boolean(config.share_solicited_node_lids),
-              "Let a partition's IPv6 solicited-node groups share one multicast LID.");
+              "Let a partition's IPv6 solicited-node groups share one MLID.");
     table.add(live, "disable_multicast", boolean(config.disable_multicast), "Route no multicast.");
     table.add(live, "mcgroup_join_validation", boolean(config.validate_joins),
               "Refuse a join whose parameters are not the group's.");
     table.add(live, "ipoib_mcgroup_creation_validation", boolean(config.validate_ipoib_groups),
               "Refuse a new IP group whose parameters are not those of its broadcast group.");
-    table.idle(not_needed, "drop_event_subscriptions", "FALSE",
-               "A port that leaves always loses its subscriptions and services.");
+    table.unused(not_needed, "drop_event_subscriptions", "FALSE",
+                 "A port that leaves always loses its subscriptions and services.");
     table.add(live, "use_original_extended_sa_rates_only", boolean(config.original_rates_only),
               "Answer with no rate code above 18 (300 Gb/s), for old hosts.");
     table.add(live, "sm_assigned_guid", number(config.alias_guid_byte, 0, 255, 2),
@@ -355,7 +356,7 @@ void add_administration(Table& table, Config& config) {
     table.add(at_start, "sa_db_file -S --sadb_file FILE", text(config.files.registrations),
               "An opensm-sa.dump whose groups, services and subscriptions to start with.");
     table.add(live, "sa_db_dump", boolean(config.dump_registrations), "Keep opensm-sa.dump current.");
-    table.idle(not_needed, "max_msg_fifo_timeout", "10000", "Queries do not wait for sweeps or routing.");
+    table.unused(not_needed, "max_msg_fifo_timeout", "10000", "Queries do not wait for sweeps or routing.");
 }
 
 Value listen_address(std::string& field) {
@@ -406,10 +407,9 @@ void add_counters(Table& table, PerformanceOptions& options) {
               "The most queries in flight. 0, or more than 64, counts as 64.");
     table.add(live, "perfmgr_max_queries_per_device", number(options.device_window, 1, 64),
               "The most queries in flight to one switch. Not in OpenSM.");
-    table.add(live, "perfmgr_redir", boolean(options.follow_redirections),
-              "Follow an agent that redirects its queries.");
+    table.add(live, "perfmgr_redir", boolean(options.follow_redirections), "Follow a PMA that redirects its queries.");
     table.add(live, "perfmgr_query_cpi", boolean(options.ask_capabilities),
-              "Ask each agent what it counts. FALSE reads only the 32-bit counters, which fill within seconds.");
+              "Ask each PMA what it counts. FALSE reads only the 32-bit counters, which fill within seconds.");
     table.add(live, "perfmgr_ignore_cas", boolean(options.switches_only), "Leave out the ports of hosts.");
     table.add(live, "perfmgr_rm_nodes", boolean(options.forget_absent_nodes),
               "Forget the totals of a node that has been gone for a day.");
@@ -420,7 +420,7 @@ void add_counters(Table& table, PerformanceOptions& options) {
     table.add(live, "perfmgr_xmit_wait_log", boolean(options.log_transmit_wait),
               "Log ports that have to wait to send.");
     table.add(live, "perfmgr_xmit_wait_threshold", number(options.transmit_wait_threshold, 0, UINT32_MAX),
-              "How far PortXmitWait may rise between two sweeps without that.");
+              "How far PortXmitWait may rise between two sweeps before that is logged.");
     for (const auto& [counter, name, standard_name] : std::span(wire::counters).first(options.thresholds.size()))
         table.add(live, fmt::format("perfmgr_threshold_{}", name),
                   number(options.thresholds[index_of(counter)], 0, UINT32_MAX),
@@ -432,15 +432,15 @@ void add_counters(Table& table, PerformanceOptions& options) {
               "How long to keep each sweep's rates and errors. 0 records none. Not in OpenSM.");
     table.add(live, "perfmgr_history_mb", number(options.history_megabytes, 1, 65'536),
               "The most that this history may take on disk. Not in OpenSM.");
-    table.idle(absent, "event_db_dump_file", "(null)", "Counters are not dumped to a file. The API gives them all.");
+    table.unused(absent, "event_db_dump_file", "(null)", "Counters are not dumped to a file. The API gives them all.");
 }
 
 void add_missing_features(Table& table) {
     table.topic("Features that Weft lacks");
-    table.idle_family("console -q --console MODE=off; console_port -C --console-port PORT=10000",
-                      "There is no telnet console: `weft` does its work.");
-    table.idle_family("event_plugin_name=(null); event_plugin_options=(null)", "Binary plug-ins are not loaded.");
-    table.idle_family(
+    table.missing_feature("console -q --console MODE=off; console_port -C --console-port PORT=10000",
+                          "There is no telnet console: `weft` does its work.");
+    table.missing_feature("event_plugin_name=(null); event_plugin_options=(null)", "Binary plug-ins are not loaded.");
+    table.missing_feature(
         "congestion_control --congestion_control --congestion-control=FALSE; cc_key --cc_key --cckey KEY=0;"
         "cc_max_outstanding_mads=500; cc_sw_cong_setting_control_map=0; cc_sw_cong_setting_victim_mask=0x0;"
         "cc_sw_cong_setting_credit_mask=0x0; cc_sw_cong_setting_threshold=0; cc_sw_cong_setting_packet_size=0;"
@@ -460,11 +460,11 @@ std::string Option::flag_names(std::string_view separator) const {
     return fmt::to_string(fmt::join(names, separator));
 }
 
-bool is_guard(std::string_view key) {
-    static const auto guards = words(
+bool is_security_setting(std::string_view key) {
+    static const auto keys = words(
         "partition_config_file m_key m_key_per_port m_key_protection_level m_key_lease_period sm_key sa_key "
         "allowed_sm_guids");
-    return find_word(key, guards).has_value();
+    return find_word(key, keys).has_value();
 }
 
 std::vector<Option> option_table(Loaded& loaded) {

@@ -36,7 +36,7 @@ PartitionPolicy::PartitionPolicy(std::vector<Partition> partitions, std::string 
 
 PartitionPolicy::Grants PartitionPolicy::merged(const Grants& a, const Grants& b) {
     Grants all(a.size() + b.size());
-    // Of two grants of one partition, the later comes first and stays.
+    // Of two grants for one partition, sort the later one first, so that unique() keeps it.
     const auto place = [](const Grant& grant) { return std::pair(place_in_order(grant.pkey), ~grant.order); };
     std::ranges::merge(a, b, all.begin(), {}, place, place);
     all.erase(std::ranges::unique(all, {}, &Grant::pkey).begin(), all.end());

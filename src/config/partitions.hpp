@@ -1,4 +1,5 @@
-// Who belongs to which partition: partitions.conf, once read.
+// The contents of partitions.conf: the partitions, their members and multicast groups, and from those the P_Keys that
+// each port gets.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -17,7 +18,7 @@ namespace weft {
 
 class Source;
 
-// What a policy can know a port by.
+// All that a policy can select a port by.
 struct PortIdentity {
     Guid guid;
     NodeType type = NodeType::adapter;
@@ -56,7 +57,7 @@ struct PartitionGroup {
 
 struct Partition {
     std::string name;
-    Pkey pkey;  // limited
+    Pkey pkey;  // without the membership bit
     Sl sl;
     bool key_was_chosen = false;  // by Weft, since the file gives none
     std::uint32_t line = 0;       // 0 if the file does not mention it
@@ -69,7 +70,7 @@ struct Partition {
 
 // What a port's P_Key table must hold.
 struct Entitlement {
-    std::vector<Pkey> keys;  // in the order in which they fill free places
+    std::vector<Pkey> keys;  // in the order in which they take free entries of the table
     Pkey first;              // the one that belongs at index 0, if any does
 
     bool operator==(const Entitlement&) const = default;
@@ -80,24 +81,26 @@ public:
     // The default partition comes first.
     PartitionPolicy(std::vector<Partition> partitions, std::string text);
 
-    // A file that says the same.
+    // The policy as a partitions file, including the keys that Weft chose.
     [[nodiscard]] const std::string& text() const { return text_; }
 
     [[nodiscard]] std::span<const Partition> partitions() const { return partitions_; }
     // By a full or a limited key. Null if there is none.
     [[nodiscard]] const Partition* find(Pkey pkey) const;
 
-    // Without `allow_both`, "both" means full. The manager is always a full member of the default partition.
+    // The P_Keys that the port gets. Without `allow_both`, a membership of "both" means full. The manager's port is
+    // always a full member of the default partition.
     [[nodiscard]] Entitlement entitlement(const PortIdentity& port, bool allow_both) const;
 
 private:
+    // One entry's grant of membership in one partition.
     struct Grant {
         Pkey pkey;
         Membership membership;
         bool at_index_zero;
-        std::uint64_t order;  // in the file
+        std::uint64_t order;  // its position in the file; the last grant wins
     };
-    using Grants = std::vector<Grant>;  // one to a partition, in the order of Entitlement::keys
+    using Grants = std::vector<Grant>;  // one for each partition, in the order of Entitlement::keys
 
     static Grants merged(const Grants& a, const Grants& b);
 
@@ -108,7 +111,8 @@ private:
     std::array<Grants, 6> by_kind_;
 };
 
-// The policy in force, which without a file has every port as a full member of one partition that carries IPoIB.
+// The policy in force. Without a partitions file, every port is a full member of the default partition, which carries
+// IPoIB.
 const PartitionPolicy& partitions_of(const Config& config);
 
 // Mistakes are reported to the source. Partitions without a key get the one that they had under `earlier`, if any.

@@ -10,10 +10,10 @@
 namespace weft {
 namespace {
 
-// A bit for the limited key, and one for the full key.
-using Standing = unsigned;
+// A port's membership of one partition: 1 if it has the limited key, plus 2 if it has the full key.
+using MembershipBits = unsigned;
 
-std::string change_of(Standing before, Standing after, std::size_t ports) {
+std::string change_of(MembershipBits before, MembershipBits after, std::size_t ports) {
     constexpr std::array<std::string_view, 4> names{"", "limited", "full", "full and limited"};
     const std::string_view ending = ports == 1 ? "s" : "";
     if (before == 0) return fmt::format("gain{} {} membership", ending, names[after]);
@@ -55,24 +55,24 @@ Diagnostics review_policy(const Config& config, const Topology& topology) {
 
 std::vector<MembershipShift> compare_memberships(const Config& before, const Config& after, const Topology& topology,
                                                  EndPortId manager) {
-    std::map<std::tuple<Pkey, Standing, Standing>, std::vector<EndPortId>> changed;
+    std::map<std::tuple<Pkey, MembershipBits, MembershipBits>, std::vector<EndPortId>> changed;
     for (const EndPortId id : topology.end_ports()) {
         if (!topology[id].present) continue;
         const PortIdentity port = PortIdentity::of(topology, id, manager);
         const std::array keys{partitions_of(before).entitlement(port, before.allow_both_pkeys).keys,
                               partitions_of(after).entitlement(port, after.allow_both_pkeys).keys};
         if (keys[0] == keys[1]) continue;
-        absl::flat_hash_map<Pkey, std::array<Standing, 2>> standings;
+        absl::flat_hash_map<Pkey, std::array<MembershipBits, 2>> memberships;
         for (const std::size_t side : {0, 1})
-            for (const Pkey key : keys[side]) standings[key.limited()][side] |= key.is_full() ? 2 : 1;
-        for (const auto& [key, standing] : standings)
-            if (standing[0] != standing[1]) changed[{key, standing[0], standing[1]}].push_back(id);
+            for (const Pkey key : keys[side]) memberships[key.limited()][side] |= key.is_full() ? 2 : 1;
+        for (const auto& [key, bits] : memberships)
+            if (bits[0] != bits[1]) changed[{key, bits[0], bits[1]}].push_back(id);
     }
     std::vector<MembershipShift> shifts;
     for (auto& [kind, ports] : changed) {
-        const auto [key, old_standing, new_standing] = kind;
-        const Partition* partition = partitions_of(new_standing == 0 ? before : after).find(key);
-        std::string change = change_of(old_standing, new_standing, ports.size());
+        const auto [key, old_bits, new_bits] = kind;
+        const Partition* partition = partitions_of(new_bits == 0 ? before : after).find(key);
+        std::string change = change_of(old_bits, new_bits, ports.size());
         shifts.push_back({partition->title(), std::move(change), std::move(ports)});
     }
     return shifts;

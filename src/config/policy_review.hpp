@@ -1,4 +1,5 @@
-// What a policy means for a given fabric.
+// Holds a partition policy against a fabric: which entries name no port, and who would gain or lose membership by a
+// change. For `weft check`, and for the log at a reload.
 #pragma once
 
 #include <string>
@@ -11,14 +12,14 @@ namespace weft {
 // Entries that name no port of the fabric. They are legal, since hosts come and go, but a typo looks the same.
 Diagnostics review_policy(const Config& config, const Topology& topology);
 
-// Ports whose place in one partition changes in the same way.
+// Ports whose membership of one partition changes in the same way.
 struct MembershipShift {
     std::string partition;
     std::string change;  // "gain full membership"
     std::vector<EndPortId> ports;
 };
 
-// `manager` may be none.
+// `manager` is the port that SELF stands for, or none if that is unknown.
 std::vector<MembershipShift> compare_memberships(const Config& before, const Config& after, const Topology& topology,
                                                  EndPortId manager);
 

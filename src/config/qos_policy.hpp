@@ -1,4 +1,5 @@
-// Which service level and limits a path gets: qos-policy.conf, once read.
+// The contents of qos-policy.conf: the rules by which the SA gives a path its SL and its limits on MTU, rate and
+// lifetime.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -13,13 +14,13 @@
 
 namespace weft {
 
-// A set of numbers.
+// A set of numbers, held as ranges.
 class Ranges {
 public:
     using Range = std::pair<std::uint64_t, std::uint64_t>;  // first and last
 
     void add(Range range) { ranges_.push_back(range); }
-    // Between the last add() and the first look.
+    // Sorts and merges the ranges. Call it after the last add() and before contains().
     void settle();
 
     [[nodiscard]] bool empty() const { return ranges_.empty(); }
@@ -40,28 +41,29 @@ struct PathEnd {
 
 struct PortGroup {
     Ranges guids;
-    Ranges partitions;                                             // limited keys
+    Ranges partitions;                                             // P_Keys without the membership bit
     absl::flat_hash_map<std::string, std::vector<PortNum>> ports;  // by node description
     unsigned kinds = 0;                                            // a bit for each Member::Kind
 
     [[nodiscard]] bool contains(const PathEnd& end) const;
 };
 
+// A qos-level of the file: an SL, with limits for the paths that get it.
 struct QosLevel {
     std::string name;
     Sl sl;
     Mtu mtu_limit = Mtu::bytes4096;
     std::optional<std::uint8_t> rate_code;
     std::optional<std::uint8_t> packet_life;
-    std::vector<Pkey> pkeys;  // limited; empty for any
+    std::vector<Pkey> pkeys;  // allowed P_Keys, without the membership bit; empty for any
 };
 
 // A query matches if it has every criterion that is not empty.
 struct QosRule {
-    std::vector<std::size_t> sources, destinations;  // in QosPolicy::groups
+    std::vector<std::size_t> sources, destinations;  // indices into QosPolicy::groups
 
     Ranges service_ids, classes, pkeys;
-    std::size_t level = 0;
+    std::size_t level = 0;  // an index into QosPolicy::levels
     std::size_t line = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// Only the files that a reload would take settings from have a digest.
+// Also fills `digests`, with which reload() notices that nothing has changed. Files that a reload ignores are left out.
 Result<Loaded, Diagnostics> Reloader::read_files(const Config* running, const Environment& environment,
                                                  Digests& digests) const {
     const ReadFile noting = [&](const std::string& path, std::size_t limit) {

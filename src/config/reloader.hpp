@@ -1,3 +1,4 @@
+// Holds the configuration in force, and replaces it at a reload: with all the files' changes or with none.
 #pragma once
 
 #include <map>
@@ -8,7 +9,7 @@
 
 namespace weft {
 
-// Reads the configuration, and then again at each reload: all of it or none. For one thread at a time.
+// For one thread at a time.
 class Reloader {
 public:
     enum class Outcome { refused, same, changed };
@@ -17,18 +18,20 @@ public:
         : arguments_(std::move(arguments)), environment_(std::move(environment)), read_(std::move(read)) {}
 
     Result<Loaded, Diagnostics> load();
-    // After a load() that succeeded. Changes the configuration in force, and each that a reload brings, in the same
-    // way. If that moves the cache folder, the files are held against the records there, which may refuse them.
+    // Applies `amendment` to the configuration in force, and to each that a later reload brings. If it moves the cache
+    // folder, the files are read again and compared with the copies last applied there, which can fail. Call it after a
+    // successful load().
     Result<Done, Diagnostics> amend(std::function<void(Config&)> amendment);
-    // After a load() that succeeded. The log says what came of it.
+    // Reads all files again, and logs the outcome. Call it after a successful load().
     Outcome reload(const Log& log);
 
     [[nodiscard]] const std::shared_ptr<const Config>& config() const { return config_; }
-    // The warnings of the load that is in force. After a refused reload its mistakes, and last that it was refused.
+    // The warnings of the configuration in force. After a refused reload, that reload's mistakes instead, ending with
+    // the refusal itself.
     [[nodiscard]] const Diagnostics& findings() const { return findings_; }
 
 private:
-    using Digests = std::map<std::string, std::size_t>;  // by file
+    using Digests = std::map<std::string, std::size_t>;  // a hash of each file's text, by path
 
     Result<Loaded, Diagnostics> read_files(const Config* running, const Environment& environment,
                                            Digests& digests) const;

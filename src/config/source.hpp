@@ -1,4 +1,5 @@
-// What the readers of operators' files share.
+// What all parsers of configuration files share: splitting a file into statements, reading numbers, and reporting a
+// mistake with its line and column.
 #pragma once
 
 #include <cstdint>
@@ -15,11 +16,12 @@
 
 namespace weft {
 
-// A file being read. Readers keep views into its text, and a view is all it takes to say where a mistake is.
+// A file being parsed. Parsers keep string_views into its text, and any such view (`part`) identifies the place of a
+// mistake.
 class Source {
 public:
-    // The text and the list must outlive it. Outside quotes, the blanks and quotation marks of web pages and word
-    // processors are read as the plain ones.
+    // `text` and `found` must outlive it. Outside quotes, the typographic blanks and quotation marks of web pages and
+    // word processors are read as the plain ones.
     Source(std::string name, std::string_view text, Diagnostics& found);
     Source(const Source&) = delete;
     Source& operator=(const Source&) = delete;
@@ -30,14 +32,14 @@ public:
     [[nodiscard]] const std::vector<Line>& statements() const { return statements_; }
 
     [[nodiscard]] std::size_t line_of(std::string_view part) const;
-    // The line is shown only up to the name of a secret key.
+    // The quoted line stops after the name of a secret key, so that its value is never shown.
     [[nodiscard]] Place place_of(std::string_view part) const;
 
     // Past a limit, further messages about this file are dropped.
     void report(Code code, std::string_view part, std::string cause, std::string remedy);
     void report(Diagnostic diagnostic);
     [[nodiscard]] bool has_errors() const { return errors_ > 0; }
-    // So many errors that reading on is useless.
+    // Whether there are so many errors that the parser should give up.
     [[nodiscard]] bool is_hopeless() const;
 
     [[nodiscard]] Result<std::uint64_t> try_number(std::string_view part, std::string_view what, std::uint64_t least,
@@ -59,7 +61,8 @@ private:
     unsigned warnings_ = 0;
 };
 
-// A code from 1 to 5, or the bytes themselves. After a mistake, any valid value.
+// Reads an MTU in bytes, or as its code from 1 to 5. After reporting a mistake, these two return an arbitrary valid
+// value.
 Mtu read_mtu(Source& source, std::string_view text);
 std::uint8_t read_rate_code(Source& source, std::string_view text);
 
@@ -76,17 +79,10 @@ Halves divide(std::string_view text, std::string_view separators);
 
 std::string_view unquoted(std::string_view text);
 
-// Without the commas and semicolons that a hand leaves after a value.
+// Without trailing commas, semicolons and blanks.
 std::string_view unpunctuated(std::string_view text);
 
-// In quotes, and cut short if it is long or names a secret key.
+// The text in quotes, for a message. It is cut short if it is long, and after the name of a secret key.
 std::string cited(std::string_view text);
-
-// The choice that the word is, in any letter case.
-std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> choices);
-// The choice that the word is most likely a slip of the fingers for.
-std::optional<std::string_view> likely_meant(std::string_view word, std::span<const std::string_view> choices);
-// "Did you mean ...?", or else the choices.
-std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
 
 }  // namespace weft

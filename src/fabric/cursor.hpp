@@ -1,3 +1,4 @@
+// A forgiving scanner for the output of InfiniBand tools, which may have been pasted from a terminal or a web page.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 
 namespace weft {
 
-// As lines(), for texts too large to list all their lines at once. It stops when `visit` returns false.
+// Calls `visit` with each line until it returns false. Unlike lines(), it never holds a list of all the lines of a huge
+// text.
 void for_each_line(std::string_view text, auto&& visit) {
     for (std::size_t lines_before = 0; !text.empty();) {
         std::size_t end = std::min(text.find_first_of("\r\n", 1 << 20), text.size() - 1);
@@ -24,8 +26,8 @@ void for_each_line(std::string_view text, auto&& visit) {
     }
 }
 
-// Reads one line of a tool's output from left to right, skipping blanks and ignoring letter case.
-// A step that fails consumes nothing but blanks.
+// Reads one line from left to right, skipping blanks and ignoring letter case. A call that finds no match consumes
+// nothing.
 class Cursor {
 public:
     explicit Cursor(std::string_view text) : rest_(trimmed(text)) { skip(0); }
@@ -79,7 +81,8 @@ public:
     std::optional<std::string_view> quoted_greedily() { return quoted_to(rest_.rfind('"')); }
 
 private:
-    // Its length. Text copied from a web page has no-break spaces, and a terminal's log has colour codes.
+    // The length in bytes of the blank at the front, or 0. No-break spaces and a terminal's colour codes count as
+    // blanks.
     [[nodiscard]] std::size_t leading_blank() const {
         if (rest_.starts_with("\x1B["))
             return std::min(rest_.find_first_not_of("0123456789;?", 2), rest_.size() - 1) + 1;

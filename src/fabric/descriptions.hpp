@@ -1,4 +1,5 @@
-// What can be told from the text of a NodeDescription, and how a name that holds one is taken apart.
+// Node descriptions serve as names, although hosts write them freely. These functions compare them, and take apart the
+// names that operators type.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +11,10 @@
 
 namespace weft {
 
-// Descriptions that an operator could not tell apart, as printed or as typed, fold to the same text.
+// The description in lower case, printable and with single blanks, so that two which look alike compare equal.
 std::string folded(std::string_view description);
 
-// Whether it names no device in particular: it is empty, or its maker's text, or from a host that has no name yet.
+// Whether it identifies no particular device: it is empty, a factory default, or from a host that has no host name yet.
 bool is_anonymous(std::string_view description);
 
 struct NameAndPort {
@@ -29,7 +30,8 @@ struct NameAndRemark {
 // "node0412 (leaf07 port 12)" or "leaf (0x0002c90300001234)". Anything else is all name.
 NameAndRemark split_off_remark(std::string_view text);
 
-// "0x0002c90300001234", the same without 0x, "0002:c903:0000:1234", or ibnetdiscover's "S-0002c90300001234". Else none.
+// Accepts "0x0002c90300001234", the same without 0x, "0002:c903:0000:1234", and ibnetdiscover's "S-0002c90300001234".
+// Returns GUID 0 for anything else.
 Guid parse_guid(std::string_view text);
 
 }  // namespace weft

@@ -1,4 +1,5 @@
-// A fabric as text: what ibnetdiscover prints and ibsim loads.
+// Reads and writes a fabric as text, in the formats of ibnetdiscover and related tools. Offline routing and the
+// simulator start from such files.
 #pragma once
 
 #include <cstddef>
@@ -29,10 +30,12 @@ struct FabricFile {
 };
 
 // Reads the output of ibnetdiscover or iblinkinfo, a subnet.lst, or an ibsim net file, whose nodes get the GUIDs that
-// ibsim gives them. `file` is for messages. The errors are never empty, and are in the order of their lines.
+// ibsim would give them. `file` is the name for messages. A failure holds at least one error, in the order of the
+// lines.
 Result<FabricFile, Diagnostics> read_fabric(std::string_view text, const std::string& file);
 
-// What is present, in ibnetdiscover's format. A host comes first, since ibsim attaches its clients to the first node.
+// The nodes that are present, in ibnetdiscover's format. A host comes first, since ibsim attaches its clients to the
+// first node.
 std::string write_fabric(const Topology& topology);
 
 }  // namespace weft

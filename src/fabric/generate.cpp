@@ -24,7 +24,7 @@ struct Unbuildable {
 using Number = std::size_t;
 using Numbers = std::span<const Number>;
 
-// Nodes and cables by position, before damage and GUIDs.
+// The fabric while it is being drawn: nodes (`boxes`) and cables by index, with no GUIDs yet.
 struct Sketch {
     struct Box {
         std::string name;
@@ -170,7 +170,7 @@ void dragonfly_plus(Sketch& sketch, Numbers size) {
     }
 }
 
-// A ring keeps it in one piece; the other ports pair up by chance.
+// A ring keeps the fabric connected, and the remaining ports are paired at random.
 void random_graph(Sketch& sketch, Numbers size) {
     if (size[0] < 2 || size[1] < 2 || size[1] >= no_port.value())
         throw Unbuildable{"it takes at least 2 switches, and a degree from 2 to 254"};
@@ -187,7 +187,7 @@ void random_graph(Sketch& sketch, Numbers size) {
 
 struct Shape {
     std::string_view name, parameters, meaning;
-    Number least, most;  // how many numbers, with each side of a grid counted
+    Number least, most;  // how many numbers it takes; "6x6x6" is three
     void (*draw)(Sketch&, Numbers);
 };
 
@@ -200,7 +200,7 @@ constexpr std::array<Shape, 9> shapes{{
     {"hypercube", "DIMENSIONS HOSTS", "2^DIMENSIONS switches", 2, 2, hypercube},
     {"dragonfly", "SWITCHES HOSTS GLOBALS", "SWITCHES in a group, each with GLOBALS cables out", 3, 3, dragonfly},
     {"dragonfly+", "GROUPS LEAVES HOSTS", "each group is a tree of LEAVES leaves and spines", 3, 3, dragonfly_plus},
-    {"random", "SWITCHES DEGREE HOSTS", "a ring with chance cables added", 3, 3, random_graph},
+    {"random", "SWITCHES DEGREE HOSTS", "a ring with random cables added", 3, 3, random_graph},
 }};
 
 struct Recipe {
@@ -266,13 +266,13 @@ void add_io_hosts(Sketch& sketch, Number count) {
     for (Number host = 0; host < count; ++host) sketch.add_host(spines[host % spines.size()], "io");
 }
 
-// The first host and its switch are spared. Switches without hosts fail, where there are any.
+// The first host and its switch never fail. If some switches have no hosts, only those can fail.
 void damage(Sketch& sketch, const Recipe& recipe) {
-    std::vector<Number> hosts, trunks, bare, others;
+    std::vector<Number> hosts, switch_cables, bare, others;
     std::vector<bool> has_hosts(sketch.boxes.size());
     for (Number i = 0; i < sketch.cables.size(); ++i) {
         const auto [a, b] = sketch.cables[i].boxes;
-        if (sketch.boxes[a].is_switch) trunks.push_back(i);
+        if (sketch.boxes[a].is_switch) switch_cables.push_back(i);
         if (!sketch.boxes[a].is_switch) has_hosts[b] = true;
         if (!sketch.boxes[a].is_switch && i > 0) hosts.push_back(a);
     }
@@ -283,7 +283,8 @@ void damage(Sketch& sketch, const Recipe& recipe) {
     for (const Number box : sketch.pick(bare.empty() ? others : bare, recipe.failed_switches))
         sketch.boxes[box].failed = true;
     for (const Number box : sketch.pick(hosts, share(hosts, recipe.failed_hosts))) sketch.boxes[box].failed = true;
-    for (const Number cable : sketch.pick(trunks, share(trunks, recipe.failed_links))) sketch.cables[cable].ports = {};
+    for (const Number cable : sketch.pick(switch_cables, share(switch_cables, recipe.failed_links)))
+        sketch.cables[cable].ports = {};
     std::erase_if(sketch.cables, [&](const Sketch::Cable& cable) {
         return cable.ports[0] == 0 || sketch.boxes[cable.boxes[0]].failed || sketch.boxes[cable.boxes[1]].failed;
     });
@@ -309,7 +310,8 @@ Topology build(Sketch& sketch, bool shuffle_ports) {
     const std::vector<bool> reached = reached_from_first(sketch);
     Topology topology;
     std::vector<NodeId> ids(sketch.boxes.size());
-    std::vector<std::vector<std::uint8_t>> sockets(ids.size());  // by box: the real port for each of the sketch's
+    // By box: the final number of each sketched port.
+    std::vector<std::vector<std::uint8_t>> sockets(ids.size());
     for (const bool switches : {false, true})
         for (Number box = 0; box < ids.size(); ++box) {
             if (!reached[box] || sketch.boxes[box].is_switch != switches) continue;
@@ -363,7 +365,7 @@ std::string fabric_recipe_help() {
            "  --fail-switches COUNT                  remove switches, those without hosts if there are any\n"
            "  --io-hosts COUNT                       add hosts to the spines\n"
            "  --shuffle-ports                        cable each switch's ports in an order of its own\n"
-           "  --seed NUMBER                          for GUIDs, damage and chance cables (default 1)\n";
+           "  --seed NUMBER                          for GUIDs, damage and random cables (default 1)\n";
 }
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// Makes fabrics of the usual shapes, whole or damaged, for tests, benchmarks and `weft generate`.
 #pragma once
 
 #include <string>
@@ -8,9 +9,10 @@
 
 namespace weft {
 
-// Builds a fabric, without LIDs, from words like "fattree3 24" or "torus 6x6x6 2 --fail-links 3 --seed 7". The same
-// words always give the same fabric. Hosts are the first nodes, named node00000 and on in the order of their cabling;
-// GUIDs are in no order. Whatever damage cuts off from the first host is left out, as discovery would leave it.
+// Builds a fabric, without LIDs, from a recipe like "fattree3 24" or "torus 6x6x6 2 --fail-links 3 --seed 7". The same
+// recipe always gives the same fabric. Hosts are the first nodes, named from node00000 up in the order of their
+// cabling; GUIDs are random. Whatever the damage cuts off from the first host is left out, as discovery would not find
+// it.
 Result<Topology> generate_fabric(std::string_view recipe);
 
 // The shapes and options, one to a line.

@@ -10,7 +10,7 @@
 namespace weft {
 namespace {
 
-// "07" is a part of a name, and no LID.
+// A number with a leading zero, like "07", is taken as part of a name and not as a LID.
 std::optional<Lid> parse_lid(std::string_view text) {
     const auto number = text.starts_with('0') && !text.starts_with("0x") ? std::nullopt : parse_number(text);
     return number && *number <= permissive_lid.value() ? std::optional(Lid{*number}) : std::nullopt;
@@ -50,7 +50,8 @@ Matches nodes_described(const Topology& topology, std::string_view name) {
         if (description.starts_with(wanted + ' ')) by_first_word.push_back(id);
     }
     std::vector<NodeId> found = !exactly.empty() ? exactly : !by_first_word.empty() ? by_first_word : partly;
-    // A device that has been replaced leaves a namesake behind. Devices that nobody named are no such pair.
+    // A replaced device stays in the topology, uncabled, under the same description as its successor: prefer the cabled
+    // one. That does not apply to factory descriptions, which unrelated devices share.
     const auto is_cabled = [&](NodeId id) {
         return std::ranges::any_of(topology[id].ports, [](const Port& port) { return static_cast<bool>(port.peer); });
     };
@@ -73,7 +74,8 @@ Result<PortRef> find_node_named(const Topology& topology, std::string_view name)
     return PortRef{matches.nodes[0], no_port};
 }
 
-// A host writes its own description, which must not pass for a port of another node. So that reading comes last.
+// A host could describe itself as "leaf07:12" to be taken for that switch port. So such a text counts as a description
+// only if its first part, `head`, names no node.
 bool is_only_a_description(const Topology& topology, std::string_view text, std::string_view head) {
     return !find_by_number(topology, head) && !nodes_described(topology, head).exact &&
            nodes_described(topology, text).exact;
@@ -92,7 +94,7 @@ Result<PortRef> find_port_named(const Topology& topology, std::string_view text)
     return PortRef{found->node, PortNum{*meant.port}};
 }
 
-// "node0412 (leaf07 port 12)": the port of that node which is behind that switch port, or last was.
+// Resolves "node0412 (leaf07 port 12)" to the port of node0412 that is cabled to that switch port, or last was.
 Result<PortRef> find_host_at(const Topology& topology, const NameAndRemark& meant) {
     const auto place = find_port_named(topology, meant.remark);
     const EndPortId behind = place && place->port != no_port ? topology[*place].delivers_to : EndPortId{};
@@ -116,7 +118,7 @@ std::string list_choices(const Topology& topology, std::string_view name, const 
     constexpr std::size_t most = 8;
     std::vector<std::string> names;
     for (const NodeId id : std::span(nodes).first(std::min(nodes.size(), most))) names.push_back(topology.name(id));
-    return fmt::format("\"{}\" fits {}{} {}", abridged(name), counted(nodes.size(), "node"),
+    return fmt::format("\"{}\" matches {}{} {}", abridged(name), counted(nodes.size(), "node"),
                        nodes.size() > most ? ", among them" : ":", fmt::join(names, ", "));
 }
 

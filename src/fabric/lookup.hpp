@@ -1,3 +1,4 @@
+// Resolves the name that an operator types to a node or a port.
 #pragma once
 
 #include <string>
@@ -9,12 +10,12 @@
 
 namespace weft {
 
-// Finds what an operator means by "leaf07", "leaf07:12", "leaf07[12]", or by anything that Topology::name() gives. A
-// node goes by its GUID or a port's, by a LID, by its description, or by a part of that which no other node has.
-// The port is `no_port` if none is named. A host's LID or port GUID names that port.
+// Accepts "leaf07", "leaf07:12", "leaf07[12]", and anything that Topology::name() returns. A node may be given by its
+// GUID, a port GUID, a LID, its description, or a part of that which no other node has.
+// The result's port is `no_port` if none was named. A host's LID or port GUID names that port.
 Result<PortRef> look_up(const Topology& topology, std::string_view text);
 
-// For a name that is ambiguous: `"leaf" fits 2 nodes: leaf01, leaf02`, with as many of them as anyone would read.
+// The message for an ambiguous name: `"leaf" matches 2 nodes: leaf01, leaf02`. It lists at most eight.
 std::string list_choices(const Topology& topology, std::string_view name, const std::vector<NodeId>& nodes);
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// Gives LIDs to a fabric that was generated or read from a file, so that it can be routed offline.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,8 @@
 
 namespace weft {
 
-// For offline work: gives the lowest free LIDs to every present port that has none, 2^lmc to a host and one to anything
-// else. If they do not fit, nothing changes.
+// Gives the lowest free LIDs to every present port that has none: 2^lmc to a host, and one to anything else. If there
+// are too few, nothing changes.
 Result<Done> assign_missing_lids(Topology& topology, std::uint8_t lmc = 0);
 
 }  // namespace weft

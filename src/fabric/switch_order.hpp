@@ -1,3 +1,5 @@
+// An order of the switches that does not depend on how they were discovered, so that the same fabric always gets the
+// same LIDs and routes.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +10,7 @@
 
 namespace weft {
 
-// Absent ones too. LIDs and routes both follow this order.
+// By description, and then by GUID. Absent switches are included.
 inline std::vector<SwitchId> switches_by_name(const Topology& topology) {
     std::vector<SwitchId> order;
     for (const SwitchId id : topology.switches()) order.push_back(id);

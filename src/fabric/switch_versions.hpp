@@ -1,10 +1,11 @@
+// Finds the switches that changed between two copies of a Topology without comparing their ports, so that the work
+// after a fault can follow the change.
 #pragma once
 
 #include "fabric/topology.hpp"
 
 namespace weft {
 
-// Tells which switches of a later copy of a Topology still have the same ports, without a look at those.
 class SwitchVersions {
 public:
     SwitchVersions() = default;
@@ -13,13 +14,13 @@ public:
         for (const SwitchId id : topology.switches()) nodes_.add(topology.nodes_[topology[id].node]);
     }
 
-    // False may also mean that the switch was edited, but to no effect.
+    // True if the switch is unchanged. False if it was edited, even if to no effect.
     [[nodiscard]] bool same(SwitchId id, const SwitchVersions& other) const {
         return nodes_.has(id) && other.nodes_.has(id) && nodes_[id].shares_with(other.nodes_[id]);
     }
 
 private:
-    // While a node is held here, whoever edits it gets a copy.
+    // Nodes are copied on write. Holding one here forces any later edit onto a new object, which same() then detects.
     Indexed<SwitchId, Shared<Node>> nodes_;
 };
 

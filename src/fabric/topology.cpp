@@ -70,7 +70,7 @@ void Topology::plug(PortRef near, PortRef far, LinkTraits link) {
 
     const EndPortId behind = (*this)[far].end_port;
     if (const SwitchId id = (*this)[near.node].switch_id) {
-        // Whoever was last behind this port has lost the place, and with it its routes.
+        // The end port that was last cabled here is no longer delivered to from here, so it loses its routes.
         if (port.delivers_to && end_ports_[port.delivers_to].attachment == SwitchPort{id, near.port})
             end_ports_[port.delivers_to].attachment = {};
         port.delivers_to = behind;
@@ -143,7 +143,7 @@ void Topology::describe(NodeId id, std::string description) {
     count_description(id, 1);
 }
 
-// A retired node does not count: its GUID may be another's by now.
+// A retired node is not counted: its GUID may belong to another node by now.
 void Topology::count_description(NodeId id, int change) {
     const Node& node = (*this)[id];
     if (node.description.empty() || find_node(node.guid) != id) return;
@@ -159,8 +159,8 @@ int Topology::nodes_described_as(std::string_view description) const {
     return found == description_counts_->end() ? 0 : found->second;
 }
 
-// Not if look_up() could take it for another node's LID, GUID or port. A maker's text never does, even while it is
-// the only one: its namesakes may be the next to be discovered.
+// Whether the description alone can serve as the node's name. It cannot if look_up() might take it for another node's
+// LID, GUID or port. Nor can a factory description, even a unique one: the next node discovered may share it.
 bool Topology::names_one_node(std::string_view description) const {
     const auto is_number = [this](std::string_view text) {
         const Guid guid = parse_guid(text);

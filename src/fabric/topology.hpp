@@ -1,3 +1,5 @@
+// The fabric as a graph of nodes, ports and cables. Discovery and the file readers build it; routing, verification and
+// the SA read it.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -18,7 +20,7 @@ using NodeId = Index<struct NodeTag>;
 using SwitchId = Index<struct SwitchTag>;
 using EndPortId = Index<struct EndPortTag>;
 
-// The values are the wire's.
+// The values are those of NodeInfo's NodeType.
 enum class NodeType : std::uint8_t { adapter = 1, switch_node = 2, router = 3 };
 
 // One end of a cable. The default is "nowhere", which is false.
@@ -35,6 +37,7 @@ struct PortRef {
     }
 };
 
+// A port of a switch, by the switch's own index. The default is "nowhere", which is false.
 struct SwitchPort {
     SwitchId id;
     PortNum port;
@@ -47,7 +50,7 @@ struct SwitchPort {
 struct LinkTraits {
     LinkRate rate;
     Mtu mtu = Mtu::bytes4096;
-    std::uint8_t lanes = 8;  // data lanes
+    std::uint8_t lanes = 8;  // data VLs
 
     bool operator==(const LinkTraits&) const = default;
 };
@@ -55,9 +58,9 @@ struct LinkTraits {
 struct Port {
     PortRef peer;
     EndPortId end_port;     // set on a switch's port 0, and on the known ports of other nodes
-    EndPortId delivers_to;  // on a switch: the end port that is behind it, or last was
+    EndPortId delivers_to;  // on a switch: the end port cabled to it, now or last
     LinkTraits link;        // for a switch's port 0, what that port itself can carry
-    // The cable is up, but routes must keep off it: it is drained or in quarantine. Only between switches.
+    // The cable is up, but routes must avoid it because it is drained or in quarantine. Only between switches.
     bool held_out = false;
 
     bool operator==(const Port&) const = default;
@@ -67,7 +70,7 @@ struct Node {
     NodeType type = NodeType::adapter;
     Guid guid;
     Guid system_guid;
-    std::string description;  // a stranger's text; changed through Topology::describe()
+    std::string description;  // untrusted text; change it through Topology::describe()
     std::uint32_t vendor_id = 0;
     std::uint16_t device_id = 0;
     bool is_inside_switch = false;  // an adapter on a switch's internal port; Topology sets it
@@ -76,8 +79,9 @@ struct Node {
 
     [[nodiscard]] bool is_switch() const { return type == NodeType::switch_node; }
     [[nodiscard]] NumberRange<PortNum> external_ports() const { return {1, ports.size()}; }
-    // A reduction engine inside a switch. It must be reachable, but carries no job traffic of its own.
-    // Only the hardware says so, never the description, which a host writes itself.
+    // Whether it is a SHARP reduction engine inside a switch. That must be reachable, but carries no job traffic of its
+    // own.
+    // This goes by the device ID or the position, never by the description, which a host can forge.
     [[nodiscard]] bool is_aggregation_node() const;
 };
 
@@ -91,14 +95,14 @@ struct Switch {
     bool present = true;
 };
 
-// A port that has a GUID and holds LIDs.
+// A port that has a GUID and can hold LIDs: any port of an adapter or router, or port 0 of a switch.
 struct EndPort {
     PortRef at;
     Guid guid;
     Lid lid;  // 0 if it has none; then nothing is routed to it
     std::uint8_t lmc = 0;
     // The switch port that delivers to it: port 0 for a switch itself, and none where two hosts are back to back.
-    // It outlives the cable, so that a host that leaves keeps its routes.
+    // It is kept when the cable goes down, so that a host that reboots keeps its routes.
     SwitchPort attachment;
     bool present = false;
 
@@ -107,8 +111,8 @@ struct EndPort {
     }
 };
 
-// The fabric as a graph on dense indices. Nothing is ever renumbered, so an index means the same in every later copy,
-// and copies share the nodes that did not change.
+// Nodes, switches and end ports each have dense indices. Nothing is ever renumbered, so an index means the same in
+// every later copy. Copies share the nodes that did not change.
 class Topology {
 public:
     // `node.ports` is sized from `port_count`. A switch gets its port 0 as an end port, under `management_guid` or
@@ -125,11 +129,13 @@ public:
     void set_present(SwitchId id, bool present);
     // Takes the LIDs from whoever held them; that port is left with none. LID 0 frees the port's LIDs.
     void set_lid(EndPortId id, Lid lid, std::uint8_t lmc = 0);
-    // Frees the GUIDs of an absent node, for a device that has come back as something else.
+    // Frees the GUIDs and LIDs of a node, so that add_node() can add it afresh when it has come back with another type
+    // or port count.
     void retire(NodeId id);
     void describe(NodeId id, std::string description);
 
-    // For what needs no bookkeeping: capacities, port 0's traits.
+    // Only for fields that nothing else depends on, such as capacities and port 0's traits. Use the functions above for
+    // the rest.
     Node& edit(NodeId id) { return nodes_[id].edit(); }
     Switch& edit(SwitchId id) { return switches_[id]; }
     EndPort& edit(EndPortId id) { return end_ports_[id]; }
@@ -155,7 +161,7 @@ public:
     // An adapter or router port that carries jobs' traffic: neither a switch nor an aggregation node.
     [[nodiscard]] bool is_host(EndPortId id) const;
 
-    // Each is "none" if there is no such thing. Absent things are found too.
+    // Each returns "none" if there is no match. Absent nodes and ports are found too.
     [[nodiscard]] NodeId find_node(Guid guid) const;
     [[nodiscard]] EndPortId find_end_port(Guid guid) const;
     [[nodiscard]] EndPortId owner_of(Lid lid) const { return lid_owners_.has(lid) ? lid_owners_[lid] : EndPortId{}; }
@@ -184,7 +190,8 @@ private:
     Indexed<Lid, EndPortId> lid_owners_;
     Shared<absl::flat_hash_map<Guid, NodeId>> nodes_by_guid_;
     Shared<absl::flat_hash_map<Guid, EndPortId>> end_ports_by_guid_;
-    // How many nodes have each description, by a hash of it: that is quick to copy, and a clash only adds a GUID.
+    // How many nodes have each description. The key is a hash, which is cheap to copy; a collision only makes name()
+    // add a GUID that it need not.
     Shared<absl::flat_hash_map<std::size_t, int>> description_counts_;
 };
 

@@ -43,7 +43,7 @@ void announce_capabilities(World& world, PortRef at, bool description_changed) {
 }  // namespace
 
 World::World(EventLoop& event_loop, const Topology& given, const Settings& chosen)
-    : loop(event_loop), topology(given), settings(chosen), agenda(event_loop), random(chosen.seed) {
+    : loop(event_loop), topology(given), settings(chosen), events(event_loop), random(chosen.seed) {
     devices.reserve(topology.nodes().size());
     for (const NodeId node : topology.nodes()) {
         devices.add(make_device(topology, node));
@@ -51,7 +51,7 @@ World::World(EventLoop& event_loop, const Topology& given, const Settings& chose
     }
     for (const NodeId node : topology.nodes())
         for (const PortNum port : topology[node].external_ports()) complete_training(*this, {node, port});
-    // Nobody is excused for not knowing how things began.
+    // Treat the initial port states as known to all, so that a wrong first request is not excused.
     for (DeviceHistory& device : histories)
         for (PortHistory& port : device.ports) port.read_at = {};
     if (settings.leftovers) leave_leftovers(*this);
@@ -100,8 +100,8 @@ void Fabric::restore(PortRef either_end) { set_cut(*world_, either_end, false); 
 void Fabric::flap(PortRef either_end, Duration period, unsigned times) {
     if (times == 0) return;
     cut(either_end);
-    world_->agenda.after(period / 2, [this, either_end] { restore(either_end); });
-    world_->agenda.after(period, [this, either_end, period, times] { flap(either_end, period, times - 1); });
+    world_->events.after(period / 2, [this, either_end] { restore(either_end); });
+    world_->events.after(period, [this, either_end, period, times] { flap(either_end, period, times - 1); });
 }
 
 void Fabric::connect(PortRef a, PortRef b, LinkRate rate) {
@@ -111,7 +111,7 @@ void Fabric::connect(PortRef a, PortRef b, LinkRate rate) {
         if (!old) continue;
         cut(end);
         world[end].cable = world[old].cable = {};
-        world.recabled_at = world.agenda.now();
+        world.recabled_at = world.events.now();
     }
     for (const PortRef end : {a, b}) {
         world[end].cable = end == a ? b : a;
@@ -137,7 +137,7 @@ void Fabric::set_power(NodeId node, bool on) {
 
 void Fabric::reboot(NodeId node, Duration downtime) {
     set_power(node, false);
-    world_->agenda.after(downtime, [this, node] { set_power(node, true); });
+    world_->events.after(downtime, [this, node] { set_power(node, true); });
 }
 
 void Fabric::rewrite_replies(NodeId node, Rewriter rewriter) { world_->histories[node].rewriter = std::move(rewriter); }
@@ -165,14 +165,14 @@ const Topology& Fabric::topology() const { return world_->topology; }
 const Device& Fabric::operator[](NodeId node) const { return (*world_)[node]; }
 Delivery Fabric::send_data(const DataPacket& packet) { return sim::send_data(*world_, packet); }
 
-void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> level) {
-    world_->watchdog.set_service_levels(std::move(level));
+void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> sl_of) {
+    world_->watchdog.set_service_levels(std::move(sl_of));
 }
 
 void Fabric::excuse_while(std::function<bool()> condition) { world_->excuse = std::move(condition); }
 
 std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
-Instant Fabric::next_event() const { return world_->agenda.next(); }
+Instant Fabric::next_event() const { return world_->events.next(); }
 const Statistics& Fabric::statistics() const { return world_->statistics; }
 const std::vector<std::string>& Fabric::refusals() const { return world_->refusals; }
 void Fabric::on_refusal(std::function<void(const std::string&)> observer) {

@@ -1,4 +1,5 @@
-// A simulated fabric that is as strict as hardware and the kernel, and repeats from a seed.
+// The simulator's interface. A simulated fabric is as strict as hardware and the Linux kernel, and repeats exactly from
+// a seed. Tests attach managers and hosts to it, inject faults, and inspect the devices.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +10,14 @@
 #include <vector>
 
 #include "base/event_loop.hpp"
-#include "sim/device.hpp"
+#include "sim/device/device.hpp"
 #include "transport/transport.hpp"
 #include "wire/notice.hpp"
 #include "wire/smp.hpp"
 
 namespace weft::sim {
 
-// Chances from 0 to 1, for each management datagram that crosses a cable.
+// Probabilities from 0 to 1, for each MAD that crosses a cable.
 struct Noise {
     double loss = 0;
     double duplication = 0;
@@ -29,16 +30,17 @@ struct Settings {
     Duration hop_latency = 500ns;
     Duration device_latency = 20us;  // a device serves one SMP at a time
     unsigned vl15_buffer = 8;        // SMPs that can wait at one device; more are dropped
-    Duration training_time = 2ms;    // from a cable's return to Init
+    Duration training_time = 2ms;    // from plugging a cable in until its ports are in Init
     Duration trap_interval = 500ms;  // between repeats of a trap that has not been repressed
     Noise noise;
     // Ports start with the topology's LIDs; otherwise with none.
     bool keep_lids = false;
-    // Devices start with seeded rubbish from an earlier manager: clashing LIDs, routes, groups and lane maps.
+    // Devices start with random state, as if from an earlier manager: clashing LIDs, and LFT, MFT and SL2VL entries.
     bool leftovers = false;
-    // With `leftovers`, in P_Key tables too. Only a partitions file clears those.
+    // With `leftovers`, also put stray keys in P_Key tables. A manager removes those only if it has a partitions file.
     bool leftover_pkeys = false;
-    // After every write to a linear table, and when links become Active, refuse a new forwarding or credit loop.
+    // Look for forwarding loops and credit loops after every LFT write and when links become Active. A new one counts
+    // as a refusal.
     bool watchdog = false;
     // A switch on a directed route takes this long to pass each SMP on, and drops what its buffer cannot hold.
     Duration relay_time{};
@@ -50,7 +52,7 @@ struct Statistics {
     std::uint64_t smps = 0, sets = 0, linear_sets = 0, multicast_sets = 0;
     std::uint64_t traps = 0;
     std::uint64_t lost = 0;        // to noise
-    std::uint64_t unroutable = 0;  // no way there: a dead link, no table entry, a P_Key
+    std::uint64_t unroutable = 0;  // dropped by a dead link, a missing LFT entry or a P_Key check
     std::uint64_t overflows = 0;   // dropped by a full VL15 buffer
     // Refused, but the sender could not have known better: a retry after a lost reply, a link that had just changed.
     std::uint64_t excused = 0;
@@ -61,10 +63,10 @@ struct Registration {
     wire::MadClass mad_class{};
     std::uint8_t class_version = 1;
     bool rmpp = false;
-    std::vector<wire::Method> methods;  // the requests to receive; responses need none
+    std::vector<wire::Method> methods;  // the requests that it receives; responses always arrive
 };
 
-// One registration with a port's kernel. Destroying it cancels what it has in flight.
+// A MAD agent, as umad_register() makes one. Destroying it cancels the requests that it has in flight.
 class Agent {
 public:
     virtual ~Agent() = default;
@@ -100,12 +102,12 @@ public:
 
     // ---- Hosts. `at` is an adapter's port, or a switch's port 0.
 
-    // What a subnet manager opens. Destroying it is a kill: IsSM clears and nothing more is answered.
-    // The port's manager methods are claimed by start().
+    // The transport for a subnet manager on that port. Its start() registers for the SM's and SA's methods.
+    // Destroying it is like killing the manager: IsSM clears, and nothing more is answered.
     std::unique_ptr<Transport> open_port(PortRef at);
     // Null if another agent on that port has claimed one of the methods.
     std::unique_ptr<Agent> register_agent(PortRef at, Registration registration, Transport::Receiver receiver);
-    // False if asked to set what is already set.
+    // False if IsSM is to be set and already is, as when another manager runs on the port.
     bool set_is_sm(PortRef at, bool is_sm);
     void on_client_reregister(std::function<void(PortRef)> observer);
 
@@ -125,17 +127,17 @@ public:
     // May change or resize the bytes of each reply of that node's SMA; emptying them drops it. An empty hook ends that.
     using Rewriter = std::function<void(const wire::Smp& request, std::vector<std::uint8_t>& reply)>;
     void rewrite_replies(NodeId node, Rewriter rewriter);
-    // The node claims this GUID from now on, and its ports the ones that follow it. It may be another's.
+    // Changes the node's GUID, and gives its ports the GUIDs that follow. It may duplicate another node's.
     void set_guid(NodeId node, Guid guid);
     // Each raises the trap that hardware would.
     void set_description(NodeId node, std::string_view text);
     void raise_port_trap(PortRef at, wire::TrapNumber number);  // 129 to 131
-    // For capacities, capabilities, counters and planted state. Nothing is checked, and no trap is raised.
+    // Direct access, to change capacities, capabilities, counters or tables. Nothing is checked, and no trap is raised.
     Device& edit(NodeId node);
 
-    // ---- Looking.
+    // ---- Inspection.
 
-    // As it was given: for names and indices.
+    // The topology that it was made from, for names and indices. Later faults do not show in it.
     [[nodiscard]] const Topology& topology() const;
     const Device& operator[](NodeId node) const;
     const DevicePort& operator[](PortRef at) const { return (*this)[at.node].ports[at.port]; }
@@ -144,9 +146,10 @@ public:
     // Sends one packet through the live tables, in no time. Counters count it, and a bad P_Key raises its trap.
     Delivery send_data(const DataPacket& packet);
 
-    // For the watchdog, where routes use more than SL 0.
-    void set_service_levels(std::function<Sl(PortRef from, Lid to)> level);
-    // What the watchdog would say of the live tables, whether it is on or not. Empty if they are sound.
+    // Tells the watchdog the SL of each path. Without this it assumes SL 0.
+    void set_service_levels(std::function<Sl(PortRef from, Lid to)> sl_of);
+    // Describes a forwarding loop or credit loop in the live tables, or is empty if there is none. It works with the
+    // watchdog off too.
     [[nodiscard]] std::string find_loop() const;
 
     // When something will next happen by itself, or Instant::max().
@@ -156,7 +159,8 @@ public:
     // Only the first thousand are kept; the observer hears of all.
     [[nodiscard]] const std::vector<std::string>& refusals() const;
     void on_refusal(std::function<void(const std::string&)> observer);
-    // While this holds, a refusal is counted as excused: for what no manager can help, such as a second master.
+    // While `condition` holds, refusals are counted as excused. For situations that no manager can avoid, such as a
+    // second master.
     void excuse_while(std::function<bool()> condition);
 
 private:

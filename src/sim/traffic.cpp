@@ -7,6 +7,8 @@
 namespace weft::sim {
 namespace {
 
+using wire::Counter;
+
 constexpr double bytes_per_packet = 4096;
 constexpr double wait_ticks_per_second = 250e6;
 
@@ -25,12 +27,12 @@ double pace_of(const Flow& flow, Instant now) {
 
 void count_bytes(DevicePort& sender, DevicePort& receiver, double bytes) {
     const std::uint64_t words = std::llround(bytes / 4), packets = std::llround(bytes / bytes_per_packet);
-    sender[Counter::transmit_data] += words;
+    sender[Counter::transmit_bytes] += words;
     sender[Counter::transmit_packets] += packets;
-    sender.casts[0] += packets;
-    receiver[Counter::receive_data] += words;
+    sender[Counter::unicast_transmit_packets] += packets;
+    receiver[Counter::receive_bytes] += words;
     receiver[Counter::receive_packets] += packets;
-    receiver.casts[1] += packets;
+    receiver[Counter::unicast_receive_packets] += packets;
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ Island island_of(const World& world, NodeId first, std::vector<bool>& seen) {
     return island;
 }
 
-// Which buffer waits for which: one vertex for each lane of each link between switches that some route uses.
+// The channel dependency graph: a vertex for each VL of each link between switches that some route uses, and an edge
+// where a route goes from one to the next. A cycle in it is a credit loop.
 class Dependencies {
 public:
     explicit Dependencies(const World& world) : world_(world), first_port_(world.devices.size()) {
@@ -61,7 +62,8 @@ public:
             const std::uint32_t current = vertex(out, lane);
             if (previous != none && std::ranges::count(vertices_[previous].next, current) == 0)
                 vertices_[previous].next.push_back(current);
-            // From here on, it is a route that has been followed before: perhaps this very one.
+            // A route to this LID on this SL has passed here before, so the rest is known. If it was this very route,
+            // it loops.
             if (vertices_[current].flow == flow) return vertices_[current].route != routes_;
             vertices_[current].flow = flow;
             vertices_[current].route = routes_;
@@ -126,18 +128,18 @@ private:
 };
 
 // Returns a description of the first forwarding loop, if there is one.
-std::string add_routes(const World& world, const Island& island, const Watchdog::ServiceLevels& levels,
+std::string add_routes(const World& world, const Island& island, const Watchdog::PathSls& sl_of,
                        Dependencies& dependencies) {
     std::vector<PortRef> ports = island.switches;
     ports.insert(ports.end(), island.hosts.begin(), island.hosts.end());
-    // On one SL, a host's routes are those of its switch.
-    const std::vector<PortRef>& sources = levels ? ports : island.switches;
+    // If all paths use SL 0, a host's routes are those of its switch, so the switches suffice as sources.
+    const std::vector<PortRef>& sources = sl_of ? ports : island.switches;
     for (const PortRef destination : ports) {
         const wire::PortInfo& info = world[destination].info;
         for (unsigned offset = 0; info.lid.is_unicast() && offset < 1U << info.lmc; ++offset)
             for (const Lid lid = info.lid + offset; const PortRef source : sources) {
                 const PortRef entry = source.port == management_port ? source : world[source].cable;
-                if (source != destination && !dependencies.add_route(entry, lid, levels ? levels(source, lid) : Sl{}))
+                if (source != destination && !dependencies.add_route(entry, lid, sl_of ? sl_of(source, lid) : Sl{}))
                     return fmt::format("a forwarding loop from {} to LID {}, {}", world.topology.name(entry.node), lid,
                                        world.topology.name(destination.node));
             }
@@ -154,7 +156,7 @@ std::string Watchdog::find_loop() const {
         if (!world_[node].is_switch() || seen[node.value()]) continue;
         const Island island = island_of(world_, node, seen);
         if (island.switches.size() == 1) continue;
-        if (std::string loop = add_routes(world_, island, levels_, dependencies); !loop.empty()) return loop;
+        if (std::string loop = add_routes(world_, island, sl_of_, dependencies); !loop.empty()) return loop;
     }
     const std::vector<std::string> cycle = dependencies.find_cycle();
     return cycle.empty() ? "" : fmt::format("a credit loop through {}", fmt::join(cycle, ", "));
@@ -169,7 +171,7 @@ void Watchdog::table_written(NodeId node) {
 // Activating links only adds dependencies, so one check serves for many.
 void Watchdog::link_activated() {
     if (!world_.settings.watchdog || std::exchange(check_due_, true)) return;
-    world_.agenda.after(1ms, [this] {
+    world_.events.after(1ms, [this] {
         check_due_ = false;
         check("links became Active");
     });

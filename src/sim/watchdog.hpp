@@ -1,3 +1,5 @@
+// Looks for forwarding loops and credit loops in the simulated switches' live tables. It shares no code with the
+// routing engines or their verifier, so that it can catch their mistakes.
 #pragma once
 
 #include <functional>
@@ -9,25 +11,25 @@ namespace weft::sim {
 
 class World;
 
-// Looks for forwarding loops and credit loops in the live tables. It shares no code with routing or its verifier.
 class Watchdog {
 public:
-    using ServiceLevels = std::function<Sl(PortRef from, Lid to)>;
+    using PathSls = std::function<Sl(PortRef from, Lid to)>;
 
     explicit Watchdog(World& world) : world_(world) {}
 
-    void set_service_levels(ServiceLevels levels) { levels_ = std::move(levels); }
+    void set_service_levels(PathSls sl_of) { sl_of_ = std::move(sl_of); }
     void table_written(NodeId node);
     void link_activated();
 
-    // Over Active links, from every switch and host to every LID that is held in its part of the fabric.
+    // Follows the routes, over Active links, from every switch and host to every LID in its connected part of the
+    // fabric. Returns a description of a loop, or an empty string.
     [[nodiscard]] std::string find_loop() const;
 
 private:
     void check(std::string_view occasion);
 
     World& world_;
-    ServiceLevels levels_;
+    PathSls sl_of_;
     bool looped_ = false;
     bool check_due_ = false;
 };

@@ -1,22 +1,23 @@
-// The parts of the simulator, and what they share. Nothing outside sim/ includes this.
+// The simulator's whole state, and the functions by which its parts call each other. Nothing outside sim/ includes
+// this.
 #pragma once
 
 #include <random>
 
-#include "sim/agenda.hpp"
-#include "sim/datagram.hpp"
+#include "sim/device/traps.hpp"
+#include "sim/event_queue.hpp"
 #include "sim/fabric.hpp"
-#include "sim/kernel.hpp"
-#include "sim/traps.hpp"
+#include "sim/host/kernel.hpp"
+#include "sim/link/datagram.hpp"
 #include "sim/watchdog.hpp"
 
 namespace weft::sim {
 
-// What the simulator tracks of a port beyond what a manager can read.
+// What the simulator tracks about a port beyond what a manager can read, mostly to judge whether a refusal is excused.
 struct PortHistory {
     std::uint32_t trainings = 0;  // a training completes only if no other has begun since
-    std::uint32_t changes = 0;    // of state
-    // Who last received the port's present state, and when. Nobody has if the time is Instant::max().
+    std::uint32_t changes = 0;    // counts its changes of PortState
+    // The port that was last told this port's present state, and when. `read_at` is Instant::max() if nobody has been.
     PortRef reader;
     Instant read_at;
     std::optional<Instant> lease_ends;  // of its M_Key
@@ -31,7 +32,7 @@ struct DeviceHistory {
     Instant busy_until;
     Instant relaying_until;
     Fabric::Rewriter rewriter;
-    unsigned waiting_queries = 0;  // at its performance agent
+    unsigned waiting_queries = 0;  // at its PMA
 };
 
 class World {
@@ -53,7 +54,7 @@ public:
     EventLoop& loop;
     const Topology topology;
     Settings settings;
-    Agenda agenda;
+    EventQueue events;
     std::mt19937_64 random;
     Indexed<NodeId, Device> devices;
     Indexed<NodeId, DeviceHistory> histories;
@@ -70,23 +71,23 @@ public:
     std::function<void(PortRef)> reregister_observer;
 };
 
-// links.cpp: the physical layer.
+// link/links.cpp: the physical layer.
 void set_state(World& world, PortRef at, wire::PortState state);
 // Takes the port's link down, and trains it again if nothing prevents that.
 void retrain(World& world, PortRef at);
 // Brings the link to Init now, if nothing prevents that.
 void complete_training(World& world, PortRef at);
 
-// forwarding.cpp: the link layer.
-// Carries a datagram from an end port to the device that it is addressed to, if there is a way.
+// link/forwarding.cpp: the link layer.
+// Carries a MAD from an end port to the device that it is addressed to, if there is a way.
 void transmit(World& world, PortRef from, Datagram datagram);
 Delivery send_data(World& world, const DataPacket& packet);
 
-// sma.cpp and pma.cpp: the agents inside each device. `at` is the port that the request came in by.
+// device/sma.cpp and device/pma.cpp: the agents in each device. `at` is the port by which the request came in.
 void serve_smp(World& world, PortRef at, Datagram request);
 void serve_counters(World& world, PortRef at, const Datagram& request);
 
-// leftovers.cpp
+// device/leftovers.cpp: random state, as an earlier manager might have left it.
 void leave_leftovers(World& world);
 
 }  // namespace weft::sim

@@ -1,6 +1,7 @@
-// The bits of a component mask, derived from a record's layout. Each field is a component, and so is each gap between
-// fields and each element of an array that is not text. A record names its exceptions: `divided_at`, a bit at which
-// a component ends in mid-field, and `undivided`, a range of bits that is one component whatever lies in it.
+// Component masks of SA records. Bit n of a query's mask says that the record's nth component must match.
+// The components are derived from the record's Layout: each field is one, and so is each reserved gap and each element
+// of an array that is not text. Where the specification counts otherwise, the record declares `divided_at` (a bit
+// offset that splits a field in two) or `undivided` (a range of bits that is a single component).
 #pragma once
 
 #include <bit>
@@ -16,6 +17,7 @@ struct BitRange {
     [[nodiscard]] constexpr std::size_t end() const { return offset + width; }
 };
 
+// Where each component of one record type lies, by its number in the mask.
 class ComponentList {
 public:
     template <HasLayout Record>
@@ -28,7 +30,7 @@ public:
     }
 
     constexpr BitRange operator[](std::size_t index) const { return ranges_[index]; }
-    // The components that are not gaps.
+    // The mask of all components but the reserved gaps.
     [[nodiscard]] constexpr ComponentMask meaningful() const { return meaningful_; }
 
     [[nodiscard]] constexpr ComponentMask overlapping(BitRange bits) const {
@@ -89,13 +91,13 @@ constexpr BitRange bits_of(Member Record::* member) {
     return found;
 }
 
-// The components of these members: mask_of(&PathRecord::source_gid, &PathRecord::pkey).
+// The mask that selects these members: mask_of(&PathRecord::source_gid, &PathRecord::pkey).
 template <class Record, class... Member>
 consteval ComponentMask mask_of(Member Record::*... member) {
     return (components_of<Record>.overlapping(bits_of(member)) | ...);
 }
 
-// The component of a member's member.
+// The same for a member of a nested struct: mask_within(&NodeRecord::info, &NodeInfo::port_guid).
 template <class Record, class Inner, class Member>
 consteval ComponentMask mask_within(Inner Record::* outer, Member Inner::* inner) {
     return components_of<Record>.overlapping({bits_of(outer).offset + bits_of(inner).offset, bits_of(inner).width});

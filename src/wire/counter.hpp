@@ -1,4 +1,4 @@
-// The counters that a port may keep.
+// The port counters of the PortCounters and PortCountersExtended attributes, and their names.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace weft::wire {
 
-// Errors first, and up to transmit_wait in the order of the PortCounters attribute.
+// The error counters come first. Up to transmit_wait, this is the order of the PortCounters attribute.
 enum class Counter : std::uint8_t {
     symbol_errors,
     link_recoveries,
@@ -22,7 +22,7 @@ enum class Counter : std::uint8_t {
     link_integrity_errors,
     buffer_overruns,
     vl15_dropped,
-    transmit_bytes,  // the wire counts these two in words of 4 bytes
+    transmit_bytes,  // devices count this and receive_bytes in words of 4 bytes
     receive_bytes,
     transmit_packets,
     receive_packets,
@@ -38,8 +38,8 @@ constexpr std::size_t index_of(Counter counter) { return static_cast<std::size_t
 constexpr std::uint32_t bit_of(Counter counter) { return 1U << index_of(counter); }
 constexpr bool counts_errors(Counter counter) { return index_of(counter) < error_counter_count; }
 
-// Errors that arise on the port's own cable. The others come from congestion, routing, partitions or a cable further
-// back.
+// Whether the error arises on the port's own cable. The others come from congestion, routing, partitions or a cable
+// earlier on the packet's path.
 constexpr bool blames_cable(Counter counter) {
     return counter <= Counter::receive_errors || counter == Counter::link_integrity_errors ||
            counter == Counter::buffer_overruns;

@@ -1,4 +1,5 @@
-// Bytes <-> plain structs. A struct declares where its members lie, once, and both directions come from that.
+// Converts between packet bytes and plain structs. A struct declares the bit offset and width of each member once, in
+// its `Layout`, and both encode() and decode() follow from that.
 #pragma once
 
 #include <algorithm>
@@ -109,7 +110,7 @@ void Fields<Field...>::write(const auto& whole, std::uint8_t* to) {
     (write_field(whole.*Field::member, to, Field::offset, Field::width), ...);
 }
 
-// Any bytes decode; an enumeration may then hold a value that it does not name. The caller checks the length.
+// Never fails, so an enumeration may come out with a value that it does not name. The caller checks the length.
 template <HasLayout T>
 T decode(Bytes bytes) {
     assert(bytes.size() >= T::Layout::bytes);

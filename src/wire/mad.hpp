@@ -1,4 +1,4 @@
-// What all management datagrams have in common.
+// The common header of all MADs (management datagrams): class, method, status, transaction and attribute.
 #pragma once
 
 #include "wire/layout.hpp"
@@ -37,7 +37,7 @@ constexpr bool is_response(Method method) {
     return (static_cast<unsigned>(method) & 0x80) != 0 || method == Method::trap_repress;
 }
 
-// The upper byte belongs to the class.
+// The statuses that all classes share. Each class defines the upper byte for itself.
 enum class Status : std::uint16_t {
     ok = 0,
     busy = 0x01,
@@ -57,11 +57,11 @@ struct MadHeader {
     MadClass mad_class{};
     std::uint8_t class_version = 1;
     Method method{};
-    bool returning = false;  // the direction of a directed-route SMP; in other classes, the status's top bit
+    bool returning = false;  // the D bit of a directed-route SMP; otherwise the status's top bit
     Status status{};
     std::uint8_t hop_pointer = 0;  // directed route only
     std::uint8_t hop_count = 0;    // directed route only
-    // The kernel overwrites the upper half in requests.
+    // The TID. In a request, the kernel overwrites the upper half with the number of the sending agent.
     std::uint64_t transaction = 0;
     AttributeId attribute;
     std::uint32_t modifier = 0;

@@ -1,4 +1,4 @@
-// The attributes that describe a node as a whole.
+// The SMP attributes that describe a node as a whole: NodeDescription, NodeInfo, SwitchInfo and SMInfo.
 #pragma once
 
 #include <string>
@@ -36,7 +36,7 @@ struct NodeInfo {
     std::uint16_t partition_capacity = 0;
     std::uint16_t device_id = 0;
     std::uint32_t revision = 0;
-    PortNum local_port;  // where the request came in
+    PortNum local_port;  // the port by which the request came in
     std::uint32_t vendor_id = 0;
 
     bool operator==(const NodeInfo&) const = default;
@@ -57,14 +57,14 @@ struct NodeInfo {
 };
 
 struct SwitchInfo {
-    std::uint16_t linear_capacity = 0;
-    std::uint16_t random_capacity = 0;
-    std::uint16_t multicast_capacity = 0;
-    Lid linear_top;
+    std::uint16_t linear_capacity = 0;     // LinearFDBCap: the entries of the LFT
+    std::uint16_t random_capacity = 0;     // RandomFDBCap
+    std::uint16_t multicast_capacity = 0;  // MulticastFDBCap: the entries of the MFT
+    Lid linear_top;                        // LinearFDBTop: higher LIDs are not forwarded
     PortNum default_port;
     PortNum default_multicast_primary_port;
     PortNum default_multicast_other_port;
-    std::uint8_t lifetime = 0;
+    std::uint8_t lifetime = 0;        // LifeTimeValue
     bool port_state_changed = false;  // writing 1 clears it
     std::uint8_t optimised_sl_to_vl = 0;
     std::uint16_t lids_per_port = 0;
@@ -74,7 +74,7 @@ struct SwitchInfo {
     bool can_filter_raw_inbound = false;
     bool can_filter_raw_outbound = false;
     bool enhanced_port0 = false;
-    Lid multicast_top;
+    Lid multicast_top;  // MulticastFDBTop: higher MLIDs are not forwarded
 
     bool operator==(const SwitchInfo&) const = default;
 
@@ -111,13 +111,13 @@ constexpr std::string_view to_string(SmState state) {
     return "in an unknown state";
 }
 
-// The modifier of a Set(SMInfo).
+// What a Set(SMInfo) asks the other manager to do. It travels as the attribute modifier.
 enum class SmControl : std::uint32_t { handover = 1, acknowledge, disable, standby, discover };
 
 struct SmInfo {
     Guid guid;
-    std::uint64_t key = 0;
-    std::uint32_t activity = 0;
+    std::uint64_t key = 0;       // SM_Key
+    std::uint32_t activity = 0;  // ActCount, which rises while the manager is alive
     std::uint8_t priority = 0;
     SmState state{};
 

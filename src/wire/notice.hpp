@@ -1,4 +1,4 @@
-// Traps from devices, and the SA's reports.
+// The Notice attribute, which devices send in traps and the SA in reports, and the details of each trap number.
 #pragma once
 
 #include "wire/mad.hpp"
@@ -28,11 +28,11 @@ struct Notice {
     bool generic = false;
     NoticeType type{};
     std::uint32_t producer = 0;  // a node type, 4 for a class manager, or a vendor's ID
-    TrapNumber number{};         // or a vendor's device ID
+    TrapNumber number{};         // in a vendor's notice, the device ID
     Lid issuer;
     bool toggle = false;
     std::uint16_t count = 0;
-    std::array<std::uint8_t, 54> details{};  // one of the layouts below
+    std::array<std::uint8_t, 54> details{};  // one of the structs below, chosen by `number`
 
     bool operator==(const Notice&) const = default;
 
@@ -125,7 +125,7 @@ struct BadMKeyDetails {
                           Field<&BadMKeyDetails::m_key, 112, 64>>;
 };
 
-// Traps 257 and 258, and as far as the LIDs, 259.
+// Traps 257 and 258. Trap 259 has the same layout up to and including the two LIDs.
 struct BadKeyDetails {
     Lid source;
     Lid destination;

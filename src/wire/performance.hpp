@@ -1,4 +1,5 @@
-// The performance class: which counters an agent keeps, and where they lie in its two attributes.
+// The performance management class: which counters a PMA keeps, and where they lie in PortCounters and
+// PortCountersExtended.
 #pragma once
 
 #include "wire/counter.hpp"
@@ -7,22 +8,22 @@
 namespace weft::wire {
 
 inline constexpr std::size_t performance_payload_at = 64;
-inline constexpr std::size_t port_select_at = 1;  // the payload's byte that names the port
-// Asks for the sums over a switch's ports, of an agent that has the capability.
+inline constexpr std::size_t port_select_at = 1;  // the payload's PortSelect byte
+// As PortSelect, asks for the sums over all ports of a switch. Only if sums_ports() says that its PMA can.
 inline constexpr PortNum all_ports{255};
 constexpr bool sums_ports(const ClassPortInfo& info) { return (info.capability_mask & 1U << 8) != 0; }
 
-// In bits of the payload. A Set that has the `select` bit clears the counter.
+// Where a counter lies, in bits of the payload. `select` is its CounterSelect bit: a Set with that bit clears it.
 struct CounterField {
     std::uint16_t offset = 0, width = 0, select = 0;
 
-    // A counter stops there.
+    // Counters do not wrap: they stick at this value.
     [[nodiscard]] constexpr std::uint64_t limit() const { return UINT64_MAX >> (64 - width); }
 };
 
 struct CounterAttribute {
     AttributeId id;
-    std::array<CounterField, counter_count> fields;  // by Counter; of width 0 if it has no such field
+    std::array<CounterField, counter_count> fields;  // by Counter; width 0 where the attribute lacks it
 };
 
 // clang-format off
@@ -40,7 +41,7 @@ inline constexpr CounterAttribute extended_port_counters{AttributeId{0x001D}, {{
     {320, 64, 27}, {384, 64, 26}, {448, 64, 25}, {512, 64, 24}}}};
 // clang-format on
 
-// A bit for each counter that is best read from that attribute.
+// Which counters to read from PortCounters (`narrow`) and which from PortCountersExtended, as masks of bit_of().
 struct CounterSources {
     std::uint32_t narrow = 0, extended = 0;
 
@@ -48,7 +49,7 @@ struct CounterSources {
     bool operator==(const CounterSources&) const = default;
 };
 
-// An empty ClassPortInfo gives what every agent has.
+// From the PMA's capability masks. An empty ClassPortInfo gives the counters that every PMA has.
 constexpr CounterSources counter_sources(const ClassPortInfo& info) {
     const auto span_of = [](Counter first, Counter last) { return (bit_of(last) << 1) - bit_of(first); };
     const bool has_casts = (info.capability_mask & 1U << 9) != 0;

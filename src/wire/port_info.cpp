@@ -3,7 +3,7 @@
 namespace weft::wire {
 namespace {
 
-// A code has one bit set, whose number picks the meaning.
+// Active widths and speeds are codes with one bit set. The number of that bit picks the meaning.
 template <class T, std::size_t N>
 std::optional<T> pick(std::uint8_t code, const std::array<T, N>& meanings) {
     if (!std::has_single_bit(code) || code >= 1U << N) return std::nullopt;

@@ -1,3 +1,4 @@
+// The PortInfo attribute: a port's addresses, state, link parameters and capabilities.
 #pragma once
 
 #include <bit>
@@ -43,14 +44,14 @@ enum class Capability : std::uint8_t {
     xdr = 32 + 12,
 };
 
-// A switch keeps these on port 0, for all its ports.
+// CapabilityMask and CapabilityMask2 together. A switch reports them on port 0, for all its ports.
 struct Capabilities {
     std::uint64_t bits = 0;
 
     [[nodiscard]] constexpr bool has(Capability bit) const { return (bits >> static_cast<unsigned>(bit) & 1) != 0; }
 };
 
-// The modifier is the port number, with this bit for a device that has extended speeds.
+// PortInfo's attribute modifier is the port number. Add this bit for a device that has extended speeds.
 inline constexpr std::uint32_t understands_extended_speeds = 1U << 31;
 
 struct PortInfo {
@@ -75,7 +76,7 @@ struct PortInfo {
     std::uint8_t speeds_enabled = 0;
     Mtu neighbour_mtu{};
     Sl sm_sl;
-    std::uint8_t vl_capacity = 0;  // a code: see lanes_of()
+    std::uint8_t vl_capacity = 0;  // VLCap, as a code: see lanes_of()
     std::uint8_t init_type = 0;
     std::uint8_t vl_high_limit = 0;
     std::uint8_t arbitration_high_capacity = 0;
@@ -111,9 +112,9 @@ struct PortInfo {
 
     [[nodiscard]] bool link_is_up() const { return state >= PortState::init && state <= PortState::active; }
     [[nodiscard]] Capabilities capabilities() const;
-    // None if the codes are nonsense. FDR10 reads as QDR, which has the same nominal rate.
+    // None if the device reports undefined codes. FDR10 reads as QDR, which has the same nominal rate.
     [[nodiscard]] std::optional<LinkRate> active_rate(Capabilities device) const;
-    // As the base of a Set: the states and the enabled widths and speeds say "no change".
+    // A copy to start a Set from: the states and the enabled widths and speeds are set to "no change".
     [[nodiscard]] PortInfo unchanged() const;
 
     bool operator==(const PortInfo&) const = default;
@@ -175,9 +176,9 @@ struct PortInfo {
                           Field<&PortInfo::extended_speeds_enabled, 507, 5>>;
 };
 
-// Lane codes 1 to 5 mean 1, 2, 4, 8 and 15 data lanes. Nonsense counts as one lane.
+// VLCap and OperationalVLs are codes: 1 to 5 mean 1, 2, 4, 8 and 15 data VLs. An undefined code counts as one VL.
 constexpr unsigned lanes_of(std::uint8_t code) { return code >= 1 && code <= 5 ? std::min(15U, 1U << (code - 1)) : 1; }
-// The code for the most lanes that do not exceed the count.
+// The largest code that means no more than this many VLs.
 constexpr std::uint8_t lane_code(unsigned lanes) { return lanes >= 15 ? 5 : std::bit_width(std::max(lanes, 1U)); }
 
 }  // namespace weft::wire

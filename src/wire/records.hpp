@@ -1,4 +1,5 @@
-// The SA's records that describe the fabric. A switch goes by the LID of its port 0.
+// The SA records that describe the fabric: nodes, ports, links, tables and paths. A record identifies a switch by the
+// LID of its port 0. components.hpp explains `divided_at` and `undivided`.
 #pragma once
 
 #include "wire/components.hpp"
@@ -37,7 +38,8 @@ struct PortInfoRecord {
                           Field<&PortInfoRecord::info, 32, 512>>;
 };
 
-// In a PortInfoRecord request's modifier: a port needs the capability bits asked for, and may have others.
+// A bit of a PortInfoRecord request's modifier: match the ports that have all the given capability bits, instead of
+// exactly those.
 inline constexpr std::uint32_t match_capability_bits = 1U << 31;
 
 struct SlToVlRecord {
@@ -180,7 +182,7 @@ struct PathRecord {
     std::uint8_t hop_limit = 0;
     std::uint8_t traffic_class = 0;
     bool reversible = false;
-    std::uint8_t path_count = 0;  // the most that are wanted between two ports
+    std::uint8_t path_count = 0;  // NumbPath: the most paths to return for a pair of ports
     Pkey pkey;
     std::uint16_t qos_class = 0;
     Sl sl;
@@ -220,7 +222,7 @@ struct MultiPathRecord {
     std::uint8_t hop_limit = 0;
     std::uint8_t traffic_class = 0;
     bool reversible = false;
-    std::uint8_t path_count = 0;  // the most that are wanted in all
+    std::uint8_t path_count = 0;  // NumbPath: the most paths to return in all
     Pkey pkey;
     std::uint16_t qos_class = 0;
     Sl sl;

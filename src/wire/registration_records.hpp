@@ -1,4 +1,5 @@
-// The SA's records of what hosts register, and the reports that subscribers get.
+// The SA records that hosts create: multicast memberships, services and event subscriptions. Also the reports that
+// subscribers get.
 #pragma once
 
 #include "base/link.hpp"
@@ -15,7 +16,8 @@ inline constexpr std::uint8_t send_only = 4;
 inline constexpr std::uint8_t send_only_full = 8;
 
 inline constexpr std::uint8_t receiving = full | non_member;
-inline constexpr std::uint8_t sustaining = full | send_only_full;  // these create a group, and keep it alive
+// Only these create a group, and keep it alive.
+inline constexpr std::uint8_t sustaining = full | send_only_full;
 }  // namespace join
 
 struct MemberRecord {
@@ -89,7 +91,7 @@ struct ServiceRecord {
 struct InformInfo {
     Gid gid;  // if set, it replaces the range of LIDs
     Lid first_lid;
-    Lid last_lid;  // 0 for the first alone
+    Lid last_lid;  // 0 if the range is `first_lid` alone
     std::uint8_t generic = 0;
     std::uint8_t subscribe = 0;
     std::uint16_t type = 0;
@@ -126,7 +128,7 @@ struct InformInfoRecord {
                           Field<&InformInfoRecord::info, 192, 288>>;
 };
 
-// A Notice as a Report carries it.
+// A Notice as the SA's Report carries it: followed by the GID of its issuer.
 struct IssuedNotice {
     Notice notice{};
     Gid issuer;

@@ -1,11 +1,11 @@
-// What the datagrams of subnet administration have in common.
+// What all SA (subnet administration) MADs share: the header, statuses, rate codes and selectors. Also ClassPortInfo.
 #pragma once
 
 #include "wire/mad.hpp"
 
 namespace weft::wire {
 
-// Bit n says that a record's nth component takes part in a request.
+// Bit n says that the record's nth component is given in a request.
 using ComponentMask = std::uint64_t;
 
 struct SaHeader {
@@ -17,7 +17,8 @@ struct SaHeader {
     std::uint16_t attribute_offset = 0;  // from one record to the next, in units of 8 bytes
     ComponentMask components = 0;
 
-    // Asks the kernel to send the datagram whole, whatever its length. The kernel fills in the rest.
+    // Marks the MAD as an RMPP transfer, which may have any length. The kernel segments it and fills in the other RMPP
+    // fields.
     constexpr void use_rmpp() { rmpp_version = rmpp_type = rmpp_flags = 1; }
 
     bool operator==(const SaHeader&) const = default;
@@ -34,10 +35,10 @@ struct SaHeader {
 
 inline constexpr std::size_t sa_header_size = SaHeader::Layout::bytes;
 
-// Of queue pair 1, on every port.
+// The well-known Q_Key of QP1.
 inline constexpr std::uint32_t general_q_key = 0x8001'0000;
 
-// The room that a record takes in a table.
+// The bytes that a record takes in a GetTable response, which pads each to a multiple of 8.
 template <HasLayout Record>
 inline constexpr std::size_t padded_size = (Record::Layout::bytes + 7) / 8 * 8;
 
@@ -51,10 +52,10 @@ inline constexpr Status insufficient_components{0x0600};
 inline constexpr Status denied{0x0700};
 }  // namespace sa_status
 
-// The wire's code for a rate. Codes are in no order.
+// A rate code of the specification. Codes are not ordered by speed: compare them through megabits_of().
 enum class Rate : std::uint8_t {};
 
-// By code, with 0 for the codes that mean nothing.
+// Mb/s by rate code, with 0 for the undefined codes.
 inline constexpr std::array<std::uint32_t, 26> rate_megabits{
     0,       0,       2'500,  10'000,  30'000,  5'000,   20'000,    40'000,   60'000,
     80'000,  120'000, 14'000, 56'000,  112'000, 168'000, 25'000,    100'000,  200'000,
@@ -65,8 +66,8 @@ constexpr std::uint32_t megabits_of(Rate rate) {
     return code < rate_megabits.size() ? rate_megabits[code] : 0;
 }
 
-// The fastest rate that is no faster. Below the slowest, a code that means nothing. Old hosts know no code after
-// that of 300 Gb/s.
+// The code of the fastest rate that does not exceed `megabits`, or an undefined code if there is none. Old hosts know
+// no code above 18, which is 300 Gb/s.
 constexpr Rate rate_within(std::uint32_t megabits, bool for_old_hosts = false) {
     const std::size_t known_codes = for_old_hosts ? 19 : rate_megabits.size();
     std::size_t best = 0;
@@ -77,7 +78,8 @@ constexpr Rate rate_within(std::uint32_t megabits, bool for_old_hosts = false) {
 
 enum class Selector : std::uint8_t { greater_than, less_than, exactly, best };
 
-// An MTU, a rate or a packet lifetime, and how the answer must compare with it. It is two components.
+// An MTU, rate or packet lifetime with its selector, which says how the answer must compare with it. It takes two bits
+// of a component mask.
 template <class T>
 struct Selected {
     Selector selector{};
@@ -93,7 +95,8 @@ constexpr Selected<T> exactly(T value) {
     return {Selector::exactly, value};
 }
 
-// Every class but subnet management has one. Of the fields for traps, only the last is here.
+// An agent's capabilities, or where it redirects requests to. Every class but subnet management has one. Of its trap
+// fields, Weft needs only the Q_Key.
 struct ClassPortInfo {
     std::uint8_t base_version = 0;
     std::uint8_t class_version = 0;

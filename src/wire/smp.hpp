@@ -1,4 +1,4 @@
-// Subnet management packets.
+// SMPs (subnet management packets), and the directed routes by which they reach ports that have no LID yet.
 #pragma once
 
 #include "wire/mad.hpp"
@@ -29,13 +29,13 @@ struct Smp {
                           Field<&Smp::return_path, 1536, 512>>;
 };
 
-// The ports to leave by, from the manager's own node on. Empty is that node itself.
+// The exit port at each hop, starting at the manager's own node. The empty route addresses that node itself.
 class DirectedRoute {
 public:
     [[nodiscard]] std::span<const PortNum> hops() const { return {ports_.data(), size_}; }
     [[nodiscard]] bool is_full() const { return size_ == most_hops; }
 
-    // The route must not be full.
+    // This route with one more hop. It must not be full.
     [[nodiscard]] DirectedRoute then(PortNum port) const {
         DirectedRoute longer = *this;
         longer.ports_.at(longer.size_++) = port;
@@ -59,10 +59,10 @@ SmpPayload payload_of(const Attribute& attribute) {
     return payload;
 }
 
-// A directed-route request, as the kernel wants it.
+// A request that is directed all the way: DrSLID and DrDLID are permissive, and the hop pointer is 0.
 Smp directed_request(const DirectedRoute& route, Method method, AttributeId attribute, std::uint32_t modifier);
 
-// The answer to a request of either class: it keeps the request's transaction and route.
+// The GetResp to a directed-route or LID-routed request. It keeps the request's transaction and route.
 Smp response_to(const Smp& request, Status status, const SmpPayload& payload);
 
 Mad to_mad(const Smp& smp);

@@ -1,11 +1,12 @@
-// The attributes that are blocks of a table.
+// The SMP attributes through which a device's tables are read and written, one block at a time: GUIDInfo, P_Key table,
+// SL2VL, VL arbitration, LFT and MFT.
 #pragma once
 
 #include "wire/mad.hpp"
 
 namespace weft::wire {
 
-// The modifier is the block. Entry 0 of block 0 is the port's own GUID, and read-only.
+// GUIDInfo. The modifier is the block number. Entry 0 of block 0 is the port's own GUID, and is read-only.
 struct GuidBlock {
     std::array<Guid, 8> guids{};
 
@@ -18,7 +19,7 @@ struct GuidBlock {
 struct PkeyBlock {
     std::array<Pkey, 32> keys{};
 
-    // Only switches read the port.
+    // Only a switch looks at the port: an adapter uses the one by which the SMP came in.
     static constexpr std::uint32_t modifier(PortNum port, unsigned block) { return port.value() << 16 | block; }
 
     bool operator==(const PkeyBlock&) const = default;
@@ -27,14 +28,15 @@ struct PkeyBlock {
     using Layout = Fields<Field<&PkeyBlock::keys, 0, 512>>;
 };
 
+// The VL for each SL. A switch has one such table for each pair of input and output port.
 struct SlToVl {
     std::array<Vl, 16> lanes{};
 
-    // Only switches read the ports.
+    // Only a switch looks at the ports: an adapter uses the one by which the SMP came in.
     static constexpr std::uint32_t modifier(PortNum input, PortNum output) {
         return input.value() << 8 | output.value();
     }
-    // Modifier bits for switches with optimised programming.
+    // Modifier bits that write many tables at once, on a switch that has optimised SL2VL programming.
     static constexpr std::uint32_t all_outputs = 1U << 16;
     static constexpr std::uint32_t all_inputs = 1U << 17;
 
@@ -66,7 +68,7 @@ struct ArbitrationBlock {
     using Layout = Fields<Field<&ArbitrationBlock::entries, 0, 512>>;
 };
 
-// The modifier is the block.
+// 64 entries of the LFT: the exit port for each LID. The modifier is the block number.
 struct LinearBlock {
     std::array<PortNum, 64> ports{};
 
@@ -76,7 +78,7 @@ struct LinearBlock {
     using Layout = Fields<Field<&LinearBlock::ports, 0, 512>>;
 };
 
-// For 32 multicast LIDs, a mask of 16 ports each.
+// 32 entries of the MFT: for each MLID, a mask of 16 of the switch's ports.
 struct MulticastBlock {
     std::array<std::uint16_t, 32> masks{};
 

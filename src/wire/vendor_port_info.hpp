@@ -1,3 +1,4 @@
+// Mellanox's ExtendedPortInfo attribute. Only it can tell FDR10 from QDR, or turn FDR10 on and off.
 #pragma once
 
 #include "wire/mad.hpp"
@@ -6,9 +7,9 @@ namespace weft::wire {
 
 inline constexpr std::uint32_t mellanox_vendor_id = 0x0002C9;
 
-// Mellanox's attribute, in which alone FDR10 shows. The modifier is the port. In each field, bit 0 is FDR10's.
+// The modifier is the port number. In each field, bit 0 stands for FDR10.
 struct VendorPortInfo {
-    std::uint8_t change_speeds = 0;  // in a Set: take `fdr10_enabled`
+    std::uint8_t change_speeds = 0;  // in a Set: apply `fdr10_enabled`
     std::uint8_t fdr10_supported = 0;
     std::uint8_t fdr10_enabled = 0;
     std::uint8_t fdr10_active = 0;

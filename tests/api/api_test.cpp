@@ -244,7 +244,7 @@ TEST_F(Api, APathShowsItsRuleAndTheCablesThatPacketsCross) {
     for (const Json& hop : ruled["hops"]) {
         EXPECT_EQ(hop["lane"], 3);
         const PortRef exit = port(hop["from"]["node"].get<std::string>(), hop["from"]["port"]);
-        const auto sent = [&] { return fabric[exit][sim::Counter::transmit_packets]; };
+        const auto sent = [&] { return fabric[exit][wire::Counter::transmit_packets]; };
         const auto before = sent();
         EXPECT_TRUE(delivers(host(0), host(5)));
         EXPECT_EQ(sent(), before + 1) << hop;
@@ -270,7 +270,7 @@ TEST_F(Api, CountersShowLoadAndAFailingCable) {
     sim::Traffic traffic(loop, fabric);
     const double gigabits = path(2, 5)["gigabits"];
     traffic.set_flows({{host(2), host(5), gigabits * 1e9 / 8 / 2}});
-    traffic.set_error_rate(port("leaf0003", 4), sim::Counter::symbol_errors, 100);
+    traffic.set_error_rate(port("leaf0003", 4), wire::Counter::symbol_errors, 100);
     loop.run_for(5s);
 
     const Reply busiest = get("/v1/counters", {{"sort", "load"}, {"limit", "4"}});

@@ -44,7 +44,7 @@ TEST_F(Weft, ShowsACreditLoopByName) {
     run({"route", "f.net", "-R", "minhop", "--allow_credit_loops", "-o", "."}, 0);
     EXPECT_THAT(run({"verify", "f.net", "opensm-lfts.dump"}, 1),
                 AllOf(HasSubstr("CREDIT LOOP of 5 hops"),
-                      testing::ContainsRegex("sw01 port . -> sw0. port ., lane 0, for node0000")));
+                      testing::ContainsRegex("sw01 port . -> sw0. port ., VL 0, for node0000")));
 }
 
 TEST_F(Weft, JudgesRoutesToSwitchesUnlessToldNotTo) {
@@ -83,7 +83,7 @@ TEST_F(Weft, RefusesBadInputWithItsCause) {
              {{"route", "f.net", "--compare", "-o", "x"}, "Leave one"},
              {{"verify", "f.net", "f.net"}, "holds no switch's table"},
              {{"plan", "f.net"}, "--without"},
-             {{"plan", "f.net", "--without", "leaf"}, "fits 4 nodes"},
+             {{"plan", "f.net", "--without", "leaf"}, "matches 4 nodes"},
              {{"plan", "f.net", "--without", "leaf0001 port 9"}, "has no port 9"},
              {{"plan", "f.net", "--without", "root"}, "no node is named"},
              {{"generate", "fattree3", "7"}, "even"}})

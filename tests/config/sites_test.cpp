@@ -1,6 +1,6 @@
 // Flags and files as sites have them: from other builds of OpenSM, from guides, and from hand editing.
+#include "config/dead_rules.hpp"
 #include "config/host_files.hpp"
-#include "config/idle_rules.hpp"
 #include "config/qos_policy.hpp"
 #include "routing/option_checks.hpp"
 #include "routing/torus/layout.hpp"
@@ -149,7 +149,7 @@ TEST(IdleRules, SettingsThatCannotActAreNamed) {
 
 TEST(IdleRules, EntriesAndRulesThatNeverApplyAreNamed) {
     const auto said = [](const char* partitions, const std::string& rules) {
-        return text_of(find_idle_rules(configured(
+        return text_of(find_dead_rules(configured(
             "-Q", {{partitions_path, partitions}, {qos_path, "qos-ulps\ndefault : 0\n" + rules + "end-qos-ulps"}})));
     };
     EXPECT_EQ(said("Default=0x7fff : ALL, SELF=full;\na=1 : ALL=full, 0x1=limited;",

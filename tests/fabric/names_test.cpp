@@ -48,8 +48,8 @@ TEST(Names, NamesakesGetTheirGuidsForAsLongAsTheyAreNamesakes) {
     EXPECT_EQ(topology.name(second), fmt::format("SW00 ({})", topology[second].guid));
     EXPECT_EQ(before.name(first), "sw00");
     EXPECT_THAT(named_by(topology, "sw00"),
-                testing::HasSubstr(
-                    fmt::format("E4013 \"sw00\" fits 2 nodes: {}, {}.", topology.name(first), topology.name(second))));
+                testing::HasSubstr(fmt::format("E4013 \"sw00\" matches 2 nodes: {}, {}.", topology.name(first),
+                                               topology.name(second))));
 
     const std::string printed = topology.name(second);
     topology.describe(second, "other");

@@ -6,7 +6,7 @@ namespace {
 
 using perf::Counter;
 using perf::Reading;
-using Planted = sim::Counter;
+using Planted = wire::Counter;
 using AgentWidth = sim::CounterAgent::Width;
 using Bytes = std::vector<std::uint8_t>;
 
@@ -60,7 +60,7 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
                 port.counters[index] = index + 1 + (wide_errors ? 1 << 20 : 0);
             const std::uint64_t large = width == AgentWidth::narrow ? 1'000'000 : std::uint64_t{1} << 36;
             for (std::size_t index = 0; index < 4; ++index)
-                port.casts[index] = port.counters[12 + index] = large * (index + 1);
+                port.counters[17 + index] = port.counters[12 + index] = large * (index + 1);
             port[Planted::transmit_wait] = 77;
             const std::uint64_t before = site.agent(at).counter_queries;
             site.sweep();
@@ -78,7 +78,7 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
             const bool casts = width == AgentWidth::extended_with_casts;
             EXPECT_EQ(seen.has(Counter::multicast_receive_packets), casts);
             for (std::size_t index = 1; index < 4; ++index)
-                EXPECT_EQ(seen.total(Counter(17 + index)), casts ? port.casts[index] : 0);
+                EXPECT_EQ(seen.total(Counter(17 + index)), casts ? port.counters[17 + index] : 0);
             // Four ports, and this one again because its errors are news. With two attributes, the sums too.
             EXPECT_EQ(site.agent(at).counter_queries - before, width == AgentWidth::narrow || wide_errors ? 5U : 11U);
             site.expect_calm();
@@ -244,7 +244,7 @@ TEST(Agents, OneWrongReplyLeavesNoTraceInTheTotals) {
         Watched site("fattree2 2 2 1");
         const PortRef at = site.host(3);
         site.count(at, Planted::symbol_errors) = 9;
-        site.count(at, Planted::receive_data) = 1'000'000'000;
+        site.count(at, Planted::receive_bytes) = 1'000'000'000;
         site.watch();
         site.agent(at).rewrite = [filling, wrong = 2](wire::Bytes, Bytes& reply) mutable {
             if (wrong-- > 0) std::fill(reply.begin() + 68, reply.end(), filling);

@@ -8,13 +8,13 @@ namespace {
 
 using perf::Counter;
 using perf::Reading;
-using Planted = sim::Counter;
+using Planted = wire::Counter;
 
 TEST(Totals, SurviveAResetByAnotherTool) {
     Watched site;
     const PortRef at = site.edge(3);
     site.count(at, Planted::symbol_errors) = 500;
-    site.count(at, Planted::transmit_data) = 1'000'000;
+    site.count(at, Planted::transmit_bytes) = 1'000'000;
     site.watch();
     EXPECT_EQ(site.seen(at).last_hour(Counter::symbol_errors), 0U) << "their age is unknown";
     site.fabric.edit(at.node).ports[at.port].counters = {7};
@@ -30,7 +30,7 @@ TEST(Totals, SurviveAResetByAnotherTool) {
 TEST(Totals, AreNotDoubledByAReadingThatWasALittleTooHigh) {
     Watched site;
     const PortRef at = site.edge(2);
-    std::uint64_t& words = site.fabric.edit(at.node).ports[at.port][sim::Counter::transmit_data];
+    std::uint64_t& words = site.fabric.edit(at.node).ports[at.port][wire::Counter::transmit_bytes];
     constexpr std::uint64_t lifetime = std::uint64_t{1} << 52;
     words = lifetime;
     site.watch();

@@ -36,7 +36,7 @@ public:
         return found != nullptr ? *found : perf::PortCounters{};
     }
 
-    std::uint64_t& count(PortRef at, sim::Counter counter) { return fabric.edit(at.node).ports[at.port][counter]; }
+    std::uint64_t& count(PortRef at, wire::Counter counter) { return fabric.edit(at.node).ports[at.port][counter]; }
     sim::CounterAgent& agent(PortRef at) { return fabric.edit(at.node).counter_agent; }
     // The switch port that a host hangs on.
     PortRef edge(std::size_t index) { return fabric[host(index)].cable; }

@@ -53,7 +53,7 @@ TEST_F(Device, MovesAPortThroughItsStatesOnlyInOrder) {
                 HasSubstr(topology.name(node("A")) + ", Set(PortInfo) with modifier 0x2: only an Armed port"));
 }
 
-TEST_F(Device, ObjectsToChangesOfLanesThatNoHardwareIsKnownToTake) {
+TEST_F(Device, ObjectsToChangesOfVlsThatNoHardwareIsKnownToTake) {
     change_port({1, 2, 1}, 1, [](PortInfo& info) {
         info.sm_lid = Lid{1};
         info.operational_vls = 2;
@@ -90,8 +90,8 @@ TEST_F(Device, RefusesWhatIsBeyondItsCapacities) {
     fabric.edit(node("A")).ports[PortNum{2}].info.mtu_capacity = Mtu::bytes2048;
     LinearBlock to_nowhere;
     to_nowhere.ports[1] = PortNum{21};
-    SlToVl too_many_lanes;
-    too_many_lanes.lanes[1] = Vl{8};
+    SlToVl too_many_vls;
+    too_many_vls.lanes[1] = Vl{8};
     for (const Status status : {
              set({1}, 1, LinearBlock{}),
              set({1}, 0, to_nowhere),
@@ -99,7 +99,7 @@ TEST_F(Device, RefusesWhatIsBeyondItsCapacities) {
              set({1}, MulticastBlock::modifier(2, 0), MulticastBlock{}),
              set({1}, MulticastBlock::modifier(0, 32), MulticastBlock{}),
              set({1}, PkeyBlock::modifier(PortNum{1}, 1), PkeyBlock{}),
-             set({1}, SlToVl::modifier(PortNum{1}, PortNum{2}), too_many_lanes),
+             set({1}, SlToVl::modifier(PortNum{1}, PortNum{2}), too_many_vls),
              set({1}, ArbitrationBlock::modifier(PortNum{1}, 2), ArbitrationBlock{}),
              set({}, 4, GuidBlock{}),
              change_port({1}, 2, [](auto& info) { info.neighbour_mtu = Mtu::bytes4096; }),
@@ -175,7 +175,7 @@ TEST_F(Device, PassesClientReregisterToItsHost) {
     EXPECT_FALSE(get<PortInfo>({1, 2, 1}).client_reregister);
 }
 
-TEST_F(Traffic, NeedsActiveLinksRoutesLanesAndASharedPartition) {
+TEST_F(Traffic, NeedsActiveLinksRoutesVlsAndASharedPartition) {
     const auto drops = [&](Sl sl = {}, Pkey partition = default_pkey) {
         std::vector<sim::Drop> reasons;
         for (const auto& drop : fabric.send_data({port("a", 1), lid("b"), sl, partition}).drops)
@@ -193,7 +193,7 @@ TEST_F(Traffic, NeedsActiveLinksRoutesLanesAndASharedPartition) {
     set({1}, SlToVl::all_inputs | 2, map);
     EXPECT_THAT(drops(Sl{3}), IsEmpty());
     change_port({1}, 2, [](auto& info) { info.operational_vls = 1; });
-    EXPECT_THAT(drops(Sl{3}), ElementsAre(sim::Drop::lane)) << "only lane 0 is operational";
+    EXPECT_THAT(drops(Sl{3}), ElementsAre(sim::Drop::lane)) << "only VL 0 is operational";
 
     const Pkey limited{0x12};
     set({}, 0, PkeyBlock{{default_pkey, limited}});
@@ -237,7 +237,7 @@ TEST_F(Watchdog, CatchesTheWriteThatClosesACreditLoop) {
     EXPECT_THAT(fabric.refusals(),
                 ElementsAre(HasSubstr("table of " + topology.name(node("C")) + ": a credit loop through")));
 
-    // A second lane on one link breaks it, for traffic that uses the right SL.
+    // A second VL on one link breaks it, for traffic that uses the right SL.
     SlToVl map;
     map.lanes[1] = Vl{1};
     fabric.edit(node("C")).set_lane_map(PortNum{1}, PortNum{2}, map);

@@ -39,7 +39,7 @@ public:
     }
 
     void order_counters(
-        const std::function<void(perf::PerformanceManager&, perf::PerformanceOrderCompletion)>& give) const {
+        const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const {
         if (call_.await<bool>([&](const auto& finish) { give(call_.sources.counters, finish); }, limit_)) return;
         throw Refused{409,
                       {"E8215", "the counters were not read: sweeps are off, or this manager is not the master.",

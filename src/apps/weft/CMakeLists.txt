@@ -10,4 +10,4 @@ add_dependencies(weft weft_umad)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}"
                             SKIP_PRECOMPILE_HEADERS ON)
 # These two are mostly their libraries' templates, and run once.
-set_source_files_properties(main.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(main.cpp offline/json_report.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

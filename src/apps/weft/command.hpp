@@ -1,4 +1,5 @@
-// A subcommand of `weft`, described as data, so that only main.cpp compiles the command-line parser.
+// A subcommand of `weft`, described as data. The parser, --help, the manual page and shell completion are all made from
+// this, and only main.cpp has to compile the parser library.
 #pragma once
 
 #include <cstdio>
@@ -14,7 +15,7 @@ enum class Exit {
     fine = 0,
     found_trouble = 1,  // the command worked, and its answer is bad news
     bad_input = 2,
-    unreachable = 3,  // there is no daemon, or it may not or cannot answer that
+    unreachable = 3,  // no daemon runs, or it refuses or fails to answer
 };
 
 // Thrown to end a command, once the reason has been printed.
@@ -30,8 +31,10 @@ struct Parameter {
     bool is_optional = false;  // for a positional argument
 };
 
+// The arguments that a command was given.
 struct Invocation {
-    // By a parameter's last name. A flag has one empty value; what was not given is missing.
+    // By the parameter's last name, such as "--output". A flag without an argument has one empty value. What was not
+    // given has no entry.
     std::map<std::string, std::vector<std::string>> values;
     std::vector<std::string> rest;  // see Command::takes_rest
 
@@ -42,13 +45,13 @@ struct Invocation {
 };
 
 struct Command {
-    std::string name;  // of one word, or of two in a group
+    std::string name;  // "route", or with its group "sim serve"
     std::string summary;
     std::vector<Parameter> parameters;
     Exit (*run)(const Invocation&);
     std::string footer;
-    bool takes_rest = false;     // whatever is no parameter is handed over, in order, and not refused
-    bool takes_program = false;  // what follows "--" is handed over untouched, as the rest
+    bool takes_rest = false;     // unknown arguments go to Invocation::rest instead of being refused
+    bool takes_program = false;  // all that follows "--" goes to Invocation::rest
 };
 
 inline void report(const Diagnostics& diagnostics) {

@@ -103,7 +103,7 @@ private:
     Task<> fail_and_repair(PortRef cable) {
         heading(name_of(cable) + " begins to fail");
         co_await read_counters();
-        fabric_.edit(cable.node).ports[cable.port][sim::Counter::symbol_errors] += burst_of_errors;
+        fabric_.edit(cable.node).ports[cable.port][wire::Counter::symbol_errors] += burst_of_errors;
         co_await read_counters();
 
         heading(name_of(cable) + " is cut");
@@ -134,9 +134,9 @@ private:
             if (!cable) co_return;
             co_await sleep_for(loop_, rest);
             heading(name_of(cable) + " begins to fail");
-            stage_.traffic.set_error_rate(cable, sim::Counter::symbol_errors, errors_per_second);
+            stage_.traffic.set_error_rate(cable, wire::Counter::symbol_errors, errors_per_second);
             co_await sleep_for(loop_, time_to_look);
-            stage_.traffic.set_error_rate(cable, sim::Counter::symbol_errors, 0);
+            stage_.traffic.set_error_rate(cable, wire::Counter::symbol_errors, 0);
             co_await read_counters();
             heading("It is cut");
             fabric_.cut(cable);

@@ -2,15 +2,15 @@
 
 namespace weft::cli {
 
-Census take_census(const Topology& topology) {
-    Census census;
-    for (const EndPortId id : topology.end_ports()) census.hosts += topology[id].present && topology.is_host(id);
+FabricSize size_of(const Topology& topology) {
+    FabricSize size;
+    for (const EndPortId id : topology.end_ports()) size.hosts += topology[id].present && topology.is_host(id);
     for (const SwitchId id : topology.switches()) {
-        census.switches += topology[id].present;
+        size.switches += topology[id].present;
         for (const PortNum port : topology.node_of(id).external_ports())
-            census.trunks += topology.far_switch({id, port}) < SwitchPort{id, port};
+            size.switch_cables += topology.far_switch({id, port}) < SwitchPort{id, port};
     }
-    return census;
+    return size;
 }
 
 Assessment assess(const Topology& topology, const Routes& routes, Verdict verdict, double seconds) {

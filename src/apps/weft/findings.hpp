@@ -1,4 +1,5 @@
-// What the offline commands find out, before it is put as text or as JSON.
+// The results of the offline commands (route, verify, plan) as plain data, so that one computation serves both the text
+// and the JSON report.
 #pragma once
 
 #include <chrono>
@@ -21,11 +22,12 @@ private:
     Clock::time_point start_ = Clock::now();
 };
 
-struct Census {
-    std::size_t switches = 0, hosts = 0, trunks = 0;  // of what is present; a trunk joins two switches
+struct FabricSize {
+    std::size_t switches = 0, hosts = 0, switch_cables = 0;  // of those that are present
 };
-Census take_census(const Topology& topology);
+FabricSize size_of(const Topology& topology);
 
+// One routing, verified and measured.
 struct Assessment {
     std::string engine, method;  // empty for tables from a file
     double seconds = 0;          // to route and verify
@@ -36,35 +38,35 @@ struct Assessment {
 };
 Assessment assess(const Topology& topology, const Routes& routes, Verdict verdict, double seconds = 0);
 
-// One engine's place in a comparison.
-struct Contender {
+// One engine's row in `weft route --compare`.
+struct EngineResult {
     std::string engine;
     std::optional<Assessment> assessment;
     std::string refusal;  // if there is no assessment
 };
 
-// Someone else's tables.
-struct Audit {
+// The result of `weft verify`, on LFTs that any manager may have made.
+struct TableCheck {
     Assessment assessment;
     Verdict host_verdict;  // over the routes between hosts alone
     std::size_t tables = 0;
     bool passed = false;
 };
 
-// What the loss of some cables and switches would do.
-struct Outlook {
+// The result of `weft plan`: what the loss of some cables and switches would do.
+struct LossForecast {
     std::vector<std::string> removed;
-    std::vector<EndPortId> cut_off;  // hosts outside the piece that keeps the most
+    std::vector<EndPortId> cut_off;  // hosts outside the connected part that keeps the most
     Assessment before, after;
-    std::string kind;  // of the plan
+    std::string kind;  // "repaired", "fresh", "rebalanced" or "unchanged"
     std::size_t changed_switches = 0, changed_blocks = 0, changed_entries = 0, waves = 0;
 };
 
 struct Reporter {
     void (*routing)(const Topology&, const Assessment&);
-    void (*comparison)(const Topology&, const std::vector<Contender>&);
-    void (*audit)(const Topology&, const Audit&);
-    void (*outlook)(const Topology& before, const Outlook&);
+    void (*comparison)(const Topology&, const std::vector<EngineResult>&);
+    void (*table_check)(const Topology&, const TableCheck&);
+    void (*forecast)(const Topology& before, const LossForecast&);
 };
 
 // Each prints to standard output.

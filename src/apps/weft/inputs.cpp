@@ -15,7 +15,8 @@ namespace {
 
 bool has_terminal() { return ::isatty(STDERR_FILENO) == 1; }
 
-// Quick work shows nothing. A terminal gets one line that changes; a log gets a line now and then.
+// Prints nothing for quick work. On a terminal it keeps rewriting one line; elsewhere it prints a line every ten
+// seconds.
 std::function<void(std::string_view, double)> progress_printer() {
     using Clock = std::chrono::steady_clock;
     const bool terminal = has_terminal();

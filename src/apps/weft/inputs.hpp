@@ -1,4 +1,4 @@
-// What the offline commands start from.
+// The inputs that several commands share: a fabric from a file, a recipe or the running daemon, and the routing flags.
 #pragma once
 
 #include <string>
@@ -14,26 +14,27 @@ namespace weft::cli {
 // "-" is standard input.
 Result<std::string> read_input(const std::string& path, std::size_t limit_bytes);
 Result<FabricFile, Diagnostics> load_fabric(const std::string& path);
-// Words that name no file are a recipe, like "fattree3 8".
+// Several words that are not the name of a file are taken as a recipe of `weft generate`, like "fattree3 8".
 Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or_recipe);
 
 Parameter fabric_parameter();
 Parameter json_parameter();
-// `own`, then the daemon's routing flags.
+// The command's `own` parameters, followed by the daemon's routing flags.
 std::vector<Parameter> with_routing_flags(std::vector<Parameter> own);
 
 struct RoutingJob {
     Topology topology;  // every port has LIDs: the file's where they are usable
     RoutingOptions options;
-    ForwardingTables installed;  // on a running fabric
+    ForwardingTables installed;  // the present LFTs, if the fabric is a running one
 };
 
 // The invocation's routing flags, which win over the `earlier` ones.
 Result<Loaded, Diagnostics> load_routing_flags(const Invocation& invocation, Arguments earlier = {});
-// From the running weftd, and the routing flags.
+// The fabric, options and LFTs of the running weftd. The invocation's routing flags win over the daemon's.
 Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation);
 
-// From FABRIC and the routing flags. It prints warnings, and sets the options to show progress.
+// The fabric in the file FABRIC, and the invocation's routing flags. It prints any warnings, and sets the options to
+// show progress.
 Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation);
 
 // Ends the line of progress, if one is showing. Call it before printing.

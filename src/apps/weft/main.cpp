@@ -1,9 +1,11 @@
+// `weft`, the operator's tool: builds the command-line parser from the list of commands, and runs the one that is
+// named.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <new>
 
 #include "apps/weft/command.hpp"
-#include "apps/weft/mistakes.hpp"
+#include "apps/weft/help/mistakes.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -71,7 +73,8 @@ Exit run(int argc, char** argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-        // A misspelt flag also leaves its value over, or a required argument missing. It is the cause to name.
+        // A misspelt flag makes the parser complain about its value or a missing argument. Report the flag itself
+        // instead.
         std::vector<std::string> strays = app.remaining(true);
         std::erase(strays, "--");
         for (const Command& command : all)

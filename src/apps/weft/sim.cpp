@@ -1,3 +1,4 @@
+// `weft sim serve` and `weft sim run`: lend the simulated fabric to any program that uses libibumad.
 #include "apps/weft/inputs.hpp"
 #include "base/text.hpp"
 #include "sim/served/server.hpp"
@@ -37,17 +38,18 @@ Exit run(const Invocation& invocation) {
 }  // namespace
 
 Command sim_serve_command() {
-    return {.name = "sim serve",
-            .summary = "Simulate a fabric for other programs, with ibsim's console on standard input",
-            .parameters = {{"FABRIC", "FILE",
-                            "An ibnetdiscover or ibsim file, or a recipe of weft generate, like \"fattree3 8\""},
-                           socket_parameter(),
-                           {"--seed", "N", "For loss and leftovers (default 1)"},
-                           {"--loss", "PERCENT", "Lose that many management datagrams"},
-                           {"--leftovers", "", "Start with rubbish from an earlier manager in every device"},
-                           {"--watchdog", "", "Look for forwarding loops and credit loops after every table write"}},
-            .run = serve,
-            .footer = "Example: weft sim serve \"fattree3 8\" --socket /tmp/fabric.sock"};
+    return {
+        .name = "sim serve",
+        .summary = "Simulate a fabric for other programs, with ibsim's console on standard input",
+        .parameters = {{"FABRIC", "FILE",
+                        "An ibnetdiscover or ibsim file, or a recipe of weft generate, like \"fattree3 8\""},
+                       socket_parameter(),
+                       {"--seed", "N", "For loss and leftovers (default 1)"},
+                       {"--loss", "PERCENT", "Lose that share of the MADs that cross a cable"},
+                       {"--leftovers", "", "Start each device with random state, as an earlier manager might leave it"},
+                       {"--watchdog", "", "Look for forwarding loops and credit loops after every table write"}},
+        .run = serve,
+        .footer = "Example: weft sim serve \"fattree3 8\" --socket /tmp/fabric.sock"};
 }
 
 Command sim_run_command() {

@@ -14,7 +14,7 @@ struct Call {
     std::vector<std::string_view> words;
 
     [[nodiscard]] NodeId node() const { return targets[0].node; }
-    // The one that was named, or else all that can take a cable.
+    // The port that was named, or else all external ports of the node.
     [[nodiscard]] std::vector<PortRef> ports() const {
         if (targets[0].port) return {{node(), *targets[0].port}};
         std::vector<PortRef> all;
@@ -24,7 +24,7 @@ struct Call {
     [[nodiscard]] PortRef end_port() const {
         return {node(), fabric[node()].end_port(targets[0].port.value_or(PortNum{1}))};
     }
-    // None if it is not a number up to `most`.
+    // The word at `index` as a number, or `absent` if there is no such word. None if it is not a number up to `most`.
     [[nodiscard]] std::optional<std::uint64_t> number(std::size_t index, std::uint64_t most,
                                                       std::uint64_t absent = 0) const {
         const auto value = index < words.size() ? parse_number(words[index]) : absent;
@@ -32,7 +32,7 @@ struct Call {
     }
 };
 
-// What to print, or none if the arguments do not fit the command.
+// What to print, or none if the arguments are wrong.
 using Outcome = std::optional<std::string>;
 
 Outcome unlink(Call& call) {
@@ -92,7 +92,7 @@ Outcome set_error_rate(Call& call) {
 }
 
 Outcome set_counter(Call& call) {
-    const auto names = std::span(wire::counters).first(counter_count);  // in the order of Counter
+    const auto names = std::span(wire::counters).first(index_of(wire::Counter::transmit_wait) + 1);
     const auto parts = words(call.words[0], ".=");
     if (parts.size() != 3 || !lower_case(parts[0]).starts_with("portcounters")) return std::nullopt;
     const auto name =
@@ -170,7 +170,7 @@ Outcome route(Call& call) {
             return text + fmt::format("\"{}\" arrived\n", name);
         const PortNum out = device.is_switch() ? device.route(destination) : hop == 0 ? at.port : no_port;
         if (!device.ports.has(out) || !device.ports[out].cable || !device.ports[out].info.link_is_up())
-            return text + fmt::format("\"{}\" has no way on\n", name);
+            return text + fmt::format("\"{}\" has no route to it\n", name);
         text += fmt::format("\"{}\"[{}]\n", name, out);
         at = device.ports[out].cable;
     }
@@ -214,7 +214,7 @@ constexpr std::array commands{
     Command{"Flap", "NODE[PORT] MILLISECONDS [TIMES]", "cut and restore, once in each period", flap, 1, 1, 2},
     Command{"Reboot", "NODE", "lose power, and all that a manager wrote", reboot},
     Command{"Silence", "NODE [0|1]", "forward, but answer nothing", silence, 1, 0, 1},
-    Command{"Error", "NODE[PORT] PERCENT [ATTRIBUTE]", "lose datagrams that come in there", set_error_rate, 1, 1, 2},
+    Command{"Error", "NODE[PORT] PERCENT [ATTRIBUTE]", "lose MADs that come in there", set_error_rate, 1, 1, 2},
     Command{"PerformanceSet", "NODE[PORT] PortCounters.NAME=VALUE", "set a counter", set_counter, 1, 1, 1},
     Command{"Baselid", "NODE[PORT] LID [LMC]", "set a port's LID", set_lid, 1, 1, 2},
     Command{"Guid", "NODE[PORT] GUID", "set a port's GUID, or with no port the node's", set_guid, 1, 1, 1},
@@ -259,7 +259,7 @@ Result<std::string> run_command(Fabric& fabric, std::string_view line) {
     const bool complete = call.targets.size() == command->targets || command->run == dump;
     if (complete && call.words.size() >= command->fewest_words && call.words.size() <= command->most_words)
         if (Outcome outcome = command->run(call)) return std::move(*outcome);
-    return Diagnostic{"E6006", fmt::format("the arguments of \"{}\" do not fit it", abridged(line)),
+    return Diagnostic{"E6006", fmt::format("\"{}\" has the wrong arguments", abridged(line)),
                       fmt::format("Write: {} {}", command->name, command->arguments)};
 }
 

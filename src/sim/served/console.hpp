@@ -1,3 +1,4 @@
+// The console of `weft sim serve`, with which a user injects faults. It speaks ibsim's command language.
 #pragma once
 
 #include <string>
@@ -7,8 +8,8 @@
 
 namespace weft::sim {
 
-// Carries out one line of ibsim's console language, and returns what to print. A bad line changes nothing.
-// Commands that concern the server, not the fabric, are listed by Help but left to the caller.
+// Runs one command, and returns what to print. A bad line changes nothing. Attached, X, Wait and Quit concern the
+// server: Help lists them, but the caller must handle them.
 Result<std::string> run_command(Fabric& fabric, std::string_view line);
 
 }  // namespace weft::sim

@@ -56,7 +56,7 @@ Result<Target> take_target(const Topology& topology, std::string_view& text) {
     return Target{*node, PortNum{*port}};
 }
 
-Result<Target> find_seat(const Topology& topology, std::string_view text) {
+Result<Target> find_client_node(const Topology& topology, std::string_view text) {
     text = trimmed(text);
     if (text.empty()) {
         for (const NodeId id : topology.nodes())

@@ -1,3 +1,4 @@
+// How the simulator's console and `weft sim run --at` name nodes and ports.
 #pragma once
 
 #include <optional>
@@ -18,7 +19,8 @@ struct Target {
 // S-0002c90300001234.
 Result<Target> take_target(const Topology& topology, std::string_view& text);
 
-// Where a client runs: the whole text is the name, which needs no quotes. Empty is the first adapter.
-Result<Target> find_seat(const Topology& topology, std::string_view text);
+// The node that a client program runs on. The whole text is the name, so it needs no quotes. An empty text means the
+// first adapter.
+Result<Target> find_client_node(const Topology& topology, std::string_view text);
 
 }  // namespace weft::sim

@@ -1,5 +1,5 @@
-// What the stand-in for libibumad and the served simulator say to each other over a Unix stream socket.
-// Both ends are built together and run on one machine, so structs travel as they are.
+// The protocol between the preloaded stand-in for libibumad and `weft sim serve`, over a Unix stream socket. Both ends
+// are built together and run on one machine, so structs are sent as raw bytes.
 #pragma once
 
 #include <infiniband/umad.h>
@@ -22,8 +22,8 @@ inline constexpr const char* node_variable = "WEFT_SIM_AT";
 // Room for the longest reply that an SA sends.
 inline constexpr std::uint32_t longest_body = 256U << 20;
 
-// An open umad device is two connections: one for requests and their replies, and one on which the server only
-// delivers, so that it can be polled as the device would be.
+// An open umad device takes two connections. One carries calls and their results. On the other the server only delivers
+// incoming MADs, so that a client can poll it as it would the device.
 enum class Operation : std::uint32_t {
     describe,    // body: the node's name. Replies with a NodeFacts.
     open,        // body: the node's name. Replies with a handle.

@@ -25,7 +25,7 @@ void print(std::string_view text) {
     std::fflush(stdout);
 }
 
-// Clients may change their folder, so the path is made absolute.
+// The path is made absolute, since clients may change their working directory.
 Result<std::string> socket_path(const fs::path& socket) {
     std::error_code ignored;
     std::string path = fs::absolute(socket, ignored);
@@ -51,7 +51,7 @@ Result<FileDescriptor> listen_at(const std::string& path) {
 
 FileDescriptor catch_stop_signals() {
     std::signal(SIGPIPE, SIG_IGN);
-    // A simulator in the background of a terminal loses its console, and goes on.
+    // In the background of a terminal, reading the console should fail instead of stopping the process.
     std::signal(SIGTTIN, SIG_IGN);
     sigset_t stops;
     sigemptyset(&stops);
@@ -61,7 +61,8 @@ FileDescriptor catch_stop_signals() {
     return FileDescriptor(::signalfd(-1, &stops, SFD_CLOEXEC));
 }
 
-// One thread: it waits on every descriptor at once, and keeps the fabric's virtual time level with the clock.
+// Runs on one thread, which polls the clients, the console and the signals, and advances the fabric's virtual time in
+// step with the real clock.
 class Server {
 public:
     Server(const Topology& topology, const Settings& settings, FileDescriptor listener)
@@ -155,7 +156,7 @@ private:
         } else if (is("X") && number && *number <= INT_MAX && sessions_.contains(static_cast<int>(*number))) {
             sessions_.erase(static_cast<int>(*number));
         } else if (is("Wait") || is("X")) {
-            return Diagnostic{"E6010", fmt::format("\"{}\" needs another number", trimmed(line)),
+            return Diagnostic{"E6010", fmt::format("\"{}\" needs a valid number", trimmed(line)),
                               "Wait takes whole seconds, up to a day. X takes a client that Attached lists."};
         } else {
             return run_command(fabric_, line);
@@ -205,7 +206,7 @@ Diagnostic run_on_served_fabric(const fs::path& socket, const std::string& node,
         return {"E6012", fmt::format("no simulator answers at {}", *path),
                 "Start one with: weft sim serve FABRIC --socket PATH"};
 
-    // Without the library, the command would reach this machine's real fabric.
+    // Refuse to run without the preloaded library: the command would reach this machine's real fabric.
     std::error_code ignored;
     const fs::path libraries = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib";
     const fs::path installed = libraries / "weft/libweft_umad.so";

@@ -10,7 +10,7 @@ namespace {
 
 using protocol::Operation;
 
-// Past this, a client that does not read loses what comes, as under the kernel's limit of 200,000 messages.
+// A client that does not read loses the MADs beyond this, as it would at the kernel's limit of 200,000.
 constexpr std::size_t most_queued_bytes = 200'000 * (sizeof(ib_user_mad) + wire::mad_size);
 
 template <class T>
@@ -149,9 +149,9 @@ std::string Session::describe() const {
 int Session::serve(const protocol::Request& request, std::string_view body, std::string& reply) {
     switch (request.operation) {
         case Operation::describe: {
-            const Result<Target> seat = find_seat(fabric_.topology(), body);
-            if (!seat) return -ENOENT;
-            reply = as_text(facts_of(fabric_[seat->node], seat->port));
+            const Result<Target> target = find_client_node(fabric_.topology(), body);
+            if (!target) return -ENOENT;
+            reply = as_text(facts_of(fabric_[target->node], target->port));
             return 0;
         }
         case Operation::open: return take_port(request.number, body);
@@ -175,11 +175,11 @@ int Session::serve(const protocol::Request& request, std::string_view body, std:
 }
 
 int Session::take_port(std::uint32_t number, std::string_view node) {
-    const Result<Target> seat = find_seat(fabric_.topology(), node);
-    if (!seat || holds_is_sm_) return -ENODEV;
-    const Device& device = fabric_[seat->node];
+    const Result<Target> target = find_client_node(fabric_.topology(), node);
+    if (!target || holds_is_sm_) return -ENODEV;
+    const Device& device = fabric_[target->node];
     if (number >= device.ports.size() || device.is_switch() != (number == 0)) return -EINVAL;
-    at_ = {seat->node, PortNum{number}};
+    at_ = {target->node, PortNum{number}};
     return number_;
 }
 

@@ -1,3 +1,5 @@
+// The server's side of one connection from the stand-in for libibumad. It plays the part of an open umad or issm
+// device.
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +13,6 @@
 
 namespace weft::sim {
 
-// One connection from the stand-in library. It plays the part of an open umad or issm device.
 class Session {
 public:
     using Sessions = std::map<int, std::unique_ptr<Session>>;  // by number, which is also the handle
@@ -27,7 +28,7 @@ public:
 
     [[nodiscard]] int descriptor() const { return connection_.get(); }
     [[nodiscard]] bool has_output() const { return written_ < output_.size(); }
-    // Empty unless it holds a port.
+    // Its line for the console's Attached command. Empty unless it has opened a port.
     [[nodiscard]] std::string describe() const;
 
 private:

@@ -30,7 +30,8 @@ struct OpenPort {
     std::mutex calling, receiving;
 };
 
-// A C interface leaves nowhere else to keep them. Never destroyed, since threads may still receive during exit().
+// libibumad's C interface forces the open ports to be global. They are never destroyed, since other threads may still
+// be receiving during exit().
 struct OpenPorts {
     std::mutex mutex;
     std::map<int, std::shared_ptr<OpenPort>> by_id;
@@ -103,7 +104,7 @@ int wait_for(int descriptor, int timeout_ms) {
     return ready < 0 ? -EIO : 0;
 }
 
-// Like the real device, it makes a second opener wait.
+// Stands in for opening the issm device. Like the real one, it blocks while another process holds it.
 int hold_is_sm(const char* path, int flags) {
     const auto port = static_cast<std::uint32_t>(std::strtoul(path + is_sm_prefix.size(), nullptr, 10));
     const FileDescriptor connection = connect_to_server();
@@ -126,7 +127,8 @@ extern "C" {
 int umad_init() { return 0; }
 int umad_done() { return 0; }
 
-// The real ones assume an older, shorter header until the real umad_open_port has run.
+// The real versions of these four assume an older, shorter header until the real umad_open_port() has run, which it
+// never does here.
 std::size_t umad_size() { return sizeof(ib_user_mad); }
 void* umad_get_mad(void* umad) { return static_cast<char*>(umad) + sizeof(ib_user_mad); }
 int umad_get_pkey(void* umad) { return static_cast<ib_user_mad*>(umad)->addr.pkey_index; }
@@ -141,7 +143,7 @@ int umad_get_cas_names(char cas[][UMAD_CA_NAME_LEN], int max) {
     return 1;
 }
 
-// The real library frees it.
+// The caller frees the list through the real library, so it must come from malloc.
 umad_device_node* umad_get_ca_device_list() {
     if (!describe(nullptr)) return nullptr;
     auto* node = static_cast<umad_device_node*>(std::calloc(1, sizeof(umad_device_node)));
@@ -235,7 +237,7 @@ int umad_register_oui(int portid, int mgmt_class, std::uint8_t rmpp_version, std
     return umad_register(portid, mgmt_class, 1, rmpp_version, method_mask);
 }
 
-// Alone among these, it returns a positive errno.
+// Unlike the other functions, this one returns a positive errno.
 int umad_register2(int port_fd, umad_reg_attr* attr, std::uint32_t* agent_id) {
     if (attr->flags != 0) return std::exchange(attr->flags, 0), EINVAL;
     const AgentFacts facts{
@@ -268,7 +270,7 @@ int umad_recv(int portid, void* umad, int* length, int timeout_ms) {
     if (wait_for(portid, 0) < 0) return fail(EWOULDBLOCK);  // another thread took it
     auto* header = static_cast<ib_user_mad*>(umad);
     if (!receive_all(portid, header, sizeof(*header), MSG_PEEK)) {
-        // The simulator is gone. Callers retry at once, for ever.
+        // The simulator is gone. Pause before failing, since callers retry at once and would spin.
         ::poll(nullptr, 0, 100);
         return fail(EIO);
     }

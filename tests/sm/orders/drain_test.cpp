@@ -150,7 +150,7 @@ TEST_F(DrainingATorus, ForErrorsIsRefusedAsItIsByHandAndRepairsGoOn) {
     const PortRef second = cable("sw03-02", "sw04-02");
     EXPECT_THAT(order(cluster, station, &Manager::order_drain, drain_of(second)), StartsWith("E8109"));
     sim::Traffic traffic(cluster.loop, cluster.fabric, 1s);
-    traffic.set_error_rate(second, sim::Counter::symbol_errors, 400);
+    traffic.set_error_rate(second, wire::Counter::symbol_errors, 400);
     cluster.loop.run_for(30s);
     EXPECT_THAT(station.status().drains, IsEmpty());
     EXPECT_EQ(station.log.count("W7009"), 0U) << station.log.text();

@@ -136,7 +136,7 @@ TEST(Lanes, SwitchPortsWithTheSameLaneTablesKeepTheirOwnIdlePkeys) {
 
 TEST(Lanes, ALevelThatLeadsNowhereIsReported) {
     EXPECT_THAT(messages("-Q", {{options_path, "qos_swe_sl2vl 0,15"}, {partitions_path, "a=1, sl=1 : ALL;"}}),
-                testing::HasSubstr("SL 1, used by partition a (0x0001), is on lane 15 of switches, which discards it"));
+                testing::HasSubstr("SL 1, used by partition a (0x0001), is on VL 15 of switches, which discards it"));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST(LinkSettings, AnAdapterInInitTakesNewVlsWithDownAndIsUpWithTheSubnet) {
     EXPECT_EQ(site.faults(), "") << station.log.text();
     for (const std::size_t host : {0, 3}) {
         EXPECT_EQ(site.fabric[site.host(host)].info.operational_vls, 2);
-        EXPECT_EQ(site.fabric[site.host(host)][sim::Counter::link_downed], 1);
+        EXPECT_EQ(site.fabric[site.host(host)][wire::Counter::link_downed], 1);
     }
     EXPECT_EQ(station.log.count("W1"), 0) << station.log.text();
 }
@@ -60,7 +60,7 @@ TEST(LinkSettings, AnAdapterThatDoesNotShowItsMtuBackLosesItsLinkOnce) {
     });
     site.bring_up();
     EXPECT_EQ(site.faults(), "");
-    EXPECT_EQ(site.fabric[site.host(3)][sim::Counter::link_downed], 1);
+    EXPECT_EQ(site.fabric[site.host(3)][wire::Counter::link_downed], 1);
 }
 
 TEST(LinkSettings, AnEnhancedPort0IsNeverGivenMoreVls) {

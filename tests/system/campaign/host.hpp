@@ -46,7 +46,7 @@ private:
     // Answers to what was asked before the event no longer count.
     void notice_events() {
         const sim::DevicePort& port = fabric_[at_];
-        const std::tuple now{port.is_active(), port.info.lid, port.reregistrations, port[sim::Counter::link_downed]};
+        const std::tuple now{port.is_active(), port.info.lid, port.reregistrations, port[wire::Counter::link_downed]};
         if (std::exchange(seen_, now) == now) return;
         for (auto& group : groups_) group.second = {};
         first_valid_ = transaction_ + 1;

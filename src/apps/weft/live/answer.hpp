@@ -1,3 +1,5 @@
+// Read-only access to the JSON that weftd returns. It keeps the JSON library, which is slow to compile, out of the
+// printers.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +12,11 @@
 
 namespace weft::cli {
 
-// A value in the daemon's JSON. What is missing reads as null, so that a daemon of another version does no harm.
+// A missing field, or one of another type, reads as null or 0 instead of throwing, since the daemon may be of another
+// version.
 class Answer {
 public:
-    // Null if the text is no JSON.
+    // Null if the text is not JSON.
     static Answer parse(std::string_view text);
 
     [[nodiscard]] Answer operator[](const char* key) const;
@@ -25,13 +28,13 @@ public:
     [[nodiscard]] bool is_null() const;
     [[nodiscard]] double number() const;
     [[nodiscard]] std::uint64_t count() const;
-    // As it is, so not for the terminal. A number is written out, and null is "-".
+    // The value as unescaped text, which is not safe to print. Null is "-".
     [[nodiscard]] std::string raw() const;
-    // In ASCII, and so harmless. On one line unless it is indented.
+    // The value as JSON in ASCII, which is safe to print. It is on one line unless `indent` is given.
     [[nodiscard]] std::string json(int indent = -1) const;
 
 private:
-    std::shared_ptr<const nlohmann::ordered_json> value_;  // it keeps the whole answer alive
+    std::shared_ptr<const nlohmann::ordered_json> value_;  // shares ownership of the whole document
 };
 
 // Safe to print.

@@ -1,4 +1,5 @@
-// The commands that ask a running weftd.
+// The commands that query or steer a running weftd. Each maps its arguments to one request of the API, and names the
+// function that prints the reply.
 #include <algorithm>
 
 #include "apps/weft/inputs.hpp"
@@ -85,8 +86,7 @@ Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
 using Run = Exit (*)(const Invocation&);
 using In = const Invocation&;
 
-constexpr const char* naming =
-    "A node goes by its name as printed, by a part of its description, by a GUID, or by a LID.";
+constexpr const char* naming = "Give a node by its name as printed, a part of its description, a GUID or a LID.";
 
 Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
     own.push_back(json_parameter());
@@ -94,7 +94,7 @@ Command query(const char* name, const char* summary, std::vector<Parameter> own,
 }
 
 Command action(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
-    own.push_back({"--timeout", "SECONDS", "How long to wait until it is on the fabric; 60 by default"});
+    own.push_back({"--timeout", "SECONDS", "How long to wait for the fabric to acknowledge it; 60 by default"});
     return query(name, summary, std::move(own), run, footer);
 }
 
@@ -117,18 +117,18 @@ std::vector<Command> fabric_queries() {
             [](In in) { return tell(in, {"/v1/node", {{"name", "NODE"}}}, print_node); }, naming),
         query("links", "List cables",
               {only_node(),
-               {"--trouble", "", "Only those that are not simply up; the exit status is 1 if there are any"},
+               {"--trouble", "", "Only those in any state but up; the exit status is 1 if there are any"},
                {"--state", "up|down|inactive|drained|quarantined|failing|degraded", "Only those in this state"},
                limit_flag()},
               run_links, naming),
         query(
             "path", "Show the path between two ports, as the SA gives it to hosts",
-            {{"FROM", "TEXT", "A node, perhaps with :PORT"},
-             {"TO", "TEXT", "Another"},
+            {{"FROM", "TEXT", "The source node, with :PORT if it has several"},
+             {"TO", "TEXT", "The destination node"},
              {"--pkey", "PKEY", "In this partition"},
              {"--service_id", "ID", "For this service"},
              {"--qos_class", "N", "For this QoS class"},
-             {"--sl", "N", "At this service level"}},
+             {"--sl", "N", "At this SL"}},
             [](In in) {
                 return tell(in,
                             {"/v1/path",
@@ -154,7 +154,7 @@ std::vector<Command> fabric_queries() {
               }),
         query("events", "Show what the manager has logged",
               {{"-f,--follow", "", "Go on with each new event; --json then prints one on each line"},
-               {"--severity", "info|warning|error", "The least to show"},
+               {"--severity", "info|warning|error", "The lowest severity to show"},
                limit_flag()},
               run_events),
         {"export", "Print the fabric for another program",
@@ -186,7 +186,7 @@ std::vector<Command> counter_commands() {
         action("counters sweep", "Read them now", {}, [](In in) { return act(in, {"/v1/counters/sweep"}); }),
         action("counters clear", "Forget what has been read; the ports' own counters stay",
                {{"WHAT", "totals|redirections|absent",
-                 "All totals, where agents have sent us, or the nodes that have left"}},
+                 "All totals, the PMAs' redirections, or the totals of nodes that have left"}},
                [](In in) { return act(in, {"/v1/counters/clear", {{"what", "WHAT"}}}); }),
     };
 }
@@ -197,7 +197,7 @@ std::vector<Command> steering_commands() {
         action(
             "drain", "Move all routes off a cable or a switch, before service", {target},
             [](In in) { return act(in, {"/v1/drain", {{"target", "TARGET"}}}); },
-            "It is refused if it would cut anything off, and lasts over a restart."),
+            "It is refused if it would cut anything off, and survives a restart."),
         action("undrain", "Use a drained cable or switch again", {target},
                [](In in) { return act(in, {"/v1/undrain", {{"target", "TARGET"}}}); }),
         action("reload", "Apply the configuration files, all or none", {},
@@ -205,10 +205,10 @@ std::vector<Command> steering_commands() {
         action("sweep", "Read the whole fabric again", {{"--forget", "", "And forget the cables that are down"}},
                [](In in) { return act(in, {"/v1/sweep", {}, {{"forget", fmt::to_string(in.has("--forget"))}}}); }),
         action("reroute", "Route the fabric afresh", {}, [](In in) { return act(in, {"/v1/reroute"}); }),
-        action("priority", "Change this manager's priority, and hand over if that follows",
+        action("priority", "Change this manager's priority, and hand over if a standby then outranks it",
                {{"PRIORITY", "N", "From 0 to 15"}},
                [](In in) { return act(in, {"/v1/priority", {{"value", "PRIORITY"}}}); }),
-        action("sweeping", "Turn off, or on, all looking for changes",
+        action("sweeping", "Stop or resume looking for changes in the fabric",
                {{"STATE", "on|off", "While it is off, faults are not repaired"}},
                [](In in) { return act(in, {"/v1/sweeping", {{"enabled", "STATE"}}}); }),
         query("log-level", "Change what the log file gets",

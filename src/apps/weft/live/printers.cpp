@@ -43,7 +43,7 @@ std::string time_span(const Answer& seconds) {
                           : counted(all / 86400, "day");
 }
 
-// As the log has it.
+// Converts the API's UTC time to local time, in the format of the log.
 std::string local_time(const Answer& time) {
     std::string text = to_string(time);
     std::tm parts{};
@@ -67,7 +67,7 @@ void print_list(const Table& table, const Answer& answer, const char* key, std::
 void add_routing(Table& table, const Answer& routing) {
     const std::vector<Answer> asked = routing["asked"].items();
     table.add({"Routing", fmt::format("{} ({}), {}, {}", routing["engine"], routing["method"],
-                                      counted(routing["lanes"].count(), "lane"),
+                                      counted(routing["lanes"].count(), "VL"),
                                       routing["verified"] ? "verified free of credit loops" : "NOT verified")});
     if (!asked.empty()) table.add({"", fmt::format("asked for: {}", fmt::join(asked, ", "))});
     for (const Answer& reason : routing["reasons"].items())
@@ -178,7 +178,7 @@ void print_node(const Answer& answer) {
                coloured(to_string(node["name"]), Colour::heading), node["present"] ? "" : "absent ", node["type"],
                node["guid"], node["lid"], answer["vendor_id"].count(), answer["device_id"].count());
     const bool is_switch = node["type"].raw() == "switch";
-    Table table({">PORT", "STATE", "PEER", "RATE", ">MTU", ">LANES", ">LOAD", ">ERRORS", is_switch ? "" : "PORT GUID",
+    Table table({">PORT", "STATE", "PEER", "RATE", ">MTU", ">VLS", ">LOAD", ">ERRORS", is_switch ? "" : "PORT GUID",
                  is_switch ? "" : ">LID"});
     for (const Answer& port : answer["ports"].items())
         table.add({port["port"], state_cell(port["state"]), end_text(port["peer"]), port["rate"], port["mtu"],
@@ -203,13 +203,13 @@ void print_path(const Answer& path) {
                                    path["reversible"] ? "" : ", one way only")});
     facts.print();
 
-    Table hops({">HOP", "FROM", "TO", ">LANE", "RATE", ">MTU", "STATE", ">LOAD", ">ERRORS/H"});
+    Table hops({">HOP", "FROM", "TO", ">VL", "RATE", ">MTU", "STATE", ">LOAD", ">ERRORS/H"});
     unsigned number = 0;
     for (const Answer& hop : path["hops"].items())
         hops.add({fmt::to_string(++number), end_text(hop["from"]), end_text(hop["to"]), hop["lane"], hop["rate"],
                   hop["mtu"], state_cell(hop["state"]), load_cell(hop["load"]), error_cell(hop["errors_per_hour"])});
     fmt::print("\n");
-    print_list(hops, path, "hops", "It crosses no cable.");
+    print_list(hops, path, "hops", "The path crosses no cable.");
 }
 
 void print_partitions(const Answer& answer) {
@@ -237,7 +237,7 @@ void print_balance(const Answer& answer) {
         for (const auto& [port, count] : each["ports"].fields()) ports += fmt::format("{}:{} ", port, count);
         table.add({each["node"], each["least"], each["most"], ports});
     }
-    print_list(table, answer, "switches", "That is no switch with routes.");
+    print_list(table, answer, "switches", "No switch with routes matches.");
 }
 
 void print_errors(const Answer& answer) {
@@ -265,7 +265,7 @@ void print_top(const Answer& answer) {
                    gigabits(reading["transmit_bytes_per_second"]), gigabits(reading["receive_bytes_per_second"]),
                    whole(reading["wait_per_second"])});
     }
-    print_list(table, answer, "ports", "No port counted any between the last two sweeps of the counters.");
+    print_list(table, answer, "ports", "No port counted any traffic or waiting between the last two counter sweeps.");
 }
 
 void print_totals(const Answer& answer) {
@@ -289,7 +289,7 @@ void print_history(const Answer& answer) {
         table.add({local_time(sample["time"]), gigabits(sample["transmit_bytes_per_second"]),
                    gigabits(sample["receive_bytes_per_second"]), whole(sample["wait_per_second"]),
                    error_cell(sample["errors"])});
-    print_list(table, answer, "samples", "It has not been read yet.");
+    print_list(table, answer, "samples", "This port has not been read yet.");
 }
 
 void print_event(const Answer& event) {

@@ -1,4 +1,4 @@
-// The daemon's answers as text.
+// Prints the replies of weftd's API as tables and sentences: one function for each kind of reply.
 #pragma once
 
 #include "apps/weft/live/answer.hpp"
@@ -10,7 +10,7 @@ Printer print_status, print_nodes, print_node, print_links, print_troubled_links
     print_groups, print_balance;
 Printer print_errors, print_top, print_totals, print_history, print_event, print_outcome;
 
-// What `weft status` calls bad news, for people; empty if there is none.
+// The problems that `weft status` lists under Health. If there is any, it exits with 1.
 std::vector<std::string> troubles_in(const Answer& status);
 
 }  // namespace weft::cli

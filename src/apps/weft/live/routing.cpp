@@ -1,4 +1,5 @@
-// The running fabric, as a job for the offline commands. The work is done here, so that it costs the manager nothing.
+// Fetches the running fabric and its LFTs for `weft plan`. The planning then runs in this process, so that it costs the
+// manager nothing.
 #include <absl/strings/escaping.h>
 
 #include "apps/weft/inputs.hpp"
@@ -36,7 +37,7 @@ Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation) {
         if (!node || !topology[node].is_switch()) continue;
         const std::string ports = absl::HexStringToBytes(table["ports"].raw());
         ForwardingTable& installed = job.installed[topology[node].switch_id] = ForwardingTable(topology.highest_lid());
-        // The daemon also keeps routes to hosts that are away, of which this fabric knows nothing.
+        // Skip LIDs that no port here holds: the daemon also keeps routes to absent hosts, which its export leaves out.
         for (const Lid lid : NumberRange<Lid>(1, std::min<std::size_t>(ports.size(), first_multicast_lid.value())))
             if (topology.owner_of(lid)) installed.set(lid, PortNum{ports[lid.value()]});
     }

@@ -10,7 +10,7 @@
 namespace weft::cli {
 namespace {
 
-// fmt knows how wide letters are, and pads by that.
+// The text's width on a terminal. fmt pads by display width, so the padding that it adds gives that width away.
 std::size_t columns_of(const std::string& text) {
     return (2 * text.size()) - fmt::formatted_size("{:{}}", text, text.size());
 }

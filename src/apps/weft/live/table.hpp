@@ -10,11 +10,11 @@ namespace weft::cli {
 
 enum class Colour { none, heading, good, warning, bad };
 
-// The text as it is unless standard output is a terminal, and NO_COLOR is not set.
+// Adds colour codes, but only if standard output is a terminal and NO_COLOR is not set.
 std::string coloured(const std::string& text, Colour colour);
 
 struct Cell {
-    // Implicit, so that a row is a list of what it shows. All text is made printable.
+    // Implicit, so that a row can be written as a list of values. All text is made printable.
     Cell(std::string_view shown, Colour in = Colour::none);
     Cell(const std::string& shown) : Cell(std::string_view(shown)) {}
     Cell(const char* shown) : Cell(std::string_view(shown)) {}
@@ -26,7 +26,7 @@ struct Cell {
 
 class Table {
 public:
-    // A heading that begins with > has its column set to the right. Without any, there is no row of headings.
+    // A heading that begins with > makes its column right-aligned. With no headings, no heading row is printed.
     explicit Table(const std::vector<std::string_view>& headings = {});
 
     void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }

@@ -13,7 +13,8 @@ void answer(benchmark::State& state, const api::Request& request) {
         const api::Response response = daemon.service.answer(request);
         if (response.status != 200) return state.SkipWithError(response.body.c_str());
         bytes = response.body.size();
-        if (response.stream) response.stream([&](std::string_view piece) { return (bytes += piece.size()) > 0; });
+        if (response.stream)
+            while (const auto piece = response.stream()) bytes += piece->size();
     }
     state.counters["megabytes"] = static_cast<double>(bytes) / 1e6;
 }

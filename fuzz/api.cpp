@@ -1,9 +1,10 @@
-// What of a request Weft reads itself. The first byte picks the endpoint; each line is the value of one of its
-// parameters, or leaves that out if it is empty, and is tried as a header, a token file and an address too.
+// The parts of a request that Weft parses itself. The first byte picks the endpoint. Each line is the value of one of
+// its parameters, or leaves that out if it is empty. The lines are also tried as headers, a path, a token and an
+// address.
 #include <cstdlib>
 
-#include "api/answers/call.hpp"
 #include "api/http/gate.hpp"
+#include "api/router.hpp"
 #include "base/text.hpp"
 #include "config/listen_address.hpp"
 #include "support/simulated_api.hpp"
@@ -28,12 +29,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     auto value = values.begin();
     for (const std::string_view name : words(endpoint.parameters, " !"))
         if (const std::string& given = *value++; !given.empty()) request.parameters.emplace(name, given);
-    const api::Response response = daemon.service.answer(request);
-    const auto check = [](std::string_view answer) {
-        if (answer.find_first_of("\x1b\xff\r") != std::string_view::npos) std::abort();
-        return false;
+    const auto check = [](const api::Response& response) {
+        std::string answer = response.body;
+        if (response.stream) answer = response.stream().value_or("");
+        if (answer.find_first_of("\x1b\xff\r") != std::string::npos) std::abort();
     };
-    check(response.body);
-    if (response.stream) response.stream(check);
+    check(daemon.service.answer(request));
+    check(daemon.service.answer({"GET", "/v1/" + values[0]}));
     return 0;
 }

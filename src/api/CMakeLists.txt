@@ -1,10 +1,12 @@
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 weft_room(api USES weft::snapshot weft::sa weft::perf EXCEPT page)
-target_link_libraries(weft_api PRIVATE nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
+target_link_libraries(weft_api PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gnutls PkgConfig::microhttpd
+                      PkgConfig::prometheus)
 
 file(READ openapi.json description)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)

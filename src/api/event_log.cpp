@@ -28,7 +28,7 @@ void EventLog::add(store::Event event) {
 
 std::vector<EventLog::Entry> EventLog::since(std::uint64_t id, Severity least, std::size_t limit) const {
     std::vector<Entry> found;
-    // A few at a time, since the manager takes this lock for each line that it logs.
+    // Hold the lock for only a few entries at a time: the manager takes it for each line that it logs.
     constexpr std::size_t batch = 100;
     for (std::uint64_t before = UINT64_MAX; found.size() < limit;) {
         const std::scoped_lock lock(mutex_);

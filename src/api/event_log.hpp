@@ -1,3 +1,4 @@
+// Keeps the latest log lines in memory, for clients of the API to list and to follow.
 #pragma once
 
 #include <condition_variable>
@@ -10,11 +11,11 @@
 
 namespace weft::api {
 
-// The latest log lines, for clients to list and to follow. For any thread.
+// Any thread may call it.
 class EventLog {
 public:
     struct Entry {
-        std::uint64_t id = 0;  // follows from the time, so that it means the same after a restart
+        std::uint64_t id = 0;  // made from the time, so that it means the same after a restart
         store::Event event;
     };
 
@@ -24,7 +25,7 @@ public:
     store::Event add(Severity severity, std::string_view line);
     void add(store::Event event);
 
-    // The last `limit` of those after that id and at least that severe, the oldest first.
+    // The last `limit` events that come after that id and are at least that severe, the oldest first.
     [[nodiscard]] std::vector<Entry> since(std::uint64_t id, Severity least, std::size_t limit) const;
     [[nodiscard]] std::uint64_t last_id() const;
     // Returns when there is an event after that id, or the time is up.

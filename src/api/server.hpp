@@ -1,3 +1,4 @@
+// Serves the API, the metrics and the web page over HTTP, on a Unix socket and on TCP.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +10,7 @@
 
 namespace weft::api {
 
-// Serves the API, the metrics and the web page over HTTP. Each address has one thread that sleeps, and each request one
-// more while it lasts. Destroy it before its sources.
+// It has threads of its own, at low priority. Destroy it before its sources.
 class Server {
 public:
     explicit Server(Sources sources);
@@ -21,8 +21,8 @@ public:
     // Whoever may open the socket may act: its owner, and the members of `group` if one is named.
     // A socket that is removed, or whose folder is not there yet, is made as soon as it can be.
     Result<Done> listen_on_socket(const std::filesystem::path& path, const std::string& group = {});
-    // At `options.listen`, whose port may be 0 for any. Returns the port. If the address cannot be had yet, it says
-    // why and keeps trying.
+    // Listens at `options.listen`, whose port may be 0 for any, and returns the port. If the address cannot be had yet,
+    // it says why and keeps trying.
     Result<std::uint16_t> listen_on_network(const ApiOptions& options);
 
 private:
@@ -30,7 +30,7 @@ private:
     std::unique_ptr<Parts> parts_;
 };
 
-// Empty if there is to be none.
+// Where the Unix socket belongs; empty with `--socket off`.
 std::filesystem::path socket_path(const Config& config);
 
 }  // namespace weft::api

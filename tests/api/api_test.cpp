@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include "api/http/gate.hpp"
 #include "api/served.hpp"
 #include "fabric/fabric_file.hpp"
@@ -54,6 +56,10 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
         const Json& operation = test::openapi()["paths"].at(request.path).at(lower_case(request.method));
         for (const Json& parameter : operation.value("parameters", Json::array())) {
             const std::string name = parameter["name"];
+            if (parameter["in"] == "path") {
+                request.path = absl::StrReplaceAll(request.path, {{"{" + name + "}", examples.at(name)}});
+                continue;
+            }
             described.push_back(name + (parameter.contains("required") ? "!" : ""));
             if (parameter.contains("required")) request.parameters.emplace(name, examples.at(name));
         }
@@ -70,6 +76,7 @@ TEST_F(Api, WrongRequestsAreRefusedWithTheirCause) {
     start_with();
     EXPECT_EQ(get("/v1/nothing").verdict(), "404 E8210");
     EXPECT_EQ(get("/v1/drain", {{"target", "leaf0000:3"}}).verdict(), "405 E8211");
+    EXPECT_EQ(post("/").verdict(), "405 E8211");
     EXPECT_EQ(ask({"POST", "/v1/sweep"}).verdict(), "401 E8212");
     EXPECT_EQ(get("/v1/nodes", {{"serach", "x"}}).verdict(), "400 E8208");
     EXPECT_EQ(get("/v1/nodes", {{"limit", "1"}, {"limit", "2"}}).verdict(), "400 E8208");
@@ -90,6 +97,7 @@ TEST_F(Api, NodesGoByNameGuidOrLid) {
     for (const std::string& name :
          {std::string("GPU1"), to_string(fabric[host(3)].guid), fmt::to_string(fabric.lid(host(3)))})
         EXPECT_EQ(get("/v1/node", {{"name", name}})["node"]["name"], "gpu1 mlx5_0") << name;
+    EXPECT_EQ(get("/v1/nodes/gpu1%20mlx5_0")["node"]["name"], "gpu1 mlx5_0");
     EXPECT_EQ(state_of(fmt::format("{}:3", fabric.lid(port("leaf0001")))), "up");
     EXPECT_EQ(get("/v1/nodes", {{"search", "gpu"}})["total"], 2);
     const Reply page = get("/v1/nodes", {{"type", "switch"}, {"offset", "3"}, {"limit", "2"}});
@@ -338,6 +346,9 @@ TEST_F(Api, EventsKeepTheirIdsOverARestart) {
     EXPECT_EQ(get("/v1/events", {{"severity", "warning"}})["events"], Json::array({all[1]}));
     EXPECT_EQ(get("/v1/events", {{"after", all[1]["id"].dump()}})["events"], Json::array({all[2]}));
     EXPECT_THAT(get("/v1/events/stream", {{"limit", "1"}}).text, testing::EndsWith("\"text\":\"three\"}\n\n"));
+    EXPECT_EQ(
+        ask({.path = "/v1/events/stream", .parameters = {{"after", "0"}}, .last_event_id = all[1]["id"].dump()}).text,
+        get("/v1/events/stream", {{"limit", "1"}}).text);
     EXPECT_EQ(api::EventLog(stored).last_id(), all[2]["id"]);
 }
 

@@ -3,8 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/answers/call.hpp"
+#include "api/endpoints/call.hpp"
 #include "api/event_log.hpp"
+#include "api/page/files.hpp"
+#include "api/router.hpp"
 #include "sm/steps/managed.hpp"
 
 namespace weft::test {
@@ -73,8 +75,10 @@ public:
         const api::Response response = service.answer(request);
         Reply reply{response.status, response.body};
         if (response.stream)
-            response.stream(
-                [&](std::string_view text) { return !reply.text.append(text).empty() && !response.is_endless; });
+            while (const auto piece = response.stream()) {
+                reply.text += *piece;
+                if (response.is_endless) break;
+            }
         if (response.content_type == "application/json") reply.json = Json::parse(reply.text);
         expect_described(request, response, reply.json);
         return reply;
@@ -89,16 +93,17 @@ private:
     Result<api::Sources::Reloaded, Diagnostics> reload_files() {
         const Reloader::Outcome outcome = begin_reload();
         if (outcome == Reloader::Outcome::refused) return reloader().findings();
-        return api::Sources::Reloaded{outcome == Reloader::Outcome::changed ? reloader().config() : nullptr};
+        return api::Sources::Reloaded{outcome == Reloader::Outcome::changed ? reloader().config() : nullptr,
+                                      reloader().findings()};
     }
 
-    void expect_described(const api::Request& request, const api::Response& response, const Json& json) {
+    void expect_described(api::Request request, const api::Response& response, const Json& json) {
         if (response.status != 200)
             return expect_fit(json, openapi()["components"]["schemas"]["Refusal"], request.path);
-        if (!openapi()["paths"].contains(request.path)) return;
-        answered.insert(request.path);
-        const Json& content =
-            openapi()["paths"][request.path].at(lower_case(request.method))["responses"]["200"]["content"];
+        if (api::page_file(request.path)) return;
+        const std::string path(api::route(api::endpoints(), request).path);
+        answered.insert(path);
+        const Json& content = openapi()["paths"].at(path).at(lower_case(request.method))["responses"]["200"]["content"];
         const Json& form = content.at(response.content_type.substr(0, response.content_type.find(';')));
         if (form.contains("schema")) expect_fit(json, form["schema"], request.path);
     }

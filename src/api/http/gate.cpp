@@ -5,7 +5,6 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
-#include "api/answers/call.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -14,7 +13,7 @@ namespace {
 
 constexpr std::size_t shortest_token = 16;
 
-// Digests have one length, so that the time tells nothing of the token's either.
+// Compares in constant time. It compares digests, so that the time does not give away the token's length either.
 bool is_same_secret(std::string_view a, std::string_view b) {
     const auto digest = [](std::string_view text) {
         std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
@@ -24,7 +23,8 @@ bool is_same_secret(std::string_view a, std::string_view b) {
     return CRYPTO_memcmp(digest(a).data(), digest(b).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
-// A page that has pointed its own name at this host's address still sends that name. An IP address cannot be moved.
+// Against DNS rebinding: a hostile page that points its own name at our address still sends that name as the Host.
+// An IP address cannot be rebound, so any will do.
 bool is_ours(std::string_view host, const std::vector<std::string>& names) {
     std::array<unsigned char, sizeof(in6_addr)> bytes{};
     if (host.starts_with('['))
@@ -38,7 +38,7 @@ bool is_ours(std::string_view host, const std::vector<std::string>& names) {
 bool is_cross_site(std::string_view path, const Gate::Headers& headers) {
     const auto is_own = [&](const char* scheme) { return equal_ignoring_case(headers.origin, scheme + headers.host); };
     if (!headers.origin.empty() && !is_own("http://") && !is_own("https://")) return true;
-    // A link to the page may stand anywhere.
+    // Other sites may link to the page, but not fetch anything else.
     return path != "/" && headers.fetch_site.ends_with("-site");
 }
 
@@ -86,7 +86,8 @@ Result<bool, Response> Gate::admit(std::string_view path, const Headers& headers
     if (is_local || headers.authorization.empty()) return is_local;
 
     const std::vector<std::string_view> parts = words(headers.authorization);
-    if (parts.empty() || !equal_ignoring_case(parts[0], "bearer")) return false;  // a proxy's own business
+    // Another scheme is meant for a proxy in front of us.
+    if (parts.empty() || !equal_ignoring_case(parts[0], "bearer")) return false;
     if (parts.size() == 2 && !token.empty() && is_same_secret(parts[1], token)) return true;
     return response_to({401, {"E8007", "that is not this manager's token.", "Send the one in weftd's --token_file."}});
 }

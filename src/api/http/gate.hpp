@@ -1,16 +1,16 @@
-// Who may ask, and who may act.
+// Decides from a request's headers whether it is refused, may read, or may also change things.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "api/service.hpp"
+#include "api/message.hpp"
 
 namespace weft::api {
 
-// The one line of a token file.
+// A token file holds the token as its only line.
 Result<std::string> parse_token(std::string_view text, const std::string& file);
-// It refuses a file that every user may read.
+// Refuses a file that every user may read.
 Result<std::string> read_token(const std::string& file);
 
 struct Gate {
@@ -22,7 +22,7 @@ struct Gate {
     // Whether the request may act. One that may not even read gets the refusal.
     [[nodiscard]] Result<bool, Response> admit(std::string_view path, const Headers& headers) const;
 
-    bool is_local = false;  // the file's permissions have done the work
+    bool is_local = false;  // a Unix socket: whoever could open it may act
     std::string token;      // empty for none
     std::vector<std::string> host_names;
 };

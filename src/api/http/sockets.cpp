@@ -3,13 +3,14 @@
 #include <grp.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <system_error>
 
-#include "api/socket_name.hpp"
+#include "api/http/socket_name.hpp"
 #include "base/text.hpp"
 #include "config/listen_address.hpp"
 
@@ -35,8 +36,8 @@ SocketAddress address_of(int socket, decltype(&::getsockname) ask) {
 std::optional<gid_t> group_named(const std::string& name) {
     group entry{};
     group* found = nullptr;
-    std::vector<char> room(1 << 20);
-    ::getgrnam_r(name.c_str(), &entry, room.data(), room.size(), &found);
+    std::vector<char> buffer(1 << 20);
+    ::getgrnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
     return found != nullptr ? std::optional(entry.gr_gid) : std::optional<gid_t>(parse_number(name));
 }
 
@@ -127,9 +128,16 @@ std::string peer_name(int socket) {
     if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return "a client";
     passwd entry{};
     passwd* found = nullptr;
-    std::array<char, 4096> room{};
-    ::getpwuid_r(peer.uid, &entry, room.data(), room.size(), &found);
+    std::array<char, 4096> buffer{};
+    ::getpwuid_r(peer.uid, &entry, buffer.data(), buffer.size(), &found);
     return found != nullptr ? entry.pw_name : fmt::format("uid {}", peer.uid);
+}
+
+// Not poll(), which ibsim's preloaded library takes over.
+bool is_ready(int socket, short events) {
+    pollfd watched{socket, events, 0};
+    constexpr timespec no_wait{};
+    return ::ppoll(&watched, 1, &no_wait, nullptr) > 0;
 }
 
 }  // namespace weft::api

@@ -1,4 +1,4 @@
-// Sockets that listen.
+// Makes the sockets that the API listens on, and tells who is at the other end of a connection.
 #pragma once
 
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 
 namespace weft::api {
 
-// The file of a Unix socket, which is removed with this, unless another has taken its place.
+// The file of a Unix socket. The destructor removes it, unless another file has taken its place.
 class SocketFile {
 public:
     explicit SocketFile(std::filesystem::path path) : path_(std::move(path)) {}
@@ -18,10 +18,10 @@ public:
     SocketFile& operator=(const SocketFile&) = delete;
     ~SocketFile();
 
-    // It replaces a socket on which nobody listens, and nothing else. Nobody but the owner and the group can ever
-    // have connected.
+    // Replaces a socket on which nobody listens, but no other file. At no moment can anyone but the owner and the group
+    // connect.
     Result<FileDescriptor> listen(const std::string& group);
-    // Whether there is no file of its name, as after it was removed.
+    // Whether there is no file at the path, for instance because someone removed it.
     [[nodiscard]] bool is_missing() const;
 
 private:
@@ -33,12 +33,11 @@ struct TcpSocket {
     FileDescriptor socket;
     bool address_is_absent = false;  // no interface has it yet; clients are heard as soon as one does
 };
-// A name is looked up, which may take long.
+// A host name in the address is looked up, which may take long.
 Result<TcpSocket> listen_on_tcp(const std::string& address_and_port);
 
-// Numeric.
 struct SocketAddress {
-    std::string host;
+    std::string host;  // an IP address, never a name
     std::uint16_t port = 0;
 
     [[nodiscard]] bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
@@ -46,5 +45,8 @@ struct SocketAddress {
 SocketAddress local_address(int socket);
 // The user's name on a Unix socket, and otherwise an IP address.
 std::string peer_name(int socket);
+
+// Whether the socket has one of these poll events now, or is closed.
+bool is_ready(int socket, short events);
 
 }  // namespace weft::api

@@ -2,7 +2,7 @@
 
 /** @typedef {{node: string, guid: string, port: number}} End */
 /** @typedef {{load: number | null, errors_per_hour: number | null}} Measured */
-/** @typedef {{switches: number, hosts: number, cables: number} & Record<string, number>} Census  and cables by state */
+/** @typedef {{switches: number, hosts: number, cables: number} & Record<string, number>} Census  also has a count for each cable state */
 /** @typedef {{transmit_bytes_per_second: number, receive_bytes_per_second: number, wait_per_second: number}} Rates */
 /**
  * @typedef {Rates & {load: number, errors_per_hour: number, totals: Record<string, number>, over_threshold: string[],
@@ -49,7 +49,7 @@
 
 const patience = 15_000;
 
-/** The daemon answered, and said why it would not. */
+/** The daemon refused the request, and said why. */
 export class Refusal extends Error {}
 
 /**

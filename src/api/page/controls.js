@@ -1,4 +1,4 @@
-// The fields, buttons and keys. Each only changes the place; what is shown follows from that.
+// The fields, buttons and keys. Each only changes the address's fragment (the place); what is shown follows from that.
 import {ask} from './api.js';
 import {byId, fill} from './dom.js';
 import {troubleOrder} from './fabric.js';
@@ -14,7 +14,7 @@ const field = id => /** @type {HTMLInputElement} */ (byId(id));
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 const isDark = () => (here().theme ? here().theme === 'dark' : systemIsDark.matches);
 
-/** @param {() => void} onChange  of the place, or of the system's theme */
+/** @param {() => void} onChange  called on a change of the place, or of the system's theme */
 export function wireControls(onChange) {
   new Finder(field('search'), (node, port) => go({node, port}));
   for (const end of ends)
@@ -38,7 +38,7 @@ export function wireControls(onChange) {
 
 export const colouring = () => (here().colour === 'errors' ? 'errors' : 'load');
 
-/** Makes the controls agree with the place. */
+/** Sets the fields and buttons to what the address says. */
 export function showControls() {
   document.documentElement.classList.toggle('dark', isDark());
   for (const button of byId('colouring').querySelectorAll('button'))

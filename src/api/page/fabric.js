@@ -16,7 +16,7 @@ import {layOut} from './layout.js';
 
 const byName = new Intl.Collator('en', {numeric: true});
 
-/** The worst first. */
+/** The states of a cable in trouble, the worst first. */
 export const troubleOrder = ['down', 'failing', 'quarantined', 'inactive', 'degraded', 'drained'];
 
 /** @type {(a: {state: string}, b: {state: string}) => number} */
@@ -72,7 +72,7 @@ export class Fabric {
   }
 
   /**
-   * Sums a switch up from its cables, and returns its neighbours.
+   * Works out a switch's figures from its cables, and returns its neighbours.
    * @param {number} id
    */
   #gather(id) {

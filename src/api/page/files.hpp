@@ -1,4 +1,4 @@
-// The web page, which is built into the program.
+// The web page's files, which are built into the program.
 #pragma once
 
 #include <optional>

@@ -17,7 +17,7 @@ export class Finder {
   /** @type {import('./api.js').FabricNode[]} */
   #nodes = [];
   #marked = 0;
-  /** The text that the list answers. */
+  /** The text for which the list shows matches. */
   #answered = '';
 
   /**

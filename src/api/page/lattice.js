@@ -7,7 +7,7 @@ import {largest, membership, pieces, range, sum} from './graph.js';
 const mostNeighbours = 16;
 
 /**
- * Opposite sides of a square run the same way, and sides that meet do not.
+ * In a square of four cables, opposite sides lie in the same dimension, and sides that meet do not.
  * @param {Graph} graph
  * @returns {{count: number, of: (a: number, b: number) => number}} the dimension of each cable
  */
@@ -48,7 +48,7 @@ function findDimensions({neighbours}) {
 }
 
 /**
- * Orders the slices that are left without one dimension's cables. Null unless they form a line or a ring.
+ * Without one dimension's cables the fabric falls into slices. Orders them; null unless they form a line or a ring.
  * @param {Graph} graph
  * @param {number[][]} slices
  * @returns {Axis | null}
@@ -142,7 +142,7 @@ export function latticeLayout(graph) {
   const places = new Set(all.map(id => axes.map(axis => axis.at[id]).join()));
   if (axes.length < 2 || places.size < all.length) return null;
   /**
-   * How fast it changes from one name to the next.
+   * How often the position along this axis changes from one switch to the next, in the order of their names.
    * @type {(axis: Axis) => number}
    */
   const pace = ({at}) => sum(all.slice(1).map(id => Number(at[id] !== at[id - 1])));

@@ -19,7 +19,7 @@ function cableRow({switches}, {a, aPort, b, bPort, state, errors}) {
 }
 
 /**
- * A missing switch stands for all its cables.
+ * A switch that is missing gets one row, in place of one for each of its cables.
  * @type {(fabric: Fabric) => Row[]}
  */
 function troubleRows(fabric) {

@@ -41,21 +41,21 @@ function heat({load, errors}, colouring) {
   return Math.min(1, colouring === 'load' ? (load ?? 0) : errors ? 0.2 + Math.log10(Math.max(1, errors)) / 5 : 0);
 }
 
-/** @type {(level: number, colouring: Colouring) => string} */
-const shade = (level, colouring) => `${colouring}${Math.min(shades - 1, Math.floor(level * shades))}`;
+/** @type {(value: number, colouring: Colouring) => string} */
+const shade = (value, colouring) => `${colouring}${Math.min(shades - 1, Math.floor(value * shades))}`;
 
 /** @type {(pen: Pen, scene: Scene, colouring: Colouring) => void} */
 function paintCables(pen, scene, colouring) {
-  const lines = scene.single.map(cable => ({curve: scene.curveOf(cable), level: heat(cable, colouring), width: 1}));
+  const lines = scene.single.map(cable => ({curve: scene.curveOf(cable), value: heat(cable, colouring), width: 1}));
   for (const {curve, cables} of scene.bundles()) {
-    const levels = cables.map(cable => heat(cable, colouring));
+    const values = cables.map(cable => heat(cable, colouring));
     const width = Math.max(1, Math.min(cables.length / 24, 2.5 * scene.size));
-    lines.push({curve, level: colouring === 'load' ? sum(levels) / levels.length : largest(levels), width});
+    lines.push({curve, value: colouring === 'load' ? sum(values) / values.length : largest(values), width});
   }
   const crowding = Math.min(1, Math.sqrt(220 / lines.length));
-  for (const {curve, level, width} of lines.sort((a, b) => a.level - b.level)) {
-    pen.context.globalAlpha = crowding + (1 - crowding) * level ** 3;
-    pen.curve(curve).stroke(shade(level, colouring), lines.length > 300 ? width : width + 0.25 + level);
+  for (const {curve, value, width} of lines.sort((a, b) => a.value - b.value)) {
+    pen.context.globalAlpha = crowding + (1 - crowding) * value ** 3;
+    pen.curve(curve).stroke(shade(value, colouring), lines.length > 300 ? width : width + 0.25 + value);
   }
   pen.context.globalAlpha = 1;
 }
@@ -104,8 +104,8 @@ function hostGrid({viewport}, hosts) {
 }
 
 /**
- * Managed switches call themselves "MF0;name:model/U1". Namesakes have their GUID after that, which alone tells
- * them apart.
+ * Managed switches call themselves "MF0;name:model/U1". Switches that share a name have their GUID after it, and
+ * are labelled with that.
  * @param {string} name
  */
 const shortName = name => /\((0x[0-9a-f]{16})\)$/.exec(name)?.[1] ?? /^MF0;([^:]+):[^:]*\/U1$/.exec(name)?.[1] ?? name;
@@ -179,9 +179,9 @@ function paintTierNames(
 ) {
   pen.context.fillStyle = pen.colour('ground');
   pen.context.fillRect(0, 0, 76, height);
-  tiers.forEach((members, level) => {
+  tiers.forEach((members, rank) => {
     const y = frame.y + (spots[members[0]].y - 0.5) * frame.height;
-    pen.write(level === 0 ? 'LEAVES' : `TIER ${level + 1}`, {x: 18, y: y - 7}, {align: 'left', colour: 'ink'});
+    pen.write(rank === 0 ? 'LEAVES' : `TIER ${rank + 1}`, {x: 18, y: y - 7}, {align: 'left', colour: 'ink'});
     pen.write(count(members.length), {x: 18, y: y + 8}, {align: 'left'});
   });
 }

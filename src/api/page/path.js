@@ -22,14 +22,14 @@ export async function pathView(fabric, from, to) {
     element('b', fabric.ids.has(guid) && String(1 + highlight.switches.findIndex(id => id === fabric.ids.get(guid)))),
     link({node: guid}, node),
   ];
-  const hops = path.hops.map(({from: near, to: far, lane, rate, state, load}) =>
+  const hops = path.hops.map(({from: near, to: far, lane: vl, rate, state, load}) =>
     element(
       'li',
       ...stop(near),
       element(
         'small',
         link({node: near.guid, port: String(near.port)}, `port ${near.port}`),
-        ` → ${far.port} · ${rate} · VL ${lane}`,
+        ` → ${far.port} · ${rate} · VL ${vl}`,
       ),
       state === 'up' ? gauge(load) : badge(state),
     ),

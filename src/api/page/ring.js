@@ -26,19 +26,19 @@ function findGroups(graph, tier) {
 export function ringLayout(graph, tier) {
   const groups = findGroups(graph, tier);
   const height = largest(tier) + 1;
-  const levels = groups.map(group => range(height).map(level => group.filter(id => tier[id] === level)));
-  const widths = levels.map(rows => largest(rows.map(row => row.length)));
+  const ranks = groups.map(group => range(height).map(rank => group.filter(id => tier[id] === rank)));
+  const widths = ranks.map(rows => largest(rows.map(row => row.length)));
   const gap = groups.length > 1 ? 1 : 0;
   const slots = widths.reduce((total, width) => total + width + gap, 0);
   const spots = tier.map(() => ({x: 0, y: 0, row: 0, block: 0}));
   let slot = 0;
-  levels.forEach((rows, group) => {
-    rows.forEach((row, level) =>
+  ranks.forEach((rows, group) => {
+    rows.forEach((row, rank) =>
       row.forEach((id, index) => {
         const place = slot + (widths[group] * (index + 0.5)) / row.length;
         const angle = (2 * Math.PI * place) / slots;
-        const radius = 0.5 - (0.2 * level) / height;
-        const block = groups.length > 1 ? group * height + level : Math.floor((48 * place) / slots);
+        const radius = 0.5 - (0.2 * rank) / height;
+        const block = groups.length > 1 ? group * height + rank : Math.floor((48 * place) / slots);
         spots[id] = {x: 0.5 + radius * Math.sin(angle), y: 0.5 - radius * Math.cos(angle), row: 0, block};
       }),
     );

@@ -18,7 +18,7 @@ export function findTiers({neighbours, hosts}) {
   // A spine may have a few hosts, for storage or management.
   const usual = counts[counts.length >> 1] ?? 0;
   const leaves = all.filter(id => 2 * hosts[id] > Math.max(usual, ...neighbours[id].map(other => hosts[other])));
-  // A leaf may have few or none. It is known by having only spines that one other leaf has too.
+  // A leaf may have few hosts or none. It is recognised by all its neighbours being neighbours of one other leaf too.
   const full = new Set(leaves);
   const spare = all.filter(
     id =>
@@ -47,11 +47,11 @@ export function findTiers({neighbours, hosts}) {
 export function tierLayout(graph, tier) {
   const all = range(tier.length);
   const height = largest(tier) + 1;
-  const tiers = range(height).map(level => all.filter(id => tier[id] === level));
+  const tiers = range(height).map(rank => all.filter(id => tier[id] === rank));
   const rows = Math.min(mostRows, Math.ceil(largest(tiers.map(members => members.length)) / widestRow));
   // A few stray switches above a large tier get little of the height.
   const rises = tiers.slice(1).map(members => (members.length * 50 < all.length ? 0.25 : 1));
-  const heights = range(height).map(level => (height > 1 ? 1 - sum(rises.slice(0, level)) / sum(rises) : 0.5));
+  const heights = range(height).map(rank => (height > 1 ? 1 - sum(rises.slice(0, rank)) / sum(rises) : 0.5));
   const spots = all.map(id => ({x: 0, y: heights[tier[id]], row: 0, block: 0}));
   let blocks = 0;
 
@@ -72,10 +72,10 @@ export function tierLayout(graph, tier) {
 
   /** @type {(members: number[]) => Pod} */
   const podOf = members => {
-    const level = largest(members.map(id => tier[id]));
-    const top = members.filter(id => tier[id] === level);
-    const below = members.filter(id => tier[id] < level);
-    const pods = (level === 1 ? [below] : pieces(graph, below)).filter(piece => piece.length).map(podOf);
+    const rank = largest(members.map(id => tier[id]));
+    const top = members.filter(id => tier[id] === rank);
+    const below = members.filter(id => tier[id] < rank);
+    const pods = (rank === 1 ? [below] : pieces(graph, below)).filter(piece => piece.length).map(podOf);
     return {top, pods, width: Math.max(spaced(planesOf(top).map(columns)), spaced(pods.map(pod => pod.width)))};
   };
 

@@ -1,7 +1,6 @@
 // The server on real sockets and threads, with clients that behave and clients that do not.
 #include "api/server.hpp"
 
-#include <arpa/inet.h>
 #include <gmock/gmock.h>
 #include <pwd.h>
 
@@ -9,63 +8,20 @@
 #include <list>
 
 #include "api/event_log.hpp"
-#include "api/socket_name.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
+#include "threads/api/caller.hpp"
 
 namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
+using test::Caller;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-class Caller {
-public:
-    explicit Caller(const fs::path& path) : socket_(::socket(AF_UNIX, SOCK_STREAM, 0)) {
-        const api::SocketName name(path);
-        sockaddr_un address{.sun_family = AF_UNIX};
-        name.text().copy(address.sun_path, sizeof address.sun_path - 1);
-        connect(address);
-    }
-    explicit Caller(std::uint16_t port) : socket_(::socket(AF_INET, SOCK_STREAM, 0)) {
-        connect(sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}});
-    }
-
-    Caller& send(std::string_view text) {
-        ::send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL);
-        return *this;
-    }
-    Caller& ask(std::string_view request, std::string_view headers = "") {
-        return send(fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n{}\r\n", request, headers));
-    }
-    // All that has come when this has, or else the end.
-    std::string read(std::string_view until = "\1") {
-        std::array<char, 4096> piece{};
-        for (ssize_t size = 0; received_.find(until) == std::string::npos &&
-                               (size = ::recv(socket_.get(), piece.data(), piece.size(), 0)) > 0;)
-            received_.append(piece.data(), size);
-        return received_;
-    }
-    [[nodiscard]] bool is_cut_off() const {
-        char letter = 0;
-        return ::recv(socket_.get(), &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
-    }
-
-private:
-    void connect(const auto& address) {
-        // Less than the event stream's heartbeat.
-        constexpr timeval limit{12, 0};
-        ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-        EXPECT_EQ(::connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-    }
-
-    FileDescriptor socket_;
-    std::string received_;
-};
 
 class ApiServer : public testing::Test {
 protected:
@@ -117,8 +73,11 @@ protected:
 };
 
 TEST_F(ApiServer, MakesItsSocketAgainWhenThatIsRemoved) {
+    Caller follower(socket);
+    follower.ask("GET /v1/events/stream").read("retry");
     fs::remove(socket);
     ASSERT_TRUE(test::eventually([&] { return logged("has been made"); }));
+    EXPECT_THAT(follower.read("has been made"), HasSubstr("has been made"));
     EXPECT_THAT(Caller(socket).ask("GET /v1/status").read(), StartsWith("HTTP/1.1 200"));
 }
 
@@ -150,10 +109,13 @@ TEST_F(ApiServer, ReadersFollowersAndActionsRunSideBySide) {
     }
     EXPECT_THAT(follower.read("is held out"),
                 HasSubstr(fmt::format("Asked by {} to drain", ::getpwuid(::getuid())->pw_name)));
-    EXPECT_THAT(Caller(port).ask("POST /v1/undrain?target=leaf0001:3").read(), StartsWith("HTTP/1.1 401"));
+    EXPECT_THAT(Caller(port).ask("POST /v1/undrain?target=leaf0001:3").read(),
+                testing::AllOf(StartsWith("HTTP/1.1 401"), HasSubstr("WWW-Authenticate: Bearer")));
     EXPECT_THAT(
         Caller(port).ask("POST /v1/undrain?target=leaf0001:3", "Authorization: Bearer 0123456789abcdef\r\n").read(),
         StartsWith("HTTP/1.1 200"));
+    EXPECT_THAT(Caller(port).ask("HEAD /metrics").read(),
+                testing::AllOf(StartsWith("HTTP/1.1 200"), testing::Not(HasSubstr("weft_"))));
     EXPECT_THAT(Caller(port).ask("GET /").read(), HasSubstr("Content-Security-Policy: default-src 'self'"));
     EXPECT_THAT(Caller(port).ask("GET /v1/status", "Origin: http://other.example\r\n").read(), HasSubstr("E8006"));
     EXPECT_THAT(Caller(port).send("GET /v1/status HTTP/1.1\r\nHost: other.example\r\n\r\n").read(), HasSubstr("E8005"));
@@ -182,10 +144,22 @@ TEST_F(ApiServer, FollowersAndSilentClientsStarveNobody) {
 TEST_F(ApiServer, OversizedAndMalformedRequestsAreRefused) {
     std::string headers;
     while (headers.size() < 40'000) headers += "A: b\r\n";
-    EXPECT_THAT(Caller(socket).ask("GET /v1/status", headers).read(), StartsWith("HTTP/1.1 400"));
+    EXPECT_THAT(Caller(socket).ask("GET /v1/status", headers).read(), StartsWith("HTTP/1.1 431"));
+    const auto with_lines = [&](std::size_t count, std::size_t size) {
+        const std::vector lines(count, "A: " + std::string(size, 'b') + "\r\n");
+        return Caller(socket).ask("GET /v1/status", fmt::to_string(fmt::join(lines, ""))).read();
+    };
+    EXPECT_THAT(with_lines(2, 8000), StartsWith("HTTP/1.1 200"));
+    EXPECT_THAT(with_lines(3, 5500), StartsWith("HTTP/1.1 431"));
+    EXPECT_THAT(with_lines(1, 9000), StartsWith("HTTP/1.1 431"));
     EXPECT_THAT(Caller(socket).ask("GET /" + std::string(9000, 'a')).read(), StartsWith("HTTP/1.1 414"));
-    EXPECT_EQ(Caller(socket).send(std::string(40'000, 'a')).read(), "");
-    EXPECT_THAT(Caller(socket).send("\x16\x03\x01\r\n\r\n").read(), StartsWith("HTTP/1.1 400"));
+    EXPECT_THAT(Caller(socket).send(std::string(40'000, 'a')).read(), StartsWith("HTTP/1.1 414"));
+    EXPECT_THAT(Caller(socket).send("GET / \x16\x03\x01\r\n\r\n").read(), StartsWith("HTTP/1.1 400"));
+    Caller garbled(socket);
+    EXPECT_EQ(garbled.send("\x16\x03\x01\r\n\r\n").read(), "");
+    EXPECT_TRUE(garbled.is_cut_off());
+    EXPECT_THAT(Caller(socket).ask("POST /v1/sweep", "Content-Length: 2\r\n").send("{}").read(), HasSubstr("E8221"));
+    EXPECT_THAT(Caller(socket).ask("DELETE /v1/status").read(), HasSubstr("\r\nAllow: GET, HEAD\r\n"));
     EXPECT_THAT(Caller(socket).ask("POST /v1/sweep", "Content-Length: 99999999999\r\n").send("{}").read(),
                 HasSubstr("E8009"));
     std::string ranges = "Range: bytes=0-1";

@@ -3,19 +3,14 @@
 #include <httplib.h>
 
 #include <cstdlib>
-#include <system_error>
 
 #include "api/http/gate.hpp"
-#include "api/socket_name.hpp"
-#include "base/text.hpp"
+#include "api/http/socket_name.hpp"
+#include "apps/weft/live/local_socket.hpp"
 #include "config/listen_address.hpp"
-#include "daemon/port_folder.hpp"
-#include "fabric/descriptions.hpp"
 
 namespace weft::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Longer than any action may wait, and than the event stream is ever silent.
 constexpr time_t longest_silence_seconds = 660;
@@ -25,74 +20,21 @@ constexpr time_t longest_silence_seconds = 660;
     throw Stop{exit};
 }
 
-std::string from_environment(const char* name, const std::string& otherwise) {
-    const char* text = std::getenv(name);
-    return text != nullptr && *text != '\0' ? text : otherwise;
+// The socket that the flags or the environment name, or else the usual one.
+std::string chosen_socket(const Invocation& invocation) {
+    const char* from_environment = std::getenv("WEFT_SOCKET");
+    std::string named = invocation.text("--socket", from_environment != nullptr ? from_environment : "");
+    const bool names_manager = invocation.has("--manager");
+    if (!names_manager && !named.empty()) return named;
+    const auto found = names_manager ? socket_of_port(invocation.text("--manager")) : usual_socket();
+    if (!found) give_up(found.error(), Exit::bad_input);
+    return *found;
 }
 
-// Each of several managers on a host has a folder of its own, usually within the usual one.
-std::vector<fs::path> subfolders_with_sockets(const fs::path& cache) {
-    std::vector<fs::path> found;
-    std::error_code unknown;
-    for (const fs::directory_entry& entry : fs::directory_iterator(cache, unknown))
-        if (fs::is_socket(entry.path() / api::default_socket_file, unknown)) found.push_back(entry.path());
-    std::ranges::sort(found);
-    return found;
-}
-
-std::string flags_that_choose(const std::vector<fs::path>& folders) {
-    std::vector<std::string> flags;
-    flags.reserve(folders.size());
-    for (const fs::path& folder : folders) {
-        const Guid port = owner_of_folder(folder);
-        flags.push_back(port ? fmt::format("--manager {}", port)
-                             : fmt::format("--socket {}", (folder / api::default_socket_file).string()));
-    }
-    return fmt::format("{}", fmt::join(flags, ", "));
-}
-
-fs::path usual_socket() {
-    const fs::path cache = cache_folder_of_host();
-    std::vector<fs::path> others = subfolders_with_sockets(cache);
-    std::error_code unknown;
-    fs::path chosen = cache;
-    if (!others.empty() && !fs::exists(cache / api::default_socket_file, unknown)) {
-        if (others.size() > 1)
-            give_up({"E8301", "several managers run on this host.",
-                     fmt::format("Choose one: {}.", flags_that_choose(others))},
-                    Exit::bad_input);
-        chosen = others.front();
-        others = owner_of_folder(cache) ? std::vector{cache} : std::vector<fs::path>{};
-    }
-    // Otherwise one rail's "all well" would pass for the whole host's.
-    if (!others.empty())
-        report({{"W8016",
-                 fmt::format("this host has several managers, and only one is asked: {}.", flags_that_choose({chosen})),
-                 fmt::format("Give that flag, or another's: {}.", flags_that_choose(others))}});
-    return chosen / api::default_socket_file;
-}
-
-fs::path socket_of_port(const std::string& guid) {
-    const fs::path cache = cache_folder_of_host();
-    std::vector<fs::path> folders = subfolders_with_sockets(cache);
-    if (owner_of_folder(cache)) folders.insert(folders.begin(), cache);
-    if (const Guid port = parse_guid(trimmed(guid))) {
-        for (const fs::path& folder : folders)
-            if (owner_of_folder(folder) == port) return folder / api::default_socket_file;
-        // Its subfolder has no socket while it is stopped.
-        if (const fs::path own = existing_port_folder(cache, port); own != cache) return own / api::default_socket_file;
-    }
-    give_up({"E8017", fmt::format("no manager on a port {} keeps its state in {}.", abridged(guid), cache.string()),
-             folders.empty() ? "Start weftd, or say where its cache folder is with OSM_CACHE_DIR."
-                             : fmt::format("Choose one: {}.", flags_that_choose(folders))},
-            Exit::bad_input);
-}
-
-class DaemonLine {
+class DaemonConnection {
 public:
-    explicit DaemonLine(const Invocation& invocation) {
-        const bool names_manager = invocation.has("--manager");
-        if (names_manager && (invocation.has("--url") || invocation.has("--socket")))
+    explicit DaemonConnection(const Invocation& invocation) {
+        if (invocation.has("--manager") && (invocation.has("--url") || invocation.has("--socket")))
             give_up({"E8015", "--manager, --socket and --url each say which weftd to ask.", "Give one of them."},
                     Exit::bad_input);
         if (invocation.has("--url") ? invocation.has("--socket")
@@ -101,11 +43,9 @@ public:
                      "Give one or the other."},
                     Exit::bad_input);
         if (invocation.has("--url"))
-            dial(invocation);
-        else if (names_manager)
-            open(socket_of_port(invocation.text("--manager")));
+            use_tcp(invocation);
         else
-            open(invocation.text("--socket", from_environment("WEFT_SOCKET", "")));
+            use_socket(chosen_socket(invocation));
         client_->set_connection_timeout(10);
         client_->set_read_timeout(longest_silence_seconds);
         client_->set_url_encode(false);
@@ -116,34 +56,34 @@ public:
         httplib::Error error{};
         if (client_->send(request, response, error)) return;
         if (!socket_ || error != httplib::Error::Connection)
-            give_up({"E8303", fmt::format("no whole answer came from {}: {}.", place_, httplib::to_string(error)),
+            give_up({"E8303", fmt::format("no whole answer came from {}: {}.", address_, httplib::to_string(error)),
                      socket_ ? "weftd may have stopped. Look at its log."
                              : "Check weftd's --listen, whether it speaks TLS, and --ca_file."});
-        const bool is_shut = ::access(place_.c_str(), W_OK) != 0 && errno == EACCES;
+        const bool is_forbidden = ::access(address_.c_str(), W_OK) != 0 && errno == EACCES;
         give_up({"E8304",
-                 is_shut ? "is not open to this user." : "no weftd listens here.",
-                 is_shut ? "Use sudo, or join the group that weftd's --socket_group names."
-                         : "Start weftd, or say where it is with --socket, WEFT_SOCKET or OSM_CACHE_DIR.",
-                 {.file = place_}});
+                 is_forbidden ? "is not open to this user." : "no weftd listens here.",
+                 is_forbidden ? "Use sudo, or join the group that weftd's --socket_group names."
+                              : "Start weftd, or say where it is with --socket, WEFT_SOCKET or OSM_CACHE_DIR.",
+                 {.file = address_}});
     }
 
 private:
-    void open(const std::string& path) {
-        place_ = path.empty() ? usual_socket().string() : path;
-        client_.emplace(socket_.emplace(place_).text(), 80);
+    void use_socket(const std::string& path) {
+        address_ = path;
+        client_.emplace(socket_.emplace(address_).text(), 80);
         client_->set_address_family(AF_UNIX);
         client_->set_default_headers({{"Host", "localhost"}});
     }
 
-    void dial(const Invocation& invocation) {
-        place_ = invocation.text("--url");
-        if (place_.ends_with('/')) place_.pop_back();
-        const std::size_t host = place_.starts_with("https://") ? 8 : place_.starts_with("http://") ? 7 : 0;
-        if (host == 0 || !parse_listen_address(place_.substr(host)))
+    void use_tcp(const Invocation& invocation) {
+        address_ = invocation.text("--url");
+        if (address_.ends_with('/')) address_.pop_back();
+        const std::size_t host = address_.starts_with("https://") ? 8 : address_.starts_with("http://") ? 7 : 0;
+        if (host == 0 || !parse_listen_address(address_.substr(host)))
             give_up(
-                {"E8305", fmt::format("--url cannot be {}.", place_), "Give http://HOST:PORT or https://HOST:PORT."},
+                {"E8305", fmt::format("--url cannot be {}.", address_), "Give http://HOST:PORT or https://HOST:PORT."},
                 Exit::bad_input);
-        client_.emplace(place_);
+        client_.emplace(address_);
         if (invocation.has("--ca_file")) client_->set_ca_cert_path(invocation.text("--ca_file"));
         if (!invocation.has("--token_file")) return;
         const auto token = api::read_token(invocation.text("--token_file"));
@@ -151,7 +91,7 @@ private:
         client_->set_bearer_token_auth(*token);
     }
 
-    std::string place_;
+    std::string address_;  // the socket's path, or the URL
     std::optional<api::SocketName> socket_;
     std::optional<httplib::Client> client_;
 };
@@ -187,7 +127,7 @@ void fetch(const Invocation& invocation, const Question& question, const std::fu
             refusal.append(text, size);
         return true;
     };
-    DaemonLine(invocation).send(request);
+    DaemonConnection(invocation).send(request);
     if (status != 200) pass_on_refusal(status, refusal);
 }
 

@@ -1,4 +1,4 @@
-// Asking a running weftd. Each of these says what went wrong, and throws Stop.
+// The HTTP client by which commands ask a running weftd. On any failure it prints what went wrong, and throws Stop.
 #pragma once
 
 #include <functional>
@@ -12,21 +12,21 @@ namespace weft::cli {
 
 struct Question {
     std::string path;
-    // The API's name of each parameter, and the command's. Those that were not given are left out.
+    // Pairs of a parameter of the API and the command's argument or flag that gives its value, if the user gave one.
     std::vector<std::pair<std::string, std::string>> passed;
-    std::multimap<std::string, std::string> fixed;
-    bool is_action = false;
+    std::multimap<std::string, std::string> fixed;  // parameters that are always sent
+    bool is_action = false;                         // a POST
 };
 
-// `own`, then those that say where the daemon is.
+// A command's own parameters, followed by the flags that say where the daemon is.
 std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own);
 
 Answer ask(const Invocation& invocation, const Question& question);
-// Hands over each line as it arrives, without its end.
+// Hands over each line as it arrives, without its line break.
 void ask_for_lines(const Invocation& invocation, const Question& question,
                    const std::function<void(std::string_view)>& take);
 
-// A diagnostic of the daemon's, in the form of our own.
+// Formats an error or warning from the daemon's JSON as this program prints its own.
 std::string diagnostic_text(const Answer& diagnostic);
 
 }  // namespace weft::cli

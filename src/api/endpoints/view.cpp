@@ -1,4 +1,4 @@
-#include "api/answers/view.hpp"
+#include "api/endpoints/view.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace weft::api {
 namespace {
 
-// What the line code leaves of the nominal rate.
+// The nominal rate, less the overhead of the line encoding.
 double data_bytes_per_second(LinkRate rate) {
     const double share = rate.speed <= Speed::qdr ? 0.8 : rate.speed == Speed::fdr ? 0.974 : 1;
     return rate.megabits() * share * 1e6 / 8;
@@ -102,12 +102,12 @@ std::vector<Cable> View::cables(const std::vector<NodeId>& nodes) const {
     return found;
 }
 
-Tally View::tally() const {
-    Tally tally;
-    for (const SwitchId id : topology.switches()) tally.switches += topology[id].present;
-    for (const EndPortId id : topology.end_ports()) tally.hosts += topology[id].present && topology.is_host(id);
-    for (const Cable& cable : cables(nodes())) ++tally.cables[static_cast<std::size_t>(cable.state)];
-    return tally;
+FabricCounts View::counts() const {
+    FabricCounts counts;
+    for (const SwitchId id : topology.switches()) counts.switches += topology[id].present;
+    for (const EndPortId id : topology.end_ports()) counts.hosts += topology[id].present && topology.is_host(id);
+    for (const Cable& cable : cables(nodes())) ++counts.cables[static_cast<std::size_t>(cable.state)];
+    return counts;
 }
 
 const perf::PortCounters* View::counters(PortRef port) const {
@@ -118,6 +118,7 @@ const perf::PortCounters* View::counters(PortRef port) const {
 std::optional<double> View::load(PortRef port) const {
     if (!topology[port].peer) return std::nullopt;
     const perf::PortCounters* read = counters(port);
+    // Where a port has no rates of its own, what its peer receives says the same.
     const bool is_own = read != nullptr && read->has_rates;
     if (!is_own) read = counters(topology[port].peer);
     if (read == nullptr || !read->has_rates) return std::nullopt;

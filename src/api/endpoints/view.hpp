@@ -1,3 +1,4 @@
+// The fabric as an operator sees it: one snapshot, joined with the port counters and with the cables that are down.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@
 
 namespace weft::api {
 
-// Where several apply, the first that does.
+// A cable has the first of these states that applies. `unused` is for a port without a cable.
 enum class LinkState : std::uint8_t { unused, down, drained, quarantined, inactive, failing, degraded, up };
 inline constexpr std::array<std::string_view, 8> link_state_names{"unused",   "down",    "drained",  "quarantined",
                                                                   "inactive", "failing", "degraded", "up"};
@@ -23,31 +24,31 @@ struct Cable {
     LinkState state = LinkState::unused;
 };
 
-struct Tally {
+struct FabricCounts {
     std::size_t switches = 0, hosts = 0;
     std::array<std::size_t, link_state_names.size()> cables{};  // by LinkState
 };
 
-// The fabric as an operator sees it: one snapshot, with the counters and with the cables that are missing.
 class View {
 public:
     // The status must have a snapshot.
     View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report);
 
-    // As look_up().
+    // By name, GUID or LID, perhaps with :PORT.
     [[nodiscard]] Result<PortRef> find(std::string_view text) const;
-    [[nodiscard]] std::string name(NodeId node) const;  // printable
+    [[nodiscard]] std::string name(NodeId node) const;  // with control characters escaped
     [[nodiscard]] bool is_present(NodeId node) const;
     [[nodiscard]] Lid lid_of(NodeId node) const;
+    // All, also absent ones, but for those that have been retired from the topology.
     [[nodiscard]] std::vector<NodeId> nodes() const;
     [[nodiscard]] std::vector<NodeId> by_name(std::vector<NodeId> nodes) const;
 
     // Where the port's cable leads, or last led.
     [[nodiscard]] PortRef far_end(PortRef port) const;
     [[nodiscard]] Cable cable_at(PortRef port) const;
-    // Each cable of these nodes once, from a switch if it has one.
+    // Each cable of these nodes once. `from` is a switch, if either end is.
     [[nodiscard]] std::vector<Cable> cables(const std::vector<NodeId>& nodes) const;
-    [[nodiscard]] Tally tally() const;
+    [[nodiscard]] FabricCounts counts() const;
 
     // Null unless the port has been read.
     [[nodiscard]] const perf::PortCounters* counters(PortRef port) const;
@@ -56,7 +57,7 @@ public:
     [[nodiscard]] std::optional<double> load(const Cable& cable) const {
         return std::max(load(cable.from), load(cable.to));
     }
-    // Those in the last hour, at both ends, that the cable itself is to blame for.
+    // The errors of the last hour at both ends, of the kinds that point to a bad cable.
     [[nodiscard]] std::optional<std::uint64_t> recent_errors(const Cable& cable) const;
 
     const ManagerStatus status;
@@ -71,6 +72,7 @@ private:
     LinkRate best_rate_ = perf::best_rate_in_use(topology);
 };
 
+// The sum of all error counters, which stops at the largest number.
 std::uint64_t error_total(const perf::PortCounters& counters);
 
 }  // namespace weft::api

@@ -1,4 +1,4 @@
-#include "api/answers/call.hpp"
+#include "api/endpoints/call.hpp"
 
 #include <absl/strings/str_replace.h>
 
@@ -41,14 +41,14 @@ std::optional<bool> Call::flag(const std::string& name) const {
     return chosen ? std::optional(*chosen % 2 == 1) : std::nullopt;
 }
 
-PortRef Call::place(const View& view, const std::string& name) const {
+PortRef Call::node_or_port(const View& view, const std::string& name) const {
     const auto found = view.find(text(name));
     if (!found) throw Refused{404, found.error()};
     return *found;
 }
 
 PortRef Call::port(const View& view, const std::string& name) const {
-    const PortRef named = place(view, name);
+    const PortRef named = node_or_port(view, name);
     if (named.port != no_port) return named;
     const Node& node = view.topology[named.node];
     if (node.is_switch())
@@ -60,6 +60,12 @@ PortRef Call::port(const View& view, const std::string& name) const {
             if (node.ports[number].end_port && (node.ports[number].peer || !must_be_linked))
                 return {named.node, number};
     return {named.node, PortNum{1}};
+}
+
+std::pair<std::vector<NodeId>, PortNum> Call::chosen_nodes(const View& view) const {
+    if (!has("node")) return {view.by_name(view.nodes()), no_port};
+    const PortRef named = node_or_port(view, "node");
+    return {{named.node}, named.port};
 }
 
 std::pair<std::size_t, std::size_t> Call::page(std::size_t total) const {
@@ -74,7 +80,8 @@ void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration l
         const Instant began = std::chrono::steady_clock::now();
         for (Duration waited{}; !state.closed && waited < limit && !is_ready_within(100ms);) {
             waited = std::chrono::steady_clock::now() - began;
-            // A caller who has left must not hold a place. One who has only finished sending looks the same.
+            // A client that has left must not use up a connection. But one that has only closed its sending side looks
+            // the same, so each gets ten seconds.
             if (waited > 10s && request.is_abandoned && request.is_abandoned()) break;
         }
     }
@@ -101,12 +108,18 @@ std::shared_ptr<const View> Call::view() const {
          now.managers.size() > 1 ? fmt::format("Ask the master, on {}.", now.managers[1].node) : "Ask the master."}};
 }
 
-std::shared_ptr<const View> Call::counted_view() const {
+std::shared_ptr<const View> Call::view_with_counters() const {
     auto found = view();
     if (found->report->enabled || found->report->sweeps > 0) return found;
     throw Refused{503,
                   {"E8207", "the performance manager is off, so there are no counters.",
                    "Run `weft counters on`, or start weftd with --perfmgr."}};
+}
+
+Refused no_such(std::string_view kind, const std::string& name) {
+    return {404,
+            {"E8214", fmt::format("there is no {} \"{}\".", kind, abridged(name)),
+             fmt::format("`weft {}s` lists them.", kind)}};
 }
 
 std::string in_quotes(std::string_view text) {

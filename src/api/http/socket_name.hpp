@@ -1,3 +1,4 @@
+// The address of the API's Unix socket, for the server and for its clients.
 #pragma once
 
 #include <fcntl.h>
@@ -12,7 +13,7 @@ namespace weft::api {
 
 inline constexpr std::string_view default_socket_file = "weft.sock";
 
-// What to call a Unix socket. An address holds only 107 bytes, so a longer path goes by way of its open folder.
+// A socket address holds only 107 bytes, so a longer path is reached through its folder's descriptor in /proc.
 class SocketName {
 public:
     explicit SocketName(const std::filesystem::path& path) : text_(path) {

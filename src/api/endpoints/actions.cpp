@@ -1,7 +1,7 @@
-// What an operator can have done. Each action answers when it is on the fabric.
+// The POST endpoints. Each passes an order to the manager or the performance manager, and answers when that is done.
 #include <absl/cleanup/cleanup.h>
 
-#include "api/answers/call.hpp"
+#include "api/endpoints/json.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "config/load.hpp"
@@ -14,12 +14,12 @@ namespace {
 // An action under way. Make it once all parameters have been read, since it logs who asked for what.
 class Action {
 public:
-    Action(const Call& call, const std::string& wish)
+    Action(const Call& call, const std::string& what)
         : call_(call), limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))) {
-        call.sources.log.info("Asked by {} to {}.", call.request.caller, wish);
+        call.sources.log.info("Asked by {} to {}.", call.request.caller, what);
     }
 
-    // `give` takes the manager and the order's completion.
+    // `give` hands the manager the order, with the callback for its outcome. Throws Refused unless it is done in full.
     void order(const std::function<void(ManagerControl&, OrderCompletion)>& give) {
         const auto outcome =
             call_.await<OrderOutcome>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
@@ -47,7 +47,9 @@ public:
     }
 
     [[nodiscard]] Response done(const std::string& message) const {
-        return outcome(message, std::chrono::steady_clock::now() - began_, warnings_);
+        return answer_with({{"message", printable(message)},
+                            {"seconds", in_seconds(std::chrono::steady_clock::now() - began_)},
+                            {"warnings", array_of(warnings_, diagnostic_json)}});
     }
 
 private:
@@ -72,20 +74,21 @@ DrainTarget drain_at(const View& view, PortRef place) {
         far ? fmt::format("the cable from {} to {}", topology.name(place), topology.name(far)) : topology.name(place)};
 }
 
-// A drain outlasts its switch and its cable, so it is found by its own GUID, or by where the cable led, too.
+// A drain stays when its switch or cable is gone. So it may also be named by the GUID of a switch that is no longer
+// known, or by the other end of a cable that is down.
 DrainTarget drain_to_undo(const Call& call, const View& view) {
     const std::string text = lower_case(trimmed(call.text("target")));
     for (const Drain drain : view.status.drains) {
         const std::string port = drain.port == management_port ? "" : fmt::format(":{}", drain.port);
         if (!view.topology.find_node(drain.node) && text == to_string(drain.node) + port) return {drain, text};
     }
-    const PortRef place = call.place(view, "target");
+    const PortRef place = call.node_or_port(view, "target");
     const PortRef far = place.port == no_port ? PortRef{} : view.far_end(place);
     const bool is_far = far && std::ranges::count(view.status.drains, drain_at(view, far).drain) > 0;
     return drain_at(view, is_far ? far : place);
 }
 
-Refused not_here(std::string_view what) {
+Refused only_in_weftd(std::string_view what) {
     return {409, {"E8216", fmt::format("this manager has no {}.", what), "Only weftd has."}};
 }
 
@@ -94,7 +97,7 @@ Refused not_here(std::string_view what) {
 Response post_sweep(const Call& call) {
     const bool forget = call.flag("forget").value_or(false);
     Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
-    // Also where the sweep leaves something undone.
+    // Forget them even if the sweep is refused, or done only in part.
     const absl::Cleanup forget_cables = [&] {
         if (forget) call.sources.manager.forget_lost_cables();
     };
@@ -111,7 +114,7 @@ Response post_reroute(const Call& call) {
 }
 
 Response post_reload(const Call& call) {
-    if (!call.sources.reload) throw not_here("files to read");
+    if (!call.sources.reload) throw only_in_weftd("files to read");
     Action action(call, "reload");
     const auto reloaded = call.sources.reload();
     if (!reloaded) {
@@ -119,8 +122,8 @@ Response post_reload(const Call& call) {
         details.pop_back();
         throw Refused{409, reloaded.error().back(), details};
     }
-    // Even with the same files, since an earlier reload may have been done only in part.
     action.warn(reloaded->warnings);
+    // Wait for the fabric even if no file has changed: an earlier reload may have been done only in part.
     action.order([](ManagerControl& manager, const auto& done) { manager.catch_up(done); });
     if (std::ranges::count(reloaded->warnings, needs_a_restart, &Diagnostic::code) > 0)
         throw Refused{409,
@@ -136,7 +139,7 @@ Response post_reload(const Call& call) {
 
 Response post_drain(const Call& call) {
     const auto view = call.view();
-    const DrainTarget target = drain_at(*view, call.place(*view, "target"));
+    const DrainTarget target = drain_at(*view, call.node_or_port(*view, "target"));
     Action action(call, "drain " + target.name);
     action.order([&](ManagerControl& manager, const auto& done) { manager.order_drain(target.drain, done); });
     return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
@@ -169,14 +172,14 @@ Response post_log_level(const Call& call) {
     const std::uint8_t flags = parse_number(call.text("level"))
                                    ? call.number("level", 0, 255).value_or(0)
                                    : masks.at(call.choice("level", {"warning", "info", "debug"}).value_or(1));
-    if (!call.sources.set_log_flags) throw not_here("log file");
+    if (!call.sources.set_log_flags) throw only_in_weftd("log file");
     const Action action(call, fmt::format("log with the flags {:#04x}", flags));
     call.sources.set_log_flags(flags);
     return action.done(fmt::format("The log flags are {:#04x}.", flags));
 }
 
 Response post_counter_sweep(const Call& call) {
-    std::ignore = call.counted_view();
+    std::ignore = call.view_with_counters();
     const Action action(call, "read the counters");
     action.order_counters([](auto& counters, const auto& done) { counters.sweep(done); });
     const perf::SweepStatistics sweep = call.sources.counters.report()->last_sweep;

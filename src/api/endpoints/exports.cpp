@@ -1,10 +1,11 @@
-// The fabric in other programs' formats.
+// GET /v1/export: the fabric in the formats of ibnetdiscover, Slurm and Graphviz.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <set>
 
-#include "api/answers/call.hpp"
+#include "api/endpoints/call.hpp"
+#include "api/stream.hpp"
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
 #include "fabric/fabric_file.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 bool suits_slurm(char letter) { return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.'; }
 
-// Hosts describe an adapter as "HOSTNAME DEVICE". One that nobody has described names no host.
+// Hosts describe an adapter as "HOSTNAME DEVICE". One that still has its factory description names no host.
 std::optional<std::string> host_name(const Node& node) {
     const std::vector<std::string_view> parts = words(node.description);
     if (is_anonymous(node.description) || !std::ranges::all_of(parts[0], suits_slurm) ||
@@ -61,7 +62,8 @@ std::vector<SwitchId> write_leaves(const SwitchGraph& graph, const SwitchNames& 
     return leaves;
 }
 
-// Slurm's tree has hosts only at its leaves, and lets a job span only what one switch has below it.
+// Slurm's tree has hosts only at its leaves, and a job can span only what lies below one switch. So where no switch has
+// all leaves below it, one named "fabric" is made up.
 std::string slurm_topology(const Topology& topology) {
     const SwitchGraph graph(topology);
     const SwitchNames names = slurm_switch_names(graph);
@@ -80,7 +82,7 @@ std::string slurm_topology(const Topology& topology) {
     std::set<SwitchId> tops;
     std::uint16_t height = 0;
     for (const SwitchId id : rising) {
-        // What lies beyond a whole tree is only leaves without hosts.
+        // Once a switch spans all leaves, any that seem higher still are only leaves without hosts.
         if (std::exchange(height, heights[id]) != heights[id] && std::ranges::any_of(tops, spans_all)) return text;
         std::set<std::string> children;
         for (const ChannelId channel : graph.channels(id))
@@ -98,32 +100,38 @@ std::string slurm_topology(const Topology& topology) {
     return text + fmt::format("SwitchName=fabric Switches={}\n", fmt::join(top_names, ","));
 }
 
-void write_graph(const View& view, Output& output) {
-    const Topology& topology = view.topology;
-    const std::vector<NodeId> nodes = view.by_name(view.nodes());
-    output.add("graph fabric {\n");
-    for (const NodeId node : nodes)
-        output.add(fmt::format("  \"{}\" [label={}, shape={}{}];\n", topology[node].guid,
-                               in_quotes(absl::StrReplaceAll(view.name(node), {{"&", "&amp;"}})),
-                               topology[node].is_switch() ? "box" : "ellipse",
-                               view.is_present(node) ? "" : ", style=dashed"));
-    for (const Cable& cable : view.cables(nodes))
-        output.add(fmt::format(
-            "  \"{}\" -- \"{}\" [taillabel={}, headlabel={}, tooltip=\"{}\"{}];\n", topology[cable.from.node].guid,
-            topology[cable.to.node].guid, cable.from.port, cable.to.port, cable.link.rate,
-            cable.state == LinkState::up ? "" : fmt::format(", color=red, label={}", name_of(cable.state))));
-    output.add("}\n");
+void write_graph_node(Output& output, const View& view, NodeId node) {
+    output.add(fmt::format("  \"{}\" [label={}, shape={}{}];\n", view.topology[node].guid,
+                           in_quotes(absl::StrReplaceAll(view.name(node), {{"&", "&amp;"}})),
+                           view.topology[node].is_switch() ? "box" : "ellipse",
+                           view.is_present(node) ? "" : ", style=dashed"));
+}
+
+void write_graph_edge(Output& output, const Topology& topology, const Cable& cable) {
+    output.add(fmt::format(
+        "  \"{}\" -- \"{}\" [taillabel={}, headlabel={}, tooltip=\"{}\"{}];\n", topology[cable.from.node].guid,
+        topology[cable.to.node].guid, cable.from.port, cable.to.port, cable.link.rate,
+        cable.state == LinkState::up ? "" : fmt::format(", color=red, label={}", name_of(cable.state))));
+}
+
+Stream graphviz(const std::shared_ptr<const View>& view) {
+    const std::vector<NodeId> nodes = view->by_name(view->nodes());
+    const std::vector<Cable> cables = view->cables(nodes);
+    return stream_of(
+        {fixed_text("graph fabric {\n"),
+         {nodes.size(), [=](Output& output, std::size_t at) { write_graph_node(output, *view, nodes[at]); }},
+         {cables.size(), [=](Output& output, std::size_t at) { write_graph_edge(output, view->topology, cables[at]); }},
+         fixed_text("}\n")});
 }
 
 }  // namespace
 
 Response get_export(const Call& call) {
     const auto format = call.choice("format", {"ibnetdiscover", "slurm", "graphviz"});
-    return {.content_type = plain_text, .stream = [format, view = call.view()](const Response::Writer& write) {
-                if (format == 0) write(write_fabric(view->topology));
-                if (format == 1) write(slurm_topology(view->topology));
-                if (Output output(write); format == 2) write_graph(*view, output);
-            }};
+    const auto view = call.view();
+    if (format == 2) return {.content_type = plain_text, .stream = graphviz(view)};
+    return {.content_type = plain_text,
+            .body = format == 0 ? write_fabric(view->topology) : slurm_topology(view->topology)};
 }
 
 }  // namespace weft::api

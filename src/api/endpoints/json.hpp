@@ -1,9 +1,9 @@
-// What the answers in JSON share. Scripts rely on their fields: add, but never rename or remove.
+// The pieces of JSON that several endpoints share. Scripts rely on the fields: add to them, but never rename or remove.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
-#include "api/answers/call.hpp"
+#include "api/endpoints/call.hpp"
 
 namespace weft::api {
 
@@ -20,19 +20,26 @@ Json array_of(const auto& items, const auto& convert) {
     return array;
 }
 
-Json json_of(const View& view, PortRef end);  // null for none
+Json diagnostic_json(const Diagnostic& each);
+// One end of a cable; null if there is none.
+Json end_json(const View& view, PortRef end);
+// A member of a partition or a multicast group. Its port may be unknown.
+Json member_json(const View& view, EndPortId port, Guid guid);
+// Null unless the port's counters have been read.
+Json counters_json(const View& view, PortRef port);
 std::string time_text(std::chrono::sys_time<std::chrono::milliseconds> time);
 
-// An array that may be too long to hold as JSON. `item` must own what it reads.
+// An array that is made item by item while it is sent. `item` outlives the call, so it must own what it reads.
 struct LongArray {
     std::string name;
     std::size_t count = 0;
     std::function<Json(std::size_t)> item;
 };
 
-Response answer_with(const Json& object, std::vector<LongArray> long_arrays = {});
+// The object, with the long arrays as its last fields.
+Response answer_with(const Json& object, const std::vector<LongArray>& long_arrays = {});
 
-// The page of the items that the call asks for, and their total.
+// The items that the parameters `offset` and `limit` select, and the number of all.
 template <class Item>
 Response listing(const Call& call, std::string name, std::vector<Item> items, const auto& convert) {
     const std::size_t total = items.size();

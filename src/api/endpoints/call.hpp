@@ -1,0 +1,82 @@
+// What an endpoint is given: the request, with checked access to its parameters and to the state of the fabric.
+// Each function here throws Refused if it cannot deliver.
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <mutex>
+
+#include "api/endpoints/view.hpp"
+#include "api/service.hpp"
+
+namespace weft::api {
+
+// What all requests share.
+struct SharedState {
+    Sources sources;
+    Instant started = std::chrono::steady_clock::now();
+    std::atomic<bool> closed = false;  // the daemon is stopping
+    mutable std::mutex reading_registrations;
+};
+
+class Call {
+public:
+    Call(const SharedState& shared, const Request& asked) : state(shared), sources(shared.sources), request(asked) {}
+
+    [[nodiscard]] bool has(const std::string& name) const { return request.parameters.contains(name); }
+    [[nodiscard]] std::string text(const std::string& name) const;
+    [[nodiscard]] std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least = 0,
+                                                      std::uint64_t most = UINT64_MAX) const;
+    // The index of the parameter's value among the choices.
+    [[nodiscard]] std::optional<std::size_t> choice(const std::string& name,
+                                                    const std::vector<std::string_view>& choices) const;
+    [[nodiscard]] std::optional<bool> flag(const std::string& name) const;
+    // The node that the parameter names, with no_port unless it names a port too.
+    [[nodiscard]] PortRef node_or_port(const View& view, const std::string& name) const;
+    // The port that the parameter names. A host's name alone stands for its first port that has a cable.
+    [[nodiscard]] PortRef port(const View& view, const std::string& name) const;
+    // The node that the parameter `node` names, with its port if any. Without that parameter, all nodes by name.
+    [[nodiscard]] std::pair<std::vector<NodeId>, PortNum> chosen_nodes(const View& view) const;
+    // The first index and the length of the part of a list that `offset` and `limit` select.
+    [[nodiscard]] std::pair<std::size_t, std::size_t> page(std::size_t total) const;
+
+    [[nodiscard]] ManagerStatus status() const;
+    // Refused unless this manager is the master, and has brought the fabric up.
+    [[nodiscard]] std::shared_ptr<const View> view() const;
+    // The same, and also refused if no counters are read.
+    [[nodiscard]] std::shared_ptr<const View> view_with_counters() const;
+
+    // Calls `start` with a callback, and waits until some thread has called that with the value.
+    template <class T>
+    T await(auto start, Duration limit = 10s) const {
+        const auto promise = std::make_shared<std::promise<T>>();
+        std::future<T> future = promise->get_future();
+        start([promise](T value) { promise->set_value(std::move(value)); });
+        wait([&](Duration pause) { return future.wait_for(pause) == std::future_status::ready; }, limit);
+        return future.get();
+    }
+
+    const SharedState& state;
+    const Sources& sources;
+    const Request& request;
+
+private:
+    void wait(const std::function<bool(Duration)>& is_ready_within, Duration limit) const;
+};
+
+// The 404 for a partition or group that does not exist.
+Refused no_such(std::string_view kind, const std::string& name);
+
+inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+// Quotes and escapes a label for Prometheus or Graphviz. The text must hold no control characters.
+std::string in_quotes(std::string_view text);
+
+// From the build: openapi.json, and the project's version.
+std::string_view description();
+std::string_view version();
+
+// How many SA requests were answered, refused and so on since the start.
+std::array<std::pair<const char*, std::uint64_t>, 7> request_fates(const Sources& sources);
+
+}  // namespace weft::api

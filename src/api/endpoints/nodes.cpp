@@ -1,0 +1,99 @@
+// Nodes and cables: the search, one node with its ports, and the list of cables.
+#include "api/endpoints/json.hpp"
+#include "base/text.hpp"
+
+namespace weft::api {
+namespace {
+
+std::string_view type_of(const Node& node) {
+    if (node.type != NodeType::adapter) return node.is_switch() ? "switch" : "router";
+    return node.is_aggregation_node() ? "aggregation" : "host";
+}
+
+Json node_json(const View& view, NodeId id) {
+    const Node& node = view.topology[id];
+    PortRef attachment;
+    std::size_t linked = 0;
+    std::vector<std::string> port_guids;
+    for (const Port& port : node.ports)
+        if (port.end_port) port_guids.push_back(to_string(view.topology[port.end_port].guid));
+    for (const PortNum number : node.external_ports()) {
+        linked += static_cast<bool>(node.ports[number].peer);
+        if (!attachment && !node.is_switch()) attachment = view.far_end({id, number});
+    }
+    return {{"name", view.name(id)},          {"description", printable(trimmed(node.description))},
+            {"guid", to_string(node.guid)},   {"port_guids", port_guids},
+            {"type", type_of(node)},          {"lid", view.lid_of(id).value()},
+            {"present", view.is_present(id)}, {"ports", node.external_ports().size()},
+            {"linked_ports", linked},         {"attached_to", end_json(view, attachment)}};
+}
+
+Json port_json(const View& view, PortRef port) {
+    const Cable cable = view.cable_at(port);
+    const EndPortId own = view.topology[port].end_port;
+    return {{"port", port.port.value()},
+            {"guid", own ? Json(to_string(view.topology[own].guid)) : Json()},
+            {"lid", own ? Json(view.topology[own].lid.value()) : Json()},
+            {"state", name_of(cable.state)},
+            {"peer", end_json(view, cable.to)},
+            {"rate", cable.to ? Json(to_string(cable.link.rate)) : Json()},
+            {"mtu", cable.to ? Json(bytes_of(cable.link.mtu)) : Json()},
+            {"lanes", cable.to ? Json(cable.link.lanes) : Json()},
+            {"counters", counters_json(view, port)}};
+}
+
+}  // namespace
+
+Response get_nodes(const Call& call) {
+    const std::vector<std::string_view> types{"switch", "host", "router", "aggregation"};
+    const auto type = call.choice("type", types);
+    const std::string wanted = lower_case(trimmed(call.text("search")));
+    const auto view = call.view();
+    const auto exact = wanted.empty() ? PortRef{} : view->find(wanted);
+    const NodeId meant = exact ? exact->node : NodeId{};
+    const bool may_be_guid = wanted.size() >= 6;
+
+    std::vector<NodeId> nodes = view->nodes();
+    std::erase_if(nodes, [&](NodeId id) {
+        const Node& node = view->topology[id];
+        if (type && type_of(node) != types[*type]) return true;
+        return id != meant && lower_case(node.description).find(wanted) == std::string::npos &&
+               !(may_be_guid && to_string(node.guid).find(wanted) != std::string::npos);
+    });
+    nodes = view->by_name(std::move(nodes));
+    std::ranges::stable_partition(nodes, [meant](NodeId id) { return id == meant; });
+    return listing(call, "nodes", std::move(nodes), [view](NodeId id) { return node_json(*view, id); });
+}
+
+Response get_node(const Call& call) {
+    const auto view = call.view();
+    const NodeId id = call.node_or_port(*view, "name").node;
+    const Node& node = view->topology[id];
+    return answer_with(
+        {{"node", node_json(*view, id)},
+         {"vendor_id", node.vendor_id},
+         {"device_id", node.device_id},
+         {"system_guid", to_string(node.system_guid)},
+         {"ports", array_of(node.external_ports(), [&](PortNum port) { return port_json(*view, {id, port}); })}});
+}
+
+Response get_links(const Call& call) {
+    std::vector<std::string_view> states(link_state_names.begin(), link_state_names.end());
+    states.front() = "trouble";
+    const auto state = call.choice("state", states);
+    const auto view = call.view();
+    const auto [nodes, port] = call.chosen_nodes(*view);
+    std::vector<Cable> cables = view->cables(nodes);
+    std::erase_if(cables, [state, end = port == no_port ? PortRef{} : PortRef{nodes[0], port}](const Cable& cable) {
+        if (end && cable.from != end && cable.to != end) return true;
+        return state && (*state == 0 ? cable.state == LinkState::up : static_cast<LinkState>(*state) != cable.state);
+    });
+    return listing(call, "links", std::move(cables), [view](const Cable& cable) {
+        return Json{{"from", end_json(*view, cable.from)}, {"to", end_json(*view, cable.to)},
+                    {"state", name_of(cable.state)},       {"rate", to_string(cable.link.rate)},
+                    {"mtu", bytes_of(cable.link.mtu)},     {"lanes", cable.link.lanes},
+                    {"load", or_null(view->load(cable))},  {"errors_per_hour", or_null(view->recent_errors(cable))}};
+    });
+}
+
+}  // namespace weft::api

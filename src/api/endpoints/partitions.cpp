@@ -1,0 +1,81 @@
+// GET /v1/partitions: the partitions, and their members by the P_Keys that ports really hold.
+#include <set>
+
+#include "api/endpoints/json.hpp"
+#include "base/text.hpp"
+#include "config/partitions.hpp"
+
+namespace weft::api {
+namespace {
+
+struct HeldKey {
+    EndPortId port;
+    Pkey key;
+    bool is_revoked = false;  // the policy no longer grants it
+};
+
+// The P_Keys that ports have acknowledged, whatever the policy says. A port that holds both the full and the limited
+// key of a partition is listed with the full one.
+std::vector<HeldKey> held_keys(const View& view) {
+    std::vector<HeldKey> held;
+    for (const EndPortId id : view.topology.end_ports()) {
+        if (!view.topology[id].present) continue;
+        const PortRecord& record = view.snapshot[id];
+        std::vector<Pkey> keys = record.pkeys;
+        std::ranges::sort(keys);
+        keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+        for (const Pkey key : keys)
+            if (key.is_valid() && (key.is_full() || !std::ranges::binary_search(keys, key.full())))
+                held.push_back({id, key, record.granted_pkeys && std::ranges::count(*record.granted_pkeys, key) == 0});
+    }
+    return held;
+}
+
+// The policy's partitions, and then those that it no longer has but whose P_Key some port still holds.
+std::vector<Partition> partitions_in_use(const Config& config, const std::vector<HeldKey>& held) {
+    const PartitionPolicy& policy = partitions_of(config);
+    std::vector<Partition> all;
+    for (const Partition& each : policy.partitions())
+        all.push_back({.name = each.name, .pkey = each.pkey, .sl = each.sl});
+    std::set<Pkey> others;
+    for (const HeldKey& each : held)
+        if (policy.find(each.key) == nullptr) others.insert(each.key.limited());
+    for (const Pkey key : others) all.push_back({.pkey = key});
+    return all;
+}
+
+}  // namespace
+
+Response get_partitions(const Call& call) {
+    const auto view = call.view();
+    const std::vector<HeldKey> held = held_keys(*view);
+    const std::vector<Partition> all = partitions_in_use(*view->snapshot.config, held);
+    const std::string wanted = call.text("partition");
+    const Partition* chosen = nullptr;
+    const auto number = parse_number(wanted);
+    for (const Partition& partition : all)
+        if (number && *number <= 0xFFFF && Pkey{*number}.limited() == partition.pkey) chosen = &partition;
+    for (const Partition& partition : all)
+        if (!wanted.empty() && equal_ignoring_case(partition.name, wanted)) chosen = &partition;
+    if (call.has("partition") && chosen == nullptr) throw no_such("partition", wanted);
+
+    absl::flat_hash_map<Pkey, std::size_t> counts;
+    Json members = Json::array();
+    for (const HeldKey& each : held) {
+        ++counts[each.key];
+        if (chosen == nullptr || each.key.limited() != chosen->pkey) continue;
+        members.push_back(member_json(*view, each.port, view->topology[each.port].guid));
+        members.back().update({{"full", each.key.is_full()}, {"revoked", each.is_revoked}});
+    }
+    Json list = array_of(chosen != nullptr ? std::span(chosen, 1) : std::span(all), [&](const Partition& each) {
+        return Json{{"name", printable(each.name)},
+                    {"pkey", to_string(each.pkey)},
+                    {"sl", each.sl.value()},
+                    {"full_members", counts[each.pkey.full()]},
+                    {"limited_members", counts[each.pkey]}};
+    });
+    if (chosen != nullptr) list[0]["members"] = std::move(members);
+    return answer_with({{"partitions", std::move(list)}});
+}
+
+}  // namespace weft::api

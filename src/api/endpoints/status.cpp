@@ -1,0 +1,91 @@
+// What any manager says of itself, a standby too: its status with a summary of the fabric, and the API's description.
+#include "api/endpoints/json.hpp"
+#include "base/text.hpp"
+#include "perf/performance_manager.hpp"
+
+namespace weft::api {
+namespace {
+
+Json counts_json(const FabricCounts& counts) {
+    Json object{{"switches", counts.switches}, {"hosts", counts.hosts}, {"cables", 0}};
+    std::size_t linked = 0;
+    for (std::size_t state = 1; state < counts.cables.size(); ++state) {
+        if (link_state_names[state] != "down") linked += counts.cables[state];
+        if (link_state_names[state] != "up") object[std::string(link_state_names[state])] = counts.cables[state];
+    }
+    object["cables"] = linked;
+    return object;
+}
+
+Json routing_json(const Config& config, const Plan& plan) {
+    return {{"asked", config.routing.engines},          {"engine", plan.routes->engine},
+            {"method", printable(plan.routes->method)}, {"reasons", array_of(plan.routes->warnings, diagnostic_json)},
+            {"last_plan", to_string(plan.kind)},        {"verified", plan.verdict.passed()},
+            {"lanes", plan.routes->lanes->count}};
+}
+
+Json managers_json(const ManagerStatus& status) {
+    return array_of(status.managers, [&](const KnownManager& each) {
+        return Json{{"node", printable(each.node)},
+                    {"guid", to_string(each.port)},
+                    {"priority", each.priority},
+                    {"state", to_string(each.state)},
+                    {"is_this_one", &each == status.managers.data()}};
+    });
+}
+
+Json drains_json(const ManagerStatus& status) {
+    return array_of(status.drains, [&](Drain drain) {
+        const NodeId node = status.snapshot ? status.snapshot->topology->find_node(drain.node) : NodeId{};
+        return Json{{"node", node ? printable(status.snapshot->topology->name(node)) : to_string(drain.node)},
+                    {"guid", to_string(drain.node)},
+                    {"port", drain.port == management_port ? Json() : Json(drain.port.value())}};
+    });
+}
+
+Json sweeps_json(const perf::Report& report) {
+    const perf::SweepStatistics& last = report.last_sweep;
+    return {{"enabled", report.enabled}, {"interval_seconds", report.interval.count()},
+            {"sweeps", report.sweeps},   {"last_sweep_seconds", in_seconds(last.duration)},
+            {"ports", last.ports},       {"silent_ports", last.silent + last.refused}};
+}
+
+}  // namespace
+
+Response get_status(const Call& call) {
+    const ManagerStatus status = call.status();
+    const Config& config = *status.config;
+    const auto report = call.sources.counters.report();
+    const bool runs_fabric = status.state == wire::SmState::master && status.snapshot;
+    const std::uint8_t log_flags = call.sources.log_flags ? call.sources.log_flags() : config.log_flags;
+    const Scheduler::Counters& smps = status.all_smps;
+    Json fates;
+    for (const auto& [fate, count] : request_fates(call.sources)) fates[fate] = count;
+    return answer_with(
+        {{"version", version()},
+         {"state", to_string(status.state)},
+         {"subnet_up", status.subnet_is_up},
+         {"settled", status.settled},
+         {"uptime_seconds", in_seconds(std::chrono::steady_clock::now() - call.state.started)},
+         {"priority", config.priority},
+         {"sweeping", config.sweep_interval > 0s || config.sweep_on_trap},
+         {"log_level", (log_flags & 0x3C) != 0   ? "debug"
+                       : (log_flags & 0x02) != 0 ? "info"
+                       : (log_flags & 0x01) != 0 ? "warning"
+                                                 : "none"},
+         {"managers", managers_json(status)},
+         {"fabric", runs_fabric ? counts_json(View(status, report).counts()) : Json()},
+         {"troubles", array_of(status.troubles, diagnostic_json)},
+         {"faulty_devices", status.faulty_devices},
+         {"routing", runs_fabric && status.plan ? routing_json(config, *status.plan) : Json()},
+         {"drains", drains_json(status)},
+         {"changes", status.changes.count},
+         {"last_change_seconds", in_seconds(status.last_pass)},
+         {"smps", {{"sent", smps.sent}, {"sets", smps.sets}, {"timeouts", smps.timeouts}, {"nonsense", smps.nonsense}}},
+         {"administration", fates},
+         {"counters", sweeps_json(*report)}});
+}
+
+Response get_description(const Call& /*call*/) { return {.body = std::string(description())}; }
+
+}  // namespace weft::api

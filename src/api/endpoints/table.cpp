@@ -1,0 +1,51 @@
+// Every endpoint of the API. A new one is a row here, and a function in the file for its subject. A test holds this
+// table against openapi.json.
+#include "api/router.hpp"
+
+// Declares the function where it is named, so that no header has to list them all again.
+#define HANDLER(name)               \
+    [](const Call& call) {          \
+        Response name(const Call&); \
+        return name(call);          \
+    }
+
+namespace weft::api {
+
+constexpr auto endpoint_table = std::to_array<Endpoint>({
+    {"GET", "/v1/openapi.json", "", HANDLER(get_description)},
+    {"GET", "/v1/status", "", HANDLER(get_status)},
+    {"GET", "/v1/nodes", "search type offset limit", HANDLER(get_nodes)},
+    {"GET", "/v1/node", "name!", HANDLER(get_node)},
+    {"GET", "/v1/nodes/{name}", "", HANDLER(get_node)},
+    {"GET", "/v1/links", "node state offset limit", HANDLER(get_links)},
+    {"GET", "/v1/map", "", HANDLER(get_map)},
+    {"GET", "/v1/path", "from! to! pkey service_id qos_class sl", HANDLER(get_path)},
+    {"GET", "/v1/partitions", "partition", HANDLER(get_partitions)},
+    {"GET", "/v1/groups", "group offset limit", HANDLER(get_groups)},
+    {"GET", "/v1/counters", "node sort offset limit", HANDLER(get_counters)},
+    {"GET", "/v1/history", "port!", HANDLER(get_history)},
+    {"GET", "/v1/events", "after severity limit", HANDLER(get_events)},
+    {"GET", "/v1/events/stream", "after severity limit", HANDLER(get_event_stream)},
+    {"GET", "/v1/balance", "node offset limit", HANDLER(get_balance)},
+    {"GET", "/v1/routing", "", HANDLER(get_routing)},
+    {"GET", "/v1/export", "format!", HANDLER(get_export)},
+    {"GET", "/v1/config", "", HANDLER(get_config)},
+    {"GET", "/metrics", "ports", HANDLER(get_metrics)},
+    {"POST", "/v1/sweep", "forget timeout", HANDLER(post_sweep)},
+    {"POST", "/v1/reroute", "timeout", HANDLER(post_reroute)},
+    {"POST", "/v1/reload", "timeout", HANDLER(post_reload)},
+    {"POST", "/v1/drain", "target! timeout", HANDLER(post_drain)},
+    {"POST", "/v1/undrain", "target! timeout", HANDLER(post_undrain)},
+    {"POST", "/v1/priority", "value! timeout", HANDLER(post_priority)},
+    {"POST", "/v1/sweeping", "enabled! timeout", HANDLER(post_sweeping)},
+    {"POST", "/v1/log-level", "level!", HANDLER(post_log_level)},
+    {"POST", "/v1/counters/sweep", "timeout", HANDLER(post_counter_sweep)},
+    {"POST", "/v1/counters/settings", "enabled interval timeout", HANDLER(post_counter_settings)},
+    {"POST", "/v1/counters/clear", "what! timeout", HANDLER(post_counter_clearing)},
+});
+
+#undef HANDLER
+
+std::span<const Endpoint> endpoints() { return endpoint_table; }
+
+}  // namespace weft::api

@@ -200,9 +200,9 @@ void FileReader::read_partitions_file() {
 // partitions.applied exists but is unreadable. The fabric was partitioned, but nobody knows how, so grant the least.
 void FileReader::assume_closed_partitions() {
     const std::string path = applied_partitions_path(*config_);
-    Diagnostics none;
+    Diagnostics ignored;
     config_->last_partitions =
-        std::make_shared<PartitionPolicy>(read_policy_text(path, "Default=0x7fff, ipoib : ALL=limited;", none));
+        std::make_shared<PartitionPolicy>(read_policy_text(path, "Default=0x7fff, ipoib : ALL=limited;", ignored));
     diagnostics_->add({"W5141",
                        "cannot be read, and there is no partitions file, so a port that shows no keys gets no rights.",
                        "Name the partitions file with -P.",

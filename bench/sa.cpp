@@ -62,7 +62,8 @@ public:
     test::Outbox outbox{[this](const Address&, wire::Bytes reply) {
         if (wire::decode<wire::MadHeader>(reply).status == wire::Status::ok) ++paths;
     }};
-    sa::Administrator administrator{loop, outbox, log, [](const Demand&) {}};
+    test::FakeManager manager;
+    sa::Administrator administrator{{loop, outbox, manager, log}};
 
 private:
     const EndPort& any_host() { return fabric().topology[fabric().hosts[random_() % fabric().hosts.size()]]; }

@@ -108,7 +108,8 @@ private:
     test::Outbox outbox_{[](const Address&, wire::Bytes mad) {
         if (wire::decode<wire::SaHeader>(mad).rmpp_flags == 0 && mad.size() != wire::mad_size) std::abort();
     }};
-    sa::Administrator administrator_{loop_, outbox_, log_, [](const Demand&) {}};
+    test::FakeManager manager_;
+    sa::Administrator administrator_{{loop_, outbox_, manager_, log_}};
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "daemon/daemon.hpp"
 #include "perf/chunks.hpp"
 #include "sim/fabric.hpp"
-#include "support/fabrics.hpp"
+#include "support/administered.hpp"
 
 namespace {
 
@@ -81,8 +81,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     FuzzedDataProvider input(data, size);
     EventLoop loop(EventLoop::Time::simulated);
     Agents agents(input);
-    perf::PerformanceManager counters(loop, agents, snapshot->config->performance, quiet,
-                                      {.order_drain = [](Drain, const auto& done) { done({}); }});
+    test::FakeManager manager;
+    perf::PerformanceManager counters({loop, agents, manager, quiet}, snapshot->config->performance);
     agents.start([&](const Incoming& incoming) { counters.receive(incoming); });
     counters.publish(snapshot);
     for (unsigned sweep = 0; sweep < 4; ++sweep) {

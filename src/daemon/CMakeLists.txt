@@ -1,1 +1,1 @@
-weft_room(daemon USES weft::sm weft::sa weft::perf weft::api)
+weft_room(daemon USES weft::dumps weft::sm weft::sa weft::perf weft::api)

@@ -1,47 +1,45 @@
 #include "daemon/daemon.hpp"
 
-#include <thread>
-#include <vector>
+#include "daemon/files/cache_folder.hpp"
+#include "daemon/files/dump_writer.hpp"
+#include "daemon/files/reloading.hpp"
 
 namespace weft {
-namespace {
 
-Diagnostics reasons_against(const OrderOutcome& outcome) {
-    if (outcome) return {};
-    return outcome.left.empty() ? Diagnostics{outcome.error()} : outcome.left;
+template <class Argument>
+std::function<void(Argument)> Daemon::to_all(void (Service::*tell)(Argument)) {
+    return [this, tell](const Argument& argument) {
+        for (const auto& service : services_) std::invoke(tell, *service, argument);
+    };
 }
 
-}  // namespace
-
 Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config,
-               const Log& log, std::function<void(bool)> finished, std::function<void()> read_files)
+               const Log& log, Finished finished, std::function<void()> read_files)
     : transport_(transport),
-      administrator_(
-          loops.administration, transport, log, [this](Demand demand) { manager_.demand(demand); },
-          storage.registrations()),
+      log_(log),
       history_(loops.disk, log),
-      counters_(
-          loops.counters, transport, config->performance, log,
-          {.swept =
-               [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
-                   history_.record(std::move(report), options,
-                                   std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
-               },
-           .order_drain =
-               [this](Drain cable, const auto& done) {
-                   manager_.order_drain(cable, [done](const OrderOutcome& outcome) { done(reasons_against(outcome)); });
-               }}),
-      manager_(loops.manager, loops.planning, transport, storage, std::move(config), log,
-               {.publish =
-                    [this](std::shared_ptr<const Snapshot> snapshot) {
-                        if (watcher_) watcher_(snapshot);
-                        counters_.publish(snapshot);
-                        administrator_.publish(std::move(snapshot));
-                    },
-                .forward = [this](const wire::Notice& notice) { administrator_.forward(notice); },
+      manager_(loops.manager, loops.planning, transport, storage, config, log,
+               {.publish = to_all(&Service::publish),
+                .forward = to_all(&Service::forward),
                 .finished = std::move(finished),
-                .busy = [this](bool busy) { counters_.yield(busy); },
-                .read_files = std::move(read_files)}) {}
+                .busy = to_all(&Service::yield),
+                .read_files = std::move(read_files)}) {
+    const auto record = [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
+        history_.record(std::move(report), options,
+                        std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+    };
+    // The services, one line each.
+    counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record);
+    administrator_ = &add<sa::Administrator>(loops.administration, storage.registrations());
+}
+
+Daemon::Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished)
+    : Daemon(loops, transport, cache.storage(), reloader.config(), cache.log(), std::move(finished),
+             [this] { reloading_->read_for_takeover(); }) {
+    history_.keep_in(reloader.config()->cache_folder);
+    dumps_ = &add<DumpWriter>(loops.disk, reloader.config()->dump_folder);
+    reloading_ = std::make_unique<Reloading>(reloader, manager_, cache);
+}
 
 Daemon::~Daemon() { transport_.stop(); }
 
@@ -55,22 +53,35 @@ Result<Done> Daemon::start() {
 
 void Daemon::dispatch(const Incoming& incoming) {
     if (incoming.bytes.size() < wire::mad_header_size) return;
-    switch (wire::decode<wire::MadHeader>(incoming.bytes).mad_class) {
-        case wire::MadClass::directed_route:
-        case wire::MadClass::lid_routed: manager_.receive(incoming); break;
-        case wire::MadClass::administration: administrator_.receive(incoming); break;
-        case wire::MadClass::performance: counters_.receive(incoming); break;
-        default: break;
-    }
+    const wire::MadClass mad_class = wire::decode<wire::MadHeader>(incoming.bytes).mad_class;
+    if (mad_class == wire::MadClass::directed_route || mad_class == wire::MadClass::lid_routed)
+        return manager_.receive(incoming);
+    for (const auto& service : services_)
+        if (service->mad_class() == mad_class) service->receive(incoming);
 }
 
-void Threads::run() {
-    const std::array others{&planning_, &administration_, &counters_, &disk_};
-    std::vector<std::jthread> threads;
-    threads.reserve(others.size());
-    for (EventLoop* loop : others) threads.emplace_back([loop] { loop->run(); });
-    manager_.run();
-    for (EventLoop* loop : others) loop->stop();
+api::Sources Daemon::api_sources(const api::EventLog& events) {
+    api::Sources sources{manager_, *administrator_, *counters_, history_, events, log_};
+    if (reloading_) sources.reload = [this] { return reload(); };
+    return sources;
 }
+
+void Daemon::open_api(api::Sources sources, const Config& config) {
+    api::Server& server = add_api(std::move(sources));
+    const ApiOptions& options = config.api;
+    if (const std::filesystem::path path = api::socket_path(config); !path.empty())
+        if (const auto opened = server.listen_on_socket(path, options.socket_group); !opened)
+            log_.report(opened.error());
+    if (options.listen.empty()) return;
+    if (const auto port = server.listen_on_network(options))
+        log_.info("The API and the web page are at http{}://{}:{}/", options.certificate_file.empty() ? "" : "s",
+                  options.listen.substr(0, options.listen.rfind(':')), *port);
+    else
+        log_.report(port.error());
+}
+
+Result<api::Sources::Reloaded, Diagnostics> Daemon::reload() { return reloading_->reload(); }
+
+void Daemon::write_dumps() { dumps_->write_all(); }
 
 }  // namespace weft

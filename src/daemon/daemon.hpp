@@ -1,9 +1,14 @@
-// Where the parts and the threads are put together.
+// A whole subnet manager on one port: the manager, its services and its API, wired together. weftd, its dry run, the
+// demo and the tests all run this one class. They differ in the loops, the transport and the storage that they give it.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <vector>
 
+#include "api/server.hpp"
+#include "daemon/threads.hpp"
 #include "perf/history.hpp"
 #include "perf/performance_manager.hpp"
 #include "sa/administrator.hpp"
@@ -11,67 +16,70 @@
 
 namespace weft {
 
-// Where each part runs. In virtual time they are all one loop.
-struct Loops {
-    EventLoop& manager;
-    EventLoop& planning;
-    EventLoop& administration;
-    EventLoop& counters = administration;
-    EventLoop& disk = counters;
+class CacheFolder;
+class DumpWriter;
+class Reloader;
+class Reloading;
 
-    static Loops all_on(EventLoop& loop) { return {loop, loop, loop}; }
-};
-
-// A whole subnet manager on one port. Destroy it with its loops at rest; without a stop() before, that is a kill.
+// Destroy it with its loops at rest. Unless the manager was stopped first, that is like a kill.
 class Daemon {
 public:
-    // `finished` and `read_files` are called on the manager's loop: see Manager::Outlets.
+    // Called on the manager's loop, after Manager::stop() or a single sweep.
+    using Finished = std::function<void(bool succeeded)>;
+
+    // A daemon that opens no file by itself. For `read_files`, see Manager::Outlets.
     Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config, const Log& log,
-           std::function<void(bool succeeded)> finished, std::function<void()> read_files = {});
+           Finished finished, std::function<void()> read_files = {});
+    // One that keeps its state, events and counter history in the cache folder, reloads its files, and writes dumps.
+    Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished);
     Daemon(const Daemon&) = delete;
     Daemon& operator=(const Daemon&) = delete;
     ~Daemon();
 
+    // Before start(): makes a service that works on `loop`. Its constructor takes a ServiceSetup, and then `arguments`.
+    template <std::derived_from<Service> Kind, class... Arguments>
+    Kind& add(EventLoop& loop, Arguments&&... arguments) {
+        const ServiceSetup setup{loop, transport_, manager_, log_};
+        services_.push_back(std::make_unique<Kind>(setup, std::forward<Arguments>(arguments)...));
+        return static_cast<Kind&>(*services_.back());
+    }
+
     // Fails if another manager holds the port.
     Result<Done> start();
 
+    // What the API reads and steers. The caller may add what only a process has, such as its log's flags.
+    [[nodiscard]] api::Sources api_sources(const api::EventLog& events);
+    // Makes the API's server, which listens nowhere yet.
+    api::Server& add_api(api::Sources sources) { return server_.emplace(std::move(sources)); }
+    // The same, listening where the Config says. A failure is only logged: the fabric matters more than the API.
+    void open_api(api::Sources sources, const Config& config);
+
+    // These two are for any thread, in a daemon that has files.
+    Result<api::Sources::Reloaded, Diagnostics> reload();
+    void write_dumps();
+
     Manager& manager() { return manager_; }
-    sa::Administrator& administrator() { return administrator_; }
-    perf::PerformanceManager& counters() { return counters_; }
-    // In memory, unless it is given a folder before start().
+    sa::Administrator& administrator() { return *administrator_; }
+    perf::PerformanceManager& counters() { return *counters_; }
     perf::History& history() { return history_; }
-    // Before start(). It is called on the manager's loop with each snapshot, and with null when that is no longer
-    // master.
-    void watch(std::function<void(std::shared_ptr<const Snapshot>)> watcher) { watcher_ = std::move(watcher); }
 
 private:
     void dispatch(const Incoming& incoming);
+    // A function that passes its argument on to this member function of every service.
+    template <class Argument>
+    std::function<void(Argument)> to_all(void (Service::*tell)(Argument));
 
     Transport& transport_;
-    std::function<void(std::shared_ptr<const Snapshot>)> watcher_;
-    sa::Administrator administrator_;
+    const Log& log_;
     perf::History history_;
-    perf::PerformanceManager counters_;
+    // Before the manager, so that they outlive whatever it still holds of theirs.
+    std::vector<std::unique_ptr<Service>> services_;
+    sa::Administrator* administrator_ = nullptr;
+    perf::PerformanceManager* counters_ = nullptr;
+    DumpWriter* dumps_ = nullptr;  // null without files, as `reloading_` is
     Manager manager_;
-};
-
-// The loops of a real daemon. The manager's runs on the caller's thread, and each other on one of its own.
-class Threads {
-public:
-    [[nodiscard]] Loops loops() { return {manager_, planning_, administration_, counters_, disk_}; }
-    // For whatever writes files, so that a slow disk delays nothing else.
-    [[nodiscard]] EventLoop& disk() { return disk_; }
-
-    // Returns after stop(), with every loop at rest.
-    void run();
-    void stop() { manager_.stop(); }
-
-private:
-    EventLoop manager_{EventLoop::Time::real};
-    EventLoop planning_{EventLoop::Time::real};
-    EventLoop administration_{EventLoop::Time::real};
-    EventLoop counters_{EventLoop::Time::real};
-    EventLoop disk_{EventLoop::Time::real};
+    std::unique_ptr<Reloading> reloading_;
+    std::optional<api::Server> server_;
 };
 
 }  // namespace weft

@@ -29,7 +29,7 @@ bool is_in_use(const fs::path& folder) {
     return mark && ::flock(mark.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-// Of one of OpenSM's files, which give each GUID in full.
+// The text of one of OpenSM's cache files, to be searched for GUIDs. Those files write each GUID with all its digits.
 std::string guid_list(const fs::path& path) {
     const auto text = read_text_file(path, std::size_t{64} << 20);
     return text ? lower_case(*text) : "";
@@ -78,13 +78,14 @@ bool PortFolder::may_take_cache(bool port_was_named, std::span<const Guid> host_
     if (is_in_use(cache_)) return false;
     if (!port_was_named) return true;
     if (owner) return std::ranges::count(host_ports, owner) == 0;
-    // Unmarked, it is for the subnet whose LIDs it holds.
+    // A folder with no mark belongs to whichever of this host's ports its guid2lid lists.
     const std::string lids = guid_list(cache_ / "guid2lid");
     return lists(lids, port_) || std::ranges::none_of(host_ports, [&](Guid other) { return lists(lids, other); });
 }
 
-// What the shared folder knows of this port's subnet: OpenSM's managers all write there, and two ports may be on one
-// subnet. Without the M_Keys, the manager would be locked out.
+// Copies what the shared folder knows of this port's subnet into the new subfolder. It may know something, since
+// OpenSM's managers all write there, and two ports may be on one subnet. Without the M_Keys, the manager would be
+// locked out.
 void PortFolder::inherit() const {
     const auto copy = [this](std::initializer_list<const char*> files) {
         std::error_code may_be_absent;

@@ -21,7 +21,8 @@ Guid owner_of_folder(const std::filesystem::path& folder);
 // Where that port has kept its state so far. It changes nothing, and is `cache` if the port has no subfolder.
 std::filesystem::path existing_port_folder(const std::filesystem::path& cache, Guid port);
 
-// One manager's claim, for as long as it runs. Make it with the port open, so that no other claims for the same port.
+// Chooses a manager's folder, and holds it for as long as that manager runs. Make it with the port open, so that no
+// other manager does the same for that port.
 class PortFolder {
 public:
     PortFolder(std::filesystem::path cache, const Config& config, Guid port, std::span<const Guid> host_ports,

@@ -4,14 +4,18 @@
 
 #include "base/mailbox.hpp"
 #include "base/text.hpp"
-#include "perf/sweeper.hpp"
+#include "perf/alerts/auto_drain.hpp"
+#include "perf/sweep/sweeper.hpp"
 
 namespace weft::perf {
 namespace {
 
-// A fabric that never comes to rest needs its counters most, so after this long a few queries go out all the same.
+// A sweep pauses while the manager is busy. But a fabric that never comes to rest needs its counters most, so after
+// this long the sweep goes on with a small window.
 constexpr Duration longest_yield = 10s;
 constexpr unsigned window_when_busy = 4;
+// Together with the manager's SMPs, this stays within what ibsim can hold.
+constexpr unsigned widest_window = 64;
 constexpr Duration absent_for_good = 24h;
 constexpr std::size_t most_waiting_replies = 1024;
 
@@ -19,22 +23,21 @@ constexpr std::size_t most_waiting_replies = 1024;
 
 class PerformanceManager::Parts {
 public:
-    Parts(EventLoop& loop, Transport& transport, const PerformanceOptions& options, const Log& log, Outlets outlets)
-        : loop_(loop),
-          log_(log),
-          outlets_(std::move(outlets)),
+    Parts(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept)
+        : loop_(setup.loop),
+          log_(setup.log),
+          swept_(std::move(swept)),
           configured_(options),
           options_(options),
-          queries_(loop, transport),
-          findings_(loop, log, options_,
-                    [this](Drain cable, Findings::Outcome told) { order_drain(cable, std::move(told)); }),
-          next_sweep_(loop, [this] { schedule(); }),
-          end_of_yield_(loop, [this] { set_window(); }),
-          commands(loop, [](const std::function<void()>& command) { command(); }),
+          engine_(loop_, setup.transport, pacing_, {.window = 0}),
+          auto_drain_(setup),
+          next_sweep_(loop_, [this] { schedule(); }),
+          end_of_yield_(loop_, [this] { set_window(); }),
+          commands(loop_, [](const std::function<void()>& command) { command(); }),
           replies(
-              loop, [this](const ReceivedMad& reply) { queries_.receive(reply.received(), reply.timed_out); },
+              loop_, [this](const ReceivedMad& reply) { engine_.receive(reply.received(), reply.timed_out); },
               most_waiting_replies) {
-        share();
+        update_report();
     }
 
     std::shared_ptr<const Report> report() const {
@@ -42,11 +45,11 @@ public:
         return report_;
     }
 
-    // Makes a change on the loop's thread, and shows it.
+    // Makes a change on the loop's thread, and calls `done` once the report shows it.
     void command(std::function<void()> change, Completion done) {
         commands.post([this, apply = std::move(change), tell = std::move(done)] {
             apply();
-            share();
+            update_report();
             schedule();
             if (tell) tell(true);
         });
@@ -62,13 +65,13 @@ public:
         if (std::exchange(options_.enabled, enabled) && !enabled) halt();
     }
     void set_interval(std::chrono::seconds interval) { options_.interval = interval; }
-    void clear_totals() { ledger_.clear_totals(); }
+    void clear_totals() { totals_.clear_totals(); }
     void forget_agents() { sweeper_.forget_agents(); }
 
     void forget_absent_nodes() {
-        // A sweep holds on to the nodes that it set out to read, so it starts again.
+        // A running sweep relies on the totals of the nodes that it is reading, so it must start again.
         if (!sweep_.done()) interrupt();
-        ledger_.forget_if([this](Guid guid, Instant) { return !is_present(guid); });
+        totals_.forget_if([this](Guid guid, Instant) { return !is_present(guid); });
     }
 
     void follow(std::shared_ptr<const Snapshot> snapshot) {
@@ -94,6 +97,7 @@ public:
     }
 
 private:
+    // What an operator has set at run time stays, unless the files change that very option.
     void adopt(const PerformanceOptions& latest) {
         PerformanceOptions next = latest;
         if (latest.interval == configured_.interval) next.interval = options_.interval;
@@ -104,7 +108,7 @@ private:
         enable(next.enabled);
         configured_ = latest;
         options_ = next;
-        share();
+        update_report();
     }
 
     [[nodiscard]] bool is_present(Guid guid) const {
@@ -117,8 +121,10 @@ private:
 
     void set_window() {
         if (!snapshot_ || !options_.enabled) return;
-        const unsigned most = is_yielding() ? 0 : busy_since_ ? window_when_busy : options_.window;
-        queries_.configure(std::min(most, options_.window), snapshot_->config->timeout);
+        const unsigned most = is_yielding() ? 0 : busy_since_ ? window_when_busy : widest_window;
+        const Config& config = *snapshot_->config;
+        engine_.adjust({std::min(most, options_.window), options_.device_window, config.timeout, config.retries});
+        engine_.send_what_fits();
         next_sweep_.start_after({});
     }
 
@@ -132,18 +138,11 @@ private:
             tell(awaiting_next_, false);
     }
 
-    void order_drain(Drain cable, Findings::Outcome told) {
-        const auto done = [this, tell = std::move(told)](Diagnostics refusals) {
-            commands.post([tell, all = std::move(refusals)] { tell(all); });
-        };
-        outlets_.order_drain(cable, done);
-    }
-
     Task<> sweep() {
         began_ = loop_.now();
         yielded_ = {};
         awaiting_this_ = std::exchange(awaiting_next_, {});
-        const std::uint64_t sent = queries_.sent, timeouts = queries_.timeouts;
+        const std::uint64_t sent = engine_.counters().sent, timeouts = engine_.counters().timeouts;
         set_window();
         last_sweep_ = co_await sweeper_.sweep();
 
@@ -151,26 +150,26 @@ private:
         last_sweep_.finished = now;
         last_sweep_.duration = now - *began_;
         last_sweep_.yielded = yielded_ + (busy_since_ ? now - std::max(*busy_since_, *began_) : Duration{});
-        last_sweep_.packets = queries_.sent - sent;
-        last_sweep_.timeouts = queries_.timeouts - timeouts;
+        last_sweep_.packets = engine_.counters().sent - sent;
+        last_sweep_.timeouts = engine_.counters().timeouts - timeouts;
         conclude();
     }
 
     void conclude() {
         ++sweeps_;
-        ledger_.close_sweep(loop_.now());
+        totals_.close_sweep(loop_.now());
         if (options_.forget_absent_nodes)
-            ledger_.forget_if(
+            totals_.forget_if(
                 [this](Guid guid, Instant seen) { return loop_.now() - seen > absent_for_good && !is_present(guid); });
-        const auto shared = share();
-        sum_up();
-        findings_.sweep(*snapshot_, *shared);
-        if (outlets_.swept) outlets_.swept(shared, options_);
+        const auto latest = update_report();
+        log_summary();
+        auto_drain_.drain_one_of(*snapshot_->topology, warnings_.sweep(*snapshot_, *latest), options_.most_drained);
+        if (swept_) swept_(latest, options_);
         tell(awaiting_this_, true);
         next_sweep_.start_after({});
     }
 
-    void sum_up() const {
+    void log_summary() const {
         const SweepStatistics& sweep = last_sweep_;
         const std::uint64_t unread = sweep.silent + sweep.refused;
         const std::string line = fmt::format("Counter sweep: {}, {}, {}{}.", counted(sweep.ports, "port"),
@@ -182,20 +181,20 @@ private:
             log_.debug("{}", line);
     }
 
-    // Whoever waits for this sweep gets the next, which is due at once.
+    // Cancels the running sweep. Whoever waits for it is answered by the next, which is due at once.
     void interrupt() {
         sweep_ = {};
         began_.reset();
         std::ranges::move(std::exchange(awaiting_this_, {}), std::back_inserter(awaiting_next_));
     }
 
-    // Totals stay, but no reading is current any more.
+    // Stops sweeping. Totals stay, but no port has a current reading or a rate any more.
     void halt() {
         interrupt();
-        // The sweep that was under way, and then one that reads nothing.
-        ledger_.close_sweep(loop_.now());
-        ledger_.close_sweep(loop_.now());
-        share();
+        // The first call closes the interrupted sweep. The second closes an empty one, which marks every port unread.
+        totals_.close_sweep(loop_.now());
+        totals_.close_sweep(loop_.now());
+        update_report();
         tell(awaiting_next_, false);
     }
 
@@ -203,9 +202,10 @@ private:
         for (const Completion& done : std::exchange(waiting, {})) done(succeeded);
     }
 
-    std::shared_ptr<const Report> share() {
-        Report report{options_.enabled, options_.interval, sweeps_, last_sweep_, queries_.sent, queries_.timeouts};
-        ledger_.copy_to(report);
+    std::shared_ptr<const Report> update_report() {
+        Report report{options_.enabled, options_.interval,       sweeps_,
+                      last_sweep_,      engine_.counters().sent, engine_.counters().timeouts};
+        totals_.copy_to(report);
         const auto latest = std::make_shared<const Report>(std::move(report));
         // The old one is freed outside the lock.
         auto swapped = latest;
@@ -216,20 +216,23 @@ private:
 
     EventLoop& loop_;
     const Log& log_;
-    Outlets outlets_;
-    PerformanceOptions configured_, options_;  // the second with what an operator has changed since
+    OnSweep swept_;
+    PerformanceOptions configured_;  // as in the files
+    PerformanceOptions options_;     // with what an operator has changed since
     std::shared_ptr<const Snapshot> snapshot_;
 
-    Queries queries_;
-    Ledger ledger_{options_};
-    Findings findings_;
-    Sweeper sweeper_{loop_, queries_, ledger_, findings_, options_};
+    Pacing pacing_;
+    RequestEngine engine_;
+    CounterTotals totals_{options_};
+    CounterWarnings warnings_{loop_, log_, options_};
+    AutoDrain auto_drain_;
+    Sweeper sweeper_{loop_, engine_, totals_, warnings_, options_};
 
     std::optional<Instant> began_, busy_since_;
     Duration yielded_{};
     std::uint64_t sweeps_ = 0;
     SweepStatistics last_sweep_;
-    std::vector<Completion> awaiting_this_, awaiting_next_;
+    std::vector<Completion> awaiting_this_, awaiting_next_;  // callers who wait for a sweep
     Timer next_sweep_, end_of_yield_;
     Task<> sweep_;
 
@@ -241,9 +244,8 @@ public:
     Mailbox<ReceivedMad> replies;
 };
 
-PerformanceManager::PerformanceManager(EventLoop& loop, Transport& transport, const PerformanceOptions& options,
-                                       const Log& log, Outlets outlets)
-    : parts_(std::make_unique<Parts>(loop, transport, options, log, std::move(outlets))) {}
+PerformanceManager::PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept)
+    : parts_(std::make_unique<Parts>(setup, options, std::move(swept))) {}
 
 PerformanceManager::~PerformanceManager() = default;
 

@@ -1,34 +1,28 @@
+// The service that reads every port's counters at intervals, while this manager is the master.
 #pragma once
 
 #include <functional>
 #include <memory>
 
-#include "base/event_loop.hpp"
-#include "base/log.hpp"
 #include "perf/report.hpp"
-#include "snapshot/snapshot.hpp"
-#include "store/storage.hpp"
-#include "transport/transport.hpp"
+#include "snapshot/service.hpp"
 
 namespace weft::perf {
 
-// Reads every port's counters at intervals, while this manager is master. All its work is done on its loop's thread,
-// and every member function is for any thread. Destroy it with its loop at rest and the transport stopped.
-class PerformanceManager {
+// All its work is done on its loop's thread, and every member function is for any thread.
+class PerformanceManager final : public Service {
 public:
-    // Each is called on the loop's thread.
-    struct Outlets {
-        std::function<void(std::shared_ptr<const Report>, const PerformanceOptions&)> swept;
-        // `done` is to be called once, on any thread, with what went wrong: nothing if the cable is drained.
-        std::function<void(Drain, std::function<void(Diagnostics)> done)> order_drain;
-    };
+    using OnSweep = std::function<void(std::shared_ptr<const Report>, const PerformanceOptions&)>;
     using Completion = std::function<void(bool succeeded)>;
 
-    PerformanceManager(EventLoop& loop, Transport& transport, const PerformanceOptions& options, const Log& log,
-                       Outlets outlets);
-    PerformanceManager(const PerformanceManager&) = delete;
-    PerformanceManager& operator=(const PerformanceManager&) = delete;
-    ~PerformanceManager();
+    // The options hold until the first snapshot brings its own. `swept` is called on the loop's thread.
+    PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept = {});
+    ~PerformanceManager() override;
+
+    void publish(std::shared_ptr<const Snapshot> snapshot) override;
+    [[nodiscard]] std::optional<wire::MadClass> mad_class() const override { return wire::MadClass::performance; }
+    void receive(const Incoming& incoming) override;
+    void yield(bool manager_is_busy) override;
 
     // Never null.
     [[nodiscard]] std::shared_ptr<const Report> report() const;
@@ -45,14 +39,6 @@ public:
     // Asks every agent anew what it can do and where it is.
     void forget_redirections(Completion done = {});
     void forget_absent_nodes(Completion done = {});
-
-    // From the subnet manager and the transport.
-
-    // Null when this manager is no longer master. Options follow the snapshot's.
-    void publish(std::shared_ptr<const Snapshot> snapshot);
-    // While the subnet manager is at work, a sweep sends nothing.
-    void yield(bool manager_is_busy);
-    void receive(const Incoming& incoming);
 
 private:
     class Parts;

@@ -17,10 +17,11 @@ namespace weft::perf {
 
 using wire::Counter;
 
-// Most ports never have one.
+// One port's error counts. They are kept apart, since most ports never count an error.
 struct Errors {
     std::array<std::uint64_t, wire::error_counter_count> totals{};
-    std::array<std::uint32_t, wire::error_counter_count> last_hour{};  // not those that the first reading found
+    std::array<std::uint32_t, wire::error_counter_count>
+        last_hour{};  // without those that the port held at its first reading
     std::array<std::uint32_t, wire::error_counter_count> last_sweep{};
     std::uint16_t over_threshold = 0;  // a bit for each counter
 };

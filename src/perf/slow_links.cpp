@@ -10,14 +10,14 @@ wire::Capabilities capabilities_at(const Snapshot& snapshot, PortRef at) {
         .info.capabilities();
 }
 
-// The link as it would show itself at its best.
+// A PortInfo whose active width and speeds are the best that both ends support and have enabled.
 wire::PortInfo at_best(const wire::PortInfo& near, const wire::PortInfo& far) {
     using Mask = std::uint8_t wire::PortInfo::*;
     const auto common = [&](Mask supported, Mask enabled) -> std::uint8_t {
         return near.*supported & near.*enabled & far.*supported & far.*enabled;
     };
     using wire::PortInfo;
-    // The code of 2x is the highest, but any other than that of 1x is wider.
+    // 2x has the highest bit of the mask, though 4x, 8x and 12x are wider.
     constexpr std::uint8_t above_2x = 2 | 4 | 8;
     const std::uint8_t widths = common(&PortInfo::widths_supported, &PortInfo::widths_enabled);
     PortInfo best;

@@ -1,1 +1,1 @@
-weft_room(sa USES weft::wire weft::routing weft::config absl::inlined_vector)
+weft_room(sa USES weft::snapshot absl::inlined_vector)

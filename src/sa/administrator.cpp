@@ -1,12 +1,12 @@
 #include "sa/administrator.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <mutex>
 
 #include "sa/dispatch.hpp"
-#include "sa/fair_queue.hpp"
 #include "sa/policy.hpp"
+#include "sa/query/fair_queue.hpp"
+#include "sa/query/recent_changes.hpp"
 
 namespace weft::sa {
 namespace {
@@ -19,58 +19,21 @@ constexpr std::size_t requests_per_port = 4096;
 constexpr std::size_t requests_in_all = 65'536;
 constexpr std::size_t scans_per_port = 32;
 constexpr std::size_t scans_in_all = 4096;
-constexpr std::size_t most_errands = 65'536;
+constexpr std::size_t most_tasks = 65'536;
 constexpr std::size_t requests_per_turn = 64;
 
 constexpr std::size_t most_postponed = 64;
 constexpr Duration longest_postponement = 5s;
 
-// Hosts send a request again until they hear its answer.
-constexpr std::size_t most_remembered = 8192;
-constexpr Duration remembered_for = 5s;
-
-// The kernel waits for each acknowledgement of a table, and sends again.
-constexpr Patience table_patience{.retries = 3};
-
-// The answers to the latest changes, so that a request that comes twice is acted on once.
-class RecentChanges {
-public:
-    const wire::Mad* reply_to(const Request& request, Instant now) {
-        while (!order_.empty() && (order_.front().first <= now || order_.size() > most_remembered)) {
-            changes_.erase(order_.front().second);
-            order_.pop_front();
-        }
-        const auto found = changes_.find(key_of(request));
-        return found != changes_.end() && found->second->request == request ? &found->second->reply : nullptr;
-    }
-
-    void remember(const Request& request, wire::Bytes reply, Instant now) {
-        auto& change = changes_[key_of(request)] = std::make_unique<Change>(Change{request});
-        std::ranges::copy(reply, change->reply.begin());
-        order_.emplace_back(now + remembered_for, key_of(request));
-    }
-
-private:
-    using Key = std::pair<Lid, std::uint64_t>;
-    struct Change {
-        Request request;
-        wire::Mad reply{};
-    };
-
-    static Key key_of(const Request& request) {
-        return {request.from.lid, wire::decode<wire::MadHeader>(request.bytes).transaction};
-    }
-
-    absl::flat_hash_map<Key, std::unique_ptr<Change>> changes_;
-    std::deque<std::pair<Instant, Key>> order_;
-};
+// A table goes out by RMPP: the kernel waits for each acknowledgement, and sends again if none comes.
+constexpr Patience table_retries{.retries = 3};
 
 bool is_change(Method method) { return method == Method::set || method == Method::delete_record; }
 
-// A request may come on an SL that the routing does not allow there, but its answer need not go back on one.
-Address way_back(const Query& query) {
+// A request may come on an SL that could close a credit loop. The answer goes back on one that the routing allows.
+Address reply_address(const Query& query) {
     Address to = query.request().from;
-    to.sl = routed_level(query.snapshot(), query.snapshot().own_port, query.caller(), to.sl);
+    to.sl = routed_sl(query.snapshot(), query.snapshot().own_port, query.caller(), to.sl);
     return to;
 }
 
@@ -78,17 +41,16 @@ Address way_back(const Query& query) {
 
 class Administrator::Parts {
 public:
-    Parts(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand,
-          store::RegistrationStore* store)
-        : transport_(transport),
-          context_{.loop = loop,
-                   .log = ThrottledLog(log),
-                   .demand = std::move(demand),
-                   .announce = [this](auto... event) { registry_.subscriptions.announce(event...); },
-                   .store = store},
-          registry_(context_, transport),
-          postponement_(loop, [this] { retry_postponed(); }),
-          wakeup_(loop, [this] { take_turn(); }) {}
+    Parts(const ServiceSetup& setup, store::RegistrationStore* store)
+        : transport_(setup.transport),
+          state_{.loop = setup.loop,
+                 .log = ThrottledLog(setup.log),
+                 .manager = setup.manager,
+                 .announce = [this](auto... event) { registry_.subscriptions.announce(event...); },
+                 .store = store},
+          registry_(state_, setup.transport),
+          postponement_(setup.loop, [this] { retry_postponed(); }),
+          wakeup_(setup.loop, [this] { take_turn(); }) {}
 
     void receive(const Incoming& incoming) {
         const std::size_t size = incoming.bytes.size();
@@ -96,7 +58,7 @@ public:
             const auto header = wire::decode<wire::MadHeader>(incoming.bytes);
             if (header.method == (incoming.timed_out ? Method::report : Method::report_response))
                 return post([this, lid = incoming.from.lid, transaction = header.transaction] {
-                    if (master_) registry_.subscriptions.settle(lid, transaction);
+                    if (master_) registry_.subscriptions.report_ended(lid, transaction);
                 });
             if (incoming.timed_out) return;
             if (size >= wire::sa_header_size && size <= longest_request && expects_response(header.method))
@@ -109,7 +71,7 @@ public:
     void publish(std::shared_ptr<const Snapshot> snapshot) {
         const std::scoped_lock lock(mutex_);
         if (snapshot) port_lid_mask_ = 0xFFFF << snapshot->config->lmc;
-        errands_.emplace_back([this, next = std::move(snapshot)] { follow(next); });
+        tasks_.emplace_back([this, next = std::move(snapshot)] { follow(next); });
         wakeup_.signal();
     }
 
@@ -121,7 +83,7 @@ public:
 
     void read_registrations(std::function<void(store::Registrations)> reader) {
         const std::scoped_lock lock(mutex_);
-        errands_.emplace_back([this, read = std::move(reader)] { read(registry_.all()); });
+        tasks_.emplace_back([this, read = std::move(reader)] { read(registry_.all()); });
         wakeup_.signal();
     }
 
@@ -141,15 +103,15 @@ private:
                method != Method::report;
     }
 
-    // For what the fabric can cause without end.
-    void post(std::function<void()> errand) {
+    // Drops the task if too many are waiting, since the fabric can cause these without end.
+    void post(std::function<void()> task) {
         const std::scoped_lock lock(mutex_);
-        if (errands_.size() < most_errands) errands_.push_back(std::move(errand));
+        if (tasks_.size() < most_tasks) tasks_.push_back(std::move(task));
         wakeup_.signal();
     }
 
     void enqueue(const Incoming& incoming) {
-        // Its constructor would copy byte by byte.
+        // InlinedVector's own constructor would copy byte by byte.
         Request request{incoming.from};
         request.bytes.resize(std::max(incoming.bytes.size(), wire::mad_size));
         std::ranges::copy(incoming.bytes, request.bytes.data());
@@ -159,15 +121,15 @@ private:
             ++published_.overflowed;
     }
 
-    // Snapshots first, then some requests, then a slice of one long scan.
+    // Runs the posted tasks, such as new snapshots; then some requests; then a slice of one long scan.
     void take_turn() {
-        std::vector<std::function<void()>> errands;
+        std::vector<std::function<void()>> tasks;
         {
             const std::scoped_lock lock(mutex_);
-            errands.swap(errands_);
+            tasks.swap(tasks_);
             while (!requests_.empty() && turn_.size() < requests_per_turn) turn_.push_back(requests_.pop());
         }
-        for (const auto& errand : errands) errand();
+        for (const auto& task : tasks) task();
         if (master_)
             for (Request& request : turn_) serve(std::move(request), std::nullopt);
         turn_.clear();
@@ -195,18 +157,18 @@ private:
     }
 
     void serve(Request&& request, std::optional<Instant> deadline) {
-        const EndPortId caller = port_at(context_.topology(), request.from.lid);
+        const EndPortId caller = port_at(state_.topology(), request.from.lid);
         if (!caller) {
             ++counted_.unknown_source;
             return;
         }
-        auto query = std::make_unique<Query>(std::move(request), context_.atlas, caller);
-        if (query->trusted() && query->header().key != context_.config().sa_key) return ignore_wrong_key(caller);
+        auto query = std::make_unique<Query>(std::move(request), state_.cache, caller);
+        if (query->trusted() && query->header().key != state_.config().sa_key) return ignore_wrong_key(caller);
         if (is_change(query->method())) return change(*query);
 
-        const Status status = dispatch(context_, registry_, *query);
+        const Status status = dispatch(state_, registry_, *query);
         if (status == not_yet)
-            postpone(*query, deadline.value_or(context_.loop.now() + longest_postponement));
+            postpone(*query, deadline.value_or(state_.loop.now() + longest_postponement));
         else if (status != Status::ok || (!query->is_long() && query->advance()))
             answer(*query, status);
         else
@@ -215,38 +177,37 @@ private:
 
     void ignore_wrong_key(EndPortId caller) {
         ++counted_.wrong_key;
-        context_.warn(
-            context_.topology()[caller].guid.value(),
+        state_.warn(
+            state_.topology()[caller].guid.value(),
             {"W2002",
-             fmt::format("{} sent a query with a wrong SA key, and gets no answer.", context_.topology().name(caller)),
+             fmt::format("{} sent a query with a wrong SA key, and gets no answer.", state_.topology().name(caller)),
              "Have that program send no key. Give it sa_key only if that host may see and change every registration."});
     }
 
     void change(Query& query) {
         const Request& request = query.request();
-        if (const wire::Mad* reply = recent_.reply_to(request, context_.loop.now())) {
+        if (const wire::Mad* reply = recent_.reply_to(request, state_.loop.now())) {
             ++counted_.repeated;
-            transport_.send(way_back(query), *reply, {});
+            transport_.send(reply_address(query), *reply, {});
             return;
         }
-        const Status status = dispatch(context_, registry_, query);
+        const Status status = dispatch(state_, registry_, query);
         const wire::Bytes reply = answer(query, status);
-        if (status == Status::ok) recent_.remember(request, reply, context_.loop.now());
+        if (status == Status::ok) recent_.remember(request, reply, state_.loop.now());
     }
 
     wire::Bytes answer(Query& query, Status status) {
         if (query.is_too_large() || (status == wire::sa_status::no_resources && !is_change(query.method())))
-            context_.warn(
-                query.topology()[query.caller()].guid.value(),
-                {"W2003",
-                 fmt::format("{} asked for more records of attribute {:#06x} than one reply may hold or cost.",
-                             query.topology().name(query.caller()), query.header().mad.attribute.value()),
-                 "Ask for those of one LID at a time."});
+            state_.warn(query.topology()[query.caller()].guid.value(),
+                        {"W2003",
+                         fmt::format("{} asked for more records of attribute {:#06x} than one reply may hold or cost.",
+                                     query.topology().name(query.caller()), query.header().mad.attribute.value()),
+                         "Ask for those of one LID at a time."});
         counted_.routes_followed += query.routes_followed();
         const wire::Bytes reply = query.finish(status);
         const auto header = wire::decode<wire::SaHeader>(reply);
         ++(header.mad.status == Status::ok ? counted_.answered : counted_.refused);
-        transport_.send(way_back(query), reply, header.rmpp_flags != 0 ? table_patience : Patience{});
+        transport_.send(reply_address(query), reply, header.rmpp_flags != 0 ? table_retries : Patience{});
         return reply;
     }
 
@@ -259,16 +220,17 @@ private:
             ++counted_.overflowed;
     }
 
-    // One at a time, so that only one large reply is ever held.
+    // Scans run one at a time, so that only one large reply is ever held in memory.
     void advance_scan() {
         if (!scan_ && !scans_.empty()) scan_ = scans_.pop();
         if (scan_ && scan_->advance()) answer(*std::exchange(scan_, nullptr), Status::ok);
     }
 
+    // Keeps a query that waits for the manager to read some tables. Each new snapshot has it tried again.
     void postpone(Query& query, Instant deadline) {
         if (std::ranges::find(postponed_, query.request(), &Postponed::request) != postponed_.end()) {
             ++counted_.repeated;
-        } else if (deadline <= context_.loop.now() || postponed_.size() >= most_postponed) {
+        } else if (deadline <= state_.loop.now() || postponed_.size() >= most_postponed) {
             answer(query, Status::busy);
         } else {
             postponed_.push_back({query.request(), deadline});
@@ -284,15 +246,15 @@ private:
     // Shared with other threads.
     std::mutex mutex_;
     FairQueue<Request> requests_{requests_per_port, requests_in_all};
-    std::vector<std::function<void()>> errands_;
-    unsigned port_lid_mask_ = 0xFFFF;  // a port gets one share, however many LIDs it has
+    std::vector<std::function<void()>> tasks_;
+    unsigned port_lid_mask_ = 0xFFFF;  // clears the LMC bits, so that a port has one share of the queue
     Statistics published_;
 
     Transport& transport_;
-    Context context_;
+    SaState state_;
     Registry registry_;
     bool master_ = false;
-    Statistics counted_;
+    Statistics counted_;  // not yet added to `published_`
     std::vector<Request> turn_;
     RecentChanges recent_;
     FairQueue<std::unique_ptr<Query>> scans_{scans_per_port, scans_in_all};
@@ -302,9 +264,8 @@ private:
     Wakeup wakeup_;
 };
 
-Administrator::Administrator(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand,
-                             store::RegistrationStore* store)
-    : parts_(std::make_unique<Parts>(loop, transport, log, std::move(demand), store)) {}
+Administrator::Administrator(const ServiceSetup& setup, store::RegistrationStore* store)
+    : parts_(std::make_unique<Parts>(setup, store)) {}
 
 Administrator::~Administrator() = default;
 

@@ -1,20 +1,17 @@
+// The SA (subnet administration), as a service: it answers the hosts' queries from the latest snapshot, and keeps what
+// they register.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 
-#include "base/event_loop.hpp"
-#include "base/log.hpp"
-#include "snapshot/demands.hpp"
-#include "snapshot/snapshot.hpp"
+#include "snapshot/service.hpp"
 #include "store/registrations.hpp"
-#include "transport/transport.hpp"
-#include "wire/notice.hpp"
 
 namespace weft::sa {
 
-// Requests since the start, by their fate.
+// Requests since the start, by what became of them.
 struct Statistics {
     std::uint64_t answered = 0;  // with status 0
     std::uint64_t refused = 0;   // with another status
@@ -25,28 +22,24 @@ struct Statistics {
     std::uint64_t unknown_source = 0;
     std::uint64_t overflowed = 0;
 
-    // Paths whose MTU and rate were not plain from their ends, so that the forwarding tables were followed.
+    // Paths whose MTU and rate did not follow from their two ends, so that the LFTs had to be walked.
     std::uint64_t routes_followed = 0;
 };
 
-// Subnet administration: answers the hosts' queries from the latest Snapshot, and keeps what they register.
-// All its work is done on its loop's thread, and every member function is for any thread. Destroy it with that loop at
-// rest and the transport stopped.
-class Administrator {
+// All its work is done on its loop's thread, and every member function is for any thread.
+class Administrator final : public Service {
 public:
-    // `demand` is called on the loop's thread. Without a store, registrations end with the process.
-    Administrator(EventLoop& loop, Transport& transport, const Log& log, std::function<void(Demand)> demand,
-                  store::RegistrationStore* store = nullptr);
-    Administrator(const Administrator&) = delete;
-    Administrator& operator=(const Administrator&) = delete;
-    ~Administrator();
+    // Without a store, registrations end with the process.
+    explicit Administrator(const ServiceSetup& setup, store::RegistrationStore* store = nullptr);
+    ~Administrator() override;
 
-    // A datagram of the administration class: a request, the response to a Report, or a send that timed out.
-    void receive(const Incoming& incoming);
-    // Null while this manager is not the master; requests then get no answer.
-    void publish(std::shared_ptr<const Snapshot> snapshot);
-    // A device's trap, for the hosts that subscribed to it.
-    void forward(const wire::Notice& notice);
+    // After null, requests get no answer.
+    void publish(std::shared_ptr<const Snapshot> snapshot) override;
+    [[nodiscard]] std::optional<wire::MadClass> mad_class() const override { return wire::MadClass::administration; }
+    // A request, the response to a Report, or a send that timed out.
+    void receive(const Incoming& incoming) override;
+    // Reports the trap to the hosts that subscribed to it.
+    void forward(const wire::Notice& notice) override;
 
     // Calls `reader` soon, on the loop's thread, with all that is registered.
     void read_registrations(std::function<void(store::Registrations)> reader);

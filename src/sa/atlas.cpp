@@ -13,28 +13,21 @@ bool has_same_switches(const Topology& a, const Topology& b) {
 
 }  // namespace
 
-Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id) {
-    static constexpr Pkey least = default_pkey.limited();
-    const PortRecord& record = snapshot[id];
-    const std::vector<Pkey>& table = record.granted_pkeys ? *record.granted_pkeys : record.pkeys;
-    return table.empty() ? Pkeys(&least, 1) : Pkeys(table);
-}
-
-Atlas::Atlas(std::shared_ptr<const Snapshot> snapshot, const Atlas* before)
+PathCache::PathCache(std::shared_ptr<const Snapshot> snapshot, const PathCache* before)
     : snapshot_(std::move(snapshot)), ports_(snapshot_->topology->end_ports().size()) {
     if (before != nullptr && has_same_switches(*before->snapshot_->topology, *snapshot_->topology))
         cabling_ = before->cabling_;
 }
 
-const Atlas::Cabling& Atlas::cabling() {
+const PathCache::Cabling& PathCache::cabling() {
     if (cabling_) return *cabling_;
     const Topology& topology = *snapshot_->topology;
-    Cabling found{.pieces = Indexed<SwitchId, SwitchId>(topology.switches().size())};
-    if (found.pieces.empty()) found.anywhere.narrow(topology[topology[snapshot_->own_port].at].link);
+    Cabling found{.components = Indexed<SwitchId, SwitchId>(topology.switches().size())};
+    if (found.components.empty()) found.anywhere.narrow(topology[topology[snapshot_->own_port].at].link);
 
     for (const SwitchId first : topology.switches()) {
-        if (found.pieces[first]) continue;
-        found.pieces[first] = first;
+        if (found.components[first]) continue;
+        found.components[first] = first;
         for (std::vector<SwitchId> open{first}; !open.empty();) {
             const Node& node = topology.node_of(open.back());
             open.pop_back();
@@ -44,7 +37,7 @@ const Atlas::Cabling& Atlas::cabling() {
                 if (port.delivers_to) continue;
                 found.between_switches.narrow(port.link);
                 const SwitchId far = topology[port.peer.node].switch_id;
-                if (far && !std::exchange(found.pieces[far], first)) open.push_back(far);
+                if (far && !std::exchange(found.components[far], first)) open.push_back(far);
             }
         }
     }
@@ -52,33 +45,33 @@ const Atlas::Cabling& Atlas::cabling() {
     return *cabling_;
 }
 
-const Atlas::PortFacts& Atlas::facts(EndPortId id) {
+const PathCache::PortFacts& PathCache::facts(EndPortId id) {
     PortFacts& known = ports_[id];
     if (known.key_count != 0) return known;
     const EndPort& port = (*snapshot_->topology)[id];
     const LinkTraits& link = (*snapshot_->topology)[port.at].link;
     const Pkeys keys = pkeys_of(*snapshot_, id);
-    known = {link.rate.megabits(), port.attachment ? cabling().pieces[port.attachment.id] : SwitchId{},
+    known = {link.rate.megabits(), port.attachment ? cabling().components[port.attachment.id] : SwitchId{},
              port.attachment.id, link.mtu, static_cast<std::uint8_t>(std::min(keys.size(), known.keys.size() + 1))};
     std::copy_n(keys.begin(), std::min(keys.size(), known.keys.size()), known.keys.begin());
     return known;
 }
 
-Pkeys Atlas::pkeys(EndPortId id) {
+Pkeys PathCache::pkeys(EndPortId id) {
     const PortFacts& known = facts(id);
     return known.key_count <= known.keys.size() ? Pkeys(known.keys).first(known.key_count) : pkeys_of(*snapshot_, id);
 }
 
-std::optional<Limits> Atlas::evident_limits(EndPortId a, EndPortId b) {
+std::optional<Limits> PathCache::evident_limits(EndPortId a, EndPortId b) {
     const PortFacts &near = facts(a), &far = facts(b);
     const Limits ends{std::min(near.mtu, far.mtu), std::min(near.megabits, far.megabits)};
     const Limits& trunks = narrowest_trunk();
-    if (!near.piece || near.piece != far.piece || ends.mtu > trunks.mtu || ends.megabits > trunks.megabits)
+    if (!near.component || near.component != far.component || ends.mtu > trunks.mtu || ends.megabits > trunks.megabits)
         return std::nullopt;
     return ends;
 }
 
-const std::vector<Atlas::Trunk>& Atlas::trunks_of(SwitchId id) {
+const std::vector<PathCache::Trunk>& PathCache::trunks_of(SwitchId id) {
     const Topology& topology = *snapshot_->topology;
     if (trunks_.empty()) trunks_.resize(topology.switches().size());
     std::vector<Trunk>& known = trunks_[id];
@@ -89,10 +82,10 @@ const std::vector<Atlas::Trunk>& Atlas::trunks_of(SwitchId id) {
     return known;
 }
 
-std::optional<Limits> Atlas::limits_on_way_to(EndPortId a, EndPortId b, Lid lid) {
+std::optional<Limits> PathCache::limits_on_way_to(EndPortId a, EndPortId b, Lid lid) {
     const PortFacts &near = facts(a), &far = facts(b);
     Limits limits{std::min(near.mtu, far.mtu), std::min(near.megabits, far.megabits)};
-    if (!near.piece || near.piece != far.piece || limits.mtu > narrowest_trunk().mtu) return std::nullopt;
+    if (!near.component || near.component != far.component || limits.mtu > narrowest_trunk().mtu) return std::nullopt;
     const ForwardingTables& tables = snapshot_->routes->tables;
     SwitchId at = near.first_switch;
     for (std::size_t hops = 0; at != far.first_switch; ++hops) {

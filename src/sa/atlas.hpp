@@ -1,20 +1,15 @@
+// A snapshot, and what path queries need most from it, gathered on first use. In a large fabric the cost of a path is
+// its cache misses, and a snapshot keeps these facts several pointers deep.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
-#include <span>
 
-#include "snapshot/snapshot.hpp"
+#include "sa/ports.hpp"
 
 namespace weft::sa {
-
-using Pkeys = std::span<const Pkey>;
-
-// The keys that a port has acknowledged and the policy still grants. One whose table was never read has only what
-// every policy gives: limited membership of the default partition.
-Pkeys pkeys_of(const Snapshot& snapshot, EndPortId id);
 
 // An MTU, a rate and a packet lifetime: the most that a path or a group can have.
 struct Limits {
@@ -29,12 +24,10 @@ struct Limits {
     void narrow(const LinkTraits& link) { narrow(Limits{link.mtu, link.rate.megabits()}); }
 };
 
-// A Snapshot, and what queries need most from it, gathered on first use. In a large fabric the cost of a path is its
-// cache misses, and a Snapshot keeps these facts several pointers deep.
-class Atlas {
+class PathCache {
 public:
-    // `before` may be null.
-    Atlas(std::shared_ptr<const Snapshot> snapshot, const Atlas* before);
+    // `before` is the previous snapshot's, or null. What it knows of the cables is reused if no switch has changed.
+    PathCache(std::shared_ptr<const Snapshot> snapshot, const PathCache* before);
 
     [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
 
@@ -42,11 +35,12 @@ public:
     const Limits& narrowest_cable() { return cabling().anywhere; }
     const Limits& narrowest_trunk() { return cabling().between_switches; }
 
-    // What every route between two ports can carry, if that is plain without following it: a published routing
-    // connects whatever the cables do, and no trunk is narrower than these ports' own links.
+    // The limits of a path, if they are known without following its route. That is so where cables join the two ports,
+    // since the routing then does too, and no trunk (a cable between switches) is narrower than their own links.
     std::optional<Limits> evident_limits(EndPortId a, EndPortId b);
 
-    // The same where only the rate is in doubt. It follows the route from `a` to this LID of `b`, and not the way back.
+    // The limits where some trunk may be slower, but none has a smaller MTU. Only the route from `a` to this LID of `b`
+    // need then be followed, and not the way back.
     std::optional<Limits> limits_on_way_to(EndPortId a, EndPortId b, Lid lid);
 
 private:
@@ -56,11 +50,11 @@ private:
     };
     struct Cabling {
         Limits between_switches, anywhere;
-        Indexed<SwitchId, SwitchId> pieces;  // the first switch that each is connected to
+        Indexed<SwitchId, SwitchId> components;  // switches that cables join have the same value here
     };
     struct PortFacts {
         std::uint32_t megabits = 0;
-        SwitchId piece;
+        SwitchId component;
         SwitchId first_switch;
         Mtu mtu{};
         std::uint8_t key_count = 0;  // 0 until it is filled; more than `keys` holds if they do not fit

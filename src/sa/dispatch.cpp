@@ -1,7 +1,7 @@
 #include "sa/dispatch.hpp"
 
-#include "sa/fabric_records.hpp"
-#include "sa/paths.hpp"
+#include "sa/records/fabric_records.hpp"
+#include "sa/records/paths.hpp"
 #include "wire/records.hpp"
 
 namespace weft::sa {
@@ -33,19 +33,19 @@ Status describe_class(Query& query) {
     return Status::ok;
 }
 
-Status find(Context& context, Registry& registry, Query& query) {
+Status find(SaState& state, Registry& registry, Query& query) {
     switch (query.header().mad.attribute.value()) {
-        case id<wire::PathRecord>: return find_paths(context, registry.groups, query);
+        case id<wire::PathRecord>: return find_paths(state, registry.groups, query);
         case id<wire::NodeRecord>: return find_nodes(query);
         case id<wire::PortInfoRecord>: return find_ports(query);
         case id<wire::SwitchInfoRecord>: return find_switches(query);
         case id<wire::LinkRecord>: return find_links(query);
         case id<wire::SmInfoRecord>: return find_managers(query);
-        case id<wire::LinearRecord>: return find_linear_tables(query);
-        case id<wire::MulticastRecord>: return find_multicast_tables(query);
-        case id<wire::PkeyRecord>: return find_pkey_tables(context, query);
-        case id<wire::SlToVlRecord>: return find_lane_maps(context, query);
-        case id<wire::ArbitrationRecord>: return find_arbitration_tables(context, query);
+        case id<wire::LinearRecord>: return find_lfts(query);
+        case id<wire::MulticastRecord>: return find_mfts(query);
+        case id<wire::PkeyRecord>: return find_pkey_tables(state, query);
+        case id<wire::SlToVlRecord>: return find_sl2vl_tables(state, query);
+        case id<wire::ArbitrationRecord>: return find_vl_arbitration_tables(state, query);
         case id<wire::GuidRecord>: return registry.aliases.list(query);
         case id<wire::MemberRecord>: return registry.groups.list(query);
         case id<wire::ServiceRecord>: return registry.services.list(query);
@@ -76,16 +76,16 @@ Status change(Registry& registry, Query& query) {
 
 }  // namespace
 
-Status dispatch(Context& context, Registry& registry, Query& query) {
+Status dispatch(SaState& state, Registry& registry, Query& query) {
     const wire::MadHeader& header = query.header().mad;
     if (header.base_version != 1 || header.class_version != wire::SaHeader::class_version) return Status::bad_version;
     switch (header.method) {
         case Method::get:
-        case Method::get_table: return find(context, registry, query);
+        case Method::get_table: return find(state, registry, query);
         case Method::set:
         case Method::delete_record: return change(registry, query);
         case Method::get_multi:
-            return header.attribute == wire::MultiPathRecord::id ? find_multiple_paths(context, query)
+            return header.attribute == wire::MultiPathRecord::id ? find_multiple_paths(state, query)
                                                                  : Status::unsupported_attribute;
         default: return Status::unsupported_method;
     }

@@ -1,10 +1,11 @@
+// The table of the SA's methods and attributes.
 #pragma once
 
-#include "sa/registry.hpp"
+#include "sa/registrations/registry.hpp"
 
 namespace weft::sa {
 
 // Hands a query to the handler of its method and attribute, and returns that handler's status.
-wire::Status dispatch(Context& context, Registry& registry, Query& query);
+wire::Status dispatch(SaState& state, Registry& registry, Query& query);
 
 }  // namespace weft::sa

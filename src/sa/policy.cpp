@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "config/qos_policy.hpp"
-#include "sa/atlas.hpp"
+#include "sa/ports.hpp"
 #include "snapshot/service_level.hpp"
 #include "wire/sa.hpp"
 
@@ -53,12 +53,12 @@ PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question) {
             rule};
 }
 
-Sl partition_level(const Config& config, Pkey pkey) {
+Sl partition_sl(const Config& config, Pkey pkey) {
     const Partition* partition = config.routing.qos ? partitions_of(config).find(pkey) : nullptr;
     return partition != nullptr ? partition->sl : Sl{};
 }
 
-Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
+Sl routed_sl(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
     return weft::routed_level(*snapshot.topology, *snapshot.routes->lanes, from, to, asked);
 }
 

@@ -22,13 +22,12 @@ struct StandingGroup {
     std::uint32_t q_key = 0x0B1B;
     Mtu mtu = Mtu::bytes2048;
     std::uint32_t megabits = 10'000;
-    Sl sl;  // a routing on several lanes overrides it
+    Sl sl;  // a routing on several VLs overrides it
     std::uint8_t traffic_class = 0;
     std::uint32_t flow_label = 0;
     std::string origin;  // for messages: "partition Default (partitions.conf:3)"
 };
 
-// Called for each new Config.
 std::vector<StandingGroup> standing_groups(const Config& config);
 
 // What a path query said, as far as policy may depend on it.
@@ -50,14 +49,14 @@ struct PathRule {
     const QosRule* origin = nullptr;  // null if no rule matches
 };
 
-// Called for every path, a million times a second.
+// It is called for every path, up to a million times a second.
 PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question);
 
-// The SL of a partition's paths where no rule and no routing on several lanes gives one.
-Sl partition_level(const Config& config, Pkey pkey);
+// The SL of a partition's paths, unless a QoS rule or a routing on several VLs gives another.
+Sl partition_sl(const Config& config, Pkey pkey);
 
-// The SL asked for, or under a routing on several lanes the one at which that path is safe.
-Sl routed_level(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked);
+// The SL asked for, or under a routing on several VLs the one at which that path closes no credit loop.
+Sl routed_sl(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked);
 
 // The router port through which another subnet is reached, or none.
 EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix);

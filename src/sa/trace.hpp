@@ -1,3 +1,4 @@
+// A path as the SA would give it, with its cables and its QoS rule, for operators who ask through the API.
 #pragma once
 
 #include <vector>

@@ -1,22 +1,16 @@
 // One directed-route SMP and its answer, as something that a coroutine awaits.
 #pragma once
 
-#include <coroutine>
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "base/intrusive_queue.hpp"
-#include "base/time.hpp"
 #include "fabric/topology.hpp"
+#include "transport/engine/mad_request.hpp"
 #include "wire/smp.hpp"
 
 namespace weft {
 
 class Scheduler;
 
-// A node that routes are known to, or whatever lies behind one of its ports. Adapters are always named the second way,
-// since an adapter's port must be set through that very port.
+// Where an SMP goes: a node to which a directed route is known, or whatever lies behind one of its ports. HCAs are
+// always named the second way, since an HCA's port must be set through that very port.
 struct Target {
     NodeId via;
     PortNum exit;  // 0: `via` itself
@@ -31,22 +25,6 @@ struct Target {
 
 constexpr Target beyond(PortRef port) { return {port.node, port.port}; }
 
-enum class Effort : std::uint8_t {
-    full,        // every retry
-    hasty,       // one try, so that silence holds nothing up for long
-    background,  // every retry, behind all other requests
-};
-
-struct Failure {
-    enum class Kind : std::uint8_t { none, silence, refusal, nonsense, no_route };
-
-    Kind kind = Kind::none;
-    wire::Status status{};  // of a refusal
-};
-
-// As a predicate: "does not answer".
-std::string to_string(const Failure& failure);
-
 // A Set that failed may have been applied all the same, wholly or in part.
 template <class Attribute>
 struct Reply {
@@ -58,8 +36,7 @@ struct Reply {
     const Attribute* operator->() const { return &value; }
 };
 
-// It lives in the frame of the coroutine that awaits it, so a request allocates nothing. Destroying it cancels it.
-class SmpRequest : public QueueLink {
+class SmpRequest : public MadRequest {
 public:
     struct Question {
         Target target;
@@ -69,27 +46,19 @@ public:
         Effort effort{};
     };
 
-    SmpRequest(Scheduler& scheduler, const Question& question, const wire::SmpPayload& payload)
-        : payload_(payload), scheduler_(scheduler), question_(question) {}
-    ~SmpRequest();
-
-    static bool await_ready() { return false; }
-    void await_suspend(std::coroutine_handle<> waiter);
+    SmpRequest(Scheduler& scheduler, const Question& question, const wire::SmpPayload& payload);
 
 protected:
     wire::SmpPayload payload_;  // the request's, then the reply's
-    Failure failure_;
 
 private:
-    friend class Scheduler;
+    std::optional<Packet> packet(bool is_copy) override;
+    std::optional<Failure> take_reply(const wire::MadHeader& header, wire::Bytes mad) override;
+    void timed_out(bool will_retry) override;
 
     Scheduler& scheduler_;
     Question question_;
-    std::coroutine_handle<> waiter_;
-    Instant first_sent_;
-    std::optional<std::uint8_t> slot_;
-    std::uint8_t tries_ = 0;
-    bool admitted_ = false;  // it holds a place in its device's window
+    std::uint64_t m_key_ = 0;  // of the latest try
 };
 
 template <class Attribute>
@@ -98,12 +67,9 @@ public:
     using SmpRequest::SmpRequest;
 
     Reply<Attribute> await_resume() {
-        if (failure_.kind != Failure::Kind::none) return {.failure = failure_};
+        if (failure().kind != Failure::Kind::none) return {.failure = failure()};
         return {wire::decode<Attribute>(payload_)};
     }
 };
 
 }  // namespace weft
-
-template <>
-struct fmt::formatter<weft::Failure> : weft::TextFormatter {};

@@ -1,3 +1,4 @@
+// How MADs leave and reach the manager's port. libibumad stands behind this interface, or the simulator.
 #pragma once
 
 #include <algorithm>
@@ -8,11 +9,12 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
-#include "transport/outstanding_smps.hpp"
+#include "transport/smp/outstanding_smps.hpp"
 #include "wire/mad.hpp"
 
 namespace weft {
 
+// The fields of a GRH.
 struct GlobalRoute {
     Gid gid;  // the far end's
     std::uint32_t flow_label = 0;
@@ -97,7 +99,7 @@ public:
 
     // For any thread. An SA reply of any length is sent whole if its RMPP header says so. False if it was refused at
     // once; other losses are silent.
-    virtual bool send(const Address& to, wire::Bytes mad, Patience patience) = 0;
+    virtual bool send(const Address& to, wire::Bytes mad, Patience retry_policy) = 0;
 
     // For any thread. Why the port is lost, as after an adapter reset: nothing is sent or received until it is back.
     [[nodiscard]] virtual std::optional<Diagnostic> trouble() const { return std::nullopt; }
@@ -105,7 +107,7 @@ public:
     // but perhaps without its LID, and another manager may have taken the fabric meanwhile.
     [[nodiscard]] virtual std::uint64_t reopenings() const { return 0; }
 
-    // For the schedulers' thread. It is the port's, since each scheduler inherits what the one before left in flight.
+    // For the manager's thread. It is kept with the port, since SMPs stay in flight when their sender is replaced.
     OutstandingSmps& outstanding_smps() { return outstanding_smps_; }
 
 private:

@@ -22,7 +22,7 @@ using wire::Method;
 constexpr int receive_timeout_ms = 100;  // bounds how long stop() takes
 // To wake two threads for each datagram costs more than to handle it. So when they come this many at a time, the
 // receiver lets the next ones gather.
-constexpr unsigned crowd = 6;
+constexpr unsigned busy_batch = 6;
 constexpr Duration gathering_time = 100us;
 constexpr int unused_vendor_class = 0x0F;
 
@@ -139,7 +139,7 @@ Result<Done> UmadChannel::serve(MadClass mad_class, std::initializer_list<Method
     }
     const int error = true_error(agent);
     lacks_queue_pair_ = error == EPROTONOSUPPORT;
-    // That is the kernel's answer when the methods are claimed already.
+    // EINVAL is the kernel's answer when another agent has claimed these methods.
     if (error == EINVAL && methods.size() > 0)
         return Diagnostic{"F1004",
                           fmt::format("Another subnet manager runs on {}: management class {:#04x} is taken.", name_,
@@ -158,14 +158,14 @@ void UmadChannel::start(const Transport::Receiver& receiver, OnFailure on_failur
     });
 }
 
-bool UmadChannel::send(const Address& to, wire::Bytes mad, Patience patience) const {
+bool UmadChannel::send(const Address& to, wire::Bytes mad, Patience retry_policy) const {
     alignas(ib_user_mad_t) std::array<std::uint8_t, sizeof(ib_user_mad_t) + wire::mad_size> single{};
     std::vector<std::uint8_t> several(mad.size() > wire::mad_size ? sizeof(ib_user_mad_t) + mad.size() : 0);
     void* buffer = several.empty() ? single.data() : several.data();
     write_address(to, *umad_get_mad_addr(buffer));
     std::memcpy(umad_get_mad(buffer), mad.data(), mad.size());
     return umad_send(handle_, agents_[mad[1]], buffer, static_cast<int>(mad.size()),
-                     static_cast<int>(patience.timeout.count()), static_cast<int>(patience.retries)) == 0;
+                     static_cast<int>(retry_policy.timeout.count()), static_cast<int>(retry_policy.retries)) == 0;
 }
 
 bool UmadChannel::has_lost_device() const {
@@ -181,7 +181,7 @@ int UmadChannel::receive(const std::stop_token& stop, const Transport::Receiver&
     unsigned in_a_row = 0;
     while (!stop.stop_requested()) {
         const bool is_waiting = umad_poll(handle_, 0) == 0;
-        if (!is_waiting && std::exchange(in_a_row, 0) >= crowd) std::this_thread::sleep_for(gathering_time);
+        if (!is_waiting && std::exchange(in_a_row, 0) >= busy_batch) std::this_thread::sleep_for(gathering_time);
         ++in_a_row;
         const std::size_t room = buffer.size() - umad_size();
         int length = static_cast<int>(room);
@@ -243,11 +243,11 @@ Result<Done> UmadPort::set_is_sm(bool is_sm) {
                       error == EAGAIN ? stop_the_other : remedy_for_device(error, "issm")};
 }
 
-bool UmadPort::send(const Address& to, wire::Bytes mad, Patience patience) const {
+bool UmadPort::send(const Address& to, wire::Bytes mad, Patience retry_policy) const {
     if (mad.size() < wire::mad_header_size) return false;
     const auto mad_class = static_cast<MadClass>(mad[1]);
     const bool is_smp = mad_class == MadClass::directed_route || mad_class == MadClass::lid_routed;
-    return (is_smp || !general_ ? smps_ : *general_).send(to, mad, patience);
+    return (is_smp || !general_ ? smps_ : *general_).send(to, mad, retry_policy);
 }
 
 bool UmadPort::has_lost_device() const { return smps_.has_lost_device() || (general_ && general_->has_lost_device()); }

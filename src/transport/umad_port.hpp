@@ -1,4 +1,4 @@
-// This host's ports through libibumad: the list of them, and one opening of one.
+// The calls to libibumad: listing this host's ports, and sending and receiving on one of them.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/file_descriptor.hpp"
-#include "transport/port_choice.hpp"
+#include "transport/umad/port_choice.hpp"
 
 namespace weft {
 
@@ -23,7 +23,7 @@ enum class PortUse { manager, client };
 // it is useless for good.
 class UmadChannel {
 public:
-    // Is told the errno, once, on the receiving thread.
+    // Called once with the errno, on the receiving thread, if receiving fails.
     using OnFailure = std::function<void(int)>;
 
     explicit UmadChannel(const HostPort& port);
@@ -31,14 +31,14 @@ public:
     UmadChannel& operator=(const UmadChannel&) = delete;
     ~UmadChannel();
 
-    // With no methods, it receives only responses.
+    // Registers an agent for requests with these methods. With none, it receives only responses.
     Result<Done> serve(wire::MadClass mad_class, std::initializer_list<wire::Method> methods);
     // Whether serve() failed because the port lacks that queue pair, as a virtual function lacks QP0.
     [[nodiscard]] bool lacks_queue_pair() const { return lacks_queue_pair_; }
 
     void start(const Transport::Receiver& receiver, OnFailure on_failure);
     void stop() { thread_ = {}; }
-    [[nodiscard]] bool send(const Address& to, wire::Bytes mad, Patience patience) const;
+    [[nodiscard]] bool send(const Address& to, wire::Bytes mad, Patience retry_policy) const;
     // Asks the kernel, and sends nothing. Old kernels do not tell a reader that its device has gone.
     [[nodiscard]] bool has_lost_device() const;
 
@@ -54,7 +54,8 @@ private:
     std::jthread thread_;
 };
 
-// All that is held open on a port. XDR adapters take SMPs on one device and all other MADs on its twin.
+// All that is held open on a port. An XDR HCA takes SMPs on one device, and all other MADs on a second device
+// with the same port GUID, here called its twin.
 class UmadPort {
 public:
     // `all` is searched for the twin.
@@ -69,7 +70,7 @@ public:
     void start(const Transport::Receiver& receiver, const UmadChannel::OnFailure& on_failure);
     void stop();
     Result<Done> set_is_sm(bool is_sm);
-    [[nodiscard]] bool send(const Address& to, wire::Bytes mad, Patience patience) const;
+    [[nodiscard]] bool send(const Address& to, wire::Bytes mad, Patience retry_policy) const;
     [[nodiscard]] bool has_lost_device() const;
 
 private:

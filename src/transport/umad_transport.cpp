@@ -33,11 +33,11 @@ public:
         stop();
         receiver_ = std::move(receiver);
         if (const auto port = current()) receive_from(*port);
-        keeper_ = std::jthread([this](const std::stop_token& stop) { keep_open(stop); });
+        watcher_ = std::jthread([this](const std::stop_token& stop) { keep_open(stop); });
     }
 
     void stop() override {
-        keeper_ = {};
+        watcher_ = {};
         if (const auto port = current()) port->stop();
     }
 
@@ -49,9 +49,9 @@ public:
         return set;
     }
 
-    bool send(const Address& to, wire::Bytes mad, Patience patience) override {
+    bool send(const Address& to, wire::Bytes mad, Patience retry_policy) override {
         const auto port = current();
-        return port && port->send(to, mad, patience);
+        return port && port->send(to, mad, retry_policy);
     }
 
     [[nodiscard]] std::optional<Diagnostic> trouble() const override {
@@ -156,7 +156,7 @@ private:
     std::optional<Diagnostic> trouble_;
     std::atomic<std::uint64_t> reopenings_ = 0;
 
-    std::jthread keeper_;
+    std::jthread watcher_;
 };
 
 // Only the attempt to use it shows that a port has no QP0. Then the choice is made again, without it.
@@ -169,7 +169,7 @@ Result<std::unique_ptr<Transport>> open_port(Guid wanted, PortUse use, const Log
         if (!choice) return choice.error();
 
         auto port = std::make_shared<UmadPort>(choice->port, ports);
-        // As a client, it keeps no other manager off a port that may not be chosen in the end.
+        // While the choice is open, claim nothing: that would keep other managers off a port that may not be taken.
         const bool waits = choice->is_a_guess && await_link;
         const auto registered = port->register_agents(waits ? PortUse::client : use);
         if (port->lacks_qp0()) {

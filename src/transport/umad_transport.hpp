@@ -1,3 +1,4 @@
+// The Transport on real hardware. It outlives a reset of the HCA, by opening the port again.
 #pragma once
 
 #include <functional>

@@ -54,7 +54,7 @@ Rehearsal rehearsed(Cluster& cluster, const Config& config, PortRef at, const Ke
     storage.save_keys(keys);
     const test::RecordedLog log;
     bool finished = false;
-    const DryRun run(cluster.loop, cluster.loop, port, storage, config, log.log(), [&] { finished = true; });
+    const DryRun run(Loops::all_on(cluster.loop), port, storage, config, log.log(), [&] { finished = true; });
     EXPECT_TRUE(cluster.loop.run_until([&] { return finished; }, 1min)) << log.text();
     EXPECT_EQ(cluster.fabric.statistics().sets, sets_before);
     EXPECT_THAT(cluster.fabric.refusals(), testing::IsEmpty());
@@ -128,7 +128,7 @@ TEST_F(BesideAMaster, ADryRunFollowsResetLinksBackToActive) {
     start({});
     const Rehearsal rehearsal = rehearsed(cluster, {.max_operational_vls = 2}, cluster.host(0));
     EXPECT_TRUE(rehearsal.comes_up && rehearsal.disturbs);
-    EXPECT_THAT(rehearsal.text, AllOf(HasSubstr("lane count: node00000"), HasSubstr("OperationalVLs 8 -> 2"),
+    EXPECT_THAT(rehearsal.text, AllOf(HasSubstr("VL count: node00000"), HasSubstr("OperationalVLs 8 -> 2"),
                                       Not(HasSubstr("Does not become Active"))));
     EXPECT_EQ(cluster.faults(), "");
 }

@@ -128,7 +128,8 @@ protected:
         const bool is_report = wire::decode<wire::MadHeader>(bytes).method == Method::report;
         (is_report ? reports : replies).push_back({to, {bytes.begin(), bytes.end()}});
     }};
-    sa::Administrator administrator{loop, outbox, log.log(), [this](Demand demand) { demands.push_back(demand); }};
+    FakeManager manager{[this](Demand demand) { demands.push_back(demand); }};
+    sa::Administrator administrator{{loop, outbox, manager, log.log()}};
 };
 
 }  // namespace weft::test

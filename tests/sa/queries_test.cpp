@@ -1,5 +1,5 @@
 #include "sa/bench.hpp"
-#include "sa/query.hpp"
+#include "sa/query/selectors.hpp"
 
 namespace weft::test {
 namespace {

@@ -1,4 +1,4 @@
-// An SA without a manager: its Snapshots are made by hand, and its datagrams go no further than a function.
+// For a service without a manager: its snapshots are made by hand, and its MADs go no further than a function.
 #pragma once
 
 #include <optional>
@@ -61,6 +61,27 @@ public:
 private:
     Sender sender_;
     LocalPort port_;
+};
+
+// Stands in for the manager of a service that is tested alone. Every order is done at once.
+class FakeManager final : public ManagerControl {
+public:
+    explicit FakeManager(std::function<void(Demand)> on_demand = [](const Demand&) {})
+        : on_demand_(std::move(on_demand)) {}
+
+    void order_sweep(OrderCompletion done) override { done({Done{}}); }
+    void order_reroute(OrderCompletion done) override { done({Done{}}); }
+    void order_drain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
+    void order_undrain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
+    void set_priority(std::uint8_t /*priority*/, OrderCompletion done) override { done({Done{}}); }
+    void set_sweeping(bool /*enabled*/, OrderCompletion done) override { done({Done{}}); }
+    void catch_up(OrderCompletion done) override { done({Done{}}); }
+    void demand(Demand demand) override { on_demand_(demand); }
+    void forget_lost_cables() override {}
+    void read_status(std::function<void(ManagerStatus)> reader) override { reader({}); }
+
+private:
+    std::function<void(Demand)> on_demand_;
 };
 
 template <class Record>

@@ -1,4 +1,4 @@
-// Real daemons on a simulated fabric, in virtual time.
+// Real daemons on a simulated fabric, in virtual time. Most tests of the manager are built on this.
 #pragma once
 
 #include <list>
@@ -38,7 +38,7 @@ public:
     // From a generator's recipe: "fattree2 4 2 2".
     explicit Cluster(std::string_view recipe, const sim::Settings& settings = {.watchdog = true});
 
-    // On the first host, unless told where.
+    // Starts a daemon, on the first host unless told where.
     Station& start(Config config = {}, PortRef at = {});
     // The same, on a loop of its own. Its timers and orders may be up to a millisecond late.
     Station& start_pausable(Config config = {}, PortRef at = {});

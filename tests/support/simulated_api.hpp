@@ -40,15 +40,14 @@ private:
                    log_,
                    [](bool) {}};
 
+    api::Sources sources() {
+        api::Sources all = daemon_.api_sources(events_);
+        all.run_until = [this](const auto& done, Duration limit) { return loop_.run_until(done, limit); };
+        return all;
+    }
+
 public:
-    api::Service service{
-        {.manager = daemon_.manager(),
-         .administrator = daemon_.administrator(),
-         .counters = daemon_.counters(),
-         .history = daemon_.history(),
-         .events = events_,
-         .log = log_,
-         .run_until = [this](const auto& done, Duration limit) { return loop_.run_until(done, limit); }}};
+    api::Service service{sources()};
 };
 
 }  // namespace weft::test

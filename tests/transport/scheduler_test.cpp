@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "base/task.hpp"
-#include "transport/port_choice.hpp"
 #include "wire/node.hpp"
 #include "wire/tables.hpp"
 
@@ -191,32 +190,6 @@ TEST_F(Scheduling, ATargetWithNoRouteFailsAtOnce) {
     ask(0);
     loop.run_for(1us);
     EXPECT_THAT(outcomes, testing::ElementsAre(Failure::Kind::no_route));
-}
-
-std::vector<HostPort> mixed_host() {
-    return {{.device = "roce0", .number = PortNum{1}, .guid = Guid{1}, .infiniband = false, .link_up = true},
-            {.device = "ib0", .number = PortNum{1}, .guid = Guid{2}},
-            {.device = "ib0", .number = PortNum{2}, .guid = Guid{3}, .link_up = true},
-            {.device = "ib1", .number = PortNum{1}, .guid = Guid{4}, .link_up = true}};
-}
-
-TEST(PortChoice, PicksTheFirstLiveInfinibandPortAndExplainsItself) {
-    using testing::HasSubstr;
-    const auto choice = choose_port(mixed_host(), {});
-    EXPECT_EQ(choice->port.guid, Guid{3});
-    EXPECT_THAT(choice->notes, testing::ElementsAre(HasSubstr("roce0 port 1: it is an Ethernet port"),
-                                                    HasSubstr("ib0 port 1: its link is down"),
-                                                    HasSubstr("ib1 port 1 has a link but no manager")));
-}
-
-TEST(PortChoice, HonoursAGuidOrListsThePorts) {
-    EXPECT_EQ(choose_port(mixed_host(), Guid{2})->port.name(), "ib0 port 1");
-    EXPECT_THAT(choose_port(mixed_host(), Guid{1}).error().cause,
-                testing::HasSubstr("ib1 port 1 is 0x0000000000000004"));
-}
-
-TEST(PortChoice, PointsToTheDemoWhenThereIsNoPort) {
-    EXPECT_THAT(choose_port({}, {}).error().remedy, testing::HasSubstr("weft demo"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "transport/window.hpp"
+#include "transport/smp/window.hpp"
 
 #include <gtest/gtest.h>
 

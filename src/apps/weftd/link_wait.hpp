@@ -1,16 +1,16 @@
+// While none of the host's ports has a link, weftd cannot know which one to manage from. That may last for ever, so it
+// lets the launch script and the boot go on meanwhile, and answers signals.
 #pragma once
 
 #include <csignal>
 #include <optional>
 
-#include "apps/weftd/process.hpp"
-#include "apps/weftd/service_manager.hpp"
+#include "apps/weftd/process/init_scripts.hpp"
+#include "apps/weftd/process/systemd.hpp"
 #include "base/log.hpp"
 
 namespace weft {
 
-// The time before any of the host's ports has a link, when it is not yet known which one to manage from. That may last
-// for ever, so neither the launch script nor the boot is kept waiting.
 class LinkWait {
 public:
     LinkWait(const Log& log, Detachment& detachment, const sigset_t& signals)
@@ -24,7 +24,7 @@ private:
     const Log& log_;
     Detachment& detachment_;
     const sigset_t& signals_;
-    std::optional<ServiceNotifier> systemd_;
+    std::optional<SystemdNotifier> systemd_;
     bool was_told_to_reload_ = false;
 };
 

@@ -1,3 +1,5 @@
+// The log's file, which the managers of several ports may share. It follows its name: when the file has been renamed
+// or removed, the next line begins a new one.
 #pragma once
 
 #include <filesystem>
@@ -11,8 +13,7 @@ namespace weft {
 // Waits as long as it takes, even if the descriptor is a non-blocking one.
 std::error_code write_whole(int descriptor, std::string_view text);
 
-// The log's file, which the managers of several ports may share. It follows its name: when the file has been renamed
-// or removed, the next line begins a new one. Its functions may block, and are for one thread.
+// Its functions may block, and are for one thread.
 class LogFile {
 public:
     // A limit of 0 is none.

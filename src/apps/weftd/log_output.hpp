@@ -1,3 +1,5 @@
+// Where log lines go: standard output and, unless the file is named "stdout" or "stderr", the file too; and syslog for
+// warnings and errors. Each has a queue of its own, so one that is stuck holds up neither the caller nor the others.
 #pragma once
 
 #include <atomic>
@@ -11,9 +13,7 @@
 
 namespace weft {
 
-// Where log lines go: standard output and, unless the file is named "stdout" or "stderr", the file too, and syslog for
-// what matters most. Each has a queue of its own, so one that is stuck holds up neither the caller nor the others. For
-// any thread.
+// For any thread.
 class LogOutput {
 public:
     explicit LogOutput(const Config& config);

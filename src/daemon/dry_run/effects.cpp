@@ -55,7 +55,7 @@ std::string keys_in(const wire::SmpPayload& payload) {
     return keys.empty() ? "empty" : fmt::to_string(fmt::join(keys, " "));
 }
 
-std::string lanes_in(const wire::SmpPayload& payload) {
+std::string sl2vl_in(const wire::SmpPayload& payload) {
     return fmt::to_string(fmt::join(wire::decode<wire::SlToVl>(payload).lanes, ","));
 }
 
@@ -95,7 +95,7 @@ private:
             const auto is_kept = [](std::uint8_t before, std::uint8_t after) { return (before & ~after) == 0; };
             if (!std::ranges::equal(written.before, written.after, is_kept)) losing_groups_.insert(subject_.first);
         } else if (slot.attribute == wire::SlToVl::id) {
-            compare("SLtoVL", lanes_in(written.before), lanes_in(written.after));
+            compare("SL2VL", sl2vl_in(written.before), sl2vl_in(written.after));
         } else {
             note(effects_.settings, attribute_name(slot.attribute) + " changes");
         }
@@ -106,7 +106,7 @@ private:
         subject_.second = PortNum{slot.modifier};
         effects_.reregistrations += written.reregistered ? 1 : 0;
         if (subject_ == slot.device) read_addresses(before, after);
-        if (written.reset) note(effects_.disturbances, "Link is reset, for a new MTU or lane count");
+        if (written.reset) note(effects_.disturbances, "Link is reset, for a new MTU or VL count");
 
         compare("PortState", state_name(before.state), state_name(after.state));
         compare("NeighborMTU", bytes_of(before.neighbour_mtu), bytes_of(after.neighbour_mtu));
@@ -159,7 +159,7 @@ private:
                 note(effects_.disturbances, fmt::format("Loses P_Key {}", before[index]));
     }
 
-    // Entries above the old top were never in use, and LIDs that change hands are reported as that.
+    // Counts the LFT entries of hosts that would change. Those above the old LinearFDBTop were never in use.
     void read_routes(const Slot& slot, const Written& written) {
         const PortRef at = find(subject_);
         if (!at) return;
@@ -198,9 +198,10 @@ private:
         if (was_active(subject_)) note(effects_.disturbances, what);
     }
 
-    [[nodiscard]] PortRef find(Overlay::Plug plug) const {
-        const NodeId node = snapshot_ != nullptr ? snapshot_->topology->find_node(plug.first) : NodeId{};
-        return node && (*snapshot_->topology)[node].ports.has(plug.second) ? PortRef{node, plug.second} : PortRef{};
+    [[nodiscard]] PortRef find(Overlay::NodePort node_port) const {
+        const NodeId node = snapshot_ != nullptr ? snapshot_->topology->find_node(node_port.first) : NodeId{};
+        return node && (*snapshot_->topology)[node].ports.has(node_port.second) ? PortRef{node, node_port.second}
+                                                                                : PortRef{};
     }
 
     // What the fabric really holds, if that would be overwritten.
@@ -211,7 +212,7 @@ private:
         return wire::decode<Attribute>(found->second.before);
     }
 
-    [[nodiscard]] bool was_active(Overlay::Plug end_port) const {
+    [[nodiscard]] bool was_active(Overlay::NodePort end_port) const {
         if (const auto found = found_in<PortInfo>({end_port, PortInfo::id, end_port.second.value()}))
             return found->state == PortState::active;
         const PortRef at = find(end_port);
@@ -231,7 +232,7 @@ private:
     const Overlay& overlay_;
     const Snapshot* snapshot_;
     Effects effects_;
-    Overlay::Plug subject_;
+    Overlay::NodePort subject_;
     std::set<EndPortId> rerouted_, unrouted_;
     std::set<Guid> losing_groups_;
 };
@@ -240,8 +241,8 @@ private:
 
 Effects effects_of(const Overlay& overlay, const Snapshot* snapshot) { return Interpreter(overlay, snapshot).read(); }
 
-std::string name_of(Overlay::Plug plug, const Snapshot* snapshot) {
-    const auto [guid, number] = plug;
+std::string name_of(Overlay::NodePort node_port, const Snapshot* snapshot) {
+    const auto [guid, number] = node_port;
     const NodeId node = snapshot != nullptr ? snapshot->topology->find_node(guid) : NodeId{};
     if (!node || !(*snapshot->topology)[node].ports.has(number))
         return number == management_port ? to_string(guid) : fmt::format("{} port {}", guid, number);

@@ -1,4 +1,4 @@
-// What the writes of a dry run mean, in names.
+// Turns the attributes that a dry run would have written into what an operator cares about: what changes, and where.
 #pragma once
 
 #include <map>
@@ -17,11 +17,11 @@ struct Effects {
         std::size_t nodes = 0;
     };
 
-    // Each is by what happens, and lists to whom.
+    // Each maps what would happen to the ports that it would happen to.
     std::map<std::string, Names> disturbances, settings;
     Names lid_changes;
     std::size_t first_lids = 0;
-    std::size_t moved_entries = 0;  // for hosts' LIDs, from one port to another
+    std::size_t moved_entries = 0;  // LFT entries of hosts' LIDs that get another port
     std::size_t reregistrations = 0;
     std::size_t switches_losing_groups = 0;
 
@@ -32,6 +32,6 @@ struct Effects {
 // The snapshot is null if the manager published none. Nodes then go by their GUIDs.
 Effects effects_of(const Overlay& overlay, const Snapshot* snapshot);
 
-std::string name_of(Overlay::Plug plug, const Snapshot* snapshot);
+std::string name_of(Overlay::NodePort node_port, const Snapshot* snapshot);
 
 }  // namespace weft

@@ -65,7 +65,7 @@ private:
         return fmt::format("Found {} and {}.\n", counted(switches, "switch", "switches"), counted(hosts, "host port"));
     }
 
-    [[nodiscard]] std::string_view dealings_with(const wire::SmInfo& other) const {
+    [[nodiscard]] std::string_view outcome_against(const wire::SmInfo& other) const {
         const wire::SmInfo own{.guid = overlay_.local_port().guid, .priority = config_.priority};
         if (other.guid == own.guid) return "It holds this port, so it must stop before weftd can start here.";
         if (!Roster::is_trusted(config_, other))
@@ -80,7 +80,7 @@ private:
         for (const auto& [port, info] : overlay_.managers()) {
             const std::string name = name_of(port, snapshot_);
             lines.push_back(info ? fmt::format("{}, GUID {}, is {} with priority {}. {}", name, info->guid,
-                                               to_string(info->state), info->priority, dealings_with(*info))
+                                               to_string(info->state), info->priority, outcome_against(*info))
                                  : fmt::format("{} has IsSM set, but does not answer.", name));
         }
         return lines;
@@ -97,11 +97,11 @@ private:
             lines.emplace_back("Computed, since the switches hold no tables that are worth keeping.");
         for (const Diagnostic& warning : first.warnings) lines.push_back(warning.cause);
         lines.push_back(fmt::format("Engine {} ({}), on {}.", last.routes->engine, last.routes->method,
-                                    counted(last.verdict.lanes, "lane")));
+                                    counted(last.verdict.lanes, "VL")));
         if (last.verdict.passed()) lines.emplace_back("Verified complete and free of credit loops.");
         for (const Diagnostic& fault : last.verdict.faults) lines.push_back("NOT verified: " + fault.cause);
         lines.push_back(
-            fmt::format("{} for hosts would move.", counted(effects_.moved_entries, "table entry", "table entries")));
+            fmt::format("{} for hosts would move.", counted(effects_.moved_entries, "LFT entry", "LFT entries")));
         return lines;
     }
 

@@ -1,3 +1,4 @@
+// The report of a dry run, as text.
 #pragma once
 
 #include <optional>

@@ -10,9 +10,9 @@ using wire::Method;
 using wire::PortInfo;
 using wire::PortState;
 
-constexpr Patience patience_with_managers{200ms, 3};
+constexpr Patience sm_info_retries{200ms, 3};
 
-// A wildcard is for writing only, so the first table that it covers is read.
+// An SL2VL modifier with a wildcard is only valid in a Set, so the first table that it covers is read.
 std::uint32_t modifier_to_read(const wire::MadHeader& header) {
     if (header.attribute != wire::SlToVl::id) return header.modifier;
     return (header.modifier & wire::SlToVl::all_outputs) != 0 ? 1 : header.modifier & 0xFFFF;
@@ -42,45 +42,46 @@ std::uint64_t entries_blanked(const wire::SmpPayload& before, const wire::SmpPay
 
 }  // namespace
 
-Overlay::Overlay(EventLoop& loop, Transport& wire)
-    : wire_(wire), received_(loop, [this](ReceivedMad& mad) { take(mad); }) {}
+Overlay::Overlay(EventLoop& loop, Transport& wire, std::function<void()> lft_written)
+    : wire_(wire), lft_written_(std::move(lft_written)), received_(loop, [this](ReceivedMad& mad) { take(mad); }) {}
 
 void Overlay::start(Receiver receiver) {
     receiver_ = std::move(receiver);
     wire_.start([this](const Incoming& incoming) { received_.post(ReceivedMad(incoming)); });
 }
 
-// The port by which a request comes in after so many hops. Routes to one device differ, so only cables can tell.
-std::optional<Overlay::Plug> Overlay::end_of(const wire::Smp& request, std::size_t hops) const {
-    std::optional<Plug> at = home_;
+// The port at which a request arrives after so many hops. Many directed routes lead to one device, so this follows the
+// cables that the NodeInfo replies have shown.
+std::optional<Overlay::NodePort> Overlay::end_of(const wire::Smp& request, std::size_t hops) const {
+    std::optional<NodePort> at = own_port_;
     for (std::size_t hop = 1; at && hop <= hops; ++hop) {
-        const auto cable = cables_.find(Plug{at->first, request.initial_path.at(hop)});
+        const auto cable = cables_.find(NodePort{at->first, request.initial_path.at(hop)});
         at = cable == cables_.end() ? std::nullopt : std::optional(cable->second);
     }
     return at;
 }
 
-Overlay::Plug Overlay::device_at(Plug plug) const {
-    return {plug.first, is_switch_.at(plug.first) ? management_port : plug.second};
+Overlay::NodePort Overlay::device_at(NodePort node_port) const {
+    return {node_port.first, is_switch_.at(node_port.first) ? management_port : node_port.second};
 }
 
-bool Overlay::send(const Address& /*to*/, wire::Bytes mad, Patience patience) {
+bool Overlay::send(const Address& /*to*/, wire::Bytes mad, Patience retry_policy) {
     if (mad.size() != wire::mad_size) return false;
     const auto request = wire::decode<wire::Smp>(mad);
     const wire::MadHeader& header = request.header;
     return header.mad_class == wire::MadClass::directed_route && header.hop_count <= wire::most_hops &&
-           (header.method == Method::get || header.method == Method::set) && ask(request, patience);
+           (header.method == Method::get || header.method == Method::set) && ask(request, retry_policy);
 }
 
-// The only way to the wire.
-bool Overlay::ask(wire::Smp request, Patience patience) {
+// This is the only function that sends, and it sends only Gets.
+bool Overlay::ask(wire::Smp request, Patience retry_policy) {
     awaited_[static_cast<std::uint32_t>(request.header.transaction)] = request;
     request.header.method = Method::get;
     request.header.modifier = modifier_to_read(request.header);
     request.payload = {};
     if (const auto end = end_of(request, request.header.hop_count))
         if (const auto key = real_keys_.find(device_at(*end)); key != real_keys_.end()) request.m_key = key->second;
-    return wire_.send(directed_address, wire::to_mad(request), patience);
+    return wire_.send(directed_address, wire::to_mad(request), retry_policy);
 }
 
 void Overlay::take(ReceivedMad& mad) {
@@ -114,33 +115,33 @@ wire::SmpPayload Overlay::answer(const wire::Smp& request, const wire::SmpPayloa
     const wire::SmpPayload& shown = written == written_.end() ? real : written->second.after;
     if (!is_port) return shown;
 
-    const Plug port{end->first, PortNum{slot.modifier}};
+    const NodePort port{end->first, PortNum{slot.modifier}};
     auto info = wire::decode<PortInfo>(shown);
-    if (port == slot.device && info.capabilities().has(wire::Capability::is_sm)) meet_manager(port, request);
+    if (port == slot.device && info.capabilities().has(wire::Capability::is_sm)) ask_manager(port, request);
     if (const auto state = states_.find(port); state != states_.end()) info.state = state->second;
     return wire::payload_of(info);
 }
 
 void Overlay::learn_cable(const wire::Smp& request, const wire::NodeInfo& far) {
     const std::size_t hops = request.header.hop_count;
-    const Plug plug{far.node_guid, far.local_port};
+    const NodePort node_port{far.node_guid, far.local_port};
     is_switch_.try_emplace(far.node_guid, far.node_type == 2);
     if (hops == 0) {
-        home_ = plug;
+        own_port_ = node_port;
     } else if (const auto before = end_of(request, hops - 1)) {
-        const Plug near{before->first, request.initial_path.at(hops)};
-        cables_[near] = plug;
+        const NodePort near{before->first, request.initial_path.at(hops)};
+        cables_[near] = node_port;
         // A node with another's GUID must not take over that one's cable.
-        cables_.try_emplace(plug, near);
+        cables_.try_emplace(node_port, near);
     }
 }
 
-void Overlay::meet_manager(Plug device, wire::Smp request) {
+void Overlay::ask_manager(NodePort device, wire::Smp request) {
     if (!managers_.try_emplace(device).second) return;
     request.header.attribute = wire::SmInfo::id;
     request.header.modifier = 0;
-    request.header.transaction = ~request.header.transaction;  // far from those in flight
-    ask(request, patience_with_managers);
+    request.header.transaction = ~request.header.transaction;  // an id that none of the manager's requests has
+    ask(request, sm_info_retries);
 }
 
 wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, const wire::SmpPayload& real) {
@@ -152,7 +153,7 @@ wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, cons
     }
     const wire::SmpPayload held = std::exchange(written.after, request.payload);
     if (slot.attribute == wire::LinearBlock::id) {
-        has_written_a_table_ = true;
+        lft_written_();
         written.blanked |= entries_blanked(held, request.payload);
     } else if (slot.attribute == wire::SwitchInfo::id) {
         auto info = wire::decode<wire::SwitchInfo>(request.payload);
@@ -168,7 +169,7 @@ wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, cons
 
 // A link that is sent Down trains again at once.
 PortInfo Overlay::write_port(const Slot& slot, const PortInfo& asked, Written& written) {
-    const Plug port{slot.device.first, PortNum{slot.modifier}};
+    const NodePort port{slot.device.first, PortNum{slot.modifier}};
     PortInfo info = as_accepted(asked, wire::decode<PortInfo>(written.after));
     written.reregistered |= asked.client_reregister;
     if (asked.state == PortState::down) {

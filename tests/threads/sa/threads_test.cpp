@@ -23,7 +23,8 @@ TEST(Threads, EveryJoinIsAnsweredAndStoredWhileSnapshotsAndTrapsArrive) {
         std::latch unanswered(joins);
         Outbox outbox([&](const Address&, wire::Bytes) { unanswered.count_down(); });
         FolderStorage storage(folder.path(), writer_loop, log.log());
-        sa::Administrator administrator(sa_loop, outbox, log.log(), [](const Demand&) {}, &storage);
+        FakeManager manager;
+        sa::Administrator administrator({sa_loop, outbox, manager, log.log()}, &storage);
         administrator.publish(std::make_shared<const Snapshot>(snapshot));
 
         const std::jthread sa_thread([&] { sa_loop.run(); }), writer_thread([&] { writer_loop.run(); });

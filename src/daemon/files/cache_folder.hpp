@@ -1,0 +1,53 @@
+// The open cache folder of a running daemon, with the log whose lines it stores as events. The two are made together,
+// since the storage writes its own messages to that log.
+#pragma once
+
+#include <optional>
+
+#include "api/event_log.hpp"
+#include "config/config.hpp"
+#include "store/folder_storage.hpp"
+
+namespace weft {
+
+// Destroy it with the disk's loop at rest.
+class CacheFolder {
+public:
+    // Every line of log() also goes to `output`.
+    CacheFolder(const Config& config, EventLoop& disk, Log::Sink output)
+        : log_([this, write = std::move(output)](Severity severity, std::string_view line) {
+              write(severity, line);
+              if (severity != Severity::debug) keep(severity, line);
+          }),
+          storage_(config.cache_folder, disk, log_) {
+        events_.emplace(storage_.take_events());
+        for (const auto& [severity, line] : std::exchange(early_lines_, {})) keep(severity, line);
+        if (!config.registrations.empty()) storage_.import_dump(config.registrations, config.files.registrations);
+        follow(config);
+    }
+
+    // For any thread. Starts, moves or ends the dump of the SA's registrations, as a reloaded Config says.
+    void follow(const Config& config) {
+        storage_.keep_dump(config.dump_registrations ? config.dump_folder + "/opensm-sa.dump" : "",
+                           config.subnet_prefix);
+    }
+
+    [[nodiscard]] const Log& log() const { return log_; }
+    Storage& storage() { return storage_; }
+    [[nodiscard]] const api::EventLog& events() const { return *events_; }
+
+private:
+    void keep(Severity severity, std::string_view line) {
+        if (events_)
+            storage_.save_event(events_->add(severity, line));
+        else
+            early_lines_.emplace_back(severity, line);
+    }
+
+    std::vector<std::pair<Severity, std::string>> early_lines_;  // logged while the storage was being opened
+    std::optional<api::EventLog> events_;
+    Log log_;
+    FolderStorage storage_;
+};
+
+}  // namespace weft

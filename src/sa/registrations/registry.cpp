@@ -1,0 +1,143 @@
+#include "sa/registrations/registry.hpp"
+
+#include <algorithm>
+
+namespace weft::sa {
+namespace {
+
+// The same port in another snapshot, if it is in service there. Its index differs if that is of another term.
+EndPortId same_port_in(const Snapshot& from, EndPortId id, const Snapshot& to) {
+    const Topology& topology = *to.topology;
+    const Guid guid = (*from.topology)[id].guid;
+    if (id.value() < topology.end_ports().size() && topology[id].guid == guid && in_service(topology, id)) return id;
+    return port_with(topology, guid);
+}
+
+// Whether hosts can reach the port. A switch's base port 0 has no state of its own, and needs only a LID.
+bool is_up(const Snapshot& snapshot, EndPortId id) {
+    const Topology& topology = *snapshot.topology;
+    if (!in_service(topology, id)) return false;
+    const PortRef at = topology[id].at, peer = topology[at].peer;
+    const auto is_active = [&](PortRef port) { return snapshot[port].info.state == wire::PortState::active; };
+    if (peer) return is_active(at) && is_active(peer);
+    const SwitchId owner = topology[at.node].switch_id;
+    return is_active(at) || (owner && !topology[owner].enhanced_port0);
+}
+
+bool may_have_lost_keys(const Snapshot& before, EndPortId old, const Snapshot& now, EndPortId id) {
+    if (before.config != now.config && now[id].pkeys.empty()) return true;
+    const bool same_record =
+        before.records[(*before.topology)[old].at.node].shares_with(now.records[(*now.topology)[id].at.node]);
+    return !same_record && (before[old].pkeys.empty() || !std::ranges::equal(pkeys_of(before, old), pkeys_of(now, id)));
+}
+
+}  // namespace
+
+void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
+    const auto before = std::exchange(state_.snapshot, std::move(snapshot));
+    const Snapshot& now = *state_.snapshot;
+    state_.cache = std::make_shared<PathCache>(state_.snapshot, state_.cache.get());
+    if (before && before->term != now.term) absent_ports_.set_aside(all(), *now.topology);
+    if (before)
+        compare_ports(*before);
+    else
+        restore();
+    reregistration_.follow(before.get(), now);
+    if (!before || before->config != now.config) groups.follow_config();
+    if (before && before->term == now.term) return;
+    if (before) {
+        aliases.repeat_demands();
+        groups.repeat_demands();
+    }
+    state_.manager.demand(DemandsComplete{now.term});
+}
+
+void Registry::restore() {
+    if (state_.store == nullptr) return;
+    store::Registrations saved = state_.store->take_registrations();
+    std::ranges::stable_sort(saved, {}, &store::Registration::index);
+    absent_ports_.set_aside(saved, state_.topology());
+    for (const store::Registration& registration : saved)
+        if (!restore(registration)) state_.drop(registration);
+    subscriptions.drop_events();
+}
+
+bool Registry::restore(const store::Registration& registration) {
+    const auto restore_one = [this]<class Kind>(const Kind& one) {
+        if constexpr (std::is_same_v<Kind, store::Alias>)
+            return aliases.restore(one);
+        else if constexpr (std::is_same_v<Kind, store::Service>)
+            return services.restore(one);
+        else if constexpr (std::is_same_v<Kind, store::Subscription>)
+            return subscriptions.restore(one);
+        else
+            return groups.restore(one);
+    };
+    return std::visit(restore_one, registration);
+}
+
+void Registry::compare_ports(const Snapshot& before) {
+    const Snapshot& now = *state_.snapshot;
+    for (const EndPortId old : before.topology->end_ports()) {
+        if (!in_service(*before.topology, old)) continue;
+        const EndPort& port = (*before.topology)[old];
+        if (const EndPortId id = same_port_in(before, old, now)) {
+            if (may_have_lost_keys(before, old, now, id)) review(port.guid);
+        } else {
+            subscriptions.forget(port.guid);
+            aliases.forget(port.guid, pkeys_of(before, old));
+            review(port.guid);
+            state_.announce(wire::TrapNumber::gid_down, state_.gid_of(port.guid), pkeys_of(before, old));
+        }
+    }
+    take_new_ports(before);
+}
+
+// Trap 64 waits until the port is Active: srp_daemon looks for targets at once, and only once.
+void Registry::take_new_ports(const Snapshot& before) {
+    const Snapshot& now = *state_.snapshot;
+    bool has_restored = false;
+    for (const EndPortId id : now.topology->end_ports()) {
+        if (!in_service(*now.topology, id)) continue;
+        const EndPort& port = (*now.topology)[id];
+        const EndPortId old = same_port_in(now, id, before);
+        // Another host must not go on speaking under this port's GUID, which it took while the port was unknown.
+        if (const Guid impostor = old ? Guid{} : aliases.withdraw(port.guid)) review(impostor);
+        // A port that is Active when it is found never lost its link, so it still relies on what it had registered.
+        if (const auto held = old ? store::Registrations{} : absent_ports_.take(port.guid);
+            !held.empty() && is_up(now, id)) {
+            for (const store::Registration& registration : held) restore(registration);
+            has_restored = true;
+        }
+        if (is_up(now, id) && !is_up(before, old))
+            state_.announce(wire::TrapNumber::gid_up, state_.gid_of(port.guid), pkeys_of(now, id));
+    }
+    if (has_restored) groups.follow_config();
+}
+
+void Registry::drop_unrenewed(Guid port, Instant asked) {
+    groups.drop_unrenewed(port, asked);
+    services.drop_unrenewed(port, asked);
+    subscriptions.drop_unrenewed(port, asked);
+}
+
+void Registry::stand_down() {
+    subscriptions.drop_events();
+    reregistration_.cancel();
+}
+
+void Registry::review(Guid port) {
+    groups.review(port);
+    services.review(port);
+}
+
+store::Registrations Registry::all() const {
+    store::Registrations found;
+    aliases.save_to(found);
+    groups.save_to(found);
+    services.save_to(found);
+    subscriptions.save_to(found);
+    return found;
+}
+
+}  // namespace weft::sa

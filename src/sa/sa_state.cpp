@@ -1,0 +1,31 @@
+#include "sa/sa_state.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace weft::sa {
+
+EndPortId SaState::port_named(Guid guid) const {
+    if (const EndPortId id = port_with(topology(), guid)) return id;
+    const auto alias = alias_owners.find(guid);
+    return alias == alias_owners.end() ? EndPortId{} : port_with(topology(), alias->second);
+}
+
+std::shared_ptr<const SaState::AliasList> SaState::alias_list() {
+    if (!listed_aliases) {
+        AliasList list(alias_owners.begin(), alias_owners.end());
+        std::ranges::sort(list);
+        listed_aliases = std::make_shared<const AliasList>(std::move(list));
+    }
+    return listed_aliases;
+}
+
+wire::Status SaState::over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting) {
+    warn(topology()[port].guid.value(),
+         {"W2001", fmt::format("{} has {}, and is refused more.", topology().name(port), counted(quota, thing)),
+          fmt::format("Look for a runaway program on that host, or raise {}.", setting)});
+    return wire::sa_status::no_resources;
+}
+
+}  // namespace weft::sa

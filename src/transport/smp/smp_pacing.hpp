@@ -1,0 +1,51 @@
+// SMPs travel on VL15, which has no flow control: a switch drops what it cannot buffer. So their window follows the
+// losses, and keeps within the driver's limit. An overdue SMP gives up its place, so a silent node slows only itself.
+#pragma once
+
+#include "transport/engine/pacing.hpp"
+#include "transport/smp/outstanding_smps.hpp"
+#include "transport/smp/window.hpp"
+
+namespace weft {
+
+class SmpPacing final : public Pacing {
+public:
+    explicit SmpPacing(OutstandingSmps& outstanding) : outstanding_(outstanding) {}
+
+    // A window of 0 is the widest that the driver allows.
+    void configure(unsigned window, Duration timeout) override {
+        window_.configure(window == 0 ? most_outstanding_smps : std::min(window, most_outstanding_smps), timeout);
+    }
+
+    bool has_room(InFlight in_flight) override {
+        const bool driver_is_full = outstanding_.size() >= most_outstanding_smps;
+        // A burst would follow an idle time, or the moment at which the driver's packets time out together.
+        if (in_flight.on_time == 0 || driver_is_full) window_.narrow_to(in_flight.on_time);
+        return !driver_is_full && in_flight.on_time < window_.size();
+    }
+    // Polls and copies leave a third of the driver's places to repairs.
+    [[nodiscard]] bool has_room_to_spare() const override {
+        return outstanding_.size() + (most_outstanding_smps / 3) < most_outstanding_smps;
+    }
+    [[nodiscard]] bool wants_copy(Duration waited) const override {
+        return waited >= 2 * slowest_answer_ && has_room_to_spare();
+    }
+
+    void sent(std::uint32_t transaction, Instant deadline) override { outstanding_.add(transaction, deadline); }
+    void received(std::uint32_t transaction) override { outstanding_.remove(transaction); }
+    void answered(const RoundTrip& trip) override {
+        if (!trip.by_copy)
+            slowest_answer_ = std::max(trip.answered - trip.last_sent, slowest_answer_ - (slowest_answer_ / 256));
+        window_.answered(trip.answered, trip.first_sent, trip.was_retried || trip.by_copy);
+    }
+    void became_overdue(InFlight in_flight) override { window_.narrow_to(in_flight.on_time); }
+    void ran_out_of_requests(InFlight in_flight) override { window_.leave_unfilled(in_flight.on_time); }
+    void tick(Instant now) override { outstanding_.expire(now); }
+
+private:
+    OutstandingSmps& outstanding_;
+    Window window_;
+    Duration slowest_answer_{};  // it decays with each quicker answer
+};
+
+}  // namespace weft

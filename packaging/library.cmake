@@ -1,32 +1,34 @@
-# The rooms as static libraries, their headers, and the package that find_package(Weft) reads.
+# What other programs may link: the routing rooms as static libraries, their headers, and the package that
+# find_package(Weft) reads. The other rooms are the inside of weftd and weft, and are not installed.
 include(CMakePackageConfigHelpers)
 
-get_target_property(rooms weft_all INTERFACE_LINK_LIBRARIES)
-set_target_properties(weft_all PROPERTIES EXPORT_NAME weft)
+set(rooms base fabric routing verify planner)
+list(TRANSFORM rooms PREPEND weft_ OUTPUT_VARIABLE room_targets)
+
+add_library(weft_installed INTERFACE)
+target_link_libraries(weft_installed INTERFACE ${room_targets})
+set_target_properties(weft_installed PROPERTIES EXPORT_NAME weft)
 target_compile_features(weft_base PUBLIC cxx_std_20)
-install(TARGETS weft_all ${rooms} EXPORT Weft
+install(TARGETS weft_installed ${room_targets} EXPORT Weft
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 
-set(sources ${PROJECT_SOURCE_DIR}/src)
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${sources} ${sources}/*.hpp)
-list(FILTER headers EXCLUDE REGEX "^apps/weftd?/")
-foreach(header ${headers})
-    cmake_path(GET header PARENT_PATH folder)
-    install(FILES ${sources}/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/${folder})
+foreach(room ${rooms})
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/${room} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft
+            FILES_MATCHING PATTERN *.hpp)
 endforeach()
 
 # The package finds whatever the rooms link, by the name before the colons.
-set(dependencies "find_dependency(PkgConfig)")
-foreach(room ${rooms})
+set(dependencies)
+foreach(room ${room_targets})
     get_target_property(libraries ${room} INTERFACE_LINK_LIBRARIES)
     foreach(library ${libraries})
         if(library MATCHES "PkgConfig::([A-Za-z0-9_]+)")
             set(name ${CMAKE_MATCH_1})
-            list(APPEND dependencies "pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET ${${name}_MODULE_NAME})")
+            list(APPEND dependencies "find_dependency(PkgConfig)"
+                 "pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET ${${name}_MODULE_NAME})")
         elseif(library MATCHES "([A-Za-z0-9_-]+)::" AND NOT CMAKE_MATCH_1 STREQUAL "weft")
-            string(REGEX REPLACE "^SQLite$" "SQLite3" package ${CMAKE_MATCH_1})
-            list(APPEND dependencies "find_dependency(${package})")
+            list(APPEND dependencies "find_dependency(${CMAKE_MATCH_1})")
         endif()
     endforeach()
 endforeach()

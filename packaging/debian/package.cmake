@@ -22,8 +22,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS procps)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "logrotate, rdma-core")
 # The -dev packages are for programs that link Weft.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "infiniband-diags, libabsl-dev, libfmt-dev, libgnutls28-dev, libibumad-dev, \
-libmicrohttpd-dev, libsqlite3-dev, libssl-dev, libtbb-dev, nlohmann-json3-dev, pkgconf, prometheus-cpp-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "infiniband-diags, libabsl-dev, libfmt-dev, libtbb-dev")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(file conffiles postinst prerm postrm)
     list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/${file})

@@ -17,7 +17,8 @@ constexpr std::size_t switch_limit = 16'384;
 // What is wrong with a line, as a clause; nothing if it is fine.
 using Complaint = std::optional<std::string>;
 
-// Both formats are a heading for each switch, and under it lines that start with a LID.
+// Dumps of LFTs and of hop counts have the same form: a heading for each switch, and under it lines that start with a
+// LID.
 template <class Dump>
 class SectionReader {
 public:

@@ -1,4 +1,5 @@
-// Other tools' dumps of routes. Lines that belong to no table, such as prompts and warnings, are skipped.
+// Reads the routes that OpenSM and the diagnostic tools dump, for `weft verify` and the engine `file`. Lines that
+// belong to no table, such as prompts and warnings, are skipped.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
-#include "routing/stored_tables.hpp"
+#include "routing/engines/stored_tables.hpp"
 
 namespace weft {
 

@@ -16,7 +16,7 @@ void append(std::string& text, fmt::format_string<Args...> pattern, Args&&... ar
     fmt::format_to(std::back_inserter(text), pattern, std::forward<Args>(args)...);
 }
 
-// Hands the sink what `write(text, switch)` makes of each present switch.
+// Calls `write(text, switch)` for each present switch, and passes each text to the sink.
 void by_switch(const Topology& topology, const TextSink& sink, auto write) {
     std::string text;
     for (const SwitchId at : topology.switches()) {
@@ -41,7 +41,7 @@ NumberRange<Lid> all_lids(const Topology& topology) { return {1, topology.highes
 
 void write_lfts(const DumpSource& source, const TextSink& sink) {
     const Topology& topology = source.topology;
-    // Each line is the same on every switch but for its port.
+    // A LID's line is the same on every switch except for the port, so it is formatted once and the port is patched in.
     constexpr std::size_t port_column = 7;
     Indexed<Lid, std::string> patterns(topology.highest_lid().value() + 1);
     for (const EndPortId id : topology.end_ports())
@@ -150,7 +150,7 @@ void write_mcfdbs(const DumpSource& source, const TextSink& sink) {
 void write_cable_end(std::string& text, const DumpSource& source, PortRef at) {
     const Node& node = source.topology[at.node];
     const EndPortId id = node.ports[node.is_switch() ? management_port : at.port].end_port;
-    // Readers find the description by its braces.
+    // Readers of this file find the description by its braces, so it must hold none.
     std::string description = printable(node.description);
     std::ranges::replace(description, '{', '(');
     std::ranges::replace(description, '}', ')');
@@ -177,20 +177,20 @@ void write_subnet(const DumpSource& source, const TextSink& sink) {
         }
 }
 
-std::optional<LaneMap> lane_map_of(const DumpSource& source, PortRef output, PortNum input) {
+std::optional<LaneMap> vl_map_of(const DumpSource& source, PortRef output, PortNum input) {
     if (source.lane_map) return source.lane_map(output, input);
-    const Lanes& lanes = *source.routes.lanes;
+    const Lanes& vls = *source.routes.lanes;
     const SwitchId at = source.topology[output.node].switch_id;
     const unsigned available = std::max<unsigned>(source.topology[output].link.lanes, 1);
     LaneMap map;
     for (const Sl sl : NumberRange<Sl>(0, map.size()))
-        map[sl.value()] = lanes.map_choices.has(at) && !lanes.map_choices[at].empty()
-                              ? lanes.lane(source.topology, at, input, output.port, sl)
+        map[sl.value()] = vls.map_choices.has(at) && !vls.map_choices[at].empty()
+                              ? vls.lane(source.topology, at, input, output.port, sl)
                               : Vl{sl.value() % available};
     return map;
 }
 
-void write_lane_maps(const DumpSource& source, const TextSink& sink) {
+void write_vl_maps(const DumpSource& source, const TextSink& sink) {
     const Topology& topology = source.topology;
     const std::string rule = "#" + std::string(56, '-') + "\n";
     for (const EndPortId id : topology.end_ports()) {
@@ -203,11 +203,11 @@ void write_lane_maps(const DumpSource& source, const TextSink& sink) {
             if (map) append(text, "{:<3} {:<3} : {:<2}\n", input, output, fmt::join(*map, " "));
         };
         if (!node.is_switch())
-            row(management_port, management_port, lane_map_of(source, topology[id].at, management_port));
+            row(management_port, management_port, vl_map_of(source, topology[id].at, management_port));
         for (const PortNum output : node.external_ports())
             for (const PortNum input : node.ports.ids())
                 if (node.is_switch() && node.ports[output].peer && (input == management_port || node.ports[input].peer))
-                    row(input, output, lane_map_of(source, {topology[id].at.node, output}, input));
+                    row(input, output, vl_map_of(source, {topology[id].at.node, output}, input));
         sink(text + rule + "\n");
     }
 }
@@ -229,7 +229,7 @@ constexpr std::array<DumpFormat, 7> formats{{
     {"opensm.fdbs", write_fdbs},
     {"opensm.mcfdbs", write_mcfdbs},
     {"opensm-lid-matrix.dump", write_lid_matrix},
-    {"opensm-sl2vl.dump", write_lane_maps},
+    {"opensm-sl2vl.dump", write_vl_maps},
     {"opensm-ftree-ca-order.dump", write_host_order},
 }};
 

@@ -1,4 +1,4 @@
-// OpenSM's dump files, which ibdmchk and sites' scripts read.
+// Writes OpenSM's dump files, which ibdmchk and sites' scripts read.
 #pragma once
 
 #include <filesystem>
@@ -13,6 +13,7 @@
 
 namespace weft {
 
+// One entry of a switch's MFT.
 struct GroupPorts {
     Lid lid;
     std::vector<PortNum> ports;
@@ -21,10 +22,11 @@ struct GroupPorts {
 struct DumpSource {
     const Topology& topology;
     const Routes& routes;
-    EndPortId manager;  // none offline
-    // One switch's multicast table, by rising LID. If this is unset there are no groups.
+    EndPortId manager;  // the subnet manager's own port; none when routing a file
+    // One switch's MFT, by rising MLID. If this is unset there are no groups.
     std::function<std::vector<GroupPorts>(SwitchId)> groups;
-    // A port's SL-to-VL table, if it is known; `input` is 0 except on switches. If this is unset, the routes' own.
+    // A port's SL2VL table, if it is known; `input` is 0 except on switches. If this is unset, the tables follow from
+    // the routes.
     std::function<std::optional<LaneMap>(PortRef output, PortNum input)> lane_map;
 };
 

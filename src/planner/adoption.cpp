@@ -2,20 +2,19 @@
 
 #include <tbb/parallel_for.h>
 
-#include <algorithm>
-
 #include "planner/migration.hpp"
+#include "planner/table_measures.hpp"
 #include "routing/bits.hpp"
 #include "routing/completion.hpp"
 #include "routing/engines.hpp"
-#include "routing/general/lane_repair.hpp"
-#include "verify/traffic.hpp"
-#include "verify/wiring.hpp"
+#include "routing/repair/within_vls.hpp"
+#include "verify/route_tree.hpp"
 
 namespace weft {
 namespace {
 
-// From the most that could be kept to the least that is worth keeping.
+// Which of the routes found are kept. If one choice holds a credit loop, the next is tried: other managers often leave
+// loops only among the routes to and from switches.
 enum class Keep { all, routes_to_hosts, routes_between_hosts };
 
 // Which switches' entries for one LID are to stay.
@@ -36,15 +35,15 @@ void choose(const Wiring& wiring, const RouteTree& tree, Keep keep, Indexed<Swit
 ForwardingTables pruned(const Topology& topology, const ForwardingTables& found, Keep keep) {
     const Wiring wiring(topology);
     // By block, then switch: a bit for each entry that goes.
-    std::vector<Indexed<SwitchId, std::uint64_t>> doomed(block_count(wiring, found));
-    tbb::parallel_for(std::size_t{0}, doomed.size(), [&](std::size_t block) {
-        doomed[block].resize(wiring.switches().size());
+    std::vector<Indexed<SwitchId, std::uint64_t>> to_remove(block_count(wiring, found));
+    tbb::parallel_for(std::size_t{0}, to_remove.size(), [&](std::size_t block) {
+        to_remove[block].resize(wiring.switches().size());
         Indexed<SwitchId, std::uint8_t> stays;
         for_each_route_tree(wiring, found, block, [&](const RouteTree& tree) {
             choose(wiring, tree, keep, stays);
             for (const SwitchId at : wiring.switches())
                 if (stays[at] == 0 && tree.ports[at] != no_port)
-                    doomed[block][at] |= std::uint64_t{1} << (tree.lid.value() % ForwardingTable::block_size);
+                    to_remove[block][at] |= std::uint64_t{1} << (tree.lid.value() % ForwardingTable::block_size);
         });
     });
 
@@ -52,25 +51,27 @@ ForwardingTables pruned(const Topology& topology, const ForwardingTables& found,
     tables.resize(wiring.switches().size());
     for (const SwitchId at : wiring.switches()) {
         if (!topology[at].present) tables[at] = {};
-        for (std::size_t block = 0; block < doomed.size(); ++block)
-            for_each_bit(doomed[block][at], [&](unsigned offset) {
+        for (std::size_t block = 0; block < to_remove.size(); ++block)
+            for_each_bit(to_remove[block][at], [&](unsigned offset) {
                 tables[at].amend(Lid{(block * ForwardingTable::block_size) + offset}, no_port);
             });
     }
     return tables;
 }
 
-// The fresh backbones come first: if these tables are our own, so are the multicast trees on the switches.
-Routes found_routes(ForwardingTables tables, Shared<Lanes> lanes, const Routes& fresh) {
+// Wraps the tables found as Routes. They start with the fresh routing's backbones: if Weft wrote these tables, the MFTs
+// on the switches most likely follow those too.
+Routes found_routes(ForwardingTables tables, Shared<Lanes> vls, const Routes& fresh) {
     return {.tables = std::move(tables),
-            .lanes = std::move(lanes),
+            .lanes = std::move(vls),
             .backbones = fresh.backbones,
             .engine = fresh.engine,
             .method = "tables found on the switches",
             .warnings = fresh.warnings};
 }
 
-// Nothing can be added to routes with a credit loop, so they must do as they are.
+// For when the fresh routing has a credit loop too, which the operator has allowed. No safe route can be added to such
+// tables, so they must be complete as they are.
 Result<Adoption, Refusal> adopt_with_loops(const Topology& topology, const ForwardingTables& found, const Routes& fresh,
                                            IncrementalVerifier& verifier) {
     Routes routes = found_routes(pruned(topology, found, Keep::all), fresh.lanes, fresh);
@@ -79,12 +80,12 @@ Result<Adoption, Refusal> adopt_with_loops(const Topology& topology, const Forwa
     return Adoption{{std::move(routes), std::move(verdict)}};
 }
 
-Result<Adoption, Refusal> adopt_on_one_lane(const SwitchGraph& graph, const ForwardingTables& found,
-                                            const Routes& fresh, IncrementalVerifier& verifier) {
+Result<Adoption, Refusal> adopt_on_one_vl(const SwitchGraph& graph, const ForwardingTables& found, const Routes& fresh,
+                                          IncrementalVerifier& verifier) {
     const Topology& topology = graph.topology();
-    const Shared lane(Lanes{.first = fresh.lanes->first, .multicast_level = fresh.lanes->multicast_level});
+    const Shared vl(Lanes{.first = fresh.lanes->first, .multicast_level = fresh.lanes->multicast_level});
     for (const Keep keep : {Keep::all, Keep::routes_to_hosts, Keep::routes_between_hosts}) {
-        Routes routes = found_routes(pruned(topology, found, keep), lane, fresh);
+        Routes routes = found_routes(pruned(topology, found, keep), vl, fresh);
         if (!complete_routes(graph, routes)) continue;
         if (Verdict verdict = verifier.check(topology, routes); verdict.passed())
             return Adoption{{std::move(routes), std::move(verdict)}};
@@ -94,34 +95,35 @@ Result<Adoption, Refusal> adopt_on_one_lane(const SwitchGraph& graph, const Forw
 }
 
 // Nothing unless the hosts' routes are safe with these SLs.
-std::optional<Adoption> adopt_on_lanes(const SwitchGraph& graph, const ForwardingTables& found, const Lanes& lanes,
-                                       const Routes& fresh, IncrementalVerifier& verifier) {
+std::optional<Adoption> adopt_on_vls(const SwitchGraph& graph, const ForwardingTables& found, const Lanes& vls,
+                                     const Routes& fresh, IncrementalVerifier& verifier) {
     const Topology& topology = graph.topology();
-    Routes routes = found_routes(pruned(topology, found, Keep::all), Shared(lanes), fresh);
+    Routes routes = found_routes(pruned(topology, found, Keep::all), Shared(vls), fresh);
     if (!verify_host_routes(topology, routes).credit_loop.empty()) return std::nullopt;
     fit_backbone(graph, routes);
-    mend_within_lanes(graph, routes);
+    mend_within_vls(graph, routes);
     Verdict verdict = verifier.check(topology, routes);
     if (!verdict.passed()) return std::nullopt;
     return Adoption{{std::move(routes), std::move(verdict)}};
 }
 
-// Without a record, the SLs are most likely those of a fresh routing, or all the same. Failing that, any that fit the
-// tables let running connections keep routes that are safe with theirs.
+// For tables whose SLs are not on record. Most likely they need only one VL, or have the SLs of a fresh routing.
+// Failing that, any SLs that make the tables safe are taken. Running connections hold other SLs then, but the routes
+// that suit those stay in place.
 Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const ForwardingTables& found,
                                                const Routes& fresh, IncrementalVerifier& verifier) {
-    auto on_one_lane = adopt_on_one_lane(graph, found, fresh, verifier);
-    if (on_one_lane) return on_one_lane;
+    auto on_one_vl = adopt_on_one_vl(graph, found, fresh, verifier);
+    if (on_one_vl) return on_one_vl;
     if (fresh.lanes->count > 1)
-        if (auto adopted = adopt_on_lanes(graph, found, *fresh.lanes, fresh, verifier)) return *std::move(adopted);
-    const auto lanes = fit_lanes(graph, pruned(graph.topology(), found, Keep::all), Vl{fresh.lanes->first});
-    auto adopted = lanes ? adopt_on_lanes(graph, found, *lanes, fresh, verifier) : std::nullopt;
+        if (auto adopted = adopt_on_vls(graph, found, *fresh.lanes, fresh, verifier)) return *std::move(adopted);
+    const auto vls = fit_vls(graph, pruned(graph.topology(), found, Keep::all), Vl{fresh.lanes->first});
+    auto adopted = vls ? adopt_on_vls(graph, found, *vls, fresh, verifier) : std::nullopt;
     if (!adopted) return Refusal{"no SLs were found that keep them free of credit loops on the VLs of this fabric."};
-    adopted->levels_unknown = true;
+    adopted->sls_unknown = true;
     return *std::move(adopted);
 }
 
-// As after a power cut, or when the fabric was cabled anew.
+// Whether more than three quarters of the routes between hosts fail, as after a power cut or recabling.
 bool connects_few_hosts(const Topology& topology, const ForwardingTables& found) {
     std::size_t hosts = 0, lids = 0;
     for (const EndPortId id : topology.end_ports())
@@ -132,43 +134,19 @@ bool connects_few_hosts(const Topology& topology, const ForwardingTables& found)
     return verify_host_routes(topology, {.tables = found}).lost_host_pairs * 4 > hosts * lids * 3;
 }
 
+// For tables that equal the fresh routing. The result shares their bytes, so that the fresh copy can be freed.
 Adoption adopt_as_fresh(const Topology& topology, const ForwardingTables& found, VerifiedRoutes same,
                         IncrementalVerifier& verifier) {
     for (const SwitchId at : same.routes.tables.ids())
         if (found.has(at) && found[at].block_count() == same.routes.tables[at].block_count() &&
             found[at] == same.routes.tables[at])
             same.routes.tables[at] = found[at];
-    // The verifier must let go of the fresh copy too.
+    // The verifier holds on to the last tables that it checked, so it must drop the fresh copy too.
     verifier.check(topology, same.routes);
     return {.verified = std::move(same), .is_fresh = true};
 }
 
 }  // namespace
-
-Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh) {
-    Overlap overlap;
-    if (std::ranges::none_of(found, &ForwardingTable::block_count)) return overlap;
-    for (const SwitchId at : fresh.ids())
-        for (std::size_t index = 0; index < fresh[at].block_count(); ++index) {
-            const auto wanted = fresh[at].view(index), held = table_of(found, at).view(index);
-            for (std::size_t offset = 0; offset < wanted.size(); ++offset) {
-                const bool both = wanted[offset] != no_port && held[offset] != no_port;
-                overlap.wanted += wanted[offset] != no_port;
-                overlap.filled += both;
-                overlap.differing += both && wanted[offset] != held[offset];
-            }
-        }
-    return overlap;
-}
-
-double share_of_bandwidth(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& rival) {
-    // Both meet the same patterns, and a large fabric averages over many flows in each.
-    const std::size_t patterns = std::clamp<std::size_t>(200'000 / (topology.end_ports().size() + 1), 16, 400);
-    const Bandwidth own = measure_bandwidth(topology, tables, patterns);
-    const Bandwidth other = measure_bandwidth(topology, rival, patterns);
-    if (other.shift == 0 || other.random == 0) return 1;
-    return std::min(own.shift / other.shift, own.random / other.random);
-}
 
 ForwardingTables without_strays(const Topology& topology, const ForwardingTables& tables) {
     return pruned(topology, tables, Keep::all);
@@ -181,8 +159,8 @@ Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables
     if (overlap.filled * 2 <= overlap.wanted) return Refusal{};
 
     const Engine& engine = *find_engine(fresh.routes.engine);
-    const bool has_record = recorded && assigns_levels(engine, options);
-    if (overlap.differing == 0 && (!has_record || has_same_levels(topology, *recorded, topology, *fresh.routes.lanes)))
+    const bool has_record = recorded && assigns_sls(engine, options);
+    if (overlap.differing == 0 && (!has_record || has_same_sls(topology, *recorded, topology, *fresh.routes.lanes)))
         return adopt_as_fresh(topology, found, fresh, verifier);
     if (prescribes_tables(engine))
         return Refusal{fmt::format("they are not the ones that the engine {} prescribes.", engine.name)};
@@ -192,10 +170,10 @@ Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables
 
     const SwitchGraph graph(topology);
     if (has_record)
-        if (auto adopted = adopt_on_lanes(graph, found, *recorded, fresh.routes, verifier)) return *std::move(adopted);
-    // A fresh routing on one lane is safe with whatever SLs connections hold, so none need be made up for it.
+        if (auto adopted = adopt_on_vls(graph, found, *recorded, fresh.routes, verifier)) return *std::move(adopted);
+    // A fresh routing on one VL is safe with whatever SLs connections hold, so none need be made up for it.
     if (fresh.routes.lanes->count > 1) return adopt_without_record(graph, found, fresh.routes, verifier);
-    return adopt_on_one_lane(graph, found, fresh.routes, verifier);
+    return adopt_on_one_vl(graph, found, fresh.routes, verifier);
 }
 
 }  // namespace weft

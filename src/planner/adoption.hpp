@@ -1,4 +1,5 @@
-// Whether routes that are already on the switches may stay, in place of a fresh routing.
+// Adoption: a new master keeps the routes that it finds on the switches, whoever wrote them, so that a restart or a
+// takeover disturbs no running job. They are kept as far as they are safe, and the gaps are filled in.
 #pragma once
 
 #include <optional>
@@ -7,28 +8,18 @@
 
 namespace weft {
 
-struct Overlap {
-    std::size_t wanted = 0;     // entries of the fresh routing
-    std::size_t filled = 0;     // of those, the ones that have some port now
-    std::size_t differing = 0;  // of those, the ones that have another
-};
-Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh);
-
-// What `tables` give of the bandwidth of `rival`: the lesser of that under shifts and that under random traffic.
-double share_of_bandwidth(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& rival);
-
-// Less the entries that loop, and those for LIDs that are out of reach.
+// The tables without the entries that are in a forwarding loop, or for a LID that cannot be reached.
 ForwardingTables without_strays(const Topology& topology, const ForwardingTables& tables);
 
 struct Adoption {
     VerifiedRoutes verified;
-    bool is_fresh = false;        // the tables are just the fresh routing's
-    bool levels_unknown = false;  // they need several lanes, and the SLs that went with them had to be made up
+    bool is_fresh = false;     // the tables found are the fresh routing's
+    bool sls_unknown = false;  // they need several VLs, but their SLs were not on record and are new
 };
 
 // Keeps as much of `found` as is safe, and fills in the rest. The result shares every table that needed no change.
-// `recorded` are the SLs that were handed out with them, if those are known. A refusal without a reason means that
-// there was too little to speak of.
+// `recorded` are the SLs that were handed out with those tables, if they are known. A refusal with an empty reason
+// means that the switches were mostly empty, which deserves no warning.
 Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables& found,
                                 const std::optional<Lanes>& recorded, const VerifiedRoutes& fresh,
                                 const RoutingOptions& options, IncrementalVerifier& verifier);

@@ -1,3 +1,5 @@
+// Compares two copies of one Topology in what routes depend on, so that the planner knows whether to keep, repair or
+// rebalance them.
 #pragma once
 
 #include <cstddef>
@@ -6,17 +8,16 @@
 
 namespace weft {
 
-// How two copies of one Topology differ in what routes depend on. A host that leaves, or returns to its old place,
-// makes no difference.
+// A host that leaves, or returns to its old switch port, is no change: its routes stay in place.
 struct FabricChange {
     bool lost_capacity = false;    // a switch, or a cable between switches, is gone or held out
-    bool gained_capacity = false;  // the reverse
-    bool changed_lanes = false;    // such a cable has stayed, but with another number of VLs
-    std::size_t arrived_lids = 0;  // that have a new place
+    bool gained_capacity = false;  // one has arrived or returned
+    bool changed_vls = false;      // such a cable has another number of VLs
+    std::size_t arrived_lids = 0;  // that are new, or on another switch port
     std::size_t departed_lids = 0;
 
     [[nodiscard]] bool any() const {
-        return lost_capacity || gained_capacity || changed_lanes || arrived_lids > 0 || departed_lids > 0;
+        return lost_capacity || gained_capacity || changed_vls || arrived_lids > 0 || departed_lids > 0;
     }
 };
 

@@ -1,3 +1,5 @@
+// Routes a whole fabric from scratch. It runs the operator's list of engines until one gives routes that pass the
+// verifier.
 #pragma once
 
 #include "base/result.hpp"

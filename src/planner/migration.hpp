@@ -1,7 +1,10 @@
-// Moves routes that work toward better ones without losing a packet, and stops short where that cannot be done.
+// Migration: moves working routes toward a better routing without losing a packet or changing an SL.
+//
+// When cables or switches are added, nothing is broken, so nothing may be lost for the sake of using them. The goal's
+// own tables often cannot be reached on those terms. The routes then go as far toward them as is safe, or are balanced
+// afresh among the turns that are safe now, whichever gives more bandwidth.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 
 #include "planner/fresh_routing.hpp"
@@ -15,14 +18,12 @@ struct Migration {
     double share = 1;  // of the goal's bandwidth
 };
 
-inline std::size_t count_waits(const Transition& waves) { return std::ranges::count_if(waves, &Wave::then_drain); }
-
-// `standing` has the lanes and backbones that are in force, and the tables that the switches hold. What is broken in
-// those is mended first. The SLs stay. Nothing if the tables cannot be made safe as they are.
-std::optional<Migration> migrate(const Topology& topology, const Routes& standing, const Routes& goal,
+// `current` has the VLs and backbones that are in force, and the tables that the switches hold. Broken routes in those
+// are mended first. Nothing if the tables cannot be made safe as they are.
+std::optional<Migration> migrate(const Topology& topology, const Routes& current, const Routes& goal,
                                  std::size_t most_waits = SIZE_MAX);
 
 // Whether two routings give the same SLs between the switches that have hosts in both topologies.
-bool has_same_levels(const Topology& before, const Lanes& old_lanes, const Topology& now, const Lanes& lanes);
+bool has_same_sls(const Topology& before, const Lanes& old_vls, const Topology& now, const Lanes& vls);
 
 }  // namespace weft

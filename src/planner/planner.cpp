@@ -5,28 +5,30 @@
 #include <optional>
 
 #include "planner/adoption.hpp"
-#include "planner/detours.hpp"
 #include "planner/fabric_change.hpp"
 #include "planner/fresh_routing.hpp"
 #include "planner/migration.hpp"
 #include "planner/slow_cables.hpp"
+#include "planner/stale_detours.hpp"
+#include "planner/table_measures.hpp"
 #include "routing/engines.hpp"
 #include "routing/repair.hpp"
 
 namespace weft {
 namespace {
 
-// Working routes move for the sake of newly added hosts only if that gains more than this leaves.
+// After hosts were added, the repaired routes stay if they give this share of a fresh routing's bandwidth.
 constexpr double share_worth_keeping = 0.98;
-// Moving every route disturbs every running job, so a fresh routing must be clearly better than the tables found.
+// The tables found on the switches stay if they give this share of a fresh routing's bandwidth. It is low, since moving
+// every route disturbs every running job.
 constexpr double share_worth_adopting = 0.8;
 // Below this share of a fresh routing's bandwidth, the operator should hear of `weft reroute`.
 constexpr double share_worth_a_warning = 0.9;
 // New hosts become Active only after the last wave, and a wait takes about a second.
 constexpr std::size_t most_waits_for_a_few_hosts = 3;
 
-// An engine routes a crowd faster, and better, than a repair that takes them one by one.
-bool is_a_crowd(std::size_t arrived_lids, const Topology& topology) {
+// An engine routes many new LIDs faster, and better, than a repair that takes them one by one.
+bool are_many_new_lids(std::size_t arrived_lids, const Topology& topology) {
     return arrived_lids > std::max<std::size_t>(64, topology.highest_lid().value() / 16);
 }
 
@@ -40,6 +42,7 @@ bool is_among(const Diagnostic& warning, const Diagnostics& said) {
     });
 }
 
+// Whether the present switches hold these tables.
 bool holds(const Topology& topology, const ForwardingTables& installed, const ForwardingTables& tables) {
     for (const SwitchId at : tables.ids())
         if (topology[at].present && tables[at].block_count() > 0 && (!installed.has(at) || installed[at] != tables[at]))
@@ -47,14 +50,13 @@ bool holds(const Topology& topology, const ForwardingTables& installed, const Fo
     return true;
 }
 
-// Routes on one VL are safe with any SLs that running connections hold.
-Diagnostic tables_replaced(const std::string& reason, const Lanes& lanes) {
+// The advice depends on the new routing: on one VL it is safe with any SLs that running connections hold.
+Diagnostic tables_replaced(const std::string& reason, const Lanes& vls) {
     const std::string_view advice =
-        lanes.count == 1 ? "That is all: the new routes are safe with any SLs."
-        : lanes.maps.empty()
-            ? "Restart them: a connection keeps its SL, and the old SLs can deadlock on the new routes."
-            : "Restart them unless those tables were also made by torus-2QoS from this file: a "
-              "connection keeps its SL, and other SLs can deadlock on the new routes.";
+        vls.count == 1     ? "That is all: the new routes are safe with any SLs."
+        : vls.maps.empty() ? "Restart them: a connection keeps its SL, and the old SLs can deadlock on the new routes."
+                           : "Restart them unless those tables were also made by torus-2QoS from this file: a "
+                             "connection keeps its SL, and other SLs can deadlock on the new routes.";
     return {"W4204", "The forwarding tables found on the switches are being replaced: " + reason,
             fmt::format("Running jobs may pause while their routes move. {}", advice)};
 }
@@ -92,7 +94,7 @@ Diagnostic growth_unused(const Diagnostic& refusal) {
             refusal.remedy};
 }
 
-Diagnostic levels_changed(std::string_view why) {
+Diagnostic sls_changed(std::string_view why) {
     return {"W4208", fmt::format("Paths have other SLs than running connections may hold: {}.", why),
             "A connection keeps its SL, and old and new ones together can deadlock. Restart the jobs and storage "
             "sessions that were running."};
@@ -105,22 +107,20 @@ public:
     explicit State(RoutingOptions options) : options_(std::move(options)) {}
 
     Result<Plan> plan(const Topology& fabric, const ForwardingTables& installed) {
-        Result<Plan> result = proposal ? obey(fabric, installed) : keep_up(fabric, installed);
+        Result<Plan> result = new_options ? reroute_as_ordered(fabric, installed) : follow_fabric(fabric, installed);
         if (!result) return result;
         for (const Diagnostic& warning : result->routes->warnings)
             if (!last_ || !is_among(warning, last_->routes->warnings)) result->warnings.push_back(warning);
         if (last_ && result->routes->lanes->count > 1 &&
-            !has_same_levels(last_->topology, *last_->routes->lanes, topology_, *result->routes->lanes))
-            result->warnings.push_back(levels_changed("the fabric was routed afresh"));
+            !has_same_sls(last_->topology, *last_->routes->lanes, topology_, *result->routes->lanes))
+            result->warnings.push_back(sls_changed("the fabric was routed afresh"));
         last_ = {std::move(topology_), result->routes, result->verdict};
         recalled.reset();
-        ++counts[static_cast<std::size_t>(result->kind)];
         return result;
     }
 
-    std::optional<RoutingOptions> proposal;
+    std::optional<RoutingOptions> new_options;
     std::optional<Lanes> recalled;
-    std::array<std::size_t, 5> counts{};  // by PlanKind
     std::size_t local_repairs = 0;
     IncrementalVerifier verifier;
 
@@ -132,8 +132,8 @@ private:
     };
 
     // Routes afresh, as the operator asked. A failure changes nothing.
-    Result<Plan> obey(const Topology& fabric, const ForwardingTables& installed) {
-        RoutingOptions options = *std::exchange(proposal, std::nullopt);
+    Result<Plan> reroute_as_ordered(const Topology& fabric, const ForwardingTables& installed) {
+        RoutingOptions options = *std::exchange(new_options, std::nullopt);
         may_adopt_ = false;
         if (!last_) options_ = options;
         auto fresh = route_afresh(fabric, options, verifier);
@@ -144,15 +144,16 @@ private:
         slow_cables_ = {};
         slow_cables_.follow(fabric);
         is_ordered_ = true;
-        Plan plan = settle_on(*std::move(fresh), PlanKind::fresh);
+        Plan plan = take_as_baseline(*std::move(fresh), PlanKind::fresh);
         plan.transition = plan_transition(topology_, installed, *plan.routes);
         return plan;
     }
 
-    Result<Plan> keep_up(const Topology& fabric, const ForwardingTables& installed) {
+    // The usual plan, when the operator has asked for nothing. Slow cables are avoided, unless that would lose packets.
+    Result<Plan> follow_fabric(const Topology& fabric, const ForwardingTables& installed) {
         wants_fresh_ |= slow_cables_.follow(fabric) && last_;
         topology_ = fabric;
-        if (!last_) return start(installed);
+        if (!last_) return first_plan(installed);
 
         const bool is_settled = holds(fabric, installed, last_->routes->tables);
         is_ordered_ = is_ordered_ && !is_settled;
@@ -170,52 +171,55 @@ private:
         return follow(installed, is_settled);
     }
 
-    Result<Plan> start(const ForwardingTables& installed) {
+    // Keeps the tables found on the switches if it can, and otherwise routes afresh.
+    Result<Plan> first_plan(const ForwardingTables& installed) {
         auto fresh = route_afresh(topology_, options_, verifier);
         if (!fresh) return fresh.error();
         auto adoption = may_adopt_ ? adopt(topology_, installed, recalled, *fresh, options_, verifier) : Refusal{};
-        if (adoption) return go_on_from(*adoption, *std::move(fresh), installed);
+        if (adoption) return plan_from_adoption(*adoption, *std::move(fresh), installed);
 
-        Plan plan = settle_on(*std::move(fresh), PlanKind::fresh);
+        Plan plan = take_as_baseline(*std::move(fresh), PlanKind::fresh);
         plan.transition = plan_transition(topology_, installed, *plan.routes);
         if (const std::string& reason = adoption.error().reason; !reason.empty()) {
             verifier.check(topology_, *plan.routes);  // so that the first repair is checked from its difference
             plan.warnings.push_back(tables_replaced(reason, *plan.routes->lanes));
         } else if (may_adopt_ && plan.routes->lanes->count == 1 && blanks(plan.transition)) {
-            // A small fabric that works has been joined to a larger one.
+            // Too few entries were found to adopt, yet replacing them would lose packets: a small fabric that works has
+            // been joined to a larger one.
             migrate_from({.tables = installed, .lanes = plan.routes->lanes, .backbones = plan.routes->backbones}, plan);
         }
         return plan;
     }
 
-    Plan go_on_from(const Adoption& adoption, VerifiedRoutes fresh, const ForwardingTables& installed) {
+    Plan plan_from_adoption(const Adoption& adoption, VerifiedRoutes fresh, const ForwardingTables& installed) {
         std::optional<Plan> plan;
-        if (!adoption.is_fresh) plan = improve_on(adoption.verified.routes, std::move(fresh), installed);
+        if (!adoption.is_fresh) plan = replace_if_poor(adoption.verified.routes, std::move(fresh), installed);
         if (!plan) {
             verifier.check(topology_, adoption.verified.routes);
-            plan = settle_on(adoption.verified, PlanKind::adopted);
+            plan = take_as_baseline(adoption.verified, PlanKind::adopted);
             plan->transition = plan_transition(topology_, installed, *plan->routes);
             // A restart with other settings for an engine must not pass as if they had taken effect.
             if (!options_.engines.empty() && !adoption.is_fresh)
                 plan->warnings.push_back(tables_kept(plan->routes->engine));
         }
-        if (adoption.levels_unknown)
+        if (adoption.sls_unknown)
             plan->warnings.push_back(
-                levels_changed("the tables found on the switches need several VLs, and their SLs are not on record"));
+                sls_changed("the tables found on the switches need several VLs, and their SLs are not on record"));
         return *std::move(plan);
     }
 
-    // Nothing if the routes found are to stay.
-    std::optional<Plan> improve_on(const Routes& found, VerifiedRoutes fresh, const ForwardingTables& installed) {
+    // A plan toward the fresh routing, if the routes found give little bandwidth or still avoid a fault that is over.
+    // Nothing if they are to stay.
+    std::optional<Plan> replace_if_poor(const Routes& found, VerifiedRoutes fresh, const ForwardingTables& installed) {
         const ForwardingTables goal = fresh.routes.tables;
         const bool is_poor = share_of_bandwidth(topology_, found.tables, goal) < share_worth_adopting;
         const Detours detours = find_detours(topology_, installed, fresh.routes);
         if (!is_poor && detours == Detours::none) return std::nullopt;
 
         verifier.check(topology_, fresh.routes);
-        Plan plan = settle_on(std::move(fresh), is_poor ? PlanKind::fresh : PlanKind::rebalanced);
-        const Routes standing{.tables = installed, .lanes = found.lanes, .backbones = found.backbones};
-        find_gentle_way(topology_, standing, found.tables, plan);
+        Plan plan = take_as_baseline(std::move(fresh), is_poor ? PlanKind::fresh : PlanKind::rebalanced);
+        const Routes current{.tables = installed, .lanes = found.lanes, .backbones = found.backbones};
+        make_lossless(topology_, current, found.tables, plan);
         if (is_poor)
             plan.warnings.push_back(tables_are_poor());
         else if (detours == Detours::half_undone && share_of_bandwidth(topology_, plan.routes->tables, goal) != 1)
@@ -223,6 +227,8 @@ private:
         return plan;
     }
 
+    // Chooses routes for what has changed since the last plan, and the transition to them. `is_settled` says that the
+    // switches hold the last plan's tables.
     Result<Plan> follow(const ForwardingTables& installed, bool is_settled) {
         const FabricChange change = compare_fabrics(last_->topology, topology_);
         Result<Plan> plan = choose_routes(change);
@@ -239,8 +245,8 @@ private:
             plan->transition = plan_transition(topology_, installed, *plan->routes);
         } else {
             const Routes& last = *last_->routes;
-            const Routes standing{.tables = installed, .lanes = last.lanes, .backbones = last.backbones};
-            find_gentle_way(last_->topology, standing, last.tables, *plan);
+            const Routes current{.tables = installed, .lanes = last.lanes, .backbones = last.backbones};
+            make_lossless(last_->topology, current, last.tables, *plan);
         }
         return plan;
     }
@@ -248,9 +254,9 @@ private:
     Result<Plan> choose_routes(const FabricChange& change) {
         if (!change.any() && !wants_fresh_) return Plan{last_->routes, last_->verdict, PlanKind::unchanged};
         if (!repairer_) return reroute();
-        if (wants_fresh_ || is_a_crowd(change.arrived_lids, topology_))
+        if (wants_fresh_ || are_many_new_lids(change.arrived_lids, topology_))
             if (auto fresh = route_afresh(topology_, options_, verifier); fresh)
-                return settle_on(*std::move(fresh), PlanKind::rebalanced);
+                return take_as_baseline(*std::move(fresh), PlanKind::rebalanced);
 
         auto repair = repairer_->repair(topology_);
         if (!repair) return reroute();
@@ -266,13 +272,14 @@ private:
         repairer_.reset();
         auto fresh = route_afresh(topology_, options_, verifier);
         if (!fresh) return fresh.error();
-        return settle_on(*std::move(fresh), PlanKind::fresh);
+        return take_as_baseline(*std::move(fresh), PlanKind::fresh);
     }
 
-    // A cable that has come up with fewer VLs than the routes use is no fault of the repair's.
+    // A repair that fails the verifier is a bug in Weft, and draws a warning. The exception is a cable that has come up
+    // with fewer VLs than the routes use.
     Result<Plan> replace_failed_repair(const Verdict& verdict) {
         Result<Plan> plan = reroute();
-        if (plan && verdict.dead_lane_hops == 0) plan->warnings.push_back(repair_failed(verdict));
+        if (plan && verdict.dead_vl_hops == 0) plan->warnings.push_back(repair_failed(verdict));
         return plan;
     }
 
@@ -281,9 +288,9 @@ private:
         auto fresh = route_afresh(topology_, options_, verifier);
         if (fresh && (change.gained_capacity || share_of_bandwidth(topology_, repaired.routes.tables,
                                                                    fresh->routes.tables) < share_worth_keeping))
-            return settle_on(*std::move(fresh), PlanKind::rebalanced);
+            return take_as_baseline(*std::move(fresh), PlanKind::rebalanced);
         verifier.check(topology_, repaired.routes);
-        Plan plan = settle_on(std::move(repaired), PlanKind::repaired);
+        Plan plan = take_as_baseline(std::move(repaired), PlanKind::repaired);
         if (!fresh) plan.warnings.push_back(growth_unused(fresh.error()));
         return plan;
     }
@@ -292,34 +299,37 @@ private:
         return last_->verdict.passed() && !prescribes_tables(*find_engine(last_->routes->engine));
     }
 
-    // Gives a plan that nothing forces a transition that loses no packet and changes no SL. If its routes have none,
-    // it gets the best routes that do. `standing` was meant to hold `settled`, on the fabric as it was `before`.
-    void find_gentle_way(const Topology& before, const Routes& standing, const ForwardingTables& settled, Plan& plan) {
-        const bool keeps_levels =
-            is_being_switched_on(before) || has_same_levels(before, *standing.lanes, topology_, *plan.routes->lanes);
-        plan.transition = plan_transition(topology_, standing.tables, *plan.routes);
+    // For a plan that is optional: gives it a transition that loses no packet and changes no SL. If its routes cannot
+    // be reached that way, they are replaced with the best that can. `current` is what the switches hold. `settled` is
+    // what they were meant to hold, on the fabric as it was `before`.
+    void make_lossless(const Topology& before, const Routes& current, const ForwardingTables& settled, Plan& plan) {
+        const bool keeps_sls =
+            is_being_switched_on(before) || has_same_sls(before, *current.lanes, topology_, *plan.routes->lanes);
+        plan.transition = plan_transition(topology_, current.tables, *plan.routes);
         if (!plan.verdict.passed()) return;
         const FabricChange change = compare_fabrics(before, topology_);
         const bool delays_a_repair =
-            waits(plan.transition) && (change.lost_capacity || !holds(topology_, standing.tables, settled));
+            waits(plan.transition) && (change.lost_capacity || !holds(topology_, current.tables, settled));
         const bool is_for_a_few_hosts =
-            change.arrived_lids > 0 && !change.gained_capacity && !is_a_crowd(change.arrived_lids, topology_);
+            change.arrived_lids > 0 && !change.gained_capacity && !are_many_new_lids(change.arrived_lids, topology_);
         const std::size_t most_waits = is_for_a_few_hosts ? most_waits_for_a_few_hosts : SIZE_MAX;
-        if (!keeps_levels || blanks(plan.transition) || delays_a_repair || count_waits(plan.transition) > most_waits)
-            migrate_from(standing, plan, most_waits);
+        if (!keeps_sls || blanks(plan.transition) || delays_a_repair || count_waits(plan.transition) > most_waits)
+            migrate_from(current, plan, most_waits);
     }
 
-    // Then the SLs of the few switches that came first must not decide the lanes of all the others.
+    // Whether the number of switches has doubled at once, as while a cluster is powered on. SLs may then change, or
+    // those of the first few switches would restrict the routing of all the others.
     [[nodiscard]] bool is_being_switched_on(const Topology& before) const {
         return topology_.switches().size() >= 2 * before.switches().size();
     }
 
-    void migrate_from(const Routes& standing, Plan& plan, std::size_t most_waits = SIZE_MAX) {
-        std::optional<Migration> migration = migrate(topology_, standing, *plan.routes, most_waits);
+    // Replaces the plan's routes with the nearest to them that `current` can reach without loss, if there are any.
+    void migrate_from(const Routes& current, Plan& plan, std::size_t most_waits = SIZE_MAX) {
+        std::optional<Migration> migration = migrate(topology_, current, *plan.routes, most_waits);
         if (!migration) return;
         migration->result.verdict = verifier.check(topology_, migration->result.routes);
-        Plan instead = settle_on(std::move(migration->result),
-                                 plan.kind == PlanKind::unchanged ? PlanKind::rebalanced : plan.kind);
+        Plan instead = take_as_baseline(std::move(migration->result),
+                                        plan.kind == PlanKind::unchanged ? PlanKind::rebalanced : plan.kind);
         instead.transition = std::move(migration->transition);
         instead.warnings = std::move(plan.warnings);
         if (migration->share < share_worth_a_warning) instead.warnings.push_back(stopped_short(migration->share));
@@ -327,7 +337,7 @@ private:
     }
 
     // These routes become the ones that later repairs depart from and return to.
-    Plan settle_on(VerifiedRoutes verified, PlanKind kind) {
+    Plan take_as_baseline(VerifiedRoutes verified, PlanKind kind) {
         restart_repairer(topology_, verified.routes);
         return plan_of(std::move(verified), kind);
     }
@@ -338,13 +348,13 @@ private:
     }
 
     RoutingOptions options_;
-    Topology topology_;  // of the plan in hand, with slow cables held out
+    Topology topology_;  // of the plan being made, with slow cables held out
     SlowCables slow_cables_;
     std::optional<Last> last_;
     std::optional<Repairer> repairer_;
     bool may_adopt_ = true;
     bool is_ordered_ = false;   // the operator asked for routes that are not yet all installed
-    bool wants_fresh_ = false;  // a cable that routes were made to spare has become fast
+    bool wants_fresh_ = false;  // a cable that was slow when the engine ran has become fast
 };
 
 std::string_view to_string(PlanKind kind) {
@@ -360,10 +370,9 @@ Result<Plan> Planner::plan(const Topology& topology, const ForwardingTables& ins
     return state_->plan(topology, installed);
 }
 
-void Planner::set_options(RoutingOptions options) { state_->proposal = std::move(options); }
+void Planner::set_options(RoutingOptions options) { state_->new_options = std::move(options); }
 
-void Planner::recall(Lanes lanes) { state_->recalled = std::move(lanes); }
-std::size_t Planner::count(PlanKind kind) const { return state_->counts[static_cast<std::size_t>(kind)]; }
+void Planner::recall(Lanes vls) { state_->recalled = std::move(vls); }
 std::size_t Planner::incremental_checks() const { return state_->verifier.shortcuts(); }
 std::size_t Planner::local_repairs() const { return state_->local_repairs; }
 

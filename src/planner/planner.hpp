@@ -1,4 +1,9 @@
-// The only way to a forwarding table that gets written: whatever it returns has passed the verifier.
+// Decides which routes the fabric should have, and how to get there. It is the only source of LFTs that get written,
+// and all that it returns has passed the verifier.
+//
+// It moves as few working routes as it can, since each move disturbs running jobs. At the start it keeps the tables
+// that it finds on the switches, if they are safe and good. After a fault it repairs only what broke. When the fabric
+// grows, it moves toward a fresh routing as far as that loses no packet.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +23,7 @@ enum class PlanKind : std::uint8_t {
     fresh,       // an engine routed the whole fabric
     adopted,     // the tables found on the switches were kept, and mended where they had to be
     repaired,    // only broken or missing entries changed
-    rebalanced,  // working routes moved, to use capacity that came
+    rebalanced,  // working routes moved, to use cables or switches that arrived
     unchanged,   // the same Routes as in the last plan
 };
 
@@ -29,7 +34,7 @@ struct Plan {
     Verdict verdict;
     PlanKind kind = PlanKind::fresh;
     Transition transition;  // from the installed tables
-    Diagnostics warnings;   // what is news since the last plan, the engine's own included
+    Diagnostics warnings;   // only those that are new since the last plan, the engine's included
 };
 
 // For one thread at a time.
@@ -41,17 +46,16 @@ public:
     ~Planner();
 
     // `topology` is the same as in the last call, or a later copy. `installed` is what the switches are known to hold;
-    // a table is empty or missing where that is nothing. After a failure, the last good plan is still the base.
+    // a switch's table is empty or missing if nothing is known. After a failure, the next call starts from the last
+    // good plan.
     Result<Plan> plan(const Topology& topology, const ForwardingTables& installed);
 
-    // The next plan is a fresh routing with these options, even if the way there loses packets. If it fails, they are
-    // dropped, and the plan after it goes on from the routes and options that stand.
+    // Makes the next plan a fresh routing with these options, even if the transition loses packets. If that plan fails,
+    // the options are dropped, and planning goes on from the routes and options in force.
     void set_options(RoutingOptions options);
-    // Before the first plan: the SLs that were handed out with the installed tables.
-    void recall(Lanes lanes);
+    // Call before the first plan, with the SLs that an earlier manager handed out for the installed tables.
+    void recall(Lanes vls);
 
-    // How many plans of a kind there have been.
-    [[nodiscard]] std::size_t count(PlanKind kind) const;
     // How many routings the verifier checked from their difference alone.
     [[nodiscard]] std::size_t incremental_checks() const;
     // How many repairs looked only at what had changed.

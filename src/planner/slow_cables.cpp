@@ -42,32 +42,33 @@ bool SlowCables::follow(const Topology& topology) {
     return caught_up;
 }
 
-double SlowCables::health(SwitchPort end) const {
+double SlowCables::rate_share(SwitchPort end) const {
     const Cable& cable = cables_[end.id][end.port];
     return static_cast<double>(cable.megabits) / cable.best;
 }
 
-// Whether the switch's other cables would suffer less from taking its traffic than that suffers on it. Most of them
-// must stay, since some lead up and some down.
-bool SlowCables::is_better_left(const Topology& topology, SwitchPort end) const {
-    unsigned trunks = 0, left = 0;
+// Whether this cable's traffic is better off shared among the switch's other cables. Apart from the first, fewer than
+// half of a switch's cables may be held out, since some lead up and some down and cannot stand in for each other.
+bool SlowCables::is_worth_avoiding(const Topology& topology, SwitchPort end) const {
+    unsigned trunks = 0, held_out_count = 0;
     double others = 0;
     for (const PortNum port : topology.node_of(end.id).external_ports()) {
         const SwitchPort other{end.id, port};
         if (!topology.far_switch(other)) continue;
         ++trunks;
         if (topology[other].held_out)
-            ++left;
+            ++held_out_count;
         else if (other != end)
-            others += health(other);
+            others += rate_share(other);
     }
-    return (left == 0 || 2 * (left + 1) < trunks) && others > health(end) * (trunks - left);
+    return (held_out_count == 0 || 2 * (held_out_count + 1) < trunks) &&
+           others > rate_share(end) * (trunks - held_out_count);
 }
 
 Topology SlowCables::held_out(Topology topology) const {
     for (const SwitchPort end : slow_) {
         const SwitchPort far = topology.far_switch(end);
-        if (!far || topology[end].held_out || !is_better_left(topology, end) || !is_better_left(topology, far))
+        if (!far || topology[end].held_out || !is_worth_avoiding(topology, end) || !is_worth_avoiding(topology, far))
             continue;
         topology.hold_out(topology.port_of(end), true);
         if (SwitchGraph(topology).distances(end.id)[far.id] == SwitchGraph::unreachable)

@@ -1,3 +1,4 @@
+// Walks the set bits of a mask, which is how inner loops keep small sets of ports, VLs and table entries.
 #pragma once
 
 #include <bit>

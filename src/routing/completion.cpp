@@ -1,15 +1,14 @@
 #include "routing/completion.hpp"
 
-#include "routing/backbones.hpp"
-#include "routing/mender.hpp"
+#include "routing/multicast/backbones.hpp"
+#include "routing/repair/mender.hpp"
 
 namespace weft {
 
 Result<Done, Refusal> complete_routes(const SwitchGraph& graph, Routes& routes, std::span<const SwitchId> roots) {
     routes.tables.resize(graph.switch_slots());
     auto turns = std::make_shared<FabricTurns>(graph.topology());
-    turns->add_unchecked(routes.tables);
-    if (!turns->graph().sort()) return Refusal{"its routes hold a credit loop"};
+    if (!turns->load(routes.tables)) return Refusal{"its routes hold a credit loop"};
 
     if (!mend_backbones(graph, *turns, routes.backbones, roots))
         return Refusal{"its routes leave no safe tree for multicast"};

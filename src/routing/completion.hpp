@@ -1,3 +1,5 @@
+// The last step of most engines. An engine need only route the pairs that it is good at, and this adds safe routes for
+// the rest, and the spanning trees for multicast (the backbones).
 #pragma once
 
 #include <span>
@@ -8,12 +10,12 @@
 
 namespace weft {
 
-// Finishes a routing on one lane: adds a safe route wherever a switch has none, makes the backbones whole, and sets
-// `turns`. Entries that lead to a hole or off the graph count as holes. Others are kept, unless a switch is so hemmed
-// in that it must follow the first backbone.
+// Finishes a routing on one VL: adds a route without a credit loop wherever a switch has none, makes the backbones span
+// the fabric, and sets `turns`. An entry counts as missing if its route ends short. All others are kept, unless a
+// switch has no safe turn left: the switches on its way are then made to follow the first backbone.
 //
-// Backbones that are there already are kept as far as they are safe; otherwise one is grown from each of `roots`, or
-// from a switch of its own choice. It refuses if the given routes hold a credit loop, or leave room for no backbone.
+// Existing backbones are kept as far as they are safe. If there are none, one is grown from each of `roots`, or from a
+// switch chosen here. It refuses if the given routes hold a credit loop, or leave room for no backbone.
 Result<Done, Refusal> complete_routes(const SwitchGraph& graph, Routes& routes, std::span<const SwitchId> roots = {});
 
 }  // namespace weft

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "routing/automatic.hpp"
-#include "routing/general.hpp"
-#include "routing/general/shortest.hpp"
-#include "routing/min_hop.hpp"
+#include "routing/engines/automatic.hpp"
+#include "routing/engines/general/general.hpp"
+#include "routing/engines/min_hop.hpp"
+#include "routing/engines/shortest_paths.hpp"
+#include "routing/engines/stored_tables.hpp"
+#include "routing/engines/torus/torus.hpp"
+#include "routing/engines/tree/fat_tree.hpp"
 #include "routing/option_checks.hpp"
-#include "routing/stored_tables.hpp"
-#include "routing/torus/torus.hpp"
-#include "routing/tree/fat_tree.hpp"
 
 namespace weft {
 
@@ -54,14 +54,14 @@ std::span<const Engine> engines() {
          route_sssp,
          {routing_order, ignored_ports, hop_weights}},
         {"dfsssp",
-         "sssp on as many lanes as avoid credit loops",
+         "sssp on as many VLs as avoid credit loops",
          route_dfsssp,
          {routing_order, ignored_ports, hop_weights, qos}},
         {"lash",
-         "one shortest path for each pair of switches, on few lanes",
+         "one shortest path for each pair of switches, on few VLs",
          route_lash,
          {lash_first_lane, mesh_analysis, qos}},
-        {"nue", "any topology on any number of lanes, by a search among safe turns", route_nue, {nue_max_lanes, qos}},
+        {"nue", "any topology on any number of VLs, by a search among safe turns", route_nue, {nue_max_lanes, qos}},
         {"torus-2QoS",
          "a torus or mesh given in a file, with SLs that faults do not change",
          route_torus,

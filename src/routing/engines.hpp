@@ -1,8 +1,9 @@
-// The routing engines, by the names that -R takes.
+// The table of routing engines, by the names that -R takes. An engine is a function from a Topology and options to
+// Routes, with no I/O.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -32,44 +33,32 @@ enum class EngineOption : std::uint8_t {
     torus,
     stored_tables,
     stored_hops,
-    qos,  // it may use several lanes
-};
-
-class EngineOptions {
-public:
-    constexpr EngineOptions(std::initializer_list<EngineOption> options = {}) {
-        for (const EngineOption option : options) bits_ |= 1U << static_cast<unsigned>(option);
-    }
-    [[nodiscard]] constexpr bool has(EngineOption option) const {
-        return (bits_ >> static_cast<unsigned>(option) & 1U) != 0;
-    }
-
-private:
-    std::uint32_t bits_ = 0;
+    qos,  // it may use several VLs
 };
 
 struct Engine {
     std::string_view name;
     std::string_view summary;
     Result<Routes, Refusal> (*compute)(const Topology&, const RoutingOptions&);
-    EngineOptions reads;
+    std::set<EngineOption> reads;
     // Whether a fault may be mended by moving single entries, without running the engine again.
     bool repairable = true;
 
-    // Computes, names the result, and warns of options that the engine does not read and of listed GUIDs that the
-    // fabric lacks.
+    // Runs `compute`, and puts the engine's name in the result. It adds warnings for options that the engine does not
+    // read, and for listed GUIDs that the fabric lacks.
     Result<Routes, Refusal> route(const Topology& topology, const RoutingOptions& options) const;
 };
 
-// Whether only the engine's own tables will do.
+// Whether the operator has chosen the very tables, as with `file` and `torus-2QoS`. Other tables then may not stand in
+// for the engine's, however good they are.
 inline bool prescribes_tables(const Engine& engine) {
-    return !engine.repairable || engine.reads.has(EngineOption::stored_tables);
+    return !engine.repairable || engine.reads.contains(EngineOption::stored_tables);
 }
 
-// Whether it may give pairs of switches SLs that follow from its tables, and so cannot be computed again after a
-// repair.
-inline bool assigns_levels(const Engine& engine, const RoutingOptions& options) {
-    return options.qos && engine.reads.has(EngineOption::qos) && !prescribes_tables(engine);
+// Whether the engine may derive the SLs of paths from its tables. Such SLs cannot be computed again once a repair has
+// changed the tables, so they have to be stored.
+inline bool assigns_sls(const Engine& engine, const RoutingOptions& options) {
+    return options.qos && engine.reads.contains(EngineOption::qos) && !prescribes_tables(engine);
 }
 
 // `auto` is first.

@@ -52,12 +52,13 @@ std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Forwardi
         if (const ChannelId channel = channel_at(at, port); channel && tables.has(far_ends_[channel].id))
             next_tables[port.value()] = &tables[far_ends_[channel].id];
 
-    // By port here, then port at the next switch. The last row takes what leaves by no port.
+    // Whether some LID takes a turn: by its port here, then its port at the next switch. The spare last row collects
+    // the entries that name no port of this switch.
     std::vector<std::array<bool, 256>> taken(ports(at).size() + 1);
     const std::size_t spare = ports(at).size();
     for (std::size_t index = 0; index < tables[at].block_count(); ++index) {
         const auto here = tables[at].view(index);
-        // In two loops, so that the reads from many tables overlap.
+        // Two loops, so that the cache misses of reading many tables overlap.
         ForwardingTable::Block onward;
         for (std::size_t offset = 0; offset < here.size(); ++offset)
             onward[offset] = (*next_tables[here[offset].value()])[Lid{(index * here.size()) + offset}];
@@ -77,13 +78,15 @@ std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Forwardi
     return turns;
 }
 
-void FabricTurns::add_unchecked(const ForwardingTables& tables) {
+bool FabricTurns::load(const ForwardingTables& tables, std::span<const SpanningTree> backbones) {
     std::mutex adding;
     tbb::parallel_for(std::size_t{0}, std::min(switches().size(), tables.size()), [&](std::size_t at) {
         const std::vector<TurnGraph::Turn> turns = turns_from(SwitchId{at}, tables);
         const std::scoped_lock lock(adding);
         for (const auto [from, to] : turns) graph_.add_unchecked(from, to);
     });
+    for (const SpanningTree& backbone : backbones) add_unchecked(backbone);
+    return graph_.sort();
 }
 
 void FabricTurns::add_unchecked(const SpanningTree& backbone) {

@@ -1,3 +1,5 @@
+// The turns that a routing takes (one cable right after another), in a form that outlasts changes of cabling. A repair
+// or a transition can then test new turns for credit loops without reading every LFT again.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +11,8 @@
 
 namespace weft {
 
-// A TurnGraph with a channel for every switch port, so that it can be kept while cables come and go. Its ChannelIds are
-// its own, not a SwitchGraph's. Held-out cables have channels, since routes may not have left them yet.
+// A TurnGraph with a channel for every switch port, cabled or not. Its ChannelIds are its own, not a SwitchGraph's.
+// Cables that are held out of routing have channels too, since routes may not have left them yet.
 class FabricTurns {
 public:
     // With no turns yet.
@@ -19,15 +21,17 @@ public:
     // Catches up with a later copy of the Topology. Turns through cables that are gone or have moved are dropped.
     void follow(const Topology& topology);
 
-    // Bulk loading, after which graph().sort() must be called. Every switch counts as a source.
-    void add_unchecked(const ForwardingTables& tables);
-    void add_unchecked(const SpanningTree& backbone);
+    // Adds all the turns of a routing at once. Every switch counts as a source of traffic, with or without hosts. False
+    // if the turns hold a cycle, which is a credit loop.
+    [[nodiscard]] bool load(const ForwardingTables& tables, std::span<const SpanningTree> backbones = {});
 
     // None unless a cable leads from that port, which may be any number, to a switch.
     [[nodiscard]] ChannelId channel_at(SwitchId from, PortNum port) const {
         const ChannelId channel{first_channels_[from.value()] + port.value()};
         return channel.value() < first_channels_[from.value() + 1] && far_ends_[channel] ? channel : ChannelId{};
     }
+    // The same, for a channel of a SwitchGraph.
+    [[nodiscard]] ChannelId channel_of(const Channel& channel) const { return channel_at(channel.from, channel.port); }
     [[nodiscard]] SwitchPort far_end(ChannelId channel) const { return far_ends_[channel]; }
 
     TurnGraph& graph() { return graph_; }
@@ -38,6 +42,7 @@ private:
     [[nodiscard]] NumberRange<PortNum> ports(SwitchId at) const {
         return {0, first_channels_[at.value() + 1] - first_channels_[at.value()]};
     }
+    void add_unchecked(const SpanningTree& backbone);
     void make_room_for_new_switches(const Topology& topology);
     [[nodiscard]] std::vector<TurnGraph::Turn> turns_from(SwitchId at, const ForwardingTables& tables) const;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 
 namespace weft {
 namespace {
@@ -25,14 +24,7 @@ struct ForwardingTable::Amendments {
         Block ports;
     };
 
-    void apply(std::vector<PortNum>& ports) const {
-        for (const Amendment& each : blocks) std::ranges::copy(each.ports, &ports[each.index * block_size]);
-    }
-
     std::vector<Amendment> blocks;  // in order
-    // The whole table, once entries() has been asked for it.
-    mutable std::once_flag merging;
-    mutable std::vector<PortNum> merged;
 };
 
 void ForwardingTable::set(Lid lid, PortNum port) {
@@ -43,7 +35,7 @@ void ForwardingTable::set(Lid lid, PortNum port) {
 
 void ForwardingTable::reserve(Lid top) {
     if (block_of(top) < block_count()) return;
-    // The amendments' merged copy has the old length.
+    // Growing copies the shared bytes anyway, so the amendments are merged in.
     if (amendments_) edit_entries();
     std::vector<PortNum>& ports = ports_.edit();
     size_ = (block_of(top) + 1) * block_size;
@@ -82,7 +74,7 @@ void ForwardingTable::amend(Lid lid, PortNum port) {
 void ForwardingTable::amend_block(std::size_t index, const Block& block) {
     reserve(Lid{index * block_size});
     const auto former = amendments_ ? std::span(amendments_->blocks) : std::span<const Amendments::Amendment>{};
-    // Past this, a table of its own is quicker to read and to change.
+    // With this many amended blocks, a full copy is quicker to read and to change.
     if (former.size() > 1 + (block_count() / 8)) return set_block(index, block);
 
     auto next = std::make_shared<Amendments>();
@@ -99,15 +91,10 @@ void ForwardingTable::amend_block(std::size_t index, const Block& block) {
     amendments_ = amended_ == 0 ? nullptr : std::move(next);
 }
 
-std::span<const PortNum> ForwardingTable::entries() const {
-    if (!amendments_) return *ports_;
-    std::call_once(amendments_->merging, [this] { amendments_->apply(amendments_->merged = *ports_); });
-    return amendments_->merged;
-}
-
 std::span<PortNum> ForwardingTable::edit_entries() {
     std::vector<PortNum>& ports = ports_.edit();
-    if (amendments_) std::exchange(amendments_, nullptr)->apply(ports);
+    if (const auto amendments = std::exchange(amendments_, nullptr))
+        for (const auto& each : amendments->blocks) std::ranges::copy(each.ports, &ports[each.index * block_size]);
     first_ = ports.data();
     amended_ = 0;
     return ports;

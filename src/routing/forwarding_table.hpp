@@ -1,3 +1,8 @@
+// A switch's linear forwarding table (LFT): the output port for each unicast LID.
+//
+// The wanted routes, the acknowledged ones and every snapshot each hold all LFTs, so copies share their bytes. A repair
+// changes few entries. It "amends" a table, which lays the changed blocks over the shared bytes and copies nothing
+// else.
 #pragma once
 
 #include <array>
@@ -12,7 +17,7 @@
 
 namespace weft {
 
-// One switch's unicast table: a byte per LID, in whole blocks. Copies share their bytes until one is edited.
+// One byte for each LID, in whole blocks of 64, as SMPs write them.
 class ForwardingTable {
 public:
     static constexpr std::size_t block_size = 64;
@@ -37,15 +42,14 @@ public:
     // All `no_port` beyond the end.
     [[nodiscard]] Block block(std::size_t index) const;
     void set_block(std::size_t index, const Block& block);
-    // As block(), in place. It is good until the table is next edited.
+    // As block(), without a copy. It is valid until the table is next edited.
     [[nodiscard]] std::span<const PortNum, block_size> view(std::size_t index) const;
 
     // As set() and set_block(), for a few changes to a table that has copies: the other blocks stay shared.
     void amend(Lid lid, PortNum port);
     void amend_block(std::size_t index, const Block& block);
 
-    // By LID, for inner loops. An amended table has to be copied whole for this.
-    [[nodiscard]] std::span<const PortNum> entries() const;
+    // All entries by LID, for inner loops. The table first gets bytes of its own.
     std::span<PortNum> edit_entries();
 
     [[nodiscard]] bool shares_with(const ForwardingTable& other) const {
@@ -61,8 +65,8 @@ private:
     [[nodiscard]] bool may_be_amended(std::size_t index) const { return (amended_ >> (index % 64) & 1U) != 0; }
 
     Shared<std::vector<PortNum>> ports_;
-    std::shared_ptr<const Amendments> amendments_;  // blocks that stand in for those of `ports_`; mostly null
-    // So that a look-up seldom has to follow those two.
+    std::shared_ptr<const Amendments> amendments_;  // blocks that replace those of `ports_`; mostly null
+    // Cached from the two above, so that most look-ups follow neither pointer.
     const PortNum* first_ = nullptr;
     std::size_t size_ = 0;
     std::uint64_t amended_ = 0;  // a bit for each amended block's index, modulo 64

@@ -1,3 +1,8 @@
+// Which SLs and VLs a routing uses.
+//
+// Routes that would form a credit loop on one VL can be made safe by spreading them over several, since each VL has
+// buffers of its own. A packet cannot choose its VL: the SA gives each path an SL, and each switch maps that SL to a
+// VL.
 #pragma once
 
 #include <array>
@@ -8,30 +13,30 @@
 
 namespace weft {
 
-// The lane for each of the 16 service levels.
+// One SL2VL table: the VL for each of the 16 SLs.
 using LaneMap = std::array<Vl, 16>;
 
-// How a routing spreads over virtual lanes. The default is one lane: it is then safe whatever SLs hosts use and however
-// ports map them, since its links have no cycle at all.
+// The default is one VL. Such a routing is safe whatever SLs hosts use and however ports map them, since its links have
+// no cycle at all.
 struct Lanes {
-    // Lanes [first, first + count) carry the routes.
+    // VLs [first, first + count) carry the routes.
     std::uint8_t first = 0;
     std::uint8_t count = 1;
 
-    // By source switch, then destination switch; empty on one lane. It is the same in both directions, since a
-    // connection's replies use the SL of its requests.
+    // The SL of each path, by source switch and then destination switch; empty on one VL. It is the same in both
+    // directions, since a connection's replies use the SL of its requests.
     Indexed<SwitchId, Indexed<SwitchId, Sl>> levels;
     // The SL of multicast groups.
     Sl multicast_level;
-    // Bits that QoS policy may set in a path's SL, since they lead to lanes of their own that are as safe.
+    // The bits of an SL that QoS policy may still set, because they select a separate set of VLs that is just as safe.
     std::uint8_t free_level_bits = 0;
 
-    // By switch, then `input * ports + output` with port 0 counted: an index into `maps`. If this is empty, SL n uses
-    // lane n everywhere.
+    // Which of `maps` each switch uses for each pair of ports: by switch, then `input * ports + output`, with port 0
+    // counted. If this is empty, SL n uses VL n everywhere.
     Indexed<SwitchId, std::vector<std::uint8_t>> map_choices;
     std::vector<LaneMap> maps;
 
-    // If so, policy has no say in the SL of a path or a group.
+    // Whether the routing is safe only with its own SLs. QoS policy then cannot choose the SL of a path or a group.
     [[nodiscard]] bool prescribes_levels() const { return count > 1 || first > 0; }
 
     [[nodiscard]] Sl level(SwitchId from, SwitchId to) const {

@@ -1,3 +1,4 @@
+// A switch's multicast forwarding table (MFT): for each MLID, the set of ports to which a packet is copied.
 #pragma once
 
 #include <array>
@@ -10,14 +11,14 @@
 
 namespace weft {
 
-// One switch's multicast table. It holds only the blocks that name a port, whatever the switch's capacity.
+// It stores only the blocks that name a port, so its size follows the groups in use and not the switch's capacity.
 class MulticastTable {
 public:
     static constexpr unsigned lids_per_block = 32;
     static constexpr unsigned ports_per_mask = 16;
     using Masks = std::array<std::uint16_t, lids_per_block>;
 
-    // What one packet writes: for 32 LIDs, the 16 ports from 16 * `position` on.
+    // Which part of the table one SMP writes: for the 32 MLIDs of `block`, the 16 ports from 16 * `position` on.
     struct Address {
         std::uint16_t block = 0;
         std::uint8_t position = 0;
@@ -39,12 +40,12 @@ public:
     [[nodiscard]] std::vector<PortNum> ports(Lid group) const;
     void set(Lid group, PortNum port, bool included);
 
-    // All zero if it is not held.
+    // All zero for a block that names no port.
     [[nodiscard]] Masks block(Address address) const;
     void set_block(Address address, const Masks& masks);
     // In order of address.
     [[nodiscard]] std::span<const Block> blocks() const { return blocks_; }
-    // The highest LID that has a port, or the one before the first multicast LID.
+    // The highest MLID that has a port. If none has, the LID just below the first MLID.
     [[nodiscard]] Lid top() const;
 
     bool operator==(const MulticastTable&) const = default;
@@ -60,7 +61,7 @@ public:
     const MulticastTable& operator[](SwitchId id) const { return tables_.has(id) ? *tables_[id] : *empty_; }
     MulticastTable& edit(SwitchId id);
 
-    // True means that the switch's table is the same in both, without a look at it.
+    // A quick test: true only if the switch's table is the same in both. False proves nothing.
     [[nodiscard]] bool shares_with(const MulticastTables& other, SwitchId id) const {
         return &(*this)[id] == &other[id];
     }

@@ -47,6 +47,7 @@ MulticastTrees::Update MulticastTrees::update(const Topology& topology, const st
     return update;
 }
 
+// Catches up with the fabric, and marks as stale each group whose backbone has changed or whose members may have moved.
 void MulticastTrees::follow(const Topology& topology, const std::vector<SpanningTree>& backbones) {
     std::vector<Backbone> cabled(std::max<std::size_t>(backbones.size(), 1), Backbone(topology.switches().size()));
     for (std::size_t i = 0; i < cabled.size(); ++i)
@@ -79,7 +80,8 @@ void MulticastTrees::follow(const Topology& topology, const std::vector<Spanning
             stale_.insert(group);
 }
 
-// Returns the switches between the members and the roots, each before its parent.
+// Counts the members and receivers under each switch. Returns the switches between the members and the roots, each
+// before its parent.
 std::vector<SwitchId> MulticastTrees::count_upward(const Backbone& backbone, const Places& members) {
     std::vector<SwitchId> reached;
     for (const auto& [place, receives] : members) {
@@ -105,6 +107,8 @@ std::vector<SwitchId> MulticastTrees::count_upward(const Backbone& backbone, con
     return order;
 }
 
+// The ports of a group's tree. A cable of the backbone forwards in a direction only if there is a member behind it and
+// a receiver ahead.
 std::vector<SwitchPort> MulticastTrees::prune(const Backbone& backbone, const Places& members) {
     std::vector<SwitchPort> ports;
     for (const auto& [place, receives] : members)
@@ -128,7 +132,8 @@ void MulticastTrees::lay(Lid group, Tree& tree, Update& update) {
     const unsigned offset = MulticastTable::offset_of(group);
     const auto is_too_small = [&](SwitchPort port) { return backbones_[0][port.id].capacity <= offset; };
 
-    // Groups take turns at the backbones, but pass over one that runs through a switch without room.
+    // MLIDs are dealt out over the backbones in turn. A group skips a backbone on which it would cross a switch whose
+    // MFT is too small.
     std::vector<SwitchPort> ports;
     std::optional<std::ptrdiff_t> least_lost;
     const Places members = places_of(tree);

@@ -1,3 +1,8 @@
+// Computes the MFTs of all switches from the members of each multicast group.
+//
+// The routing provides a few spanning trees (backbones) whose turns are known to close no credit loop. A group's tree
+// is one of those, pruned to the ports that lead from a member to a receiver. So a join or a leave needs no search, and
+// no new check for deadlock.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -11,25 +16,24 @@
 
 namespace weft {
 
-// The members of one multicast LID, and for each whether it receives. All may send.
+// The members of one MLID, and for each whether it receives. All may send.
 using MulticastMembers = absl::flat_hash_map<EndPortId, bool>;
 
-// Keeps the multicast tables true to the members and the fabric. Each LID's tree is one of the routing's backbones,
-// pruned to the ports that lead from a member to a receiver, so it makes no turn that the routing has not allowed for.
 class MulticastTrees {
 public:
     struct Update {
-        std::vector<Lid> groups;  // whose trees were laid anew
-        // A tree had to pass a switch whose table has no room for its LID, and ends there.
+        std::vector<Lid> groups;  // whose trees were computed again
+        // The groups whose tree ends early, and the switch at which it does: that one's MFT is too small for the MLID.
         std::map<Lid, SwitchId> cut_short;
     };
 
     void join(Lid group, EndPortId port, bool receives);
     void leave(Lid group, EndPortId port);
-    // An outlet is a switch port that counts as a receiving member, though no port behind it is known.
+    // An outlet is a switch port that gets the group's packets although no member is known behind it, as in front of a
+    // switch that does not answer.
     void set_outlet(Lid group, SwitchPort outlet, bool included);
 
-    // Lays the trees of the groups whose members or backbone have changed.
+    // Computes again the trees of the groups whose members or backbone have changed.
     Update update(const Topology& topology, const std::vector<SpanningTree>& backbones);
 
     [[nodiscard]] const MulticastTables& tables() const { return tables_; }
@@ -40,7 +44,7 @@ private:
     struct Uplink {
         PortNum port;
         SwitchPort parent;
-        std::uint16_t capacity = 0;  // of the switch's own table
+        std::uint16_t capacity = 0;  // of the switch's MFT
 
         bool operator==(const Uplink&) const = default;
     };
@@ -50,9 +54,9 @@ private:
         MulticastMembers members;
         std::set<SwitchPort> outlets;
         std::vector<SwitchPort> ports;  // sorted
-        bool displaced = false;         // its own backbone has no room for it
+        bool displaced = false;         // a switch on its usual backbone has too small an MFT, so others were tried
     };
-    // What hangs from a switch, the switch's own hosts included.
+    // Counts for the subtree under one switch, that switch's own end ports included.
     struct Below {
         unsigned members = 0;
         unsigned receivers = 0;
@@ -61,7 +65,7 @@ private:
         SwitchId root;
     };
 
-    // Where the members are, and whether each receives.
+    // The switch port of each member, and whether that member receives.
     using Places = std::vector<std::pair<SwitchPort, bool>>;
 
     [[nodiscard]] Places places_of(const Tree& tree) const;

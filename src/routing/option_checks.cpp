@@ -44,7 +44,8 @@ std::vector<Setting> settings_of(const RoutingOptions& options) {
 Diagnostic unread(const Engine& engine, const Setting& setting) {
     std::string readers;
     for (const Engine& other : engines())
-        if (other.reads.has(setting.option)) readers += fmt::format("{}{}", readers.empty() ? "" : ", ", other.name);
+        if (other.reads.contains(setting.option))
+            readers += fmt::format("{}{}", readers.empty() ? "" : ", ", other.name);
     return {"W3001", fmt::format("{} has no effect: the routing engine {} does not use it.", setting.name, engine.name),
             fmt::format("Remove the setting, or choose an engine that uses it: {}.", readers)};
 }
@@ -62,15 +63,15 @@ void check_guids(const Topology& topology, const GuidList& list, Diagnostics& wa
                         {.file = list.file, .line = first->line}});
 }
 
-std::string_view lack_of(const Engine& engine, const RoutingOptions& options) {
-    if (engine.reads.has(EngineOption::stored_tables) && !options.stored_tables && !options.stored_hops)
+// What an engine needs and has not been given; empty if nothing.
+std::string_view missing_setting(const Engine& engine, const RoutingOptions& options) {
+    if (engine.reads.contains(EngineOption::stored_tables) && !options.stored_tables && !options.stored_hops)
         return "lfts_file or lid_matrix_dump_file";
-    if (!engine.reads.has(EngineOption::torus)) return {};
+    if (!engine.reads.contains(EngineOption::torus)) return {};
     if (!options.torus) return "a layout in torus_config";
-    const auto needs_lanes = [](const Axis& axis) { return axis.wraps && axis.size > 4; };
-    return !options.qos && std::ranges::any_of(options.torus->axes, needs_lanes)
-               ? "QoS (-Q, or qos TRUE) for this torus"
-               : "";
+    const auto needs_vls = [](const Axis& axis) { return axis.wraps && axis.size > 4; };
+    return !options.qos && std::ranges::any_of(options.torus->axes, needs_vls) ? "QoS (-Q, or qos TRUE) for this torus"
+                                                                               : "";
 }
 
 }  // namespace
@@ -94,7 +95,7 @@ Diagnostics check_engine_list(const RoutingOptions& options) {
         if (engine == nullptr) continue;
         tried.push_back(engine);
         if (name == "auto") break;
-        if (const std::string_view lack = lack_of(*engine, options); !lack.empty())
+        if (const std::string_view lack = missing_setting(*engine, options); !lack.empty())
             warnings.push_back(
                 {"W5054", fmt::format("The engine {} will decline: it needs {}.", name, lack),
                  options.no_fallback
@@ -104,7 +105,7 @@ Diagnostics check_engine_list(const RoutingOptions& options) {
     if (tried.empty()) tried.push_back(&engines().front());
     for (const Setting& setting : settings_of(options))
         if (setting.given &&
-            std::ranges::none_of(tried, [&](const Engine* engine) { return engine->reads.has(setting.option); }))
+            std::ranges::none_of(tried, [&](const Engine* engine) { return engine->reads.contains(setting.option); }))
             warnings.push_back(unread(*tried.front(), setting));
     return warnings;
 }
@@ -134,7 +135,7 @@ Diagnostics check_options(const Engine& engine, const Topology& topology, const 
     Diagnostics warnings;
     for (const Setting& setting : settings_of(options)) {
         if (!setting.given) continue;
-        if (!engine.reads.has(setting.option))
+        if (!engine.reads.contains(setting.option))
             warnings.push_back(unread(engine, setting));
         else if (setting.list != nullptr)
             check_guids(topology, *setting.list, warnings);

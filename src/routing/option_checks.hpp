@@ -1,3 +1,4 @@
+// Checks routing options against the engines and the fabric, so that no setting is accepted and then silently ignored.
 #pragma once
 
 #include "routing/engines.hpp"
@@ -11,7 +12,7 @@ Diagnostics check_options(const Engine& engine, const Topology& topology, const 
 // What can be said of the whole list of engines without a fabric: options that none of them reads, and engines that
 // must decline or are never tried.
 Diagnostics check_engine_list(const RoutingOptions& options);
-// Only the last of those.
+// Warns of engines that are listed after `auto`, which never declines.
 Diagnostics find_untried_engines(const RoutingOptions& options);
 
 // The node that has this GUID, or one of whose ports has it: operators' lists hold either.

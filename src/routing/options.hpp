@@ -1,4 +1,4 @@
-// What an operator can tell the engines. Files are already read: routing does no I/O.
+// What an operator can tell the engines. The files that options name are already read, since routing does no I/O.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,8 @@
 namespace weft {
 
 struct TorusLayout;   // routing/torus/layout.hpp
-struct StoredTables;  // routing/stored_tables.hpp
-struct StoredHops;    // routing/stored_tables.hpp
+struct StoredTables;  // routing/engines/stored_tables.hpp
+struct StoredHops;    // routing/engines/stored_tables.hpp
 
 // One line of a file that lists nodes or ports by GUID.
 struct GuidEntry {
@@ -35,7 +35,7 @@ struct RoutingOptions {
     bool no_fallback = false;
     bool allow_credit_loops = false;
 
-    // Whether engines may use more than one lane.
+    // Whether engines may use more than one VL.
     bool qos = false;
 
     GuidList roots;          // -a

@@ -3,25 +3,25 @@
 #include <algorithm>
 #include <set>
 
-#include "routing/backbones.hpp"
-#include "routing/general/lane_repair.hpp"
+#include "routing/multicast/backbones.hpp"
+#include "routing/repair/within_vls.hpp"
 
 namespace weft {
 namespace {
 
-// Hosts that arrive one by one get good routes, but not the engine's pattern.
+// Hosts that arrive one by one get good routes, but not the engine's pattern. Once this share of all hosts is new, the
+// repair asks for the engine to run again.
 constexpr double most_hosts_added = 0.02;
 
 // Null if they hold a cycle.
 std::shared_ptr<FabricTurns> learn_turns(const Topology& topology, const ForwardingTables& tables,
                                          std::span<const SpanningTree> backbones) {
     auto turns = std::make_shared<FabricTurns>(topology);
-    turns->add_unchecked(tables);
-    for (const SpanningTree& backbone : backbones) turns->add_unchecked(backbone);
-    return turns->graph().sort() ? turns : nullptr;
+    return turns->load(tables, backbones) ? turns : nullptr;
 }
 
-// Their turns are kept where they can be, so that routes may leave such a cable, and return to it, without loss.
+// The turns of cables that are held out of routing normally stay, so that routes can leave such a cable and return to
+// it without loss. This drops them, for when they stand in the way of a backbone.
 void forget_held_out_cables(const Topology& topology, FabricTurns& turns) {
     for (const SwitchId at : topology.switches())
         for (const PortNum port : topology.node_of(at).external_ports())
@@ -37,22 +37,19 @@ struct Repairer::Draft {
     Routes routes;
     PortLoads loads;
     std::vector<TableEntry> replaced;
-    std::vector<Lid> arrivals;  // at a new place
-    // The cabling for which the tables, backbones and turns are whole, arrivals aside. Null if there is none.
+    std::vector<Lid> arrivals;  // LIDs that are new, or on another switch port
+    // The cabling for which the tables, backbones and turns are known to be complete, apart from `arrivals`. Only what
+    // differs from it need be inspected. If it is null, everything must be.
     const Layout* whole_for = nullptr;
     std::size_t broken = 0;
     bool restored = false;
 
     void put(const TableEntry& entry, bool is_host) {
-        const PortNum former = routes.tables[entry.at][entry.lid];
+        if (is_host) move_load(loads[entry.at], routes.tables[entry.at][entry.lid], entry.port);
         routes.tables[entry.at].amend(entry.lid, entry.port);
-        if (!is_host) return;
-        std::vector<std::uint32_t>& row = loads[entry.at];
-        if (former.value() < row.size() && row[former.value()] > 0) --row[former.value()];
-        if (entry.port.value() < row.size()) ++row[entry.port.value()];
     }
 
-    // False if there is no such entry.
+    // Notes an entry so that it can be restored. False if the entry is empty.
     bool remember(SwitchId at, Lid lid) {
         const PortNum port = routes.tables[at][lid];
         if (port != no_port) replaced.push_back({at, lid, port});
@@ -143,6 +140,7 @@ Result<Repair, Refusal> Repairer::repair(const Topology& topology) {
     return result;
 }
 
+// For when something lost has returned: goes back to the engine's routes, and then mends the faults that remain.
 Result<Repair, Refusal> Repairer::restore(const SwitchGraph& graph, Layout& now) {
     Draft draft = drop_what_is_gone(graph, now);
     restore_originals(now, draft);
@@ -163,8 +161,9 @@ Result<Repair, Refusal> Repairer::restore(const SwitchGraph& graph, Layout& now)
 }
 
 Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
-    if (!draft.routes.turns) return repair_within_lanes(graph, now, std::move(draft));
-    // An absent switch's table is still among those of the last result.
+    if (!draft.routes.turns) return repair_within_vls(graph, now, std::move(draft));
+    // The draft has dropped the tables of absent switches, but the last result still shows where routes went through
+    // them.
     const Routes former{.tables = (draft.restored ? draft.routes : routes_).tables, .turns = draft.routes.turns};
     const auto turns = std::make_shared<FabricTurns>(*former.turns);
     turns->follow(graph.topology());
@@ -178,7 +177,7 @@ Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
     };
     if (!mend_trees()) {
         forget_held_out_cables(graph.topology(), *turns);
-        if (!mend_trees()) return repair_within_lanes(graph, now, std::move(draft));
+        if (!mend_trees()) return repair_within_vls(graph, now, std::move(draft));
     }
 
     Mender mender(graph, *turns, draft.routes, draft.loads);
@@ -196,11 +195,12 @@ Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
     return conclude(graph, now, std::move(draft));
 }
 
-// The slower way, for several lanes, and for when routes that still work must make room for a backbone.
-Repair Repairer::repair_within_lanes(const SwitchGraph& graph, Layout& now, Draft draft) {
+// The slower repair, which reads every LFT. It is for several VLs, and for when routes that still work must make room
+// for a backbone.
+Repair Repairer::repair_within_vls(const SwitchGraph& graph, Layout& now, Draft draft) {
     draft.whole_for = nullptr;
     const ForwardingTables before = draft.routes.tables;
-    mend_within_lanes(graph, draft.routes);
+    mend_within_vls(graph, draft.routes);
     for (const SwitchId at : graph.switches())
         for (const Lid lid : now.places.ids())
             if (const PortNum port = before[at][lid]; port != no_port && port != draft.routes.tables[at][lid]) {
@@ -238,7 +238,7 @@ Repairer::Draft Repairer::drop_what_is_gone(const SwitchGraph& graph, const Layo
     return draft;
 }
 
-// Puts back every entry that can be; what is still broken is then mended afresh.
+// Puts back each replaced entry, newest first, if its switch is present and its LID is still on the original switch.
 void Repairer::restore_originals(const Layout& now, Draft& draft) const {
     std::vector<TableEntry> all = replaced_;
     all.insert(all.end(), draft.replaced.begin(), draft.replaced.end());
@@ -261,7 +261,7 @@ Repair Repairer::conclude(const SwitchGraph& graph, Layout& now, Draft draft) {
     if (draft.restored) replaced_.clear();
     replaced_.insert(replaced_.end(), draft.replaced.begin(), draft.replaced.end());
 
-    // The first routes to a LID at a new switch count as its originals.
+    // When a LID is on a new switch, its present routes become the ones to restore.
     Indexed<Lid, bool> settled(std::max(original_layout_.places.size(), now.places.size()));
     original_layout_.places.resize(settled.size());
     for (const Destination& destination : graph.destinations()) {
@@ -283,10 +283,11 @@ Repair Repairer::conclude(const SwitchGraph& graph, Layout& now, Draft draft) {
     return {routes_, draft.broken, draft.restored, hosts_added_ > most_hosts_added * hosts, draft.whole_for != nullptr};
 }
 
-// A new LID takes the routes of an old one on its switch. That adds no turn on any lane, since SLs go by switch.
+// For routes that cannot be mended entry by entry: a new LID copies the routes of an old one on its switch. That adds
+// no turn on any VL, since a path's SL depends only on its two switches.
 Result<Repair, Refusal> Repairer::follow_lids(const SwitchGraph& graph, Layout& now) {
     if (now.exceeds(layout_) || layout_.exceeds(now))
-        return Refusal{routes_.lanes->count > 1 ? "the routes use several lanes" : "the routes hold a credit loop"};
+        return Refusal{routes_.lanes->count > 1 ? "the routes use several VLs" : "the routes hold a credit loop"};
     Draft draft = drop_what_is_gone(graph, now);
     for (const SwitchId home : graph.switches()) {
         std::vector<Lid> models, arrivals;

@@ -1,3 +1,4 @@
+// The result of every routing engine, and all that the verifier and the subnet manager need to know of a routing.
 #pragma once
 
 #include <memory>
@@ -12,24 +13,27 @@ namespace weft {
 
 class FabricTurns;  // routing/fabric_turns.hpp
 
-// For each switch, the port toward its parent; `no_port` at a root (one for each connected piece) or an absent switch.
+// A tree over the switches, as each switch's port toward its parent. It is `no_port` at an absent switch and at a root.
+// A fabric that has split has one root in each connected piece.
 using SpanningTree = Indexed<SwitchId, PortNum>;
 
-// What an engine makes of a Topology. Every destination's LIDs have an entry on every switch that can reach it, and no
-// other LID has any.
+// What an engine makes of a Topology. Each LID of each end port has an entry in the LFT of every switch that can reach
+// it, and no other LID has any.
 struct Routes {
     ForwardingTables tables;
     Shared<Lanes> lanes;
-    // At least one. Multicast may use any of these, all at once and in both directions, without closing a credit loop.
+    // The spanning trees that are set aside for multicast; at least one. Groups may use any of them, all at once and in
+    // both directions, without closing a credit loop with each other or with the unicast routes.
     std::vector<SpanningTree> backbones;
-    // If set: free of cycles, and holding at least the turns of the tables and backbones. It spares the next repair and
-    // the transition a pass over every table. Whoever edits those must update or reset it.
+    // A cache, or null: a graph without a cycle that holds at least the turns of the tables and backbones. It spares
+    // the next repair and the transition from reading every LFT. Whoever edits those must update or reset it.
     std::shared_ptr<const FabricTurns> turns;
 
     std::string engine;  // "auto"
     std::string method;  // for people: "fat tree of 3 levels"
     Diagnostics warnings;
-    // From tree engines: hosts in the order in which shift patterns do not collide, with "none" for empty places.
+    // Only from tree engines: the order of hosts in which shift patterns (host i sends to host i + k) do not collide.
+    // An absent host's place holds "none".
     std::vector<EndPortId> host_order;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "routing/engines.hpp"
-#include "routing/stored_tables.hpp"
+#include "routing/engines/stored_tables.hpp"
 #include "routing/torus/layout.hpp"
 
 namespace weft {
@@ -41,7 +41,7 @@ std::vector<const Engine*> engines_that_may_run(const RoutingOptions& options) {
     for (const std::string& name : options.engines) all.push_back(find_engine(name));
     const Engine* const automatic = &engines().front();
     if (all.empty() || !options.no_fallback) all.push_back(automatic);
-    // It never declines.
+    // `auto` never declines, so no engine after it runs.
     if (const auto found = std::ranges::find(all, automatic); found != all.end()) all.erase(found + 1, all.end());
     return all;
 }
@@ -75,7 +75,7 @@ bool route_the_same(const RoutingOptions& a, const RoutingOptions& b) {
     };
     return std::ranges::all_of(sameness, [&](const auto& setting) {
         return setting.second || std::ranges::none_of(candidates, [&](const Engine* engine) {
-                   return engine != nullptr && engine->reads.has(setting.first);
+                   return engine != nullptr && engine->reads.contains(setting.first);
                });
     });
 }

@@ -18,7 +18,7 @@ struct SwitchGraph::Naming {
 
 SwitchGraph::SwitchGraph(const Topology& topology, std::shared_ptr<const Naming> naming)
     : topology_(&topology), naming_(std::move(naming)), host_counts_(topology.switches().size()) {
-    // A switch has an end port too.
+    // Every new node adds an end port, a switch too, so this count tells whether the cache is out of date.
     if (!naming_ || naming_->is_host.size() != topology.end_ports().size())
         naming_ = std::make_shared<Naming>(topology);
     std::ranges::copy_if(naming_->order, std::back_inserter(switches_),
@@ -47,7 +47,7 @@ void SwitchGraph::add_channels(SwitchId from, std::vector<PortNum>& far_ports) {
     const Node& node = topology_->node_of(from);
     for (const PortNum number : node.ports.ids()) {
         const Port& port = node.ports[number];
-        // A known end port is behind most ports, and saves a look at the far node.
+        // Most ports lead to a known end port. Testing that first saves reading the far node.
         const bool may_be_trunk = port.peer && !port.held_out && !port.delivers_to;
         const SwitchId to = may_be_trunk ? (*topology_)[port.peer.node].switch_id : SwitchId{};
         if (!to || to == from) {
@@ -96,6 +96,12 @@ SwitchGraph::Distances SwitchGraph::distances(std::span<const SwitchId> sources)
         }
     }
     return hops;
+}
+
+SwitchGraph::Distances SwitchGraph::distances_from_hosts() const {
+    std::vector<SwitchId> with_hosts;
+    std::ranges::copy_if(switches_, std::back_inserter(with_hosts), [&](SwitchId id) { return host_count(id) > 0; });
+    return distances(with_hosts);
 }
 
 SwitchGraph::Neighbours SwitchGraph::neighbours() const {

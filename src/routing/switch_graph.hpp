@@ -1,4 +1,5 @@
-// What every engine starts from: the switches, the cables between them that routes may use, and what hangs on them.
+// The graph that every engine routes on: the switches, the cables between them that routes may use, and the end ports
+// on each switch. It is built from a Topology as flat arrays, since engines walk it millions of times.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +23,7 @@ struct Channel {
     std::uint32_t megabits = 0;
 };
 
-// An end port that routes must lead to, whether or not it is there now.
+// An end port that routes must lead to. One that is away still counts, so that its return needs no new routes.
 struct Destination {
     EndPortId id;
     SwitchPort at;
@@ -33,8 +34,8 @@ struct Destination {
     [[nodiscard]] NumberRange<Lid> lids() const { return {lid.value(), lid.value() + (std::size_t{1} << lmc)}; }
 };
 
-// Held-out and loopback cables are left out. Switches keep the Topology's indices; an absent one has no channels.
-// The Topology must outlive the graph.
+// Loopback cables are left out, and so are those held out of routing, as by a drain. Switches keep the Topology's
+// indices; an absent one has no channels. The Topology must outlive the graph.
 class SwitchGraph {
 public:
     static constexpr std::uint16_t unreachable = UINT16_MAX;
@@ -44,7 +45,8 @@ public:
     struct Naming;
 
     explicit SwitchGraph(const Topology& topology) : SwitchGraph(topology, nullptr) {}
-    // Quicker, given naming() of a graph of an earlier copy. Changed descriptions go unnoticed until a node is added.
+    // Quicker, given naming() of a graph of an earlier copy of the Topology. Changed descriptions then go unnoticed
+    // until a node is added.
     SwitchGraph(const Topology& topology, std::shared_ptr<const Naming> naming);
     [[nodiscard]] const std::shared_ptr<const Naming>& naming() const { return naming_; }
 
@@ -52,12 +54,12 @@ public:
 
     // The size of an array by SwitchId.
     [[nodiscard]] std::size_t switch_slots() const { return first_channel_.size() - 1; }
-    // The present ones, by description and then GUID, so that the order of discovery does not matter.
+    // The present switches, by description and then GUID, so that routes do not depend on the order of discovery.
     [[nodiscard]] std::span<const SwitchId> switches() const { return switches_; }
 
     [[nodiscard]] std::size_t channel_count() const { return channels_.size(); }
     [[nodiscard]] NumberRange<ChannelId> channels() const { return channels_.ids(); }
-    // Those that leave a switch, in port order.
+    // The channels that leave a switch, in port order.
     [[nodiscard]] NumberRange<ChannelId> channels(SwitchId from) const {
         return {first_channel_[from.value()], first_channel_[from.value() + 1]};
     }
@@ -68,7 +70,7 @@ public:
         return slot < first_port_[from.value() + 1] ? channel_by_port_[slot] : ChannelId{};
     }
 
-    // Those that one switch delivers to, in port order: the switch itself is first, if it has a LID.
+    // The end ports on one switch, in port order. The switch's own port 0 is first, if it has a LID.
     [[nodiscard]] std::span<const Destination> destinations(SwitchId at) const {
         return std::span(destinations_.begin() + first_destination_[at.value()],
                          destinations_.begin() + first_destination_[at.value() + 1]);
@@ -76,20 +78,23 @@ public:
     [[nodiscard]] std::span<const Destination> destinations() const { return destinations_; }
     // Absent hosts count, so that one that leaves or returns changes no routing.
     [[nodiscard]] unsigned host_count(SwitchId at) const { return host_counts_[at]; }
-    // In the natural order of their descriptions, as job launchers number them; namesakes in the order of their
-    // switches and ports. It sorts on each call.
+    // Hosts in the natural order of their descriptions, as job launchers number them. Those with the same description
+    // follow the order of their switches and ports. It sorts on each call.
     [[nodiscard]] std::vector<Destination> hosts_in_order() const;
 
     // Hops from the nearest of `sources`.
     [[nodiscard]] Distances distances(std::span<const SwitchId> sources) const;
     [[nodiscard]] Distances distances(SwitchId source) const { return distances(std::span(&source, 1)); }
+    // Hops from the nearest switch that has a host.
+    [[nodiscard]] Distances distances_from_hosts() const;
     // For each switch, those that its channels lead to: each once, in the order of switches().
     using Neighbours = Indexed<SwitchId, std::vector<SwitchId>>;
     [[nodiscard]] Neighbours neighbours() const;
-    // The connected pieces, each in the order of switches().
+    // The connected pieces of the fabric, each in the order of switches(). There are several if it has split.
     [[nodiscard]] std::vector<std::vector<SwitchId>> pieces() const;
 
-    // A table of full size for each present switch, holding only the last hop to its own destinations.
+    // What an engine starts from: an LFT of full size for each present switch, with entries only for that switch's own
+    // end ports.
     [[nodiscard]] ForwardingTables delivery_tables() const;
 
 private:

@@ -45,11 +45,6 @@ void TurnGraph::erase(ChannelId from, ChannelId to) {
     backward_.reset(to, slot(reverses_[from]));
 }
 
-void TurnGraph::remove(ChannelId from, ChannelId to) {
-    erase(from, to);
-    forget_refusals(0);
-}
-
 void TurnGraph::forget_refusals(std::size_t keep) {
     for (; refusals_.size() > keep; refusals_.pop_back())
         refused_.reset(refusals_.back().from, slot(refusals_.back().to));
@@ -60,7 +55,7 @@ bool TurnGraph::insert(ChannelId from, ChannelId to) {
     if (!follows_order(from, to) && !make_room(from, to)) {
         refused_.set(from, slot(to));
         refusals_.push_back({from, to});
-        // A refusal that owes nothing to the open trials outlives them.
+        // If the open trials have added nothing yet, this refusal stays true when they are undone.
         if (tried_.empty())
             for (Trial& trial : trials_) trial.refusals = refusals_.size();
         return false;
@@ -72,14 +67,7 @@ bool TurnGraph::insert(ChannelId from, ChannelId to) {
 
 bool TurnGraph::try_add_all(std::span<const Turn> turns) {
     if (std::ranges::any_of(turns, [&](Turn turn) { return is_refused(turn.from, turn.to); })) return false;
-    const std::size_t mark = begin_trial();
-    for (const auto [from, to] : turns) {
-        if (try_add(from, to)) continue;
-        undo_trial(mark);
-        return false;
-    }
-    keep_trial();
-    return true;
+    return in_trial([&] { return std::ranges::all_of(turns, [&](Turn turn) { return try_add(turn.from, turn.to); }); });
 }
 
 std::size_t TurnGraph::begin_trial() {
@@ -98,8 +86,10 @@ void TurnGraph::undo_trial(std::size_t mark) {
     trials_.pop_back();
 }
 
-// Searches onward from `to` and back from `from` in step, each only among the ranks between the two. If they meet there
-// is a cycle; otherwise the one that ends first moves past the other end, so the cost is that of the smaller side.
+// Changes ranks so that `from` is below `to`, or returns false if the turn would close a cycle. It searches onward from
+// `to` and back from `from` in step, each only among the ranks between the two. If the searches meet, there is a cycle.
+// Otherwise all that the first search to finish has found moves past the other end, so the cost is that of the smaller
+// side.
 bool TurnGraph::make_room(ChannelId from, ChannelId to) {
     if (from == to) return false;
     const std::int64_t high = ranks_[from], low = ranks_[to];
@@ -142,7 +132,7 @@ bool TurnGraph::make_room(ChannelId from, ChannelId to) {
     return follows_order(from, to) || make_room(from, to);
 }
 
-// Moves what a search found to just beyond `limit`, keeping its order. False if the gap there is too small.
+// Gives what a search found new ranks just beyond `limit`, in the same order. False if the gap there is too small.
 bool TurnGraph::move_past(Search& search, std::int64_t limit, int direction) {
     const auto places = static_cast<std::int64_t>(search.found.size()) + 1;
     const std::int64_t step = std::min(rank_spacing, std::abs(search.nearest_outside - limit) / places);
@@ -153,6 +143,7 @@ bool TurnGraph::move_past(Search& search, std::int64_t limit, int direction) {
     return true;
 }
 
+// Restores the even spacing of the ranks, keeping their order.
 void TurnGraph::spread_ranks() {
     std::vector<ChannelId> order;
     for (const ChannelId channel : ranks_.ids()) order.push_back(channel);

@@ -1,3 +1,12 @@
+// The channel dependency graph of one VL, with which engines avoid credit loops.
+//
+// A channel is one direction of a cable between switches. A turn is one channel taken right after another: a packet
+// holds a buffer of the first while it waits for credit on the second. If turns form a cycle, all its buffers can fill
+// and wait for each other for ever. That is a credit loop. So an engine asks here before it uses a turn, and the graph
+// refuses any that would close a cycle.
+//
+// Each channel has a rank, and every turn leads to a higher rank. A new turn that already does so is safe after one
+// comparison. Only the others need a search, which either finds a cycle or changes some ranks.
 #pragma once
 
 #include <bit>
@@ -10,9 +19,6 @@
 
 namespace weft {
 
-// Which channel waits for which, on one lane, kept free of cycles. A channel is one direction of a cable between
-// switches; a turn is a packet taking one channel right after another. Channels are ranked so that every turn leads to
-// a higher rank, which makes most tests for a cycle one comparison.
 class TurnGraph {
 public:
     struct Turn {
@@ -26,7 +32,7 @@ public:
     // direction, or none for a port without a cable. There are no turns yet.
     TurnGraph(std::span<const std::uint32_t> first_channels, std::span<const ChannelId> reverses);
 
-    // In all of these, `to` leaves the switch at which `from` arrives.
+    // In all the functions below, `to` must leave the switch at which `from` arrives.
 
     [[nodiscard]] bool has(ChannelId from, ChannelId to) const { return onward_.test(from, slot(to)); }
     // Whether try_add() would succeed without a search.
@@ -35,23 +41,30 @@ public:
     [[nodiscard]] bool is_refused(ChannelId from, ChannelId to) const { return refused_.test(from, slot(to)); }
     // True if the turn is there afterwards; false, with no change, if it would close a cycle.
     bool try_add(ChannelId from, ChannelId to) { return has(from, to) || (!is_refused(from, to) && insert(from, to)); }
-    // All, or none.
+    // Adds all of the turns, or none if together they would close a cycle.
     bool try_add_all(std::span<const Turn> turns);
-    void remove(ChannelId from, ChannelId to);
 
     // Bulk loading: add turns unchecked, then call sort() before anything else.
     void add_unchecked(ChannelId from, ChannelId to);
-    // False if the turns hold a cycle; the graph is then good only for has(), remove() and sort().
+    // Ranks the channels afresh. False if the turns hold a cycle; the graph is then good only for has(), isolate() and
+    // sort().
     [[nodiscard]] bool sort();
 
     // A trial is a run of try_add() calls that is kept or undone as a whole. Trials nest.
     [[nodiscard]] std::size_t begin_trial();
     void keep_trial();
     void undo_trial(std::size_t mark);
+    // Calls `add` in a trial, which is kept only if that returns true.
+    bool in_trial(auto&& add) {
+        const std::size_t mark = begin_trial();
+        const bool added = add();
+        added ? keep_trial() : undo_trial(mark);
+        return added;
+    }
 
     // Removes every turn into or out of either direction of a cable.
     void isolate(ChannelId channel);
-    // Makes two channels the directions of one cable, with no turns. Their former cables are gone.
+    // Makes two channels the two directions of one cable, with no turns. Any cables that they had before are removed.
     void connect(ChannelId a, ChannelId b);
 
     template <class Visit>
@@ -95,13 +108,13 @@ private:
     };
 
     struct Trial {
-        std::size_t refusals;  // how many were known when it began
+        std::size_t refusals;  // how many refused turns were known when it began
     };
-    // One of the two searches that meet if a new turn closes a cycle.
+    // One side of the search for a cycle: onward from a new turn's end, or back from its start.
     struct Search {
         std::vector<ChannelId> found;
         std::size_t scanned = 0;
-        std::int64_t nearest_outside = 0;  // the closest rank among neighbours that need not move
+        std::int64_t nearest_outside = 0;  // the closest rank of a neighbour that keeps its rank
     };
 
     [[nodiscard]] unsigned slot(ChannelId channel) const { return channel.value() - firsts_[channel]; }

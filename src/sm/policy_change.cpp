@@ -61,7 +61,7 @@ bool take_in_new_config(Context& context, const Config& before) {
     // The planner will not see these options, so it cannot say which of them are idle.
     const Engine& engine = *find_engine(context.routes->engine);
     for (const Diagnostic& warning : check_options(engine, fabric.topology, options)) context.log.report(warning);
-    return options.qos && engine.reads.has(EngineOption::qos) &&
+    return options.qos && engine.reads.contains(EngineOption::qos) &&
            common_lanes(SwitchGraph(fabric.topology)) != lanes_before;
 }
 

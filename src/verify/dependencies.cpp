@@ -5,32 +5,38 @@
 
 namespace weft {
 
-void Dependencies::grow(const Wiring& wiring) {
+void BufferDependencies::grow(const Wiring& wiring) {
     std::size_t size = cells_.size();
     for (const SwitchId added : NumberRange<SwitchId>(first_cells_.size(), wiring.switches().size())) {
         first_cells_.add(size);
-        size += wiring.ports(added).size() * wiring.ports(added).size() * lanes_;
+        size += wiring.ports(added).size() * wiring.ports(added).size() * vls_;
     }
     cells_.reserve(size);  // exactly
     cells_.resize(size);
 }
 
-void Dependencies::for_each_successor(const Wiring& wiring, Buffer buffer, auto&& visit) const {
+void BufferDependencies::for_each_successor(const Wiring& wiring, Buffer buffer, auto&& visit) const {
     const std::size_t first = first_cell(wiring, buffer);
     for (const PortNum output : wiring.ports(buffer.at.id)) {
         const unsigned cell = cells_[first + output.value()];
         if (cell == 0) continue;
         const SwitchPort far = wiring.cable({buffer.at.id, output}).far;
-        for (unsigned lanes = lanes_ == 1 ? 1 : cell; far && lanes != 0; lanes &= lanes - 1)
-            visit(Buffer{far, Vl{std::countr_zero(lanes)}});
+        for (unsigned vls = vls_ == 1 ? 1 : cell; far && vls != 0; vls &= vls - 1)
+            visit(Buffer{far, Vl{std::countr_zero(vls)}});
     }
 }
 
-std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring, std::span<const Buffer> starts) const {
+std::vector<Buffer> BufferDependencies::find_cycle(const Wiring& wiring) const {
+    std::vector<Buffer> stack;
+    for (const SwitchId at : wiring.switches())
+        for (const PortNum port : wiring.ports(at))
+            if (wiring.cable({at, port}).far)
+                for (const Vl vl : NumberRange<Vl>(0, vls_)) stack.push_back({{at, port}, vl});
+
     enum class Mark : std::uint8_t { unseen, on_path, done };
-    std::vector<Mark> marks(wiring.slot_count() * lanes_);
+    std::vector<Mark> marks(wiring.slot_count() * vls_);
     // Depth first. A buffer stays on the stack under its successors, and is done when it is on top again.
-    for (std::vector<Buffer> stack(starts.begin(), starts.end()); !stack.empty();) {
+    while (!stack.empty()) {
         const Buffer buffer = stack.back();
         Mark& mark = marks[number(wiring, buffer)];
         if (mark != Mark::unseen) {
@@ -50,24 +56,15 @@ std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring, std::span<con
     return {};
 }
 
-std::vector<Buffer> Dependencies::find_cycle(const Wiring& wiring) const {
-    std::vector<Buffer> all;
-    for (const SwitchId at : wiring.switches())
-        for (const PortNum port : wiring.ports(at))
-            if (wiring.cable({at, port}).far)
-                for (const Vl lane : NumberRange<Vl>(0, lanes_)) all.push_back({{at, port}, lane});
-    return find_cycle(wiring, all);
-}
-
-Dependencies::Depths Dependencies::find_depths(const Wiring& wiring) const {
+BufferDependencies::Depths BufferDependencies::find_depths(const Wiring& wiring) const {
     // Depths lie far apart, so that a new wait mostly fits between them.
     constexpr std::uint64_t spacing = 1024;
     const auto for_each_buffer = [&](auto visit) {
         for (const SwitchId at : wiring.switches())
             for (const PortNum port : wiring.ports(at))
-                for (const Vl lane : NumberRange<Vl>(0, lanes_)) visit(Buffer{{at, port}, lane});
+                for (const Vl vl : NumberRange<Vl>(0, vls_)) visit(Buffer{{at, port}, vl});
     };
-    Depths depths(wiring.slot_count() * lanes_);
+    Depths depths(wiring.slot_count() * vls_);
     std::vector<std::uint16_t> waiters(depths.size());
     for_each_buffer([&](Buffer buffer) {
         for_each_successor(wiring, buffer, [&](Buffer next) { ++waiters[number(wiring, next)]; });
@@ -87,8 +84,8 @@ Dependencies::Depths Dependencies::find_depths(const Wiring& wiring) const {
     return settled.size() == depths.size() ? depths : Depths{};
 }
 
-bool Dependencies::deepen(const Wiring& wiring, std::vector<Buffer> changed, Depths& depths) const {
-    depths.resize(wiring.slot_count() * lanes_);
+bool BufferDependencies::deepen(const Wiring& wiring, std::vector<Buffer> changed, Depths& depths) const {
+    depths.resize(wiring.slot_count() * vls_);
     std::vector<bool> is_listed(depths.size());
     std::erase_if(changed, [&](Buffer buffer) {
         const bool is_repeat = is_listed[number(wiring, buffer)];
@@ -96,7 +93,7 @@ bool Dependencies::deepen(const Wiring& wiring, std::vector<Buffer> changed, Dep
         return is_repeat;
     });
     for (std::size_t index = 0; index < changed.size(); ++index) {
-        // Round a cycle it would never end.
+        // On a cycle the depths would grow for ever. So after this much work, start afresh, which finds any cycle.
         if (index > depths.size()) return !(depths = find_depths(wiring)).empty();
         const Buffer buffer = changed[index];
         is_listed[number(wiring, buffer)] = false;
@@ -111,8 +108,8 @@ bool Dependencies::deepen(const Wiring& wiring, std::vector<Buffer> changed, Dep
     return true;
 }
 
-std::vector<Buffer> Dependencies::shortest_cycle_through(const Wiring& wiring, Buffer start) const {
-    std::vector<Buffer> previous(wiring.slot_count() * lanes_);
+std::vector<Buffer> BufferDependencies::shortest_cycle_through(const Wiring& wiring, Buffer start) const {
+    std::vector<Buffer> previous(wiring.slot_count() * vls_);
     std::vector<Buffer> reached{start};
     for (std::size_t next = 0; !previous[number(wiring, start)].at; ++next) {
         const Buffer from = reached[next];
@@ -126,54 +123,6 @@ std::vector<Buffer> Dependencies::shortest_cycle_through(const Wiring& wiring, B
     while (cycle.back() != start) cycle.push_back(previous[number(wiring, cycle.back())]);
     std::ranges::reverse(cycle);
     return cycle;
-}
-
-SwitchId find_break(const Wiring& wiring, const SpanningTree& backbone) {
-    Indexed<SwitchId, SwitchId> parents(wiring.switches().size());
-    Indexed<Wiring::Piece, bool> has_root(wiring.piece_count());
-    for (const SwitchId at : wiring.switches()) {
-        if (!wiring.piece(at)) continue;
-        if (!backbone.has(at)) return at;
-        if (backbone[at] == no_port) {
-            if (has_root[wiring.piece(at)]) return at;
-            has_root[wiring.piece(at)] = true;
-            continue;
-        }
-        const Wiring::Cable up = wiring.cable({at, backbone[at]});
-        if (!up.far || up.held_out) return at;
-        parents[at] = up.far.id;
-    }
-    // A climb ends at a root, on the trail of an earlier one, or in a ring, on its own.
-    Indexed<SwitchId, SwitchId> climbed_from(parents.size());
-    for (const SwitchId start : wiring.switches()) {
-        SwitchId at = start;
-        for (; at && !climbed_from[at]; at = parents[at]) climbed_from[at] = start;
-        if (at && climbed_from[at] == start) return start;
-    }
-    return {};
-}
-
-void add_backbone_turns(const Wiring& wiring, const SpanningTree& backbone, SwitchId at, Sl sl,
-                        std::vector<Turn>& turns) {
-    if (!wiring.piece(at)) return;
-    std::vector<PortNum> branches;
-    for (const PortNum port : wiring.ports(at))
-        if (const SwitchPort far = wiring.cable({at, port}).far;
-            far && (backbone[at] == port || backbone[far.id] == far.port))
-            branches.push_back(port);
-    for (const PortNum input : branches)
-        for (const PortNum output : branches)
-            if (input != output) turns.push_back({at, input, output, sl});
-}
-
-Result<std::vector<Turn>, SwitchId> backbone_turns(const Wiring& wiring, std::span<const SpanningTree> backbones,
-                                                   Sl sl) {
-    std::vector<Turn> turns;
-    for (const SpanningTree& backbone : backbones) {
-        if (const SwitchId broken = find_break(wiring, backbone)) return broken;
-        for (const SwitchId at : wiring.switches()) add_backbone_turns(wiring, backbone, at, sl, turns);
-    }
-    return turns;
 }
 
 }  // namespace weft

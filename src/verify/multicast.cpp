@@ -20,14 +20,16 @@ public:
         return reached;
     }
 
-    // The same for a member's packet. All members on one switch reach the same receivers, but for themselves.
+    // The receivers that a member's packet reaches. All members on one switch reach the same ones, except that none
+    // reaches itself.
     std::size_t from_member(SwitchPort place) {
         if (!switches_.contains(place.id)) switches_[place.id] = from({place.id, no_port});
         const auto own = reach_.find(topology_.port_of(place));
         return switches_[place.id] - (own == reach_.end() ? 0 : own->second);
     }
 
-    // Whether the cables that packets took, whatever their direction, close a ring.
+    // Whether the cables that packets took close a ring, whatever their direction. It joins switches into sets, cable
+    // by cable (union-find).
     [[nodiscard]] bool has_ring() const {
         absl::flat_hash_map<SwitchId, SwitchId> joined_to;
         const auto leader = [&](SwitchId id) {

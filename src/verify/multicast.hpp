@@ -1,4 +1,5 @@
-// Judges multicast tables by sending packets through them. It shares no code with what builds the trees.
+// Checks one group's entries in the MFTs, by following its packets from every member. It shares no code with what
+// builds the trees.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

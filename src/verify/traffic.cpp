@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "verify/wiring.hpp"
+#include "verify/route_tree.hpp"
 
 namespace weft {
 namespace {
@@ -58,7 +58,8 @@ public:
 
     [[nodiscard]] std::size_t host_count() const { return hosts_.size(); }
 
-    // The mean over `count` patterns. They are drawn in order and judged in batches, so threads do not change it.
+    // The mean bandwidth over `count` patterns. They are drawn in order and only measured in parallel, so the result
+    // does not depend on the threads.
     double mean_share(std::size_t count, auto&& draw) const {
         constexpr std::size_t batch = 32;
         std::vector<double> shares(count);

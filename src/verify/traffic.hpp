@@ -1,4 +1,5 @@
-// How well tables would carry traffic between the present hosts. Only links between switches count, all as equal.
+// Estimates how well a routing carries traffic between the present hosts, so that routings can be compared. It counts
+// flows on links and simulates no packets. Only links between switches count, and all as equally fast.
 #pragma once
 
 #include <cstddef>

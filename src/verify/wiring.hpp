@@ -1,25 +1,24 @@
-// The verifier's own flat view of a fabric and its tables.
+// The verifier's own flat view of a fabric's cables and LIDs. The engines have a similar graph, which is not used here
+// on purpose: a mistake in it would then pass unseen.
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <span>
 #include <vector>
 
 #include "fabric/switch_versions.hpp"
-#include "routing/forwarding_table.hpp"
 
 namespace weft {
 
 class Wiring {
 public:
+    // A connected piece of the fabric. There are several if it has split.
     using Piece = Index<struct PieceTag>;
 
     // Where a port's cable arrives, if at a switch.
     struct Cable {
         SwitchPort far;
         bool held_out = false;
-        std::uint8_t lanes = 0;
+        std::uint8_t vls = 0;
 
         bool operator==(const Cable&) const = default;
     };
@@ -32,7 +31,8 @@ public:
     };
 
     explicit Wiring(const Topology& topology);
-    // Quicker, from that of an earlier copy. It counts no host as present.
+    // Quicker, given the Wiring of an earlier copy of the Topology. It does not work out which hosts are present, and
+    // counts none.
     Wiring(const Topology& topology, const Wiring& earlier);
 
     // True only if the switch has the same cables in both.
@@ -76,39 +76,5 @@ private:
     Indexed<Lid, Target> targets_;
     unsigned piece_count_ = 0;
 };
-
-// Empty for a switch that is newer than the tables.
-inline std::span<const PortNum> row_of(const ForwardingTables& tables, SwitchId at) {
-    return tables.has(at) ? tables[at].entries() : std::span<const PortNum>{};
-}
-
-// The same as a table, which costs an amended one no copy.
-inline const ForwardingTable& table_of(const ForwardingTables& tables, SwitchId at) {
-    static const ForwardingTable none;
-    return tables.has(at) ? tables[at] : none;
-}
-
-inline PortNum entry_of(std::span<const PortNum> row, Lid lid) {
-    return lid.value() < row.size() ? row[lid.value()] : no_port;
-}
-
-// What all the tables do with one LID.
-struct RouteTree {
-    enum class Fate : std::uint8_t { unknown, arrives, dropped, loops };
-
-    Lid lid;
-    Wiring::Target target;
-    Indexed<SwitchId, PortNum> ports;
-    Indexed<SwitchId, SwitchPort> next;  // none where the packet leaves the switches, rightly or not
-    Indexed<SwitchId, Fate> fates;
-    std::vector<SwitchId> order;  // each switch after the one that it sends to, loops aside
-};
-
-// The blocks of LIDs that the fabric or any table has.
-std::size_t block_count(const Wiring& wiring, const ForwardingTables& tables);
-
-// For each LID of one block. A block is the unit of parallel work, since it is one cache line of every table.
-void for_each_route_tree(const Wiring& wiring, const ForwardingTables& tables, std::size_t block,
-                         const std::function<void(const RouteTree&)>& visit);
 
 }  // namespace weft

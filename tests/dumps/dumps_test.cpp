@@ -96,7 +96,7 @@ TEST_F(Dumps, OfHopCountsSteerTheFileEngine) {
     EXPECT_FALSE(read_hop_matrix("Switch: guid 0x1\n0x0001: 00 zz\n", "m"));
 }
 
-TEST_F(Dumps, ShowGroupsLanesAndTheOrderOfHosts) {
+TEST_F(Dumps, ShowGroupsVlsAndTheOrderOfHosts) {
     DumpSource source{topology, routes, EndPortId{0}};
     source.groups = [](SwitchId) { return std::vector<GroupPorts>{{first_multicast_lid, {PortNum{1}, PortNum{17}}}}; };
     EXPECT_THAT(dump("opensm.mcfdbs", source), HasSubstr("Out Port(s)\n0xC000 : 0x001  0x011 \n"));

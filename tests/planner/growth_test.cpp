@@ -1,7 +1,7 @@
 // Capacity that arrives or returns: it is used, and no route that works is lost on the way.
-#include "planner/adoption.hpp"
 #include "planner/migration.hpp"
 #include "planner/site.hpp"
+#include "planner/table_measures.hpp"
 #include "routing/engines.hpp"
 
 namespace weft::test {
@@ -249,7 +249,7 @@ TEST_P(Levels, OutlastRepairsRestartsAndTheReturnOfACable) {
 TEST_P(Levels, ThatAreNotOnRecordAreSaidToBeLostAndTheTablesStay) {
     site.cut(site.some_trunk());
     site.replan();
-    site.records_levels = false;
+    site.records_sls = false;
     EXPECT_EQ(site.restart(), PlanKind::adopted);
     EXPECT_EQ(site.moved, 0);
     EXPECT_THAT(text_of(site.plan.warnings), testing::HasSubstr("W4208"));

@@ -76,7 +76,7 @@ TEST(Planner, KeepsSoundRoutesWhenTheOnlyEngineCannotRouteWhatTheFabricHasBecome
 
 struct Tree : testing::Test, Site {
     Tree() : Site("fattree3 8") {
-        replan();
+        EXPECT_EQ(replan(), PlanKind::fresh);
         original = installed;
     }
 
@@ -104,7 +104,6 @@ TEST_F(Tree, MovesOnlyBrokenRoutesAndMovesThemBack) {
     EXPECT_TRUE(installed == original);
     EXPECT_EQ(planner.incremental_checks(), 2);
     EXPECT_EQ(planner.local_repairs(), 2);
-    EXPECT_EQ(planner.count(PlanKind::fresh), 1);
 }
 
 TEST_F(Tree, TakesTheShortcutsForTheFirstFaultAfterARestart) {
@@ -233,16 +232,16 @@ TEST(Adoption, LeavesRubbishToTheEngineThatWasAskedFor) {
     EXPECT_THAT(text_of(site.plan.warnings), HasSubstr("most of their routes between hosts do not arrive"));
 }
 
-TEST(Adoption, KeepsRoutesOnSeveralLanesWithTheirServiceLevels) {
+TEST(Adoption, KeepsRoutesOnSeveralVlsWithTheirSls) {
     Site site("torus 5x5 1", {.engines = {"lash"}, .no_fallback = true, .qos = true});
     site.replan();
     ASSERT_GT(site.plan.verdict.lanes, 1);
-    const auto levels = site.plan.routes->lanes->levels;
+    const auto sls = site.plan.routes->lanes->levels;
     site.topology.set_lid(EndPortId{3}, Lid{99});
     site.replan();
     EXPECT_EQ(site.restart(), PlanKind::adopted);
     EXPECT_EQ(site.moved, 0);
-    EXPECT_TRUE(site.plan.routes->lanes->levels == levels);
+    EXPECT_TRUE(site.plan.routes->lanes->levels == sls);
 }
 
 class Lifetime : public testing::TestWithParam<const char*> {};

@@ -8,7 +8,7 @@
 #include "planner/planner.hpp"
 #include "routing/switch_graph.hpp"
 #include "support/fabrics.hpp"
-#include "verify/examine.hpp"
+#include "verify/full_check.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft::test {
@@ -24,7 +24,7 @@ struct Site {
     PlanKind replan(std::size_t waves = SIZE_MAX) {
         plan = value_of(planner.plan(topology, installed));
         if (!options.allow_credit_loops) {
-            EXPECT_EQ(text_of(examine(topology, *plan.routes, Scope::everything).faults), "");
+            EXPECT_EQ(text_of(check_every_route(topology, *plan.routes, Scope::everything).faults), "");
         }
         installed.resize(topology.switches().size());
         moved = lost = 0;
@@ -39,7 +39,7 @@ struct Site {
     // A new planner, which knows only what the switches hold.
     PlanKind restart() {
         planner = Planner(options);
-        if (records_levels && plan.routes && plan.routes->lanes->count > 1) planner.recall(*plan.routes->lanes);
+        if (records_sls && plan.routes && plan.routes->lanes->count > 1) planner.recall(*plan.routes->lanes);
         return replan();
     }
 
@@ -84,7 +84,7 @@ struct Site {
     ForwardingTables installed;
     Plan plan;
     std::mt19937 random{1};
-    bool records_levels = true;
+    bool records_sls = true;
 
     // Of the last plan.
     std::size_t moved = 0;

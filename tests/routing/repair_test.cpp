@@ -10,8 +10,7 @@ namespace {
 // The transition trusts `turns`, and the verifier never sees them.
 bool has_all_its_turns(const Topology& topology, const Routes& routes) {
     FabricTurns taken(topology);
-    taken.add_unchecked(routes.tables);
-    for (const SpanningTree& backbone : routes.backbones) taken.add_unchecked(backbone);
+    EXPECT_TRUE(taken.load(routes.tables, routes.backbones));
     bool has_all = true;
     for (const ChannelId from : NumberRange<ChannelId>(0, taken.graph().channel_count()))
         taken.graph().for_each_after(from, [&](ChannelId to) { has_all &= routes.turns->graph().has(from, to); });
@@ -94,7 +93,7 @@ TEST(ForwardingTable, ReadsTheSameWhetherAmendedOrSet) {
         plain.set(lid, port);
         random() % 50 == 0 ? amended.set(lid, port) : amended.amend(lid, port);
         ASSERT_EQ(amended[lid], port);
-        ASSERT_TRUE(std::ranges::equal(amended.entries(), plain.entries()));
+        ASSERT_TRUE(std::ranges::equal(ForwardingTable(amended).edit_entries(), plain.edit_entries()));
         ASSERT_EQ(amended.differing_blocks(versions.back().first), plain.differing_blocks(versions.back().second));
         versions.emplace_back(amended, plain);
     }
@@ -105,10 +104,10 @@ TEST(ForwardingTable, GrowsWholeAfterAnAmendment) {
     const ForwardingTable first(Lid{100});
     ForwardingTable later = first;
     later.amend(Lid{7}, PortNum{3});
-    ASSERT_EQ(later.entries().size(), 128U);
+    ASSERT_EQ(later.block_count(), 2U);
     later.reserve(Lid{200});
-    ASSERT_EQ(later.entries().size(), 256U);
-    EXPECT_EQ(later.entries()[7], PortNum{3});
+    ASSERT_EQ(later.edit_entries().size(), 256U);
+    EXPECT_EQ(later[Lid{7}], PortNum{3});
 }
 
 TEST(ForwardingTable, SharesAllAgainWhenAnAmendmentIsUndone) {
@@ -188,11 +187,11 @@ TEST(Repair, AsksForARebalanceOnceManyHostsHaveArrived) {
     }
 }
 
-TEST(Repair, FollowsLidsEvenOnSeveralLanes) {
+TEST(Repair, FollowsLidsEvenOnSeveralVls) {
     Topology topology = generated("fattree2 8 8 4");
     Routes routes = routed(topology);
-    for (const std::uint8_t lanes : {1, 2}) {
-        routes.lanes.edit().count = lanes;
+    for (const std::uint8_t vls : {1, 2}) {
+        routes.lanes.edit().count = vls;
         Repairer repairer(topology, routes);
         Topology later = topology;
         const Lid former = lid_named(later, "node00009");

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "routing/stored_tables.hpp"
+#include "routing/engines/stored_tables.hpp"
 #include "routing/torus/layout.hpp"
 #include "support/fabrics.hpp"
 

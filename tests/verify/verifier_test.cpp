@@ -5,7 +5,7 @@
 #include <random>
 
 #include "support/fabrics.hpp"
-#include "verify/examine.hpp"
+#include "verify/full_check.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft::test {
@@ -74,11 +74,11 @@ struct Ring : testing::Test {
     // Shortest paths, with those that use the cable between sw04 and sw00 on SL 1.
     void use_a_dateline() {
         routes = shortest_paths(topology, any_cable);
-        Lanes& lanes = routes.lanes.edit();
-        lanes.count = 2;
-        lanes.levels.assign(5, Indexed<SwitchId, Sl>(5));
+        Lanes& vls = routes.lanes.edit();
+        vls.count = 2;
+        vls.levels.assign(5, Indexed<SwitchId, Sl>(5));
         for (int a = 0; a < 5; ++a)
-            for (int b = 0; b < 5; ++b) lanes.levels[at(a)][at(b)] = Sl{std::abs(a - b) > 2 ? 1 : 0};
+            for (int b = 0; b < 5; ++b) vls.levels[at(a)][at(b)] = Sl{std::abs(a - b) > 2 ? 1 : 0};
     }
 };
 
@@ -165,24 +165,24 @@ TEST_F(Ring, WantsRoutesForAHostThatLeftButNoneBetweenPieces) {
     EXPECT_EQ(verdict().lost_host_pairs, 0);
 }
 
-TEST_F(Ring, FollowsLanesThroughTheirMaps) {
+TEST_F(Ring, FollowsVlsThroughTheirMaps) {
     use_a_dateline();
     EXPECT_EQ(faults(verdict()), "");
     EXPECT_EQ(verdict().lanes, 2);
 
-    Lanes& lanes = routes.lanes.edit();
-    lanes.maps = {LaneMap{}};
-    lanes.map_choices.assign(5, std::vector<std::uint8_t>(25));
+    Lanes& vls = routes.lanes.edit();
+    vls.maps = {LaneMap{}};
+    vls.map_choices.assign(5, std::vector<std::uint8_t>(25));
     EXPECT_TRUE(verdict().has_only_a_credit_loop());
-    lanes.maps[0][1] = discard_lane;
-    EXPECT_GT(verdict().dead_lane_hops, 0);
+    vls.maps[0][1] = discard_lane;
+    EXPECT_GT(verdict().dead_vl_hops, 0);
 }
 
-TEST_F(Ring, FindsALaneThatACableLacks) {
+TEST_F(Ring, FindsAVlThatACableLacks) {
     use_a_dateline();
     const PortRef near = topology.port_of({at(4), port(4, 0)});
     topology.connect(near, topology[near].peer, {.lanes = 1});
-    EXPECT_THAT(faults(verdict()), HasSubstr("has 1 lane"));
+    EXPECT_THAT(faults(verdict()), HasSubstr("has 1 VL"));
 }
 
 // The two ways of judging must agree, whatever happens to the cables, the LIDs and the tables.
@@ -223,7 +223,7 @@ TEST(IncrementalVerifier, AgreesWithTheThoroughCheck) {
                     if (kind > 12 || at == one) routes.tables[at].set(lid, shortest.tables[at][lid]);
             }
 
-            const Verdict expected = examine(changed, routes, Scope::everything);
+            const Verdict expected = check_every_route(changed, routes, Scope::everything);
             ASSERT_EQ(faults(verifier.check(changed, routes)), faults(expected)) << "seed " << seed << " step " << step;
             loops += expected.has_only_a_credit_loop();
             if (expected.passed()) {

@@ -1,36 +1,20 @@
 #include "routing/general/layers.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <numeric>
+
+#include "routing/multicast/backbones.hpp"
 
 namespace weft {
 namespace {
 
 using Turn = TurnGraph::Turn;
 
-// In a tree, a root with hosts keeps every turn from down to up at that one leaf, where it closes no loop.
-SwitchId centre_of(const SwitchGraph& graph, std::span<const SwitchId> piece) {
-    Indexed<SwitchId, std::size_t> farthest(graph.switch_slots()), total(graph.switch_slots());
-    const std::size_t stride = (piece.size() / 64) + 1;
-    for (std::size_t index = 0; index < piece.size(); index += stride) {
-        const SwitchGraph::Distances hops = graph.distances(piece[index]);
-        for (const SwitchId id : piece) {
-            farthest[id] = std::max<std::size_t>(farthest[id], hops[id]);
-            total[id] += hops[id];
-        }
-    }
-    return std::ranges::min(piece, {}, [&](SwitchId id) {
-        return std::tuple(graph.topology()[id].multicast_capacity == 0, graph.host_count(id) == 0, farthest[id],
-                          -static_cast<int>(graph.channels(id).size()), total[id]);
-    });
-}
-
-class LaneAssignment {
+class PairAssigner {
 public:
-    LaneAssignment(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers)
+    PairAssigner(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers)
         : graph_(graph), tables_(tables), layers_(layers), pair_counts_(layers.turns.size()) {
-        layers.levels.assign(graph.switch_slots(), Indexed<SwitchId, Sl>(graph.switch_slots()));
+        layers.pair_vls.assign(graph.switch_slots(), Indexed<SwitchId, Sl>(graph.switch_slots()));
         for (const SwitchId a : graph.switches()) {
             const SwitchGraph::Distances hops = graph.distances(a);
             for (const SwitchId b : graph.switches()) {
@@ -44,18 +28,18 @@ public:
         std::ranges::reverse(pairs_by_distance_);
     }
 
-    bool place_all(Leftovers leftovers, const Stage& stage) {
+    bool place_all(UnfitPairs unfit_pairs, const Stage& stage) {
         const std::size_t total = graph_.switches().size() * graph_.switches().size() / 2;
         std::size_t placed = 0;
         bool all_fit = true;
         for (const auto& pairs : pairs_by_distance_)
             for (const Pair& pair : pairs) {
                 stage.reached(placed++, total);
-                std::optional<std::size_t> lane = best_fit(turns_between(pair));
-                if (!lane && leftovers == Leftovers::give_up) return false;
-                all_fit = all_fit && lane;
-                if (!lane) lane = most_welcoming(turns_);
-                set_lane(pair, *lane);
+                std::optional<std::size_t> vl = best_fit(turns_between(pair));
+                if (!vl && unfit_pairs == UnfitPairs::give_up) return false;
+                all_fit = all_fit && vl;
+                if (!vl) vl = vl_with_fewest_conflicts(turns_);
+                set_vl(pair, *vl);
             }
         while (pair_counts_.size() > 1 && pair_counts_.back() == 0) pair_counts_.pop_back();
         layers_.turns.resize(pair_counts_.size());
@@ -68,13 +52,13 @@ public:
         std::ranges::reverse(pairs_by_distance_);
         for (const auto& pairs : pairs_by_distance_)
             for (const Pair& pair : pairs) {
-                const unsigned old_lane = layers_.lane(pair.first, pair.second);
-                if (pair_counts_[old_lane] <= fair) continue;
+                const unsigned old_vl = layers_.vl(pair.first, pair.second);
+                if (pair_counts_[old_vl] <= fair) continue;
                 const std::span<const Turn> turns = turns_between(pair);
-                for (std::size_t lane = 0; lane < pair_counts_.size(); ++lane) {
-                    if (pair_counts_[lane] >= fair || !layers_.turns[lane].try_add_all(turns)) continue;
-                    --pair_counts_[old_lane];
-                    set_lane(pair, lane);
+                for (std::size_t vl = 0; vl < pair_counts_.size(); ++vl) {
+                    if (pair_counts_[vl] >= fair || !layers_.turns[vl].try_add_all(turns)) continue;
+                    --pair_counts_[old_vl];
+                    set_vl(pair, vl);
                     break;
                 }
             }
@@ -102,93 +86,53 @@ private:
             }
     }
 
-    // Lanes that lack the fewest of the turns come first, which leaves the most room for later pairs.
+    // Adds the turns to a VL that can take them. VLs that already have most of them are tried first, which leaves the
+    // most room for later pairs.
     std::optional<std::size_t> best_fit(std::span<const Turn> turns) {
-        std::vector<TurnGraph>& lanes = layers_.turns;
-        by_lack_.clear();
-        for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+        std::vector<TurnGraph>& vls = layers_.turns;
+        by_missing_turns_.clear();
+        for (std::size_t vl = 0; vl < vls.size(); ++vl) {
             const auto lacking =
-                std::ranges::count_if(turns, [&](Turn turn) { return !lanes[lane].has(turn.from, turn.to); });
-            if (lacking == 0) return lane;
-            by_lack_.emplace_back(lacking, lane);
+                std::ranges::count_if(turns, [&](Turn turn) { return !vls[vl].has(turn.from, turn.to); });
+            if (lacking == 0) return vl;
+            by_missing_turns_.emplace_back(lacking, vl);
         }
-        std::ranges::sort(by_lack_);
-        for (const auto& [lacking, lane] : by_lack_)
-            if (lanes[lane].try_add_all(turns)) return lane;
+        std::ranges::sort(by_missing_turns_);
+        for (const auto& [lacking, vl] : by_missing_turns_)
+            if (vls[vl].try_add_all(turns)) return vl;
         return std::nullopt;
     }
 
-    [[nodiscard]] std::size_t most_welcoming(std::span<const Turn> turns) const {
-        const auto best = std::ranges::max_element(layers_.turns, {}, [&](const TurnGraph& lane) {
-            return std::ranges::count_if(turns, [&](Turn turn) { return lane.follows_order(turn.from, turn.to); });
+    [[nodiscard]] std::size_t vl_with_fewest_conflicts(std::span<const Turn> turns) const {
+        const auto best = std::ranges::max_element(layers_.turns, {}, [&](const TurnGraph& vl) {
+            return std::ranges::count_if(turns, [&](Turn turn) { return vl.follows_order(turn.from, turn.to); });
         });
         return best - layers_.turns.begin();
     }
 
-    void set_lane(Pair pair, std::size_t lane) {
-        layers_.levels[pair.first][pair.second] = layers_.levels[pair.second][pair.first] = Sl{lane};
-        ++pair_counts_[lane];
+    void set_vl(Pair pair, std::size_t vl) {
+        layers_.pair_vls[pair.first][pair.second] = layers_.pair_vls[pair.second][pair.first] = Sl{vl};
+        ++pair_counts_[vl];
     }
 
     const SwitchGraph& graph_;
     const ForwardingTables& tables_;
     Layers& layers_;
     std::vector<std::vector<Pair>> pairs_by_distance_;
-    std::vector<std::size_t> pair_counts_;  // by lane
+    std::vector<std::size_t> pair_counts_;  // by VL
     std::vector<Turn> turns_;
-    std::vector<std::pair<std::size_t, std::size_t>> by_lack_;
+    std::vector<std::pair<std::size_t, std::size_t>> by_missing_turns_;
 };
 
 }  // namespace
 
 unsigned common_lanes(const SwitchGraph& graph) {
     const Topology& topology = graph.topology();
-    unsigned lanes = 15;
+    unsigned vls = 15;
     for (const SwitchId at : graph.switches())
         for (const Port& port : topology.node_of(at).ports)
-            if (port.peer && !port.held_out) lanes = std::min<unsigned>(lanes, port.link.lanes);
-    return std::max(lanes, 1U);
-}
-
-SpanningTree central_tree(const SwitchGraph& graph) {
-    SpanningTree tree(graph.switch_slots(), no_port);
-    Indexed<SwitchId, char> reached(graph.switch_slots());
-    for (const std::vector<SwitchId>& piece : graph.pieces()) {
-        // A switch that cannot multicast is given branches only when nothing else is left.
-        std::deque<SwitchId> open{centre_of(graph, piece)}, last_resort;
-        reached[open.front()] = 1;
-        while (!open.empty() || !last_resort.empty()) {
-            std::deque<SwitchId>& queue = open.empty() ? last_resort : open;
-            const SwitchId parent = queue.front();
-            queue.pop_front();
-            for (const ChannelId channel : graph.channels(parent)) {
-                const SwitchId child = graph[channel].to;
-                if (std::exchange(reached[child], 1) != 0) continue;
-                tree[child] = graph[graph[channel].reverse].port;
-                (graph.topology()[child].multicast_capacity == 0 ? last_resort : open).push_back(child);
-            }
-        }
-    }
-    return tree;
-}
-
-bool is_branch(const SwitchGraph& graph, const SpanningTree& tree, ChannelId channel) {
-    const Channel& way = graph[channel];
-    return tree[way.from] == way.port || tree[way.to] == graph[way.reverse].port;
-}
-
-std::vector<Turn> tree_turns(const SwitchGraph& graph, const SpanningTree& tree) {
-    std::vector<Turn> turns;
-    for (const ChannelId from : graph.channels()) {
-        if (!is_branch(graph, tree, from)) continue;
-        for (const ChannelId to : graph.channels(graph[from].to))
-            if (to != graph[from].reverse && is_branch(graph, tree, to)) turns.push_back({from, to});
-    }
-    return turns;
-}
-
-bool add_tree_turns(const SwitchGraph& graph, const SpanningTree& tree, TurnGraph& turns) {
-    return turns.try_add_all(tree_turns(graph, tree));
+            if (port.peer && !port.held_out) vls = std::min<unsigned>(vls, port.link.lanes);
+    return std::max(vls, 1U);
 }
 
 Layers layers_around(const SwitchGraph& graph, SpanningTree backbone, unsigned count) {
@@ -197,24 +141,24 @@ Layers layers_around(const SwitchGraph& graph, SpanningTree backbone, unsigned c
     return {.turns = std::vector(count, turns), .backbone = std::move(backbone)};
 }
 
-bool assign_lanes(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers, const Stage& stage,
-                  Leftovers leftovers) {
-    LaneAssignment assignment(graph, tables, layers);
-    if (!assignment.place_all(leftovers, stage)) return false;
+bool assign_vls(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers, const Stage& stage,
+                UnfitPairs unfit_pairs) {
+    PairAssigner assignment(graph, tables, layers);
+    if (!assignment.place_all(unfit_pairs, stage)) return false;
     assignment.even_out();
     return true;
 }
 
-Routes layered_routes(ForwardingTables tables, Layers layers, Vl first_lane) {
-    Lanes lanes{.first = first_lane.value(),
-                .count = static_cast<std::uint8_t>(layers.turns.size()),
-                .multicast_level = Sl{first_lane.value()}};
-    if (lanes.count > 1) {
-        lanes.levels = std::move(layers.levels);
-        for (auto& row : lanes.levels)
-            for (Sl& level : row) level = Sl{level.value() + first_lane.value()};
+Routes layered_routes(ForwardingTables tables, Layers layers, Vl first_vl) {
+    Lanes vls{.first = first_vl.value(),
+              .count = static_cast<std::uint8_t>(layers.turns.size()),
+              .multicast_level = Sl{first_vl.value()}};
+    if (vls.count > 1) {
+        vls.levels = std::move(layers.pair_vls);
+        for (auto& row : vls.levels)
+            for (Sl& sl : row) sl = Sl{sl.value() + first_vl.value()};
     }
-    return {.tables = std::move(tables), .lanes = Shared(std::move(lanes)), .backbones = {std::move(layers.backbone)}};
+    return {.tables = std::move(tables), .lanes = Shared(std::move(vls)), .backbones = {std::move(layers.backbone)}};
 }
 
 }  // namespace weft

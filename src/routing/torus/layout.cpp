@@ -21,7 +21,7 @@ struct Mistake {
     std::string cause, remedy;
 };
 
-class Reader {
+class TorusLayoutReader {
 public:
     TorusLayout layout;
     Line line{};
@@ -167,13 +167,14 @@ bool TorusLayout::operator==(const TorusLayout& other) const {
 }
 
 Result<TorusLayout> read_torus_layout(std::string_view text, const std::string& file) {
-    Reader reader;
+    TorusLayoutReader reader;
     reader.layout.file = file;
     try {
         for (const Line& line : lines(text)) reader.read(line);
         reader.finish();
     } catch (const Mistake& mistake) {
-        // Before the shape, this may be some other file, with secrets.
+        // Until a shape has been read, this may be the wrong file altogether and hold secrets. So its line is not
+        // quoted.
         const std::string shown(reader.layout.axes.empty() ? "" : reader.line.text);
         return Diagnostic{"E3510",
                           fmt::format("cannot use the torus layout: {}.", mistake.cause),

@@ -1,4 +1,5 @@
-// What torus-2QoS.conf says.
+// torus-2QoS.conf, and its reader. The file gives the sizes of the torus and fixes its coordinates, so that they, and
+// the SLs that follow from them, stay the same whatever fails.
 #pragma once
 
 #include <array>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "routing/mesh/mesh.hpp"
+#include "routing/engines/mesh/mesh.hpp"
 
 namespace weft {
 
@@ -27,9 +28,9 @@ struct TorusSeed {
 struct TorusLayout {
     std::string file;
     std::vector<Axis> axes;  // x, y and z
-    // The first that is whole in the fabric is used.
+    // The first seed whose switches and cables are all present is used.
     std::vector<TorusSeed> seeds;
-    // A switch's hosts take their turns on parallel cables in this order; others come after.
+    // The order in which a switch's hosts are dealt out over parallel cables. Ports that are not listed come last.
     std::vector<PortNum> port_order;
     // The most missing parts that a warning names.
     std::size_t max_changes = 32;

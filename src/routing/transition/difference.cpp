@@ -1,7 +1,6 @@
 #include "routing/transition/difference.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "routing/bits.hpp"
 
@@ -9,13 +8,14 @@ namespace weft {
 namespace {
 
 constexpr std::uint32_t no_row = UINT32_MAX;
-// For so many waves a block waits until all its entries may be written, to save writing it twice.
-constexpr std::size_t patient_waves = 6;
+// In the first waves, a block is held back until all its entries may be written, which saves writing it twice. After so
+// many waves it is written in parts, so that the transition does not grow too long.
+constexpr std::size_t waves_of_whole_blocks = 6;
 
 }  // namespace
 
-Difference::Difference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
-                       const ForwardingTables& wanted)
+LftDifference::LftDifference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+                             const ForwardingTables& wanted)
     : topology_(topology),
       cabling_(cabling),
       wanted_(wanted),
@@ -37,14 +37,14 @@ Difference::Difference(const Topology& topology, const FabricTurns& cabling, con
     std::erase_if(columns_, [](const Column& column) { return column.rows.empty(); });
 }
 
-ForwardingTables Difference::present_tables() const {
+ForwardingTables LftDifference::present_tables() const {
     ForwardingTables tables = wanted_;
     for (const Column& column : columns_)
         for (const Row& row : column.rows) tables[row.at].amend_block(column.index, row.present);
     return tables;
 }
 
-void Difference::open(const Column& column) {
+void LftDifference::open(const Column& column) {
     decisions_.assign(column.rows.size(), {});
     for (std::vector<SwitchId>& switches : differing_) switches.clear();
     for (std::size_t index = 0; index < column.rows.size(); ++index) {
@@ -60,7 +60,7 @@ void Difference::open(const Column& column) {
     }
 }
 
-Difference::Entries::Entries(Difference& all, std::size_t block, std::size_t offset)
+LftDifference::Entries::Entries(LftDifference& all, std::size_t block, std::size_t offset)
     : all_(all), lid_((block * block_size) + offset), offset_(offset), bit_(Mask{1} << offset) {
     all.changed_.clear();
     const std::uint64_t stamp = ++all.stamp_;
@@ -76,11 +76,11 @@ Difference::Entries::Entries(Difference& all, std::size_t block, std::size_t off
     list_senders(stamp);
 }
 
-void Difference::Entries::list_senders(std::uint64_t stamp) {
+void LftDifference::Entries::list_senders(std::uint64_t stamp) {
     const auto list = [&](SwitchId from, SwitchId to) {
         all_.next_sender_[from] = std::exchange(all_.first_sender_[to], from);
     };
-    // With many changes, looking at their neighbours would take longer than looking at all.
+    // With many changed switches, it is quicker to look at every switch than at the neighbours of each.
     if (all_.changed_.size() * 32 > all_.wanted_.size()) {
         for (const SwitchId from : all_.wanted_.ids())
             if (const ChannelId hop = old_hop(from); hop && all_.listed_[beyond(hop)] == stamp) list(from, beyond(hop));
@@ -93,13 +93,14 @@ void Difference::Entries::list_senders(std::uint64_t stamp) {
                     list(from.id, at);
 }
 
-void Difference::Entries::move(SwitchId at, SwitchId after) {
+void LftDifference::Entries::move(SwitchId at, SwitchId after) {
     decisions(at).moving |= bit_;
     decisions(at).after[offset_] = after;
     if (after) decisions(after).awaited |= bit_;
 }
 
-Difference::Mask Difference::ready(const Decisions& row) const {
+// The entries of a row that are yet to be written and wait for no other switch.
+LftDifference::Mask LftDifference::ready(const Decisions& row) const {
     Mask ready = row.blanking & ~row.written;
     for_each_bit(row.moving & ~row.written, [&](std::size_t offset) {
         const SwitchId after = row.after[offset];
@@ -108,7 +109,7 @@ Difference::Mask Difference::ready(const Decisions& row) const {
     return ready;
 }
 
-void Difference::schedule(Column& column, Transition& waves) {
+void LftDifference::schedule(Column& column, Transition& waves) {
     std::vector<Mask> writes(decisions_.size());
     for (std::size_t wave = 0;; ++wave) {
         const auto is_whole = [&](std::size_t index) {
@@ -123,7 +124,7 @@ void Difference::schedule(Column& column, Transition& waves) {
         }
         if (!any) return;
         if (wave == waves.size()) waves.emplace_back();
-        const bool in_parts = !any_whole || wave >= patient_waves;
+        const bool in_parts = !any_whole || wave >= waves_of_whole_blocks;
         for (std::size_t index = 0; index < writes.size(); ++index) {
             Decisions& decided = decisions_[index];
             if (!is_whole(index) && !(in_parts && (writes[index] & decided.awaited) != 0)) continue;
@@ -139,7 +140,7 @@ void Difference::schedule(Column& column, Transition& waves) {
     }
 }
 
-Transition Difference::step(const std::function<void(Entries&)>& decide) {
+Transition LftDifference::step(const std::function<void(Entries&)>& decide) {
     Transition waves;
     for (Column& column : columns_) {
         open(column);

@@ -1,4 +1,7 @@
-// The entries in which two sets of tables differ, and the writes that remove the difference.
+// The bookkeeping of a transition: which LFT entries still differ from the wanted ones, and which writes change them.
+//
+// Whether a change is safe is decided for one LID at a time, but an SMP writes a block of 64 LIDs. This class shows the
+// caller each LID's differing entries, takes its decisions and their order, and packs them into waves of block writes.
 #pragma once
 
 #include <array>
@@ -12,17 +15,17 @@
 
 namespace weft {
 
-class Difference {
+class LftDifference {
 public:
-    // Those of one LID, while a step of the plan decides what happens to them.
+    // The differing entries of one LID, while step() asks what is to happen to them.
     class Entries;
 
-    // `cabling` gives the channels, and must outlive this, as must the tables.
-    Difference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
-               const ForwardingTables& wanted);
+    // `cabling` is used only for its channels. It must outlive this object, and so must the tables.
+    LftDifference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+                  const ForwardingTables& wanted);
 
     [[nodiscard]] bool empty() const { return columns_.empty(); }
-    // With every write so far.
+    // The tables as they are after all the waves that step() has returned.
     [[nodiscard]] ForwardingTables present_tables() const;
 
     // Calls `decide` for each LID that still differs, and returns the waves that carry out what it decided.
@@ -37,11 +40,13 @@ private:
         SwitchId at;
         ForwardingTable::Block present;
     };
+    // The same block of LIDs on all the switches where it differs.
     struct Column {
         std::uint16_t index = 0;
         std::vector<Row> rows;
     };
-    // What a step does with a row.
+    // What one step does with a row's entries. An entry is `awaited` if another switch's must be written after it, and
+    // `after` names the switch that each entry waits for.
     struct Decisions {
         Mask differing = 0, moving = 0, blanking = 0, awaited = 0, written = 0;
         std::array<SwitchId, block_size> after{};
@@ -56,22 +61,22 @@ private:
     const ForwardingTables& wanted_;
     std::vector<Column> columns_;
 
-    // For the column in hand.
+    // For the column that step() is working on.
     std::vector<Decisions> decisions_;
     Indexed<SwitchId, std::uint32_t> row_of_;
     Indexed<SwitchId, const PortNum*> present_blocks_;         // null for a switch without a row
     std::array<std::vector<SwitchId>, block_size> differing_;  // for each LID
-    // For the LID in hand.
+    // For the LID that step() is working on.
     std::vector<SwitchId> changed_;
     Indexed<SwitchId, SwitchId> first_sender_, next_sender_;
     Indexed<SwitchId, std::uint64_t> listed_;
     std::uint64_t stamp_ = 0;
 };
 
-// A hop is none where a packet is delivered or dropped.
-class Difference::Entries {
+// A hop is the channel by which a switch forwards the LID. It is none where the packet is delivered or dropped.
+class LftDifference::Entries {
 public:
-    Entries(Difference& all, std::size_t block, std::size_t offset);
+    Entries(LftDifference& all, std::size_t block, std::size_t offset);
 
     [[nodiscard]] Lid lid() const { return lid_; }
     // The switches whose entries differ, each after the next one on its new route if that differs too.
@@ -86,7 +91,7 @@ public:
     [[nodiscard]] ChannelId new_hop(SwitchId at) const { return all_.cabling_.channel_at(at, all_.wanted_[at][lid_]); }
     [[nodiscard]] SwitchId beyond(ChannelId hop) const { return all_.cabling_.far_end(hop).id; }
 
-    // The switches whose old hop leads to a changed one.
+    // Visits the switches whose old hop leads to `to`, which must be one of changed().
     template <class Visit>
     void for_each_sender(SwitchId to, Visit visit) const {
         for (SwitchId from = all_.first_sender_[to]; from; from = all_.next_sender_[from]) visit(from);
@@ -94,6 +99,7 @@ public:
 
     // Writes the new entry, in a later wave than that of `after`, which must be moving too.
     void move(SwitchId at, SwitchId after = {});
+    // Empties the entry, so that the switch drops the LID's packets.
     void blank(SwitchId at) { decisions(at).blanking |= bit_; }
 
 private:
@@ -103,7 +109,7 @@ private:
         return all_.row_of_[at] < all_.decisions_.size() && (decisions(at).*mask & bit_) != 0;
     }
 
-    Difference& all_;
+    LftDifference& all_;
     Lid lid_;
     std::size_t offset_;
     Mask bit_;

@@ -1,38 +1,44 @@
-// Between two drains, packets of every version of the tables may be in the fabric together. So all turns of that time,
-// from an old hop into a new one too, must fit one graph without a cycle. Only the turn from a new hop into an old one
-// can be avoided by order: write the entry nearer to the destination first.
+// Between two waits, packets that were routed by any version of the tables may be in the fabric together. So all turns
+// of that time must fit one graph without a cycle: the old ones, the new ones, and those from an old hop into a new
+// one. Only the turn from a new hop into an old one can be avoided, by writing the entry nearer to the destination
+// first.
+//
+// The plan goes in rounds. A round moves every entry whose new turns fit that graph. After a wait, the turns of the
+// routes that moved are out of use, which makes room for the next round.
 #include "routing/transition.hpp"
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "routing/transition/difference.hpp"
-#include "routing/transition/lane_mixing.hpp"
-#include "routing/transition/step_aside.hpp"
+#include "routing/transition/temporary_detours.hpp"
+#include "routing/transition/vl_mixing.hpp"
 
 namespace weft {
 namespace {
 
-using Entries = Difference::Entries;
+using Entries = LftDifference::Entries;
 
-// Rounds that lose no packet, after which whatever is still in the way is blanked. A drain takes about a second.
-constexpr int rounds_with_drains = 3, rounds_without_drains = 8;
-// While every route works, more are worth their time if they blank nothing.
-constexpr int patient_rounds = 10, most_steps_aside = 4;
+// How many lossless rounds are tried before the entries that still conflict are blanked. A wait takes about a second,
+// so fewer are tried if they need waits.
+constexpr int rounds_with_waits = 3, rounds_without_waits = 8;
+// While every route works there is no hurry, so more rounds are allowed if they avoid all blanking.
+constexpr int most_lossless_rounds = 10, most_detour_rounds = 4;
 
 // The turns that one entry needs, to be added together.
-class Needs {
+class NeededTurns {
 public:
-    explicit Needs(FabricTurns& turns) : graph_(turns.graph()) {}
+    explicit NeededTurns(FabricTurns& turns) : graph_(turns.graph()) {}
 
     void turn(ChannelId from, ChannelId to) {
         if (from && to && !graph_.has(from, to)) missing_.push_back({from, to});
     }
 
-    bool grant() {
-        const bool granted = missing_.empty() || graph_.try_add_all(missing_);
+    bool try_add() {
+        const bool added = missing_.empty() || graph_.try_add_all(missing_);
         missing_.clear();
-        return granted;
+        return added;
     }
 
 private:
@@ -43,13 +49,12 @@ private:
 // Nothing if they hold a cycle.
 std::optional<FabricTurns> turns_of(const Topology& topology, const ForwardingTables& tables, const Routes& wanted) {
     FabricTurns turns(topology);
-    turns.add_unchecked(tables);
-    for (const SpanningTree& backbone : wanted.backbones) turns.add_unchecked(backbone);
-    if (!turns.graph().sort()) return std::nullopt;
+    if (!turns.load(tables, wanted.backbones)) return std::nullopt;
     return turns;
 }
 
-void need_old_turns(const Entries& lid, SwitchId at, Needs& needs) {
+// Asks for the turns into and out of a switch's old hop. A sender that changes too asks for its own.
+void need_old_turns(const Entries& lid, SwitchId at, NeededTurns& needs) {
     const ChannelId hop = lid.old_hop(at);
     if (!hop) return;
     needs.turn(hop, lid.old_hop(lid.beyond(hop)));
@@ -62,28 +67,28 @@ bool is_dead_end(const Entries& lid, SwitchId at) {
     return lid.old_port(at) != no_port && !lid.old_hop(at) && lid.new_hop(at);
 }
 
-struct Survey {
+struct OldTurns {
     bool fits = true;           // the old and the wanted turns together hold no cycle
     bool has_dead_end = false;  // some old entry leads into a cable that is gone
 };
 
-// Extends the wanted turns to those of the present tables, if they fit.
-Survey admit_old_turns(Difference& difference, FabricTurns& turns) {
-    Needs needs(turns);
-    Survey survey;
+// Adds the turns of the present tables to the wanted `turns`, as long as they fit.
+OldTurns admit_old_turns(LftDifference& difference, FabricTurns& turns) {
+    NeededTurns needs(turns);
+    OldTurns old_turns;
     difference.step([&](Entries& lid) {
         for (const SwitchId at : lid.changed()) {
-            if (!survey.fits) return;
-            survey.has_dead_end |= is_dead_end(lid, at);
+            if (!old_turns.fits) return;
+            old_turns.has_dead_end |= is_dead_end(lid, at);
             need_old_turns(lid, at, needs);
-            survey.fits = needs.grant();
+            old_turns.fits = needs.try_add();
         }
     });
-    return survey;
+    return old_turns;
 }
 
-// Moves every entry whose new turns fit among those of the present tables. Returns whether that was all of them.
-bool advance_lid(Entries& lid, Needs& needs) {
+// Moves each entry of one LID whose new turns fit the graph. Returns whether all of them moved.
+bool advance_lid(Entries& lid, NeededTurns& needs) {
     bool all = true;
     for (const SwitchId at : lid.changed()) {
         const ChannelId hop = lid.new_hop(at);
@@ -92,7 +97,8 @@ bool advance_lid(Entries& lid, Needs& needs) {
             continue;
         }
         const SwitchId next = lid.beyond(hop);
-        // A route that works must not move onto one that is not there yet, unless that will never come.
+        // A route that works must not move onto a switch whose entry is still empty, unless that entry is to stay
+        // empty.
         const bool leads_to_hole = lid.old_hop(at) && lid.old_port(next) == no_port && lid.is_changed(next);
         if (leads_to_hole && !lid.is_moving(next)) {
             all = false;
@@ -100,37 +106,41 @@ bool advance_lid(Entries& lid, Needs& needs) {
         }
         needs.turn(hop, lid.is_moving(next) ? lid.new_hop(next) : lid.old_hop(next));
         lid.for_each_sender(at, [&](SwitchId from) { needs.turn(lid.old_hop(from), hop); });
-        if (!needs.grant()) {
+        if (!needs.try_add()) {
             all = false;
             continue;
         }
+        // If the turn into the next switch's old hop fits too, the two may be written in any order. If not, that switch
+        // goes first.
         needs.turn(hop, lid.old_hop(next));
-        const bool in_any_order = needs.grant() && !leads_to_hole;
+        const bool in_any_order = needs.try_add() && !leads_to_hole;
         lid.move(at, in_any_order ? SwitchId{} : next);
     }
     return all;
 }
 
-Transition advance(Difference& difference, FabricTurns& turns) {
-    Needs needs(turns);
+Transition advance(LftDifference& difference, FabricTurns& turns) {
+    NeededTurns needs(turns);
     return difference.step([&](Entries& lid) { advance_lid(lid, needs); });
 }
 
-// After this and a drain, advance() moves everything, given the same turns. They must hold the wanted ones.
-Transition blank_what_is_in_the_way(Difference& difference, FabricTurns& turns) {
-    Needs needs(turns);
+// Blanks each old entry whose turns do not fit `turns`, which must hold the wanted ones. After this and a wait,
+// advance() can move every entry, given the same `turns`.
+Transition blank_conflicts(LftDifference& difference, FabricTurns& turns) {
+    NeededTurns needs(turns);
     return difference.step([&](Entries& lid) {
         for (const SwitchId at : lid.changed()) {
             const ChannelId hop = lid.old_hop(at);
             if (!hop) continue;
             need_old_turns(lid, at, needs);
             needs.turn(hop, lid.new_hop(lid.beyond(hop)));
-            if (!needs.grant()) lid.blank(at);
+            if (!needs.try_add()) lid.blank(at);
         }
     });
 }
 
-// A packet that has taken one new hop then takes only new ones, so there is no forwarding loop.
+// Writes an entry after the next changed one on its new route, that is from the destination outward. A packet that has
+// taken one new hop then takes only new ones, so there is no forwarding loop.
 void move_one_outward(Entries& lid, SwitchId at) {
     ChannelId hop = lid.new_hop(at);
     while (hop && !lid.is_changed(lid.beyond(hop))) hop = lid.new_hop(lid.beyond(hop));
@@ -141,7 +151,7 @@ void move_outward(Entries& lid) {
     for (const SwitchId at : lid.changed()) move_one_outward(lid, at);
 }
 
-Transition blank_every_old_hop(Difference& difference) {
+Transition blank_every_old_hop(LftDifference& difference) {
     return difference.step([&](Entries& lid) {
         for (const SwitchId at : lid.changed())
             if (lid.old_hop(at)) lid.blank(at);
@@ -150,7 +160,7 @@ Transition blank_every_old_hop(Difference& difference) {
 
 void append(Transition& all, Transition more) { std::ranges::move(more, std::back_inserter(all)); }
 
-void drain(Transition& waves) {
+void wait_after(Transition& waves) {
     if (!waves.empty()) waves.back().then_drain = true;
 }
 
@@ -159,7 +169,7 @@ bool is_host_lid(const Topology& topology, Lid lid) {
     return owner && topology.is_host(owner);
 }
 
-// `others`, with the entries of `hosts` for the LIDs of hosts.
+// Tables with the entries of `hosts` for hosts' LIDs, and those of `others` for the rest.
 ForwardingTables with_host_routes(const Topology& topology, const ForwardingTables& hosts, ForwardingTables others) {
     others.resize(hosts.size());
     for (const Lid lid : NumberRange<Lid>(1, topology.highest_lid().value() + 1))
@@ -169,9 +179,9 @@ ForwardingTables with_host_routes(const Topology& topology, const ForwardingTabl
     return others;
 }
 
-// Routes to switches wait for those to hosts, lest they take up turns that these need.
-Transition advance_hosts_first(const Topology& topology, Difference& difference, FabricTurns& turns) {
-    Needs needs(turns);
+// Routes to hosts move first, so that routes to switches do not use up turns that they need.
+Transition advance_hosts_first(const Topology& topology, LftDifference& difference, FabricTurns& turns) {
+    NeededTurns needs(turns);
     bool all_hosts = true;
     Transition waves = difference.step([&](Entries& lid) {
         if (is_host_lid(topology, lid.lid())) all_hosts &= advance_lid(lid, needs);
@@ -184,14 +194,14 @@ Transition advance_hosts_first(const Topology& topology, Difference& difference,
 }
 
 // One round that loses no packet. It is empty if nothing can move.
-Transition lossless_round(const Topology& topology, Difference& difference, const FabricTurns& cabling,
+Transition lossless_round(const Topology& topology, LftDifference& difference, const FabricTurns& cabling,
                           const Routes& wanted) {
     const ForwardingTables present = difference.present_tables();
     if (wanted.lanes->count == 1) {
         std::optional<FabricTurns> turns = turns_of(topology, present, wanted);
         return turns ? advance_hosts_first(topology, difference, *turns) : Transition{};
     }
-    const std::optional<ForwardingTables> next = next_tables_on_lanes(topology, cabling, present, wanted);
+    const std::optional<ForwardingTables> next = next_tables_on_vls(topology, cabling, present, wanted);
     if (!next) return {};
     return difference.step([&](Entries& lid) {
         for (const SwitchId at : lid.changed())
@@ -199,23 +209,23 @@ Transition lossless_round(const Topology& topology, Difference& difference, cons
     });
 }
 
-Transition lossless_rounds(const Topology& topology, Difference& difference, const FabricTurns& cabling,
+Transition lossless_rounds(const Topology& topology, LftDifference& difference, const FabricTurns& cabling,
                            const Routes& wanted) {
     Transition waves;
-    for (int round = 0; round < patient_rounds && !difference.empty(); ++round) {
+    for (int round = 0; round < most_lossless_rounds && !difference.empty(); ++round) {
         Transition more = lossless_round(topology, difference, cabling, wanted);
         if (more.empty()) break;
-        drain(waves);
+        wait_after(waves);
         append(waves, std::move(more));
     }
     return waves;
 }
 
-// Goes on toward `wanted` from where the way has led so far. Returns whether it gets there.
-bool go_on(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, Approach& way) {
-    Difference difference(topology, cabling, way.reached.tables, wanted.tables);
+// Adds lossless rounds toward `wanted` to `way`. Returns whether they get there.
+bool continue_toward(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, Approach& way) {
+    LftDifference difference(topology, cabling, way.reached.tables, wanted.tables);
     if (Transition more = lossless_rounds(topology, difference, cabling, wanted); !more.empty()) {
-        drain(way.waves);
+        wait_after(way.waves);
         append(way.waves, std::move(more));
     }
     way.reached.tables = difference.present_tables();
@@ -224,9 +234,10 @@ bool go_on(const Topology& topology, const FabricTurns& cabling, const Routes& w
 
 enum class RouteScope : std::uint8_t { all_routes, routes_to_hosts };
 
-// False if the detours do not lead there either.
-bool go_by_detours(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, RouteScope scope,
-                   Approach& way) {
+// As continue_toward(), but whenever no entry can move it puts some routes on temporary detours. False if that does not
+// get there either.
+bool continue_by_detours(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, RouteScope scope,
+                         Approach& way) {
     const auto aimed_at = [&](ForwardingTables others) {
         Routes routes = wanted;
         if (scope == RouteScope::routes_to_hosts)
@@ -234,24 +245,26 @@ bool go_by_detours(const Topology& topology, const FabricTurns& cabling, const R
         return routes;
     };
     const std::optional<FabricTurns> wanted_turns = turns_of(topology, aimed_at({}).tables, wanted);
-    for (int step = 0; !go_on(topology, cabling, aimed_at(way.reached.tables), way); ++step) {
+    for (int step = 0; !continue_toward(topology, cabling, aimed_at(way.reached.tables), way); ++step) {
         std::optional<FabricTurns> present_turns = turns_of(topology, way.reached.tables, wanted);
-        if (!wanted_turns || !present_turns || step == most_steps_aside ||
-            std::ranges::count_if(way.waves, &Wave::then_drain) >= patient_rounds)
+        if (!wanted_turns || !present_turns || step == most_detour_rounds ||
+            std::cmp_greater_equal(count_waits(way.waves), most_lossless_rounds))
             return false;
-        Routes aside = way.reached;
-        aside.tables = step_aside(topology, way.reached.tables, *std::move(present_turns), *wanted_turns);
-        if (aside.tables == way.reached.tables) return false;
-        go_on(topology, cabling, aside, way);
+        Routes detoured = way.reached;
+        detoured.tables =
+            with_temporary_detours(topology, way.reached.tables, *std::move(present_turns), *wanted_turns);
+        if (detoured.tables == way.reached.tables) return false;
+        continue_toward(topology, cabling, detoured, way);
     }
     return true;
 }
 
-// Nothing if traffic is being lost, which must not wait, or if some entry cannot move.
-std::optional<Transition> with_patience(const Topology& topology, const ForwardingTables& installed,
-                                        const FabricTurns& cabling, const Routes& wanted) {
+// A transition that blanks nothing, however many waits it takes. Nothing if some entry cannot move, or if routes are
+// broken now: a repair must not wait.
+std::optional<Transition> lossless_transition(const Topology& topology, const ForwardingTables& installed,
+                                              const FabricTurns& cabling, const Routes& wanted) {
     bool any_dead_end = false;
-    Difference(topology, cabling, installed, wanted.tables).step([&](Entries& lid) {
+    LftDifference(topology, cabling, installed, wanted.tables).step([&](Entries& lid) {
         for (const SwitchId at : lid.changed()) any_dead_end |= is_dead_end(lid, at);
     });
     if (any_dead_end) return std::nullopt;
@@ -260,22 +273,23 @@ std::optional<Transition> with_patience(const Topology& topology, const Forwardi
     return std::move(way.waves);
 }
 
-// Each round borrows `wanted_turns`, since a copy would take longer than most rounds do.
-Transition on_one_lane(const Topology& topology, Difference& difference, FabricTurns& wanted_turns,
-                       const Routes& wanted) {
+// Each round adds to `wanted_turns` in a trial and then undoes it, since a copy would take longer than most rounds do.
+Transition on_one_vl(const Topology& topology, LftDifference& difference, FabricTurns& wanted_turns,
+                     const Routes& wanted) {
     Transition waves;
-    // While traffic is being lost, and the old and new turns fit together, rounds do not wait. Every moment's tables
-    // are still safe. Only packets that were on their way across a whole round could close a cycle; no more follow
-    // them, and the switches drop them in the time that a drain would have taken.
-    bool in_haste = false;
-    for (int round = 0; round < (in_haste ? rounds_without_drains : rounds_with_drains); ++round) {
+    // A repair is urgent, since traffic is being lost. If the old and new turns fit together, its rounds then do not
+    // wait. The tables of each moment are still safe. Only packets that stay in flight across a whole round could close
+    // a cycle. No more follow them, and the switches drop them within the time that a wait would have taken.
+    bool is_urgent = false;
+    for (int round = 0; round < (is_urgent ? rounds_without_waits : rounds_with_waits); ++round) {
         const std::size_t mark = wanted_turns.graph().begin_trial();
-        const Survey survey = admit_old_turns(difference, wanted_turns);
-        in_haste = survey.fits && (in_haste || (round == 0 && survey.has_dead_end));
-        if (!in_haste) drain(waves);
+        const OldTurns old_turns = admit_old_turns(difference, wanted_turns);
+        is_urgent = old_turns.fits && (is_urgent || (round == 0 && old_turns.has_dead_end));
+        if (!is_urgent) wait_after(waves);
         const std::size_t before = waves.size();
-        // Tables that can deadlock as they are get nothing added.
-        if (survey.fits)
+        // If old and wanted turns do not fit together, new turns are tested against the present tables alone. If those
+        // hold a credit loop themselves, nothing moves.
+        if (old_turns.fits)
             append(waves, advance(difference, wanted_turns));
         else if (auto present_turns = turns_of(topology, difference.present_tables(), wanted))
             append(waves, advance(difference, *present_turns));
@@ -283,17 +297,18 @@ Transition on_one_lane(const Topology& topology, Difference& difference, FabricT
         wanted_turns.graph().undo_trial(mark);
         if (waves.size() == before) break;
     }
-    append(waves, blank_what_is_in_the_way(difference, wanted_turns));
-    if (!in_haste) drain(waves);
+    append(waves, blank_conflicts(difference, wanted_turns));
+    if (!is_urgent) wait_after(waves);
     append(waves, advance(difference, wanted_turns));
     return waves;
 }
 
-Transition on_several_lanes(const Topology& topology, Difference& difference, const FabricTurns& cabling,
-                            const Routes& wanted) {
-    if (lanes_bear_mixing(topology, cabling, difference.present_tables(), wanted)) return difference.step(move_outward);
+Transition on_several_vls(const Topology& topology, LftDifference& difference, const FabricTurns& cabling,
+                          const Routes& wanted) {
+    if (is_mix_safe_on_vls(topology, cabling, difference.present_tables(), wanted))
+        return difference.step(move_outward);
     Transition waves = blank_every_old_hop(difference);
-    if (!difference.empty()) drain(waves);
+    if (!difference.empty()) wait_after(waves);
     return waves;
 }
 
@@ -316,20 +331,20 @@ bool replaces_a_hop(const Topology& topology, const ForwardingTables& installed,
 Transition plan_transition(const Topology& topology, const ForwardingTables& installed, const Routes& wanted) {
     if (!replaces_a_hop(topology, installed, wanted.tables)) return {};
 
-    const bool one_lane = wanted.lanes->count == 1;
+    const bool one_vl = wanted.lanes->count == 1;
     std::optional<FabricTurns> safe_turns;
-    if (one_lane) safe_turns = wanted.turns ? *wanted.turns : turns_of(topology, wanted.tables, wanted);
+    if (one_vl) safe_turns = wanted.turns ? *wanted.turns : turns_of(topology, wanted.tables, wanted);
     const bool is_safe = safe_turns.has_value();
     FabricTurns turns = is_safe ? *std::move(safe_turns) : FabricTurns(topology);
     turns.follow(topology);
 
-    Difference difference(topology, turns, installed, wanted.tables);
+    LftDifference difference(topology, turns, installed, wanted.tables);
     // Where credit loops have been allowed, only forwarding loops are left to avoid.
-    Transition waves = is_safe    ? on_one_lane(topology, difference, turns, wanted)
-                       : one_lane ? difference.step(move_outward)
-                                  : on_several_lanes(topology, difference, turns, wanted);
-    if (std::ranges::any_of(waves, &Wave::blanks))
-        if (auto lossless = with_patience(topology, installed, turns, wanted)) waves = *std::move(lossless);
+    Transition waves = is_safe  ? on_one_vl(topology, difference, turns, wanted)
+                       : one_vl ? difference.step(move_outward)
+                                : on_several_vls(topology, difference, turns, wanted);
+    if (blanks(waves))
+        if (auto lossless = lossless_transition(topology, installed, turns, wanted)) waves = *std::move(lossless);
     // What is left after the last wave is written in any order anyway.
     if (!waves.empty() && !waves.back().then_drain) waves.pop_back();
     return waves;
@@ -342,14 +357,15 @@ Approach approach(const Topology& topology, const ForwardingTables& from, const 
     start.reached.turns.reset();
 
     Approach straight = start;
-    straight.arrived = go_on(topology, cabling, wanted, straight);
+    straight.arrived = continue_toward(topology, cabling, wanted, straight);
     if (straight.arrived || wanted.lanes->count > 1) return straight;
 
     Approach way = straight;
-    way.arrived = go_by_detours(topology, cabling, wanted, RouteScope::all_routes, way);
+    way.arrived = continue_by_detours(topology, cabling, wanted, RouteScope::all_routes, way);
     if (way.arrived) return way;
-    // Bandwidth comes from the routes to hosts, and those to switches may stay wherever they are safe.
-    return go_by_detours(topology, cabling, wanted, RouteScope::routes_to_hosts, start) ? start : straight;
+    // Try again for the routes to hosts alone. They carry the traffic, and routes to switches may stay wherever they
+    // are safe.
+    return continue_by_detours(topology, cabling, wanted, RouteScope::routes_to_hosts, start) ? start : straight;
 }
 
 Wave last_wave(const Topology& topology, ForwardingTables installed, const Transition& waves,

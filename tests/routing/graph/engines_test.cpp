@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "routing/general.hpp"
+#include "routing/engines/general/general.hpp"
+#include "routing/engines/mesh/mesh.hpp"
 #include "routing/graph/helpers.hpp"
-#include "routing/mesh/mesh.hpp"
 #include "routing/repair.hpp"
 #include "verify/traffic.hpp"
 
@@ -12,13 +12,13 @@ namespace {
 using namespace test;
 using testing::HasSubstr;
 
-void limit_lanes(Topology& topology, PortRef cable, std::uint8_t lanes) {
-    topology.connect(cable, topology[cable].peer, {.lanes = lanes});
+void limit_vls(Topology& topology, PortRef cable, std::uint8_t vls) {
+    topology.connect(cable, topology[cable].peer, {.lanes = vls});
 }
 
 TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
     std::mt19937 random(1);
-    std::map<std::string, int> routed, on_lanes;
+    std::map<std::string, int> routed, on_vls;
     for (int round = 0; round < 120 && !HasFailure(); ++round) {
         const std::string recipe = random_recipe(random);
         SCOPED_TRACE(fmt::format("round {}: {}", round, recipe));
@@ -28,7 +28,7 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
             if (const PortRef cable = random_cable(topology, random)) topology.hold_out(cable, true);
         if (round % 7 == 0) topology.set_present(SwitchId{random() % topology.switches().size()}, false);
         if (const PortRef cable = random_cable(topology, random); cable && round % 3 == 0)
-            limit_lanes(topology, cable, 2);
+            limit_vls(topology, cable, 2);
 
         const RoutingOptions options{.qos = round % 2 == 0, .nue_max_lanes = 0, .mesh_analysis = round % 4 < 2};
         expect_sound(topology, route_general(SwitchGraph(topology), options));
@@ -41,7 +41,7 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
             }
             expect_sound(topology, *routes);
             ++routed[engine];
-            on_lanes[engine] += routes->lanes->count > 1;
+            on_vls[engine] += routes->lanes->count > 1;
         }
         for (const char* engine : {"sssp", "dor"}) {
             const Verdict verdict = verify(topology, *find_engine(engine)->route(topology, options));
@@ -50,11 +50,11 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
     }
     for (const char* engine : {"lash", "dfsssp"}) {
         EXPECT_GT(routed[engine], 60) << engine;
-        EXPECT_GT(on_lanes[engine], 10) << engine;
+        EXPECT_GT(on_vls[engine], 10) << engine;
     }
 }
 
-TEST(Auto, NamesTheShapeAndKeepsToOneLaneWithoutQos) {
+TEST(Auto, NamesTheShapeAndKeepsToOneVlWithoutQos) {
     for (const auto& [recipe, shape] :
          std::map<std::string, std::string>{{"torus 5x5 1 --fail-links 4", "torus 5x5 less 2 links"},
                                             {"mesh 5x3 1", "mesh 5x3"},
@@ -68,20 +68,20 @@ TEST(Auto, NamesTheShapeAndKeepsToOneLaneWithoutQos) {
     }
 }
 
-TEST(Auto, CarriesMoreThanUpDownOnATorusAndMoreStillWithLanes) {
+TEST(Auto, CarriesMoreThanUpDownOnATorusAndMoreStillWithVls) {
     const Topology topology = generated("torus 7x7 2");
     const auto carried = [&](const Routes& routes) { return measure_bandwidth(topology, routes.tables, 50).random; };
-    const double one_lane = carried(sound_routes("auto", topology));
-    EXPECT_GT(one_lane, 1.05 * carried(sound_routes("updn", topology)));
-    EXPECT_GT(carried(sound_routes("auto", topology, {.qos = true})), 1.03 * one_lane);
+    const double one_vl = carried(sound_routes("auto", topology));
+    EXPECT_GT(one_vl, 1.05 * carried(sound_routes("updn", topology)));
+    EXPECT_GT(carried(sound_routes("auto", topology, {.qos = true})), 1.03 * one_vl);
 }
 
 TEST(Auto, SparesASlowCable) {
     Topology topology = generated("hypercube 3 4");
     const PortRef slow = cable_between(topology, "sw00-00-00", "sw00-00-01");
     const auto lids_on_it = [&] {
-        const Routes routes = sound_routes("auto", topology);
-        return std::ranges::count(routes.tables[topology[slow.node].switch_id].entries(), slow.port);
+        Routes routes = sound_routes("auto", topology);
+        return std::ranges::count(routes.tables[topology[slow.node].switch_id].edit_entries(), slow.port);
     };
     const auto before = lids_on_it();
     topology.connect(slow, topology[slow].peer, {.rate = {Width::x1, Speed::sdr}});
@@ -120,7 +120,7 @@ TEST(Lmc, LeavesNoCableOfATreeIdleAndCostsTheFirstLidsNoBandwidth) {
     }
 }
 
-TEST(ShortestPathEngines, AreSafeOnOneLaneOfATree) {
+TEST(ShortestPathEngines, AreSafeOnOneVlOfATree) {
     const Topology topology = generated("fattree3 6");
     for (const char* engine : {"sssp", "dfsssp", "lash", "dor"})
         EXPECT_EQ(measure_link_loads(topology, sound_routes(engine, topology).tables).max_hops, 4U) << engine;
@@ -128,15 +128,15 @@ TEST(ShortestPathEngines, AreSafeOnOneLaneOfATree) {
     EXPECT_LT(loads.max_routes, 1.3 * loads.mean_routes);
 }
 
-TEST(Dfsssp, SaysWhyItLacksLanes) {
+TEST(Dfsssp, SaysWhyItLacksVls) {
     Topology topology = generated("torus 5x5x5 1");
     EXPECT_THAT(refusal("dfsssp", topology), HasSubstr("without QoS"));
-    limit_lanes(topology, port_named(topology, "node00000", 1), 2);
-    EXPECT_THAT(refusal("dfsssp", topology, {.qos = true}), HasSubstr("more than the 2 lanes"));
+    limit_vls(topology, port_named(topology, "node00000", 1), 2);
+    EXPECT_THAT(refusal("dfsssp", topology, {.qos = true}), HasSubstr("more than the 2 VLs"));
     EXPECT_LE(sound_routes("auto", topology, {.qos = true}).lanes->count, 2);
 }
 
-TEST(Nue, UsesNoMoreLanesThanItIsGiven) {
+TEST(Nue, UsesNoMoreVlsThanItIsGiven) {
     const Topology topology = generated("torus 5x5 1");
     EXPECT_EQ(sound_routes("nue", topology, {.qos = true}).lanes->count, 1);
     EXPECT_EQ(sound_routes("nue", topology, {.qos = true, .nue_max_lanes = 2}).lanes->count, 2);
@@ -159,28 +159,27 @@ TEST(Dor, IsSafeOnMeshesAndHypercubes) {
     for (const char* recipe : {"mesh 6x5 1", "mesh 3x4x3 1", "hypercube 5 1"}) sound_routes("dor", generated(recipe));
 }
 
-TEST(Lash, NeedsFewLanesAfterMeshAnalysis) {
-    for (const auto& [recipe, lanes] : std::map<std::string, int>{
+TEST(Lash, NeedsFewVlsAfterMeshAnalysis) {
+    for (const auto& [recipe, vls] : std::map<std::string, int>{
              {"mesh 8x8", 1}, {"torus 4x4x4", 1}, {"ring 9", 2}, {"torus 6x6", 3}, {"torus 6x6x6", 4}})
         for (const char* ports : {"", "--shuffle-ports"}) {
             const Topology topology = generated(fmt::format("{} 1 {}", recipe, ports));
-            EXPECT_EQ(sound_routes("lash", topology, {.qos = true, .mesh_analysis = true}).lanes->count, lanes)
-                << recipe;
+            EXPECT_EQ(sound_routes("lash", topology, {.qos = true, .mesh_analysis = true}).lanes->count, vls) << recipe;
         }
 }
 
-TEST(Lash, StartsAtTheGivenLane) {
+TEST(Lash, StartsAtTheGivenVl) {
     const Topology topology = generated("ring 8 1");
     const Routes routes = sound_routes("lash", topology, {.qos = true, .lash_first_lane = Vl{6}});
-    std::set<unsigned> levels;
+    std::set<unsigned> sls;
     for (const auto& row : routes.lanes->levels)
-        for (const Sl level : row) levels.insert(level.value());
-    EXPECT_THAT(levels, testing::ElementsAre(6, 7));
+        for (const Sl sl : row) sls.insert(sl.value());
+    EXPECT_THAT(sls, testing::ElementsAre(6, 7));
     EXPECT_THAT(refusal("lash", topology, {.qos = true, .lash_first_lane = Vl{7}}), HasSubstr("lash_start_vl"));
     EXPECT_THAT(refusal("lash", topology, {.lash_first_lane = Vl{1}}), HasSubstr("without QoS"));
 }
 
-TEST(LaneRepair, KeepsEveryLevelThroughFaultsAndRestoresTheRoutes) {
+TEST(VlRepair, KeepsEverySlThroughFaultsAndRestoresTheRoutes) {
     std::mt19937 random(1);
     for (int round = 0; round < 40 && !HasFailure(); ++round) {
         const std::string recipe = random_recipe(random);

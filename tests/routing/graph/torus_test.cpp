@@ -30,7 +30,7 @@ protected:
         return names;
     }
 
-    void expect_same_levels(const Routes& routes) const {
+    void expect_same_sls(const Routes& routes) const {
         const SwitchGraph graph(topology);
         for (const SwitchId a : graph.switches())
             for (const SwitchId b : graph.switches()) ASSERT_EQ(routes.lanes->level(a, b), whole.lanes->level(a, b));
@@ -48,14 +48,14 @@ protected:
     const Routes whole = sound_routes("torus-2QoS", topology, options);
 };
 
-TEST_F(Torus, PutsDatelinesInTheLevelAndQosInItsTopBit) {
-    const auto level = [&](auto a, auto b) {
+TEST_F(Torus, PutsDatelinesInTheSlAndQosInItsTopBit) {
+    const auto sl = [&](auto a, auto b) {
         return whole.lanes->level(switch_named(topology, a), switch_named(topology, b)).value();
     };
     EXPECT_EQ(path(whole, "sw01-01", "sw03-03"), "sw01-01 02-01 03-01 03-02 03-03");
-    EXPECT_EQ(level("sw01-01", "sw04-03"), 0);
-    EXPECT_EQ(level("sw05-01", "sw01-01"), 1);
-    EXPECT_EQ(level("sw05-04", "sw00-00"), 3);
+    EXPECT_EQ(sl("sw01-01", "sw04-03"), 0);
+    EXPECT_EQ(sl("sw05-01", "sw01-01"), 1);
+    EXPECT_EQ(sl("sw05-04", "sw00-00"), 3);
 
     const PortRef along_y = cable_between(topology, "sw00-00", "sw00-01");
     const SwitchId at = topology[along_y.node].switch_id;
@@ -69,14 +69,14 @@ TEST_F(Torus, GoesTheLongWayRoundAFailedLinkAndNamesIt) {
     const Routes routes = sound_routes("torus-2QoS", topology, options);
     EXPECT_EQ(path(routes, "sw01-01", "sw03-02"), "sw01-01 00-01 05-01 04-01 03-01 03-02");
     EXPECT_THAT(routes.warnings.at(0).cause, HasSubstr("no cable between sw01-01 and sw02-01"));
-    expect_same_levels(routes);
+    expect_same_sls(routes);
 }
 
-TEST_F(Torus, KeepsItsLevelsWhicheverSwitchFails) {
+TEST_F(Torus, KeepsItsSlsWhicheverSwitchFails) {
     for (const SwitchId failed : topology.switches()) {
         const Topology before = topology;
         topology.set_present(failed, false);
-        expect_same_levels(sound_routes("torus-2QoS", topology, options));
+        expect_same_sls(sound_routes("torus-2QoS", topology, options));
         topology = before;
     }
 }

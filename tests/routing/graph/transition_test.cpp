@@ -18,7 +18,7 @@ public:
     Rehearsal(const Topology& topology, ForwardingTables installed, const Routes& wanted)
         : topology_(topology), tables_(std::move(installed)), wanted_(wanted) {}
 
-    std::size_t writes = 0, drains = 0;
+    std::size_t writes = 0, waits = 0;
     bool lost_packets = false;
 
     void run(std::mt19937& random) {
@@ -36,7 +36,7 @@ public:
                 ++writes;
             }
             if (!wave.then_drain && !(mends_a_fault && was_safe)) continue;
-            drains += wave.then_drain ? 1 : 0;
+            waits += wave.then_drain ? 1 : 0;
             waiting_.clear();
             turns_.clear();
             ASSERT_TRUE(was_safe = look());
@@ -63,15 +63,15 @@ private:
                                      wanted_.lanes->level(from, topology_[id].attachment.id),
                                      {{from, management_port}, Vl{}}});
         for (std::vector open(waiting_.begin(), waiting_.end()); !open.empty();) {
-            const auto [lid, level, buffer] = open.back();
+            const auto [lid, sl, buffer] = open.back();
             open.pop_back();
             const SwitchPort exit{buffer.first.id, tables_[buffer.first.id][lid]};
             const SwitchPort far = exit.port == no_port ? SwitchPort{} : topology_.far_switch(exit);
             lost_packets = lost_packets || (!far && exit != topology_[topology_.owner_of(lid)].attachment);
             if (!far) continue;
-            const Buffer next{far, wanted_.lanes->lane(topology_, exit.id, buffer.first.port, exit.port, level)};
+            const Buffer next{far, wanted_.lanes->lane(topology_, exit.id, buffer.first.port, exit.port, sl)};
             if (buffer.first.port != management_port) turns_.emplace(buffer, next);
-            if (waiting_.insert({lid, level, next}).second) open.emplace_back(lid, level, next);
+            if (waiting_.insert({lid, sl, next}).second) open.emplace_back(lid, sl, next);
         }
         return is_acyclic();
     }
@@ -120,15 +120,15 @@ protected:
 
 TEST_F(Transitions, AreSafeAfterEveryWriteBetweenAnyTwoEngines) {
     constexpr std::array safe{"auto", "updn", "dnup", "nue"}, any{"auto", "updn", "sssp", "minhop"};
-    std::size_t drains = 0;
+    std::size_t waits = 0;
     for (int round = 0; round < 24 && !HasFailure(); ++round) {
         SCOPED_TRACE(round);
         Topology topology = small_fabric();
         const Routes before = *find_engine(any[random() % any.size()])->route(topology, {});
         if (round % 2 == 0) topology.disconnect(random_cable(topology, random));
-        drains += rehearse(topology, before.tables, sound_routes(safe[random() % safe.size()], topology)).drains;
+        waits += rehearse(topology, before.tables, sound_routes(safe[random() % safe.size()], topology)).waits;
     }
-    EXPECT_GT(drains, 0U);
+    EXPECT_GT(waits, 0U);
 }
 
 TEST_F(Transitions, AreSafeWhereASwitchKeepsAnEmptyTable) {
@@ -154,7 +154,7 @@ TEST_F(Transitions, LeaveRandomTablesWithoutAddingToTheirLoops) {
         for (const SwitchId at : topology.switches())
             for (PortNum& port : garbage[at].edit_entries())
                 port = PortNum{random() % topology.node_of(at).ports.size()};
-        EXPECT_EQ(rehearse(topology, garbage, wanted).drains, 1U);
+        EXPECT_EQ(rehearse(topology, garbage, wanted).waits, 1U);
     }
 }
 
@@ -179,7 +179,7 @@ TEST_F(Transitions, MoveRoutesOffAHeldOutCableAndBackWithoutLoss) {
     EXPECT_GT(held_to_no_loss, 2);
 }
 
-TEST_F(Transitions, AreSafeOnSeveralLanes) {
+TEST_F(Transitions, AreSafeOnSeveralVls) {
     const RoutingOptions options{.qos = true};
     for (int round = 0; round < 6 && !HasFailure(); ++round) {
         Topology topology = generated(round % 2 == 0 ? "ring 7 1" : "torus 5x2 1");

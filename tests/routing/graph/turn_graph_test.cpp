@@ -51,6 +51,14 @@ protected:
         if (safe) turns.emplace(from, to);
     }
 
+    void cut_cable(ChannelId one) {
+        const ChannelId other = channel(one.value() % switch_count, one.value() / switch_count);
+        graph.isolate(one);
+        std::erase_if(turns, [&](Turn turn) {
+            return turn.first == one || turn.first == other || turn.second == one || turn.second == other;
+        });
+    }
+
     TurnGraph graph;
     std::set<Turn> turns;
     std::mt19937 random{1};
@@ -59,8 +67,7 @@ protected:
 TEST_F(TurnGraphTest, RefusesExactlyTheTurnsThatCloseACycle) {
     for (int step = 0; step < 4000 && !HasFailure(); ++step) {
         add_and_compare();
-        if (const Turn turn = random_turn(); step % 2 == 0 && turns.erase(turn) != 0)
-            graph.remove(turn.first, turn.second);
+        if (step % 16 == 0) cut_cable(random_turn().first);
         if (step % 8 == 0) {
             const std::set<Turn> before = turns;
             const std::size_t mark = graph.begin_trial();

@@ -1,0 +1,268 @@
+#include "routing/engines/general/sink_tree.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <ranges>
+
+#include "routing/bits.hpp"
+
+namespace weft {
+namespace {
+
+constexpr float infinite_cost = std::numeric_limits<float>::infinity();
+
+}  // namespace
+
+SinkTree::SinkTree(const SwitchGraph& graph, Layers* layers)
+    : graph_(graph),
+      layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr),
+      exits_(graph.switch_slots()),
+      vls_(graph.switch_slots()),
+      failed_in_(graph.channel_count()) {}
+
+void SinkTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
+    target_ = target;
+    for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tables[at][lid]);
+    exits_[target] = {};
+    sort();
+}
+
+void SinkTree::write(ForwardingTables& tables, Lid lid) const {
+    for (const SwitchId at : order()) tables[at].set(lid, graph_[exits_[at]].port);
+}
+
+void SinkTree::follow(SwitchId target, const SpanningTree& tree) {
+    target_ = target;
+    for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tree[at]);
+    // Between the target and the root, the way is down.
+    for (ChannelId up = std::exchange(exits_[target], {}); up;)
+        up = std::exchange(exits_[graph_[up].to], graph_[up].reverse);
+    sort();
+    // Other pieces have roots of their own.
+    for (const SwitchId at : graph_.switches())
+        if (vls_[at] == 0) exits_[at] = {};
+}
+
+void SinkTree::sort() {
+    constexpr std::uint16_t stray = 1U << 15;
+    std::ranges::fill(vls_, 0);
+    order_.assign(1, target_);
+    vls_[target_] = 1;
+    for (const SwitchId start : graph_.switches()) {
+        const std::size_t first = order_.size();
+        SwitchId at = start;
+        for (; vls_[at] == 0 && exits_[at]; at = graph_[exits_[at]].to) {
+            vls_[at] = stray;
+            order_.push_back(at);
+        }
+        std::reverse(order_.begin() + static_cast<std::ptrdiff_t>(first), order_.end());
+        if (vls_[at] == 0 || vls_[at] == stray) order_.resize(first);
+        for (const SwitchId reached : std::span(order_).subspan(first)) vls_[reached] = own_vl(reached);
+    }
+    std::ranges::replace(vls_, stray, 0);
+    for (const SwitchId at : order() | std::views::reverse) vls_[graph_[exits_[at]].to] |= vls_[at];
+}
+
+bool SinkTree::passes(SwitchId from, SwitchId through) const {
+    while (from != through && from != target_) from = graph_[exits_[from]].to;
+    return from == through;
+}
+
+// Adds the turns of the route that begins with `channel` to a VL, as far as the first switch that already forwards on
+// that VL.
+bool SinkTree::add_onward_turns(ChannelId channel, unsigned vl) {
+    for (SwitchId at = graph_[channel].to; at != target_; at = graph_[channel].to) {
+        if (!layers_->turns[vl].try_add(channel, exits_[at])) return false;
+        if ((vls_[at] >> vl & 1U) != 0) break;
+        channel = exits_[at];
+    }
+    return true;
+}
+
+void SinkTree::set_exit(ChannelId channel, unsigned vls) {
+    exits_[graph_[channel].from] = channel;
+    vls_[graph_[channel].from] |= vls;
+    for (SwitchId at = graph_[channel].to; at != target_ && (vls & ~vls_[at]) != 0; at = graph_[exits_[at]].to)
+        vls_[at] |= vls;
+}
+
+// Makes `channel` the exit of a switch to which no other forwards yet. False if a turn is refused.
+bool SinkTree::attach(ChannelId channel) {
+    const unsigned own = own_vl(graph_[channel].from);
+    if (layers_ != nullptr) {
+        const unsigned vl = std::countr_zero(own);
+        if (!layers_->turns[vl].in_trial([&] { return add_onward_turns(channel, vl); })) return false;
+    }
+    set_exit(channel, own);
+    return true;
+}
+
+bool SinkTree::redirect(ChannelId channel) {
+    const SwitchId at = graph_[channel].from;
+    const unsigned vls = vls_[at];
+    bool fits = true;
+    if (layers_ != nullptr) {
+        std::array<std::size_t, 16> marks{};
+        for_each_bit(vls, [&](unsigned vl) {
+            marks[vl] = layers_->turns[vl].begin_trial();
+            fits = fits && add_onward_turns(channel, vl);
+        });
+        for (const ChannelId back : graph_.channels(at))
+            if (const SwitchId child = graph_[back].to; exits_[child] == graph_[back].reverse)
+                for_each_bit(vls_[child],
+                             [&](unsigned vl) { fits = fits && layers_->turns[vl].try_add(exits_[child], channel); });
+        for_each_bit(vls, [&](unsigned vl) {
+            if (fits)
+                layers_->turns[vl].keep_trial();
+            else
+                layers_->turns[vl].undo_trial(marks[vl]);
+        });
+    }
+    if (fits) set_exit(channel, vls);
+    return fits;
+}
+
+bool SinkTree::is_refused(ChannelId channel) const {
+    const Channel& hop = graph_[channel];
+    return layers_ != nullptr && hop.to != target_ &&
+           layers_->turns[layers_->vl(hop.from, target_)].is_refused(channel, exits_[hop.to]);
+}
+
+void SinkTree::offer(ChannelId channel, float cost) {
+    const SwitchId at = graph_[channel].from;
+    if (failed_in_[channel] == attempt_ || is_refused(channel)) return;
+    costs_[at] = cost;
+    offers_[at] = channel;
+    heap_.emplace_back(-cost, channel);
+    std::ranges::push_heap(heap_);
+}
+
+void SinkTree::offer_around(SwitchId at, const LinkCosts& link_costs) {
+    for (const ChannelId back : graph_.channels(at)) {
+        const Channel& hop = graph_[back];
+        if (has_route(hop.to)) continue;
+        if (const float cost = costs_[at] + link_costs(hop.reverse, exits_[at]); cost < costs_[hop.to])
+            offer(hop.reverse, cost);
+    }
+}
+
+void SinkTree::offer_again(SwitchId at, const LinkCosts& link_costs) {
+    costs_[at] = infinite_cost;
+    offers_[at] = {};
+    for (const ChannelId channel : graph_.channels(at)) {
+        const SwitchId next = graph_[channel].to;
+        if (has_route(next) && costs_[next] + link_costs(channel, after(channel)) < costs_[at])
+            offer(channel, costs_[next] + link_costs(channel, after(channel)));
+    }
+}
+
+void SinkTree::settle(ChannelId channel, const LinkCosts& link_costs) {
+    const SwitchId at = graph_[channel].from;
+    costs_[at] = costs_[graph_[channel].to] + link_costs(channel, after(channel));
+    order_.push_back(at);
+    offer_around(at, link_costs);
+}
+
+// Tries to attach a stranded switch by changing a neighbour's exit, since the turn into another exit may be allowed.
+bool SinkTree::rescue(SwitchId stranded, const LinkCosts& link_costs) {
+    std::vector<std::tuple<float, ChannelId, ChannelId>> options;
+    for (const ChannelId first : graph_.channels(stranded)) {
+        const SwitchId neighbour = graph_[first].to;
+        if (!exits_[neighbour] || pinned_[neighbour] != 0) continue;
+        for (const ChannelId second : graph_.channels(neighbour))
+            if (const SwitchId next = graph_[second].to; has_route(next) && !passes(next, neighbour))
+                options.emplace_back(link_costs(first, second) + link_costs(second, exits_[next]) + costs_[next], first,
+                                     second);
+    }
+    std::ranges::sort(options);
+    TurnGraph& turns = layers_->turns[layers_->vl(stranded, target_)];
+    for (const auto& [cost, first, second] : options) {
+        const SwitchId neighbour = graph_[second].from;
+        if (passes(graph_[second].to, neighbour) || !turns.try_add(first, second) || !redirect(second)) continue;
+        costs_[neighbour] = cost - link_costs(first, second);
+        if (!attach(first)) continue;
+        settle(first, link_costs);
+        return true;
+    }
+    return false;
+}
+
+// Dijkstra's search, after the pinned switches have taken their escape routes. False if a switch stays stranded.
+bool SinkTree::grow(const LinkCosts& link_costs) {
+    ++attempt_;
+    std::ranges::fill(exits_, ChannelId{});
+    std::ranges::fill(vls_, 0);
+    costs_.assign(exits_.size(), infinite_cost);
+    offers_.assign(exits_.size(), {});
+    order_.assign(1, target_);
+    costs_[target_] = 0;
+    offer_around(target_, link_costs);
+    for (const SwitchId at : escape_order_)
+        if (pinned_[at] != 0) {
+            set_exit(escapes_[at], own_vl(at));
+            settle(escapes_[at], link_costs);
+        }
+    for (const ChannelId channel : kept_)
+        if (!exits_[graph_[channel].from] && has_route(graph_[channel].to) && attach(channel))
+            settle(channel, link_costs);
+    do {
+        while (!heap_.empty()) {
+            std::ranges::pop_heap(heap_);
+            const ChannelId channel = heap_.back().second;
+            heap_.pop_back();
+            const SwitchId at = graph_[channel].from;
+            if (exits_[at] || offers_[at] != channel) continue;
+            if (attach(channel)) {
+                settle(channel, link_costs);
+            } else {
+                failed_in_[channel] = attempt_;
+                offer_again(at, link_costs);
+            }
+        }
+        if (order_.size() > escape_order_.size()) return true;
+    } while (std::ranges::any_of(escape_order_, [&](SwitchId at) { return !exits_[at] && rescue(at, link_costs); }));
+    return false;
+}
+
+bool SinkTree::grow_or_escape(const LinkCosts& link_costs, bool may_escape) {
+    escapes_ = exits_;
+    escape_order_.assign(order().begin(), order().end());
+    pinned_.assign(exits_.size(), 0);
+    while (!grow(link_costs)) {
+        if (!may_escape) return false;
+        for (const SwitchId stranded : escape_order_)
+            if (!exits_[stranded])
+                for (SwitchId at = stranded; at != target_ && pinned_[at] == 0; at = graph_[escapes_[at]].to)
+                    pinned_[at] = 1;
+    }
+    sort();
+    return true;
+}
+
+void SinkTree::regrow(const LinkCosts& link_costs) {
+    kept_.clear();
+    grow_or_escape(link_costs, true);
+}
+
+std::vector<ChannelId> SinkTree::take_exits() {
+    std::vector<ChannelId> taken;
+    for (const SwitchId at : order()) taken.push_back(exits_[at]);
+    std::ranges::fill(exits_, ChannelId{});
+    std::ranges::fill(vls_, 0);
+    return taken;
+}
+
+void SinkTree::claim_turns() {
+    for (const ChannelId channel : take_exits())
+        if (has_route(graph_[channel].to)) attach(channel);
+    sort();
+}
+
+bool SinkTree::fill_gaps(const LinkCosts& link_costs, bool may_escape) {
+    kept_ = take_exits();
+    follow(target_, layers_->backbone);
+    return grow_or_escape(link_costs, may_escape);
+}
+
+}  // namespace weft

@@ -1,3 +1,5 @@
+// The subnet manager as other threads see it. It takes SMPs, orders and new configurations through mailboxes, and runs
+// one term after another on its own thread. Destroy it with its loops at rest and the transport stopped.
 #pragma once
 
 #include <functional>
@@ -12,8 +14,6 @@
 
 namespace weft {
 
-// The subnet manager: it finds its role among the managers, and as master keeps the fabric as it should be.
-// All its work is done on its loop's thread. Destroy it with its loops at rest and the transport stopped.
 class Manager final : public ManagerControl {
 public:
     // Each is called on the loop's thread.

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "sm/lid_assigner.hpp"
+#include "sm/addresses/lid_assigner.hpp"
 #include "support/cluster.hpp"
 #include "support/fabrics.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "daemon/dry_run/effects.hpp"
-#include "sm/roster.hpp"
+#include "sm/election/other_managers.hpp"
 
 namespace weft {
 namespace {
@@ -68,11 +68,11 @@ private:
     [[nodiscard]] std::string_view outcome_against(const wire::SmInfo& other) const {
         const wire::SmInfo own{.guid = overlay_.local_port().guid, .priority = config_.priority};
         if (other.guid == own.guid) return "It holds this port, so it must stop before weftd can start here.";
-        if (!Roster::is_trusted(config_, other))
+        if (!sm::OtherManagers::is_trusted(config_, other))
             return "It shows another SM_Key or is not allowed, so the two would not hand over to each other.";
         if (other.state == wire::SmState::inactive) return "It takes no part.";
-        return Roster::outranks(other, own) ? "It ranks higher, so weftd would stand by for it."
-                                            : "It ranks lower, so weftd would be master.";
+        return sm::OtherManagers::outranks(other, own) ? "It ranks higher, so weftd would stand by for it."
+                                                       : "It ranks lower, so weftd would be master.";
     }
 
     [[nodiscard]] Lines managers() const {

@@ -1,5 +1,5 @@
-#include "sm/pkey_table.hpp"
 #include "sm/steps/pkey_tables.hpp"
+#include "sm/steps/pkeys/pkey_table.hpp"
 
 namespace weft::test {
 namespace {

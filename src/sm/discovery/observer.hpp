@@ -1,0 +1,82 @@
+// Discovery. It brings the topology up to date by reading the devices on the agenda, and whatever they show to have
+// changed. A first discovery is the same work, starting from the manager's own port. Its only write is to clear
+// PortStateChange on a switch that this manager already manages.
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <deque>
+
+#include <vector>
+
+#include "sm/discovery/prober.hpp"
+
+namespace weft::sm {
+
+class Observer : public SubnetAccess {
+public:
+    Observer(Subnet& subnet, TopologyEditor& editor) : SubnetAccess(subnet), editor_(editor) {}
+
+    // False if the local port does not answer sensibly.
+    Task<bool> find_own_port();
+    Task<> observe();
+
+    // A new switch is only read, since it may have another master. Once this manager is the master, this clears its
+    // PortStateChange and reads its ports again: while the flag was set, a further change raised no trap. False if
+    // something has changed, which is then on the agenda.
+    Task<bool> confirm_new_switches();
+
+private:
+    struct Job {
+        enum class Kind : std::uint8_t { explore, rescan, probe, check_route };
+
+        Kind kind{};
+        Target target;
+        Effort effort = Effort::full;
+    };
+
+    void revive(Target target);
+    void abandon(SwitchId id);
+    void add(Job job);
+    void add_device(Target target);
+    void add_everything();
+    Task<> run_jobs();
+    Task<> work();
+
+    Task<> scan(NodeId node, bool is_new);
+    Task<> check_identity(NodeId node, bool is_new);
+    Task<Failure> read_switch(NodeId node, bool is_new);
+    bool accept_capacity(NodeId node, const wire::SwitchInfo& info);
+    Task<> read_port(PortRef port, Effort effort, Failure& failure);
+    void take_port(PortRef port, const wire::PortInfo& info, Effort effort);
+    void note_flap(PortRef port);
+    Task<> probe(PortRef from, Effort effort);
+    Task<> read_own_port();
+    Task<bool> mend_route(Target target);
+    Task<> settle_cable(PortRef end);
+    void note_foreign_state(NodeId node, const wire::SwitchInfo& info, const wire::PortInfo& management);
+    Task<> read_tables_at_silent_ends();
+    Task<> read_table(SwitchId id);
+
+    Task<> confirm_switch(NodeId node);
+    Task<> confirm_port(PortRef port);
+
+    TopologyEditor& editor_;
+    Prober prober_{subnet_, editor_};
+
+    std::deque<Job> jobs_;
+    std::size_t working_ = 0;
+    Alarm idle_{loop_};
+
+    // Each is read at most once in a pass. What changes later raises a trap.
+    IdSet<NodeId> scanned_;
+    absl::flat_hash_set<PortRef> probed_;
+    std::vector<PortRef> touched_cables_;
+    bool found_trunks_ = false;
+
+    IdSet<NodeId> unclaimed_;    // switches that have only been read so far
+    IdSet<NodeId> unconfirmed_;  // those of them whose PortStateChange is set
+    bool confirmed_ = true;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,45 @@
+// The election as the master sees it: a second master, a manager that ranks higher, a pause during which another may
+// have taken over, and the HANDOVER that passes the fabric on.
+#pragma once
+
+#include "sm/election/pause_guard.hpp"
+#include "sm/election/role.hpp"
+#include "sm/intent_intake.hpp"
+
+namespace weft::sm {
+
+class Succession : public SubnetAccess {
+public:
+    Succession(Subnet& subnet, Role& role, OtherManagers& others, PauseGuard& pause_guard, IntentIntake& intake)
+        : SubnetAccess(subnet), role_(role), others_(others), pause_guard_(pause_guard), intake_(intake) {}
+
+    // Tells the manager that has handed the fabric over, if any has, that it was taken.
+    Task<> acknowledge_handover(Guid predecessor);
+    // Runs for as long as the term. It ends the term if the process has stood still, and may have been replaced.
+    Task<> watch_for_pauses();
+
+    // Two masters meet when fabrics are joined. Returns the other if it ranks higher; otherwise stops writes until it
+    // stands down.
+    std::optional<ManagerRecord> face_rival();
+    [[nodiscard]] bool has_met_rival() const { return has_met_rival_; }
+    // If so, what it wrote must be read in a new term.
+    [[nodiscard]] bool rival_has_left() const { return has_met_rival_ && !others_.best(wire::SmState::master, false); }
+    [[nodiscard]] bool may_write() const { return loop_.now() >= hold_writes_until_; }
+
+    // A trusted manager that ranks higher, and can take the fabric now.
+    [[nodiscard]] std::optional<ManagerRecord> rightful_master() const;
+    // False if it was not accepted, which ends the term.
+    Task<bool> hand_over(ManagerRecord successor);
+    // For a process that stops. A master offers the fabric to each standby in turn.
+    Task<> leave();
+
+private:
+    Role& role_;
+    OtherManagers& others_;
+    PauseGuard& pause_guard_;
+    IntentIntake& intake_;
+    bool has_met_rival_ = false;
+    Instant hold_writes_until_;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,48 @@
+// Brings a term up to date with the intent, which may get a new version at any time. That takes two stages, since the
+// settings for SMPs are needed during discovery, while the rest can be applied only to a fabric that is known.
+#pragma once
+
+#include <optional>
+
+#include "intent/change.hpp"
+#include "intent/rereader.hpp"
+#include "sm/state/subnet.hpp"
+
+namespace weft::sm {
+
+class IntentIntake {
+public:
+    IntentIntake(IntentKeeper& intent, Rereader& rereader, Wanted& wanted, Devices& devices)
+        : intent_(intent), rereader_(rereader), wanted_(wanted), devices_(devices) {}
+
+    [[nodiscard]] IntentKeeper& intent() const { return intent_; }
+    // Another manager may be master for a while, so the files must be read again before this one writes.
+    void mark_files_stale() { rereader_.mark_stale(); }
+    // Reads the files again if they are stale, and adopts the result.
+    Task<> refresh() {
+        co_await rereader_.refresh();
+        adopt();
+    }
+
+    // Makes the newest version the wanted one. Safe at any stage of a term, but not in the middle of a pass.
+    void adopt() {
+        const Intent& newest = intent_.current();
+        wanted_.drains = newest.drains.list;
+        if (std::exchange(wanted_.config, newest.config) != newest.config) devices_.reconfigure(newest.config);
+    }
+    // Adopts it, and returns what differs in its settings from those at the last call.
+    std::optional<IntentChange> take_change() {
+        adopt();
+        if (taken_ == wanted_.config) return std::nullopt;
+        return IntentChange(std::exchange(taken_, wanted_.config), *wanted_.config);
+    }
+
+private:
+    IntentKeeper& intent_;
+    Rereader& rereader_;
+    Wanted& wanted_;
+    Devices& devices_;
+    std::shared_ptr<const Config> taken_ = wanted_.config;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,39 @@
+#include "sm/master/publisher.hpp"
+
+#include "config/partitions.hpp"
+
+namespace weft::sm {
+
+void Publisher::publish(bool is_early) {
+    Snapshot snapshot{.term = term_,
+                      .config = wanted_.config,
+                      .topology = std::make_shared<const Topology>(fabric_.topology),
+                      .routes = wanted_.routes,
+                      .records = fabric_.records,
+                      .own_port = fabric_.own_end_port(),
+                      .managers = others_.others()};
+    snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, around_.role.own_info()});
+    for (const auto& step : steps_) step->add_to(snapshot);
+    // The dirty records are about to change, and so must be copied. If this short-lived snapshot takes the copies, and
+    // not the manager, freeing them leaves no holes in the heap.
+    if (is_early)
+        for (const NodeId node : fabric_.dirty.ids()) snapshot.records[node].edit();
+
+    store_found_partitions(*snapshot.config);
+    if (snapshot_)
+        lost_cables_ =
+            std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, fabric_.topology));
+    snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
+    around_.reassign_lids = false;
+    if (around_.role.is_master()) around_.publish(snapshot_);
+}
+
+// Partitions that were only found on the fabric have no other record, and must outlast a power cut of the fabric.
+void Publisher::store_found_partitions(const Config& in_force) {
+    const auto& found = in_force.partitions;
+    if (found && !around_.intent.current().files->partitions && !found->text().empty() &&
+        (!snapshot_ || found != snapshot_->config->partitions))
+        subnet_.storage.save_partitions(found->text());
+}
+
+}  // namespace weft::sm

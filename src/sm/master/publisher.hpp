@@ -1,0 +1,33 @@
+// Makes the snapshots that services read: immutable copies of the acknowledged state, which share most of its memory.
+#pragma once
+
+#include "sm/steps/steps.hpp"
+#include "sm/surroundings.hpp"
+
+namespace weft::sm {
+
+class Publisher : public SubnetAccess {
+public:
+    Publisher(Subnet& subnet, Surroundings& around, const OtherManagers& others, Steps& steps, std::uint64_t term)
+        : SubnetAccess(subnet), around_(around), others_(others), steps_(steps), term_(term) {}
+
+    // With `is_early`, another follows as soon as the dirty ports are Active.
+    void publish(bool is_early);
+    void forget_lost_cables() { lost_cables_ = std::make_shared<const LostCables>(); }
+    void add_to(ManagerStatus& status) const {
+        status.snapshot = snapshot_;
+        if (snapshot_) status.lost_cables = lost_cables_;
+    }
+
+private:
+    void store_found_partitions(const Config& in_force);
+
+    Surroundings& around_;
+    const OtherManagers& others_;
+    Steps& steps_;
+    std::uint64_t term_;
+    std::shared_ptr<const Snapshot> snapshot_;
+    std::shared_ptr<const LostCables> lost_cables_ = std::make_shared<const LostCables>();
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,16 @@
+// What each order changes, and what must be acknowledged before it is done. ManagerControl describes them for callers.
+#pragma once
+
+#include "sm/orders/order.hpp"
+
+namespace weft::sm {
+
+Task<> run_sweep(Order& order);
+Task<> run_reroute(Order& order);
+Task<> run_drain(Order& order, Drain what);
+Task<> run_undrain(Order& order, Drain what);
+Task<> run_set_priority(Order& order, std::uint8_t priority);
+Task<> run_set_sweeping(Order& order, bool enabled);
+Task<> run_catch_up(Order& order);
+
+}  // namespace weft::sm

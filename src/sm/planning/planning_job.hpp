@@ -1,0 +1,36 @@
+// One call of the planner, with a copy of all that it reads, so that it can run on another thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "planner/planner.hpp"
+#include "sm/planning/unseen_routes.hpp"
+#include "sm/state/subnet.hpp"
+
+namespace weft::sm {
+
+struct PlanningJob {
+    // On the manager's thread.
+    PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_planner, bool afresh);
+    // On any thread.
+    void run();
+
+    std::shared_ptr<Planner> planner;
+    std::optional<RoutingOptions> new_options;
+    Topology topology;
+    ForwardingTables installed;    // the acknowledged LFTs
+    std::vector<SwitchId> frozen;  // faulty switches: they forward, but take no writes
+    std::vector<SwitchId> unread;  // those of them that forward by an LFT that was never seen
+    UnseenRoutes unseen;
+
+    std::optional<Result<Plan>> plan;
+    bool frozen_tables_loop = false;
+
+private:
+    void keep_unseen_routes();
+    void allow_for_frozen_switches();
+};
+
+}  // namespace weft::sm

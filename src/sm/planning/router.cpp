@@ -1,0 +1,75 @@
+#include "sm/planning/router.hpp"
+
+#include "routing/engines.hpp"
+#include "routing/option_checks.hpp"
+#include "sm/planning/planning_job.hpp"
+
+namespace weft::sm {
+
+Task<bool> Router::plan(Transition& transition) {
+    if (!std::exchange(fabric_.needs_plan, false)) co_return true;
+    const bool afresh = std::exchange(wants_afresh_, false);
+    const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
+    const Task<> planning = planning_.run([job] { job->run(); });
+    co_await planning;
+
+    Result<Plan>& plan = *job->plan;
+    if (!plan) {
+        take_refusal(plan.error(), afresh);
+        co_return false;
+    }
+    refused_plan_.reset();
+    if (afresh) refused_rerouting_.reset();
+    has_untried_options_ &= !afresh;
+    hold_outs.confirm();
+    if (plan->kind != PlanKind::unchanged) plan_kind_ = plan->kind;
+    for (const Diagnostic& warning : plan->warnings) reporter_.report(warning);
+    if (job->frozen_tables_loop) {
+        for (const SwitchId id : job->frozen)
+            if (fabric_.topology[id].node != fabric_.own.node) agenda_.abandon(id);
+        fabric_.needs_plan = true;
+        co_return false;
+    }
+    transition = std::exchange(plan->transition, {});
+    routes_ = plan->routes;
+    latest_plan_ = std::move(*plan);
+    co_return true;
+}
+
+// A refusal must not stop repairs, so the next pass asks for less: the routes that stand, or fewer drains.
+void Router::take_refusal(const Diagnostic& refusal, bool was_afresh) {
+    fabric_.needs_plan = true;
+    if (was_afresh && wanted_.routes) {
+        refused_rerouting_ = refusal;
+        reporter_.report(refusal);
+        wants_retry_ = true;
+        return;
+    }
+    wants_retry_ = hold_outs.hold_out_less();
+    if (wants_retry_) return;
+    refused_plan_ = refusal;
+    reporter_.warn({}, refusal);
+}
+
+void Router::reroute() {
+    wants_afresh_ = true;
+    fabric_.needs_plan = true;
+    agenda_.alarm.ring();
+}
+
+void Router::take_change(const IntentChange& change, bool vls_changed) {
+    const RoutingOptions& options = wanted_.config->routing;
+    bool needs_new_routes = change.routing;
+    if (!change.routing && routes_) {
+        // The planner will not see these options, so it cannot say which of them have no effect.
+        const Engine& engine = *find_engine(routes_->engine);
+        for (const Diagnostic& warning : check_options(engine, fabric_.topology, options))
+            reporter_.log.report(warning);
+        needs_new_routes = vls_changed && options.qos && engine.reads.has(EngineOption::qos);
+    }
+    if (!needs_new_routes) return;
+    has_untried_options_ = true;
+    reroute();
+}
+
+}  // namespace weft::sm

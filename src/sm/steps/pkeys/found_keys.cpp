@@ -1,0 +1,51 @@
+#include "sm/steps/pkeys/found_keys.hpp"
+
+#include <algorithm>
+
+#include "sm/steps/pkeys/pkey_blocks.hpp"
+
+namespace weft::sm {
+namespace {
+
+Task<> read_keys_in_use(Subnet& subnet, PortRef port) {
+    if (subnet.fabric[port].pkey_state == PkeyState::acknowledged || !subnet.devices.is_usable(port)) co_return;
+    std::vector<Pkey> table;
+    // A failure is reported when the port is programmed.
+    const Failure failure = co_await read_pkeys(subnet, port, PkeyBlocks::all, table);
+    if (failure.kind == Failure::Kind::none) acknowledge_pkeys(subnet.fabric, port, std::move(table));
+}
+
+std::vector<HeldKeys> keys_held(const FabricState& fabric, const std::vector<PortRef>& ports) {
+    std::vector<HeldKeys> held;
+    for (const PortRef port : ports)
+        if (fabric[port].pkey_state == PkeyState::acknowledged)
+            held.push_back({PortIdentity::of(fabric.topology, fabric.topology[port].end_port, fabric.own_end_port()),
+                            fabric[port].pkeys});
+    return held;
+}
+
+}  // namespace
+
+Task<ChosenKeys> find_chosen_keys(Subnet& subnet, const std::vector<PortRef>& ports) {
+    const FabricState& fabric = subnet.fabric;
+    const std::shared_ptr<const PartitionPolicy> policy = subnet.wanted.config->partitions;
+    // Only a host whose link has stayed up holds what a manager gave it.
+    std::vector<PortRef> at_work;
+    if (std::ranges::any_of(policy->partitions(), &Partition::key_was_chosen))
+        for (const PortRef port : ports)
+            if (!fabric.topology[port.node].is_switch() && fabric[port].info.state >= wire::PortState::armed)
+                at_work.push_back(port);
+    co_await for_each_concurrently(at_work, ports_at_once,
+                                   [&subnet](PortRef port) { return read_keys_in_use(subnet, port); });
+    ChosenKeys keys = recognise_keys(*policy, keys_held(fabric, at_work));
+    if (!keys.empty())
+        subnet.reporter.log.report(
+            {"W5146",
+             "Partitions that give no P_Key were found with other keys than this manager would choose, "
+             "and keep them.",
+             advice_to_write(keys),
+             {.file = subnet.wanted.config->files.partitions}});
+    co_return keys;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,41 @@
+// Which P_Keys each end port is entitled to. With a partitions file, the file says; without one, the fabric itself is
+// the policy, and each port keeps what it was found with.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "config/chosen_keys.hpp"
+#include "sm/state/subnet.hpp"
+#include "sm/steps/pkeys/kept_partitions.hpp"
+
+namespace weft::sm {
+
+class PkeyPolicy : public SubnetAccess {
+public:
+    using SubnetAccess::SubnetAccess;
+
+    // Reads from these end ports whatever must be known before their P_Keys are written.
+    Task<> learn(const std::vector<PortRef>& ports);
+    // Logs who gains or loses a membership.
+    void log_changes(const std::shared_ptr<const Config>& before);
+
+    [[nodiscard]] bool is_partitioned() const;
+    // False while there is no file, and the port's own P_Keys have not been read.
+    [[nodiscard]] bool knows(PortRef end_port) const;
+    [[nodiscard]] Entitlement entitlement_of(PortRef end_port);
+    // Wanted::config, with what was found on the fabric laid over its partitions. It is the same object until either
+    // changes.
+    std::shared_ptr<const Config> config_in_force();
+
+private:
+    [[nodiscard]] bool keeps_found_partitions() const { return kept_ && !wanted_.config->partitions; }
+    const std::shared_ptr<const Config>& with_found_keys();
+
+    std::optional<KeptPartitions> kept_;
+    // None until they have been looked for. Empty if the fabric agrees with this manager's own choices.
+    std::optional<ChosenKeys> found_keys_;
+    std::shared_ptr<const Config> plain_config_, overlaid_config_;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,39 @@
+// All steps of a term, in the order in which each stage of a pass runs them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sm/steps/lft/lft_step.hpp"
+#include "sm/steps/port_info/port_info_step.hpp"
+
+namespace weft::sm {
+
+class Steps : public SubnetAccess {
+public:
+    explicit Steps(Subnet& subnet);
+
+    [[nodiscard]] auto begin() const { return steps_.begin(); }
+    [[nodiscard]] auto end() const { return steps_.end(); }
+    // The two that time a pass: all other attributes are written before or after the LFTs, and before ports go Active.
+    [[nodiscard]] LftStep& lft() const { return *lft_; }
+    [[nodiscard]] PortInfoStep& port_info() const { return *port_info_; }
+
+    // Marks dirty the nodes that the new settings touch, and no others.
+    void take_change(const IntentChange& change);
+    // "P_Keys and QoS tables", or empty.
+    [[nodiscard]] std::string lacked_by(PortRef port) const;
+
+private:
+    template <class Kind, class... Others>
+    Kind* add(Others&... others) {
+        return static_cast<Kind*>(steps_.emplace_back(std::make_unique<Kind>(subnet_, others...)).get());
+    }
+
+    std::vector<std::unique_ptr<Step>> steps_;
+    LftStep* lft_;
+    PortInfoStep* port_info_;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,33 @@
+// What outlasts a term, and each term is given.
+#pragma once
+
+#include <functional>
+
+#include "base/offload.hpp"
+#include "intent/rereader.hpp"
+#include "sm/election/pause_guard.hpp"
+#include "sm/election/role.hpp"
+#include "snapshot/status.hpp"
+
+namespace weft::sm {
+
+struct Surroundings {
+    EventLoop& loop;
+    PauseGuard& port;
+    Storage& storage;
+    const Log& log;
+    ThrottledLog& warnings;
+    IntentKeeper& intent;
+    Rereader& rereader;
+    Role& role;
+    Offload& planning;
+
+    std::function<void(std::shared_ptr<const Snapshot>)> publish;
+    std::function<void(bool busy)> busy;
+    std::function<void(const Diagnostic&)> warned;
+
+    bool reassign_lids = false;  // until the first snapshot of the process
+    ChangeTimes change_times;
+};
+
+}  // namespace weft::sm

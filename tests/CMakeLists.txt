@@ -20,6 +20,7 @@ target_link_libraries(weft_test_cluster PUBLIC weft::daemon weft::sim)
 target_link_libraries(weft_test_cluster PRIVATE weft_test_main)
 target_precompile_headers(weft_test_cluster REUSE_FROM weft_test_main)
 
+add_custom_target(inside_tests)
 add_custom_target(threaded_tests)
 if(WEFT_SANITIZERS STREQUAL "thread")
     add_compile_definitions(WEFT_UNDER_TSAN)

@@ -20,14 +20,18 @@ namespace weft::test {
 namespace {
 
 std::string sent_to_syslog(const std::string& flags) {
-    LogOutput output(configured(flags));
-    const Log log([&output](Severity severity, std::string_view line) { output.write(severity, line); });
+    const auto config = configured(flags);
     testing::internal::CaptureStdout();
     testing::internal::CaptureStderr();
-    log.info("SUBNET UP: all is well.");
-    log.info("Progress.");
-    log.report({"W9998", "100%s odd.", "Look."});
-    log.report({"E9999", "Broken."});
+    {
+        // Its threads have written all by the time that it is destroyed.
+        LogOutput output(config);
+        const Log log([&output](Severity severity, std::string_view line) { output.write(severity, line); });
+        log.info("SUBNET UP: all is well.");
+        log.info("Progress.");
+        log.report({"W9998", "100%s odd.", "Look."});
+        log.report({"E9999", "Broken."});
+    }
     testing::internal::GetCapturedStdout();
     return testing::internal::GetCapturedStderr();
 }

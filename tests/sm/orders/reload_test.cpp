@@ -38,6 +38,22 @@ TEST_F(Reload, IsDoneThoughASilentHostNeedsNoChange) {
     EXPECT_TRUE(is_tenant(3));
 }
 
+TEST_F(Reload, TouchesOnlyTheNodesThatItChanges) {
+    Station& station = bring_up(with_tenant(5));
+    const auto touched_by = [&](const Config& config) {
+        const std::size_t before = station.log.text().size() - 1;
+        EXPECT_THAT(reload(cluster, station, config), StartsWith("done"));
+        return station.log.text().substr(before);
+    };
+    EXPECT_THAT(touched_by(with_tenant(5, "-s 20")), HasSubstr("touches 0 nodes"));
+    EXPECT_THAT(touched_by(with_tenant({}, "-s 20")), HasSubstr("touches 2 nodes")) << "the host and its leaf";
+    EXPECT_FALSE(is_tenant(5));
+    Config slower = with_tenant({}, "-s 20");
+    slower.leaf_vl_stall_count = 3;
+    EXPECT_THAT(touched_by(slower), HasSubstr("touches 4 nodes")) << "the leaves";
+    EXPECT_EQ(cluster.fabric[sim::PortRef{cluster.node("leaf0002"), PortNum{1}}].info.vl_stall_count, 3);
+}
+
 TEST_F(Reload, NamesAHostThatWasSilentFromTheStart) {
     Station& station = bring_up(with_tenant(5));
     cluster.fabric.silence(cluster.host(5).node);

@@ -1,4 +1,4 @@
-# Under ASan and UBSan, optimising is two thirds of the compiler's work. It pays only for code that the tests keep busy.
+# Optimising is up to two thirds of the compiler's work. It pays only for code that the tests keep busy.
 
 function(weft_targets_below folder result)
     get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)

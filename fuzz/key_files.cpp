@@ -1,4 +1,4 @@
-#include "store/key_files.hpp"
+#include "store/text/key_files.hpp"
 
 #include <cstdlib>
 

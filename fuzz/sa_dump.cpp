@@ -1,5 +1,5 @@
 // Whatever is read as an opensm-sa.dump can be written as one that is read again.
-#include "store/sa_dump.hpp"
+#include "store/text/sa_dump.hpp"
 
 #include <cstdlib>
 

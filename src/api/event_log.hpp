@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "store/state_file.hpp"
+#include "store/state.hpp"
 
 namespace weft::api {
 

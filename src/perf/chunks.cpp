@@ -9,14 +9,14 @@ namespace {
 constexpr std::size_t ports_per_chunk = 1024;
 constexpr std::size_t numbers_per_sample = 5;
 
-// Sixteen bits: a shift, and eleven leading bits of which the first goes without saying.
-std::uint64_t shortened(double number) {
+// Into 16 bits, as a floating-point number: an exponent, and the 11 leading bits, of which the first is implied.
+std::uint64_t compressed(double number) {
     const auto whole = static_cast<std::uint64_t>(std::clamp(number + 0.5, 0.0, 0x1p63));
     const int shift = std::max(0, static_cast<int>(std::bit_width(whole)) - 11);
     return (shift << 10) + (whole >> shift);
 }
 
-std::uint64_t lengthened(std::uint64_t code) {
+std::uint64_t expanded(std::uint64_t code) {
     const std::uint64_t shift = std::clamp<std::uint64_t>(code >> 10, 1, 54) - 1;
     return (code - (shift << 10)) << shift;
 }
@@ -25,7 +25,7 @@ void append(std::string& bytes, std::uint64_t number, std::size_t size) {
     while (size-- > 0) bytes.push_back(static_cast<char>(number >> (8 * size)));
 }
 
-// Past the end it gives zeros.
+// Removes a big-endian number from the front, or as much of it as there is.
 std::uint64_t take(std::string_view& bytes, std::size_t size) {
     std::uint64_t number = 0;
     for (const char byte : bytes.substr(0, size)) number = number << 8 | static_cast<std::uint8_t>(byte);
@@ -33,7 +33,7 @@ std::uint64_t take(std::string_view& bytes, std::size_t size) {
     return number;
 }
 
-// Its number, a bit for each of the sample's numbers that is not 0, and those.
+// A byte for the port's number, a byte with a bit for each number of the Sample that is not 0, and those numbers.
 void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
     std::array<double, numbers_per_sample> numbers{port.rates.transmit_bytes, port.rates.receive_bytes,
                                                    port.rates.transmit_wait};
@@ -43,7 +43,7 @@ void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
     const std::size_t mask_at = bytes.size();
     append(bytes, 0, 1);
     for (std::size_t index = 0; index < numbers.size(); ++index)
-        if (const std::uint64_t code = shortened(numbers[index]); code != 0) {
+        if (const std::uint64_t code = compressed(numbers[index]); code != 0) {
             bytes[mask_at] = static_cast<char>(bytes[mask_at] | 1 << index);
             append(bytes, code, 2);
         }
@@ -53,7 +53,7 @@ void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
 
 std::uint64_t stable_hash(Guid node) { return (node.value() * 0x9E37'79B9'7F4A'7C15) >> 33; }
 
-// Each node is its GUID, the length of its ports, and those.
+// For each node, a chunk has its GUID, the number of bytes that its ports take, and those bytes.
 std::vector<std::string> chunks_of(const Report& report) {
     std::vector<std::string> chunks(std::min<std::size_t>(1 + (report.last_sweep.ports / ports_per_chunk), UINT16_MAX));
     std::string ports;
@@ -83,7 +83,7 @@ std::optional<Sample> sample_in(std::string_view chunk, Guid node, PortNum port,
         const std::uint64_t mask = take(ports, 1);
         std::array<std::uint64_t, numbers_per_sample> numbers{};
         for (std::size_t index = 0; index < numbers.size(); ++index)
-            if ((mask >> index & 1) != 0) numbers[index] = lengthened(take(ports, 2));
+            if ((mask >> index & 1) != 0) numbers[index] = expanded(take(ports, 2));
         const auto rate = [&](std::size_t index) { return static_cast<double>(numbers[index]); };
         if (number == port) return Sample{time, rate(0), rate(1), rate(2), numbers[3], numbers[4]};
     }

@@ -1,4 +1,5 @@
-// How the history holds a sweep. Nothing outside perf/ includes this, but for its fuzz target.
+// How counters.db holds a sweep: as chunks of about 1,024 ports each. So a sweep is few rows to write, and one port's
+// history is one row of each sweep to read. All of this is part of that file's format.
 #pragma once
 
 #include <optional>
@@ -10,11 +11,10 @@
 
 namespace weft::perf {
 
-// A node is in the chunk of this number, modulo the sweep's number of chunks. So a sweep is few rows to write, and one
-// port's past is one row a sweep to read.
+// A node is in the chunk with this number, modulo the sweep's number of chunks.
 std::uint64_t stable_hash(Guid node);
 std::vector<std::string> chunks_of(const Report& report);
-// The chunk may be any bytes.
+// None if the port is not in the chunk. A damaged chunk gives wrong numbers at worst.
 std::optional<Sample> sample_in(std::string_view chunk, Guid node, PortNum port, WallTime time);
 
 }  // namespace weft::perf

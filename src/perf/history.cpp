@@ -2,44 +2,38 @@
 
 #include <mutex>
 
+#include "base/files.hpp"
 #include "base/mailbox.hpp"
 #include "perf/chunks.hpp"
-#include "store/sql.hpp"
+#include "store/database/sqlite.hpp"
 
 namespace weft::perf {
 namespace {
 
-using store::execute;
-using store::single_number;
+using store::Database;
 using store::Statement;
 
-constexpr int history_application = 0x57464354;  // "WFCT"
 constexpr std::uint64_t most_sweeps = 10'000;
+// While the disk is slow, further sweeps go unrecorded.
 constexpr std::size_t most_unwritten_sweeps = 2;
 
-// A chunk's id is its sweep's times 65,536, plus its number.
-constexpr const char* history_schema = R"(
-    CREATE TABLE sweeps (id INTEGER PRIMARY KEY, time_ms INTEGER, chunks INTEGER);
-    CREATE TABLE chunks (id INTEGER PRIMARY KEY, nodes BLOB);
-)";
-
-void drop_sweeps_to(sqlite3* database, std::uint64_t last) {
+// Here and below, a chunk's id is its sweep's id times 65,536, plus its own number.
+void drop_sweeps_to(Database& database, std::uint64_t last) {
     Statement(database, "DELETE FROM sweeps WHERE id <= ?").run(last);
     Statement(database, "DELETE FROM chunks WHERE id < (? + 1) * 65536").run(last);
 }
 
-// The newest sweep always stays.
-void prune(sqlite3* database, std::uint64_t newest, const PerformanceOptions& options, WallTime now) {
+// Drops the oldest sweeps until the limits on age and size hold. The newest always stays.
+void prune(Database& database, std::uint64_t newest, const PerformanceOptions& options, WallTime now) {
     const std::int64_t most_pages =
-        (std::int64_t{options.history_megabytes} << 20) / single_number(database, "PRAGMA page_size");
+        (std::int64_t{options.history_megabytes} << 20) / database.number("PRAGMA page_size");
     while (true) {
         Statement row(database, "SELECT id, time_ms FROM sweeps ORDER BY id LIMIT 1");
         if (!row.next_row()) return;
         const auto oldest = static_cast<std::uint64_t>(row.number(0));
         const bool is_stale =
             row.number(1) < (now - options.history_age).time_since_epoch().count() || newest - oldest >= most_sweeps;
-        const std::int64_t pages =
-            single_number(database, "PRAGMA page_count") - single_number(database, "PRAGMA freelist_count");
+        const std::int64_t pages = database.number("PRAGMA page_count") - database.number("PRAGMA freelist_count");
         if (oldest == newest || (!is_stale && pages <= most_pages)) return;
         drop_sweeps_to(database, oldest);
     }
@@ -47,7 +41,7 @@ void prune(sqlite3* database, std::uint64_t newest, const PerformanceOptions& op
 
 }  // namespace
 
-class History::Parts {
+class History::File {
 public:
     struct Sweep {
         std::shared_ptr<const Report> report;
@@ -55,14 +49,14 @@ public:
         WallTime time;
     };
 
-    Parts(EventLoop& disk, const Log& log)
+    File(EventLoop& disk, const Log& log)
         : sweeps(disk, [this](const Sweep& sweep) { record(sweep); }, most_unwritten_sweeps), log_(log) {}
 
     std::vector<Sample> samples(Guid node, PortNum port, WallTime since) {
-        // So that the disk's thread waits behind one reader at most.
+        // Readers queue here first, so that a write waits behind one of them at most.
         const std::scoped_lock turn(readers_);
         std::vector<Sample> found;
-        use(false, [&](sqlite3* database) {
+        use(Database::Access::read, [&](Database& database) {
             Statement row(
                 database,
                 "SELECT time_ms, nodes FROM sweeps JOIN chunks ON chunks.id = sweeps.id * 65536 + ? % sweeps.chunks "
@@ -75,58 +69,51 @@ public:
         return found;
     }
 
-    std::string path;  // empty for memory
+    std::string path;  // empty to keep the history in memory
     Mailbox<Sweep> sweeps;
 
 private:
     void record(const Sweep& sweep) {
         const std::vector<std::string> chunks = chunks_of(*sweep.report);
-        use(true, [&](sqlite3* database) {
-            execute(database, "BEGIN IMMEDIATE");
-            Statement(database, "INSERT INTO sweeps (time_ms, chunks) VALUES (?, ?)")
-                .run(sweep.time.time_since_epoch().count(), chunks.size());
-            const auto id = static_cast<std::uint64_t>(sqlite3_last_insert_rowid(database));
-            Statement insert(database, "REPLACE INTO chunks VALUES (? * 65536 + ?, ?)");
-            for (std::size_t index = 0; index < chunks.size(); ++index) insert.run(id, index, chunks[index]);
-            prune(database, id, sweep.options, sweep.time);
-            execute(database, "COMMIT");
-            failing_ = false;
+        use(Database::Access::write, [&](Database& database) {
+            database.transaction([&] {
+                Statement(database, "INSERT INTO sweeps (time_ms, chunks) VALUES (?, ?)")
+                    .run(sweep.time.time_since_epoch().count(), chunks.size());
+                const std::uint64_t id = database.number("SELECT last_insert_rowid()");
+                Statement insert(database, "REPLACE INTO chunks VALUES (? * 65536 + ?, ?)");
+                for (std::size_t index = 0; index < chunks.size(); ++index) insert.run(id, index, chunks[index]);
+                prune(database, id, sweep.options, sweep.time);
+            });
+            has_reported_ = false;
         });
     }
 
-    // A file that cannot be used makes way for a new one, but only when there is something to write.
-    void use(bool writes, const std::function<void(sqlite3*)>& work) {
+    // Only a write creates the file, or sets a damaged one aside and tries once more on a new one.
+    void use(Database::Access access, const std::function<void(Database&)>& work) {
         const std::scoped_lock lock(mutex_);
+        const bool writes = access == Database::Access::write;
+        if (!database_ && !writes && !is_there(path)) return;
         for (const bool may_replace : {writes, false}) {
             const auto worked = store::attempt([&] {
-                if (database_ || open(writes)) work(database_.get());
+                if (!database_) open();
+                work(*database_);
                 return Done{};
             });
             if (worked) return;
-            if (database_) sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
             if (!path.empty()) database_.reset();
-            if (!may_replace || !worked.error().unusable || !set_aside(worked.error())) return complain(worked.error());
+            if (!may_replace || !worked.error().unusable || !set_aside(worked.error())) return report(worked.error());
         }
     }
 
-    // False if there is nothing to read yet.
-    bool open(bool creates) {
-        if (std::error_code unknown; !creates && !std::filesystem::exists(path, unknown)) return false;
-        sqlite3* database = nullptr;
-        const int status = sqlite3_open(path.empty() ? ":memory:" : path.c_str(), &database);
-        database_.reset(database);
-        store::check(database, status);
-        sqlite3_busy_timeout(database, 1000);
-        if (single_number(database, "PRAGMA page_count") == 0) execute(database, "PRAGMA auto_vacuum = FULL");
-        store::migrate(database, history_application, std::array{history_schema});
-        return true;
+    void open() {
+        database_.emplace(path.empty() ? ":memory:" : path, Database::Access::write);
+        // So that the file shrinks when sweeps are dropped. This can be set only before the first table is made.
+        if (database_->number("PRAGMA page_count") == 0) database_->execute("PRAGMA auto_vacuum = FULL");
+        database_->migrate(store::history_format);
     }
 
     bool set_aside(const store::FileFault& fault) {
-        std::error_code failed, no_journal;
-        std::filesystem::rename(path, path + ".aside", failed);
-        if (failed) return false;
-        std::filesystem::rename(path + "-journal", path + ".aside-journal", no_journal);
+        if (!store::move_database(path, path + ".aside")) return false;
         log_.report({"W7020",
                      fmt::format("holds no history that can be used: {}. It is now {}.aside.", fault.cause, path),
                      "A new history begins. Totals and rates are not affected.",
@@ -134,8 +121,8 @@ private:
         return true;
     }
 
-    void complain(const store::FileFault& fault) {
-        if (std::exchange(failing_, true)) return;
+    void report(const store::FileFault& fault) {
+        if (std::exchange(has_reported_, true)) return;
         log_.report({"E7021",
                      fmt::format("The history of the counters is not available: {}.", fault.cause),
                      "Check the cache folder's permissions and free space. It is tried again after each sweep.",
@@ -144,22 +131,22 @@ private:
 
     const Log& log_;
     std::mutex readers_, mutex_;
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
-    bool failing_ = false;
+    std::optional<Database> database_;
+    bool has_reported_ = false;
 };
 
-History::History(EventLoop& disk, const Log& log) : parts_(std::make_unique<Parts>(disk, log)) {}
+History::History(EventLoop& disk, const Log& log) : file_(std::make_unique<File>(disk, log)) {}
 
 History::~History() = default;
 
-void History::keep_in(const std::filesystem::path& folder) { parts_->path = folder / "counters.db"; }
+void History::keep_in(const std::filesystem::path& folder) { file_->path = folder / store::history_format.file_name; }
 
 void History::record(std::shared_ptr<const Report> report, const PerformanceOptions& options, WallTime time) {
-    if (options.history_age > 0h) parts_->sweeps.post({std::move(report), options, time});
+    if (options.history_age > 0h) file_->sweeps.post({std::move(report), options, time});
 }
 
 std::vector<Sample> History::samples(Guid node, PortNum port, WallTime since) const {
-    return parts_->samples(node, port, since);
+    return file_->samples(node, port, since);
 }
 
 }  // namespace weft::perf

@@ -1,3 +1,4 @@
+// The rates and errors of each port in past counter sweeps, kept in counters.db so that they outlive the process.
 #pragma once
 
 #include <chrono>
@@ -18,19 +19,19 @@ using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 struct Sample {
     WallTime time;
     double transmit_bytes = 0, receive_bytes = 0, transmit_wait = 0;  // per second
-    std::uint64_t cable_errors = 0, other_errors = 0;                 // since the sweep before; see blames_cable()
+    std::uint64_t cable_errors = 0, other_errors = 0;                 // new since the sweep before
 };
 
-// The recent sweeps, bounded by age and by size. It opens nothing until it is used.
+// It is bounded by age and by size, and opens no file until it is used.
 class History {
 public:
-    // It writes on `disk`. Destroy it with that loop at rest.
+    // It writes on `disk`. That loop must not be running when this is destroyed.
     History(EventLoop& disk, const Log& log);
     History(const History&) = delete;
     History& operator=(const History&) = delete;
     ~History();
 
-    // Before any other call. Without this, it is kept in memory.
+    // Call it before any other. Without it, the history is kept in memory.
     void keep_in(const std::filesystem::path& folder);
 
     // These are for any thread.
@@ -39,8 +40,8 @@ public:
     [[nodiscard]] std::vector<Sample> samples(Guid node, PortNum port, WallTime since = {}) const;
 
 private:
-    class Parts;
-    std::unique_ptr<Parts> parts_;
+    class File;
+    std::unique_ptr<File> file_;
 };
 
 }  // namespace weft::perf

@@ -1,54 +1,30 @@
 #include "store/folder_copy.hpp"
 
 #include "base/files.hpp"
-#include "store/guid2lid.hpp"
-#include "store/key_files.hpp"
-#include "store/sa_dump.hpp"
+#include "store/database/state_file.hpp"
+#include "store/text/sa_dump.hpp"
+#include "store/text/text_files.hpp"
 
 namespace weft {
 
-std::vector<LidEntry> read_guid2lid(const std::filesystem::path& folder, const Log& log) {
-    const std::filesystem::path path = folder / "guid2lid";
-    if (!is_there(path)) return {};
-    const auto text = read_text_file(path, guid2lid_size_limit);
-    if (!text) {
-        log.report(text.error());
-        return {};
-    }
-    Guid2Lid parsed = parse_guid2lid(*text, path);
-    for (const Diagnostic& warning : parsed.warnings) log.report(warning);
-    return std::move(parsed.entries);
-}
-
 FolderCopy::FolderCopy(const std::filesystem::path& folder, const Log& log) : log_(log) {
-    const std::filesystem::path path = folder / "weft.db";
-    auto state = is_there(path) ? store::StateFile::peek(path) : store::State{};
-    if (!state)
-        log.report({"W2305",
-                    fmt::format("cannot be read: {}. Its drains and groups are left out.", state.error().cause),
-                    "Run as the user that weftd runs as.",
-                    {.file = path}});
-    start_from(state ? *std::move(state) : store::State{}, read_guid2lid(folder, log));
-    if (auto records = read_key_files(folder, log))
-        save_keys(*std::move(records));
-    else
-        log.report(records.error());
+    const std::filesystem::path path = folder / store::state_format.file_name;
+    auto found = is_there(path) ? store::StateFile::peek(path) : store::State{};
+    if (!found)
+        log.report(
+            {"W2305",
+             fmt::format("cannot be read: {}. Its drains and groups are left out.", found.error().cause),
+             "Run as the user that weftd runs as. If weftd was killed in a write, its next start mends the file.",
+             {.file = path}});
+    store::State state = found ? *std::move(found) : store::State{};
+    if (const auto read = store::overrule_with_text_files(state.values, folder, log); !read) log.report(read.error());
+    start_from(std::move(state));
 }
 
-void FolderCopy::start_from(store::State state, const std::vector<LidEntry>& guid2lid) {
-    save_lids(std::move(state.lids));
-    overrule_lids(guid2lid);
-    save_drains(std::move(state.drains));
+void FolderCopy::start_from(store::State state) {
+    start_with(std::move(state.values));
     registrations_ = std::move(state.registrations);
     events_ = std::move(state.events);
-}
-
-void FolderCopy::overrule_lids(std::vector<LidEntry> guid2lid) {
-    if (guid2lid.empty()) return;
-    absl::flat_hash_map<Guid, std::uint64_t> departures;
-    for (const LidEntry& entry : lids()) departures[entry.port] = entry.departure;
-    for (LidEntry& entry : guid2lid) entry.departure = departures[entry.port];
-    save_lids(std::move(guid2lid));
 }
 
 void FolderCopy::import_dump(std::string_view text, const std::string& file) {

@@ -1,22 +1,22 @@
-// What a manager starts from: the contents of its cache folder, in memory.
+// Storage that starts from the contents of a cache folder, and then lives in memory. It makes, locks and changes no
+// file, which suits a dry run. FolderStorage adds the writing.
 #pragma once
 
 #include <filesystem>
+#include <utility>
 
 #include "base/log.hpp"
-#include "store/state_file.hpp"
-#include "store/storage.hpp"
+#include "store/state.hpp"
 
 namespace weft {
 
-// By itself it makes, locks and changes no file, which suits a dry run.
 class FolderCopy : public Storage, public store::RegistrationStore {
 public:
     FolderCopy(const std::filesystem::path& folder, const Log& log);
 
     // Adds the registrations of an opensm-sa.dump to those that the SA will take. Call it before the SA starts.
     void import_dump(std::string_view text, const std::string& file);
-    // Those of earlier runs, the oldest first.
+    // The events of earlier runs, the oldest first.
     std::vector<store::Event> take_events() { return std::exchange(events_, {}); }
 
     store::RegistrationStore* registrations() override { return this; }
@@ -26,17 +26,13 @@ public:
 
 protected:
     explicit FolderCopy(const Log& log) : log_(log) {}
-    void start_from(store::State state, const std::vector<LidEntry>& guid2lid);
-    // OpenSM or an operator may have changed guid2lid since the state file was written, so it wins unless it is empty.
-    void overrule_lids(std::vector<LidEntry> guid2lid);
+    void start_from(store::State state);
+
+    const Log& log_;
 
 private:
-    const Log& log_;
     store::Registrations registrations_;
     std::vector<store::Event> events_;
 };
-
-// Empty if there is no such file, or it cannot be read, which is logged.
-std::vector<LidEntry> read_guid2lid(const std::filesystem::path& folder, const Log& log);
 
 }  // namespace weft

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "store/text/text_files.hpp"
+
 namespace weft {
 namespace {
 
-constexpr Duration usual_rest = 250ms;
+constexpr Duration write_interval = 250ms;
 // How often a failed write is tried again, and a removed file is looked for.
 constexpr Duration check_interval = 1s;
+// A write that takes longer counts as failed.
 constexpr Duration longest_write = 5s;
 
 bool is_same(StoredItem item, const Storage::Values& a, const Storage::Values& b) {
@@ -21,7 +24,7 @@ bool is_same(StoredItem item, const Storage::Values& a, const Storage::Values& b
     return a.partitions == b.partitions && a.options == b.options;
 }
 
-// Applies to `ours` what another process has added to `base` and removed from it, as `theirs` shows.
+// A three-way merge. Applies to `ours` what another process has added to `base` and removed from it, as `theirs` shows.
 template <class T>
 void merge(std::vector<T>& ours, const std::vector<T>& base, const std::vector<T>& theirs) {
     const auto has = [](const std::vector<T>& list, const T& one) { return std::ranges::count(list, one) > 0; };
@@ -34,15 +37,12 @@ void merge(std::vector<T>& ours, const std::vector<T>& base, const std::vector<T
 
 FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log)
     : FolderCopy(log),
-      log_(log),
       loop_(writer),
       writer_(folder, log),
       next_write_(writer, [this] { write_if_due(); }),
       wakeup_(writer, [this] { write_if_due(); }) {
-    start_from(writer_.open_state(), read_guid2lid(folder, log));
-    save_keys(writer_.read_keys().value_or(KeyRecords{}));
+    start_from(writer_.open());
     drains_at_start_ = drains_and_cables();
-    writer_.assume_stored(latest());
     wanted_ = tried_ = latest();
     stored_ = writer_.stored();
     trouble_ = writer_.trouble();
@@ -51,7 +51,7 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
 
 FolderStorage::~FolderStorage() {
     write();
-    if (!finds_.drains && !finds_.keys) return;
+    if (!read_late_.drains && !read_late_.keys) return;
     absorb();
     write();
 }
@@ -106,7 +106,7 @@ void FolderStorage::save_event(store::Event event) {
 }
 
 void FolderStorage::keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix) {
-    note([&](store::Changes&) { dump_wish_ = {std::move(path), subnet_prefix}; });
+    note([&](store::Changes&) { sa_dump_ = {std::move(path), subnet_prefix}; });
 }
 
 void FolderStorage::reread() {
@@ -117,23 +117,23 @@ void FolderStorage::reread() {
 
 bool FolderStorage::absorb() {
     std::unique_lock lock(mutex_);
-    const store::FolderWriter::LateFinds finds = finds_;
-    std::vector<LidEntry> guid2lid = std::exchange(found_lids_, {});
+    const store::FolderWriter::ReadLate late = read_late_;
+    std::vector<LidEntry> guid2lid = std::exchange(reread_lids_, {});
     const bool is_complete = rereads_done_ == rereads_asked_;
     lock.unlock();
 
-    overrule_lids(std::move(guid2lid));
-    if (!finds.drains && !finds.keys) return is_complete;
-    if (finds.drains) merge_drains(*finds.drains);
-    if (finds.keys) merge_keys(*finds.keys);
+    if (!guid2lid.empty()) save_lids(store::overrule_lids(lids(), std::move(guid2lid)));
+    if (!late.drains && !late.keys) return is_complete;
+    if (late.drains) merge_drains(*late.drains);
+    if (late.keys) merge_keys(*late.keys);
     lock.lock();
-    if (finds.drains) finds_.drains.reset();
-    if (finds.keys == finds_.keys) finds_.keys.reset();
+    if (late.drains) read_late_.drains.reset();
+    if (late.keys == read_late_.keys) read_late_.keys.reset();
     wakeup_.signal();
     return is_complete;
 }
 
-// The file was another manager's at the start, or unreadable, and orders may have been taken since.
+// weft.db was locked by another manager at the start, or unreadable. Both may have drained or undrained since.
 void FolderStorage::merge_drains(const Drains& found) {
     Drains drains = drains_and_cables();
     merge(drains.list, drains_at_start_.list, found.list);
@@ -156,29 +156,30 @@ void FolderStorage::write_if_due() {
     const bool is_awaited = std::ranges::any_of(std::array{StoredItem::drains, StoredItem::keys, StoredItem::policy},
                                                 [this](StoredItem item) { return !is_same(item, wanted_, tried_); });
     lock.unlock();
-    if (!must_read && !is_awaited && loop_.now() < rests_until_) return next_write_.start_no_later_than(rests_until_);
+    if (!must_read && !is_awaited && loop_.now() < no_write_before_)
+        return next_write_.start_no_later_than(no_write_before_);
     write();
     if (must_read) read_again();
-    rests_until_ = loop_.now() + (writer_.trouble() ? check_interval : usual_rest);
+    no_write_before_ = loop_.now() + (writer_.trouble() ? check_interval : write_interval);
     next_write_.start_after(check_interval);
 }
 
 void FolderStorage::write() {
     std::unique_lock lock(mutex_);
     Values wanted = wanted_;
-    // Until the manager has taken in what was found late, its values would erase that.
-    if (finds_.drains) wanted.drains = nullptr;
-    if (finds_.keys) wanted.keys = nullptr;
+    // Until absorb() has merged what was read late, the manager's values would erase it.
+    if (read_late_.drains) wanted.drains = nullptr;
+    if (read_late_.keys) wanted.keys = nullptr;
     store::Changes changes = std::exchange(noted_, {});
-    const store::FolderWriter::DumpWish dump = dump_wish_;
+    const store::FolderWriter::SaDumpTarget dump = sa_dump_;
     if (!waiting_since_) waiting_since_ = loop_.now();
     lock.unlock();
 
-    store::FolderWriter::LateFinds finds = writer_.write(wanted, std::move(changes), dump);
+    store::FolderWriter::ReadLate late = writer_.write(wanted, std::move(changes), dump);
 
     lock.lock();
-    if (finds.drains) finds_.drains = std::move(finds.drains);
-    if (finds.keys) finds_.keys = std::move(finds.keys);
+    if (late.drains) read_late_.drains = std::move(late.drains);
+    if (late.keys) read_late_.keys = std::move(late.keys);
     tried_ = std::move(wanted);
     stored_ = writer_.stored();
     trouble_ = writer_.trouble();
@@ -192,12 +193,12 @@ void FolderStorage::read_again() {
     const bool is_current = !trouble_;
     lock.unlock();
 
-    std::vector<LidEntry> lids = is_current ? read_guid2lid(writer_.folder(), log_) : std::vector<LidEntry>{};
+    std::vector<LidEntry> lids = is_current ? store::read_guid2lid(writer_.folder(), log_) : std::vector<LidEntry>{};
     std::optional<KeyRecords> records = writer_.read_keys();
 
     lock.lock();
-    found_lids_ = std::move(lids);
-    if (records) finds_.keys = std::move(records);
+    reread_lids_ = std::move(lids);
+    if (records) read_late_.keys = std::move(records);
     rereads_done_ = asked;
 }
 

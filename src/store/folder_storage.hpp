@@ -11,11 +11,12 @@
 
 namespace weft {
 
-// What an order may be waiting for is written at once, and the rest a few times a second at most.
+// Drains, M_Keys and the policy are written at once, since an order or an SMP may wait for them. The rest is written a
+// few times a second at most.
 class FolderStorage final : public FolderCopy {
 public:
     FolderStorage(const std::filesystem::path& folder, EventLoop& writer, const Log& log);
-    // Writes what is still unwritten. The writer's loop must be at rest.
+    // Writes what is still unwritten. The writer's loop must not be running.
     ~FolderStorage() override;
 
     [[nodiscard]] Durability durability(StoredItem item) const override;
@@ -41,24 +42,26 @@ private:
     void merge_drains(const Drains& found);
     void merge_keys(KeyRecords found);
 
-    const Log& log_;
     EventLoop& loop_;
     Drains drains_at_start_;
 
-    // Between the threads.
+    // Shared between the threads.
     mutable std::mutex mutex_;
-    Values wanted_, tried_, stored_;
+    Values wanted_;  // as last saved
+    Values tried_;   // as last given to the writer
+    Values stored_;  // as safe on disk
     store::Changes noted_;
-    store::FolderWriter::DumpWish dump_wish_;
-    store::FolderWriter::LateFinds finds_;
-    std::vector<LidEntry> found_lids_;
+    store::FolderWriter::SaDumpTarget sa_dump_;
+    store::FolderWriter::ReadLate read_late_;
+    std::vector<LidEntry> reread_lids_;
     unsigned rereads_asked_ = 0, rereads_done_ = 0;
     std::optional<Diagnostic> trouble_;
-    std::optional<Instant> waiting_since_;  // for the writer, whose loop may be stuck on another file too
+    // Counted from the save and not from the write, since the writer's loop may be stuck on another file.
+    std::optional<Instant> waiting_since_;
 
-    // The writer's own.
+    // Only for the writer's thread.
     store::FolderWriter writer_;
-    Instant rests_until_;
+    Instant no_write_before_;
     Timer next_write_;
     Wakeup wakeup_;
 };

@@ -2,30 +2,38 @@
 
 #include <utility>
 
-#include "store/guid2lid.hpp"
-#include "store/key_files.hpp"
-#include "store/sa_dump.hpp"
+#include "store/text/guid2lid.hpp"
+#include "store/text/key_files.hpp"
+#include "store/text/sa_dump.hpp"
+#include "store/text/text_files.hpp"
 
 namespace weft::store {
 
 FolderWriter::FolderWriter(std::filesystem::path folder, const Log& log)
-    : folder_(std::move(folder)), state_path_(folder_ / "weft.db"), log_(log) {
+    : folder_(std::move(folder)), state_path_(folder_ / state_format.file_name), log_(log) {
     remove_drafts(folder_);
 }
 
-State FolderWriter::open_state() {
-    auto state = take_state_file();
-    has_read_file_ = static_cast<bool>(state);
-    if (state) return *std::move(state);
-    fail(state_path_, state.error().cause);
-    report();
-    state = StateFile::peek(state_path_);
-    State found = state ? *std::move(state) : State{};
-    unwritten_ = Changes::to_rebuild(found);
-    return found;
+State FolderWriter::open() {
+    auto found = open_state_file();
+    has_owned_file_ = static_cast<bool>(found);
+    if (!has_owned_file_) {
+        fail(state_path_, found.error().cause);
+        found = StateFile::peek(state_path_);
+    }
+    State state = found ? *std::move(found) : State{};
+    if (!has_owned_file_) unwritten_ = Changes::to_hold_only(state.registrations);
+    if (const auto read = overrule_with_text_files(state.values, folder_, log_); !read) fail_to_read_keys(read.error());
+
+    stored_ = state.values;
+    // The LIDs came from weft.db or from guid2lid, and the first write brings the other into line.
+    stored_.lids = nullptr;
+    if (state.values.lids->empty() || is_there(folder_ / "guid2lid")) in_guid2lid_ = state.values.lids;
+    report_change_of_trouble();
+    return state;
 }
 
-Result<State, FileFault> FolderWriter::take_state_file() {
+Result<State, FileFault> FolderWriter::open_state_file() {
     const auto try_once = [this]() -> Result<State, FileFault> {
         auto opened = StateFile::open(state_path_);
         if (!opened) return opened.error();
@@ -33,22 +41,19 @@ Result<State, FileFault> FolderWriter::take_state_file() {
         if (state) file_ = std::move(*opened);
         return state;
     };
-    std::error_code shown_by_the_open;
-    std::filesystem::create_directories(folder_, shown_by_the_open);
+    std::error_code ignored;  // a failure shows when a file is opened
+    std::filesystem::create_directories(folder_, ignored);
     auto state = try_once();
     return !state && set_aside(state.error()) ? try_once() : state;
 }
 
 bool FolderWriter::set_aside(const FileFault& fault) {
     if (!fault.unusable) return false;
-    let_go_of_state_file();
+    close_state_file();
     std::string aside;
     for (unsigned number = 1; aside.empty() || is_there(aside); ++number)
         aside = fmt::format("{}.aside.{}", state_path_.string(), number);
-    std::error_code failed, no_journal;
-    std::filesystem::rename(state_path_, aside, failed);
-    if (failed) return false;
-    std::filesystem::rename(state_path_.string() + "-journal", aside + "-journal", no_journal);
+    if (!move_database(state_path_, aside)) return false;
     log_.report({"W2301",
                  fmt::format("cannot be used: {}. It is now {}, and a new one takes its place.", fault.cause, aside),
                  "Ports keep their LIDs and hosts register again by themselves. Check the drains in `weft status`.",
@@ -56,11 +61,11 @@ bool FolderWriter::set_aside(const FileFault& fault) {
     return true;
 }
 
-// Whatever the old file still yields goes into the next one.
-void FolderWriter::let_go_of_state_file() {
+// The registrations and events that can still be read from it go into the next file.
+void FolderWriter::close_state_file() {
     if (!file_) return;
     if (auto state = file_->read()) {
-        Changes all = Changes::to_rebuild(*state);
+        Changes all = Changes::to_hold_only(state->registrations);
         all.events = std::move(state->events);
         all.add(std::move(unwritten_));
         unwritten_ = std::move(all);
@@ -72,23 +77,21 @@ void FolderWriter::let_go_of_state_file() {
 
 std::optional<KeyRecords> FolderWriter::read_keys() {
     auto records = read_key_files(folder_, log_);
-    keys_are_unread_ = !records;
     if (!records) {
-        fail(records.error().place.file, "it cannot be read, so it is not written over");
+        fail_to_read_keys(records.error());
         return std::nullopt;
     }
+    keys_are_unread_ = false;
     stored_.keys = std::make_shared<const KeyRecords>(*records);
     return *std::move(records);
 }
 
-void FolderWriter::assume_stored(const Storage::Values& values) {
-    stored_ = values;
-    // The LIDs came from either of two files, and both must hold them.
-    stored_.lids = nullptr;
-    if (values.lids->empty() || is_there(folder_ / "guid2lid")) in_guid2lid_ = values.lids;
-    report();
+void FolderWriter::fail_to_read_keys(const Diagnostic& error) {
+    keys_are_unread_ = true;
+    fail(error.place.file, "it cannot be read, so it is not written over");
 }
 
+// A file that is gone is marked as not stored, so the write that follows makes it again.
 void FolderWriter::notice_removals() {
     std::vector<std::string_view> gone;
     const auto check = [&](std::string_view name, bool in_place, auto forget) {
@@ -96,7 +99,7 @@ void FolderWriter::notice_removals() {
         gone.push_back(name);
         forget();
     };
-    check("weft.db", !file_ || file_->is_in_place(), [this] { let_go_of_state_file(); });
+    check(state_format.file_name, !file_ || file_->is_in_place(), [this] { close_state_file(); });
     check("guid2lid", !in_guid2lid_ || in_guid2lid_->empty() || is_there(folder_ / "guid2lid"),
           [this] { in_guid2lid_ = nullptr; });
     check("partitions.applied", !stored_.partitions || is_there(folder_ / "partitions.applied"),
@@ -110,68 +113,79 @@ void FolderWriter::notice_removals() {
                  fmt::format("has lost {}. The running manager stores them again.", fmt::join(gone, ", ")),
                  "Find what removed or replaced them. To forget stored state, stop weftd first.",
                  {.file = folder_}});
-    std::error_code shown_by_the_write;
-    std::filesystem::create_directories(folder_, shown_by_the_write);
+    std::error_code ignored;  // a failure shows when a file is opened
+    std::filesystem::create_directories(folder_, ignored);
 }
 
-FolderWriter::LateFinds FolderWriter::write(Storage::Values wanted, Changes changes, const DumpWish& dump) {
+FolderWriter::ReadLate FolderWriter::write(const Storage::Values& wanted, Changes changes, const SaDumpTarget& dump) {
     trouble_.reset();
     if (!changes.registrations.empty() || wanted.lids != in_guid2lid_) dumped_to_.clear();
     unwritten_.add(std::move(changes));
     notice_removals();
 
-    LateFinds finds;
-    write_keys(wanted.keys, finds);
-    if (wanted.partitions != stored_.partitions &&
-        succeeded(replace_file(folder_ / "partitions.applied", *wanted.partitions)))
-        stored_.partitions = wanted.partitions;
-    if (wanted.options != stored_.options &&
-        succeeded(replace_file(folder_ / "options.applied", *wanted.options, Readers::owner)))
-        stored_.options = wanted.options;
+    ReadLate late;
+    write_text_files(wanted, late);
+    write_state_file(wanted, late);
+    write_sa_dump(dump);
+    report_change_of_trouble();
+    return late;
+}
+
+Result<Done, FileFault> FolderWriter::follow(const JournalUpdate& update) {
+    if (!file_) return FileFault{"weft.db is not open"};
+    const auto values = file_->follow(update);
+    if (!values) return values.error();
+    dumped_to_.clear();
+    write(*values, {}, {});
+    return Done{};
+}
+
+void FolderWriter::write_text_files(const Storage::Values& wanted, ReadLate& late) {
+    if (keys_are_unread_)
+        late.keys = read_keys();
+    else if (wanted.keys && wanted.keys != stored_.keys &&
+             succeeded(write_key_files(folder_, *stored_.keys, *wanted.keys)))
+        stored_.keys = wanted.keys;
+    const auto write_policy = [this](const char* name, Readers readers, const auto& text, auto& stored) {
+        if (text && text != stored && succeeded(replace_file(folder_ / name, *text, readers))) stored = text;
+    };
+    write_policy("partitions.applied", Readers::everyone, wanted.partitions, stored_.partitions);
+    write_policy("options.applied", Readers::owner, wanted.options, stored_.options);
     if (wanted.lids != in_guid2lid_ && succeeded(replace_file(folder_ / "guid2lid", format_guid2lid(*wanted.lids))))
         in_guid2lid_ = wanted.lids;
-    write_state(wanted, finds);
-    write_dump(dump);
-    report();
-    return finds;
 }
 
-void FolderWriter::write_keys(const std::shared_ptr<const KeyRecords>& keys, LateFinds& finds) {
-    if (keys_are_unread_)
-        finds.keys = read_keys();
-    else if (keys && keys != stored_.keys && succeeded(write_key_files(folder_, *stored_.keys, *keys)))
-        stored_.keys = keys;
-}
-
-void FolderWriter::write_state(const Storage::Values& wanted, LateFinds& finds) {
+void FolderWriter::write_state_file(Storage::Values wanted, ReadLate& late) {
     if (!file_) {
-        auto state = take_state_file();
+        const auto state = open_state_file();
         if (!state) return fail(state_path_, state.error().cause);
         unwritten_.forget_registrations = true;
-        if (!std::exchange(has_read_file_, true)) {
-            stored_.drains = std::make_shared<const Drains>(state->drains);
-            finds.drains = std::move(state->drains);
+        if (!std::exchange(has_owned_file_, true)) {
+            stored_.drains = state->values.drains;
+            late.drains = *state->values.drains;
+            wanted.drains = nullptr;
         }
     }
+    if (keys_are_unread_ || late.keys) wanted.keys = nullptr;
+    const auto lids = wanted.lids;
     // A manager that has seen no port yet must not erase the LIDs of a file that it could not read at its start.
-    unwritten_.lids = wanted.lids != stored_.lids && !wanted.lids->empty() ? wanted.lids : nullptr;
-    unwritten_.drains = wanted.drains != stored_.drains && !finds.drains ? wanted.drains : nullptr;
-    if (const auto written = unwritten_.empty() ? Done{} : file_->write(unwritten_); !written) {
+    if (lids->empty()) wanted.lids = nullptr;
+    if (const auto written = file_->write(wanted, unwritten_); !written) {
         fail(state_path_, written.error().cause);
         set_aside(written.error());
         return;
     }
-    stored_.lids = wanted.lids;
-    if (unwritten_.drains) stored_.drains = unwritten_.drains;
+    stored_.lids = lids;
+    if (wanted.drains) stored_.drains = wanted.drains;
     unwritten_ = {};
 }
 
-void FolderWriter::write_dump(const DumpWish& dump) {
+void FolderWriter::write_sa_dump(const SaDumpTarget& dump) {
     if (dump.path.empty() || dump.path == dumped_to_ || !file_ || !unwritten_.empty()) return;
     const auto state = file_->read();
-    if (state && succeeded(replace_file(
-                     dump.path, format_sa_dump(state->registrations, state->lids, dump.subnet_prefix), Readers::owner)))
-        dumped_to_ = dump.path;
+    if (!state) return;
+    const std::string text = format_sa_dump(state->registrations, *state->values.lids, dump.subnet_prefix);
+    if (succeeded(replace_file(dump.path, text, Readers::owner))) dumped_to_ = dump.path;
 }
 
 bool FolderWriter::succeeded(const Result<Done>& outcome) {
@@ -181,6 +195,7 @@ bool FolderWriter::succeeded(const Result<Done>& outcome) {
     return false;
 }
 
+// Only the first failure of each write is kept.
 void FolderWriter::fail(const std::string& file, std::string_view cause) {
     if (trouble_) return;
     trouble_ = {"E2302",
@@ -190,8 +205,8 @@ void FolderWriter::fail(const std::string& file, std::string_view cause) {
                 {.file = file}};
 }
 
-void FolderWriter::report() {
-    if (std::exchange(has_complained_, trouble_.has_value()) == trouble_.has_value()) return;
+void FolderWriter::report_change_of_trouble() {
+    if (std::exchange(has_reported_trouble_, trouble_.has_value()) == trouble_.has_value()) return;
     if (trouble_)
         log_.report(*trouble_);
     else

@@ -7,64 +7,67 @@
 
 #include "base/files.hpp"
 #include "base/log.hpp"
-#include "store/state_file.hpp"
+#include "store/database/state_file.hpp"
 
 namespace weft::store {
 
 class FolderWriter {
 public:
-    struct DumpWish {
+    struct SaDumpTarget {
         std::filesystem::path path;  // empty for no opensm-sa.dump
         std::uint64_t subnet_prefix = 0;
     };
-    // What was on disk all along, but could be read only after the start.
-    struct LateFinds {
+    // What was read from the folder after the start, and must be merged with what the manager has saved since.
+    struct ReadLate {
         std::optional<Drains> drains;
         std::optional<KeyRecords> keys;
     };
 
     FolderWriter(std::filesystem::path folder, const Log& log);
 
-    // What the last run left. A state file that cannot be locked or written is read all the same.
-    State open_state();
+    // Call it first. Returns what the last run left, even if weft.db cannot be locked or written.
+    State open();
     // None if they cannot be read. The key files are then not written, since they may hold the only copy of a key.
     std::optional<KeyRecords> read_keys();
-    // These values came from the folder, and need not be written.
-    void assume_stored(const Storage::Values& values);
 
-    // A null item is left as it is on disk. So is one that this call finds late.
-    LateFinds write(Storage::Values wanted, Changes changes, const DumpWish& dump);
+    // A null item is left as it is on disk. So is an item that this call returns.
+    ReadLate write(const Storage::Values& wanted, Changes changes, const SaDumpTarget& dump);
+    // Makes weft.db, and then the text files, equal to the folder that the update is from. If a text file cannot be
+    // written, trouble() says so and the next call tries again.
+    Result<Done, FileFault> follow(const JournalUpdate& update);
 
-    // An item is null while the folder holds no known value of it.
+    // What is safe on disk. An item is null while that is not known.
     [[nodiscard]] const Storage::Values& stored() const { return stored_; }
     [[nodiscard]] const std::optional<Diagnostic>& trouble() const { return trouble_; }
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
 private:
-    Result<State, FileFault> take_state_file();
+    Result<State, FileFault> open_state_file();
     bool set_aside(const FileFault& fault);
-    void let_go_of_state_file();
+    void close_state_file();
     void notice_removals();
-    void write_keys(const std::shared_ptr<const KeyRecords>& keys, LateFinds& finds);
-    void write_state(const Storage::Values& wanted, LateFinds& finds);
-    void write_dump(const DumpWish& dump);
+    void write_text_files(const Storage::Values& wanted, ReadLate& late);
+    void write_state_file(Storage::Values wanted, ReadLate& late);
+    void write_sa_dump(const SaDumpTarget& dump);
+    void fail_to_read_keys(const Diagnostic& error);
     bool succeeded(const Result<Done>& outcome);
     void fail(const std::string& file, std::string_view cause);
-    void report();
+    void report_change_of_trouble();
 
     std::filesystem::path folder_, state_path_;
     const Log& log_;
 
     std::optional<StateFile> file_;
-    bool has_read_file_ = false;  // as its owner, and so with all that the last owner wrote
+    // False until weft.db has been read under its lock. Before that, another manager may still have been writing it.
+    bool has_owned_file_ = false;
     Changes unwritten_;
     Storage::Values stored_;
     std::shared_ptr<const std::vector<LidEntry>> in_guid2lid_;
     bool keys_are_unread_ = false;
-    std::filesystem::path dumped_to_;  // empty while a dump is due
+    std::filesystem::path dumped_to_;  // empty while opensm-sa.dump is out of date
 
     std::optional<Diagnostic> trouble_;
-    bool has_complained_ = false;
+    bool has_reported_trouble_ = false;
 };
 
 }  // namespace weft::store

@@ -1,6 +1,8 @@
 // What hosts have registered with the SA, in the form in which it outlives the process.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -9,7 +11,7 @@
 namespace weft::store {
 
 // Each kind is stored as its layout, whose first `key_bytes` tell it from the others of its kind. The layouts and the
-// order of the kinds are therefore part of the state file's format.
+// order of the kinds are therefore part of weft.db's format.
 
 struct Alias {
     Guid port;
@@ -36,7 +38,7 @@ struct Group {
 struct Membership {
     Gid mgid;
     Guid member;   // a port's own GUID, or an alias
-    Guid sponsor;  // the port whose quota it uses; none for the member's
+    Guid sponsor;  // the port whose quota it counts against; none if that is the member
     std::uint8_t join_state = 0;
 
     bool operator==(const Membership&) const = default;
@@ -50,7 +52,7 @@ struct Membership {
 
 struct Service {
     wire::ServiceRecord record;
-    Guid owner;  // a port's own GUID; none for the port that the record names
+    Guid owner;  // the GUID of the port that registered it; none if that is the port in the record
 
     bool operator==(const Service&) const = default;
 
@@ -62,7 +64,7 @@ struct Service {
 struct Subscription {
     Guid port;
     wire::InformInfo info;
-    // How its reports are sent.
+    // How its Reports are addressed.
     std::uint16_t pkey_index = 0;
     Sl sl;
     bool trusted = false;
@@ -79,11 +81,19 @@ struct Subscription {
                                 wire::Field<&Subscription::global, 376, 128>>;
 };
 
-// A kind refers only to kinds before it.
+// A kind refers only to kinds before it, so they can be restored in this order.
 using Registration = std::variant<Alias, Group, Membership, Service, Subscription>;
 using Registrations = std::vector<Registration>;
 
-// Called on the SA's thread, which must never wait for a disk.
+// The record is a byte for the kind, then the kind's layout. The key is the start of the record.
+struct StoredRegistration {
+    std::string key, record;
+};
+StoredRegistration encode_registration(const Registration& registration);
+// None if it is of no kind, or has the wrong length.
+std::optional<Registration> decode_registration(const std::string& record);
+
+// Where the SA's registrations go. It is called on the SA's thread, which must never wait for a disk.
 class RegistrationStore {
 public:
     RegistrationStore() = default;
@@ -91,7 +101,7 @@ public:
     RegistrationStore& operator=(const RegistrationStore&) = delete;
     virtual ~RegistrationStore() = default;
 
-    // What the last run left. It is asked for once.
+    // What the last run left. Only the first call gets it.
     virtual Registrations take_registrations() = 0;
     // Replaces any with the same key.
     virtual void keep(const Registration& registration) = 0;

@@ -1,3 +1,5 @@
+// What the manager keeps over a restart: LIDs, drains, M_Keys and the policy in force. The core opens no file, so it
+// sees the disk only through this interface.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +24,11 @@ struct LidEntry {
     Guid port;
     Lid first;
     Lid last;
-    // Orders departures: the lowest has been absent longest. 0 if the port was present, or nothing is known.
+    // Counts up as ports leave the fabric, so the lowest has been absent longest and gives up its LIDs first.
+    // 0 if the port is present, or nothing is known.
     std::uint64_t departure = 0;
 
-    bool operator==(const LidEntry&) const = default;
+    friend auto operator<=>(const LidEntry&, const LidEntry&) = default;
 };
 
 // A switch's cable, or with port 0 all its cables, that an operator has taken out of routing.
@@ -36,7 +39,7 @@ struct Drain {
     friend auto operator<=>(const Drain&, const Drain&) = default;
 };
 
-// Where the cable on a drained port was last seen to lead. If the switch is swapped, this finds its successor.
+// Where the cable on a drained port was last seen to lead. If the switch is replaced, the far end finds the new one.
 struct DrainedCable {
     Drain near, far;
 
@@ -53,12 +56,13 @@ struct Drains {
 // The M_Keys that ports may hold.
 struct KeyRecords {
     using Keys = std::set<std::pair<Guid, std::uint64_t>>;
-    using Plug = std::pair<Guid, PortNum>;  // on a switch, with the GUID of port 0
+    using Plug = std::pair<Guid, PortNum>;  // one end of a cable; a switch goes by the GUID of its port 0
     using Neighbours = std::map<Plug, Plug>;
 
     Keys held;     // acknowledged
     Keys pending;  // about to be written, or written without an answer
-    // A port that is fully protected does not say who it is without its key.
+    // The cabling. A port that is fully protected does not tell its GUID without its M_Key, so the cable that leads to
+    // it is the only way to know which key to try.
     Neighbours neighbours;
 
     bool operator==(const KeyRecords&) const = default;
@@ -67,8 +71,22 @@ struct KeyRecords {
 enum class StoredItem : std::uint8_t { lids, drains, keys, policy };
 enum class Durability : std::uint8_t { safe, pending, failed };
 
-// What outlives the process. This base class only remembers, which is enough for a test or a demo; a subclass also
-// writes. Saving never blocks: ask durability() for what came of it. For the manager's thread.
+// Either may be null.
+template <class T>
+bool is_equal(const std::shared_ptr<const T>& a, const std::shared_ptr<const T>& b) {
+    return a == b || (a && b && *a == *b);
+}
+
+// Returns whether it did.
+template <class T>
+bool replace_if_different(std::shared_ptr<const T>& item, T value) {
+    if (item && *item == value) return false;
+    item = std::make_shared<const T>(std::move(value));
+    return true;
+}
+
+// This base class keeps all in memory, which is enough for a test or a demo; FolderStorage also writes it. Saving never
+// blocks: ask durability() for what came of it. For the manager's thread.
 class Storage {
 public:
     Storage() = default;
@@ -88,7 +106,7 @@ public:
     void save_options(std::string text) { save(latest_.options, std::move(text)); }
     void save_partitions(std::string text) { save(latest_.partitions, std::move(text)); }
 
-    // Of the item's latest value. One that has failed is tried again until it is safe.
+    // Whether the item's latest value is on disk. A write that has failed is tried again until it works.
     [[nodiscard]] virtual Durability durability(StoredItem /*item*/) const { return Durability::safe; }
     // The keys that a restart would find.
     [[nodiscard]] virtual std::shared_ptr<const KeyRecords> safe_keys() const { return latest_.keys; }
@@ -97,10 +115,11 @@ public:
 
     // Starts to read again the files that others may have copied into the folder: the LIDs and the M_Keys.
     virtual void reread() {}
-    // Takes in what has been read since the start. Returns false while a reread() is still under way.
+    // Merges into the values above what was read after the start, by reread() or because a file could not be read
+    // before. Returns false while a reread() is still under way.
     virtual bool absorb() { return true; }
 
-    // Where the SA keeps its registrations, if they are kept.
+    // Where the SA keeps its registrations, if they are kept at all.
     virtual store::RegistrationStore* registrations() { return nullptr; }
 
     // A value never changes once saved, so another thread can hold it, and equal pointers mean equal values.
@@ -115,14 +134,13 @@ public:
 
 protected:
     [[nodiscard]] const Values& latest() const { return latest_; }
+    void start_with(Values values) { latest_ = std::move(values); }
     virtual void changed() {}
 
 private:
     template <class T>
     void save(std::shared_ptr<const T>& item, T value) {
-        if (item && *item == value) return;
-        item = std::make_shared<const T>(std::move(value));
-        changed();
+        if (replace_if_different(item, std::move(value))) changed();
     }
 
     Values latest_;

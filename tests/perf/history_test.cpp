@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "support/kill_points.hpp"
+#include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/recorded_log.hpp"
 #include "support/scratch_folder.hpp"
@@ -81,11 +83,11 @@ TEST_F(CounterHistory, IsBoundedByAgeAndBySize) {
 TEST_F(CounterHistory, AFileThatCannotBeUsedIsSetAside) {
     record(1min, 100);
     const std::string good = contents_of(file());
-    std::string newer = good;
-    newer[63] = 2;  // user_version
+    std::string foreign = good;
+    foreign[71] = 0;  // the low byte of application_id
     const std::string torn = good.substr(0, 4096) + std::string(good.size() - 4096, '\x55');
     for (const std::string& bad :
-         {std::string("not a database, whatever its name"), newer, torn, good.substr(0, 5000)}) {
+         {std::string("not a database, whatever its name"), foreign, torn, good.substr(0, 5000)}) {
         restart();
         folder.write("counters.db", bad);
         EXPECT_THAT(samples(), testing::IsEmpty());
@@ -94,6 +96,37 @@ TEST_F(CounterHistory, AFileThatCannotBeUsedIsSetAside) {
         EXPECT_EQ(contents_of(file().string() + ".aside"), bad);
     }
     EXPECT_EQ(log.count("W7020"), 4U);
+}
+
+TEST_F(CounterHistory, ANewerReleasesFileIsLeftAsItIs) {
+    record(1min);
+    restart();
+    std::string newer = contents_of(file());
+    newer[63] = 99;  // the low byte of user_version
+    folder.write("counters.db", newer);
+    record(2min);
+    EXPECT_EQ(contents_of(file()), newer);
+    EXPECT_EQ(log.count("newer release"), 1U);
+}
+
+TEST_F(CounterHistory, OfTheFirstReleaseOpensWholeWhereverTheFirstWriteToItIsKilled) {
+    constexpr Guid host{0x10'0002};
+    unsigned nth = 1;
+    for (bool died = true; died; ++nth) {
+        restart();
+        folder.write("counters.db", contents_of(source_folder() / "tests/store/release-0.1/counters.db"));
+        std::filesystem::remove(file().string() + "-journal");
+        died = dies_at_kill_point(nth, [this] { record(1min); });
+
+        const std::vector<perf::Sample> found = history->samples(host, PortNum{1});
+        ASSERT_EQ(found.size(), 8U) << "kill point " << nth;
+        EXPECT_EQ(found[2].time, perf::WallTime(1'798'781'687'990ms));
+        EXPECT_EQ(found[2].transmit_bytes, 1147);
+        EXPECT_EQ(found[2].cable_errors, 5U);
+        EXPECT_EQ(samples().size(), died ? 0U : 1U);
+    }
+    EXPECT_GT(nth, 5U) << "SQLite's writes were not seen";
+    EXPECT_EQ(log.count(""), 0U) << log.text();
 }
 
 TEST_F(CounterHistory, WritingResumesWhenTheDiskAllows) {

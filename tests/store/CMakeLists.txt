@@ -1,1 +1,1 @@
-weft_test(USES weft::store weft::config)
+weft_test(USES weft::store)

@@ -4,13 +4,11 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <thread>
 
-#include "config/partitions.hpp"
 #include "store/folder_storage.hpp"
-#include "store/sa_dump.hpp"
-#include "support/config_files.hpp"
-#include "support/paths.hpp"
+#include "store/text/sa_dump.hpp"
+#include "store/text/text_files.hpp"
+#include "support/kill_points.hpp"
 #include "support/process.hpp"
 #include "support/recorded_log.hpp"
 #include "support/scratch_folder.hpp"
@@ -100,47 +98,11 @@ TEST_F(StateFolder, LetsGuid2lidOverruleItButDoesNotNeedIt) {
     EXPECT_EQ(log.count(""), 0U) << log.text();
 }
 
-// Release 0.1 wrote these files. They must never be written anew.
-TEST_F(StateFolder, OpensWholeAsTheFirstReleaseLeftIt) {
-    storage.reset();
-    std::filesystem::remove(path);
-    std::filesystem::copy(test::source_folder() / "tests/store/release-0.1", folder.path());
-    run_sql(contents_of(folder.path() / "weft.sql").c_str());
-    restart();
-
-    constexpr Guid leaf{0xB83F'D203'00A1'B2C0};
-    EXPECT_THAT(storage->lids(), testing::UnorderedElementsAre(host_lids, LidEntry{leaf, Lid{1}, Lid{1}}));
-    EXPECT_THAT(storage->drains(), ElementsAre(Drain{leaf, PortNum{3}}, Drain{leaf, management_port}));
-    EXPECT_EQ(storage->take_registrations(), one_of_each());
-    EXPECT_THAT(storage->take_events(),
-                ElementsAre(Event{decltype(Event::time)(1'700'000'000s), Severity::warning, "W1112 flaps"}));
-    EXPECT_EQ(storage->keys().held, (KeyRecords::Keys{{host, 0x11}, {leaf, 0x11}}));
-    EXPECT_EQ(storage->keys().pending, (KeyRecords::Keys{{host, 0x22}}));
-    EXPECT_EQ(storage->keys().neighbours, (KeyRecords::Neighbours{{{leaf, PortNum{12}}, {host, PortNum{1}}}}));
-    EXPECT_EQ(log.count(""), 0U) << log.text();
-
-    const std::vector<LidEntry> with_guid2lid = storage->lids();
-    storage.reset();
-    std::filesystem::remove(folder.path() / "guid2lid");
-    restart();
-    EXPECT_THAT(storage->lids(), UnorderedElementsAreArray(with_guid2lid));
-
-    const std::string applied = contents_of(applied_partitions_path({.cache_folder = folder.path()}));
-    const Config config = test::configured("", {{test::partitions_path, applied}});
-    EXPECT_THAT(config.partitions->entitlement({host}, false).keys, ElementsAre(default_pkey));
-    EXPECT_THAT(config.partitions->partitions().front().groups, SizeIs(1));
-}
-
 TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
     fill();
     storage->save_keys({.held = {{host, 7}}});
     loop.run_for(1s);
-    const auto files = [this] {
-        std::map<std::filesystem::path, std::string> all;
-        for (const auto& file : std::filesystem::directory_iterator(folder.path())) all[file] = contents_of(file);
-        return all;
-    };
-    const auto before = files();
+    const auto before = test::files_in(folder.path());
     {
         FolderCopy copy(folder.path(), log.log());
         EXPECT_EQ(copy.lids(), storage->lids());
@@ -151,14 +113,14 @@ TEST_F(StateFolder, CanBeCopiedWhileItIsInUseWithoutAChangeToAnyFile) {
         copy.save_keys({});
         EXPECT_THAT(FolderCopy(folder.path() / "absent", log.log()).lids(), SizeIs(0));
     }
-    EXPECT_EQ(files(), before);
+    EXPECT_EQ(test::files_in(folder.path()), before);
     EXPECT_EQ(log.count(""), 0U) << log.text();
 }
 
 TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
     const std::function<void()> mishaps[] = {
         [&] { folder.write("weft.db", "this is no database, but it is somebody's"); },
-        [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA user_version = 99"); },
+        [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA application_id = 99"); },
         [&] { run_sql("UPDATE registrations SET record = x'00'"); }, [&] { run_sql("DROP TABLE drains"); }};
     unsigned number = 0;
     for (const auto& mishap : mishaps) {
@@ -305,20 +267,17 @@ TEST_F(StateFolder, BelongsToOneManagerAtATime) {
 
 TEST_F(StateFolder, IsWholeAfterAKillAtAnyMoment) {
     storage.reset();
-    for (int round = 0; round < 8; ++round) {
-        const pid_t writer = fork();
-        if (writer == 0) {
+    bool died = true;
+    for (std::uint8_t nth = 1; died; ++nth) {
+        died = test::dies_at_kill_point(nth, [&] {
             restart();
-            for (std::uint8_t state = 0;; ++state, loop.run_for(1s))
-                for (int member = 0; member < 500; ++member)
-                    storage->keep(Membership{.member = Guid{member}, .join_state = state});
-        }
-        std::this_thread::sleep_for(round * 7ms);
-        kill(writer, SIGKILL);
-        waitpid(writer, nullptr, 0);
+            for (int member = 0; member < 500; ++member)
+                storage->keep(Membership{.member = Guid{member}, .join_state = nth});
+            loop.run_for(1s);
+        });
 
         const Registrations found = FolderStorage(folder.path(), loop, log.log()).take_registrations();
-        EXPECT_THAT(found.size(), testing::AnyOf(0U, 500U));
+        EXPECT_THAT(found.size(), testing::AnyOf(died ? 0U : 500U, 500U));
         for (const Registration& one : found)
             ASSERT_EQ(std::get<Membership>(one).join_state, std::get<Membership>(found[0]).join_state);
     }

@@ -41,6 +41,14 @@ inline std::string contents_of(const std::filesystem::path& path) {
     return text.str();
 }
 
+// By name, with their contents.
+inline std::map<std::string, std::string> files_in(const std::filesystem::path& folder) {
+    std::map<std::string, std::string> files;
+    for (const auto& file : std::filesystem::directory_iterator(folder))
+        files[file.path().filename()] = contents_of(file);
+    return files;
+}
+
 inline std::size_t occurrences(std::string_view text, std::string_view part) {
     std::size_t count = 0;
     for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + part.size()))

@@ -1,5 +1,5 @@
 #include "sm/steps/managed.hpp"
-#include "store/key_files.hpp"
+#include "store/text/key_files.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
 

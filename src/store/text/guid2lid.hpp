@@ -1,4 +1,4 @@
-// OpenSM's record of LIDs: on each line, a port GUID and its first and last LID.
+// guid2lid, OpenSM's file of LIDs: on each line, a port GUID and its first and last LID.
 #pragma once
 
 #include <span>
@@ -18,7 +18,7 @@ struct Guid2Lid {
     Diagnostics warnings;           // for the first lines that were passed over
 };
 
-// The file is only a memory, so a bad line costs that line and not the start.
+// A bad line is passed over and does not stop the start, since the port can be given a LID again.
 Guid2Lid parse_guid2lid(std::string_view text, const std::string& file);
 
 std::string format_guid2lid(std::span<const LidEntry> entries);

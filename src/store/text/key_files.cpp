@@ -1,4 +1,4 @@
-#include "store/key_files.hpp"
+#include "store/text/key_files.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -78,7 +78,7 @@ Result<KeyRecords> read_key_files(const std::filesystem::path& folder, const Log
 }
 
 Result<Done> write_key_files(const std::filesystem::path& folder, const KeyRecords& before, const KeyRecords& after) {
-    // A key leaves the pending file only once it is in the other.
+    // guid2mkey comes before guid2mkey.pending, so a key that moves between them is always in one.
     Result<Done> written = Done{};
     if (before.neighbours != after.neighbours)
         written = replace_file(folder / "neighbors", format_neighbours(after.neighbours), Readers::owner);

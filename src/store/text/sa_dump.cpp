@@ -1,4 +1,4 @@
-#include "store/sa_dump.hpp"
+#include "store/text/sa_dump.hpp"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -10,40 +10,41 @@
 namespace weft::store {
 namespace {
 
-// A line spells out the bytes of a record, so one table for each kind of line serves both directions.
-struct Item {
+// One `label=value` of a line, and where that value lies in the record's wire form. So one table of these for each kind
+// of line serves both to read and to write it.
+struct LineField {
     std::string_view label;
     std::size_t offset;  // in bits
     std::size_t width;   // up to 64; or 128, as two numbers; or `name_width`, as quoted text
 };
 constexpr std::size_t name_width = 512;
 
-// Room for the longest record, and from `spare` on for what a line has besides.
-using Image = std::array<std::uint8_t, 192>;
+// A record's wire form. From bit `spare` on, it holds the values that a line has but the record lacks.
+using WireImage = std::array<std::uint8_t, 192>;
 constexpr std::size_t spare = 1408;
 
 constexpr std::string_view group_title = "MC Group";
-constexpr Item group_items[] = {{"mgid", 0, 128},         {"port_gid", 128, 128},  {"qkey", 256, 32},
-                                {"mlid", 288, 16},        {"mtu", 304, 8},         {"tclass", 312, 8},
-                                {"pkey", 320, 16},        {"rate", 336, 8},        {"pkt_life", 344, 8},
-                                {"sl_flow_hop", 352, 32}, {"scope_state", 384, 8}, {"proxy_join", 392, 1}};
+constexpr LineField group_items[] = {{"mgid", 0, 128},         {"port_gid", 128, 128},  {"qkey", 256, 32},
+                                     {"mlid", 288, 16},        {"mtu", 304, 8},         {"tclass", 312, 8},
+                                     {"pkey", 320, 16},        {"rate", 336, 8},        {"pkt_life", 344, 8},
+                                     {"sl_flow_hop", 352, 32}, {"scope_state", 384, 8}, {"proxy_join", 392, 1}};
 
 constexpr std::string_view member_title = "mcm_port:";
-constexpr Item member_items[] = {{"port_gid", 128, 128}, {"scope_state", 384, 8}, {"proxy_join", 392, 1}};
+constexpr LineField member_items[] = {{"port_gid", 128, 128}, {"scope_state", 384, 8}, {"proxy_join", 392, 1}};
 
 constexpr std::string_view service_title = "Service Record:";
-constexpr Item service_items[] = {{"id", 0, 64},
-                                  {"gid", 64, 128},
-                                  {"pkey", 192, 16},
-                                  {"lease", 224, 32},
-                                  {"key", 256, 128},
-                                  {"name", 384, name_width},
-                                  {"data8", 896, 128},
-                                  {"data16", 1024, 128},
-                                  {"data32", 1152, 128},
-                                  {"data64", 1280, 128},
-                                  {"modified_time", spare, 32},
-                                  {"lease_period", spare + 32, 32}};
+constexpr LineField service_items[] = {{"id", 0, 64},
+                                       {"gid", 64, 128},
+                                       {"pkey", 192, 16},
+                                       {"lease", 224, 32},
+                                       {"key", 256, 128},
+                                       {"name", 384, name_width},
+                                       {"data8", 896, 128},
+                                       {"data16", 1024, 128},
+                                       {"data32", 1152, 128},
+                                       {"data64", 1280, 128},
+                                       {"modified_time", spare, 32},
+                                       {"lease_period", spare + 32, 32}};
 
 // An InformInfoRecord, and the address of its subscriber.
 struct SubscriptionLine {
@@ -62,7 +63,7 @@ struct SubscriptionLine {
                                 wire::Field<&SubscriptionLine::sl, 596, 4>>;
 };
 constexpr std::string_view subscription_title = "InformInfo Record:";
-constexpr Item subscription_items[] = {
+constexpr LineField subscription_items[] = {
     {"subscriber_gid", 0, 128},     {"subscriber_enum", 128, 16}, {"InformInfo: gid", 192, 128},
     {"lid_range_begin", 320, 16},   {"lid_range_end", 336, 16},   {"is_generic", 368, 8},
     {"subscribe", 376, 8},          {"trap_type", 384, 16},       {"trap_num", 400, 16},
@@ -82,11 +83,11 @@ struct AliasLine {
                                 wire::Field<&AliasLine::guids, 128, 512>>;
 };
 constexpr std::string_view alias_title = "GUIDInfo Record:";
-constexpr Item alias_items[] = {{"base_guid", 0, 64}, {"lid", 64, 16},    {"block_num", 80, 8}, {"guid0", 128, 64},
-                                {"guid1", 192, 64},   {"guid2", 256, 64}, {"guid3", 320, 64},   {"guid4", 384, 64},
-                                {"guid5", 448, 64},   {"guid6", 512, 64}, {"guid7", 576, 64}};
+constexpr LineField alias_items[] = {{"base_guid", 0, 64}, {"lid", 64, 16},    {"block_num", 80, 8}, {"guid0", 128, 64},
+                                     {"guid1", 192, 64},   {"guid2", 256, 64}, {"guid3", 320, 64},   {"guid4", 384, 64},
+                                     {"guid5", 448, 64},   {"guid6", 512, 64}, {"guid7", 576, 64}};
 
-// A name is a stranger's text: it must not end its quotes or its line.
+// A host chooses a service's name, so it may hold quotes and line ends.
 std::string escaped_name(wire::Bytes bytes) {
     std::string text;
     for (const std::uint8_t byte : bytes.first(std::ranges::find(bytes, 0) - bytes.begin()))
@@ -95,13 +96,13 @@ std::string escaped_name(wire::Bytes bytes) {
     return text;
 }
 
-Image image_of(const auto& record) {
-    Image image{};
+WireImage image_of(const auto& record) {
+    WireImage image{};
     wire::encode(record, image);
     return image;
 }
 
-std::string line_of(std::string_view title, std::span<const Item> items, const Image& image) {
+std::string line_of(std::string_view title, std::span<const LineField> items, const WireImage& image) {
     std::string line(title);
     const auto number = [&](std::size_t offset, std::size_t width) {
         return fmt::format("0x{:0{}x}", wire::read_bits(image.data(), offset, width), (width + 3) / 4);
@@ -131,8 +132,8 @@ public:
     }
 
     // Fails with the label of the first item that is missing or wrong.
-    Result<Image, std::string_view> read(std::span<const Item> items) {
-        Image image{};
+    Result<WireImage, std::string_view> read(std::span<const LineField> items) {
+        WireImage image{};
         for (const auto& [label, offset, width] : items) {
             const std::string_view word = words(label).back();
             at_ = lower_.find(fmt::format(" {}=", word), at_);
@@ -153,7 +154,7 @@ private:
         return line_[at_++] == expected;
     }
 
-    bool read_number(Image& image, std::size_t offset, std::size_t width) {
+    bool read_number(WireImage& image, std::size_t offset, std::size_t width) {
         const std::size_t end = std::min(lower_.find_first_of(" :", at_), line_.size());
         const auto number = parse_number(std::string_view(lower_).substr(at_, end - at_), 16);
         at_ = end;
@@ -181,11 +182,12 @@ private:
     std::size_t at_ = 0;
 };
 
-struct Reading {
+// Collects registrations, line by line.
+struct DumpContents {
     Registrations found;
-    Gid group;
+    Gid group;  // of the last group line, to which member lines belong
 
-    void add_group(const Image& image) {
+    void add_group(const WireImage& image) {
         auto record = wire::decode<wire::MemberRecord>(image);
         record.port_gid = {};
         record.join_state = 0;
@@ -193,16 +195,16 @@ struct Reading {
         group = record.mgid;
         found.emplace_back(Group{record});
     }
-    void add_member(const Image& image) {
+    void add_member(const WireImage& image) {
         const auto record = wire::decode<wire::MemberRecord>(image);
         found.emplace_back(Membership{.mgid = group, .member = record.port_gid.guid, .join_state = record.join_state});
     }
-    void add_service(const Image& image) { found.emplace_back(Service{wire::decode<wire::ServiceRecord>(image)}); }
-    void add_subscription(const Image& image) {
+    void add_service(const WireImage& image) { found.emplace_back(Service{wire::decode<wire::ServiceRecord>(image)}); }
+    void add_subscription(const WireImage& image) {
         const auto line = wire::decode<SubscriptionLine>(image);
         found.emplace_back(Subscription{line.record.subscriber.guid, line.record.info, line.pkey_index, line.sl});
     }
-    void add_aliases(const Image& image) {
+    void add_aliases(const WireImage& image) {
         const auto line = wire::decode<AliasLine>(image);
         std::uint16_t index = line.block * line.guids.size();
         for (const Guid guid : line.guids) {
@@ -214,19 +216,19 @@ struct Reading {
 
 struct LineKind {
     std::string_view title;
-    std::span<const Item> items;
-    void (Reading::*add)(const Image&);
+    std::span<const LineField> items;
+    void (DumpContents::*add)(const WireImage&);
 };
-constexpr LineKind line_kinds[] = {{group_title, group_items, &Reading::add_group},
-                                   {member_title, member_items, &Reading::add_member},
-                                   {service_title, service_items, &Reading::add_service},
-                                   {subscription_title, subscription_items, &Reading::add_subscription},
-                                   {alias_title, alias_items, &Reading::add_aliases}};
+constexpr LineKind line_kinds[] = {{group_title, group_items, &DumpContents::add_group},
+                                   {member_title, member_items, &DumpContents::add_member},
+                                   {service_title, service_items, &DumpContents::add_service},
+                                   {subscription_title, subscription_items, &DumpContents::add_subscription},
+                                   {alias_title, alias_items, &DumpContents::add_aliases}};
 
 // OpenSM wants aliases before their use, and members right after their group.
-class Writing {
+class DumpFormatter {
 public:
-    Writing(std::span<const LidEntry> lids, std::uint64_t subnet_prefix) : subnet_prefix_(subnet_prefix) {
+    DumpFormatter(std::span<const LidEntry> lids, std::uint64_t subnet_prefix) : subnet_prefix_(subnet_prefix) {
         for (const LidEntry& entry : lids) lids_[entry.port] = entry.first;
     }
 
@@ -247,7 +249,7 @@ public:
         groups_[membership.mgid] += line_of(member_title, member_items, image_of(record));
     }
     void operator()(const Service& service) {
-        Image image = image_of(service.record);
+        WireImage image = image_of(service.record);
         wire::write_bits(image.data(), spare + 32, 32, service.record.lease_seconds);
         rest_ += line_of(service_title, service_items, image);
     }
@@ -279,7 +281,7 @@ private:
 }  // namespace
 
 Result<Registrations> parse_sa_dump(std::string_view text, const std::string& file) {
-    Reading reading;
+    DumpContents contents;
     bool has_text = false;
     for (const Line& line : lines(text)) {
         const auto refuse = [&](const std::string& cause) {
@@ -299,19 +301,19 @@ Result<Registrations> parse_sa_dump(std::string_view text, const std::string& fi
         }
         const auto image = reader.read(kind->items);
         if (!image) return refuse(fmt::format("{}= is missing, or its value is wrong", image.error()));
-        if (kind->title == member_title && reading.group == Gid{}) return refuse("a member comes before any group");
-        (reading.*kind->add)(*image);
+        if (kind->title == member_title && contents.group == Gid{}) return refuse("a member comes before any group");
+        (contents.*kind->add)(*image);
     }
-    if (has_text && reading.found.empty())
+    if (has_text && contents.found.empty())
         return Diagnostic{"E2304", "holds no line of an opensm-sa.dump.", "Check sa_db_file.", {.file = file}};
-    return reading.found;
+    return contents.found;
 }
 
 std::string format_sa_dump(const Registrations& registrations, std::span<const LidEntry> lids,
                            std::uint64_t subnet_prefix) {
-    Writing writing(lids, subnet_prefix);
-    for (const Registration& registration : registrations) std::visit(writing, registration);
-    return writing.text();
+    DumpFormatter formatter(lids, subnet_prefix);
+    for (const Registration& registration : registrations) std::visit(formatter, registration);
+    return formatter.text();
 }
 
 }  // namespace weft::store

@@ -1,4 +1,4 @@
-#include "store/guid2lid.hpp"
+#include "store/text/guid2lid.hpp"
 
 #include <absl/container/flat_hash_set.h>
 

@@ -10,7 +10,7 @@ void answer(benchmark::State& state, const api::Request& request) {
     static test::SimulatedApi daemon("fattree3 36");
     std::size_t bytes = 0;
     for ([[maybe_unused]] auto round : state) {
-        const api::Response response = daemon.service.answer(request);
+        const api::Response response = daemon.responder.answer(request);
         if (response.status != 200) return state.SkipWithError(response.body.c_str());
         bytes = response.body.size();
         if (response.stream)

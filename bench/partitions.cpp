@@ -1,5 +1,5 @@
 // 2,000 partitions over a three-level fat tree. The argument is its radix: 36 has 11,664 hosts.
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 #include <benchmark/benchmark.h>
 

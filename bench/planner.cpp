@@ -21,7 +21,7 @@ struct RoutedTree {
 
     Topology topology;
     Planner planner{{}};
-    ForwardingTables installed;
+    Lfts installed;
     Plan plan;
 };
 

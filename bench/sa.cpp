@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "planner/planner.hpp"
-#include "routing/multicast_trees.hpp"
+#include "routing/multicast/trees.hpp"
 #include "support/administered.hpp"
 
 namespace {

@@ -52,8 +52,8 @@ private:
         std::vector<std::uint8_t> bytes(wire::mad_size);
         wire::encode(header, bytes);
         std::uint8_t* record = &bytes[wire::sa_header_size];
-        if (header.mad.attribute == wire::MemberRecord::id)
-            wire::encode(wire::MemberRecord{.pkey = default_pkey, .join_state = 1}, {record, 56});
+        if (header.mad.attribute == wire::McMemberRecord::id)
+            wire::encode(wire::McMemberRecord{.pkey = default_pkey, .join_state = 1}, {record, 56});
         for (int patches = input_.ConsumeIntegralInRange(0, 8); patches > 0; --patches) {
             const std::size_t at = input_.ConsumeIntegralInRange(0, 64);
             switch (input_.ConsumeIntegralInRange(0, 3)) {

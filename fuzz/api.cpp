@@ -6,7 +6,7 @@
 #include "api/http/gate.hpp"
 #include "api/router.hpp"
 #include "base/text.hpp"
-#include "config/listen_address.hpp"
+#include "config/options/listen_address.hpp"
 #include "support/simulated_api.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         if (response.stream) answer = response.stream().value_or("");
         if (answer.find_first_of("\x1b\xff\r") != std::string::npos) std::abort();
     };
-    check(daemon.service.answer(request));
-    check(daemon.service.answer({"GET", "/v1/" + values[0]}));
+    check(daemon.responder.answer(request));
+    check(daemon.responder.answer({"GET", "/v1/" + values[0]}));
     return 0;
 }

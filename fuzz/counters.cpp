@@ -34,7 +34,7 @@ public:
     void stop() override {}
     Result<Done> set_is_sm(bool) override { return Done{}; }
 
-    bool send(const Address& to, wire::Bytes mad, Patience) override {
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy) override {
         std::vector<std::uint8_t> reply(mad.begin(), mad.end());
         reply[3] = static_cast<std::uint8_t>(wire::Method::get_response);
         auto& payload = payloads_[{to.lid, mad[17], mad[65]}];

@@ -1,10 +1,10 @@
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "config/chosen_keys.hpp"
-#include "config/source.hpp"
+#include "config/files/source.hpp"
+#include "config/partitions/chosen_keys.hpp"
 
 using namespace weft;
 

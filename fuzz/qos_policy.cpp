@@ -1,8 +1,8 @@
-#include "config/qos_policy.hpp"
+#include "config/qos/policy.hpp"
 
 #include <cstdlib>
 
-#include "config/source.hpp"
+#include "config/files/source.hpp"
 
 using namespace weft;
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "routing/engines.hpp"
-#include "routing/torus/layout.hpp"
+#include "routing/engines/torus/layout.hpp"
 #include "support/fabrics.hpp"
 #include "verify/verifier.hpp"
 

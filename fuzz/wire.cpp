@@ -29,9 +29,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Mad bytes{};
     std::copy_n(data, std::min(size, bytes.size()), bytes.begin());
     // The records hold the attributes of subnet management.
-    round_trips<Smp, SaHeader, ClassPortInfo, NodeRecord, PortInfoRecord, SlToVlRecord, SwitchInfoRecord, LinearRecord,
-                MulticastRecord, SmInfoRecord, LinkRecord, GuidRecord, PkeyRecord, ArbitrationRecord, PathRecord,
-                MultiPathRecord, MemberRecord, ServiceRecord, InformInfoRecord, IssuedNotice, GidDetails,
+    round_trips<Smp, SaHeader, ClassPortInfo, NodeRecord, PortInfoRecord, Sl2VlRecord, SwitchInfoRecord, LftRecord,
+                MftRecord, SmInfoRecord, LinkRecord, GuidInfoRecord, PkeyTableRecord, VlArbitrationRecord, PathRecord,
+                MultiPathRecord, McMemberRecord, ServiceRecord, InformInfoRecord, IssuedNotice, GidDetails,
                 LinkStateDetails, PortErrorDetails, CapabilityDetails, SystemGuidDetails, BadMKeyDetails,
                 BadKeyDetails>(bytes);
 

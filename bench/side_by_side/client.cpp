@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "support/fabrics.hpp"
-#include "transport/umad_transport.hpp"
+#include "transport/umad/umad_transport.hpp"
 #include "verify/traffic.hpp"
 #include "verify/verifier.hpp"
 #include "wire/components.hpp"
@@ -93,7 +93,7 @@ public:
     std::vector<double> wire_rate(Seconds lasting) {
         const auto request = [&](std::size_t number) {
             const SwitchId id{number % topology_.switches().size()};
-            return get(number, topology_[id].node, wire::LinearBlock::id, 0);
+            return get(number, topology_[id].node, wire::LftBlock::id, 0);
         };
         const Tally tally = all_answered(pump(*transport_, {.lasting = lasting, .request = request}), "SMPs");
         return {static_cast<double>(tally.answered) / tally.seconds};
@@ -115,7 +115,7 @@ public:
     }
 
     std::vector<double> joins() {
-        using Member = wire::MemberRecord;
+        using Member = wire::McMemberRecord;
         read_ports();
         const auto request = [&](std::size_t number) {
             return ask(number, wire::Method::set,
@@ -189,14 +189,14 @@ private:
         return hosts;
     }
 
-    ForwardingTables read_tables() {
-        ForwardingTables tables(topology_.switches().size());
-        const std::size_t blocks = ForwardingTable::block_of(topology_.highest_lid()) + 1;
+    Lfts read_tables() {
+        Lfts tables(topology_.switches().size());
+        const std::size_t blocks = Lft::block_of(topology_.highest_lid()) + 1;
         const auto request = [&](std::size_t number) {
-            return get(number, topology_[SwitchId{number / blocks}].node, wire::LinearBlock::id, number % blocks);
+            return get(number, topology_[SwitchId{number / blocks}].node, wire::LftBlock::id, number % blocks);
         };
         const auto take = [&](std::size_t number, wire::Bytes reply) {
-            tables[SwitchId{number / blocks}].set_block(number % blocks, attribute_in<wire::LinearBlock>(reply).ports);
+            tables[SwitchId{number / blocks}].set_block(number % blocks, attribute_in<wire::LftBlock>(reply).ports);
         };
         const Stream stream{.length = tables.size() * blocks, .request = request, .take = take};
         all_answered(pump(*transport_, stream), "table reads");

@@ -70,14 +70,14 @@ private:
 
 class Server::Parts {
 public:
-    explicit Parts(Sources sources) : log(sources.log), service(std::move(sources)) {}
+    explicit Parts(Sources sources) : log(sources.log), responder(std::move(sources)) {}
 
     Site site_behind(Gate gate) {
-        return {std::move(gate), [this](const Request& request) { return service.answer(request); }, log};
+        return {std::move(gate), [this](const Request& request) { return responder.answer(request); }, log};
     }
 
     const Log& log;
-    Service service;
+    Responder responder;
     std::list<SocketFile> files;
     // Each has its own limits, so that a crowd on the network cannot lock the operator out.
     std::list<Listener> listeners;
@@ -85,7 +85,7 @@ public:
 
 Server::Server(Sources sources) : parts_(std::make_unique<Parts>(std::move(sources))) {}
 
-Server::~Server() { parts_->service.close(); }
+Server::~Server() { parts_->responder.close(); }
 
 Result<Done> Server::listen_on_socket(const std::filesystem::path& path, const std::string& group) {
     SocketFile& file = parts_->files.emplace_back(path);

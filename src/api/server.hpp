@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "api/service.hpp"
+#include "api/responder.hpp"
 #include "config/config.hpp"
 
 namespace weft::api {

@@ -45,7 +45,7 @@ struct Sl : Strong<Sl, std::uint8_t> {
 struct Vl : Strong<Vl, std::uint8_t> {
     using Strong::Strong;
 };
-inline constexpr Vl discard_lane{15};
+inline constexpr Vl discard_vl{15};
 
 // A P_Key: the low 15 bits name the partition, and the top bit means full membership.
 struct Pkey : Strong<Pkey, std::uint16_t> {

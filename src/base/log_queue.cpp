@@ -25,7 +25,7 @@ public:
         return std::exchange(unreported_cause_, {});
     }
 
-    void interject(std::function<void()> task) {
+    void run_on_writer(std::function<void()> task) {
         const std::scoped_lock lock(mutex_);
         task_ = std::move(task);
         changed_.notify_all();
@@ -125,7 +125,7 @@ LogQueue::~LogQueue() {
 }
 
 std::string LogQueue::post(LogLine line) { return state_->post(std::move(line)); }
-void LogQueue::interject(std::function<void()> task) { state_->interject(std::move(task)); }
+void LogQueue::run_on_writer(std::function<void()> task) { state_->run_on_writer(std::move(task)); }
 bool LogQueue::flush(Instant deadline) { return state_->flush(deadline); }
 
 }  // namespace weft

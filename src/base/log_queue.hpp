@@ -36,7 +36,7 @@ public:
     // Returns an empty string, except once each time that the destination begins to lose lines: then the cause.
     std::string post(LogLine line);
     // Runs this on the writer's thread, before the next line. It replaces a task that has not begun.
-    void interject(std::function<void()> task);
+    void run_on_writer(std::function<void()> task);
     // Waits until the queue is empty. False if the deadline came first.
     bool flush(Instant deadline);
 

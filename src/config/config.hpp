@@ -17,26 +17,26 @@
 
 namespace weft {
 
-class PartitionPolicy;  // config/partitions.hpp
-struct QosPolicy;       // config/qos_policy.hpp
+class PartitionPolicy;  // config/partitions/policy.hpp
+struct QosPolicy;       // config/qos/policy.hpp
 
 // Which packets a switch port checks against its P_Key table: part_enforce.
 enum class Enforcement : std::uint8_t { both, in, out, off };
 
 // One entry of a VL arbitration table.
-struct LaneWeight {
-    Vl lane;
+struct VlWeight {
+    Vl vl;
     std::uint8_t weight = 0;
 };
 
 // The qos_ keys for one kind of port. A field that is 0 or empty falls back to the keys for all ports, and then to the
 // default.
-struct LaneSettings {
-    std::uint8_t max_lanes = 0;
+struct VlSettings {
+    std::uint8_t max_vls = 0;
     std::optional<std::uint8_t> high_limit;
-    std::vector<LaneWeight> high_priority;
-    std::vector<LaneWeight> low_priority;
-    std::vector<Vl> lane_of_level;
+    std::vector<VlWeight> high_priority;
+    std::vector<VlWeight> low_priority;
+    std::vector<Vl> sl2vl;
 };
 
 // Which router port leads to another subnet. 0 is "any", for both.
@@ -136,7 +136,7 @@ struct Config {
     std::uint8_t fdr10 = 1;  // 0 leaves it, 1 enables it, 2 disables it
     Sl sm_sl;
     bool no_client_reregistration = false;
-    bool use_multicast_top = true;
+    bool use_mft_top = true;
 
     // Management keys.
     std::uint64_t m_key = 0;
@@ -156,8 +156,8 @@ struct Config {
 
     // Quality of service. It applies only if `routing.qos` is set.
     std::shared_ptr<const QosPolicy> qos_policy;  // null if there is none
-    LaneSettings common_lanes, adapter_vls, router_vls, switch_vls, port0_vls;
-    bool optimised_lane_maps = true;
+    VlSettings common_vls, adapter_vls, router_vls, switch_vls, port0_vls;
+    bool use_optimised_sl2vl = true;
 
     RoutingOptions routing;
 

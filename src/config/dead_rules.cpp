@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "config/qos_policy.hpp"
+#include "config/qos/policy.hpp"
 
 namespace weft {
 namespace {

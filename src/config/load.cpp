@@ -107,11 +107,11 @@ private:
     }
 
     void take_options() {
-        constexpr std::size_t most_messages = 100;
+        constexpr std::size_t most_tolerated = 100;
         Source source(config_.files.options, config_.files.options_text, diagnostics_.all());
         const OptionsFile file = read_options_file(source, table_);
         for (const Diagnostic& error :
-             std::span(file.tolerable_errors).first(std::min(file.tolerable_errors.size(), most_messages)))
+             std::span(file.tolerable_errors).first(std::min(file.tolerable_errors.size(), most_tolerated)))
             diagnostics_.add_tolerable(error, "this line has no effect");
         for (const Setting& setting : file.settings) {
             if (diagnostics_.all().size() > 4 * most_messages)

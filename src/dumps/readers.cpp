@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "fabric/cursor.hpp"
+#include "fabric/files/cursor.hpp"
 
 namespace weft {
 namespace {
@@ -94,7 +94,7 @@ private:
     bool any_row_ = false;
 };
 
-Complaint read_entry(ForwardingTable& table, Lid lid, Cursor& cursor) {
+Complaint read_entry(Lft& table, Lid lid, Cursor& cursor) {
     if (cursor.take("unreachable")) return {};
     const std::string_view word = cursor.word();
     const auto port = parse_number(word.substr(0, word.find_first_of(":#")));

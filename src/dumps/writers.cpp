@@ -177,15 +177,15 @@ void write_subnet(const DumpSource& source, const TextSink& sink) {
         }
 }
 
-std::optional<LaneMap> vl_map_of(const DumpSource& source, PortRef output, PortNum input) {
-    if (source.lane_map) return source.lane_map(output, input);
-    const Lanes& vls = *source.routes.lanes;
+std::optional<Sl2VlMap> vl_map_of(const DumpSource& source, PortRef output, PortNum input) {
+    if (source.sl2vl) return source.sl2vl(output, input);
+    const VlAssignment& vls = *source.routes.vls;
     const SwitchId at = source.topology[output.node].switch_id;
-    const unsigned available = std::max<unsigned>(source.topology[output].link.lanes, 1);
-    LaneMap map;
+    const unsigned available = std::max<unsigned>(source.topology[output].link.vls, 1);
+    Sl2VlMap map;
     for (const Sl sl : NumberRange<Sl>(0, map.size()))
         map[sl.value()] = vls.map_choices.has(at) && !vls.map_choices[at].empty()
-                              ? vls.lane(source.topology, at, input, output.port, sl)
+                              ? vls.vl_for(source.topology, at, input, output.port, sl)
                               : Vl{sl.value() % available};
     return map;
 }
@@ -199,7 +199,7 @@ void write_vl_maps(const DumpSource& source, const TextSink& sink) {
         std::string text =
             fmt::format("{} {}, base LID {}, \"{}\"\n#in out : 0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15\n{}",
                         kind_of(node), topology[id].guid, topology[id].lid, printable(node.description), rule);
-        const auto row = [&](PortNum input, PortNum output, const std::optional<LaneMap>& map) {
+        const auto row = [&](PortNum input, PortNum output, const std::optional<Sl2VlMap>& map) {
             if (map) append(text, "{:<3} {:<3} : {:<2}\n", input, output, fmt::join(*map, " "));
         };
         if (!node.is_switch())

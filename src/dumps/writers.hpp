@@ -27,7 +27,7 @@ struct DumpSource {
     std::function<std::vector<GroupPorts>(SwitchId)> groups;
     // A port's SL2VL table, if it is known; `input` is 0 except on switches. If this is unset, the tables follow from
     // the routes.
-    std::function<std::optional<LaneMap>(PortRef output, PortNum input)> lane_map;
+    std::function<std::optional<Sl2VlMap>(PortRef output, PortNum input)> sl2vl;
 };
 
 struct DumpFormat {

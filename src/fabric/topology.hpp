@@ -50,7 +50,7 @@ struct SwitchPort {
 struct LinkTraits {
     LinkRate rate;
     Mtu mtu = Mtu::bytes4096;
-    std::uint8_t lanes = 8;  // data VLs
+    std::uint8_t vls = 8;  // data VLs
 
     bool operator==(const LinkTraits&) const = default;
 };
@@ -88,8 +88,8 @@ struct Node {
 struct Switch {
     NodeId node;
     EndPortId management;  // port 0
-    std::uint32_t linear_capacity = 0xC000;
-    std::uint16_t multicast_capacity = 1024;
+    std::uint32_t lft_capacity = 0xC000;
+    std::uint16_t mft_capacity = 1024;
     bool enhanced_port0 = false;
     // An absent switch has no cables and needs no table. It keeps its index for when it returns.
     bool present = true;

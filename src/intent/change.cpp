@@ -1,7 +1,7 @@
 #include "intent/change.hpp"
 
-#include "config/partitions.hpp"
-#include "routing/same_options.hpp"
+#include "config/partitions/policy.hpp"
+#include "routing/engines/same_options.hpp"
 
 namespace weft {
 namespace {
@@ -12,8 +12,8 @@ bool have_same_partitions(const Config& one, const Config& other) {
 }
 
 auto vl_limits_of(const Config& config) {
-    return std::tuple(config.max_operational_vls, config.routing.qos, config.common_lanes.max_lanes,
-                      config.adapter_lanes.max_lanes, config.router_lanes.max_lanes, config.switch_lanes.max_lanes);
+    return std::tuple(config.max_operational_vls, config.routing.qos, config.common_vls.max_vls,
+                      config.adapter_vls.max_vls, config.router_vls.max_vls, config.switch_vls.max_vls);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ IntentChange::IntentChange(std::shared_ptr<const Config> older, const Config& ne
       m_keys(before->m_key != newer.m_key || before->m_key_per_port != newer.m_key_per_port),
       links(vl_limits_of(*before) != vl_limits_of(newer)),
       fdr10(before->fdr10 != newer.fdr10),
-      multicast_top(before->use_multicast_top != newer.use_multicast_top),
+      mft_top(before->use_mft_top != newer.use_mft_top),
       routing(!route_the_same(before->routing, newer.routing)),
       node_names(before->node_names != newer.node_names),
       sweep_interval(before->sweep_interval != newer.sweep_interval),

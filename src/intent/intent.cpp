@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "config/load.hpp"
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft {
 namespace {

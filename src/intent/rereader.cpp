@@ -10,7 +10,7 @@ Task<> Rereader::refresh() {
     storage_.reread();
     if (read_files_ && !std::exchange(is_reading_, true)) read_files_();
     const Instant limit = loop_.now() + longest_read;
-    while ((!storage_.absorb() || is_reading_) && loop_.now() < limit) co_await sleep_for(loop_, 1ms);
+    while ((!storage_.merge_reread() || is_reading_) && loop_.now() < limit) co_await sleep_for(loop_, 1ms);
     intent_.follow_storage();
     if (is_reading_) {
         refuse_files(fmt::format("reading them takes more than {}", readable(longest_read)));

@@ -32,7 +32,7 @@ void choose(const Wiring& wiring, const RouteTree& tree, Keep keep, Indexed<Swit
     }
 }
 
-ForwardingTables pruned(const Topology& topology, const ForwardingTables& found, Keep keep) {
+Lfts pruned(const Topology& topology, const Lfts& found, Keep keep) {
     const Wiring wiring(topology);
     // By block, then switch: a bit for each entry that goes.
     std::vector<Indexed<SwitchId, std::uint64_t>> to_remove(block_count(wiring, found));
@@ -43,27 +43,26 @@ ForwardingTables pruned(const Topology& topology, const ForwardingTables& found,
             choose(wiring, tree, keep, stays);
             for (const SwitchId at : wiring.switches())
                 if (stays[at] == 0 && tree.ports[at] != no_port)
-                    to_remove[block][at] |= std::uint64_t{1} << (tree.lid.value() % ForwardingTable::block_size);
+                    to_remove[block][at] |= std::uint64_t{1} << (tree.lid.value() % Lft::block_size);
         });
     });
 
-    ForwardingTables tables = found;
+    Lfts tables = found;
     tables.resize(wiring.switches().size());
     for (const SwitchId at : wiring.switches()) {
         if (!topology[at].present) tables[at] = {};
         for (std::size_t block = 0; block < to_remove.size(); ++block)
-            for_each_bit(to_remove[block][at], [&](unsigned offset) {
-                tables[at].amend(Lid{(block * ForwardingTable::block_size) + offset}, no_port);
-            });
+            for_each_bit(to_remove[block][at],
+                         [&](unsigned offset) { tables[at].amend(Lid{(block * Lft::block_size) + offset}, no_port); });
     }
     return tables;
 }
 
 // Wraps the tables found as Routes. They start with the fresh routing's backbones: if Weft wrote these tables, the MFTs
 // on the switches most likely follow those too.
-Routes found_routes(ForwardingTables tables, Shared<Lanes> vls, const Routes& fresh) {
+Routes found_routes(Lfts tables, Shared<VlAssignment> vls, const Routes& fresh) {
     return {.tables = std::move(tables),
-            .lanes = std::move(vls),
+            .vls = std::move(vls),
             .backbones = fresh.backbones,
             .engine = fresh.engine,
             .method = "tables found on the switches",
@@ -72,18 +71,18 @@ Routes found_routes(ForwardingTables tables, Shared<Lanes> vls, const Routes& fr
 
 // For when the fresh routing has a credit loop too, which the operator has allowed. No safe route can be added to such
 // tables, so they must be complete as they are.
-Result<Adoption, Refusal> adopt_with_loops(const Topology& topology, const ForwardingTables& found, const Routes& fresh,
+Result<Adoption, Refusal> adopt_with_loops(const Topology& topology, const Lfts& found, const Routes& fresh,
                                            IncrementalVerifier& verifier) {
-    Routes routes = found_routes(pruned(topology, found, Keep::all), fresh.lanes, fresh);
+    Routes routes = found_routes(pruned(topology, found, Keep::all), fresh.vls, fresh);
     Verdict verdict = verifier.check(topology, routes);
     if (!verdict.passed() && !verdict.has_only_a_credit_loop()) return Refusal{verdict.faults.front().cause};
     return Adoption{{std::move(routes), std::move(verdict)}};
 }
 
-Result<Adoption, Refusal> adopt_on_one_vl(const SwitchGraph& graph, const ForwardingTables& found, const Routes& fresh,
+Result<Adoption, Refusal> adopt_on_one_vl(const SwitchGraph& graph, const Lfts& found, const Routes& fresh,
                                           IncrementalVerifier& verifier) {
     const Topology& topology = graph.topology();
-    const Shared vl(Lanes{.first = fresh.lanes->first, .multicast_level = fresh.lanes->multicast_level});
+    const Shared vl(VlAssignment{.first = fresh.vls->first, .multicast_sl = fresh.vls->multicast_sl});
     for (const Keep keep : {Keep::all, Keep::routes_to_hosts, Keep::routes_between_hosts}) {
         Routes routes = found_routes(pruned(topology, found, keep), vl, fresh);
         if (!complete_routes(graph, routes)) continue;
@@ -95,7 +94,7 @@ Result<Adoption, Refusal> adopt_on_one_vl(const SwitchGraph& graph, const Forwar
 }
 
 // Nothing unless the hosts' routes are safe with these SLs.
-std::optional<Adoption> adopt_on_vls(const SwitchGraph& graph, const ForwardingTables& found, const Lanes& vls,
+std::optional<Adoption> adopt_on_vls(const SwitchGraph& graph, const Lfts& found, const VlAssignment& vls,
                                      const Routes& fresh, IncrementalVerifier& verifier) {
     const Topology& topology = graph.topology();
     Routes routes = found_routes(pruned(topology, found, Keep::all), Shared(vls), fresh);
@@ -110,13 +109,13 @@ std::optional<Adoption> adopt_on_vls(const SwitchGraph& graph, const ForwardingT
 // For tables whose SLs are not on record. Most likely they need only one VL, or have the SLs of a fresh routing.
 // Failing that, any SLs that make the tables safe are taken. Running connections hold other SLs then, but the routes
 // that suit those stay in place.
-Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const ForwardingTables& found,
-                                               const Routes& fresh, IncrementalVerifier& verifier) {
+Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const Lfts& found, const Routes& fresh,
+                                               IncrementalVerifier& verifier) {
     auto on_one_vl = adopt_on_one_vl(graph, found, fresh, verifier);
     if (on_one_vl) return on_one_vl;
-    if (fresh.lanes->count > 1)
-        if (auto adopted = adopt_on_vls(graph, found, *fresh.lanes, fresh, verifier)) return *std::move(adopted);
-    const auto vls = fit_vls(graph, pruned(graph.topology(), found, Keep::all), Vl{fresh.lanes->first});
+    if (fresh.vls->count > 1)
+        if (auto adopted = adopt_on_vls(graph, found, *fresh.vls, fresh, verifier)) return *std::move(adopted);
+    const auto vls = fit_vls(graph, pruned(graph.topology(), found, Keep::all), Vl{fresh.vls->first});
     auto adopted = vls ? adopt_on_vls(graph, found, *vls, fresh, verifier) : std::nullopt;
     if (!adopted) return Refusal{"no SLs were found that keep them free of credit loops on the VLs of this fabric."};
     adopted->sls_unknown = true;
@@ -124,7 +123,7 @@ Result<Adoption, Refusal> adopt_without_record(const SwitchGraph& graph, const F
 }
 
 // Whether more than three quarters of the routes between hosts fail, as after a power cut or recabling.
-bool connects_few_hosts(const Topology& topology, const ForwardingTables& found) {
+bool connects_few_hosts(const Topology& topology, const Lfts& found) {
     std::size_t hosts = 0, lids = 0;
     for (const EndPortId id : topology.end_ports())
         if (topology[id].present && topology.is_destination(id) && topology.is_host(id)) {
@@ -135,7 +134,7 @@ bool connects_few_hosts(const Topology& topology, const ForwardingTables& found)
 }
 
 // For tables that equal the fresh routing. The result shares their bytes, so that the fresh copy can be freed.
-Adoption adopt_as_fresh(const Topology& topology, const ForwardingTables& found, VerifiedRoutes same,
+Adoption adopt_as_fresh(const Topology& topology, const Lfts& found, VerifiedRoutes same,
                         IncrementalVerifier& verifier) {
     for (const SwitchId at : same.routes.tables.ids())
         if (found.has(at) && found[at].block_count() == same.routes.tables[at].block_count() &&
@@ -148,19 +147,17 @@ Adoption adopt_as_fresh(const Topology& topology, const ForwardingTables& found,
 
 }  // namespace
 
-ForwardingTables without_strays(const Topology& topology, const ForwardingTables& tables) {
-    return pruned(topology, tables, Keep::all);
-}
+Lfts without_strays(const Topology& topology, const Lfts& tables) { return pruned(topology, tables, Keep::all); }
 
-Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables& found,
-                                const std::optional<Lanes>& recorded, const VerifiedRoutes& fresh,
+Result<Adoption, Refusal> adopt(const Topology& topology, const Lfts& found,
+                                const std::optional<VlAssignment>& recorded, const VerifiedRoutes& fresh,
                                 const RoutingOptions& options, IncrementalVerifier& verifier) {
     const Overlap overlap = overlap_of(found, fresh.routes.tables);
     if (overlap.filled * 2 <= overlap.wanted) return Refusal{};
 
     const Engine& engine = *find_engine(fresh.routes.engine);
     const bool has_record = recorded && assigns_sls(engine, options);
-    if (overlap.differing == 0 && (!has_record || has_same_sls(topology, *recorded, topology, *fresh.routes.lanes)))
+    if (overlap.differing == 0 && (!has_record || has_same_sls(topology, *recorded, topology, *fresh.routes.vls)))
         return adopt_as_fresh(topology, found, fresh, verifier);
     if (prescribes_tables(engine))
         return Refusal{fmt::format("they are not the ones that the engine {} prescribes.", engine.name)};
@@ -172,7 +169,7 @@ Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables
     if (has_record)
         if (auto adopted = adopt_on_vls(graph, found, *recorded, fresh.routes, verifier)) return *std::move(adopted);
     // A fresh routing on one VL is safe with whatever SLs connections hold, so none need be made up for it.
-    if (fresh.routes.lanes->count > 1) return adopt_without_record(graph, found, fresh.routes, verifier);
+    if (fresh.routes.vls->count > 1) return adopt_without_record(graph, found, fresh.routes, verifier);
     return adopt_on_one_vl(graph, found, fresh.routes, verifier);
 }
 

@@ -9,7 +9,7 @@
 namespace weft {
 
 // The tables without the entries that are in a forwarding loop, or for a LID that cannot be reached.
-ForwardingTables without_strays(const Topology& topology, const ForwardingTables& tables);
+Lfts without_strays(const Topology& topology, const Lfts& tables);
 
 struct Adoption {
     VerifiedRoutes verified;
@@ -20,8 +20,8 @@ struct Adoption {
 // Keeps as much of `found` as is safe, and fills in the rest. The result shares every table that needed no change.
 // `recorded` are the SLs that were handed out with those tables, if they are known. A refusal with an empty reason
 // means that the switches were mostly empty, which deserves no warning.
-Result<Adoption, Refusal> adopt(const Topology& topology, const ForwardingTables& found,
-                                const std::optional<Lanes>& recorded, const VerifiedRoutes& fresh,
+Result<Adoption, Refusal> adopt(const Topology& topology, const Lfts& found,
+                                const std::optional<VlAssignment>& recorded, const VerifiedRoutes& fresh,
                                 const RoutingOptions& options, IncrementalVerifier& verifier);
 
 }  // namespace weft

@@ -28,7 +28,7 @@ void compare_switch(const Topology& before, const Topology& after, SwitchId at, 
             change.lost_capacity |= bool(was);
             change.gained_capacity |= bool(is);
         } else if (is) {
-            change.changed_vls |= before[near].link.lanes != after[near].link.lanes;
+            change.changed_vls |= before[near].link.vls != after[near].link.vls;
         }
     }
 }

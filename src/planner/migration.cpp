@@ -17,7 +17,7 @@ constexpr std::size_t most_waits_before_a_stage = 6;
 
 // Empties the LFTs of the switches to which no entry leads. A switch that joins is loaded before the others, but
 // carries nothing yet, so its entries need not be preserved.
-void forget_unused_switches(const SwitchGraph& graph, ForwardingTables& tables) {
+void forget_unused_switches(const SwitchGraph& graph, Lfts& tables) {
     Indexed<SwitchId, bool> used(graph.switch_slots());
     const auto entries = count_entries(graph, tables);
     for (const ChannelId channel : graph.channels())
@@ -32,8 +32,8 @@ std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes&
         Routes routes = current;
         routes.tables = without_strays(graph.topology(), current.tables);
         for (SpanningTree& backbone : routes.backbones) backbone.resize(graph.switch_slots(), no_port);
-        if (forgets || routes.lanes->count > 1) forget_unused_switches(graph, routes.tables);
-        if (routes.lanes->count > 1)
+        if (forgets || routes.vls->count > 1) forget_unused_switches(graph, routes.tables);
+        if (routes.vls->count > 1)
             mend_within_vls(graph, routes);
         else if (!complete_routes(graph, routes))
             continue;
@@ -45,8 +45,8 @@ std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes&
 
 // A lossless move from `start` toward `tables`. Nothing if it needs too many waits, or if the verifier does not pass
 // the routes at its end.
-std::optional<Migration> try_tables(const Topology& topology, const Routes& start, ForwardingTables tables,
-                                    const Routes& goal, std::size_t most_waits) {
+std::optional<Migration> try_tables(const Topology& topology, const Routes& start, Lfts tables, const Routes& goal,
+                                    std::size_t most_waits) {
     Routes wanted = start;
     wanted.tables = std::move(tables);
     Approach moves = approach(topology, start.tables, wanted);
@@ -81,7 +81,7 @@ Migration migrate_in_stages(const SwitchGraph& graph, const VerifiedRoutes& star
         if (waited > std::min(most_waits, most_waits_before_a_stage)) break;
         Migration further = next_stage(graph, moves.result, goal, most_waits - waited);
         if (further.share * as_good <= moves.share && further.share < 1) break;
-        moves.transition.back().then_drain = true;
+        moves.transition.back().then_wait = true;
         further.transition.insert(further.transition.begin(), moves.transition.begin(), moves.transition.end());
         moves = std::move(further);
     }
@@ -90,10 +90,10 @@ Migration migrate_in_stages(const SwitchGraph& graph, const VerifiedRoutes& star
 
 // The transition to the mended routes that the migration starts from. It leaves no write for afterwards, so that more
 // waves can follow.
-Transition transition_to_start(const Topology& topology, const ForwardingTables& installed, const Routes& start) {
+Transition transition_to_start(const Topology& topology, const Lfts& installed, const Routes& start) {
     Transition waves = plan_transition(topology, installed, start);
     if (Wave last = last_wave(topology, installed, waves, start.tables); !last.writes.empty()) {
-        last.then_drain = replaces_a_hop(topology, installed, start.tables);
+        last.then_wait = replaces_a_hop(topology, installed, start.tables);
         waves.push_back(std::move(last));
     }
     return waves;
@@ -104,7 +104,7 @@ std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& cu
                                       std::size_t most_waits) {
     Routes named = goal;
     named.tables = current.tables;
-    named.lanes = current.lanes;
+    named.vls = current.vls;
     named.backbones = backbones;
     named.turns.reset();
     const std::optional<VerifiedRoutes> start = made_whole(graph, named);
@@ -133,15 +133,15 @@ std::optional<Migration> migrate(const Topology& topology, const Routes& current
     return !first || (second && merit(*second) > merit(*first)) ? second : first;
 }
 
-bool has_same_sls(const Topology& before, const Lanes& old_vls, const Topology& now, const Lanes& vls) {
-    if (&old_vls == &vls || (!old_vls.prescribes_levels() && !vls.prescribes_levels())) return true;
+bool has_same_sls(const Topology& before, const VlAssignment& old_vls, const Topology& now, const VlAssignment& vls) {
+    if (&old_vls == &vls || (!old_vls.prescribes_sls() && !vls.prescribes_sls())) return true;
     const SwitchGraph old_graph(before), graph(now);
     std::vector<SwitchId> with_hosts;
     std::ranges::copy_if(old_graph.switches(), std::back_inserter(with_hosts),
                          [&](SwitchId at) { return old_graph.host_count(at) > 0 && graph.host_count(at) > 0; });
     for (const SwitchId from : with_hosts)
         for (const SwitchId to : with_hosts)
-            if (from != to && old_vls.level(from, to) != vls.level(from, to)) return false;
+            if (from != to && old_vls.sl_between(from, to) != vls.sl_between(from, to)) return false;
     return true;
 }
 

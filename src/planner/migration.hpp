@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "planner/fresh_routing.hpp"
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 
 namespace weft {
 
@@ -24,6 +24,6 @@ std::optional<Migration> migrate(const Topology& topology, const Routes& current
                                  std::size_t most_waits = SIZE_MAX);
 
 // Whether two routings give the same SLs between the switches that have hosts in both topologies.
-bool has_same_sls(const Topology& before, const Lanes& old_vls, const Topology& now, const Lanes& vls);
+bool has_same_sls(const Topology& before, const VlAssignment& old_vls, const Topology& now, const VlAssignment& vls);
 
 }  // namespace weft

@@ -43,7 +43,7 @@ bool is_among(const Diagnostic& warning, const Diagnostics& said) {
 }
 
 // Whether the present switches hold these tables.
-bool holds(const Topology& topology, const ForwardingTables& installed, const ForwardingTables& tables) {
+bool holds(const Topology& topology, const Lfts& installed, const Lfts& tables) {
     for (const SwitchId at : tables.ids())
         if (topology[at].present && tables[at].block_count() > 0 && (!installed.has(at) || installed[at] != tables[at]))
             return false;
@@ -51,7 +51,7 @@ bool holds(const Topology& topology, const ForwardingTables& installed, const Fo
 }
 
 // The advice depends on the new routing: on one VL it is safe with any SLs that running connections hold.
-Diagnostic tables_replaced(const std::string& reason, const Lanes& vls) {
+Diagnostic tables_replaced(const std::string& reason, const VlAssignment& vls) {
     const std::string_view advice =
         vls.count == 1     ? "That is all: the new routes are safe with any SLs."
         : vls.maps.empty() ? "Restart them: a connection keeps its SL, and the old SLs can deadlock on the new routes."
@@ -106,13 +106,13 @@ class Planner::State {
 public:
     explicit State(RoutingOptions options) : options_(std::move(options)) {}
 
-    Result<Plan> plan(const Topology& fabric, const ForwardingTables& installed) {
+    Result<Plan> plan(const Topology& fabric, const Lfts& installed) {
         Result<Plan> result = new_options ? reroute_as_ordered(fabric, installed) : follow_fabric(fabric, installed);
         if (!result) return result;
         for (const Diagnostic& warning : result->routes->warnings)
             if (!last_ || !is_among(warning, last_->routes->warnings)) result->warnings.push_back(warning);
-        if (last_ && result->routes->lanes->count > 1 &&
-            !has_same_sls(last_->topology, *last_->routes->lanes, topology_, *result->routes->lanes))
+        if (last_ && result->routes->vls->count > 1 &&
+            !has_same_sls(last_->topology, *last_->routes->vls, topology_, *result->routes->vls))
             result->warnings.push_back(sls_changed("the fabric was routed afresh"));
         last_ = {std::move(topology_), result->routes, result->verdict};
         recalled.reset();
@@ -120,7 +120,7 @@ public:
     }
 
     std::optional<RoutingOptions> new_options;
-    std::optional<Lanes> recalled;
+    std::optional<VlAssignment> recalled;
     std::size_t local_repairs = 0;
     IncrementalVerifier verifier;
 
@@ -132,7 +132,7 @@ private:
     };
 
     // Routes afresh, as the operator asked. A failure changes nothing.
-    Result<Plan> reroute_as_ordered(const Topology& fabric, const ForwardingTables& installed) {
+    Result<Plan> reroute_as_ordered(const Topology& fabric, const Lfts& installed) {
         RoutingOptions options = *std::exchange(new_options, std::nullopt);
         may_adopt_ = false;
         if (!last_) options_ = options;
@@ -150,7 +150,7 @@ private:
     }
 
     // The usual plan, when the operator has asked for nothing. Slow cables are avoided, unless that would lose packets.
-    Result<Plan> follow_fabric(const Topology& fabric, const ForwardingTables& installed) {
+    Result<Plan> follow_fabric(const Topology& fabric, const Lfts& installed) {
         wants_fresh_ |= slow_cables_.follow(fabric) && last_;
         topology_ = fabric;
         if (!last_) return first_plan(installed);
@@ -172,7 +172,7 @@ private:
     }
 
     // Keeps the tables found on the switches if it can, and otherwise routes afresh.
-    Result<Plan> first_plan(const ForwardingTables& installed) {
+    Result<Plan> first_plan(const Lfts& installed) {
         auto fresh = route_afresh(topology_, options_, verifier);
         if (!fresh) return fresh.error();
         auto adoption = may_adopt_ ? adopt(topology_, installed, recalled, *fresh, options_, verifier) : Refusal{};
@@ -182,16 +182,16 @@ private:
         plan.transition = plan_transition(topology_, installed, *plan.routes);
         if (const std::string& reason = adoption.error().reason; !reason.empty()) {
             verifier.check(topology_, *plan.routes);  // so that the first repair is checked from its difference
-            plan.warnings.push_back(tables_replaced(reason, *plan.routes->lanes));
-        } else if (may_adopt_ && plan.routes->lanes->count == 1 && blanks(plan.transition)) {
+            plan.warnings.push_back(tables_replaced(reason, *plan.routes->vls));
+        } else if (may_adopt_ && plan.routes->vls->count == 1 && blanks(plan.transition)) {
             // Too few entries were found to adopt, yet replacing them would lose packets: a small fabric that works has
             // been joined to a larger one.
-            migrate_from({.tables = installed, .lanes = plan.routes->lanes, .backbones = plan.routes->backbones}, plan);
+            migrate_from({.tables = installed, .vls = plan.routes->vls, .backbones = plan.routes->backbones}, plan);
         }
         return plan;
     }
 
-    Plan plan_from_adoption(const Adoption& adoption, VerifiedRoutes fresh, const ForwardingTables& installed) {
+    Plan plan_from_adoption(const Adoption& adoption, VerifiedRoutes fresh, const Lfts& installed) {
         std::optional<Plan> plan;
         if (!adoption.is_fresh) plan = replace_if_poor(adoption.verified.routes, std::move(fresh), installed);
         if (!plan) {
@@ -210,15 +210,15 @@ private:
 
     // A plan toward the fresh routing, if the routes found give little bandwidth or still avoid a fault that is over.
     // Nothing if they are to stay.
-    std::optional<Plan> replace_if_poor(const Routes& found, VerifiedRoutes fresh, const ForwardingTables& installed) {
-        const ForwardingTables goal = fresh.routes.tables;
+    std::optional<Plan> replace_if_poor(const Routes& found, VerifiedRoutes fresh, const Lfts& installed) {
+        const Lfts goal = fresh.routes.tables;
         const bool is_poor = share_of_bandwidth(topology_, found.tables, goal) < share_worth_adopting;
         const Detours detours = find_detours(topology_, installed, fresh.routes);
         if (!is_poor && detours == Detours::none) return std::nullopt;
 
         verifier.check(topology_, fresh.routes);
         Plan plan = take_as_baseline(std::move(fresh), is_poor ? PlanKind::fresh : PlanKind::rebalanced);
-        const Routes current{.tables = installed, .lanes = found.lanes, .backbones = found.backbones};
+        const Routes current{.tables = installed, .vls = found.vls, .backbones = found.backbones};
         make_lossless(topology_, current, found.tables, plan);
         if (is_poor)
             plan.warnings.push_back(tables_are_poor());
@@ -229,7 +229,7 @@ private:
 
     // Chooses routes for what has changed since the last plan, and the transition to them. `is_settled` says that the
     // switches hold the last plan's tables.
-    Result<Plan> follow(const ForwardingTables& installed, bool is_settled) {
+    Result<Plan> follow(const Lfts& installed, bool is_settled) {
         const FabricChange change = compare_fabrics(last_->topology, topology_);
         Result<Plan> plan = choose_routes(change);
         if (!plan) {
@@ -245,7 +245,7 @@ private:
             plan->transition = plan_transition(topology_, installed, *plan->routes);
         } else {
             const Routes& last = *last_->routes;
-            const Routes current{.tables = installed, .lanes = last.lanes, .backbones = last.backbones};
+            const Routes current{.tables = installed, .vls = last.vls, .backbones = last.backbones};
             make_lossless(last_->topology, current, last.tables, *plan);
         }
         return plan;
@@ -302,9 +302,9 @@ private:
     // For a plan that is optional: gives it a transition that loses no packet and changes no SL. If its routes cannot
     // be reached that way, they are replaced with the best that can. `current` is what the switches hold. `settled` is
     // what they were meant to hold, on the fabric as it was `before`.
-    void make_lossless(const Topology& before, const Routes& current, const ForwardingTables& settled, Plan& plan) {
+    void make_lossless(const Topology& before, const Routes& current, const Lfts& settled, Plan& plan) {
         const bool keeps_sls =
-            is_being_switched_on(before) || has_same_sls(before, *current.lanes, topology_, *plan.routes->lanes);
+            is_being_switched_on(before) || has_same_sls(before, *current.vls, topology_, *plan.routes->vls);
         plan.transition = plan_transition(topology_, current.tables, *plan.routes);
         if (!plan.verdict.passed()) return;
         const FabricChange change = compare_fabrics(before, topology_);
@@ -366,13 +366,13 @@ Planner::Planner(Planner&&) noexcept = default;
 Planner& Planner::operator=(Planner&&) noexcept = default;
 Planner::~Planner() = default;
 
-Result<Plan> Planner::plan(const Topology& topology, const ForwardingTables& installed) {
+Result<Plan> Planner::plan(const Topology& topology, const Lfts& installed) {
     return state_->plan(topology, installed);
 }
 
 void Planner::set_options(RoutingOptions options) { state_->new_options = std::move(options); }
 
-void Planner::recall(Lanes vls) { state_->recalled = std::move(vls); }
+void Planner::recall(VlAssignment vls) { state_->recalled = std::move(vls); }
 std::size_t Planner::incremental_checks() const { return state_->verifier.shortcuts(); }
 std::size_t Planner::local_repairs() const { return state_->local_repairs; }
 

@@ -14,7 +14,7 @@
 #include "base/result.hpp"
 #include "routing/options.hpp"
 #include "routing/routes.hpp"
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 #include "verify/verifier.hpp"
 
 namespace weft {
@@ -48,13 +48,13 @@ public:
     // `topology` is the same as in the last call, or a later copy. `installed` is what the switches are known to hold;
     // a switch's table is empty or missing if nothing is known. After a failure, the next call starts from the last
     // good plan.
-    Result<Plan> plan(const Topology& topology, const ForwardingTables& installed);
+    Result<Plan> plan(const Topology& topology, const Lfts& installed);
 
     // Makes the next plan a fresh routing with these options, even if the transition loses packets. If that plan fails,
     // the options are dropped, and planning goes on from the routes and options in force.
     void set_options(RoutingOptions options);
     // Call before the first plan, with the SLs that an earlier manager handed out for the installed tables.
-    void recall(Lanes vls);
+    void recall(VlAssignment vls);
 
     // How many routings the verifier checked from their difference alone.
     [[nodiscard]] std::size_t incremental_checks() const;

@@ -23,7 +23,7 @@ constexpr double share_of_a_return = 0.98;
 
 // Whether a cable that the fresh routing uses carries no route. A slow cable does not count, since it may be avoided on
 // purpose.
-bool leaves_a_cable_unused(const SwitchGraph& graph, const ForwardingTables& found, const ForwardingTables& fresh) {
+bool leaves_a_cable_unused(const SwitchGraph& graph, const Lfts& found, const Lfts& fresh) {
     const auto now = count_entries(graph, found), wanted = count_entries(graph, fresh);
     for (const ChannelId id : graph.channels()) {
         const Channel& channel = graph[id];
@@ -57,7 +57,7 @@ bool looks_whole(const SwitchGraph& graph, const SwitchGraph::Distances& heights
 
 // Whether a manager seems to have stopped while it moved routes back to a cable that had returned. That cable then
 // carries some routes, but too few.
-bool is_half_restored(const SwitchGraph& graph, const ForwardingTables& found, const ForwardingTables& fresh) {
+bool is_half_restored(const SwitchGraph& graph, const Lfts& found, const Lfts& fresh) {
     const Overlap overlap = overlap_of(found, fresh);
     if (overlap.differing > (1 - least_agreement) * overlap.filled) return false;
     const SwitchGraph::Distances heights = graph.distances_from_hosts();
@@ -72,7 +72,7 @@ bool is_half_restored(const SwitchGraph& graph, const ForwardingTables& found, c
 
 }  // namespace
 
-Detours find_detours(const Topology& topology, ForwardingTables found, const Routes& fresh) {
+Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh) {
     const SwitchGraph graph(topology);
     found.resize(graph.switch_slots());
     if (!leaves_a_cable_unused(graph, found, fresh.tables))

@@ -14,6 +14,6 @@ enum class Detours : std::uint8_t {
     half_undone  // a manager had begun to move routes back, and stopped part way
 };
 
-Detours find_detours(const Topology& topology, ForwardingTables found, const Routes& fresh);
+Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh);
 
 }  // namespace weft

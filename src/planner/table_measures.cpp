@@ -7,9 +7,9 @@
 
 namespace weft {
 
-Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh) {
+Overlap overlap_of(const Lfts& found, const Lfts& fresh) {
     Overlap overlap;
-    if (std::ranges::none_of(found, &ForwardingTable::block_count)) return overlap;
+    if (std::ranges::none_of(found, &Lft::block_count)) return overlap;
     for (const SwitchId at : fresh.ids())
         for (std::size_t index = 0; index < fresh[at].block_count(); ++index) {
             const auto wanted = fresh[at].view(index), held = table_of(found, at).view(index);
@@ -23,7 +23,7 @@ Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh)
     return overlap;
 }
 
-double share_of_bandwidth(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& reference) {
+double share_of_bandwidth(const Topology& topology, const Lfts& tables, const Lfts& reference) {
     // Both meet the same patterns, and a large fabric averages over many flows in each.
     const std::size_t patterns = std::clamp<std::size_t>(200'000 / (topology.end_ports().size() + 1), 16, 400);
     const Bandwidth own = measure_bandwidth(topology, tables, patterns);
@@ -32,7 +32,7 @@ double share_of_bandwidth(const Topology& topology, const ForwardingTables& tabl
     return std::min(own.shift / other.shift, own.random / other.random);
 }
 
-Indexed<ChannelId, std::size_t> count_entries(const SwitchGraph& graph, const ForwardingTables& tables) {
+Indexed<ChannelId, std::size_t> count_entries(const SwitchGraph& graph, const Lfts& tables) {
     Indexed<ChannelId, std::size_t> entries(graph.channel_count());
     for (const SwitchId at : graph.switches())
         for (std::size_t index = 0; index < tables[at].block_count(); ++index)

@@ -11,13 +11,13 @@ struct Overlap {
     std::size_t filled = 0;     // of those, the ones that are not empty in the tables found
     std::size_t differing = 0;  // of those, the ones that have another port
 };
-Overlap overlap_of(const ForwardingTables& found, const ForwardingTables& fresh);
+Overlap overlap_of(const Lfts& found, const Lfts& fresh);
 
 // The bandwidth of `tables` as a share of that of `reference`: the lower of the shares under shift patterns and under
 // random traffic.
-double share_of_bandwidth(const Topology& topology, const ForwardingTables& tables, const ForwardingTables& reference);
+double share_of_bandwidth(const Topology& topology, const Lfts& tables, const Lfts& reference);
 
 // How many LFT entries forward by each channel.
-Indexed<ChannelId, std::size_t> count_entries(const SwitchGraph& graph, const ForwardingTables& tables);
+Indexed<ChannelId, std::size_t> count_entries(const SwitchGraph& graph, const Lfts& tables);
 
 }  // namespace weft

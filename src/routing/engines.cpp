@@ -6,11 +6,11 @@
 #include "routing/engines/automatic.hpp"
 #include "routing/engines/general/general.hpp"
 #include "routing/engines/min_hop.hpp"
+#include "routing/engines/option_checks.hpp"
 #include "routing/engines/shortest_paths.hpp"
 #include "routing/engines/stored_tables.hpp"
 #include "routing/engines/torus/torus.hpp"
 #include "routing/engines/tree/fat_tree.hpp"
-#include "routing/option_checks.hpp"
 
 namespace weft {
 
@@ -60,8 +60,8 @@ std::span<const Engine> engines() {
         {"lash",
          "one shortest path for each pair of switches, on few VLs",
          route_lash,
-         {lash_first_lane, mesh_analysis, qos}},
-        {"nue", "any topology on any number of VLs, by a search among safe turns", route_nue, {nue_max_lanes, qos}},
+         {lash_first_vl, mesh_analysis, qos}},
+        {"nue", "any topology on any number of VLs, by a search among safe turns", route_nue, {nue_max_vls, qos}},
         {"torus-2QoS",
          "a torus or mesh given in a file, with SLs that faults do not change",
          route_torus,

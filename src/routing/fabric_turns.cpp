@@ -44,9 +44,9 @@ void FabricTurns::follow(const Topology& topology) {
     }
 }
 
-std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const ForwardingTables& tables) const {
-    const ForwardingTable none;
-    std::array<const ForwardingTable*, 256> next_tables{};
+std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Lfts& tables) const {
+    const Lft none;
+    std::array<const Lft*, 256> next_tables{};
     next_tables.fill(&none);
     for (const PortNum port : ports(at))
         if (const ChannelId channel = channel_at(at, port); channel && tables.has(far_ends_[channel].id))
@@ -59,7 +59,7 @@ std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Forwardi
     for (std::size_t index = 0; index < tables[at].block_count(); ++index) {
         const auto here = tables[at].view(index);
         // Two loops, so that the cache misses of reading many tables overlap.
-        ForwardingTable::Block onward;
+        Lft::Block onward;
         for (std::size_t offset = 0; offset < here.size(); ++offset)
             onward[offset] = (*next_tables[here[offset].value()])[Lid{(index * here.size()) + offset}];
         for (std::size_t offset = 0; offset < here.size(); ++offset)
@@ -78,7 +78,7 @@ std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Forwardi
     return turns;
 }
 
-bool FabricTurns::load(const ForwardingTables& tables, std::span<const SpanningTree> backbones) {
+bool FabricTurns::load(const Lfts& tables, std::span<const SpanningTree> backbones) {
     std::mutex adding;
     tbb::parallel_for(std::size_t{0}, std::min(switches().size(), tables.size()), [&](std::size_t at) {
         const std::vector<TurnGraph::Turn> turns = turns_from(SwitchId{at}, tables);

@@ -23,7 +23,7 @@ public:
 
     // Adds all the turns of a routing at once. Every switch counts as a source of traffic, with or without hosts. False
     // if the turns hold a cycle, which is a credit loop.
-    [[nodiscard]] bool load(const ForwardingTables& tables, std::span<const SpanningTree> backbones = {});
+    [[nodiscard]] bool load(const Lfts& tables, std::span<const SpanningTree> backbones = {});
 
     // None unless a cable leads from that port, which may be any number, to a switch.
     [[nodiscard]] ChannelId channel_at(SwitchId from, PortNum port) const {
@@ -44,7 +44,7 @@ private:
     }
     void add_unchecked(const SpanningTree& backbone);
     void make_room_for_new_switches(const Topology& topology);
-    [[nodiscard]] std::vector<TurnGraph::Turn> turns_from(SwitchId at, const ForwardingTables& tables) const;
+    [[nodiscard]] std::vector<TurnGraph::Turn> turns_from(SwitchId at, const Lfts& tables) const;
 
     std::vector<std::uint32_t> first_channels_{0};
     Indexed<ChannelId, SwitchPort> far_ends_;

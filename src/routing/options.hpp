@@ -13,7 +13,7 @@
 
 namespace weft {
 
-struct TorusLayout;   // routing/torus/layout.hpp
+struct TorusLayout;   // routing/engines/torus/layout.hpp
 struct StoredTables;  // routing/engines/stored_tables.hpp
 struct StoredHops;    // routing/engines/stored_tables.hpp
 
@@ -53,8 +53,8 @@ struct RoutingOptions {
     bool scatter_spares_ordered = false;  // the ports of `routing_order` are not scattered
     bool port_shifting = false;
 
-    unsigned nue_max_lanes = 1;  // 0: as many as the fabric has
-    Vl lash_first_lane;
+    unsigned nue_max_vls = 1;  // 0: as many as the fabric has
+    Vl lash_first_vl;
     bool mesh_analysis = false;
 
     std::shared_ptr<const TorusLayout> torus;

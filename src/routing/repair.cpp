@@ -14,7 +14,7 @@ namespace {
 constexpr double most_hosts_added = 0.02;
 
 // Null if they hold a cycle.
-std::shared_ptr<FabricTurns> learn_turns(const Topology& topology, const ForwardingTables& tables,
+std::shared_ptr<FabricTurns> learn_turns(const Topology& topology, const Lfts& tables,
                                          std::span<const SpanningTree> backbones) {
     auto turns = std::make_shared<FabricTurns>(topology);
     return turns->load(tables, backbones) ? turns : nullptr;
@@ -106,7 +106,7 @@ bool Repairer::Layout::exceeds(const Layout& other) const {
 Repairer::Repairer(const Topology& topology, Routes routes) : routes_(std::move(routes)) {
     const SwitchGraph graph(topology);
     layout_ = Layout(graph, {});
-    if (routes_.lanes->count == 1) {
+    if (routes_.vls->count == 1) {
         if (!routes_.turns) routes_.turns = learn_turns(topology, routes_.tables, routes_.backbones);
         loads_ = count_port_loads(graph, routes_.tables);
     }
@@ -124,7 +124,7 @@ Result<Repair, Refusal> Repairer::repair(const Topology& topology) {
     const SwitchGraph graph(topology, layout_.naming);
     Layout now(graph, layout_);
     const bool gained = now.exceeds(layout_);
-    const bool layered = routes_.lanes->count > 1 && routes_.lanes->map_choices.empty();
+    const bool layered = routes_.vls->count > 1 && routes_.vls->map_choices.empty();
     if (!routes_.turns && !(layered && (gained || layout_.exceeds(now)))) return follow_lids(graph, now);
 
     if (gained && !now.exceeds(original_layout_))
@@ -199,7 +199,7 @@ Repair Repairer::mend(const SwitchGraph& graph, Layout& now, Draft draft) {
 // for a backbone.
 Repair Repairer::repair_within_vls(const SwitchGraph& graph, Layout& now, Draft draft) {
     draft.whole_for = nullptr;
-    const ForwardingTables before = draft.routes.tables;
+    const Lfts before = draft.routes.tables;
     mend_within_vls(graph, draft.routes);
     for (const SwitchId at : graph.switches())
         for (const Lid lid : now.places.ids())
@@ -287,7 +287,7 @@ Repair Repairer::conclude(const SwitchGraph& graph, Layout& now, Draft draft) {
 // no turn on any VL, since a path's SL depends only on its two switches.
 Result<Repair, Refusal> Repairer::follow_lids(const SwitchGraph& graph, Layout& now) {
     if (now.exceeds(layout_) || layout_.exceeds(now))
-        return Refusal{routes_.lanes->count > 1 ? "the routes use several VLs" : "the routes hold a credit loop"};
+        return Refusal{routes_.vls->count > 1 ? "the routes use several VLs" : "the routes hold a credit loop"};
     Draft draft = drop_what_is_gone(graph, now);
     for (const SwitchId home : graph.switches()) {
         std::vector<Lid> models, arrivals;

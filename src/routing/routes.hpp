@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/diagnostic.hpp"
-#include "routing/forwarding_table.hpp"
-#include "routing/lanes.hpp"
+#include "routing/lft.hpp"
+#include "routing/vl_assignment.hpp"
 
 namespace weft {
 
@@ -20,8 +20,8 @@ using SpanningTree = Indexed<SwitchId, PortNum>;
 // What an engine makes of a Topology. Each LID of each end port has an entry in the LFT of every switch that can reach
 // it, and no other LID has any.
 struct Routes {
-    ForwardingTables tables;
-    Shared<Lanes> lanes;
+    Lfts tables;
+    Shared<VlAssignment> vls;
     // The spanning trees that are set aside for multicast; at least one. Groups may use any of them, all at once and in
     // both directions, without closing a credit loop with each other or with the unicast routes.
     std::vector<SpanningTree> backbones;

@@ -135,8 +135,8 @@ std::vector<std::vector<SwitchId>> SwitchGraph::pieces() const {
     return found;
 }
 
-ForwardingTables SwitchGraph::delivery_tables() const {
-    ForwardingTables tables(switch_slots());
+Lfts SwitchGraph::delivery_tables() const {
+    Lfts tables(switch_slots());
     for (const SwitchId at : switches_) {
         tables[at].reserve(topology_->highest_lid());
         for (const Destination& destination : destinations(at))

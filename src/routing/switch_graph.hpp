@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fabric/topology.hpp"
-#include "routing/forwarding_table.hpp"
+#include "routing/lft.hpp"
 
 namespace weft {
 
@@ -95,7 +95,7 @@ public:
 
     // What an engine starts from: an LFT of full size for each present switch, with entries only for that switch's own
     // end ports.
-    [[nodiscard]] ForwardingTables delivery_tables() const;
+    [[nodiscard]] Lfts delivery_tables() const;
 
 private:
     void add_channels(SwitchId from, std::vector<PortNum>& far_ports);

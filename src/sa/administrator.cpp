@@ -26,7 +26,7 @@ constexpr std::size_t most_postponed = 64;
 constexpr Duration longest_postponement = 5s;
 
 // A table goes out by RMPP: the kernel waits for each acknowledgement, and sends again if none comes.
-constexpr Patience table_retries{.retries = 3};
+constexpr RetryPolicy table_retries{.retries = 3};
 
 bool is_change(Method method) { return method == Method::set || method == Method::delete_record; }
 
@@ -207,7 +207,7 @@ private:
         const wire::Bytes reply = query.finish(status);
         const auto header = wire::decode<wire::SaHeader>(reply);
         ++(header.mad.status == Status::ok ? counted_.answered : counted_.refused);
-        transport_.send(reply_address(query), reply, header.rmpp_flags != 0 ? table_retries : Patience{});
+        transport_.send(reply_address(query), reply, header.rmpp_flags != 0 ? table_retries : RetryPolicy{});
         return reply;
     }
 

@@ -41,13 +41,13 @@ Status find(SaState& state, Registry& registry, Query& query) {
         case id<wire::SwitchInfoRecord>: return find_switches(query);
         case id<wire::LinkRecord>: return find_links(query);
         case id<wire::SmInfoRecord>: return find_managers(query);
-        case id<wire::LinearRecord>: return find_lfts(query);
-        case id<wire::MulticastRecord>: return find_mfts(query);
-        case id<wire::PkeyRecord>: return find_pkey_tables(state, query);
-        case id<wire::SlToVlRecord>: return find_sl2vl_tables(state, query);
-        case id<wire::ArbitrationRecord>: return find_vl_arbitration_tables(state, query);
-        case id<wire::GuidRecord>: return registry.aliases.list(query);
-        case id<wire::MemberRecord>: return registry.groups.list(query);
+        case id<wire::LftRecord>: return find_lfts(query);
+        case id<wire::MftRecord>: return find_mfts(query);
+        case id<wire::PkeyTableRecord>: return find_pkey_tables(state, query);
+        case id<wire::Sl2VlRecord>: return find_sl2vl_tables(state, query);
+        case id<wire::VlArbitrationRecord>: return find_vl_arbitration_tables(state, query);
+        case id<wire::GuidInfoRecord>: return registry.aliases.list(query);
+        case id<wire::McMemberRecord>: return registry.groups.list(query);
         case id<wire::ServiceRecord>: return registry.services.list(query);
         case id<wire::InformInfoRecord>: return registry.subscriptions.list(query);
         case id<wire::ClassPortInfo>:
@@ -59,16 +59,16 @@ Status find(SaState& state, Registry& registry, Query& query) {
 Status change_aliases(Registry& registry, Query& query) {
     const Status status = registry.aliases.change(query);
     if (status == Status::ok)
-        registry.review(query.topology()[query.topology().owner_of(query.wanted<wire::GuidRecord>().lid)].guid);
+        registry.review(query.topology()[query.topology().owner_of(query.wanted<wire::GuidInfoRecord>().lid)].guid);
     return status;
 }
 
 Status change(Registry& registry, Query& query) {
     const bool set = query.method() == Method::set;
     switch (query.header().mad.attribute.value()) {
-        case id<wire::MemberRecord>: return set ? registry.groups.join(query) : registry.groups.leave(query);
+        case id<wire::McMemberRecord>: return set ? registry.groups.join(query) : registry.groups.leave(query);
         case id<wire::ServiceRecord>: return set ? registry.services.add(query) : registry.services.remove(query);
-        case id<wire::GuidRecord>: return change_aliases(registry, query);
+        case id<wire::GuidInfoRecord>: return change_aliases(registry, query);
         case id<wire::InformInfo>: return set ? registry.subscriptions.change(query) : Status::unsupported_attribute;
         default: return Status::unsupported_attribute;
     }

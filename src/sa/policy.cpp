@@ -1,9 +1,9 @@
 #include "sa/policy.hpp"
 
 #include "base/text.hpp"
-#include "config/qos_policy.hpp"
+#include "config/qos/policy.hpp"
 #include "sa/ports.hpp"
-#include "snapshot/service_level.hpp"
+#include "snapshot/routed_sl.hpp"
 #include "wire/sa.hpp"
 
 namespace weft::sa {
@@ -59,7 +59,7 @@ Sl partition_sl(const Config& config, Pkey pkey) {
 }
 
 Sl routed_sl(const Snapshot& snapshot, EndPortId from, EndPortId to, Sl asked) {
-    return weft::routed_level(*snapshot.topology, *snapshot.routes->lanes, from, to, asked);
+    return weft::routed_sl(*snapshot.topology, *snapshot.routes->vls, from, to, asked);
 }
 
 EndPortId router_for(const Snapshot& snapshot, std::uint64_t prefix) {

@@ -10,7 +10,7 @@
 #include "snapshot/snapshot.hpp"
 
 namespace weft {
-struct QosRule;  // config/qos_policy.hpp
+struct QosRule;  // config/qos/policy.hpp
 }
 
 namespace weft::sa {

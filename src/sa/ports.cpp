@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft::sa {
 

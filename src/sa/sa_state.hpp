@@ -9,7 +9,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
-#include "sa/atlas.hpp"
+#include "sa/query/path_cache.hpp"
 #include "snapshot/manager_control.hpp"
 #include "store/registrations.hpp"
 

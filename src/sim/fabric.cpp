@@ -15,8 +15,8 @@ public:
     KernelAgent& operator=(const KernelAgent&) = delete;
     ~KernelAgent() override { kernel_.remove_agent(id_); }
 
-    std::errc send(const Address& to, wire::Bytes mad, Patience patience) override {
-        return kernel_.send(id_, to, mad, patience);
+    std::errc send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
+        return kernel_.send(id_, to, mad, retry_policy);
     }
 
 private:
@@ -165,9 +165,7 @@ const Topology& Fabric::topology() const { return world_->topology; }
 const Device& Fabric::operator[](NodeId node) const { return (*world_)[node]; }
 Delivery Fabric::send_data(const DataPacket& packet) { return sim::send_data(*world_, packet); }
 
-void Fabric::set_service_levels(std::function<Sl(PortRef, Lid)> sl_of) {
-    world_->watchdog.set_service_levels(std::move(sl_of));
-}
+void Fabric::set_path_sls(std::function<Sl(PortRef, Lid)> sl_of) { world_->watchdog.set_path_sls(std::move(sl_of)); }
 
 void Fabric::excuse_while(std::function<bool()> condition) { world_->excuse = std::move(condition); }
 

@@ -49,7 +49,7 @@ struct Settings {
 
 struct Statistics {
     // As sent by agents, the kernel's retries included.
-    std::uint64_t smps = 0, sets = 0, linear_sets = 0, multicast_sets = 0;
+    std::uint64_t smps = 0, sets = 0, lft_sets = 0, mft_sets = 0;
     std::uint64_t traps = 0;
     std::uint64_t lost = 0;        // to noise
     std::uint64_t unroutable = 0;  // dropped by a dead link, a missing LFT entry or a P_Key check
@@ -71,7 +71,7 @@ class Agent {
 public:
     virtual ~Agent() = default;
     // Returns the kernel's errno, or std::errc{} if it took the datagram.
-    virtual std::errc send(const Address& to, wire::Bytes mad, Patience patience) = 0;
+    virtual std::errc send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) = 0;
 };
 
 struct DataPacket {
@@ -81,7 +81,7 @@ struct DataPacket {
     Pkey partition = default_pkey;  // the sender uses its own entry for it, full or limited
 };
 
-enum class Drop : std::uint8_t { link_not_active, no_route, wrong_port, pkey, lane, loop };
+enum class Drop : std::uint8_t { link_not_active, no_route, wrong_port, pkey, vl, loop };
 
 struct Delivery {
     std::vector<PortRef> receivers;  // sorted, once for each copy that arrived
@@ -147,7 +147,7 @@ public:
     Delivery send_data(const DataPacket& packet);
 
     // Tells the watchdog the SL of each path. Without this it assumes SL 0.
-    void set_service_levels(std::function<Sl(PortRef from, Lid to)> sl_of);
+    void set_path_sls(std::function<Sl(PortRef from, Lid to)> sl_of);
     // Describes a forwarding loop or credit loop in the live tables, or is empty if there is none. It works with the
     // watchdog off too.
     [[nodiscard]] std::string find_loop() const;

@@ -56,10 +56,10 @@ public:
             const PortRef out{in.node, device.route(lid)};
             const PortRef far = device.ports.has(out.port) ? active_peer(world_, out) : PortRef{};
             if (!far || !world_[far.node].is_switch()) return true;
-            const Vl lane = device.lane_map(in.port, out.port).lanes[sl.value()];
-            if (lane.value() >= wire::lanes_of(world_[out].info.operational_vls)) return true;
+            const Vl vl = device.sl2vl(in.port, out.port).vls[sl.value()];
+            if (vl.value() >= wire::decode_vl_count(world_[out].info.operational_vls)) return true;
 
-            const std::uint32_t current = vertex(out, lane);
+            const std::uint32_t current = vertex(out, vl);
             if (previous != none && std::ranges::count(vertices_[previous].next, current) == 0)
                 vertices_[previous].next.push_back(current);
             // A route to this LID on this SL has passed here before, so the rest is known. If it was this very route,
@@ -98,16 +98,16 @@ private:
     static constexpr std::uint32_t none = UINT32_MAX;
     struct Vertex {
         PortRef out;
-        Vl lane;
+        Vl vl;
         std::uint32_t flow = none, route = 0;  // of the last route to pass
         std::vector<std::uint32_t> next;
     };
 
-    std::uint32_t vertex(PortRef out, Vl lane) {
-        std::uint32_t& index = vertex_at_[((first_port_[out.node] + out.port.value()) * 16) + lane.value()];
+    std::uint32_t vertex(PortRef out, Vl vl) {
+        std::uint32_t& index = vertex_at_[((first_port_[out.node] + out.port.value()) * 16) + vl.value()];
         if (index == none) {
             index = vertices_.size();
-            vertices_.push_back({out, lane});
+            vertices_.push_back({out, vl});
         }
         return index;
     }
@@ -116,7 +116,7 @@ private:
         std::vector<std::string> cycle;
         for (const auto& [at, tried] : path)
             if (at == first || !cycle.empty())
-                cycle.push_back(fmt::format("{} VL {}", world_.topology.name(vertices_[at].out), vertices_[at].lane));
+                cycle.push_back(fmt::format("{} VL {}", world_.topology.name(vertices_[at].out), vertices_[at].vl));
         return cycle;
     }
 

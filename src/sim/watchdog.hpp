@@ -17,7 +17,7 @@ public:
 
     explicit Watchdog(World& world) : world_(world) {}
 
-    void set_service_levels(PathSls sl_of) { sl_of_ = std::move(sl_of); }
+    void set_path_sls(PathSls sl_of) { sl_of_ = std::move(sl_of); }
     void table_written(NodeId node);
     void link_activated();
 

@@ -122,7 +122,7 @@ private:
     void beat() {
         heartbeat_.start_after(sm::PauseGuard::beat_interval);
         port_.beat();
-        around_.storage.absorb();
+        around_.storage.merge_reread();
         intent_.follow_storage();
         // A port that was opened anew is in Init, and another manager may have come meanwhile.
         const std::uint64_t reopenings = port_.reopenings();

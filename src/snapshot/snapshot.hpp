@@ -15,18 +15,18 @@
 
 namespace weft {
 
-class MulticastTables;
+class Mfts;
 
 // The tables of a port that most fabrics never need. Each is empty until it has been read or written.
 struct PortTables {
     // On a switch, by input port, for packets that leave by this one. Elsewhere, a single entry.
-    std::vector<wire::SlToVl> lane_maps;
-    std::array<std::optional<wire::ArbitrationBlock>, 4> arbitration;  // blocks 1 to 4
+    std::vector<wire::Sl2VlTable> sl2vl;
+    std::array<std::optional<wire::VlArbitrationBlock>, 4> arbitration;  // blocks 1 to 4
     // What a switch port holds that does not enforce partitions. Only a TableRead fills it.
     std::vector<Pkey> idle_pkeys;
     bool complete = false;  // a TableRead has read all that it could
     // The port refused these, and they are not offered again until they change.
-    bool refused_lane_maps = false;
+    bool refused_sl2vl = false;
     bool refused_arbitration = false;
 
     bool operator==(const PortTables&) const = default;
@@ -73,7 +73,7 @@ struct Snapshot {
     std::shared_ptr<const Config> config;
     std::shared_ptr<const Topology> topology;
     std::shared_ptr<const Routes> routes;
-    std::shared_ptr<const MulticastTables> multicast;  // null if there are none
+    std::shared_ptr<const Mfts> multicast;  // null if there are none
     Indexed<NodeId, Shared<NodeRecord>> records;
     EndPortId own_port;
     std::vector<ManagerRecord> managers;  // this one first

@@ -10,7 +10,7 @@
 #include "snapshot/lost_cables.hpp"
 #include "snapshot/snapshot.hpp"
 #include "store/storage.hpp"
-#include "transport/scheduler.hpp"
+#include "transport/smp/scheduler.hpp"
 
 namespace weft {
 

@@ -52,7 +52,7 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
 FolderStorage::~FolderStorage() {
     write();
     if (!read_late_.drains && !read_late_.keys) return;
-    absorb();
+    merge_reread();
     write();
 }
 
@@ -115,7 +115,7 @@ void FolderStorage::reread() {
     wakeup_.signal();
 }
 
-bool FolderStorage::absorb() {
+bool FolderStorage::merge_reread() {
     std::unique_lock lock(mutex_);
     const store::FolderWriter::ReadLate late = read_late_;
     std::vector<LidEntry> guid2lid = std::exchange(reread_lids_, {});
@@ -167,7 +167,7 @@ void FolderStorage::write_if_due() {
 void FolderStorage::write() {
     std::unique_lock lock(mutex_);
     Values wanted = wanted_;
-    // Until absorb() has merged what was read late, the manager's values would erase it.
+    // Until merge_reread() has merged what was read late, the manager's values would erase it.
     if (read_late_.drains) wanted.drains = nullptr;
     if (read_late_.keys) wanted.keys = nullptr;
     store::Changes changes = std::exchange(noted_, {});

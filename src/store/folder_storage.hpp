@@ -23,7 +23,7 @@ public:
     [[nodiscard]] std::shared_ptr<const KeyRecords> safe_keys() const override;
     [[nodiscard]] std::optional<Diagnostic> trouble() const override;
     void reread() override;
-    bool absorb() override;
+    bool merge_reread() override;
 
     void keep(const store::Registration& registration) override;
     void drop(const store::Registration& registration) override;

@@ -27,7 +27,7 @@ struct Alias {
 };
 
 struct Group {
-    wire::MemberRecord record;  // with no port and no JoinState
+    wire::McMemberRecord record;  // with no port and no JoinState
 
     bool operator==(const Group&) const = default;
 

@@ -56,8 +56,8 @@ struct Drains {
 // The M_Keys that ports may hold.
 struct KeyRecords {
     using Keys = std::set<std::pair<Guid, std::uint64_t>>;
-    using Plug = std::pair<Guid, PortNum>;  // one end of a cable; a switch goes by the GUID of its port 0
-    using Neighbours = std::map<Plug, Plug>;
+    using PortByGuid = std::pair<Guid, PortNum>;  // one end of a cable; a switch goes by the GUID of its port 0
+    using Neighbours = std::map<PortByGuid, PortByGuid>;
 
     Keys held;     // acknowledged
     Keys pending;  // about to be written, or written without an answer
@@ -117,7 +117,7 @@ public:
     virtual void reread() {}
     // Merges into the values above what was read after the start, by reread() or because a file could not be read
     // before. Returns false while a reread() is still under way.
-    virtual bool absorb() { return true; }
+    virtual bool merge_reread() { return true; }
 
     // Where the SA keeps its registrations, if they are kept at all.
     virtual store::RegistrationStore* registrations() { return nullptr; }

@@ -41,7 +41,7 @@ inline constexpr Address directed_address{.lid = permissive_lid};
 
 // How long the kernel waits for the response, or for RMPP acknowledgements, and how often it sends again.
 // A request needs a timeout, or its response is discarded; a single-packet response must have none.
-struct Patience {
+struct RetryPolicy {
     std::chrono::milliseconds timeout{0};
     unsigned retries = 0;
 };
@@ -99,7 +99,7 @@ public:
 
     // For any thread. An SA reply of any length is sent whole if its RMPP header says so. False if it was refused at
     // once; other losses are silent.
-    virtual bool send(const Address& to, wire::Bytes mad, Patience retry_policy) = 0;
+    virtual bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) = 0;
 
     // For any thread. Why the port is lost, as after an adapter reset: nothing is sent or received until it is back.
     [[nodiscard]] virtual std::optional<Diagnostic> trouble() const { return std::nullopt; }

@@ -54,14 +54,14 @@ struct Findings {
 };
 
 // One more than the highest VL that a packet can be given.
-unsigned vl_limit(const Lanes& vls, std::span<const Turn> extra_turns) {
-    unsigned highest = std::max(vls.first, vls.multicast_level.value());
-    for (const auto& row : vls.levels)
+unsigned vl_limit(const VlAssignment& vls, std::span<const Turn> extra_turns) {
+    unsigned highest = std::max(vls.first, vls.multicast_sl.value());
+    for (const auto& row : vls.sls)
         for (const Sl sl : row) highest = std::max<unsigned>(highest, sl.value());
     for (const Turn& turn : extra_turns) highest = std::max<unsigned>(highest, turn.sl.value());
-    for (const LaneMap& map : vls.maps)
+    for (const Sl2VlMap& map : vls.maps)
         for (const Vl vl : map)
-            if (vl != discard_lane) highest = std::max<unsigned>(highest, vl.value());
+            if (vl != discard_vl) highest = std::max<unsigned>(highest, vl.value());
     return std::min(highest + 1, 15U);
 }
 
@@ -70,10 +70,10 @@ public:
     FullCheck(const Topology& topology, const Routes& routes, Scope scope, std::span<const Turn> extra_turns)
         : topology_(topology),
           routes_(routes),
-          vls_(*routes.lanes),
+          vls_(*routes.vls),
           scope_(scope),
           wiring_(topology),
-          one_vl_(vls_.levels.empty() && vls_.map_choices.empty()),
+          one_vl_(vls_.sls.empty() && vls_.map_choices.empty()),
           vl_limit_(one_vl_ ? 1 : vl_limit(vls_, extra_turns)),
           dependencies_(wiring_, vl_limit_),
           turns_(extra_turns.begin(), extra_turns.end()) {
@@ -107,7 +107,7 @@ private:
                 for (const PortNum output : wiring_.ports(at))
                     for (const Sl sl : NumberRange<Sl>(0, 16))
                         first_vls_[wiring_.slot({at, output})][sl.value()] |=
-                            mask_of(vls_.lane(topology_, at, input, output, sl));
+                            mask_of(vls_.vl_for(topology_, at, input, output, sl));
             }
     }
 
@@ -116,7 +116,7 @@ private:
     }
 
     [[nodiscard]] bool is_live(SwitchPort out, Vl vl) const {
-        return vl != discard_lane && vl.value() < wiring_.cable(out).vls;
+        return vl != discard_vl && vl.value() < wiring_.cable(out).vls;
     }
 
     // Records that a buffer waits for one at the next switch. If the routing assigns no VLs, hosts may use any SL and
@@ -146,7 +146,7 @@ private:
                 found.lost_host_pairs += senders;
             }
             if (tree.fates[from] == Fate::loops || !tree.next[from]) continue;
-            const Sl sl{vls_.level(from, tree.target.at.id).value() & 15};
+            const Sl sl{vls_.sl_between(from, tree.target.at.id).value() & 15};
             for_each_vl(first_vls(out, sl), [&](Vl vl) { follow(tree, from, sl, vl, seen, found); });
         }
     }
@@ -156,7 +156,7 @@ private:
         Buffer waiting;
         while (const SwitchPort next = tree.next[at]) {
             const SwitchPort out{at, tree.ports[at]};
-            if (waiting.at) vl = vls_.lane(topology_, at, waiting.at.port, out.port, sl);
+            if (waiting.at) vl = vls_.vl_for(topology_, at, waiting.at.port, out.port, sl);
             if (!is_live(out, vl)) return found.dead_vls.add({1, out, tree.lid});
             if (waiting.at) add_dependency(waiting, out.port, vl);
             if ((seen[at][sl.value()] & mask_of(vl)) != 0) return;
@@ -168,7 +168,7 @@ private:
     }
 
     void add_backbones() {
-        const auto turns = backbone_turns(wiring_, routes_.backbones, vls_.multicast_level);
+        const auto turns = backbone_turns(wiring_, routes_.backbones, vls_.multicast_sl);
         if (turns)
             turns_.insert(turns_.end(), turns->begin(), turns->end());
         else
@@ -181,7 +181,7 @@ private:
     // gives them, whether they come from a host there or from another turn.
     void add_turns() {
         const auto vl_after = [&](const Turn& turn) {
-            return vls_.lane(topology_, turn.at, turn.input, turn.output, turn.sl);
+            return vls_.vl_for(topology_, turn.at, turn.input, turn.output, turn.sl);
         };
         absl::flat_hash_map<std::pair<std::size_t, Sl>, VlMask> sent_on;
         for (const Turn& turn : turns_)
@@ -261,7 +261,7 @@ private:
         verdict_.held_out_entries = found_.held_out.count;
         verdict_.stray_entries = found_.stray.count;
         verdict_.dead_vl_hops = found_.dead_vls.count;
-        verdict_.lanes = std::max(1, std::popcount(found_.vls));
+        verdict_.vls = std::max(1, std::popcount(found_.vls));
         verdict_.pieces = wiring_.piece_count();
     }
 
@@ -290,7 +290,7 @@ private:
 
     const Topology& topology_;
     const Routes& routes_;
-    const Lanes& vls_;
+    const VlAssignment& vls_;
     Scope scope_;
     Wiring wiring_;
     bool one_vl_;

@@ -8,8 +8,7 @@ namespace {
 // Follows one group's packets. What lies beyond a port is the same whoever sent the packet, so it is counted once.
 class Flood {
 public:
-    Flood(const Topology& topology, const MulticastTables& tables, Lid group,
-          const absl::flat_hash_map<EndPortId, bool>& members)
+    Flood(const Topology& topology, const Mfts& tables, Lid group, const absl::flat_hash_map<EndPortId, bool>& members)
         : topology_(topology), tables_(tables), group_(group), members_(members) {}
 
     // The receivers that a packet reaches once it has come in by this port.
@@ -74,7 +73,7 @@ private:
     }
 
     const Topology& topology_;
-    const MulticastTables& tables_;
+    const Mfts& tables_;
     Lid group_;
     const absl::flat_hash_map<EndPortId, bool>& members_;
 
@@ -86,8 +85,8 @@ private:
 
 }  // namespace
 
-MulticastVerdict verify_multicast(const Topology& topology, const Routes& routes, const MulticastTables& tables,
-                                  Lid group, const absl::flat_hash_map<EndPortId, bool>& members) {
+MulticastVerdict verify_multicast(const Topology& topology, const Routes& routes, const Mfts& tables, Lid group,
+                                  const absl::flat_hash_map<EndPortId, bool>& members) {
     Flood flood(topology, tables, group, members);
     std::size_t senders = 0, receivers = 0, deliveries = 0;
     for (const auto& [port, receives] : members) {

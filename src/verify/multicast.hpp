@@ -6,7 +6,7 @@
 
 #include <cstddef>
 
-#include "routing/multicast_tables.hpp"
+#include "routing/multicast/mft.hpp"
 #include "routing/routes.hpp"
 
 namespace weft {
@@ -25,7 +25,7 @@ struct MulticastVerdict {
 
 // `members` says of each whether it receives; absent ones are ignored. verify() shows that the backbones close no
 // credit loop, so a tree that keeps to one of them closes none either.
-MulticastVerdict verify_multicast(const Topology& topology, const Routes& routes, const MulticastTables& tables,
-                                  Lid group, const absl::flat_hash_map<EndPortId, bool>& members);
+MulticastVerdict verify_multicast(const Topology& topology, const Routes& routes, const Mfts& tables, Lid group,
+                                  const absl::flat_hash_map<EndPortId, bool>& members);
 
 }  // namespace weft

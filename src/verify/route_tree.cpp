@@ -31,15 +31,15 @@ void settle_fates(RouteTree& tree, std::vector<SwitchId>& trail) {
 
 }  // namespace
 
-std::size_t block_count(const Wiring& wiring, const ForwardingTables& tables) {
-    std::size_t count = ForwardingTable::block_of(Lid{wiring.lid_count() - 1}) + 1;
-    for (const ForwardingTable& table : tables) count = std::max(count, table.block_count());
+std::size_t block_count(const Wiring& wiring, const Lfts& tables) {
+    std::size_t count = Lft::block_of(Lid{wiring.lid_count() - 1}) + 1;
+    for (const Lft& table : tables) count = std::max(count, table.block_count());
     return count;
 }
 
-void for_each_route_tree(const Wiring& wiring, const ForwardingTables& tables, std::size_t block,
+void for_each_route_tree(const Wiring& wiring, const Lfts& tables, std::size_t block,
                          const std::function<void(const RouteTree&)>& visit) {
-    Indexed<SwitchId, ForwardingTable::Block> blocks;
+    Indexed<SwitchId, Lft::Block> blocks;
     blocks.reserve(wiring.switches().size());
     for (const SwitchId at : wiring.switches()) blocks.add(table_of(tables, at).block(block));
 
@@ -47,8 +47,8 @@ void for_each_route_tree(const Wiring& wiring, const ForwardingTables& tables, s
     tree.ports.resize(blocks.size());
     tree.next.resize(blocks.size());
     std::vector<SwitchId> trail;
-    for (std::size_t offset = 0; offset < ForwardingTable::block_size; ++offset) {
-        tree.lid = Lid{(block * ForwardingTable::block_size) + offset};
+    for (std::size_t offset = 0; offset < Lft::block_size; ++offset) {
+        tree.lid = Lid{(block * Lft::block_size) + offset};
         tree.target = wiring.target(tree.lid);
         for (const SwitchId at : wiring.switches()) {
             tree.ports[at] = blocks[at][offset];

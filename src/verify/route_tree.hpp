@@ -5,14 +5,14 @@
 #include <functional>
 #include <vector>
 
-#include "routing/forwarding_table.hpp"
+#include "routing/lft.hpp"
 #include "verify/wiring.hpp"
 
 namespace weft {
 
 // A switch's LFT; an empty one if the switch is newer than the tables.
-inline const ForwardingTable& table_of(const ForwardingTables& tables, SwitchId at) {
-    static const ForwardingTable none;
+inline const Lft& table_of(const Lfts& tables, SwitchId at) {
+    static const Lft none;
     return tables.has(at) ? tables[at] : none;
 }
 
@@ -29,11 +29,11 @@ struct RouteTree {
 };
 
 // How many LFT blocks it takes to cover the fabric's LIDs and every table.
-std::size_t block_count(const Wiring& wiring, const ForwardingTables& tables);
+std::size_t block_count(const Wiring& wiring, const Lfts& tables);
 
 // Visits the RouteTree of each LID in one LFT block. A block is the unit of parallel work, since it is one cache line
 // of every table.
-void for_each_route_tree(const Wiring& wiring, const ForwardingTables& tables, std::size_t block,
+void for_each_route_tree(const Wiring& wiring, const Lfts& tables, std::size_t block,
                          const std::function<void(const RouteTree&)>& visit);
 
 }  // namespace weft

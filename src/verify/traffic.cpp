@@ -44,7 +44,7 @@ using Pattern = std::vector<std::uint32_t>;
 
 class FlowModel {
 public:
-    FlowModel(const Topology& topology, const ForwardingTables& tables) : wiring_(topology), tables_(tables) {
+    FlowModel(const Topology& topology, const Lfts& tables) : wiring_(topology), tables_(tables) {
         for (const EndPortId id : topology.end_ports())
             if (wiring_.target(topology[id].lid).is_present_host) hosts_.push_back(topology[id]);
         std::ranges::sort(hosts_, [&](const EndPort& a, const EndPort& b) {
@@ -105,13 +105,13 @@ private:
     }
 
     Wiring wiring_;
-    const ForwardingTables& tables_;
+    const Lfts& tables_;
     std::vector<EndPort> hosts_;
 };
 
 }  // namespace
 
-LinkLoads measure_link_loads(const Topology& topology, const ForwardingTables& tables) {
+LinkLoads measure_link_loads(const Topology& topology, const Lfts& tables) {
     const Wiring wiring(topology);
     tbb::enumerable_thread_specific<LoadSums> by_thread(LoadSums{std::vector<std::uint64_t>(wiring.slot_count())});
     tbb::parallel_for(std::size_t{0}, block_count(wiring, tables), [&](std::size_t block) {
@@ -143,7 +143,7 @@ LinkLoads measure_link_loads(const Topology& topology, const ForwardingTables& t
     return loads;
 }
 
-Bandwidth measure_bandwidth(const Topology& topology, const ForwardingTables& tables, std::size_t patterns) {
+Bandwidth measure_bandwidth(const Topology& topology, const Lfts& tables, std::size_t patterns) {
     const FlowModel model(topology, tables);
     const std::size_t hosts = model.host_count();
     if (hosts < 2 || patterns == 0) return {};

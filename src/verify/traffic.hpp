@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "routing/forwarding_table.hpp"
+#include "routing/lft.hpp"
 
 namespace weft {
 
@@ -20,7 +20,7 @@ struct LinkLoads {
     SwitchPort fullest;
 };
 
-LinkLoads measure_link_loads(const Topology& topology, const ForwardingTables& tables);
+LinkLoads measure_link_loads(const Topology& topology, const Lfts& tables);
 
 // Every host sends to one other at once. A flow gets 1/n of a link, where n flows share the fullest link on its way,
 // and nothing if it is lost. Each figure is the mean over all flows and many patterns, and repeats exactly.
@@ -29,6 +29,6 @@ struct Bandwidth {
     double random = 1;  // permutations
 };
 
-Bandwidth measure_bandwidth(const Topology& topology, const ForwardingTables& tables, std::size_t patterns = 400);
+Bandwidth measure_bandwidth(const Topology& topology, const Lfts& tables, std::size_t patterns = 400);
 
 }  // namespace weft

@@ -12,20 +12,20 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t block_size = ForwardingTable::block_size;
+constexpr std::size_t block_size = Lft::block_size;
 
-bool is_on_vl_zero(const Lanes& vls) {
-    return vls.first == 0 && vls.levels.empty() && vls.map_choices.empty() && vls.multicast_level == Sl{0};
+bool is_on_vl_zero(const VlAssignment& vls) {
+    return vls.first == 0 && vls.sls.empty() && vls.map_choices.empty() && vls.multicast_sl == Sl{0};
 }
 
 // Checks one switch's entries for the given LIDs, and calls `count(buffer, cell)` for the turn that each leads to at
 // the next switch. False if an entry is wrong. Different switches touch different cells, so they can be counted in
 // parallel.
-bool count_turns(const Wiring& wiring, const ForwardingTables& tables, BufferDependencies& counts, SwitchId at,
-                 const auto& lids, auto&& count) {
+bool count_turns(const Wiring& wiring, const Lfts& tables, BufferDependencies& counts, SwitchId at, const auto& lids,
+                 auto&& count) {
     struct Onward {
         Buffer buffer;
-        const ForwardingTable* table = nullptr;
+        const Lft* table = nullptr;
         std::span<std::uint16_t> exits;  // empty if routes may not go this way
     };
     // Filled as they are needed: a repair touches only a port or two of each switch.
@@ -47,7 +47,7 @@ bool count_turns(const Wiring& wiring, const ForwardingTables& tables, BufferDep
         return true;
     };
 
-    const ForwardingTable& table = table_of(tables, at);
+    const Lft& table = table_of(tables, at);
     for (const Lid lid : lids) {
         const PortNum port = table[lid];
         const Wiring::Target target = wiring.target(lid);
@@ -82,8 +82,7 @@ std::vector<T> each_once(std::vector<T> items) {
 // The entries whose soundness or turn may differ between two routings.
 class ChangedEntries {
 public:
-    ChangedEntries(const Wiring& old_wiring, const ForwardingTables& old_tables, const Wiring& wiring,
-                   const ForwardingTables& tables)
+    ChangedEntries(const Wiring& old_wiring, const Lfts& old_tables, const Wiring& wiring, const Lfts& tables)
         : old_wiring_(old_wiring),
           old_tables_(old_tables),
           wiring_(wiring),
@@ -155,7 +154,7 @@ private:
 
     // A changed entry also changes the turn of each neighbour that sends this way.
     void mark_changed_entries(SwitchId at) {
-        const ForwardingTable &before = table_of(old_tables_, at), &after = table_of(tables_, at);
+        const Lft &before = table_of(old_tables_, at), &after = table_of(tables_, at);
         std::vector<Lid> changed;
         for (const std::size_t block : before.differing_blocks(after)) {
             const auto was = before.view(block), is = after.view(block);
@@ -168,7 +167,7 @@ private:
         for (const Lid lid : changed) mark(at, lid);
         for (const PortNum port : wiring_.ports(at))
             if (const SwitchPort from = wiring_.cable({at, port}).far) {
-                const ForwardingTable& table = table_of(tables_, from.id);
+                const Lft& table = table_of(tables_, from.id);
                 for (const Lid lid : changed)
                     if (table[lid] == from.port) mark(from.id, lid);
             }
@@ -185,15 +184,15 @@ private:
                 recabled.push_back({at, port});
             }
         if (!any) return;
-        const ForwardingTable& table = table_of(tables_, at);
+        const Lft& table = table_of(tables_, at);
         for (const Lid lid : all_lids())
             if (came_or_went || changed[table[lid].value()]) mark(at, lid);
     }
 
     const Wiring& old_wiring_;
-    const ForwardingTables& old_tables_;
+    const Lfts& old_tables_;
     const Wiring& wiring_;
-    const ForwardingTables& tables_;
+    const Lfts& tables_;
     std::size_t blocks_;
     Indexed<SwitchId, std::vector<Lid>> marks_;
     std::ptrdiff_t allowance_;
@@ -203,7 +202,7 @@ private:
 
 std::unique_ptr<TurnCounts> TurnCounts::prove(const Topology& topology, const Routes& routes,
                                               std::span<const Turn> extra_turns) {
-    if (!is_on_vl_zero(*routes.lanes)) return nullptr;
+    if (!is_on_vl_zero(*routes.vls)) return nullptr;
     auto proof = std::make_unique<TurnCounts>(Wiring(topology), routes);
     const Wiring& wiring = proof->wiring_;
     const auto multicast_turns = backbone_turns(wiring, routes.backbones, Sl{0});
@@ -223,7 +222,7 @@ std::unique_ptr<TurnCounts> TurnCounts::prove(const Topology& topology, const Ro
 }
 
 bool TurnCounts::follow(const Topology& topology, const Routes& routes) {
-    if (!is_on_vl_zero(*routes.lanes) || routes.backbones.size() != backbones_.size()) return false;
+    if (!is_on_vl_zero(*routes.vls) || routes.backbones.size() != backbones_.size()) return false;
     Wiring wiring(topology, wiring_);
     ChangedEntries difference(wiring_, tables_, wiring, routes.tables);
     if (!difference.find()) return false;

@@ -33,7 +33,7 @@ public:
 
 private:
     Wiring wiring_;
-    ForwardingTables tables_;
+    Lfts tables_;
     std::vector<SpanningTree> backbones_;
     BufferDependencies counts_;
     BufferDependencies::Depths depths_;

@@ -17,7 +17,7 @@ namespace weft {
 // A buffer in a credit loop, named by the port that fills it.
 struct LoopHop {
     SwitchPort from;
-    Vl lane;
+    Vl vl;
     Lid lid;  // a destination whose route takes this hop and then the next; none if only multicast does
 
     bool operator==(const LoopHop&) const = default;
@@ -32,7 +32,7 @@ struct Verdict {
     std::size_t held_out_entries = 0;  // that forward over a cable which is held out
     std::size_t stray_entries = 0;     // for LIDs that nothing in the switch's piece holds
     std::size_t dead_vl_hops = 0;      // on VLs that the cable lacks
-    unsigned lanes = 1;
+    unsigned vls = 1;
     unsigned pieces = 0;
     std::vector<LoopHop> credit_loop;  // a short one, if there is any
 

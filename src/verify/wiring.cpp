@@ -29,7 +29,7 @@ void Wiring::read_cables(const Topology& topology, const SwitchVersions& already
         if (versions_.same(id, already_read)) continue;
         for (std::size_t next = first_slots_[id.value()]; const Port& port : topology.node_of(id).ports) {
             const SwitchId far = port.peer && !port.delivers_to ? topology[port.peer.node].switch_id : SwitchId{};
-            cables_[next++] = far ? Cable{{far, port.peer.port}, port.held_out, port.link.lanes} : Cable{};
+            cables_[next++] = far ? Cable{{far, port.peer.port}, port.held_out, port.link.vls} : Cable{};
         }
     }
 }

@@ -57,16 +57,16 @@ struct NodeInfo {
 };
 
 struct SwitchInfo {
-    std::uint16_t linear_capacity = 0;     // LinearFDBCap: the entries of the LFT
-    std::uint16_t random_capacity = 0;     // RandomFDBCap
-    std::uint16_t multicast_capacity = 0;  // MulticastFDBCap: the entries of the MFT
-    Lid linear_top;                        // LinearFDBTop: higher LIDs are not forwarded
+    std::uint16_t lft_capacity = 0;     // LinearFDBCap: the entries of the LFT
+    std::uint16_t random_capacity = 0;  // RandomFDBCap
+    std::uint16_t mft_capacity = 0;     // MulticastFDBCap: the entries of the MFT
+    Lid lft_top;                        // LinearFDBTop: higher LIDs are not forwarded
     PortNum default_port;
     PortNum default_multicast_primary_port;
     PortNum default_multicast_other_port;
     std::uint8_t lifetime = 0;        // LifeTimeValue
     bool port_state_changed = false;  // writing 1 clears it
-    std::uint8_t optimised_sl_to_vl = 0;
+    std::uint8_t optimised_sl2vl = 0;
     std::uint16_t lids_per_port = 0;
     std::uint16_t partition_enforcement_capacity = 0;
     bool can_enforce_inbound = false;
@@ -74,21 +74,21 @@ struct SwitchInfo {
     bool can_filter_raw_inbound = false;
     bool can_filter_raw_outbound = false;
     bool enhanced_port0 = false;
-    Lid multicast_top;  // MulticastFDBTop: higher MLIDs are not forwarded
+    Lid mft_top;  // MulticastFDBTop: higher MLIDs are not forwarded
 
     bool operator==(const SwitchInfo&) const = default;
 
     static constexpr AttributeId id{0x0012};
-    using Layout = Fields<Field<&SwitchInfo::linear_capacity, 0, 16>,                   //
+    using Layout = Fields<Field<&SwitchInfo::lft_capacity, 0, 16>,                      //
                           Field<&SwitchInfo::random_capacity, 16, 16>,                  //
-                          Field<&SwitchInfo::multicast_capacity, 32, 16>,               //
-                          Field<&SwitchInfo::linear_top, 48, 16>,                       //
+                          Field<&SwitchInfo::mft_capacity, 32, 16>,                     //
+                          Field<&SwitchInfo::lft_top, 48, 16>,                          //
                           Field<&SwitchInfo::default_port, 64, 8>,                      //
                           Field<&SwitchInfo::default_multicast_primary_port, 72, 8>,    //
                           Field<&SwitchInfo::default_multicast_other_port, 80, 8>,      //
                           Field<&SwitchInfo::lifetime, 88, 5>,                          //
                           Field<&SwitchInfo::port_state_changed, 93, 1>,                //
-                          Field<&SwitchInfo::optimised_sl_to_vl, 94, 2>,                //
+                          Field<&SwitchInfo::optimised_sl2vl, 94, 2>,                   //
                           Field<&SwitchInfo::lids_per_port, 96, 16>,                    //
                           Field<&SwitchInfo::partition_enforcement_capacity, 112, 16>,  //
                           Field<&SwitchInfo::can_enforce_inbound, 128, 1>,              //
@@ -96,7 +96,7 @@ struct SwitchInfo {
                           Field<&SwitchInfo::can_filter_raw_inbound, 130, 1>,           //
                           Field<&SwitchInfo::can_filter_raw_outbound, 131, 1>,          //
                           Field<&SwitchInfo::enhanced_port0, 132, 1>,                   //
-                          Field<&SwitchInfo::multicast_top, 144, 16>>;
+                          Field<&SwitchInfo::mft_top, 144, 16>>;
 };
 
 enum class SmState : std::uint8_t { inactive, discovering, standby, master };

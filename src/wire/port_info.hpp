@@ -36,7 +36,7 @@ enum class Capability : std::uint8_t {
     client_reregister = 25,
     other_local_changes_notice = 26,
     multicast_pkey_trap_suppression = 29,
-    multicast_top = 30,
+    mft_top = 30,
     width_2x = 32 + 4,
     hdr = 32 + 5,
     ndr = 32 + 10,
@@ -76,11 +76,11 @@ struct PortInfo {
     std::uint8_t speeds_enabled = 0;
     Mtu neighbour_mtu{};
     Sl sm_sl;
-    std::uint8_t vl_capacity = 0;  // VLCap, as a code: see lanes_of()
+    std::uint8_t vl_capacity = 0;  // VLCap, as a code: see decode_vl_count()
     std::uint8_t init_type = 0;
     std::uint8_t vl_high_limit = 0;
-    std::uint8_t arbitration_high_capacity = 0;
-    std::uint8_t arbitration_low_capacity = 0;
+    std::uint8_t vl_arbitration_high_capacity = 0;
+    std::uint8_t vl_arbitration_low_capacity = 0;
     std::uint8_t init_type_reply = 0;
     Mtu mtu_capacity{};
     std::uint8_t vl_stall_count = 0;
@@ -144,8 +144,8 @@ struct PortInfo {
                           Field<&PortInfo::vl_capacity, 296, 4>,                      //
                           Field<&PortInfo::init_type, 300, 4>,                        //
                           Field<&PortInfo::vl_high_limit, 304, 8>,                    //
-                          Field<&PortInfo::arbitration_high_capacity, 312, 8>,        //
-                          Field<&PortInfo::arbitration_low_capacity, 320, 8>,         //
+                          Field<&PortInfo::vl_arbitration_high_capacity, 312, 8>,     //
+                          Field<&PortInfo::vl_arbitration_low_capacity, 320, 8>,      //
                           Field<&PortInfo::init_type_reply, 328, 4>,                  //
                           Field<&PortInfo::mtu_capacity, 332, 4>,                     //
                           Field<&PortInfo::vl_stall_count, 336, 3>,                   //
@@ -177,8 +177,10 @@ struct PortInfo {
 };
 
 // VLCap and OperationalVLs are codes: 1 to 5 mean 1, 2, 4, 8 and 15 data VLs. An undefined code counts as one VL.
-constexpr unsigned lanes_of(std::uint8_t code) { return code >= 1 && code <= 5 ? std::min(15U, 1U << (code - 1)) : 1; }
+constexpr unsigned decode_vl_count(std::uint8_t code) {
+    return code >= 1 && code <= 5 ? std::min(15U, 1U << (code - 1)) : 1;
+}
 // The largest code that means no more than this many VLs.
-constexpr std::uint8_t lane_code(unsigned lanes) { return lanes >= 15 ? 5 : std::bit_width(std::max(lanes, 1U)); }
+constexpr std::uint8_t encode_vl_count(unsigned vls) { return vls >= 15 ? 5 : std::bit_width(std::max(vls, 1U)); }
 
 }  // namespace weft::wire

@@ -42,20 +42,20 @@ struct PortInfoRecord {
 // exactly those.
 inline constexpr std::uint32_t match_capability_bits = 1U << 31;
 
-struct SlToVlRecord {
+struct Sl2VlRecord {
     Lid lid;
     PortNum input;
     PortNum output;
-    SlToVl map{};
+    Sl2VlTable map{};
 
-    bool operator==(const SlToVlRecord&) const = default;
+    bool operator==(const Sl2VlRecord&) const = default;
 
     static constexpr AttributeId id{0x0013};
     static constexpr BitRange undivided{64, 64};
-    using Layout = Fields<Field<&SlToVlRecord::lid, 0, 16>,     //
-                          Field<&SlToVlRecord::input, 16, 8>,   //
-                          Field<&SlToVlRecord::output, 24, 8>,  //
-                          Field<&SlToVlRecord::map, 64, 64>>;
+    using Layout = Fields<Field<&Sl2VlRecord::lid, 0, 16>,     //
+                          Field<&Sl2VlRecord::input, 16, 8>,   //
+                          Field<&Sl2VlRecord::output, 24, 8>,  //
+                          Field<&Sl2VlRecord::map, 64, 64>>;
 };
 
 struct SwitchInfoRecord {
@@ -69,34 +69,34 @@ struct SwitchInfoRecord {
                           Field<&SwitchInfoRecord::info, 32, 160>>;
 };
 
-struct LinearRecord {
+struct LftRecord {
     Lid lid;
     std::uint16_t block = 0;
-    LinearBlock table{};
+    LftBlock table{};
 
-    bool operator==(const LinearRecord&) const = default;
+    bool operator==(const LftRecord&) const = default;
 
     static constexpr AttributeId id{0x0015};
     static constexpr BitRange undivided{64, 512};
-    using Layout = Fields<Field<&LinearRecord::lid, 0, 16>,     //
-                          Field<&LinearRecord::block, 16, 16>,  //
-                          Field<&LinearRecord::table, 64, 512>>;
+    using Layout = Fields<Field<&LftRecord::lid, 0, 16>,     //
+                          Field<&LftRecord::block, 16, 16>,  //
+                          Field<&LftRecord::table, 64, 512>>;
 };
 
-struct MulticastRecord {
+struct MftRecord {
     Lid lid;
     std::uint8_t position = 0;
     std::uint16_t block = 0;
-    MulticastBlock table{};
+    MftBlock table{};
 
-    bool operator==(const MulticastRecord&) const = default;
+    bool operator==(const MftRecord&) const = default;
 
     static constexpr AttributeId id{0x0017};
     static constexpr BitRange undivided{64, 512};
-    using Layout = Fields<Field<&MulticastRecord::lid, 0, 16>,       //
-                          Field<&MulticastRecord::position, 16, 4>,  //
-                          Field<&MulticastRecord::block, 23, 9>,     //
-                          Field<&MulticastRecord::table, 64, 512>>;
+    using Layout = Fields<Field<&MftRecord::lid, 0, 16>,       //
+                          Field<&MftRecord::position, 16, 4>,  //
+                          Field<&MftRecord::block, 23, 9>,     //
+                          Field<&MftRecord::table, 64, 512>>;
 };
 
 struct SmInfoRecord {
@@ -125,50 +125,50 @@ struct LinkRecord {
                           Field<&LinkRecord::to_lid, 32, 16>>;
 };
 
-struct GuidRecord {
+struct GuidInfoRecord {
     Lid lid;
     std::uint8_t block = 0;
     GuidBlock table{};
 
-    bool operator==(const GuidRecord&) const = default;
+    bool operator==(const GuidInfoRecord&) const = default;
 
     static constexpr AttributeId id{0x0030};
     static constexpr std::size_t divided_at = 32;
-    using Layout = Fields<Field<&GuidRecord::lid, 0, 16>,    //
-                          Field<&GuidRecord::block, 16, 8>,  //
-                          Field<&GuidRecord::table, 64, 512>>;
+    using Layout = Fields<Field<&GuidInfoRecord::lid, 0, 16>,    //
+                          Field<&GuidInfoRecord::block, 16, 8>,  //
+                          Field<&GuidInfoRecord::table, 64, 512>>;
 };
 
-struct PkeyRecord {
+struct PkeyTableRecord {
     Lid lid;
     std::uint16_t block = 0;
     PortNum port;
     PkeyBlock table{};
 
-    bool operator==(const PkeyRecord&) const = default;
+    bool operator==(const PkeyTableRecord&) const = default;
 
     static constexpr AttributeId id{0x0033};
     static constexpr BitRange undivided{64, 512};
-    using Layout = Fields<Field<&PkeyRecord::lid, 0, 16>,     //
-                          Field<&PkeyRecord::block, 16, 16>,  //
-                          Field<&PkeyRecord::port, 32, 8>,    //
-                          Field<&PkeyRecord::table, 64, 512>>;
+    using Layout = Fields<Field<&PkeyTableRecord::lid, 0, 16>,     //
+                          Field<&PkeyTableRecord::block, 16, 16>,  //
+                          Field<&PkeyTableRecord::port, 32, 8>,    //
+                          Field<&PkeyTableRecord::table, 64, 512>>;
 };
 
-struct ArbitrationRecord {
+struct VlArbitrationRecord {
     Lid lid;
     PortNum port;
     std::uint8_t block = 0;
-    ArbitrationBlock table{};
+    VlArbitrationBlock table{};
 
-    bool operator==(const ArbitrationRecord&) const = default;
+    bool operator==(const VlArbitrationRecord&) const = default;
 
     static constexpr AttributeId id{0x0036};
     static constexpr BitRange undivided{64, 512};
-    using Layout = Fields<Field<&ArbitrationRecord::lid, 0, 16>,    //
-                          Field<&ArbitrationRecord::port, 16, 8>,   //
-                          Field<&ArbitrationRecord::block, 24, 8>,  //
-                          Field<&ArbitrationRecord::table, 64, 512>>;
+    using Layout = Fields<Field<&VlArbitrationRecord::lid, 0, 16>,    //
+                          Field<&VlArbitrationRecord::port, 16, 8>,   //
+                          Field<&VlArbitrationRecord::block, 24, 8>,  //
+                          Field<&VlArbitrationRecord::table, 64, 512>>;
 };
 
 struct PathRecord {

@@ -20,7 +20,7 @@ inline constexpr std::uint8_t receiving = full | non_member;
 inline constexpr std::uint8_t sustaining = full | send_only_full;
 }  // namespace join
 
-struct MemberRecord {
+struct McMemberRecord {
     Gid mgid;
     Gid port_gid;
     std::uint32_t q_key = 0;
@@ -37,24 +37,24 @@ struct MemberRecord {
     std::uint8_t join_state = 0;
     bool proxy_join = false;
 
-    bool operator==(const MemberRecord&) const = default;
+    bool operator==(const McMemberRecord&) const = default;
 
     static constexpr AttributeId id{0x0038};
-    using Layout = Fields<Field<&MemberRecord::mgid, 0, 128>,           //
-                          Field<&MemberRecord::port_gid, 128, 128>,     //
-                          Field<&MemberRecord::q_key, 256, 32>,         //
-                          Field<&MemberRecord::mlid, 288, 16>,          //
-                          Field<&MemberRecord::mtu, 304, 8>,            //
-                          Field<&MemberRecord::traffic_class, 312, 8>,  //
-                          Field<&MemberRecord::pkey, 320, 16>,          //
-                          Field<&MemberRecord::rate, 336, 8>,           //
-                          Field<&MemberRecord::packet_life, 344, 8>,    //
-                          Field<&MemberRecord::sl, 352, 4>,             //
-                          Field<&MemberRecord::flow_label, 356, 20>,    //
-                          Field<&MemberRecord::hop_limit, 376, 8>,      //
-                          Field<&MemberRecord::scope, 384, 4>,          //
-                          Field<&MemberRecord::join_state, 388, 4>,     //
-                          Field<&MemberRecord::proxy_join, 392, 1>>;
+    using Layout = Fields<Field<&McMemberRecord::mgid, 0, 128>,           //
+                          Field<&McMemberRecord::port_gid, 128, 128>,     //
+                          Field<&McMemberRecord::q_key, 256, 32>,         //
+                          Field<&McMemberRecord::mlid, 288, 16>,          //
+                          Field<&McMemberRecord::mtu, 304, 8>,            //
+                          Field<&McMemberRecord::traffic_class, 312, 8>,  //
+                          Field<&McMemberRecord::pkey, 320, 16>,          //
+                          Field<&McMemberRecord::rate, 336, 8>,           //
+                          Field<&McMemberRecord::packet_life, 344, 8>,    //
+                          Field<&McMemberRecord::sl, 352, 4>,             //
+                          Field<&McMemberRecord::flow_label, 356, 20>,    //
+                          Field<&McMemberRecord::hop_limit, 376, 8>,      //
+                          Field<&McMemberRecord::scope, 384, 4>,          //
+                          Field<&McMemberRecord::join_state, 388, 4>,     //
+                          Field<&McMemberRecord::proxy_join, 392, 1>>;
 };
 
 inline constexpr std::uint32_t endless_lease = UINT32_MAX;

@@ -29,8 +29,8 @@ struct PkeyBlock {
 };
 
 // The VL for each SL. A switch has one such table for each pair of input and output port.
-struct SlToVl {
-    std::array<Vl, 16> lanes{};
+struct Sl2VlTable {
+    std::array<Vl, 16> vls{};
 
     // Only a switch looks at the ports: an adapter uses the one by which the SMP came in.
     static constexpr std::uint32_t modifier(PortNum input, PortNum output) {
@@ -40,55 +40,55 @@ struct SlToVl {
     static constexpr std::uint32_t all_outputs = 1U << 16;
     static constexpr std::uint32_t all_inputs = 1U << 17;
 
-    bool operator==(const SlToVl&) const = default;
+    bool operator==(const Sl2VlTable&) const = default;
 
     static constexpr AttributeId id{0x0017};
-    using Layout = Fields<Field<&SlToVl::lanes, 0, 64>>;
+    using Layout = Fields<Field<&Sl2VlTable::vls, 0, 64>>;
 };
 
-struct ArbitrationEntry {
-    Vl lane;
+struct VlArbitrationEntry {
+    Vl vl;
     std::uint8_t weight = 0;
 
-    bool operator==(const ArbitrationEntry&) const = default;
+    bool operator==(const VlArbitrationEntry&) const = default;
 
-    using Layout = Fields<Field<&ArbitrationEntry::lane, 4, 4>,  //
-                          Field<&ArbitrationEntry::weight, 8, 8>>;
+    using Layout = Fields<Field<&VlArbitrationEntry::vl, 4, 4>,  //
+                          Field<&VlArbitrationEntry::weight, 8, 8>>;
 };
 
-struct ArbitrationBlock {
-    std::array<ArbitrationEntry, 32> entries{};
+struct VlArbitrationBlock {
+    std::array<VlArbitrationEntry, 32> entries{};
 
     // Blocks 1 and 2 are the low-priority table, 3 and 4 the high.
     static constexpr std::uint32_t modifier(PortNum port, unsigned block) { return block << 16 | port.value(); }
 
-    bool operator==(const ArbitrationBlock&) const = default;
+    bool operator==(const VlArbitrationBlock&) const = default;
 
     static constexpr AttributeId id{0x0018};
-    using Layout = Fields<Field<&ArbitrationBlock::entries, 0, 512>>;
+    using Layout = Fields<Field<&VlArbitrationBlock::entries, 0, 512>>;
 };
 
 // 64 entries of the LFT: the exit port for each LID. The modifier is the block number.
-struct LinearBlock {
+struct LftBlock {
     std::array<PortNum, 64> ports{};
 
-    bool operator==(const LinearBlock&) const = default;
+    bool operator==(const LftBlock&) const = default;
 
     static constexpr AttributeId id{0x0019};
-    using Layout = Fields<Field<&LinearBlock::ports, 0, 512>>;
+    using Layout = Fields<Field<&LftBlock::ports, 0, 512>>;
 };
 
 // 32 entries of the MFT: for each MLID, a mask of 16 of the switch's ports.
-struct MulticastBlock {
+struct MftBlock {
     std::array<std::uint16_t, 32> masks{};
 
     // Position n holds ports 16n to 16n + 15.
     static constexpr std::uint32_t modifier(unsigned position, unsigned block) { return position << 28 | block; }
 
-    bool operator==(const MulticastBlock&) const = default;
+    bool operator==(const MftBlock&) const = default;
 
     static constexpr AttributeId id{0x001B};
-    using Layout = Fields<Field<&MulticastBlock::masks, 0, 512>>;
+    using Layout = Fields<Field<&MftBlock::masks, 0, 512>>;
 };
 
 }  // namespace weft::wire

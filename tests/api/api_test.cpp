@@ -31,7 +31,7 @@ protected:
         return get("/v1/path", more);
     }
     std::size_t routes_by(PortRef exit) {
-        const ForwardingTable& table = snapshot().routes->tables[known(exit.node).switch_id];
+        const Lft& table = snapshot().routes->tables[known(exit.node).switch_id];
         std::size_t count = 0;
         for (std::size_t index = 0; index < 8; ++index) count += table[fabric.lid(host(index))] == exit.port;
         return count;

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 #include "config/reloader.hpp"
 #include "support/config_files.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
-#include "config/option_table.hpp"
+#include "config/options/option_table.hpp"
 #include "config/reloader.hpp"
 #include "support/config_files.hpp"
 #include "support/paths.hpp"

@@ -1,4 +1,4 @@
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "config/qos_policy.hpp"
+#include "config/qos/policy.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,9 +1,9 @@
 // Flags and files as sites have them: from other builds of OpenSM, from guides, and from hand editing.
 #include "config/dead_rules.hpp"
 #include "config/host_files.hpp"
-#include "config/qos_policy.hpp"
-#include "routing/option_checks.hpp"
-#include "routing/torus/layout.hpp"
+#include "config/qos/policy.hpp"
+#include "routing/engines/option_checks.hpp"
+#include "routing/engines/torus/layout.hpp"
 
 namespace weft::test {
 namespace {

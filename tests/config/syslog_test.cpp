@@ -3,7 +3,7 @@
 
 #include <cstdarg>
 
-#include "apps/weftd/log_output.hpp"
+#include "apps/weftd/log/log_output.hpp"
 #include "support/config_files.hpp"
 
 // In place of the C library's, so that nothing reaches the machine's own log.

@@ -28,9 +28,9 @@ public:
         ADD_FAILURE() << "IsSM was touched";
         return Done{};
     }
-    bool send(const Address& to, wire::Bytes mad, Patience patience) override {
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
         EXPECT_EQ(wire::decode<wire::MadHeader>(mad).method, wire::Method::get);
-        return agent_->send(to, mad, patience) == std::errc{};
+        return agent_->send(to, mad, retry_policy) == std::errc{};
     }
 
 private:

@@ -6,8 +6,7 @@ namespace {
 
 using perf::Counter;
 using perf::Reading;
-using Planted = wire::Counter;
-using AgentWidth = sim::CounterAgent::Width;
+using AgentWidth = sim::Pma::Width;
 using Bytes = std::vector<std::uint8_t>;
 
 constexpr std::size_t ports_in_all = 38;  // both ends of 16 cables, and 6 enhanced ports 0
@@ -61,7 +60,7 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
             const std::uint64_t large = width == AgentWidth::narrow ? 1'000'000 : std::uint64_t{1} << 36;
             for (std::size_t index = 0; index < 4; ++index)
                 port.counters[17 + index] = port.counters[12 + index] = large * (index + 1);
-            port[Planted::transmit_wait] = 77;
+            port[Counter::transmit_wait] = 77;
             const std::uint64_t before = site.agent(at).counter_queries;
             site.sweep();
 
@@ -88,12 +87,12 @@ TEST(Agents, EachKindGivesTheCountersThatItHas) {
 TEST(Agents, SumsThatProveNothingHideNoError) {
     Watched site;
     const PortRef full = site.edge(2), cancelled = site.edge(4);
-    site.count(full, Planted::symbol_errors) = site.count(site.edge(3), Planted::symbol_errors) = 40'000;
-    site.count(site.edge(5), Planted::relay_errors) = 7;
+    site.count(full, Counter::symbol_errors) = site.count(site.edge(3), Counter::symbol_errors) = 40'000;
+    site.count(site.edge(5), Counter::relay_errors) = 7;
     site.watch();
-    site.count(full, Planted::symbol_errors) += 1;
-    site.count(site.edge(5), Planted::relay_errors) = 0;
-    site.count(cancelled, Planted::relay_errors) = 7;
+    site.count(full, Counter::symbol_errors) += 1;
+    site.count(site.edge(5), Counter::relay_errors) = 0;
+    site.count(cancelled, Counter::relay_errors) = 7;
     site.sweep();
     EXPECT_EQ(site.seen(full).total(Counter::symbol_errors), 40'001U);
     for (unsigned sweep = 0; sweep < 9; ++sweep) site.sweep();
@@ -107,7 +106,7 @@ TEST(Agents, BasePortZeroIsSkippedAndAnEnhancedOneIsRead) {
     topology.edit(base).enhanced_port0 = false;
     Watched site(topology);
     const PortRef zero = topology.port_of({enhanced, management_port});
-    site.count(zero, Planted::vl15_dropped) = 5;
+    site.count(zero, Counter::vl15_dropped) = 5;
     site.watch();
     EXPECT_EQ(site.seen(zero).total(Counter::vl15_dropped), 5U);
     EXPECT_EQ(site.report().find(topology.node_of(base).guid, management_port), nullptr);
@@ -120,8 +119,8 @@ TEST(Agents, RedirectionIsFollowedByLidGidQueuePairPartitionAndLevel) {
         {.queue_pair = 7, .sl = Sl{1}},
         {.to = site.host(5), .queue_pair = 0x123456, .sl = Sl{2}, .pkey = Pkey{0x8022}, .names_gid = true}};
     site.agent(site.host(3)).redirections = {{.to = site.host(4), .names_lid = false, .names_gid = true}};
-    site.count(site.edge(2), Planted::transmit_discards) = 3;
-    site.count(site.host(3), Planted::transmit_discards) = 4;
+    site.count(site.edge(2), Counter::transmit_discards) = 3;
+    site.count(site.host(3), Counter::transmit_discards) = 4;
     site.watch();
     EXPECT_EQ(site.seen(site.edge(2)).total(Counter::transmit_discards), 3U);
     EXPECT_EQ(site.seen(site.edge(2)).redirected_to, site.fabric.lid(site.host(5)));
@@ -178,8 +177,9 @@ TEST(Agents, AreAskedAtTheLevelOfTheirPath) {
     const Topology& known = *snapshot.topology;
     std::set<Sl> levels;
     for (const EndPortId id : known.end_ports()) {
-        const Sl level = snapshot.routes->lanes->level(known[snapshot.own_port].attachment.id, known[id].attachment.id);
-        site.agent({site.topology().find_node(known.node_of(id).guid)}).level = level;
+        const Sl level =
+            snapshot.routes->vls->sl_between(known[snapshot.own_port].attachment.id, known[id].attachment.id);
+        site.agent({site.topology().find_node(known.node_of(id).guid)}).sl = level;
         levels.insert(level);
     }
     ASSERT_GT(levels.size(), 1U);
@@ -188,14 +188,14 @@ TEST(Agents, AreAskedAtTheLevelOfTheirPath) {
 
     Watched partitioned;
     partitioned.write(partitions_path, "Default=0x7fff,sl=3: ALL=full;\n");
-    partitioned.agent(partitioned.host(5)).level = Sl{3};
+    partitioned.agent(partitioned.host(5)).sl = Sl{3};
     partitioned.watch("qos TRUE");
     EXPECT_EQ(partitioned.seen(partitioned.host(5)).reading, Reading::good);
 }
 
 TEST(Agents, ASilentOneCostsItsOwnPortsAndFewPackets) {
     Watched site;
-    site.count(site.edge(2), Planted::symbol_errors) = 9;
+    site.count(site.edge(2), Counter::symbol_errors) = 9;
     site.watch();
     site.agent(site.edge(2)).silent = true;
     EXPECT_EQ(site.sweep().silent, 5U);
@@ -243,8 +243,8 @@ TEST(Agents, OneWrongReplyLeavesNoTraceInTheTotals) {
     for (const std::uint8_t filling : {0x00, 0xFF}) {
         Watched site("fattree2 2 2 1");
         const PortRef at = site.host(3);
-        site.count(at, Planted::symbol_errors) = 9;
-        site.count(at, Planted::receive_bytes) = 1'000'000'000;
+        site.count(at, Counter::symbol_errors) = 9;
+        site.count(at, Counter::receive_bytes) = 1'000'000'000;
         site.watch();
         site.agent(at).rewrite = [filling, wrong = 2](wire::Bytes, Bytes& reply) mutable {
             if (wrong-- > 0) std::fill(reply.begin() + 68, reply.end(), filling);
@@ -278,12 +278,12 @@ TEST(Agents, AreGreetedAgainAfterARestartAndKeepTheirTotals) {
     Watched site;
     const PortRef at = site.host(3);
     site.agent(at).width = AgentWidth::narrow;
-    site.count(at, Planted::symbol_errors) = 9;
+    site.count(at, Counter::symbol_errors) = 9;
     site.watch();
     site.fabric.reboot(at.node, 1s);
     site.agent(at).width = AgentWidth::extended;
     site.loop.run_for(2s);
-    site.count(at, Planted::symbol_errors) = 2;
+    site.count(at, Counter::symbol_errors) = 2;
     site.sweep();
     EXPECT_TRUE(site.seen(at).extended);
     EXPECT_EQ(site.seen(at).total(Counter::symbol_errors), 11U);
@@ -296,7 +296,7 @@ TEST(Agents, LostAndRepeatedPacketsChangeNoTotal) {
     const PortRef at = site.uplink(4);
     site.fabric.set_noise({.loss = 0.1, .duplication = 0.1, .delay = 0.1});
     for (unsigned round = 0; round < 30; ++round) {
-        site.count(at, Planted::receive_constraint_errors) += 50;  // it holds 255
+        site.count(at, Counter::receive_constraint_errors) += 50;  // it holds 255
         while (site.sweep(), site.seen(at).reading != Reading::good) {
         }
     }

@@ -8,18 +8,17 @@ namespace {
 
 using perf::Counter;
 using perf::Reading;
-using Planted = wire::Counter;
 
 TEST(Totals, SurviveAResetByAnotherTool) {
     Watched site;
     const PortRef at = site.edge(3);
-    site.count(at, Planted::symbol_errors) = 500;
-    site.count(at, Planted::transmit_bytes) = 1'000'000;
+    site.count(at, Counter::symbol_errors) = 500;
+    site.count(at, Counter::transmit_bytes) = 1'000'000;
     site.watch();
     EXPECT_EQ(site.seen(at).last_hour(Counter::symbol_errors), 0U) << "their age is unknown";
     site.fabric.edit(at.node).ports[at.port].counters = {7};
     site.sweep();
-    site.count(at, Planted::symbol_errors) += 1;
+    site.count(at, Counter::symbol_errors) += 1;
     site.sweep();
     EXPECT_EQ(site.seen(at).total(Counter::symbol_errors), 508U);
     EXPECT_NEAR(site.seen(at).total(Counter::transmit_bytes), 4.02e6, 2e4);
@@ -45,17 +44,17 @@ TEST(Totals, OnlyACounterThatIsNearlyFullIsCleared) {
     Watched site;
     const PortRef at = site.edge(3);
     site.watch();
-    site.count(at, Planted::symbol_errors) = 49'151;
-    site.count(at, Planted::link_recoveries) = 3;
+    site.count(at, Counter::symbol_errors) = 49'151;
+    site.count(at, Counter::link_recoveries) = 3;
     EXPECT_EQ(site.sweep().clears, 0U);
-    site.count(at, Planted::symbol_errors) += 1;
-    site.count(at, Planted::transmit_wait) = 0xC000'0000;
+    site.count(at, Counter::symbol_errors) += 1;
+    site.count(at, Counter::transmit_wait) = 0xC000'0000;
     EXPECT_EQ(site.sweep().clears, 1U);
-    EXPECT_EQ(site.count(at, Planted::symbol_errors) + site.count(at, Planted::transmit_wait), 0U);
-    EXPECT_EQ(site.count(at, Planted::link_recoveries), 3U);
+    EXPECT_EQ(site.count(at, Counter::symbol_errors) + site.count(at, Counter::transmit_wait), 0U);
+    EXPECT_EQ(site.count(at, Counter::link_recoveries), 3U);
 
     // More than before, so that no fall shows the clear.
-    site.count(at, Planted::symbol_errors) = 50'000;
+    site.count(at, Counter::symbol_errors) = 50'000;
     site.sweep();
     EXPECT_EQ(site.seen(at).total(Counter::symbol_errors), 99'152U);
     EXPECT_EQ(site.seen(at).outside_resets + site.seen(at).saturated, 0U);
@@ -65,7 +64,7 @@ TEST(Totals, AClearThatIsIgnoredCountsNothingTwice) {
     Watched site;
     const PortRef at = site.host(3);
     site.agent(at).obeys_clears = false;
-    site.count(at, Planted::symbol_errors) = 60'000;
+    site.count(at, Counter::symbol_errors) = 60'000;
     site.watch();
     site.sweep();
     EXPECT_EQ(site.agent(at).clears, 2U);
@@ -76,7 +75,7 @@ TEST(Totals, SaturationIsReportedAndClearedUnlessThatIsForbidden) {
     Watched site;
     const PortRef at = site.host(3);
     site.watch("perfmgr_clear_counters FALSE");
-    site.count(at, Planted::buffer_overruns) = 40;
+    site.count(at, Counter::buffer_overruns) = 40;
     site.sweep();
     site.sweep();
     EXPECT_EQ(site.seen(at).total(Counter::buffer_overruns), 15U);
@@ -87,14 +86,14 @@ TEST(Totals, SaturationIsReportedAndClearedUnlessThatIsForbidden) {
     site.configure("");
     site.reload();
     site.sweep();
-    site.count(at, Planted::buffer_overruns) += 2;
+    site.count(at, Counter::buffer_overruns) += 2;
     site.sweep();
     EXPECT_EQ(site.seen(at).total(Counter::buffer_overruns), 17U);
 }
 
 TEST(Totals, ThirtyTwoBitsKeepUpWithTrafficThatFillsThemEveryOtherSweep) {
     Watched site;
-    site.agent(site.host(3)).width = sim::CounterAgent::Width::narrow;
+    site.agent(site.host(3)).width = sim::Pma::Width::narrow;
     site.watch("perfmgr_sweep_time_s 10");
     sim::Traffic traffic(site.loop, site.fabric, 250ms);
     traffic.set_flows({{site.host(3), site.host(6), 1e9}});
@@ -107,7 +106,7 @@ TEST(Totals, ThirtyTwoBitsKeepUpWithTrafficThatFillsThemEveryOtherSweep) {
 TEST(Totals, OutlastATermAnAbsenceAndBeingTurnedOff) {
     Watched site;
     const PortRef at = site.host(3);
-    site.count(at, Planted::symbol_errors) = 9;
+    site.count(at, Counter::symbol_errors) = 9;
     site.watch();
     const std::uint64_t term = site.snapshot().term;
     site.fabric.cut(at);
@@ -117,7 +116,7 @@ TEST(Totals, OutlastATermAnAbsenceAndBeingTurnedOff) {
     EXPECT_EQ(site.seen(site.edge(3)).total(Counter::link_downed), 1U) << "it is read once more";
     EXPECT_EQ(site.sweep().ports, 36U);
 
-    site.count(at, Planted::symbol_errors) = 0;
+    site.count(at, Counter::symbol_errors) = 0;
     site.fabric.restore(at);
     site.fabric.flap(site.host(0), 30s, 1);
     site.counters().enable(false);
@@ -134,13 +133,13 @@ TEST(Totals, OutlastATermAnAbsenceAndBeingTurnedOff) {
 
 TEST(Totals, AreClearedAndForgottenOnCommandOrAfterADay) {
     Watched site("fattree2 2 2 1");
-    site.count(site.host(1), Planted::symbol_errors) = 9;
+    site.count(site.host(1), Counter::symbol_errors) = 9;
     site.watch("perfmgr_sweep_time_s 7200");
     site.counters().clear_totals();
-    site.count(site.host(1), Planted::symbol_errors) += 2;
+    site.count(site.host(1), Counter::symbol_errors) += 2;
     site.sweep();
     EXPECT_EQ(site.seen(site.host(1)).total(Counter::symbol_errors), 2U);
-    EXPECT_EQ(site.count(site.host(1), Planted::symbol_errors), 11U);
+    EXPECT_EQ(site.count(site.host(1), Counter::symbol_errors), 11U);
 
     site.fabric.cut(site.host(2));
     site.expect_calm();
@@ -187,11 +186,11 @@ TEST(Thresholds, CountTheErrorsOfTheLastHour) {
     Watched site;
     const PortRef at = site.uplink(2);
     site.watch("perfmgr_sweep_time_s 600\nperfmgr_threshold_symbol_errors 100");
-    site.count(at, Planted::symbol_errors) += 100;
+    site.count(at, Counter::symbol_errors) += 100;
     site.loop.run_for(30min);
     EXPECT_FALSE(site.seen(at).is_over_threshold());
     EXPECT_EQ(site.logged("counted 100 symbol_errors since the last sweep"), 1U);
-    site.count(at, Planted::symbol_errors) += 1;
+    site.count(at, Counter::symbol_errors) += 1;
     site.loop.run_for(10min);
     EXPECT_TRUE(site.seen(at).is_over_threshold(Counter::symbol_errors));
     EXPECT_EQ(site.logged("with 101 symbol_errors in the last hour"), 1U);
@@ -202,7 +201,7 @@ TEST(Thresholds, CountTheErrorsOfTheLastHour) {
 
     // What comes in over five hours is not an hour's worth.
     site.agent(at).silent = true;
-    site.count(at, Planted::symbol_errors) += 400;
+    site.count(at, Counter::symbol_errors) += 400;
     site.loop.run_for(5h);
     site.agent(at).silent = false;
     site.sweep();
@@ -213,12 +212,12 @@ TEST(Draining, TakesTheWorstCablesUpToTheLimitAndCutsNothingOff) {
     Watched site;
     site.watch("perfmgr_sweep_time_s 10\nperfmgr_drain_limit 2\nperfmgr_threshold_transmit_discards 1");
     sim::Traffic traffic(site.loop, site.fabric, 1s);
-    traffic.set_error_rate(site.uplink(2, 0), Planted::symbol_errors, 400);
-    traffic.set_error_rate(site.uplink(2, 1), Planted::symbol_errors, 300);
-    traffic.set_error_rate(site.uplink(4), Planted::symbol_errors, 200);
-    traffic.set_error_rate(site.uplink(6), Planted::symbol_errors, 100);
-    traffic.set_error_rate(site.edge(7), Planted::symbol_errors, 1000);
-    traffic.set_error_rate(site.uplink(0), Planted::transmit_discards, 1000);
+    traffic.set_error_rate(site.uplink(2, 0), Counter::symbol_errors, 400);
+    traffic.set_error_rate(site.uplink(2, 1), Counter::symbol_errors, 300);
+    traffic.set_error_rate(site.uplink(4), Counter::symbol_errors, 200);
+    traffic.set_error_rate(site.uplink(6), Counter::symbol_errors, 100);
+    traffic.set_error_rate(site.edge(7), Counter::symbol_errors, 1000);
+    traffic.set_error_rate(site.uplink(0), Counter::transmit_discards, 1000);
     site.loop.run_for(60s);
     EXPECT_TRUE(site.is_held_out(site.uplink(2, 0)));
     EXPECT_TRUE(site.is_held_out(site.uplink(4)));

@@ -37,7 +37,7 @@ public:
     }
 
     std::uint64_t& count(PortRef at, wire::Counter counter) { return fabric.edit(at.node).ports[at.port][counter]; }
-    sim::CounterAgent& agent(PortRef at) { return fabric.edit(at.node).counter_agent; }
+    sim::Pma& agent(PortRef at) { return fabric.edit(at.node).pma; }
     // The switch port that a host hangs on.
     PortRef edge(std::size_t index) { return fabric[host(index)].cable; }
 

@@ -116,7 +116,7 @@ TEST(Undraining, AnyCableOfATreeGivesTheHostsTheirFirstRoutes) {
         const PortRef trunk = whole.port_of({graph[id].from, graph[id].port});
         Site site("fattree3 4");
         site.replan();
-        const ForwardingTables first = site.installed;
+        const Lfts first = site.installed;
         site.topology.hold_out(trunk, true);
         site.replan();
         site.topology.hold_out(trunk, false);
@@ -129,7 +129,7 @@ TEST(Undraining, AnyCableOfATreeGivesTheHostsTheirFirstRoutes) {
 TEST(Detours, ThatAManagerLeftHalfUndoneAreUndone) {
     Site site("fattree3 8");
     site.replan();
-    const ForwardingTables first = site.installed;
+    const Lfts first = site.installed;
     const auto mend = site.cut("leaf02-01", 6);
     site.replan();
     mend();
@@ -162,7 +162,7 @@ struct Retraining : testing::Test, Site {
         topology.connect(end, topology[end].peer, link);
     }
 
-    ForwardingTables first;
+    Lfts first;
     PortRef trunk = port_named(topology, "leaf0003", 12);
 };
 
@@ -222,10 +222,10 @@ class Levels : public testing::TestWithParam<const char*> {
 protected:
     Levels() { site.replan(); }
 
-    [[nodiscard]] bool are_the_first() const { return site.plan.routes->lanes->levels == first->levels; }
+    [[nodiscard]] bool are_the_first() const { return site.plan.routes->vls->sls == first->sls; }
 
-    Site site{"torus 5x5 1", {.engines = {GetParam()}, .no_fallback = true, .qos = true, .nue_max_lanes = 0}};
-    Shared<Lanes> first = find_engine(GetParam())->route(site.topology, site.options)->lanes;
+    Site site{"torus 5x5 1", {.engines = {GetParam()}, .no_fallback = true, .qos = true, .nue_max_vls = 0}};
+    Shared<VlAssignment> first = find_engine(GetParam())->route(site.topology, site.options)->vls;
 };
 
 TEST_P(Levels, OutlastRepairsRestartsAndTheReturnOfACable) {

@@ -54,7 +54,7 @@ TEST(Planner, KeepsTheLastGoodPlanAfterAFailure) {
 TEST(Planner, RepairsAFaultThatCameWithRefusedOptionsAndStillMovesTheRoutesBack) {
     Site site("torus 4x3 1");
     site.replan();
-    const ForwardingTables first = site.installed;
+    const Lfts first = site.installed;
     const auto mend = site.cut(site.some_trunk());
     site.planner.set_options({.engines = {"ftree"}, .no_fallback = true});
     EXPECT_FALSE(site.planner.plan(site.topology, site.installed));
@@ -80,7 +80,7 @@ struct Tree : testing::Test, Site {
         original = installed;
     }
 
-    ForwardingTables original;
+    Lfts original;
 };
 
 TEST_F(Tree, AHostThatLeavesAndReturnsChangesNothing) {
@@ -161,7 +161,7 @@ TEST_F(Tree, RebalancesOnceManyHostsHaveBootedAndNotForOne) {
 
 TEST_F(Tree, AdoptsItsOwnTablesAndReloadsARebootedSwitch) {
     installed[SwitchId{3}] = {};
-    const ForwardingTable found = installed[SwitchId{4}];
+    const Lft found = installed[SwitchId{4}];
     EXPECT_EQ(restart(), PlanKind::adopted);
     EXPECT_TRUE(installed == original);
     EXPECT_TRUE(installed[SwitchId{4}].shares_with(found));
@@ -183,7 +183,7 @@ TEST_F(Tree, AdoptsAnotherManagersHostRoutesAndMendsTheRest) {
         installed[at].set(second, original[at][first]);
     }
     ASSERT_FALSE(verify(topology, {.tables = installed}).credit_loop.empty());
-    const ForwardingTables found = installed;
+    const Lfts found = installed;
     EXPECT_EQ(restart(), PlanKind::adopted);
     for (const SwitchId at : topology.switches())
         for (const Lid lid : NumberRange<Lid>(1, 129))
@@ -215,7 +215,7 @@ TEST(Adoption, SurvivesTablesOfNoise) {
     for (int round = 0; round < 30; ++round) {
         Site site(round % 2 == 0 ? "fattree3 4" : "torus 3x3 1");
         site.replan();
-        for (ForwardingTable& table : site.installed)
+        for (Lft& table : site.installed)
             for (int spoilt = 0; spoilt <= round * round / 8; ++spoilt)
                 table.set(Lid{random() % 70}, PortNum{random() % 7});
         site.restart();
@@ -225,23 +225,23 @@ TEST(Adoption, SurvivesTablesOfNoise) {
 TEST(Adoption, LeavesRubbishToTheEngineThatWasAskedFor) {
     Site site("torus 5x5 1", {.engines = {"lash"}, .qos = true});
     site.installed.resize(site.topology.switches().size());
-    for (ForwardingTable& table : site.installed)
+    for (Lft& table : site.installed)
         for (const Lid lid : NumberRange<Lid>(1, 64)) table.set(lid, PortNum{site.random() % 6});
     EXPECT_EQ(site.replan(), PlanKind::fresh);
-    EXPECT_GT(site.plan.verdict.lanes, 1);
+    EXPECT_GT(site.plan.verdict.vls, 1);
     EXPECT_THAT(text_of(site.plan.warnings), HasSubstr("most of their routes between hosts do not arrive"));
 }
 
 TEST(Adoption, KeepsRoutesOnSeveralVlsWithTheirSls) {
     Site site("torus 5x5 1", {.engines = {"lash"}, .no_fallback = true, .qos = true});
     site.replan();
-    ASSERT_GT(site.plan.verdict.lanes, 1);
-    const auto sls = site.plan.routes->lanes->levels;
+    ASSERT_GT(site.plan.verdict.vls, 1);
+    const auto sls = site.plan.routes->vls->sls;
     site.topology.set_lid(EndPortId{3}, Lid{99});
     site.replan();
     EXPECT_EQ(site.restart(), PlanKind::adopted);
     EXPECT_EQ(site.moved, 0);
-    EXPECT_TRUE(site.plan.routes->lanes->levels == sls);
+    EXPECT_TRUE(site.plan.routes->vls->sls == sls);
 }
 
 class Lifetime : public testing::TestWithParam<const char*> {};
@@ -267,7 +267,7 @@ TEST_P(Lifetime, OfFaultsRepairsAndRestartsMovesNoRouteWithoutCause) {
         EXPECT_FALSE(site.began_unsafe) << "step " << step;
         EXPECT_THAT(text_of(site.plan.warnings), testing::Not(HasSubstr("W4205"))) << "step " << step;
         if (step % 6 != 5) continue;
-        const ForwardingTables before = site.installed;
+        const Lfts before = site.installed;
         EXPECT_EQ(site.restart(), PlanKind::adopted) << "step " << step << text_of(site.plan.warnings);
         EXPECT_TRUE(site.installed == before) << "step " << step << ": " << site.moved << " moved";
     }

@@ -39,7 +39,7 @@ struct Site {
     // A new planner, which knows only what the switches hold.
     PlanKind restart() {
         planner = Planner(options);
-        if (records_sls && plan.routes && plan.routes->lanes->count > 1) planner.recall(*plan.routes->lanes);
+        if (records_sls && plan.routes && plan.routes->vls->count > 1) planner.recall(*plan.routes->vls);
         return replan();
     }
 
@@ -81,7 +81,7 @@ struct Site {
     Topology topology;
     RoutingOptions options;
     Planner planner{options};
-    ForwardingTables installed;
+    Lfts installed;
     Plan plan;
     std::mt19937 random{1};
     bool records_sls = true;
@@ -116,7 +116,7 @@ private:
 
     // Forwarding loops and credit loops, of which no moment may have more kinds than the first.
     [[nodiscard]] std::pair<bool, bool> loops() const {
-        const Verdict verdict = verify(topology, {.tables = installed, .lanes = plan.routes->lanes});
+        const Verdict verdict = verify(topology, {.tables = installed, .vls = plan.routes->vls});
         return {verdict.looping_routes > 0, !verdict.credit_loop.empty()};
     }
 

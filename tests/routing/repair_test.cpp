@@ -83,9 +83,9 @@ TEST(Repair, RestoresByAFullPassOnlyOnceAfterAHostCameDuringAFault) {
     EXPECT_TRUE(repaired(repairer, whole).local);
 }
 
-TEST(ForwardingTable, ReadsTheSameWhetherAmendedOrSet) {
+TEST(Lft, ReadsTheSameWhetherAmendedOrSet) {
     std::mt19937 random(1);
-    std::vector<std::pair<ForwardingTable, ForwardingTable>> versions(1);  // amended, set
+    std::vector<std::pair<Lft, Lft>> versions(1);  // amended, set
     for (int step = 0; step < 1500; ++step) {
         auto [amended, plain] = versions[versions.size() - 1 - (random() % std::min<std::size_t>(versions.size(), 3))];
         const Lid lid{(random() % 9 * 1024) + (random() % 2 * 64) + (random() % 2)};
@@ -93,16 +93,16 @@ TEST(ForwardingTable, ReadsTheSameWhetherAmendedOrSet) {
         plain.set(lid, port);
         random() % 50 == 0 ? amended.set(lid, port) : amended.amend(lid, port);
         ASSERT_EQ(amended[lid], port);
-        ASSERT_TRUE(std::ranges::equal(ForwardingTable(amended).edit_entries(), plain.edit_entries()));
+        ASSERT_TRUE(std::ranges::equal(Lft(amended).edit_entries(), plain.edit_entries()));
         ASSERT_EQ(amended.differing_blocks(versions.back().first), plain.differing_blocks(versions.back().second));
         versions.emplace_back(amended, plain);
     }
     for (const auto& [amended, plain] : versions) ASSERT_TRUE(amended == plain);
 }
 
-TEST(ForwardingTable, GrowsWholeAfterAnAmendment) {
-    const ForwardingTable first(Lid{100});
-    ForwardingTable later = first;
+TEST(Lft, GrowsWholeAfterAnAmendment) {
+    const Lft first(Lid{100});
+    Lft later = first;
     later.amend(Lid{7}, PortNum{3});
     ASSERT_EQ(later.block_count(), 2U);
     later.reserve(Lid{200});
@@ -110,9 +110,9 @@ TEST(ForwardingTable, GrowsWholeAfterAnAmendment) {
     EXPECT_EQ(later[Lid{7}], PortNum{3});
 }
 
-TEST(ForwardingTable, SharesAllAgainWhenAnAmendmentIsUndone) {
-    const ForwardingTable first(Lid{1000});
-    ForwardingTable later = first;
+TEST(Lft, SharesAllAgainWhenAnAmendmentIsUndone) {
+    const Lft first(Lid{1000});
+    Lft later = first;
     later.amend(Lid{700}, PortNum{3});
     EXPECT_EQ(later.view(0).data(), first.view(0).data());
     EXPECT_FALSE(later.shares_with(first));
@@ -191,7 +191,7 @@ TEST(Repair, FollowsLidsEvenOnSeveralVls) {
     Topology topology = generated("fattree2 8 8 4");
     Routes routes = routed(topology);
     for (const std::uint8_t vls : {1, 2}) {
-        routes.lanes.edit().count = vls;
+        routes.vls.edit().count = vls;
         Repairer repairer(topology, routes);
         Topology later = topology;
         const Lid former = lid_named(later, "node00009");

@@ -1,9 +1,9 @@
-#include "routing/same_options.hpp"
+#include "routing/engines/same_options.hpp"
 
 #include <gtest/gtest.h>
 
 #include "routing/engines/stored_tables.hpp"
-#include "routing/torus/layout.hpp"
+#include "routing/engines/torus/layout.hpp"
 #include "support/fabrics.hpp"
 
 namespace weft::test {

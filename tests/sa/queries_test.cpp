@@ -125,8 +125,8 @@ TEST_F(Paths, EndWhereTheTablesDo) {
 
 TEST_F(Paths, TakeTheLevelOfARoutingOnSeveralLanes) {
     Routes routes = *snapshot.routes;
-    routes.lanes.edit().count = 4;
-    routes.lanes.edit().levels.assign(3, Indexed<SwitchId, Sl>(3, Sl{3}));
+    routes.vls.edit().count = 4;
+    routes.vls.edit().sls.assign(3, Indexed<SwitchId, Sl>(3, Sl{3}));
     snapshot.routes = std::make_shared<const Routes>(routes);
     publish();
     EXPECT_EQ(path("a", "c")->sl, Sl{3});
@@ -208,7 +208,7 @@ TEST_F(Records, HideKeysAndOtherPartitionsFromUntrustedCallers) {
     EXPECT_EQ(ask(trusted, Method::get, port, 1)->info.m_key, 0x5EC2E7U);
     EXPECT_EQ(ask("a", Method::get, port, 1 | 1 << 3).status, refusal::no_records) << "a key must not be guessable";
     EXPECT_EQ(table<wire::SmInfoRecord>(trusted).at(0).info.key, 0U);
-    EXPECT_EQ(ask("a", Method::get_table, wire::PkeyRecord{}, 0).status, refusal::invalid_request);
+    EXPECT_EQ(ask("a", Method::get_table, wire::PkeyTableRecord{}, 0).status, refusal::invalid_request);
 
     set_pkeys("b", {0x7FFF});
     set_pkeys("c", {0x7FFF});
@@ -217,16 +217,16 @@ TEST_F(Records, HideKeysAndOtherPartitionsFromUntrustedCallers) {
 }
 
 TEST_F(Records, ThatMustFirstBeReadWaitForTheManagerButNotForEver) {
-    const wire::SlToVlRecord wanted{.lid = lid("b")};
+    const wire::Sl2VlRecord wanted{.lid = lid("b")};
     EXPECT_EQ(ask("a", Method::get_table, wanted, 1).status, std::nullopt);
     EXPECT_THAT(take_demands<TableRead>(), SizeIs(1));
-    record_of("b").tables = std::make_shared<const PortTables>(PortTables{.lane_maps = {{}}, .complete = true});
+    record_of("b").tables = std::make_shared<const PortTables>(PortTables{.sl2vl = {{}}, .complete = true});
     publish();
-    EXPECT_THAT(SaAnswer<wire::SlToVlRecord>::of(replies.at(0).bytes).records, SizeIs(1));
+    EXPECT_THAT(SaAnswer<wire::Sl2VlRecord>::of(replies.at(0).bytes).records, SizeIs(1));
 
-    ask("a", Method::get_table, wire::SlToVlRecord{.lid = lid("c")}, 1);
+    ask("a", Method::get_table, wire::Sl2VlRecord{.lid = lid("c")}, 1);
     loop.run_for(6s);
-    EXPECT_EQ(SaAnswer<wire::SlToVlRecord>::of(replies.at(0).bytes).status, Status::busy);
+    EXPECT_EQ(SaAnswer<wire::Sl2VlRecord>::of(replies.at(0).bytes).status, Status::busy);
 }
 
 using Requests = SaBench;
@@ -283,7 +283,7 @@ TEST_F(Requests, ForLargeTablesHoldUpNoOthersAndHaveALimit) {
     EXPECT_THAT(SaAnswer<PathRecord>::of(replies[1].bytes).records, SizeIs(ports * ports));
 
     replace_fabric(generated("fattree3 14"));
-    for (const wire::Mad& request : {all_paths, sa_request(Method::get_table, wire::SlToVlRecord{}, 0, 3)}) {
+    for (const wire::Mad& request : {all_paths, sa_request(Method::get_table, wire::Sl2VlRecord{}, 0, 3)}) {
         administrator.receive({{Lid{1}, 1}, request});
         loop.run_for(1ms);
         EXPECT_EQ(SaAnswer<PathRecord>::of(replies.back().bytes).status, refusal::no_resources);

@@ -5,9 +5,9 @@ namespace {
 
 using testing::ElementsAre;
 using testing::SizeIs;
-using wire::GuidRecord;
+using wire::GuidInfoRecord;
 using wire::InformInfo;
-using wire::MemberRecord;
+using wire::McMemberRecord;
 using wire::ServiceRecord;
 using wire::TrapNumber;
 namespace join_state = wire::join;
@@ -16,13 +16,13 @@ Gid mgid(unsigned number) { return {0xFF12'0000'0000'0000, Guid{number}}; }
 
 class Registrations : public SaBench {
 protected:
-    MemberRecord member(const char* host, const Gid& group, std::uint8_t state = join_state::full) const {
+    McMemberRecord member(const char* host, const Gid& group, std::uint8_t state = join_state::full) const {
         return {.mgid = group, .port_gid = gid(host), .q_key = 0xB1B, .pkey = default_pkey, .join_state = state};
     }
-    SaAnswer<MemberRecord> join(const char* host, const Gid& group, std::uint8_t state = join_state::full) {
+    SaAnswer<McMemberRecord> join(const char* host, const Gid& group, std::uint8_t state = join_state::full) {
         return ask(host, Method::set, member(host, group, state), linux_mask::creation);
     }
-    SaAnswer<MemberRecord> leave(const char* host, const Gid& group, std::uint8_t state = join_state::full) {
+    SaAnswer<McMemberRecord> leave(const char* host, const Gid& group, std::uint8_t state = join_state::full) {
         return ask(host, Method::delete_record, member(host, group, state), linux_mask::leave);
     }
     std::vector<MulticastRole> roles() {
@@ -37,8 +37,8 @@ protected:
         return {.service_id = id, .gid = gid(host), .pkey = default_pkey, .lease_seconds = lease};
     }
 
-    SaAnswer<GuidRecord> set_alias(const char* host, Guid alias, Method method = Method::set) {
-        return ask(host, method, GuidRecord{.lid = lid(host), .table = {{Guid{}, alias}}}, 0x3 | 1 << 5);
+    SaAnswer<GuidInfoRecord> set_alias(const char* host, Guid alias, Method method = Method::set) {
+        return ask(host, method, GuidInfoRecord{.lid = lid(host), .table = {{Guid{}, alias}}}, 0x3 | 1 << 5);
     }
 
     static InformInfo interest(unsigned trap = 0xFFFF) {
@@ -73,7 +73,7 @@ TEST_F(Registrations, TheBroadcastGroupIsThereFromTheStartAndStays) {
     EXPECT_EQ(std::tuple(joined->mlid, joined->q_key, joined->mtu.value, wire::megabits_of(joined->rate.value)),
               std::tuple(first_multicast_lid, 0xB1BU, Mtu::bytes2048, 10'000U));
     EXPECT_TRUE(leave("b", broadcast_mgid).ok());
-    EXPECT_THAT(table<MemberRecord>("b"), SizeIs(1));
+    EXPECT_THAT(table<McMemberRecord>("b"), SizeIs(1));
 }
 
 TEST_F(Registrations, JoinsAccumulateAndLeavesSubtract) {
@@ -93,12 +93,12 @@ TEST_F(Registrations, JoinsAccumulateAndLeavesSubtract) {
 
 TEST_F(Registrations, ANewGroupSuitsEveryHostUnlessItsCreatorAsksForMore) {
     EXPECT_EQ(wire::megabits_of(join("a", mgid(1))->rate.value), 40'000U);
-    MemberRecord fast = member("a", mgid(2));
+    McMemberRecord fast = member("a", mgid(2));
     fast.rate = wire::exactly(wire::rate_within(200'000));
-    EXPECT_TRUE(ask("a", Method::set, fast, linux_mask::creation | mask_of(&MemberRecord::rate)).ok());
+    EXPECT_TRUE(ask("a", Method::set, fast, linux_mask::creation | mask_of(&McMemberRecord::rate)).ok());
     EXPECT_EQ(join("b", mgid(2)).status, refusal::invalid_request);
 
-    MemberRecord other = member("b", mgid(1));
+    McMemberRecord other = member("b", mgid(1));
     other.q_key = 7;
     EXPECT_EQ(ask("b", Method::set, other, linux_mask::creation).status, refusal::invalid_request);
     other.mgid = {broadcast_mgid.prefix, Guid{1}};
@@ -128,7 +128,7 @@ TEST_F(Registrations, JoinsOfAMissingGroupCostOneCountedMessage) {
 }
 
 TEST_F(Registrations, SolicitedNodeGroupsShareALidAndAWarningComesBeforeLidsRunOut) {
-    topology.edit(switch_named(topology, "B")).multicast_capacity = 32;
+    topology.edit(switch_named(topology, "B")).mft_capacity = 32;
     publish();
     const auto solicited = [](unsigned number) { return Gid{0xFF12'601B'FFFF'0000, Guid{0x1'FF00'0000 + number}}; };
     for (unsigned number = 0; number < 40; ++number)
@@ -145,16 +145,16 @@ TEST_F(Registrations, SolicitedNodeGroupsShareALidAndAWarningComesBeforeLidsRunO
 TEST_F(Registrations, NobodyActsForAnotherPortWithoutTheKey) {
     EXPECT_EQ(ask("a", Method::set, member("b", broadcast_mgid), linux_mask::creation).status, refusal::denied);
     EXPECT_EQ(ask("a", Method::set, service("b", 1), whole_service).status, refusal::denied);
-    EXPECT_EQ(ask("a", Method::set, GuidRecord{.lid = lid("b")}, 0x23).status, refusal::denied);
+    EXPECT_EQ(ask("a", Method::set, GuidInfoRecord{.lid = lid("b")}, 0x23).status, refusal::denied);
 
     EXPECT_TRUE(ask(trusted, Method::set, member("b", broadcast_mgid), linux_mask::creation).ok());
     EXPECT_TRUE(ask(trusted, Method::set, service("b", 1), whole_service).ok());
     EXPECT_FALSE(ask("a", Method::delete_record, member("b", broadcast_mgid), linux_mask::leave).ok());
     EXPECT_FALSE(ask("a", Method::delete_record, service("b", 1), whole_service).ok());
 
-    EXPECT_EQ(table<MemberRecord>(trusted).at(0).port_gid, gid("b"));
-    EXPECT_EQ(table<MemberRecord>("a").at(0).port_gid, Gid{});
-    EXPECT_THAT(table("a", member("b", {}), mask_of(&MemberRecord::port_gid)), SizeIs(0));
+    EXPECT_EQ(table<McMemberRecord>(trusted).at(0).port_gid, gid("b"));
+    EXPECT_EQ(table<McMemberRecord>("a").at(0).port_gid, Gid{});
+    EXPECT_THAT(table("a", member("b", {}), mask_of(&McMemberRecord::port_gid)), SizeIs(0));
 }
 
 TEST_F(Registrations, AJoinWithMgid0NamesAnotherPortOnlyFromTheManagersOwn) {
@@ -171,7 +171,7 @@ TEST_F(Registrations, AJoinWithMgid0NamesAnotherPortOnlyFromTheManagersOwn) {
 TEST_F(Registrations, AnAliasEndsWhenThePortWithThatGuidArrives) {
     const Guid newcomer{0x7771};
     ASSERT_TRUE(set_alias("b", newcomer).ok());
-    MemberRecord disguised = member("b", broadcast_mgid);
+    McMemberRecord disguised = member("b", broadcast_mgid);
     disguised.port_gid.guid = newcomer;
     ASSERT_TRUE(ask("b", Method::set, disguised, linux_mask::creation).ok());
     roles();
@@ -202,7 +202,7 @@ TEST_F(Registrations, ThoseThatAreNotMadeAgainAfterClientReregisterEnd) {
     ask("b", Method::set, service("b", 1), whole_service);
     ask("b", Method::set, interest(101), 0);
     const auto groups_of = [&](const char* host) {
-        return table(trusted, member(host, {}), mask_of(&MemberRecord::port_gid));
+        return table(trusted, member(host, {}), mask_of(&McMemberRecord::port_gid));
     };
     EXPECT_THAT(groups_of("b"), SizeIs(3));
 
@@ -210,7 +210,7 @@ TEST_F(Registrations, ThoseThatAreNotMadeAgainAfterClientReregisterEnd) {
     ASSERT_THAT(groups_of("b"), SizeIs(1));
     EXPECT_EQ(groups_of("b")[0].join_state, join_state::full);
     EXPECT_THAT(groups_of("c"), SizeIs(2));
-    EXPECT_THAT(table<MemberRecord>("a"), SizeIs(3)) << "the broadcast group, and two of three";
+    EXPECT_THAT(table<McMemberRecord>("a"), SizeIs(3)) << "the broadcast group, and two of three";
     EXPECT_THAT(table<ServiceRecord>(trusted), SizeIs(3));
     EXPECT_THAT(table<wire::InformInfoRecord>(trusted), SizeIs(3));
 }
@@ -256,7 +256,7 @@ TEST_F(Registrations, ADeadQueuePairDoesNotDelayALiveOneOfTheSamePort) {
 
 TEST_F(Registrations, AnswersAndReportsTravelOnTheRoutingsLevel) {
     Routes routes = *snapshot.routes;
-    routes.lanes.edit().first = 2;
+    routes.vls.edit().first = 2;
     snapshot.routes = std::make_shared<const Routes>(std::move(routes));
     publish();
     ask("c", Method::set, interest(66), 0);
@@ -281,12 +281,12 @@ TEST_F(Registrations, QuotasStopOnePortAndNotTheOthers) {
 
 TEST_F(Registrations, ARequestThatComesTwiceActsOnce) {
     const wire::Mad creation = sa_request(Method::set, member("b", {}), linux_mask::creation, 1000);
-    const Gid made = exchange<MemberRecord>("b", creation)->mgid;
-    EXPECT_EQ(exchange<MemberRecord>("b", creation)->mgid, made);
+    const Gid made = exchange<McMemberRecord>("b", creation)->mgid;
+    EXPECT_EQ(exchange<McMemberRecord>("b", creation)->mgid, made);
     const wire::Mad departure = sa_request(Method::delete_record, member("b", made), linux_mask::leave, 1001);
     for (const wire::Mad& request : {departure, departure, creation})
-        EXPECT_TRUE(exchange<MemberRecord>("b", request).ok());
-    EXPECT_THAT(table<MemberRecord>("b"), SizeIs(1));
+        EXPECT_TRUE(exchange<McMemberRecord>("b", request).ok());
+    EXPECT_THAT(table<McMemberRecord>("b"), SizeIs(1));
 }
 
 TEST_F(Registrations, ServicesEndWithTheirLeaseAndKeepTheirKeySecret) {
@@ -314,7 +314,7 @@ TEST_F(Registrations, AliasesResolveInPathsAndJoinsUntilTheyAreDeleted) {
 
     const wire::PathRecord to_alias{.destination_gid = alias, .source_gid = gid("a"), .pkey = default_pkey};
     EXPECT_EQ(ask("a", Method::get, to_alias, linux_mask::ipoib_path)->destination_lid, lid("b"));
-    MemberRecord as_alias = member("b", broadcast_mgid);
+    McMemberRecord as_alias = member("b", broadcast_mgid);
     as_alias.port_gid = alias;
     EXPECT_TRUE(ask("b", Method::set, as_alias, linux_mask::broadcast_join).ok());
 
@@ -341,10 +341,10 @@ TEST_F(Registrations, APortThatLeavesLosesThemAll) {
 
 TEST_F(Registrations, APortThatLeavesAPartitionLeavesItsGroups) {
     set_pkeys("b", {0xFFFF, 0x8005});
-    MemberRecord inside = member("b", mgid(1));
+    McMemberRecord inside = member("b", mgid(1));
     inside.pkey = Pkey{0x8005};
     EXPECT_TRUE(ask("b", Method::set, inside, linux_mask::creation).ok());
-    EXPECT_THAT(table<MemberRecord>("c"), SizeIs(1));
+    EXPECT_THAT(table<McMemberRecord>("c"), SizeIs(1));
     EXPECT_FALSE(ask("c", Method::set, member("c", mgid(1)), linux_mask::leave).ok());
     set_pkeys("b", {0xFFFF});
     EXPECT_THAT(roles(), ElementsAre(MulticastRole::receiver, MulticastRole::none));

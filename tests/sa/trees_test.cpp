@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "routing/multicast_trees.hpp"
+#include "routing/multicast/trees.hpp"
 #include "support/administered.hpp"
 #include "verify/multicast.hpp"
 
@@ -18,7 +18,7 @@ struct Grove {
     }
 
     MulticastTrees::Update update() { return trees.update(topology, routes->backbones); }
-    [[nodiscard]] MulticastVerdict verdict(const MulticastTables& tables, Lid lid = group) const {
+    [[nodiscard]] MulticastVerdict verdict(const Mfts& tables, Lid lid = group) const {
         return verify_multicast(topology, *routes, tables, lid, trees.members(lid));
     }
     void join_all() {
@@ -55,7 +55,7 @@ TEST(MulticastTrees, StayPerfectAndMinimalThroughJoinsLeavesAndFaults) {
                 ASSERT_TRUE(grove.verdict(grove.trees.tables(), laid).is_perfect()) << recipe << " step " << step;
         }
         for (const SwitchPort entry : grove.entries()) {
-            MulticastTables fewer = grove.trees.tables();
+            Mfts fewer = grove.trees.tables();
             fewer.edit(entry.id).set(group, entry.port, false);
             EXPECT_GT(grove.verdict(fewer).missed_pairs, 0U) << recipe << ": an entry is not needed";
         }
@@ -67,7 +67,7 @@ TEST(MulticastTrees, AJoinBesideAMemberChangesOneSwitchAndEmptyGroupsCostNothing
     grove.join_all();
     grove.trees.leave(group, grove.hosts[0]);
     grove.update();
-    const MulticastTables before = grove.trees.tables();
+    const Mfts before = grove.trees.tables();
     grove.trees.join(group, grove.hosts[0], true);
     grove.update();
     for (const SwitchId id : grove.topology.switches())
@@ -81,7 +81,7 @@ TEST(MulticastTrees, AJoinBesideAMemberChangesOneSwitchAndEmptyGroupsCostNothing
 TEST(MulticastTrees, EndAtASwitchWithoutRoomAndSaySo) {
     Grove grove("fattree3 4");
     const SwitchId leaf = grove.topology[grove.hosts[0]].attachment.id;
-    grove.topology.edit(leaf).multicast_capacity = 32;
+    grove.topology.edit(leaf).mft_capacity = 32;
     for (const EndPortId host : grove.hosts) grove.trees.join(group + 32, host, true);
     EXPECT_EQ(grove.update().cut_short.at(group + 32), leaf);
     EXPECT_TRUE(grove.trees.tables()[leaf].blocks().empty());
@@ -93,7 +93,7 @@ TEST(MulticastTrees, KeepOffSpinesThatHaveNoTable) {
     Grove grove("fattree3 4");
     grove.join_all();
     for (const SwitchPort entry : grove.entries())
-        if (grove.topology.name(entry.id).starts_with("spine")) grove.topology.edit(entry.id).multicast_capacity = 0;
+        if (grove.topology.name(entry.id).starts_with("spine")) grove.topology.edit(entry.id).mft_capacity = 0;
     grove.routes = routed(grove.topology);
     EXPECT_THAT(grove.update().groups, testing::ElementsAre(group));
     EXPECT_TRUE(grove.verdict(grove.trees.tables()).is_perfect());
@@ -102,7 +102,7 @@ TEST(MulticastTrees, KeepOffSpinesThatHaveNoTable) {
 TEST(MulticastVerifier, FindsLoopsStraysAndCablesOffTheBackbones) {
     Grove grove("ring 4 1");
     grove.join_all();
-    MulticastTables ring = grove.trees.tables();
+    Mfts ring = grove.trees.tables();
     for (const SwitchId id : grove.topology.switches())
         for (const PortNum port : grove.topology.node_of(id).external_ports())
             if (grove.topology.far_switch({id, port})) ring.edit(id).set(group, port, true);

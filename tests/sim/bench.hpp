@@ -48,7 +48,7 @@ struct Letter {
 class Bench : public testing::Test {
 protected:
     using Route = std::initializer_list<int>;
-    static constexpr Patience patience{100ms, 0};
+    static constexpr RetryPolicy retry_policy{100ms, 0};
 
     explicit Bench(const sim::Settings& settings = {.keep_lids = true, .watchdog = true})
         : fabric(loop, topology, settings) {
@@ -77,7 +77,8 @@ protected:
     }
 
     // None if it timed out.
-    std::optional<wire::Smp> ask(const wire::Smp& smp, const Address& to = directed_address, Patience wait = patience) {
+    std::optional<wire::Smp> ask(const wire::Smp& smp, const Address& to = directed_address,
+                                 RetryPolicy wait = retry_policy) {
         inbox.clear();
         EXPECT_TRUE(manager->send(to, wire::to_mad(smp), wait));
         const auto answered = [&] {
@@ -114,12 +115,12 @@ protected:
     void plant_routes() {
         for (const int from : {0, 1, 2}) {
             sim::Device& device = fabric.edit(node(switches[from]));
-            device.switch_info.linear_top = Lid{63};
-            device.linear.assign(64, no_port);
+            device.switch_info.lft_top = Lid{63};
+            device.lft.assign(64, no_port);
             for (const int to : {0, 1, 2}) {
                 const int ahead = (to - from + 3) % 3;
-                device.linear[lid(switches[to]).value()] = PortNum{ahead == 0 ? 0 : ahead + 1};
-                device.linear[lid(hosts[to]).value()] = PortNum{ahead + 1};
+                device.lft[lid(switches[to]).value()] = PortNum{ahead == 0 ? 0 : ahead + 1};
+                device.lft[lid(hosts[to]).value()] = PortNum{ahead + 1};
             }
         }
     }

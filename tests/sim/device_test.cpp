@@ -86,28 +86,28 @@ TEST_F(Device, ExcusesARetryAfterALostReply) {
 }
 
 TEST_F(Device, RefusesWhatIsBeyondItsCapacities) {
-    fabric.edit(node("A")).switch_info.linear_capacity = 64;
+    fabric.edit(node("A")).switch_info.lft_capacity = 64;
     fabric.edit(node("A")).ports[PortNum{2}].info.mtu_capacity = Mtu::bytes2048;
-    LinearBlock to_nowhere;
+    LftBlock to_nowhere;
     to_nowhere.ports[1] = PortNum{21};
-    SlToVl too_many_vls;
-    too_many_vls.lanes[1] = Vl{8};
+    Sl2VlTable too_many_vls;
+    too_many_vls.vls[1] = Vl{8};
     for (const Status status : {
-             set({1}, 1, LinearBlock{}),
+             set({1}, 1, LftBlock{}),
              set({1}, 0, to_nowhere),
-             set({1}, 0, SwitchInfo{.linear_top = Lid{64}}),
-             set({1}, MulticastBlock::modifier(2, 0), MulticastBlock{}),
-             set({1}, MulticastBlock::modifier(0, 32), MulticastBlock{}),
+             set({1}, 0, SwitchInfo{.lft_top = Lid{64}}),
+             set({1}, MftBlock::modifier(2, 0), MftBlock{}),
+             set({1}, MftBlock::modifier(0, 32), MftBlock{}),
              set({1}, PkeyBlock::modifier(PortNum{1}, 1), PkeyBlock{}),
-             set({1}, SlToVl::modifier(PortNum{1}, PortNum{2}), too_many_vls),
-             set({1}, ArbitrationBlock::modifier(PortNum{1}, 2), ArbitrationBlock{}),
+             set({1}, Sl2VlTable::modifier(PortNum{1}, PortNum{2}), too_many_vls),
+             set({1}, VlArbitrationBlock::modifier(PortNum{1}, 2), VlArbitrationBlock{}),
              set({}, 4, GuidBlock{}),
              change_port({1}, 2, [](auto& info) { info.neighbour_mtu = Mtu::bytes4096; }),
              change_port({}, 1, [](auto& info) { info.lid = Lid{}; }),
              change_port({}, 2, [](auto&) {}),
          })
         EXPECT_EQ(status, Status::invalid_field);
-    EXPECT_EQ(set({}, 0, LinearBlock{}), Status::unsupported_attribute);
+    EXPECT_EQ(set({}, 0, LftBlock{}), Status::unsupported_attribute);
     EXPECT_EQ(fabric.refusals().size(), 13);
 }
 
@@ -129,7 +129,7 @@ TEST_F(Device, GuardsItselfWithItsMKeyUntilTheLeaseEnds) {
 TEST_F(Device, RepeatsATrapUntilItIsRepressed) {
     plant_routes();
     change_port({1, 2}, 0, [](auto&) {});
-    set({1, 2}, 0, SwitchInfo{.linear_top = Lid{63}, .port_state_changed = true});
+    set({1, 2}, 0, SwitchInfo{.lft_top = Lid{63}, .port_state_changed = true});
     inbox.clear();
     fabric.cut(port("b", 1));
     loop.run_for(1200ms);
@@ -148,7 +148,7 @@ TEST_F(Device, RepeatsATrapUntilItIsRepressed) {
 
 TEST_F(Device, DropsABurstThatOverflowsItsBuffer) {
     for (int i = 0; i < 20; ++i)
-        manager->send(directed_address, to_mad(request({1}, Method::get, NodeInfo::id)), patience);
+        manager->send(directed_address, to_mad(request({1}, Method::get, NodeInfo::id)), retry_policy);
     loop.run_for(1s);
     EXPECT_EQ(std::ranges::count(inbox, true, &Letter::timed_out), 12);
     EXPECT_EQ(fabric.statistics().overflows, 12);
@@ -157,14 +157,14 @@ TEST_F(Device, DropsABurstThatOverflowsItsBuffer) {
 TEST_F(Device, ForgetsAllButItsCapacitiesInAReboot) {
     plant_routes();
     plant_active_links();
-    fabric.edit(node("B")).switch_info.multicast_capacity = 32;
+    fabric.edit(node("B")).switch_info.mft_capacity = 32;
     fabric.reboot(node("B"));
     EXPECT_EQ(fabric[port("A", 2)].info.state, PortState::down);
     loop.run_for(100ms);
     EXPECT_EQ(fabric[port("A", 2)].info.state, PortState::init);
     EXPECT_EQ(fabric.lid(port("B", 0)), Lid{});
-    EXPECT_EQ(get<LinearBlock>({1, 2}).ports[lid("a").value()], no_port);
-    EXPECT_EQ(get<SwitchInfo>({1, 2}).multicast_capacity, 32);
+    EXPECT_EQ(get<LftBlock>({1, 2}).ports[lid("a").value()], no_port);
+    EXPECT_EQ(get<SwitchInfo>({1, 2}).mft_capacity, 32);
 }
 
 TEST_F(Device, PassesClientReregisterToItsHost) {
@@ -188,12 +188,12 @@ TEST_F(Traffic, NeedsActiveLinksRoutesVlsAndASharedPartition) {
     plant_routes();
     EXPECT_THAT(fabric.send_data({port("a", 1), lid("b")}).receivers, ElementsAre(port("b", 1)));
 
-    SlToVl map;
-    map.lanes[3] = Vl{1};
-    set({1}, SlToVl::all_inputs | 2, map);
+    Sl2VlTable map;
+    map.vls[3] = Vl{1};
+    set({1}, Sl2VlTable::all_inputs | 2, map);
     EXPECT_THAT(drops(Sl{3}), IsEmpty());
     change_port({1}, 2, [](auto& info) { info.operational_vls = 1; });
-    EXPECT_THAT(drops(Sl{3}), ElementsAre(sim::Drop::lane)) << "only VL 0 is operational";
+    EXPECT_THAT(drops(Sl{3}), ElementsAre(sim::Drop::vl)) << "only VL 0 is operational";
 
     const Pkey limited{0x12};
     set({}, 0, PkeyBlock{{default_pkey, limited}});
@@ -212,13 +212,13 @@ TEST_F(Traffic, NeedsActiveLinksRoutesVlsAndASharedPartition) {
 TEST_F(Traffic, CountsEveryCopyOfAMulticastPacket) {
     plant_active_links();
     const auto send = [&] { return fabric.send_data({port("a", 1), first_multicast_lid}); };
-    set({1}, 0, MulticastBlock{{0b1110}});
-    set({1, 2}, 0, MulticastBlock{{0b1010}});
-    set({1, 3}, 0, MulticastBlock{{0b0110}});
+    set({1}, 0, MftBlock{{0b1110}});
+    set({1, 2}, 0, MftBlock{{0b1010}});
+    set({1, 3}, 0, MftBlock{{0b0110}});
     EXPECT_THAT(send().receivers, ElementsAre(port("b", 1), port("c", 1)));
-    set({1, 2}, 0, MulticastBlock{{0b1110}});
+    set({1, 2}, 0, MftBlock{{0b1110}});
     EXPECT_EQ(send().copies(port("c", 1)), 2);
-    set({1}, 0, SwitchInfo{.multicast_top = last_unicast_lid});
+    set({1}, 0, SwitchInfo{.mft_top = last_unicast_lid});
     EXPECT_THAT(send().receivers, IsEmpty());
 }
 
@@ -226,7 +226,7 @@ TEST_F(Watchdog, CatchesTheWriteThatClosesACreditLoop) {
     plant_routes();
     plant_active_links();
     const auto go_round = [&](Route to_switch, std::string_view host) {
-        auto block = get<LinearBlock>(to_switch);
+        auto block = get<LftBlock>(to_switch);
         block.ports[lid(host).value()] = PortNum{2};
         set(to_switch, 0, block);
     };
@@ -238,18 +238,18 @@ TEST_F(Watchdog, CatchesTheWriteThatClosesACreditLoop) {
                 ElementsAre(HasSubstr("table of " + topology.name(node("C")) + ": a credit loop through")));
 
     // A second VL on one link breaks it, for traffic that uses the right SL.
-    SlToVl map;
-    map.lanes[1] = Vl{1};
-    fabric.edit(node("C")).set_lane_map(PortNum{1}, PortNum{2}, map);
-    fabric.edit(node("C")).set_lane_map(PortNum{0}, PortNum{2}, map);
+    Sl2VlTable map;
+    map.vls[1] = Vl{1};
+    fabric.edit(node("C")).set_sl2vl(PortNum{1}, PortNum{2}, map);
+    fabric.edit(node("C")).set_sl2vl(PortNum{0}, PortNum{2}, map);
     EXPECT_NE(fabric.find_loop(), "");
-    fabric.set_service_levels([](PortRef, Lid) { return Sl{1}; });
+    fabric.set_path_sls([](PortRef, Lid) { return Sl{1}; });
     EXPECT_EQ(fabric.find_loop(), "");
 }
 
 TEST_F(Watchdog, CatchesAForwardingLoopOnlyOverActiveLinks) {
     plant_routes();
-    auto block = get<LinearBlock>({1, 2});
+    auto block = get<LftBlock>({1, 2});
     block.ports[lid("b").value()] = PortNum{3};
     set({1, 2}, 0, block);
     EXPECT_EQ(fabric.find_loop(), "");

@@ -15,7 +15,7 @@ protected:
         plant_active_links();
     }
 
-    void query(Method method, Patience wait = patience) {
+    void query(Method method, RetryPolicy wait = retry_policy) {
         Mad mad{};
         encode(MadHeader{.mad_class = MadClass::administration, .class_version = 2, .method = method, .transaction = 5},
                mad);
@@ -43,9 +43,9 @@ TEST_F(Kernel, RewritesTheUpperHalfOfATransactionAndRefusesItsTwin) {
     const std::uint64_t echoed = ask(smp)->header.transaction;
     EXPECT_EQ(echoed & UINT32_MAX, 7);
     EXPECT_NE(echoed >> 32, 0xABCD);
-    EXPECT_TRUE(manager->send(directed_address, to_mad(smp), patience));
-    EXPECT_FALSE(manager->send(directed_address, to_mad(smp), patience));
-    EXPECT_FALSE(manager->send(directed_address, to_mad(request({2}, Method::get, NodeInfo::id)), patience));
+    EXPECT_TRUE(manager->send(directed_address, to_mad(smp), retry_policy));
+    EXPECT_FALSE(manager->send(directed_address, to_mad(smp), retry_policy));
+    EXPECT_FALSE(manager->send(directed_address, to_mad(request({2}, Method::get, NodeInfo::id)), retry_policy));
     EXPECT_THAT(fabric.refusals(), ElementsAre(HasSubstr("already in flight"), HasSubstr("the port that was opened")));
 }
 

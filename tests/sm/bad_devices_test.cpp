@@ -44,18 +44,18 @@ protected:
 };
 
 TEST_F(BadDevices, ASwitchWithNoLinearTableIsSetAside) {
-    cluster.fabric.edit(spine).switch_info.linear_capacity = 0;
+    cluster.fabric.edit(spine).switch_info.lft_capacity = 0;
     expect_set_aside(spine, "W1110");
     EXPECT_TRUE(names(spine));
 }
 
 TEST_F(BadDevices, ASwitchWithATinyTableDoesNotStarveTheOthers) {
-    cluster.fabric.edit(spine).switch_info.linear_capacity = 4;
+    cluster.fabric.edit(spine).switch_info.lft_capacity = 4;
     expect_set_aside(spine, "W1140");
 }
 
 TEST_F(BadDevices, AnImpossibleCapacityIsReportedAndTheSwitchUsed) {
-    falsify<wire::SwitchInfo>(cluster, spine, [](auto& info) { info.linear_capacity = 0xFFFF; });
+    falsify<wire::SwitchInfo>(cluster, spine, [](auto& info) { info.lft_capacity = 0xFFFF; });
     const Station& station = cluster.start();
     ASSERT_TRUE(cluster.settle());
     EXPECT_EQ(cluster.faults(), "");
@@ -100,7 +100,7 @@ TEST_F(BadDevices, AHostThatOnlyIgnoresPortInfoIsNamedWithSwitchAndPort) {
 
 TEST_F(BadDevices, ASwitchThatRefusesItsTableCarriesNoRoutes) {
     cluster.fabric.rewrite_replies(spine, [](const wire::Smp& request, Reply& reply) {
-        if (request.header.attribute == wire::LinearBlock::id) reply[5] = 0x1C;
+        if (request.header.attribute == wire::LftBlock::id) reply[5] = 0x1C;
     });
     expect_set_aside(spine, "W1101 spine0001 refuses");
 }

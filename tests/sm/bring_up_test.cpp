@@ -202,7 +202,7 @@ TEST(BringUp, WritesNoTableThatTheVerifierRefuses) {
     const Station& station = cluster.start({.once = true, .routing = {.engines = {"minhop"}, .no_fallback = true}});
     ASSERT_TRUE(cluster.loop.run_until([&] { return station.finished.has_value(); }, 10s));
     EXPECT_FALSE(*station.finished);
-    EXPECT_EQ(cluster.fabric.statistics().linear_sets, 0U);
+    EXPECT_EQ(cluster.fabric.statistics().lft_sets, 0U);
     EXPECT_GE(station.log.count("credit loop"), 1U) << station.log.text();
 }
 

@@ -56,11 +56,11 @@ TEST_F(Election, ALesserManagerStandsByAndWritesNothing) {
 }
 
 TEST_F(Election, AGreaterManagerIsHandedTheFabricAndMovesNoRoute) {
-    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     const Station& second = start_second({.priority = 9});
     EXPECT_TRUE(second.is_master()) << logs();
     EXPECT_EQ(first.status().state, SmState::standby);
-    EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes);
+    EXPECT_EQ(cluster.fabric.statistics().lft_sets, writes);
     EXPECT_EQ(cluster.fabric[cluster.host(3)].reregistrations, 2U);
 }
 

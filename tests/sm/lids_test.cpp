@@ -17,7 +17,7 @@ protected:
     }
     void limit_tables(std::uint16_t capacity) {
         for (const SwitchId id : cluster.topology().switches())
-            cluster.fabric.edit(cluster.topology()[id].node).switch_info.linear_capacity = capacity;
+            cluster.fabric.edit(cluster.topology()[id].node).switch_info.lft_capacity = capacity;
     }
     [[nodiscard]] unsigned lid(std::size_t host) const { return cluster.fabric.lid(cluster.host(host)).value(); }
     [[nodiscard]] Guid guid(std::size_t host) const { return cluster.fabric[cluster.host(host)].guid; }
@@ -69,7 +69,7 @@ TEST_F(Lids, LmcGivesAlignedRangesThatAllArrive) {
 
 TEST_F(Lids, TheSmallestTableSetsTheLimit) {
     plant(1, 700);
-    cluster.fabric.edit(cluster.node("spine0001")).switch_info.linear_capacity = 64;
+    cluster.fabric.edit(cluster.node("spine0001")).switch_info.lft_capacity = 64;
     cluster.start();
     ASSERT_TRUE(cluster.settle());
     EXPECT_EQ(cluster.faults(), "");
@@ -100,12 +100,12 @@ TEST(LidSpace, IsUsedToItsLastLidAndNoFurther) {
     Topology topology = test::generated("fattree2 210 233 11");
     topology.add_node({.type = NodeType::switch_node, .guid = Guid{1}}, 36);
     ASSERT_EQ(topology.end_ports().size(), last_unicast_lid.value() + 1U);
-    std::vector<LidClaim> claims;
+    std::vector<sm::LidClaim> claims;
     for (const EndPortId id : topology.end_ports()) {
         topology.set_lid(id, Lid{});
         claims.push_back({id});
     }
-    const std::vector<EndPortId> unserved = LidAssigner({}, {}).assign(topology, claims);
+    const std::vector<EndPortId> unserved = sm::LidAssigner({}, {}).assign(topology, claims);
     ASSERT_EQ(unserved.size(), 1U);
     EXPECT_TRUE(topology.is_host(unserved.front()));
     EXPECT_EQ(topology.highest_lid(), last_unicast_lid);

@@ -20,12 +20,12 @@ protected:
         event();
         EXPECT_TRUE(cluster.settle());
         const sim::Statistics& after = cluster.fabric.statistics();
-        return {.smps = after.smps - before.smps, .linear_sets = after.linear_sets - before.linear_sets};
+        return {.smps = after.smps - before.smps, .lft_sets = after.lft_sets - before.lft_sets};
     }
 
     [[nodiscard]] std::size_t routes_over(PortRef port) const {
         const sim::Device& device = cluster.fabric[port.node];
-        return std::ranges::count(device.linear, port.port);
+        return std::ranges::count(device.lft, port.port);
     }
 
     // Checks after every event in the fabric that these two can still talk.
@@ -48,8 +48,8 @@ TEST_F(LivingFabric, ACutCableCostsTwoSwitchReadsAndTheBlocksThatChange) {
     const Instant cut = cluster.loop.now();
     const auto cost = cost_of([&] { cluster.fabric.cut(uplink); });
     EXPECT_EQ(station.status().plan->kind, PlanKind::repaired);
-    EXPECT_LT(cost.smps - cost.linear_sets, 80U);
-    EXPECT_LT(cost.linear_sets, 60U);
+    EXPECT_LT(cost.smps - cost.lft_sets, 80U);
+    EXPECT_LT(cost.lft_sets, 60U);
     EXPECT_EQ(station.status().smps.timeouts, 0U);
     EXPECT_LT(cluster.loop.now() - cut, 100ms);
     EXPECT_EQ(station.log.count(" is down. Routing repaired"), 1U) << station.log.text();
@@ -85,9 +85,9 @@ TEST_F(LivingFabric, AReturningCableIsUsedAgainAndLosesNoPacket) {
 TEST_F(LivingFabric, AHostThatLeavesKeepsItsLidAndItsRoutes) {
     const PortRef host = cluster.host(20);
     const Lid lid = cluster.fabric.lid(host);
-    EXPECT_EQ(cost_of([&] { cluster.fabric.set_power(host.node, false); }).linear_sets, 0U);
+    EXPECT_EQ(cost_of([&] { cluster.fabric.set_power(host.node, false); }).lft_sets, 0U);
     const auto cost = cost_of([&] { cluster.fabric.set_power(host.node, true); });
-    EXPECT_EQ(cost.linear_sets, 0U);
+    EXPECT_EQ(cost.lft_sets, 0U);
     EXPECT_LT(cost.smps, 40U);
     EXPECT_EQ(cluster.fabric.lid(host), lid);
 }
@@ -127,7 +127,7 @@ TEST_F(LivingFabric, ARebootThatNoTrapShowsIsFoundByThePoll) {
 
 TEST_F(LivingFabric, ARestartWritesNoTable) {
     cost_of([&] { cluster.fabric.cut(uplink); });
-    EXPECT_EQ(cost_of([&] { cluster.restart(station); }).linear_sets, 0U);
+    EXPECT_EQ(cost_of([&] { cluster.restart(station); }).lft_sets, 0U);
     EXPECT_EQ(station.status().plan->kind, PlanKind::adopted);
     EXPECT_EQ(cluster.fabric[cluster.host(9)].reregistrations, 2U);
 }
@@ -162,9 +162,9 @@ TEST_F(LivingFabric, AFlappingCableIsHeldOutWhileASwitchComesUpAndIsReleasedByIt
     cluster.loop.run_for(1s);
     EXPECT_TRUE(cluster.fabric[(PortRef{spine, PortNum{1}})].is_active());
 
-    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     EXPECT_TRUE(never_loses(cluster.host(1), hosts_behind_uplink, 8s));
-    EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes);
+    EXPECT_EQ(cluster.fabric.statistics().lft_sets, writes);
     EXPECT_EQ(station.log.count("W1112"), 1U);
     EXPECT_LT(station.log.count("Changed"), 15U) << station.log.text();
     EXPECT_EQ(routes_over(uplink), 0U);

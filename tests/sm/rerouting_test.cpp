@@ -33,11 +33,10 @@ std::size_t pairs_lost_within(Cluster& cluster, Duration period) {
     EXPECT_GT(pairs.size(), hosts.size() * hosts.size() / 2);
 
     std::size_t lost = 0;
-    std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     cluster.loop.run_until(
         [&] {
-            if (std::exchange(writes, cluster.fabric.statistics().linear_sets) !=
-                cluster.fabric.statistics().linear_sets)
+            if (std::exchange(writes, cluster.fabric.statistics().lft_sets) != cluster.fabric.statistics().lft_sets)
                 lost += std::erase_if(pairs, is_lost);
             return false;
         },
@@ -50,7 +49,7 @@ protected:
     void expect_in_use(PortRef end, const Station& station) {
         ASSERT_TRUE(cluster.settle());
         EXPECT_EQ(cluster.faults(), "") << station.log.text();
-        EXPECT_GT(std::ranges::count(cluster.fabric[end.node].linear, end.port), 0);
+        EXPECT_GT(std::ranges::count(cluster.fabric[end.node].lft, end.port), 0);
     }
 
     Cluster cluster{GetParam()};
@@ -78,7 +77,7 @@ TEST_P(NewCapacity, ASwitchThatWasOffAtTheStartCostsNoPacket) {
 TEST_P(NewCapacity, ACableThatReturnsWhileNoManagerRunsCostsNoPacket) {
     Station& station = cluster.start();
     ASSERT_TRUE(cluster.settle());
-    const std::vector<PortNum> first = cluster.fabric[trunk.node].linear;
+    const std::vector<PortNum> first = cluster.fabric[trunk.node].lft;
     cluster.fabric.cut(trunk);
     ASSERT_TRUE(cluster.settle());
     Cluster::kill(station);
@@ -87,7 +86,7 @@ TEST_P(NewCapacity, ACableThatReturnsWhileNoManagerRunsCostsNoPacket) {
     cluster.restart(station);
     EXPECT_EQ(pairs_lost_within(cluster, 20s), 0U);
     expect_in_use(trunk, station);
-    EXPECT_EQ(cluster.fabric[trunk.node].linear, first);
+    EXPECT_EQ(cluster.fabric[trunk.node].lft, first);
 }
 
 INSTANTIATE_TEST_SUITE_P(Rerouting, NewCapacity,
@@ -104,13 +103,14 @@ protected:
         for (const SwitchId a : topology.switches())
             for (const SwitchId b : topology.switches())
                 if (a != b)
-                    levels[{topology.node_of(a).guid, topology.node_of(b).guid}] = snapshot->routes->lanes->level(a, b);
+                    levels[{topology.node_of(a).guid, topology.node_of(b).guid}] =
+                        snapshot->routes->vls->sl_between(a, b);
         return levels;
     }
 
     void SetUp() override {
         ASSERT_TRUE(cluster.settle());
-        ASSERT_GT(master.status().snapshot->routes->lanes->count, 1);
+        ASSERT_GT(master.status().snapshot->routes->vls->count, 1);
         first = levels_of(master);
         cluster.fabric.cut(trunk_of(cluster, 21));
         ASSERT_TRUE(cluster.settle());
@@ -124,16 +124,16 @@ protected:
     }
 
     Cluster cluster{"torus 5x5 1"};
-    Config config{.routing = {.engines = {GetParam()}, .no_fallback = true, .qos = true, .nue_max_lanes = 0}};
+    Config config{.routing = {.engines = {GetParam()}, .no_fallback = true, .qos = true, .nue_max_vls = 0}};
     Station& master = cluster.start(config);
     ByGuid first;
 };
 
 TEST_P(RecordedLevels, OutlastARestartAfterARepairWhichWritesNoTable) {
-    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     cluster.restart(master);
     expect_first_levels(master);
-    EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes);
+    EXPECT_EQ(cluster.fabric.statistics().lft_sets, writes);
 }
 
 TEST_P(RecordedLevels, OutlastARebootTheLossOfASwitchAndATakeoverFromAnotherHost) {
@@ -154,11 +154,11 @@ TEST(Reload, OfASettingThatNoEngineReadsMovesNoRouteAndSaysSo) {
     cluster.fabric.cut(trunk_of(cluster, 21));
     ASSERT_TRUE(cluster.settle());
 
-    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     station.config.routing.port_shifting = true;
     station.manager().reconfigure(std::make_shared<const Config>(station.config));
     ASSERT_TRUE(cluster.settle());
-    EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes);
+    EXPECT_EQ(cluster.fabric.statistics().lft_sets, writes);
     EXPECT_EQ(station.log.count("W3001 port_shifting has no effect"), 1U) << station.log.text();
 }
 

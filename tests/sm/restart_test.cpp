@@ -159,7 +159,7 @@ TEST_P(Restart, AHostThatIsAwayKeepsItsRoutesAndItsReturnMovesNothing) {
         const PortRef away = site.hosts[index];
         const auto before = site.routes();
         const Lid lid = site.cluster.fabric.lid(away);
-        const std::uint64_t writes = site.cluster.fabric.statistics().linear_sets;
+        const std::uint64_t writes = site.cluster.fabric.statistics().lft_sets;
         site.cluster.fabric.set_power(away.node, false);
         ASSERT_TRUE(site.cluster.settle());
         site.restart(GetParam());
@@ -169,7 +169,7 @@ TEST_P(Restart, AHostThatIsAwayKeepsItsRoutesAndItsReturnMovesNothing) {
         site.cluster.fabric.set_power(away.node, true);
         ASSERT_TRUE(site.cluster.settle());
         EXPECT_EQ(site.cluster.fabric.lid(away), lid);
-        EXPECT_EQ(site.cluster.fabric.statistics().linear_sets, writes);
+        EXPECT_EQ(site.cluster.fabric.statistics().lft_sets, writes);
         EXPECT_EQ(site.cluster.faults(), "");
     }
 }
@@ -218,7 +218,7 @@ TEST(AdaptiveRouting, EveryBlockOfSuchASwitchIsWritten) {
 
         std::set<std::uint32_t> written;
         site.cluster.fabric.rewrite_replies(site.cluster.node("spine0001"), [&](const wire::Smp& request, auto& reply) {
-            if (request.header.attribute != wire::LinearBlock::id) return;
+            if (request.header.attribute != wire::LftBlock::id) return;
             if (request.header.method == wire::Method::set) written.insert(request.header.modifier);
             if (written.contains(request.header.modifier)) return;
             if (kind == Invalid::refused) reply[status_byte] = 0x1C;
@@ -245,7 +245,7 @@ TEST(TrueCauses, ALinkThatChangesWhileTheTopIsRaisedIsNoLossOfTables) {
 
 TEST(TrueCauses, AStraySetIsToldFromARestart) {
     Restarted site("fattree2 2 3 1");
-    Lid& top = site.cluster.fabric.edit(site.cluster.node("leaf0001")).switch_info.linear_top;
+    Lid& top = site.cluster.fabric.edit(site.cluster.node("leaf0001")).switch_info.lft_top;
     top = Lid{3};
     site.cluster.loop.run_for(11s);
     EXPECT_EQ(site.station.log.count("leaf0001 holds another LID, SM LID or LinearFDBTop"), 1U);

@@ -32,12 +32,12 @@ TEST_F(WaitingDrain, GivesWayToARepair) {
 }
 
 TEST_F(WaitingDrain, IsNeitherHurriedNorStarvedByTraps) {
-    const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+    const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
     for (unsigned trap = 0; trap < 100 && !drained; ++trap) {
         cluster.fabric.set_description(cluster.host(trap % 54).node, fmt::format("renamed {}", trap));
         cluster.loop.run_for(50ms);
         if (trap < 18) {
-            ASSERT_EQ(cluster.fabric.statistics().linear_sets, writes) << "old packets may still be in flight";
+            ASSERT_EQ(cluster.fabric.statistics().lft_sets, writes) << "old packets may still be in flight";
         }
     }
     EXPECT_EQ(drained, true);

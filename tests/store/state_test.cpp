@@ -217,7 +217,7 @@ TEST_F(StateFolder, YieldsItsDrainsWhileItsLastOwnerStillHoldsItAndLosesNoOrderO
     successor.save_drains({.list = {old, ours}});
     storage->save_drains({.list = {theirs}});
     storage.reset();
-    for (int round = 0; round < 2; ++round, successor.absorb()) loop.run_for(2s);
+    for (int round = 0; round < 2; ++round, successor.merge_reread()) loop.run_for(2s);
     EXPECT_THAT(successor.drains(), ElementsAre(ours, theirs));
     EXPECT_FALSE(successor.trouble());
     FolderCopy copy(folder.path(), log.log());
@@ -235,7 +235,7 @@ TEST_F(StateFolder, NeverWritesOverKeysThatItCouldNotRead) {
 
     std::filesystem::remove(folder.path() / "guid2mkey");
     folder.write("guid2mkey", "0x0002c90300001234 0x7\n");
-    for (int round = 0; round < 2; ++round, storage->absorb()) loop.run_for(2s);
+    for (int round = 0; round < 2; ++round, storage->merge_reread()) loop.run_for(2s);
     EXPECT_EQ(FolderCopy(folder.path(), log.log()).keys(), (KeyRecords{.held = {{host, 7}}, .pending = {{host, 8}}}));
 }
 

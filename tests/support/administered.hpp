@@ -28,7 +28,7 @@ inline Snapshot snapshot_of(const Topology& topology) {
         NodeRecord record{.info = {.node_type = static_cast<std::uint8_t>(node.type),
                                    .node_guid = node.guid,
                                    .partition_capacity = 64},
-                          .switch_info = {.multicast_capacity = 1024, .linear_top = topology.highest_lid()}};
+                          .switch_info = {.mft_capacity = 1024, .lft_top = topology.highest_lid()}};
         record.description = wire::NodeDescription::of(node.description);
         for (const Port& port : node.ports) {
             const wire::PortInfo info{.m_key = 0x5EC2E7,
@@ -53,7 +53,7 @@ public:
     void start(Receiver /*receiver*/) override {}
     void stop() override {}
     Result<Done> set_is_sm(bool /*is_sm*/) override { return Done{}; }
-    bool send(const Address& to, wire::Bytes mad, Patience /*patience*/) override {
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy /*retry_policy*/) override {
         sender_(to, mad);
         return true;
     }

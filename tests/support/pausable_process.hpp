@@ -36,7 +36,9 @@ public:
     }
     void stop() override { port_->stop(); }
     Result<Done> set_is_sm(bool is_sm) override { return port_->set_is_sm(is_sm); }
-    bool send(const Address& to, wire::Bytes mad, Patience patience) override { return port_->send(to, mad, patience); }
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
+        return port_->send(to, mad, retry_policy);
+    }
 
 private:
     void run() {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/event_log.hpp"
-#include "api/service.hpp"
+#include "api/responder.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/traffic.hpp"
 #include "support/fabrics.hpp"
@@ -18,7 +18,7 @@ public:
         traffic.shuffle(1);
         for (int sweep = 0; sweep < 2; ++sweep) {
             loop_.run_for(1s);
-            std::ignore = service.answer({"POST", "/v1/counters/sweep", {}, "a test"});
+            std::ignore = responder.answer({"POST", "/v1/counters/sweep", {}, "a test"});
         }
     }
 
@@ -47,7 +47,7 @@ private:
     }
 
 public:
-    api::Service service{sources()};
+    api::Responder responder{sources()};
 };
 
 }  // namespace weft::test

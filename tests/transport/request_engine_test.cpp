@@ -61,7 +61,7 @@ private:
     void start(Receiver) override {}
     void stop() override {}
     Result<Done> set_is_sm(bool) override { return Done{}; }
-    bool send(const Address&, wire::Bytes mad, Patience) override {
+    bool send(const Address&, wire::Bytes mad, RetryPolicy) override {
         std::ranges::copy(mad, sent.emplace_back().begin());
         return true;
     }

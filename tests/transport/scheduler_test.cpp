@@ -1,4 +1,4 @@
-#include "transport/scheduler.hpp"
+#include "transport/smp/scheduler.hpp"
 
 #include <gmock/gmock.h>
 
@@ -25,7 +25,7 @@ protected:
 
     EventLoop loop{EventLoop::Time::simulated};
     std::deque<wire::Smp> sent;
-    std::vector<Patience> patience;
+    std::vector<RetryPolicy> retry_policy;
     std::vector<Failure::Kind> outcomes;
     unsigned detours = 0;
     Scheduler scheduler{loop, *this, *this, {.window = 8, .device_window = 2}};
@@ -48,9 +48,9 @@ private:
     void start(Receiver) override {}
     void stop() override {}
     Result<Done> set_is_sm(bool) override { return Done{}; }
-    bool send(const Address&, wire::Bytes mad, Patience wait) override {
+    bool send(const Address&, wire::Bytes mad, RetryPolicy wait) override {
         sent.push_back(wire::decode<wire::Smp>(mad));
-        patience.push_back(wait);
+        retry_policy.push_back(wait);
         return true;
     }
 
@@ -71,7 +71,7 @@ TEST_F(Scheduling, RetriesWithGrowingTimeoutsAndNewTransactionsByItsOwnDeadline)
     loop.run_for(5s);
     ASSERT_EQ(sent.size(), 4U);
     EXPECT_NE(sent[0].header.transaction, sent[1].header.transaction);
-    EXPECT_LT(patience[0].timeout, patience[3].timeout);
+    EXPECT_LT(retry_policy[0].timeout, retry_policy[3].timeout);
     EXPECT_EQ(detours, 3U);
     EXPECT_THAT(outcomes, testing::ElementsAre(Failure::Kind::silence));
 }
@@ -110,7 +110,7 @@ TEST_F(Scheduling, CopiesKeepToTheWindowOfTheirDevice) {
 }
 
 TEST_F(Scheduling, AWriteIsNeverSentTwiceAtOnce) {
-    auto request = scheduler.set(Target{NodeId{1}}, wire::LinearBlock{});
+    auto request = scheduler.set(Target{NodeId{1}}, wire::LftBlock{});
     request.await_suspend(std::noop_coroutine());
     loop.run_for(150ms);
     EXPECT_EQ(sent.size(), 1U);

@@ -29,7 +29,7 @@ SpanningTree toward(const Topology& topology, SwitchId root, auto may_use) {
 }
 
 Routes shortest_paths(const Topology& topology, auto may_use) {
-    Routes routes{.tables = ForwardingTables(topology.switches().size())};
+    Routes routes{.tables = Lfts(topology.switches().size())};
     for (const EndPortId id : topology.end_ports()) {
         if (!topology.is_destination(id)) continue;
         const SwitchPort last = topology[id].attachment;
@@ -74,11 +74,11 @@ struct Ring : testing::Test {
     // Shortest paths, with those that use the cable between sw04 and sw00 on SL 1.
     void use_a_dateline() {
         routes = shortest_paths(topology, any_cable);
-        Lanes& vls = routes.lanes.edit();
+        VlAssignment& vls = routes.vls.edit();
         vls.count = 2;
-        vls.levels.assign(5, Indexed<SwitchId, Sl>(5));
+        vls.sls.assign(5, Indexed<SwitchId, Sl>(5));
         for (int a = 0; a < 5; ++a)
-            for (int b = 0; b < 5; ++b) vls.levels[at(a)][at(b)] = Sl{std::abs(a - b) > 2 ? 1 : 0};
+            for (int b = 0; b < 5; ++b) vls.sls[at(a)][at(b)] = Sl{std::abs(a - b) > 2 ? 1 : 0};
     }
 };
 
@@ -168,20 +168,20 @@ TEST_F(Ring, WantsRoutesForAHostThatLeftButNoneBetweenPieces) {
 TEST_F(Ring, FollowsVlsThroughTheirMaps) {
     use_a_dateline();
     EXPECT_EQ(faults(verdict()), "");
-    EXPECT_EQ(verdict().lanes, 2);
+    EXPECT_EQ(verdict().vls, 2);
 
-    Lanes& vls = routes.lanes.edit();
-    vls.maps = {LaneMap{}};
+    VlAssignment& vls = routes.vls.edit();
+    vls.maps = {Sl2VlMap{}};
     vls.map_choices.assign(5, std::vector<std::uint8_t>(25));
     EXPECT_TRUE(verdict().has_only_a_credit_loop());
-    vls.maps[0][1] = discard_lane;
+    vls.maps[0][1] = discard_vl;
     EXPECT_GT(verdict().dead_vl_hops, 0);
 }
 
 TEST_F(Ring, FindsAVlThatACableLacks) {
     use_a_dateline();
     const PortRef near = topology.port_of({at(4), port(4, 0)});
-    topology.connect(near, topology[near].peer, {.lanes = 1});
+    topology.connect(near, topology[near].peer, {.vls = 1});
     EXPECT_THAT(faults(verdict()), HasSubstr("has 1 VL"));
 }
 
@@ -247,7 +247,7 @@ TEST(IncrementalVerifier, AgreesWithTheThoroughCheck) {
 
 TEST(Traffic, IsWhatArithmeticGivesForOneTrunk) {
     const Topology topology = generated("mesh 2 2");
-    const ForwardingTables tables = along_a_tree(topology).tables;
+    const Lfts tables = along_a_tree(topology).tables;
     const LinkLoads loads = measure_link_loads(topology, tables);
     EXPECT_EQ(loads.max_routes, 4);
     EXPECT_EQ(loads.max_hops, 1);
@@ -261,7 +261,7 @@ TEST(Traffic, IsWhatArithmeticGivesForOneTrunk) {
 
 TEST(Traffic, GivesALostFlowNothing) {
     const Topology topology = generated("mesh 2 2");
-    ForwardingTables tables = along_a_tree(topology).tables;
+    Lfts tables = along_a_tree(topology).tables;
     tables[SwitchId{1}].set(lid_named(topology, "node00002"), PortNum{3});
     EXPECT_EQ(measure_link_loads(topology, tables).mean_routes, 3);
     EXPECT_DOUBLE_EQ(measure_bandwidth(topology, tables).shift, (0.75 + 0.5 + 0.75) / 3);

@@ -45,23 +45,23 @@ TEST(Layout, OfRecordsOfTheFabric) {
         (&PortInfoRecord::port, BITS_OF(ib_portinfo_record_t, port_num))
         (&PortInfoRecord::options, BITS_OF(ib_portinfo_record_t, options))
         (&PortInfoRecord::info, BITS_OF(ib_portinfo_record_t, port_info));
-    LayoutCheck<SlToVlRecord>{}
-        (&SlToVlRecord::lid, BITS_OF(ib_slvl_table_record_t, lid))
-        (&SlToVlRecord::input, BITS_OF(ib_slvl_table_record_t, in_port_num))
-        (&SlToVlRecord::output, BITS_OF(ib_slvl_table_record_t, out_port_num))
-        (&SlToVlRecord::map, BITS_OF(ib_slvl_table_record_t, slvl_tbl));
+    LayoutCheck<Sl2VlRecord>{}
+        (&Sl2VlRecord::lid, BITS_OF(ib_slvl_table_record_t, lid))
+        (&Sl2VlRecord::input, BITS_OF(ib_slvl_table_record_t, in_port_num))
+        (&Sl2VlRecord::output, BITS_OF(ib_slvl_table_record_t, out_port_num))
+        (&Sl2VlRecord::map, BITS_OF(ib_slvl_table_record_t, slvl_tbl));
     LayoutCheck<SwitchInfoRecord>{}
         (&SwitchInfoRecord::lid, BITS_OF(ib_switch_info_record_t, lid))
         (&SwitchInfoRecord::info, BITS_OF(ib_switch_info_record_t, switch_info));
-    LayoutCheck<LinearRecord>{}
-        (&LinearRecord::lid, BITS_OF(ib_lft_record_t, lid))
-        (&LinearRecord::block, BITS_OF(ib_lft_record_t, block_num))
-        (&LinearRecord::table, BITS_OF(ib_lft_record_t, lft));
-    LayoutCheck<MulticastRecord>{}
-        (&MulticastRecord::lid, BITS_OF(ib_mft_record_t, lid))
-        (&MulticastRecord::position, BITS_OF(ib_mft_record_t, position_block_num, 0, 4))
-        (&MulticastRecord::block, BITS_OF(ib_mft_record_t, position_block_num, 7, 9))
-        (&MulticastRecord::table, BITS_OF(ib_mft_record_t, mft));
+    LayoutCheck<LftRecord>{}
+        (&LftRecord::lid, BITS_OF(ib_lft_record_t, lid))
+        (&LftRecord::block, BITS_OF(ib_lft_record_t, block_num))
+        (&LftRecord::table, BITS_OF(ib_lft_record_t, lft));
+    LayoutCheck<MftRecord>{}
+        (&MftRecord::lid, BITS_OF(ib_mft_record_t, lid))
+        (&MftRecord::position, BITS_OF(ib_mft_record_t, position_block_num, 0, 4))
+        (&MftRecord::block, BITS_OF(ib_mft_record_t, position_block_num, 7, 9))
+        (&MftRecord::table, BITS_OF(ib_mft_record_t, mft));
     LayoutCheck<SmInfoRecord>{}
         (&SmInfoRecord::lid, BITS_OF(ib_sminfo_record_t, lid))
         (&SmInfoRecord::info, BITS_OF(ib_sminfo_record_t, sm_info));
@@ -70,20 +70,20 @@ TEST(Layout, OfRecordsOfTheFabric) {
         (&LinkRecord::from_port, BITS_OF(ib_link_record_t, from_port_num))
         (&LinkRecord::to_port, BITS_OF(ib_link_record_t, to_port_num))
         (&LinkRecord::to_lid, BITS_OF(ib_link_record_t, to_lid));
-    LayoutCheck<GuidRecord>{}
-        (&GuidRecord::lid, IB_SA_GIR_LID_F)
-        (&GuidRecord::block, IB_SA_GIR_BLOCKNUM_F)
-        (&GuidRecord::table, BITS_OF(ib_guidinfo_record_t, guid_info));
-    LayoutCheck<PkeyRecord>{}
-        (&PkeyRecord::lid, BITS_OF(ib_pkey_table_record_t, lid))
-        (&PkeyRecord::block, BITS_OF(ib_pkey_table_record_t, block_num))
-        (&PkeyRecord::port, BITS_OF(ib_pkey_table_record_t, port_num))
-        (&PkeyRecord::table, BITS_OF(ib_pkey_table_record_t, pkey_tbl));
-    LayoutCheck<ArbitrationRecord>{}
-        (&ArbitrationRecord::lid, BITS_OF(ib_vl_arb_table_record_t, lid))
-        (&ArbitrationRecord::port, BITS_OF(ib_vl_arb_table_record_t, port_num))
-        (&ArbitrationRecord::block, BITS_OF(ib_vl_arb_table_record_t, block_num))
-        (&ArbitrationRecord::table, BITS_OF(ib_vl_arb_table_record_t, vl_arb_tbl));
+    LayoutCheck<GuidInfoRecord>{}
+        (&GuidInfoRecord::lid, IB_SA_GIR_LID_F)
+        (&GuidInfoRecord::block, IB_SA_GIR_BLOCKNUM_F)
+        (&GuidInfoRecord::table, BITS_OF(ib_guidinfo_record_t, guid_info));
+    LayoutCheck<PkeyTableRecord>{}
+        (&PkeyTableRecord::lid, BITS_OF(ib_pkey_table_record_t, lid))
+        (&PkeyTableRecord::block, BITS_OF(ib_pkey_table_record_t, block_num))
+        (&PkeyTableRecord::port, BITS_OF(ib_pkey_table_record_t, port_num))
+        (&PkeyTableRecord::table, BITS_OF(ib_pkey_table_record_t, pkey_tbl));
+    LayoutCheck<VlArbitrationRecord>{}
+        (&VlArbitrationRecord::lid, BITS_OF(ib_vl_arb_table_record_t, lid))
+        (&VlArbitrationRecord::port, BITS_OF(ib_vl_arb_table_record_t, port_num))
+        (&VlArbitrationRecord::block, BITS_OF(ib_vl_arb_table_record_t, block_num))
+        (&VlArbitrationRecord::table, BITS_OF(ib_vl_arb_table_record_t, vl_arb_tbl));
 }
 
 TEST(Layout, OfPaths) {
@@ -130,22 +130,22 @@ TEST(Layout, OfPaths) {
 }
 
 TEST(Layout, OfRegistrations) {
-    LayoutCheck<MemberRecord>{}
-        (&MemberRecord::mgid, IB_SA_MCM_MGID_F)
-        (&MemberRecord::port_gid, IB_SA_MCM_PORTGID_F)
-        (&MemberRecord::q_key, IB_SA_MCM_QKEY_F)
-        (&MemberRecord::mlid, IB_SA_MCM_MLID_F)
-        (&MemberRecord::mtu, BITS_OF(ib_member_rec_t, mtu))
-        (&MemberRecord::traffic_class, IB_SA_MCM_TCLASS_F)
-        (&MemberRecord::pkey, IB_SA_MCM_PKEY_F)
-        (&MemberRecord::rate, BITS_OF(ib_member_rec_t, rate))
-        (&MemberRecord::packet_life, BITS_OF(ib_member_rec_t, pkt_life))
-        (&MemberRecord::sl, IB_SA_MCM_SL_F)
-        (&MemberRecord::flow_label, IB_SA_MCM_FLOW_LABEL_F)
-        (&MemberRecord::hop_limit, BITS_OF(ib_member_rec_t, sl_flow_hop, 24, 8))
-        (&MemberRecord::scope, BITS_OF(ib_member_rec_t, scope_state, 0, 4))
-        (&MemberRecord::join_state, IB_SA_MCM_JOIN_STATE_F)
-        (&MemberRecord::proxy_join, IB_SA_MCM_PROXY_JOIN_F);
+    LayoutCheck<McMemberRecord>{}
+        (&McMemberRecord::mgid, IB_SA_MCM_MGID_F)
+        (&McMemberRecord::port_gid, IB_SA_MCM_PORTGID_F)
+        (&McMemberRecord::q_key, IB_SA_MCM_QKEY_F)
+        (&McMemberRecord::mlid, IB_SA_MCM_MLID_F)
+        (&McMemberRecord::mtu, BITS_OF(ib_member_rec_t, mtu))
+        (&McMemberRecord::traffic_class, IB_SA_MCM_TCLASS_F)
+        (&McMemberRecord::pkey, IB_SA_MCM_PKEY_F)
+        (&McMemberRecord::rate, BITS_OF(ib_member_rec_t, rate))
+        (&McMemberRecord::packet_life, BITS_OF(ib_member_rec_t, pkt_life))
+        (&McMemberRecord::sl, IB_SA_MCM_SL_F)
+        (&McMemberRecord::flow_label, IB_SA_MCM_FLOW_LABEL_F)
+        (&McMemberRecord::hop_limit, BITS_OF(ib_member_rec_t, sl_flow_hop, 24, 8))
+        (&McMemberRecord::scope, BITS_OF(ib_member_rec_t, scope_state, 0, 4))
+        (&McMemberRecord::join_state, IB_SA_MCM_JOIN_STATE_F)
+        (&McMemberRecord::proxy_join, IB_SA_MCM_PROXY_JOIN_F);
     LayoutCheck<ServiceRecord>{}
         (&ServiceRecord::service_id, IB_SA_SR_ID_F)
         (&ServiceRecord::gid, IB_SA_SR_GID_F)
@@ -187,17 +187,17 @@ void expect_record(std::uint16_t id) {
 TEST(Numbers, OfRecordsAndTheirSizesAreThoseThatOthersUse) {
     expect_record<NodeRecord, ib_node_record_t>(IB_MAD_ATTR_NODE_RECORD);
     expect_record<PortInfoRecord, ib_portinfo_record_t>(IB_MAD_ATTR_PORTINFO_RECORD);
-    expect_record<SlToVlRecord, ib_slvl_table_record_t>(IB_MAD_ATTR_SLVL_RECORD);
+    expect_record<Sl2VlRecord, ib_slvl_table_record_t>(IB_MAD_ATTR_SLVL_RECORD);
     expect_record<SwitchInfoRecord, ib_switch_info_record_t>(IB_MAD_ATTR_SWITCH_INFO_RECORD);
-    expect_record<LinearRecord, ib_lft_record_t>(IB_MAD_ATTR_LFT_RECORD);
-    expect_record<MulticastRecord, ib_mft_record_t>(IB_MAD_ATTR_MFT_RECORD);
+    expect_record<LftRecord, ib_lft_record_t>(IB_MAD_ATTR_LFT_RECORD);
+    expect_record<MftRecord, ib_mft_record_t>(IB_MAD_ATTR_MFT_RECORD);
     expect_record<SmInfoRecord, ib_sminfo_record_t>(IB_MAD_ATTR_SMINFO_RECORD);
     expect_record<LinkRecord, ib_link_record_t>(IB_MAD_ATTR_LINK_RECORD);
-    expect_record<GuidRecord, ib_guidinfo_record_t>(IB_MAD_ATTR_GUIDINFO_RECORD);
-    expect_record<PkeyRecord, ib_pkey_table_record_t>(IB_MAD_ATTR_PKEY_TBL_RECORD);
-    expect_record<ArbitrationRecord, ib_vl_arb_table_record_t>(IB_MAD_ATTR_VLARB_RECORD);
+    expect_record<GuidInfoRecord, ib_guidinfo_record_t>(IB_MAD_ATTR_GUIDINFO_RECORD);
+    expect_record<PkeyTableRecord, ib_pkey_table_record_t>(IB_MAD_ATTR_PKEY_TBL_RECORD);
+    expect_record<VlArbitrationRecord, ib_vl_arb_table_record_t>(IB_MAD_ATTR_VLARB_RECORD);
     expect_record<PathRecord, ib_path_rec_t>(IB_MAD_ATTR_PATH_RECORD);
-    expect_record<MemberRecord, ib_member_rec_t>(IB_MAD_ATTR_MCMEMBER_RECORD);
+    expect_record<McMemberRecord, ib_member_rec_t>(IB_MAD_ATTR_MCMEMBER_RECORD);
     expect_record<ServiceRecord, ib_service_record_t>(IB_MAD_ATTR_SERVICE_RECORD);
     expect_record<InformInfoRecord, ib_inform_info_record_t>(IB_MAD_ATTR_INFORM_INFO_RECORD);
     expect_record<InformInfo, ib_inform_info_t>(IB_MAD_ATTR_INFORM_INFO);
@@ -212,18 +212,18 @@ TEST(Numbers, OfComponentsAreThoseThatOthersUse) {
     EXPECT_EQ(mask_within(&PortInfoRecord::info, &PortInfo::capability_mask), be64toh(IB_PIR_COMPMASK_CAPMASK));
     EXPECT_EQ(mask_within(&PortInfoRecord::info, &PortInfo::extended_speeds_enabled),
               be64toh(IB_PIR_COMPMASK_LINKSPDEXTENAB));
-    EXPECT_EQ(mask_of(&SlToVlRecord::output), be64toh(IB_SLVL_COMPMASK_OUT_PORT));
-    EXPECT_EQ(mask_of(&LinearRecord::block), be64toh(IB_LFTR_COMPMASK_BLOCK));
-    EXPECT_EQ(mask_of(&MulticastRecord::block), be64toh(IB_MFTR_COMPMASK_BLOCK));
+    EXPECT_EQ(mask_of(&Sl2VlRecord::output), be64toh(IB_SLVL_COMPMASK_OUT_PORT));
+    EXPECT_EQ(mask_of(&LftRecord::block), be64toh(IB_LFTR_COMPMASK_BLOCK));
+    EXPECT_EQ(mask_of(&MftRecord::block), be64toh(IB_MFTR_COMPMASK_BLOCK));
     EXPECT_EQ(mask_within(&SmInfoRecord::info, &SmInfo::state), be64toh(IB_SMIR_COMPMASK_SMSTATE));
     EXPECT_EQ(mask_of(&LinkRecord::to_lid), be64toh(IB_LR_COMPMASK_TO_LID));
-    EXPECT_EQ(mask_of(&GuidRecord::table), be64toh(IB_GIR_COMPMASK_GID0) * 0xFF);
-    EXPECT_EQ(mask_of(&PkeyRecord::port), be64toh(IB_PKEY_COMPMASK_PORT));
-    EXPECT_EQ(mask_of(&ArbitrationRecord::block), be64toh(IB_VLA_COMPMASK_BLOCK));
+    EXPECT_EQ(mask_of(&GuidInfoRecord::table), be64toh(IB_GIR_COMPMASK_GID0) * 0xFF);
+    EXPECT_EQ(mask_of(&PkeyTableRecord::port), be64toh(IB_PKEY_COMPMASK_PORT));
+    EXPECT_EQ(mask_of(&VlArbitrationRecord::block), be64toh(IB_VLA_COMPMASK_BLOCK));
     EXPECT_EQ(mask_of(&PathRecord::source_gid, &PathRecord::rate),
               be64toh(IB_PR_COMPMASK_SGID | IB_PR_COMPMASK_RATESELEC | IB_PR_COMPMASK_RATE));
     EXPECT_EQ(mask_of(&MultiPathRecord::service_id_low), be64toh(IB_MPR_COMPMASK_SERVICEID_LSB));
-    EXPECT_EQ(mask_of(&MemberRecord::proxy_join), be64toh(IB_MCR_COMPMASK_PROXY));
+    EXPECT_EQ(mask_of(&McMemberRecord::proxy_join), be64toh(IB_MCR_COMPMASK_PROXY));
     EXPECT_EQ(mask_of(&ServiceRecord::data64), be64toh(IB_SR_COMPMASK_SDATA64_0 | IB_SR_COMPMASK_SDATA64_1));
     EXPECT_EQ(mask_within(&InformInfoRecord::info, &InformInfo::producer), be64toh(IB_IIR_COMPMASK_PRODTYPE));
 }
@@ -232,8 +232,9 @@ TEST(Numbers, OfComponentsGiveTheMasksThatLinuxSends) {
     EXPECT_EQ(mask_of(&PathRecord::destination_gid, &PathRecord::source_gid, &PathRecord::traffic_class,
                       &PathRecord::path_count, &PathRecord::pkey),
               0x340C);
-    EXPECT_EQ(mask_of(&MemberRecord::mgid, &MemberRecord::port_gid, &MemberRecord::pkey, &MemberRecord::join_state),
-              0x10083);
+    EXPECT_EQ(
+        mask_of(&McMemberRecord::mgid, &McMemberRecord::port_gid, &McMemberRecord::pkey, &McMemberRecord::join_state),
+        0x10083);
 }
 
 }  // namespace

@@ -53,16 +53,16 @@ TEST(Layout, OfNodes) {
         (&NodeInfo::local_port, IB_NODE_LOCAL_PORT_F)
         (&NodeInfo::vendor_id, IB_NODE_VENDORID_F);
     LayoutCheck<SwitchInfo>{}
-        (&SwitchInfo::linear_capacity, IB_SW_LINEAR_FDB_CAP_F)
+        (&SwitchInfo::lft_capacity, IB_SW_LINEAR_FDB_CAP_F)
         (&SwitchInfo::random_capacity, IB_SW_RANDOM_FDB_CAP_F)
-        (&SwitchInfo::multicast_capacity, IB_SW_MCAST_FDB_CAP_F)
-        (&SwitchInfo::linear_top, IB_SW_LINEAR_FDB_TOP_F)
+        (&SwitchInfo::mft_capacity, IB_SW_MCAST_FDB_CAP_F)
+        (&SwitchInfo::lft_top, IB_SW_LINEAR_FDB_TOP_F)
         (&SwitchInfo::default_port, IB_SW_DEF_PORT_F)
         (&SwitchInfo::default_multicast_primary_port, IB_SW_DEF_MCAST_PRIM_F)
         (&SwitchInfo::default_multicast_other_port, IB_SW_DEF_MCAST_NOT_PRIM_F)
         (&SwitchInfo::lifetime, IB_SW_LIFE_TIME_F)
         (&SwitchInfo::port_state_changed, IB_SW_STATE_CHANGE_F)
-        (&SwitchInfo::optimised_sl_to_vl, IB_SW_OPT_SLTOVL_MAPPING_F)
+        (&SwitchInfo::optimised_sl2vl, IB_SW_OPT_SLTOVL_MAPPING_F)
         (&SwitchInfo::lids_per_port, IB_SW_LIDS_PER_PORT_F)
         (&SwitchInfo::partition_enforcement_capacity, IB_SW_PARTITION_ENFORCE_CAP_F)
         (&SwitchInfo::can_enforce_inbound, IB_SW_PARTITION_ENF_INB_F)
@@ -70,7 +70,7 @@ TEST(Layout, OfNodes) {
         (&SwitchInfo::can_filter_raw_inbound, IB_SW_FILTER_RAW_INB_F)
         (&SwitchInfo::can_filter_raw_outbound, IB_SW_FILTER_RAW_OUTB_F)
         (&SwitchInfo::enhanced_port0, IB_SW_ENHANCED_PORT0_F)
-        (&SwitchInfo::multicast_top, IB_SW_MCAST_FDB_TOP_F);
+        (&SwitchInfo::mft_top, IB_SW_MCAST_FDB_TOP_F);
     LayoutCheck<SmInfo>{}
         (&SmInfo::guid, IB_SMINFO_GUID_F)
         (&SmInfo::key, IB_SMINFO_KEY_F)
@@ -106,8 +106,8 @@ TEST(Layout, OfPortInfo) {
         (&PortInfo::vl_capacity, IB_PORT_VL_CAP_F)
         (&PortInfo::init_type, IB_PORT_INIT_TYPE_F)
         (&PortInfo::vl_high_limit, IB_PORT_VL_HIGH_LIMIT_F)
-        (&PortInfo::arbitration_high_capacity, IB_PORT_VL_ARBITRATION_HIGH_CAP_F)
-        (&PortInfo::arbitration_low_capacity, IB_PORT_VL_ARBITRATION_LOW_CAP_F)
+        (&PortInfo::vl_arbitration_high_capacity, IB_PORT_VL_ARBITRATION_HIGH_CAP_F)
+        (&PortInfo::vl_arbitration_low_capacity, IB_PORT_VL_ARBITRATION_LOW_CAP_F)
         (&PortInfo::init_type_reply, IB_PORT_INIT_TYPE_REPLY_F)
         (&PortInfo::mtu_capacity, IB_PORT_MTU_CAP_F)
         (&PortInfo::vl_stall_count, IB_PORT_VL_STALL_COUNT_F)
@@ -151,17 +151,17 @@ TEST(Layout, OfTables) {
         (&GuidBlock::guids, BITS_OF(ib_guid_info_t, guid));
     LayoutCheck<PkeyBlock>{}
         (&PkeyBlock::keys, BITS_OF(ib_pkey_table_t, pkey_entry));
-    LayoutCheck<SlToVl>{}
-        (&SlToVl::lanes, IB_SLTOVL_MAPPING_TABLE_F);
-    LayoutCheck<ArbitrationBlock>{}
-        (&ArbitrationBlock::entries, IB_VL_ARBITRATION_TABLE_F);
-    LayoutCheck<ArbitrationEntry>{}
-        (&ArbitrationEntry::lane, BITS_OF(ib_vl_arb_element_t, vl, 4, 4))
-        (&ArbitrationEntry::weight, BITS_OF(ib_vl_arb_element_t, weight));
-    LayoutCheck<LinearBlock>{}
-        (&LinearBlock::ports, IB_LINEAR_FORW_TBL_F);
-    LayoutCheck<MulticastBlock>{}
-        (&MulticastBlock::masks, IB_MULTICAST_FORW_TBL_F);
+    LayoutCheck<Sl2VlTable>{}
+        (&Sl2VlTable::vls, IB_SLTOVL_MAPPING_TABLE_F);
+    LayoutCheck<VlArbitrationBlock>{}
+        (&VlArbitrationBlock::entries, IB_VL_ARBITRATION_TABLE_F);
+    LayoutCheck<VlArbitrationEntry>{}
+        (&VlArbitrationEntry::vl, BITS_OF(ib_vl_arb_element_t, vl, 4, 4))
+        (&VlArbitrationEntry::weight, BITS_OF(ib_vl_arb_element_t, weight));
+    LayoutCheck<LftBlock>{}
+        (&LftBlock::ports, IB_LINEAR_FORW_TBL_F);
+    LayoutCheck<MftBlock>{}
+        (&MftBlock::masks, IB_MULTICAST_FORW_TBL_F);
 }
 
 TEST(Layout, OfNotices) {
@@ -217,16 +217,16 @@ TEST(Layout, PutsTheFirstElementOfAnArrayFirstAndItsHighBitsFirst) {
     ib_slvl_table_t lanes;
     std::memcpy(&lanes, bytes.data(), sizeof(lanes));
     for (std::uint8_t sl = 0; sl < 16; ++sl)
-        EXPECT_EQ(decode<SlToVl>(bytes).lanes[sl].value(), ib_slvl_table_get(&lanes, sl));
+        EXPECT_EQ(decode<Sl2VlTable>(bytes).vls[sl].value(), ib_slvl_table_get(&lanes, sl));
     EXPECT_EQ(decode<PkeyBlock>(bytes).keys[1], Pkey{0x5600});
-    EXPECT_EQ(decode<MulticastBlock>(bytes).masks[0], 0x1234);
+    EXPECT_EQ(decode<MftBlock>(bytes).masks[0], 0x1234);
     EXPECT_EQ(decode<GuidBlock>(bytes).guids[0].value(), mad_get_field64(SmpPayload(bytes).data(), 0, IB_GI_GUID0_F));
 }
 
 TEST(Numbers, OfAttributesAndCapabilitiesAreThoseThatOthersUse) {
     EXPECT_THAT(
         (std::array{Notice::id, NodeDescription::id, NodeInfo::id, SwitchInfo::id, GuidBlock::id, PortInfo::id,
-                    PkeyBlock::id, SlToVl::id, ArbitrationBlock::id, LinearBlock::id, MulticastBlock::id, SmInfo::id}),
+                    PkeyBlock::id, Sl2VlTable::id, VlArbitrationBlock::id, LftBlock::id, MftBlock::id, SmInfo::id}),
         testing::ElementsAreArray(ids({IB_MAD_ATTR_NOTICE, IB_MAD_ATTR_NODE_DESC, IB_MAD_ATTR_NODE_INFO,
                                        IB_MAD_ATTR_SWITCH_INFO, IB_MAD_ATTR_GUID_INFO, IB_MAD_ATTR_PORT_INFO,
                                        IB_MAD_ATTR_P_KEY_TABLE, IB_MAD_ATTR_SLVL_TABLE, IB_MAD_ATTR_VL_ARBITRATION,
@@ -247,7 +247,7 @@ TEST(Numbers, OfAttributesAndCapabilitiesAreThoseThatOthersUse) {
              {Capability::client_reregister, first(IB_PORT_CAP_HAS_CLIENT_REREG)},
              {Capability::other_local_changes_notice, first(IB_PORT_CAP_HAS_OTHER_LOCAL_CHANGES_NTC)},
              {Capability::multicast_pkey_trap_suppression, first(IB_PORT_CAP_HAS_MCAST_PKEY_TRAP_SUPPRESS)},
-             {Capability::multicast_top, first(IB_PORT_CAP_HAS_MCAST_FDB_TOP)},
+             {Capability::mft_top, first(IB_PORT_CAP_HAS_MCAST_FDB_TOP)},
              {Capability::width_2x, second(IB_PORT_CAP2_IS_LINK_WIDTH_2X_SUPPORTED)},
              {Capability::hdr, second(IB_PORT_CAP2_IS_LINK_SPEED_HDR_SUPPORTED)}})
         EXPECT_EQ(static_cast<int>(ours), theirs);

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "api/endpoints/view.hpp"
-#include "api/service.hpp"
+#include "api/responder.hpp"
 
 namespace weft::api {
 

@@ -7,12 +7,12 @@ namespace weft::api {
 namespace {
 
 struct GroupEntry {
-    wire::MemberRecord record;
+    wire::McMemberRecord record;
     std::vector<store::Membership> members;
 };
 
 Json group_json(const GroupEntry& group) {
-    const wire::MemberRecord& record = group.record;
+    const wire::McMemberRecord& record = group.record;
     return {{"mgid", to_string(record.mgid)},      {"mlid", record.mlid.value()},
             {"pkey", to_string(record.pkey)},      {"sl", record.sl.value()},
             {"mtu", bytes_of(record.mtu.value)},   {"gigabits", wire::megabits_of(record.rate.value) / 1000.0},

@@ -38,7 +38,7 @@ Json port_json(const View& view, PortRef port) {
             {"peer", end_json(view, cable.to)},
             {"rate", cable.to ? Json(to_string(cable.link.rate)) : Json()},
             {"mtu", cable.to ? Json(bytes_of(cable.link.mtu)) : Json()},
-            {"lanes", cable.to ? Json(cable.link.lanes) : Json()},
+            {"lanes", cable.to ? Json(cable.link.vls) : Json()},
             {"counters", counters_json(view, port)}};
 }
 
@@ -91,7 +91,7 @@ Response get_links(const Call& call) {
     return listing(call, "links", std::move(cables), [view](const Cable& cable) {
         return Json{{"from", end_json(*view, cable.from)}, {"to", end_json(*view, cable.to)},
                     {"state", name_of(cable.state)},       {"rate", to_string(cable.link.rate)},
-                    {"mtu", bytes_of(cable.link.mtu)},     {"lanes", cable.link.lanes},
+                    {"mtu", bytes_of(cable.link.mtu)},     {"lanes", cable.link.vls},
                     {"load", or_null(view->load(cable))},  {"errors_per_hour", or_null(view->recent_errors(cable))}};
     });
 }

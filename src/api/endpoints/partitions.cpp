@@ -3,7 +3,7 @@
 
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft::api {
 namespace {

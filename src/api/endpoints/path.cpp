@@ -1,9 +1,9 @@
 // GET /v1/path: the PathRecord that the SA would give for two ports, and each cable on the way.
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
-#include "config/partitions.hpp"
-#include "config/qos_policy.hpp"
-#include "sa/trace.hpp"
+#include "config/partitions/policy.hpp"
+#include "config/qos/policy.hpp"
+#include "sa/records/trace.hpp"
 
 namespace weft::api {
 namespace {
@@ -27,7 +27,7 @@ EndPortId path_end(const Call& call, const View& view, const std::string& parame
 Json vl_json(const Snapshot& snapshot, PortRef exit, PortNum entry, Sl sl) {
     const auto& tables = snapshot[exit].tables;
     const std::size_t input = (*snapshot.topology)[exit.node].is_switch() ? entry.value() : 0;
-    if (tables && input < tables->lane_maps.size()) return tables->lane_maps[input].lanes[sl.value()].value();
+    if (tables && input < tables->sl2vl.size()) return tables->sl2vl[input].vls[sl.value()].value();
     return sl == Sl{} ? Json(0) : Json();
 }
 

@@ -4,7 +4,7 @@
 
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
-#include "config/option_table.hpp"
+#include "config/options/option_table.hpp"
 #include "fabric/fabric_file.hpp"
 
 namespace weft::api {
@@ -46,10 +46,10 @@ Response get_routing(const Call& call) {
         if (topology[cable.from].held_out) held_out.push_back(end_json(*view, cable.from));
 
     const auto lft = [view](std::size_t at) {
-        const ForwardingTable& routes = view->snapshot.routes->tables[SwitchId{at}];
+        const Lft& routes = view->snapshot.routes->tables[SwitchId{at}];
         std::string ports;
         for (std::size_t block = 0; block < routes.block_count(); ++block)
-            ports.append(reinterpret_cast<const char*>(routes.view(block).data()), ForwardingTable::block_size);
+            ports.append(reinterpret_cast<const char*>(routes.view(block).data()), Lft::block_size);
         return Json{{"guid", to_string(view->topology.node_of(SwitchId{at}).guid)},
                     {"ports", absl::BytesToHexString(ports)}};
     };

@@ -21,7 +21,7 @@ Json routing_json(const Config& config, const Plan& plan) {
     return {{"asked", config.routing.engines},          {"engine", plan.routes->engine},
             {"method", printable(plan.routes->method)}, {"reasons", array_of(plan.routes->warnings, diagnostic_json)},
             {"last_plan", to_string(plan.kind)},        {"verified", plan.verdict.passed()},
-            {"lanes", plan.routes->lanes->count}};
+            {"lanes", plan.routes->vls->count}};
 }
 
 Json managers_json(const ManagerStatus& status) {

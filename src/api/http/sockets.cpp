@@ -12,7 +12,7 @@
 
 #include "api/http/socket_name.hpp"
 #include "base/text.hpp"
-#include "config/listen_address.hpp"
+#include "config/options/listen_address.hpp"
 
 namespace weft::api {
 namespace {

@@ -7,7 +7,7 @@
 #include "apps/weft/command.hpp"
 #include "config/load.hpp"
 #include "fabric/fabric_file.hpp"
-#include "routing/forwarding_table.hpp"
+#include "routing/lft.hpp"
 
 namespace weft::cli {
 
@@ -25,7 +25,7 @@ std::vector<Parameter> with_routing_flags(std::vector<Parameter> own);
 struct RoutingJob {
     Topology topology;  // every port has LIDs: the file's where they are usable
     RoutingOptions options;
-    ForwardingTables installed;  // the present LFTs, if the fabric is a running one
+    Lfts installed;  // the present LFTs, if the fabric is a running one
 };
 
 // The invocation's routing flags, which win over the `earlier` ones.

@@ -2,7 +2,7 @@
 
 #include "apps/weftd/process/exit.hpp"
 #include "daemon/dry_run/dry_run.hpp"
-#include "transport/umad_transport.hpp"
+#include "transport/umad/umad_transport.hpp"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #include "apps/weftd/process/signals.hpp"
 #include "apps/weftd/serve.hpp"
 #include "base/files.hpp"
-#include "daemon/port_folder.hpp"
+#include "daemon/files/port_folder.hpp"
 #include "store/formats.hpp"
 
 namespace weft {

@@ -1,16 +1,16 @@
 #include "apps/weftd/serve.hpp"
 
 #include "apps/weftd/link_wait.hpp"
-#include "apps/weftd/log_output.hpp"
+#include "apps/weftd/log/log_output.hpp"
 #include "apps/weftd/process/exit.hpp"
 #include "apps/weftd/process/resources.hpp"
 #include "apps/weftd/process/signals.hpp"
 #include "daemon/daemon.hpp"
 #include "daemon/files/cache_folder.hpp"
-#include "daemon/port_folder.hpp"
+#include "daemon/files/port_folder.hpp"
 #include "store/formats.hpp"
-#include "transport/umad_port.hpp"
-#include "transport/umad_transport.hpp"
+#include "transport/umad/umad_port.hpp"
+#include "transport/umad/umad_transport.hpp"
 
 namespace weft {
 namespace {

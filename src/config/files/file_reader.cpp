@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "config/chosen_keys.hpp"
 #include "config/files/lists.hpp"
 #include "config/files/truncation.hpp"
-#include "config/lane_settings.hpp"
-#include "config/qos_policy.hpp"
+#include "config/partitions/chosen_keys.hpp"
+#include "config/qos/policy.hpp"
+#include "config/qos/vl_settings.hpp"
 #include "dumps/readers.hpp"
-#include "routing/torus/layout.hpp"
+#include "routing/engines/torus/layout.hpp"
 
 namespace weft {
 namespace {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "config/files/source.hpp"
 #include "config/files/usual_folders.hpp"
 #include "config/load_diagnostics.hpp"
 #include "config/options/settle.hpp"
-#include "config/source.hpp"
 
 namespace weft {
 

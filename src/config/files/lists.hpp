@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "config/source.hpp"
+#include "config/files/source.hpp"
 
 namespace weft {
 

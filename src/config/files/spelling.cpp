@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "config/source.hpp"
+#include "config/files/source.hpp"
 
 namespace weft {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "config/chosen_keys.hpp"
 #include "config/options/settings.hpp"
+#include "config/partitions/chosen_keys.hpp"
 
 namespace weft {
 namespace {

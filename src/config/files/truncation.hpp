@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/source.hpp"
+#include "config/files/source.hpp"
 
 namespace weft {
 

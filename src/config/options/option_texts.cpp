@@ -1,6 +1,6 @@
 // The option table as people read it: --help, a new opensm.conf, and the reference page.
 #include "base/text.hpp"
-#include "config/option_table.hpp"
+#include "config/options/option_table.hpp"
 #include "config/options/settings.hpp"
 
 namespace weft {
@@ -96,7 +96,7 @@ In the file, a line holds a key and its value, `#` starts a comment, and `(null)
 is marked "Not in effect" is named in a warning at start-up if it differs from its default.
 [Moving from OpenSM](moving-from-opensm.md#mistakes) says which mistakes stop a start.
 
-This page is made from the table in `src/config/option_table.cpp`. After a change there, run `test_config` with
+This page is made from the table in `src/config/options/option_table.cpp`. After a change there, run `test_config` with
 `WEFT_UPDATE_DOCS=1`.
 )" + by_topic({}, "\n## {}\n\n| Key | Flags | Default | Meaning |\n|---|---|---|---|\n", reference_entry);
 }

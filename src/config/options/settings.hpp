@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "config/option_table.hpp"
-#include "config/source.hpp"
+#include "config/files/source.hpp"
+#include "config/options/option_table.hpp"
 
 namespace weft {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
-#include "config/source.hpp"
 #include "routing/engines.hpp"
 
 namespace weft {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "config/option_table.hpp"
+#include "config/options/option_table.hpp"
 
 namespace weft {
 

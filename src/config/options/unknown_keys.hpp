@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "config/option_table.hpp"
 #include "config/options/nvidia_keys.hpp"
+#include "config/options/option_table.hpp"
 
 namespace weft {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
-#include "config/source.hpp"
 
 namespace weft::value {
 namespace {
@@ -147,16 +147,16 @@ Value high_limit(std::optional<std::uint8_t>& field) {
             [&field] { return fmt::to_string(field ? int{*field} : -1); }};
 }
 
-Value weights(std::vector<LaneWeight>& field) {
-    return list<LaneWeight>(
+Value weights(std::vector<VlWeight>& field) {
+    return list<VlWeight>(
         field, "up to 64 pairs of a VL (0 to 14) and a weight (0 to 255), as in 0:4,1:64", 64,
         [](std::string_view word) {
             const Halves pair = divide(word, ":");
             const auto vl = parse_within(pair.before, 0, 14);
             const auto weight = parse_within(pair.after, 0, 255);
-            return vl && weight ? std::optional(LaneWeight{Vl{*vl}, static_cast<std::uint8_t>(*weight)}) : std::nullopt;
+            return vl && weight ? std::optional(VlWeight{Vl{*vl}, static_cast<std::uint8_t>(*weight)}) : std::nullopt;
         },
-        [](const LaneWeight& entry) { return fmt::format("{}:{}", entry.lane, entry.weight); });
+        [](const VlWeight& entry) { return fmt::format("{}:{}", entry.vl, entry.weight); });
 }
 
 Value vl_list(std::vector<Vl>& field) {

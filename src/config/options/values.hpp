@@ -48,7 +48,7 @@ Value enforcement(Enforcement& field);
 Value guids(std::vector<Guid>& field);
 Value engine_names(RoutingOptions& options);
 Value high_limit(std::optional<std::uint8_t>& field);
-Value weights(std::vector<LaneWeight>& field);
+Value weights(std::vector<VlWeight>& field);
 Value vl_list(std::vector<Vl>& field);
 
 // For a flag that only does something, and has no value of its own.

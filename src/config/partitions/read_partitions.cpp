@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "config/chosen_keys.hpp"
+#include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
-#include "config/partitions.hpp"
-#include "config/source.hpp"
+#include "config/partitions/chosen_keys.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
-#include "config/qos_policy.hpp"
-#include "config/source.hpp"
+#include "config/qos/policy.hpp"
 
 namespace weft {
 namespace {

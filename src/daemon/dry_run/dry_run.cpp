@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/port_folder.hpp"
+#include "daemon/files/port_folder.hpp"
 #include "store/folder_storage.hpp"
 #include "store/formats.hpp"
 

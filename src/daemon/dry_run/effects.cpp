@@ -15,16 +15,15 @@ using Slot = Overlay::Slot;
 using Written = Overlay::Written;
 
 std::string attribute_name(wire::AttributeId id) {
-    constexpr std::pair<wire::AttributeId, const char*> names[] = {
-        {PortInfo::id, "PortInfo"},
-        {SwitchInfo::id, "SwitchInfo"},
-        {wire::LinearBlock::id, "LinearForwardingTable"},
-        {wire::MulticastBlock::id, "MulticastForwardingTable"},
-        {wire::PkeyBlock::id, "P_KeyTable"},
-        {wire::SlToVl::id, "SLtoVLMappingTable"},
-        {wire::ArbitrationBlock::id, "VLArbitrationTable"},
-        {wire::GuidBlock::id, "GUIDInfo"},
-        {wire::VendorPortInfo::id, "ExtendedPortInfo"}};
+    constexpr std::pair<wire::AttributeId, const char*> names[] = {{PortInfo::id, "PortInfo"},
+                                                                   {SwitchInfo::id, "SwitchInfo"},
+                                                                   {wire::LftBlock::id, "LinearForwardingTable"},
+                                                                   {wire::MftBlock::id, "MulticastForwardingTable"},
+                                                                   {wire::PkeyBlock::id, "P_KeyTable"},
+                                                                   {wire::Sl2VlTable::id, "SLtoVLMappingTable"},
+                                                                   {wire::VlArbitrationBlock::id, "VLArbitrationTable"},
+                                                                   {wire::GuidBlock::id, "GUIDInfo"},
+                                                                   {wire::VendorPortInfo::id, "ExtendedPortInfo"}};
     for (const auto& [known, name] : names)
         if (known == id) return name;
     return fmt::format("attribute {:#06x}", id.value());
@@ -56,7 +55,7 @@ std::string keys_in(const wire::SmpPayload& payload) {
 }
 
 std::string sl2vl_in(const wire::SmpPayload& payload) {
-    return fmt::to_string(fmt::join(wire::decode<wire::SlToVl>(payload).lanes, ","));
+    return fmt::to_string(fmt::join(wire::decode<wire::Sl2VlTable>(payload).vls, ","));
 }
 
 class Interpreter {
@@ -85,16 +84,16 @@ private:
     void read(const Slot& slot, const Written& written) {
         subject_ = slot.device;
         if (slot.attribute == PortInfo::id) return read_port(slot, written);
-        if (slot.attribute == wire::LinearBlock::id) return read_routes(slot, written);
+        if (slot.attribute == wire::LftBlock::id) return read_routes(slot, written);
         if (written.before == written.after) return;
         if (slot.attribute == SwitchInfo::id) {
             read_switch(wire::decode<SwitchInfo>(written.before), wire::decode<SwitchInfo>(written.after));
         } else if (slot.attribute == wire::PkeyBlock::id) {
             read_pkeys(slot, written);
-        } else if (slot.attribute == wire::MulticastBlock::id) {
+        } else if (slot.attribute == wire::MftBlock::id) {
             const auto is_kept = [](std::uint8_t before, std::uint8_t after) { return (before & ~after) == 0; };
             if (!std::ranges::equal(written.before, written.after, is_kept)) losing_groups_.insert(subject_.first);
-        } else if (slot.attribute == wire::SlToVl::id) {
+        } else if (slot.attribute == wire::Sl2VlTable::id) {
             compare("SL2VL", sl2vl_in(written.before), sl2vl_in(written.after));
         } else {
             note(effects_.settings, attribute_name(slot.attribute) + " changes");
@@ -110,7 +109,8 @@ private:
 
         compare("PortState", state_name(before.state), state_name(after.state));
         compare("NeighborMTU", bytes_of(before.neighbour_mtu), bytes_of(after.neighbour_mtu));
-        compare("OperationalVLs", wire::lanes_of(before.operational_vls), wire::lanes_of(after.operational_vls));
+        compare("OperationalVLs", wire::decode_vl_count(before.operational_vls),
+                wire::decode_vl_count(after.operational_vls));
         compare("PartitionEnforcementInbound", before.enforce_inbound, after.enforce_inbound);
         compare("PartitionEnforcementOutbound", before.enforce_outbound, after.enforce_outbound);
         for (const auto& [name, field] : plain_port_fields) compare(name, before.*field, after.*field);
@@ -140,9 +140,8 @@ private:
     }
 
     void read_switch(const SwitchInfo& before, const SwitchInfo& after) {
-        compare("LinearFDBTop", before.linear_top, after.linear_top);
-        compare("MulticastFDBTop", fmt::format("{:#x}", before.multicast_top),
-                fmt::format("{:#x}", after.multicast_top));
+        compare("LinearFDBTop", before.lft_top, after.lft_top);
+        compare("MulticastFDBTop", fmt::format("{:#x}", before.mft_top), fmt::format("{:#x}", after.mft_top));
         compare("LifeTimeValue", before.lifetime, after.lifetime);
     }
 
@@ -165,7 +164,7 @@ private:
         if (!at) return;
         const Topology& topology = *snapshot_->topology;
         const auto found = found_in<SwitchInfo>({subject_, SwitchInfo::id});
-        const Lid top = found.value_or(snapshot_->records[at.node]->switch_info).linear_top;
+        const Lid top = found.value_or(snapshot_->records[at.node]->switch_info).lft_top;
         for (std::size_t entry = 0; entry < written.before.size(); ++entry) {
             const Lid lid{(slot.modifier * written.before.size()) + entry};
             const EndPortId owner = topology.owner_of(lid);

@@ -97,7 +97,7 @@ private:
             lines.emplace_back("Computed, since the switches hold no tables that are worth keeping.");
         for (const Diagnostic& warning : first.warnings) lines.push_back(warning.cause);
         lines.push_back(fmt::format("Engine {} ({}), on {}.", last.routes->engine, last.routes->method,
-                                    counted(last.verdict.lanes, "VL")));
+                                    counted(last.verdict.vls, "VL")));
         if (last.verdict.passed()) lines.emplace_back("Verified complete and free of credit loops.");
         for (const Diagnostic& fault : last.verdict.faults) lines.push_back("NOT verified: " + fault.cause);
         lines.push_back(

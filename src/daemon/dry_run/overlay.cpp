@@ -10,12 +10,12 @@ using wire::Method;
 using wire::PortInfo;
 using wire::PortState;
 
-constexpr Patience sm_info_retries{200ms, 3};
+constexpr RetryPolicy sm_info_retries{200ms, 3};
 
 // An SL2VL modifier with a wildcard is only valid in a Set, so the first table that it covers is read.
 std::uint32_t modifier_to_read(const wire::MadHeader& header) {
-    if (header.attribute != wire::SlToVl::id) return header.modifier;
-    return (header.modifier & wire::SlToVl::all_outputs) != 0 ? 1 : header.modifier & 0xFFFF;
+    if (header.attribute != wire::Sl2VlTable::id) return header.modifier;
+    return (header.modifier & wire::Sl2VlTable::all_outputs) != 0 ? 1 : header.modifier & 0xFFFF;
 }
 
 // What a port holds after a Set, but for its state. Zero means no change, and all ones all that it supports.
@@ -65,7 +65,7 @@ Overlay::NodePort Overlay::device_at(NodePort node_port) const {
     return {node_port.first, is_switch_.at(node_port.first) ? management_port : node_port.second};
 }
 
-bool Overlay::send(const Address& /*to*/, wire::Bytes mad, Patience retry_policy) {
+bool Overlay::send(const Address& /*to*/, wire::Bytes mad, RetryPolicy retry_policy) {
     if (mad.size() != wire::mad_size) return false;
     const auto request = wire::decode<wire::Smp>(mad);
     const wire::MadHeader& header = request.header;
@@ -74,7 +74,7 @@ bool Overlay::send(const Address& /*to*/, wire::Bytes mad, Patience retry_policy
 }
 
 // This is the only function that sends, and it sends only Gets.
-bool Overlay::ask(wire::Smp request, Patience retry_policy) {
+bool Overlay::ask(wire::Smp request, RetryPolicy retry_policy) {
     awaited_[static_cast<std::uint32_t>(request.header.transaction)] = request;
     request.header.method = Method::get;
     request.header.modifier = modifier_to_read(request.header);
@@ -152,7 +152,7 @@ wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, cons
         return wire::payload_of(write_port(slot, wire::decode<PortInfo>(request.payload), written));
     }
     const wire::SmpPayload held = std::exchange(written.after, request.payload);
-    if (slot.attribute == wire::LinearBlock::id) {
+    if (slot.attribute == wire::LftBlock::id) {
         lft_written_();
         written.blanked |= entries_blanked(held, request.payload);
     } else if (slot.attribute == wire::SwitchInfo::id) {

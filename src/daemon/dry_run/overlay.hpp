@@ -47,7 +47,7 @@ public:
     void start(Receiver receiver) override;
     void stop() override { wire_.stop(); }
     Result<Done> set_is_sm(bool /*is_sm*/) override { return Done{}; }
-    bool send(const Address& to, wire::Bytes mad, Patience retry_policy) override;
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override;
 
     [[nodiscard]] const std::map<Slot, Written>& written() const { return written_; }
     // Each port that has IsSM set is asked for its SMInfo, the local one too. None until it answers.
@@ -57,7 +57,7 @@ public:
 private:
     [[nodiscard]] std::optional<NodePort> end_of(const wire::Smp& request, std::size_t hops) const;
     [[nodiscard]] NodePort device_at(NodePort node_port) const;
-    bool ask(wire::Smp request, Patience retry_policy);
+    bool ask(wire::Smp request, RetryPolicy retry_policy);
 
     void take(ReceivedMad& mad);
     wire::SmpPayload answer(const wire::Smp& request, const wire::SmpPayload& real);

@@ -7,7 +7,7 @@
 
 #include "base/files.hpp"
 #include "dumps/writers.hpp"
-#include "routing/multicast_tables.hpp"
+#include "routing/multicast/mft.hpp"
 
 namespace weft {
 namespace {
@@ -33,7 +33,7 @@ bool has_same_groups(const Snapshot& a, const Snapshot& b) {
     return true;
 }
 
-std::vector<GroupPorts> groups_of(const MulticastTable& table) {
+std::vector<GroupPorts> groups_of(const Mft& table) {
     std::vector<GroupPorts> groups;
     const Lid top = table.top();
     for (Lid lid = first_multicast_lid; lid <= top; lid = lid + 1)
@@ -44,10 +44,10 @@ std::vector<GroupPorts> groups_of(const MulticastTable& table) {
 DumpSource source_of(const Snapshot& snapshot) {
     DumpSource source{*snapshot.topology, *snapshot.routes, snapshot.own_port};
     if (snapshot.multicast) source.groups = [&snapshot](SwitchId id) { return groups_of((*snapshot.multicast)[id]); };
-    source.lane_map = [&snapshot](PortRef output, PortNum input) -> std::optional<LaneMap> {
+    source.sl2vl = [&snapshot](PortRef output, PortNum input) -> std::optional<Sl2VlMap> {
         const auto& tables = snapshot[output].tables;
-        if (!tables || input.value() >= tables->lane_maps.size()) return std::nullopt;
-        return tables->lane_maps[input.value()].lanes;
+        if (!tables || input.value() >= tables->sl2vl.size()) return std::nullopt;
+        return tables->sl2vl[input.value()].vls;
     };
     return source;
 }

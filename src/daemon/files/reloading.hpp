@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "api/service.hpp"
+#include "api/responder.hpp"
 #include "config/reloader.hpp"
 #include "daemon/files/cache_folder.hpp"
 #include "sm/manager.hpp"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fabric/cursor.hpp"
+#include "fabric/files/cursor.hpp"
 #include "fabric/files/listing.hpp"
 
 namespace weft {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "fabric/cursor.hpp"
 #include "fabric/fabric_file.hpp"
+#include "fabric/files/cursor.hpp"
 
 namespace weft {
 

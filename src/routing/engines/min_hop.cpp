@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
+#include "routing/engines/option_checks.hpp"
 #include "routing/engines/port_balancer.hpp"
 #include "routing/engines/tree/levels.hpp"
 #include "routing/engines/up_down.hpp"
 #include "routing/multicast/backbones.hpp"
-#include "routing/option_checks.hpp"
 
 namespace weft {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/text.hpp"
-#include "routing/option_checks.hpp"
+#include "routing/engines/option_checks.hpp"
 
 namespace weft {
 namespace {
@@ -97,7 +97,7 @@ public:
         }
     }
 
-    ForwardingTables tables() && { return std::move(tables_); }
+    Lfts tables() && { return std::move(tables_); }
 
 private:
     using Loads = Indexed<ChannelId, std::uint64_t>;
@@ -149,7 +149,7 @@ private:
 
     const SwitchGraph& graph_;
     const PortSettings& settings_;
-    ForwardingTables tables_;
+    Lfts tables_;
     Indexed<SwitchId, std::span<PortNum>> entries_;
     Loads loads_;
     std::vector<Loads> offset_loads_;  // by a LID's offset from its port's first
@@ -202,8 +202,7 @@ PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& optio
                 });
 }
 
-ForwardingTables balance_ports(const SwitchGraph& graph, const PortSettings& settings,
-                               const NextHopFinder& find_next_hops) {
+Lfts balance_ports(const SwitchGraph& graph, const PortSettings& settings, const NextHopFinder& find_next_hops) {
     PortBalancer balancer(graph, settings);
     NextHops next_hops(graph);
     SwitchId target;

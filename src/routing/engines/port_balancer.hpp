@@ -25,7 +25,6 @@ struct PortSettings {
 
 // Gives each LID, at each switch, the next hop that carries the fewest hosts' LIDs for its rate. The LIDs of one port
 // go to different chassis, switches or cables where they can. An entry stays empty if `find_next_hops` offers nothing.
-ForwardingTables balance_ports(const SwitchGraph& graph, const PortSettings& settings,
-                               const NextHopFinder& find_next_hops);
+Lfts balance_ports(const SwitchGraph& graph, const PortSettings& settings, const NextHopFinder& find_next_hops);
 
 }  // namespace weft

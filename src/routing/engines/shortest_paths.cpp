@@ -52,7 +52,7 @@ public:
         next_hops.narrow(graph_, [&](std::span<const ChannelId> choices) { return chosen_[graph_[choices[0]].from]; });
     }
 
-    ForwardingTables tables() && { return std::move(tables_); }
+    Lfts tables() && { return std::move(tables_); }
 
 private:
     using Loads = Indexed<ChannelId, double>;
@@ -81,7 +81,7 @@ private:
     }
 
     const SwitchGraph& graph_;
-    ForwardingTables tables_;
+    Lfts tables_;
     Indexed<SwitchId, std::span<PortNum>> entries_;
     Loads steps_;  // what one more route adds to a load
     // By a LID's offset from its port's first. A job uses the same one of every port, so each is balanced by itself.
@@ -94,7 +94,7 @@ private:
 
 // Traffic to a switch's own LID is light. It copies the routes to one of that switch's hosts, and so needs no turns or
 // VLs of its own.
-void follow_hosts(const SwitchGraph& graph, ForwardingTables& tables) {
+void follow_hosts(const SwitchGraph& graph, Lfts& tables) {
     for (const SwitchId home : graph.switches()) {
         const std::span<const Destination> all = graph.destinations(home);
         const auto host = std::ranges::find_if(all, &Destination::is_host);
@@ -108,8 +108,8 @@ void follow_hosts(const SwitchGraph& graph, ForwardingTables& tables) {
 
 enum class PathFor : std::uint8_t { each_lid, each_switch };
 
-ForwardingTables spread(const SwitchGraph& graph, const RoutingOptions& options, const PortSettings& settings,
-                        PathFor path_for, const NextHopFinder& find_next_hops) {
+Lfts spread(const SwitchGraph& graph, const RoutingOptions& options, const PortSettings& settings, PathFor path_for,
+            const NextHopFinder& find_next_hops) {
     const Stage stage{options, "spreading shortest paths"};
     PathBalancer balancer(graph);
     NextHops next_hops(graph);
@@ -122,13 +122,12 @@ ForwardingTables spread(const SwitchGraph& graph, const RoutingOptions& options,
         }
         balancer.route(next_hops, destination, destination.is_host && !settings.ignored[destination.id]);
     }
-    ForwardingTables tables = std::move(balancer).tables();
+    Lfts tables = std::move(balancer).tables();
     follow_hosts(graph, tables);
     return tables;
 }
 
-ForwardingTables by_port_order(const SwitchGraph& graph, const PortSettings& settings,
-                               const NextHopFinder& find_next_hops) {
+Lfts by_port_order(const SwitchGraph& graph, const PortSettings& settings, const NextHopFinder& find_next_hops) {
     return balance_ports(graph, settings, [&](SwitchId target, NextHops& next_hops) {
         find_next_hops(target, next_hops);
         next_hops.narrow(graph, [&](std::span<const ChannelId> choices) {
@@ -138,8 +137,8 @@ ForwardingTables by_port_order(const SwitchGraph& graph, const PortSettings& set
 }
 
 // Complete and safe routes on one VL. The error is the tables of shortest paths, which hold a credit loop there.
-Result<Routes, ForwardingTables> try_one_vl(const SwitchGraph& graph, const PortSettings& settings,
-                                            const std::function<ForwardingTables(const NextHopFinder&)>& fill) {
+Result<Routes, Lfts> try_one_vl(const SwitchGraph& graph, const PortSettings& settings,
+                                const std::function<Lfts(const NextHopFinder&)>& fill) {
     if (const NextHopFinder in_order = shortest_next_hops_in_a_tree(graph, settings.weights))
         if (Routes routes{.tables = fill(in_order)}; complete_routes(graph, routes)) return routes;
     Routes routes{.tables = fill(shortest_next_hops(graph, settings.weights))};
@@ -147,19 +146,19 @@ Result<Routes, ForwardingTables> try_one_vl(const SwitchGraph& graph, const Port
     return std::move(routes.tables);
 }
 
-Result<Routes, ForwardingTables> balanced(const SwitchGraph& graph, const RoutingOptions& options,
-                                          const PortSettings& settings, PathFor path_for) {
+Result<Routes, Lfts> balanced(const SwitchGraph& graph, const RoutingOptions& options, const PortSettings& settings,
+                              PathFor path_for) {
     return try_one_vl(graph, settings, [&](const NextHopFinder& next_hops) {
         return spread(graph, options, settings, path_for, next_hops);
     });
 }
 
-Result<Routes, ForwardingTables> in_port_order(const SwitchGraph& graph, const PortSettings& settings) {
+Result<Routes, Lfts> in_port_order(const SwitchGraph& graph, const PortSettings& settings) {
     return try_one_vl(graph, settings,
                       [&](const NextHopFinder& next_hops) { return by_port_order(graph, settings, next_hops); });
 }
 
-Routes safe_or_not(const SwitchGraph& graph, Result<Routes, ForwardingTables> paths) {
+Routes safe_or_not(const SwitchGraph& graph, Result<Routes, Lfts> paths) {
     return paths ? *std::move(paths) : Routes{.tables = paths.error(), .backbones = {central_tree(graph)}};
 }
 
@@ -167,15 +166,15 @@ Routes safe_or_not(const SwitchGraph& graph, Result<Routes, ForwardingTables> pa
 class VlBudget {
 public:
     VlBudget(const SwitchGraph& graph, const RoutingOptions& options, Vl first)
-        : graph_(graph), options_(options), first_(first), common_(options.qos ? common_lanes(graph) : 1) {}
+        : graph_(graph), options_(options), first_(first), common_(options.qos ? common_vls(graph) : 1) {}
 
     [[nodiscard]] unsigned vls() const { return common_ - std::min<unsigned>(common_, first_.value()); }
 
     // `paths` are either safe on one VL already, or tables that need several. Nothing if there are too few.
-    [[nodiscard]] std::optional<Routes> fit(Result<Routes, ForwardingTables> paths) const {
+    [[nodiscard]] std::optional<Routes> fit(Result<Routes, Lfts> paths) const {
         if (vls() == 0) return std::nullopt;
         if (paths) {
-            paths->lanes = Shared(Lanes{.first = first_.value(), .multicast_level = Sl{first_.value()}});
+            paths->vls = Shared(VlAssignment{.first = first_.value(), .multicast_sl = Sl{first_.value()}});
             return *std::move(paths);
         }
         if (vls() == 1) return std::nullopt;
@@ -184,7 +183,7 @@ public:
         return fit(paths.error(), std::move(layers));
     }
 
-    [[nodiscard]] std::optional<Routes> fit(const ForwardingTables& tables, Layers layers) const {
+    [[nodiscard]] std::optional<Routes> fit(const Lfts& tables, Layers layers) const {
         if (!assign_vls(graph_, tables, layers, {options_, "assigning VLs"})) return std::nullopt;
         return layered_routes(tables, std::move(layers), first_);
     }
@@ -207,7 +206,7 @@ private:
 };
 
 Routes described(Routes routes, std::string_view method, Diagnostics warnings) {
-    const unsigned vls = routes.lanes->count;
+    const unsigned vls = routes.vls->count;
     routes.method = vls == 1 ? std::string(method) : fmt::format("{}, on {} VLs", method, vls);
     routes.warnings = std::move(warnings);
     return routes;
@@ -218,11 +217,11 @@ Routes described(Routes routes, std::string_view method, Diagnostics warnings) {
 std::optional<Routes> lash_on_mesh(const Mesh& mesh, const PortSettings& settings, const VlBudget& budget) {
     const SwitchGraph& graph = mesh.graph();
     const DimensionOrder dimension_order = DimensionOrder::fewest(mesh);
-    const ForwardingTables tables = dimension_order.shortest_paths(settings);
+    const Lfts tables = dimension_order.shortest_paths(settings);
     std::optional<Routes> best = budget.fit(tables, dimension_order.layers(budget.vls()));
-    if (best && best->lanes->count == 1) return best;
+    if (best && best->vls->count == 1) return best;
     Layers empty = dimension_order.layers(1);
-    empty.turns.resize(best ? best->lanes->count - 1 : budget.vls(), TurnGraph(graph));
+    empty.turns.resize(best ? best->vls->count - 1 : budget.vls(), TurnGraph(graph));
     std::optional<Routes> other = budget.fit(tables, std::move(empty));
     return other ? other : best;
 }
@@ -259,7 +258,7 @@ Result<Routes, Refusal> route_lash(const Topology& topology, const RoutingOption
     const SwitchGraph graph(topology);
     Diagnostics warnings;
     const PortSettings settings(graph, {}, warnings);
-    const VlBudget budget(graph, options, options.lash_first_lane);
+    const VlBudget budget(graph, options, options.lash_first_vl);
     if (budget.vls() == 0) return budget.refusal();
 
     if (const std::optional<Mesh> mesh = options.mesh_analysis ? analyse_mesh(graph) : std::nullopt) {

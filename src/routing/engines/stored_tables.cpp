@@ -7,8 +7,8 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
+#include "routing/engines/option_checks.hpp"
 #include "routing/multicast/backbones.hpp"
-#include "routing/option_checks.hpp"
 
 namespace weft {
 namespace {
@@ -55,7 +55,7 @@ void fill_from_hops(const SwitchGraph& graph, const StoredHops& stored, Routes& 
     const Topology& topology = graph.topology();
     const Indexed<Lid, Lid> present = present_lids(topology, stored.holders);
     for_each_placed(topology, stored, routes.warnings, [&](SwitchId at, const NearestPorts& nearest) {
-        ForwardingTable& table = routes.tables[at];
+        Lft& table = routes.tables[at];
         std::array<unsigned, 256> loads{};
         for (const PortNum port : table.edit_entries()) ++loads[port.value()];
         for (const NearestPorts::Row& row : nearest.rows) {
@@ -79,11 +79,11 @@ void fill_from_hops(const SwitchGraph& graph, const StoredHops& stored, Routes& 
 
 }  // namespace
 
-ForwardingTables place_tables(const Topology& topology, const StoredTables& stored, Diagnostics& warnings) {
+Lfts place_tables(const Topology& topology, const StoredTables& stored, Diagnostics& warnings) {
     const Indexed<Lid, Lid> present = present_lids(topology, stored.holders);
-    ForwardingTables tables(topology.switches().size());
+    Lfts tables(topology.switches().size());
     Indexed<Lid, bool> skipped(present.size());
-    for_each_placed(topology, stored, warnings, [&](SwitchId at, const ForwardingTable& table) {
+    for_each_placed(topology, stored, warnings, [&](SwitchId at, const Lft& table) {
         tables[at].reserve(topology.highest_lid());
         const std::span<PortNum> entries = tables[at].edit_entries();
         for (const Lid lid : present.ids()) {
@@ -108,20 +108,20 @@ Result<Routes, Refusal> route_from_file(const Topology& topology, const RoutingO
     if (!options.stored_tables && !options.stored_hops)
         return Refusal{"it has neither an lfts_file nor a lid_matrix_file"};
     const SwitchGraph graph(topology);
-    Routes routes{.tables = ForwardingTables(graph.switch_slots())};
+    Routes routes{.tables = Lfts(graph.switch_slots())};
     if (options.stored_tables) routes.tables = place_tables(topology, *options.stored_tables, routes.warnings);
     if (options.stored_hops) fill_from_hops(graph, *options.stored_hops, routes);
-    if (std::ranges::none_of(routes.tables, &ForwardingTable::block_count))
+    if (std::ranges::none_of(routes.tables, &Lft::block_count))
         return Refusal{"its files name no switch of this fabric"};
     routes.method = "from " + (options.stored_tables ? options.stored_tables->file : options.stored_hops->file);
 
-    const ForwardingTables given = routes.tables;
+    const Lfts given = routes.tables;
     // If the routes hold a credit loop they are returned all the same, so that the verifier can show it.
     if (!complete_routes(graph, routes)) routes.backbones = {central_tree(graph)};
 
     std::size_t overruled = 0;
     for (const SwitchId at : graph.switches())
-        for (const Lid lid : NumberRange<Lid>(0, given[at].block_count() * ForwardingTable::block_size))
+        for (const Lid lid : NumberRange<Lid>(0, given[at].block_count() * Lft::block_size))
             overruled += given[at][lid] != no_port && given[at][lid] != routes.tables[at][lid] ? 1 : 0;
     if (overruled > 0)
         routes.warnings.push_back({"W4312",

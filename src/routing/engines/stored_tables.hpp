@@ -37,12 +37,12 @@ struct NearestPorts {
     std::vector<PortNum> ports;
 };
 
-struct StoredTables : Stored<ForwardingTable> {};
+struct StoredTables : Stored<Lft> {};
 struct StoredHops : Stored<NearestPorts> {};
 
 // The stored LFTs, moved to this fabric's switches and present LIDs. It warns of switches and ports that the fabric
 // lacks.
-ForwardingTables place_tables(const Topology& topology, const StoredTables& stored, Diagnostics& warnings);
+Lfts place_tables(const Topology& topology, const StoredTables& stored, Diagnostics& warnings);
 
 // Takes the stored LFTs. Entries that those lack come from the stored hop counts, and any that are still missing get
 // routes without a credit loop.

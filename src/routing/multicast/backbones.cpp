@@ -12,7 +12,7 @@ namespace {
 // How many roots are tried before giving up on a safe backbone.
 constexpr std::size_t root_attempts = 8;
 
-bool forwards_multicast(const SwitchGraph& graph, SwitchId id) { return graph.topology()[id].multicast_capacity != 0; }
+bool forwards_multicast(const SwitchGraph& graph, SwitchId id) { return graph.topology()[id].mft_capacity != 0; }
 
 // Grows one tree breadth first. It always takes the best Kind of cable that leads to a new switch, so it adds turns
 // that no unicast route takes only when it must. Those then gather near the root, where they cannot combine into a
@@ -160,7 +160,7 @@ SwitchId centre_of(const SwitchGraph& graph, std::span<const SwitchId> piece) {
         }
     }
     return std::ranges::min(piece, {}, [&](SwitchId id) {
-        return std::tuple(graph.topology()[id].multicast_capacity == 0, graph.host_count(id) == 0, farthest[id],
+        return std::tuple(graph.topology()[id].mft_capacity == 0, graph.host_count(id) == 0, farthest[id],
                           -static_cast<int>(graph.channels(id).size()), total[id]);
     });
 }
@@ -203,7 +203,7 @@ SpanningTree central_tree(const SwitchGraph& graph) {
                 const SwitchId child = graph[channel].to;
                 if (std::exchange(reached[child], 1) != 0) continue;
                 tree[child] = graph[graph[channel].reverse].port;
-                (graph.topology()[child].multicast_capacity == 0 ? last_resort : open).push_back(child);
+                (graph.topology()[child].mft_capacity == 0 ? last_resort : open).push_back(child);
             }
         }
     }

@@ -12,17 +12,17 @@ namespace {
 // Longer routes count as this long.
 constexpr unsigned longest_offer = 63;
 constexpr unsigned no_route = UINT16_MAX;
-constexpr std::size_t block_size = ForwardingTable::block_size;
+constexpr std::size_t block_size = Lft::block_size;
 
 Indexed<Lid, std::uint8_t> host_lids(const SwitchGraph& graph) {
     // Rounded up to whole LFT blocks, which count_row() reads.
-    Indexed<Lid, std::uint8_t> is_host((ForwardingTable::block_of(graph.topology().highest_lid()) + 1) * block_size);
+    Indexed<Lid, std::uint8_t> is_host((Lft::block_of(graph.topology().highest_lid()) + 1) * block_size);
     for (const Destination& destination : graph.destinations())
         for (const Lid lid : destination.lids()) is_host[lid] = destination.is_host ? 1 : 0;
     return is_host;
 }
 
-std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const ForwardingTables& tables, SwitchId at,
+std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const Lfts& tables, SwitchId at,
                                      const Indexed<Lid, std::uint8_t>& is_host) {
     std::array<std::uint32_t, 256> counts{};
     for (std::size_t index = 0; index < is_host.size() / block_size; ++index)
@@ -33,7 +33,7 @@ std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const ForwardingT
 
 }  // namespace
 
-PortLoads count_port_loads(const SwitchGraph& graph, const ForwardingTables& tables) {
+PortLoads count_port_loads(const SwitchGraph& graph, const Lfts& tables) {
     const auto is_host = host_lids(graph);
     PortLoads loads(graph.switch_slots());
     tbb::parallel_for(std::size_t{0}, graph.switches().size(), [&](std::size_t index) {
@@ -75,7 +75,7 @@ void Mender::inspect(SwitchId at, std::span<const PortNum> stale) {
     for (const PortNum port : stale) usable[port.value()] = false;
 
     routes_.tables[at].reserve(graph_.topology().highest_lid());
-    const ForwardingTable& table = routes_.tables[at];
+    const Lft& table = routes_.tables[at];
     const std::uint32_t piece = piece_of_[at];
     for (std::size_t first = 0; first < places_.size(); first += block_size) {
         const auto block = table.view(first / block_size);

@@ -21,7 +21,7 @@ namespace weft {
 using PortLoads = Indexed<SwitchId, std::vector<std::uint32_t>>;
 
 // Counts every row now, so that no repair has to.
-PortLoads count_port_loads(const SwitchGraph& graph, const ForwardingTables& tables);
+PortLoads count_port_loads(const SwitchGraph& graph, const Lfts& tables);
 // Keeps a switch's row true when a host's LID changes its port there. Either port may be `no_port`.
 inline void move_load(std::vector<std::uint32_t>& row, PortNum from, PortNum to) {
     if (from.value() < row.size() && row[from.value()] > 0) --row[from.value()];

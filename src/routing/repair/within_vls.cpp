@@ -9,19 +9,19 @@ namespace weft {
 namespace {
 
 Layers layers_of(const SwitchGraph& graph, const Routes& routes, unsigned vls_with_backbone) {
-    const Lanes& vls = *routes.lanes;
+    const VlAssignment& vls = *routes.vls;
     Layers layers = layers_around(graph, routes.backbones.front(), vls_with_backbone);
     layers.turns.resize(vls.count, TurnGraph(graph));
     if (vls.count == 1) return layers;
     for (const SwitchId from : graph.topology().switches()) {
         layers.pair_vls.add({});
         for (const SwitchId to : graph.topology().switches())
-            layers.pair_vls[from].add(Sl{vls.level(from, to).value() - vls.first});
+            layers.pair_vls[from].add(Sl{vls.sl_between(from, to).value() - vls.first});
     }
     return layers;
 }
 
-void claim_all_turns(const SwitchGraph& graph, const ForwardingTables& tables, Layers& layers) {
+void claim_all_turns(const SwitchGraph& graph, const Lfts& tables, Layers& layers) {
     SinkTree tree(graph, &layers);
     for (const Destination& destination : graph.destinations())
         for (const Lid lid : destination.lids()) {
@@ -30,9 +30,9 @@ void claim_all_turns(const SwitchGraph& graph, const ForwardingTables& tables, L
         }
 }
 
-std::optional<ForwardingTables> mended_tables(const SwitchGraph& graph, const Routes& routes, Layers layers,
-                                              const LinkCosts& link_costs, bool may_escape) {
-    ForwardingTables tables = graph.delivery_tables();
+std::optional<Lfts> mended_tables(const SwitchGraph& graph, const Routes& routes, Layers layers,
+                                  const LinkCosts& link_costs, bool may_escape) {
+    Lfts tables = graph.delivery_tables();
     SinkTree tree(graph, &layers);
     // Every route that works claims its turns before any new one may.
     std::vector<std::pair<SwitchId, Lid>> with_gaps;
@@ -62,7 +62,7 @@ void mend_within_vls(const SwitchGraph& graph, Routes& routes) {
     std::ranges::fill(routes.backbones, mend_backbones(graph, no_turns, one) ? one.front() : central_tree(graph));
 
     const LinkCosts link_costs = Balancer(graph, routes.tables).link_costs();
-    const unsigned vls = routes.lanes->count;
+    const unsigned vls = routes.vls->count;
     // With the backbone's turns on every VL, each switch is sure to find a route. But those turns displace more working
     // routes, so that is the second choice.
     auto tables = mended_tables(graph, routes, layers_of(graph, routes, 1), link_costs, vls == 1);
@@ -72,7 +72,7 @@ void mend_within_vls(const SwitchGraph& graph, Routes& routes) {
             routes.tables[at] = (*tables)[at];
 }
 
-ForwardingTables rebalance_within_vls(const SwitchGraph& graph, const Routes& routes) {
+Lfts rebalance_within_vls(const SwitchGraph& graph, const Routes& routes) {
     Layers layers = layers_of(graph, routes, 1);
     for (const SpanningTree& backbone : routes.backbones) add_tree_turns(graph, backbone, layers.turns.front());
     claim_all_turns(graph, routes.tables, layers);
@@ -97,14 +97,14 @@ void fit_backbone(const SwitchGraph& graph, Routes& routes) {
     if (turns.graph().sort() && mend_backbones(graph, turns, one)) std::ranges::fill(routes.backbones, one.front());
 }
 
-std::optional<Lanes> fit_vls(const SwitchGraph& graph, const ForwardingTables& tables, Vl first) {
-    const unsigned common = common_lanes(graph);
+std::optional<VlAssignment> fit_vls(const SwitchGraph& graph, const Lfts& tables, Vl first) {
+    const unsigned common = common_vls(graph);
     if (common <= first.value()) return std::nullopt;
     Layers layers = layers_around(graph, central_tree(graph), 1);
     layers.turns.resize(common - first.value(), TurnGraph(graph));
     const RoutingOptions quiet;
     if (!assign_vls(graph, tables, layers, {quiet})) return std::nullopt;
-    return *layered_routes({}, std::move(layers), first).lanes;
+    return *layered_routes({}, std::move(layers), first).vls;
 }
 
 }  // namespace weft

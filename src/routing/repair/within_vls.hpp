@@ -17,7 +17,7 @@ void mend_within_vls(const SwitchGraph& graph, Routes& routes);
 
 // Tables that spread the traffic over all cables, by turns that are safe beside those of `routes`, with the same SLs
 // and backbones. The routes must be complete and safe.
-ForwardingTables rebalance_within_vls(const SwitchGraph& graph, const Routes& routes);
+Lfts rebalance_within_vls(const SwitchGraph& graph, const Routes& routes);
 
 // For tables read from the switches, whose multicast backbone is unknown: gives them one that displaces no route, if
 // there is one.
@@ -25,6 +25,6 @@ void fit_backbone(const SwitchGraph& graph, Routes& routes);
 
 // For tables whose SLs are unknown: SLs with which they hold no credit loop, on the VLs from `first` on. Nothing if the
 // links have too few VLs.
-std::optional<Lanes> fit_vls(const SwitchGraph& graph, const ForwardingTables& tables, Vl first);
+std::optional<VlAssignment> fit_vls(const SwitchGraph& graph, const Lfts& tables, Vl first);
 
 }  // namespace weft

@@ -14,8 +14,8 @@ constexpr std::size_t waves_of_whole_blocks = 6;
 
 }  // namespace
 
-LftDifference::LftDifference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
-                             const ForwardingTables& wanted)
+LftDifference::LftDifference(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
+                             const Lfts& wanted)
     : topology_(topology),
       cabling_(cabling),
       wanted_(wanted),
@@ -24,10 +24,10 @@ LftDifference::LftDifference(const Topology& topology, const FabricTurns& cablin
       first_sender_(wanted.size()),
       next_sender_(wanted.size()),
       listed_(wanted.size()) {
-    const ForwardingTable none;
+    const Lft none;
     for (const SwitchId at : wanted.ids()) {
         if (!topology[at].present) continue;
-        const ForwardingTable& table = installed.has(at) ? installed[at] : none;
+        const Lft& table = installed.has(at) ? installed[at] : none;
         for (const std::size_t index : table.differing_blocks(wanted[at])) {
             if (index >= columns_.size()) columns_.resize(index + 1);
             columns_[index].index = index;
@@ -37,8 +37,8 @@ LftDifference::LftDifference(const Topology& topology, const FabricTurns& cablin
     std::erase_if(columns_, [](const Column& column) { return column.rows.empty(); });
 }
 
-ForwardingTables LftDifference::present_tables() const {
-    ForwardingTables tables = wanted_;
+Lfts LftDifference::present_tables() const {
+    Lfts tables = wanted_;
     for (const Column& column : columns_)
         for (const Row& row : column.rows) tables[row.at].amend_block(column.index, row.present);
     return tables;
@@ -129,7 +129,7 @@ void LftDifference::schedule(Column& column, Transition& waves) {
             Decisions& decided = decisions_[index];
             if (!is_whole(index) && !(in_parts && (writes[index] & decided.awaited) != 0)) continue;
             Row& row = column.rows[index];
-            const ForwardingTable::Block wanted = wanted_[row.at].block(column.index);
+            const Lft::Block wanted = wanted_[row.at].block(column.index);
             for_each_bit(writes[index], [&](std::size_t offset) {
                 row.present[offset] = (decided.blanking >> offset & 1U) != 0 ? no_port : wanted[offset];
             });

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "routing/fabric_turns.hpp"
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 
 namespace weft {
 
@@ -21,24 +21,23 @@ public:
     class Entries;
 
     // `cabling` is used only for its channels. It must outlive this object, and so must the tables.
-    LftDifference(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
-                  const ForwardingTables& wanted);
+    LftDifference(const Topology& topology, const FabricTurns& cabling, const Lfts& installed, const Lfts& wanted);
 
     [[nodiscard]] bool empty() const { return columns_.empty(); }
     // The tables as they are after all the waves that step() has returned.
-    [[nodiscard]] ForwardingTables present_tables() const;
+    [[nodiscard]] Lfts present_tables() const;
 
     // Calls `decide` for each LID that still differs, and returns the waves that carry out what it decided.
     Transition step(const std::function<void(Entries&)>& decide);
 
 private:
-    static constexpr std::size_t block_size = ForwardingTable::block_size;
+    static constexpr std::size_t block_size = Lft::block_size;
     using Mask = std::uint64_t;  // a bit for each entry of a block
 
     // One block of one switch.
     struct Row {
         SwitchId at;
-        ForwardingTable::Block present;
+        Lft::Block present;
     };
     // The same block of LIDs on all the switches where it differs.
     struct Column {
@@ -58,7 +57,7 @@ private:
 
     const Topology& topology_;
     const FabricTurns& cabling_;
-    const ForwardingTables& wanted_;
+    const Lfts& wanted_;
     std::vector<Column> columns_;
 
     // For the column that step() is working on.

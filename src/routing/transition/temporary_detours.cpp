@@ -8,10 +8,10 @@ namespace {
 
 class DetourFinder {
 public:
-    DetourFinder(const Topology& topology, ForwardingTables tables, FabricTurns present, FabricTurns wanted)
+    DetourFinder(const Topology& topology, Lfts tables, FabricTurns present, FabricTurns wanted)
         : graph_(topology), tables_(std::move(tables)), present_(std::move(present)), wanted_(std::move(wanted)) {}
 
-    ForwardingTables run() && {
+    Lfts run() && {
         // Find the turns that only the present tables take. Those that fit beside the wanted turns may stay, the most
         // used first. Routes must leave the rest.
         std::map<std::pair<ChannelId, ChannelId>, std::vector<Lid>> users;
@@ -67,14 +67,14 @@ private:
     }
 
     SwitchGraph graph_;
-    ForwardingTables tables_;
+    Lfts tables_;
     FabricTurns present_, wanted_;
 };
 
 }  // namespace
 
-ForwardingTables with_temporary_detours(const Topology& topology, const ForwardingTables& present,
-                                        FabricTurns present_turns, FabricTurns wanted_turns) {
+Lfts with_temporary_detours(const Topology& topology, const Lfts& present, FabricTurns present_turns,
+                            FabricTurns wanted_turns) {
     return DetourFinder(topology, present, std::move(present_turns), std::move(wanted_turns)).run();
 }
 

@@ -11,7 +11,7 @@ namespace weft {
 
 // The tables `present` with such detours, on one VL. The two graphs hold the turns of the present and the wanted
 // tables, and neither may have a cycle.
-ForwardingTables with_temporary_detours(const Topology& topology, const ForwardingTables& present,
-                                        FabricTurns present_turns, FabricTurns wanted_turns);
+Lfts with_temporary_detours(const Topology& topology, const Lfts& present, FabricTurns present_turns,
+                            FabricTurns wanted_turns);
 
 }  // namespace weft

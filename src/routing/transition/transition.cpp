@@ -5,7 +5,7 @@
 //
 // The plan goes in rounds. A round moves every entry whose new turns fit that graph. After a wait, the turns of the
 // routes that moved are out of use, which makes room for the next round.
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -47,7 +47,7 @@ private:
 };
 
 // Nothing if they hold a cycle.
-std::optional<FabricTurns> turns_of(const Topology& topology, const ForwardingTables& tables, const Routes& wanted) {
+std::optional<FabricTurns> turns_of(const Topology& topology, const Lfts& tables, const Routes& wanted) {
     FabricTurns turns(topology);
     if (!turns.load(tables, wanted.backbones)) return std::nullopt;
     return turns;
@@ -161,7 +161,7 @@ Transition blank_every_old_hop(LftDifference& difference) {
 void append(Transition& all, Transition more) { std::ranges::move(more, std::back_inserter(all)); }
 
 void wait_after(Transition& waves) {
-    if (!waves.empty()) waves.back().then_drain = true;
+    if (!waves.empty()) waves.back().then_wait = true;
 }
 
 bool is_host_lid(const Topology& topology, Lid lid) {
@@ -170,7 +170,7 @@ bool is_host_lid(const Topology& topology, Lid lid) {
 }
 
 // Tables with the entries of `hosts` for hosts' LIDs, and those of `others` for the rest.
-ForwardingTables with_host_routes(const Topology& topology, const ForwardingTables& hosts, ForwardingTables others) {
+Lfts with_host_routes(const Topology& topology, const Lfts& hosts, Lfts others) {
     others.resize(hosts.size());
     for (const Lid lid : NumberRange<Lid>(1, topology.highest_lid().value() + 1))
         if (is_host_lid(topology, lid))
@@ -196,12 +196,12 @@ Transition advance_hosts_first(const Topology& topology, LftDifference& differen
 // One round that loses no packet. It is empty if nothing can move.
 Transition lossless_round(const Topology& topology, LftDifference& difference, const FabricTurns& cabling,
                           const Routes& wanted) {
-    const ForwardingTables present = difference.present_tables();
-    if (wanted.lanes->count == 1) {
+    const Lfts present = difference.present_tables();
+    if (wanted.vls->count == 1) {
         std::optional<FabricTurns> turns = turns_of(topology, present, wanted);
         return turns ? advance_hosts_first(topology, difference, *turns) : Transition{};
     }
-    const std::optional<ForwardingTables> next = next_tables_on_vls(topology, cabling, present, wanted);
+    const std::optional<Lfts> next = next_tables_on_vls(topology, cabling, present, wanted);
     if (!next) return {};
     return difference.step([&](Entries& lid) {
         for (const SwitchId at : lid.changed())
@@ -238,7 +238,7 @@ enum class RouteScope : std::uint8_t { all_routes, routes_to_hosts };
 // get there either.
 bool continue_by_detours(const Topology& topology, const FabricTurns& cabling, const Routes& wanted, RouteScope scope,
                          Approach& way) {
-    const auto aimed_at = [&](ForwardingTables others) {
+    const auto aimed_at = [&](Lfts others) {
         Routes routes = wanted;
         if (scope == RouteScope::routes_to_hosts)
             routes.tables = with_host_routes(topology, wanted.tables, std::move(others));
@@ -261,7 +261,7 @@ bool continue_by_detours(const Topology& topology, const FabricTurns& cabling, c
 
 // A transition that blanks nothing, however many waits it takes. Nothing if some entry cannot move, or if routes are
 // broken now: a repair must not wait.
-std::optional<Transition> lossless_transition(const Topology& topology, const ForwardingTables& installed,
+std::optional<Transition> lossless_transition(const Topology& topology, const Lfts& installed,
                                               const FabricTurns& cabling, const Routes& wanted) {
     bool any_dead_end = false;
     LftDifference(topology, cabling, installed, wanted.tables).step([&](Entries& lid) {
@@ -314,11 +314,11 @@ Transition on_several_vls(const Topology& topology, LftDifference& difference, c
 
 }  // namespace
 
-bool replaces_a_hop(const Topology& topology, const ForwardingTables& installed, const ForwardingTables& wanted) {
+bool replaces_a_hop(const Topology& topology, const Lfts& installed, const Lfts& wanted) {
     for (const SwitchId at : wanted.ids()) {
         if (!installed.has(at) || installed[at].block_count() == 0) continue;
         for (const std::size_t index : installed[at].differing_blocks(wanted[at])) {
-            const ForwardingTable::Block before = installed[at].block(index), after = wanted[at].block(index);
+            const Lft::Block before = installed[at].block(index), after = wanted[at].block(index);
             for (std::size_t offset = 0; offset < before.size(); ++offset)
                 if (before[offset] != after[offset] && topology.node_of(at).ports.has(before[offset]) &&
                     topology.far_switch({at, before[offset]}))
@@ -328,10 +328,10 @@ bool replaces_a_hop(const Topology& topology, const ForwardingTables& installed,
     return false;
 }
 
-Transition plan_transition(const Topology& topology, const ForwardingTables& installed, const Routes& wanted) {
+Transition plan_transition(const Topology& topology, const Lfts& installed, const Routes& wanted) {
     if (!replaces_a_hop(topology, installed, wanted.tables)) return {};
 
-    const bool one_vl = wanted.lanes->count == 1;
+    const bool one_vl = wanted.vls->count == 1;
     std::optional<FabricTurns> safe_turns;
     if (one_vl) safe_turns = wanted.turns ? *wanted.turns : turns_of(topology, wanted.tables, wanted);
     const bool is_safe = safe_turns.has_value();
@@ -346,11 +346,11 @@ Transition plan_transition(const Topology& topology, const ForwardingTables& ins
     if (blanks(waves))
         if (auto lossless = lossless_transition(topology, installed, turns, wanted)) waves = *std::move(lossless);
     // What is left after the last wave is written in any order anyway.
-    if (!waves.empty() && !waves.back().then_drain) waves.pop_back();
+    if (!waves.empty() && !waves.back().then_wait) waves.pop_back();
     return waves;
 }
 
-Approach approach(const Topology& topology, const ForwardingTables& from, const Routes& wanted) {
+Approach approach(const Topology& topology, const Lfts& from, const Routes& wanted) {
     const FabricTurns cabling(topology);
     Approach start{.reached = wanted};
     start.reached.tables = from;
@@ -358,7 +358,7 @@ Approach approach(const Topology& topology, const ForwardingTables& from, const 
 
     Approach straight = start;
     straight.arrived = continue_toward(topology, cabling, wanted, straight);
-    if (straight.arrived || wanted.lanes->count > 1) return straight;
+    if (straight.arrived || wanted.vls->count > 1) return straight;
 
     Approach way = straight;
     way.arrived = continue_by_detours(topology, cabling, wanted, RouteScope::all_routes, way);
@@ -368,8 +368,7 @@ Approach approach(const Topology& topology, const ForwardingTables& from, const 
     return continue_by_detours(topology, cabling, wanted, RouteScope::routes_to_hosts, start) ? start : straight;
 }
 
-Wave last_wave(const Topology& topology, ForwardingTables installed, const Transition& waves,
-               const ForwardingTables& wanted) {
+Wave last_wave(const Topology& topology, Lfts installed, const Transition& waves, const Lfts& wanted) {
     installed.resize(wanted.size());
     for (const Wave& wave : waves)
         for (const BlockWrite& write : wave.writes) installed[write.at].amend_block(write.index, write.ports);

@@ -14,15 +14,14 @@ void for_each_lid(const Topology& topology, auto visit) {
 // Limits the work of trying entries one by one, to about a second for each round.
 constexpr std::size_t routes_followed_for_single_entries = 10'000'000;
 
-SwitchId next_switch_to(const FabricTurns& cabling, const ForwardingTables& tables, SwitchId at, Lid lid) {
+SwitchId next_switch_to(const FabricTurns& cabling, const Lfts& tables, SwitchId at, Lid lid) {
     const ChannelId hop = cabling.channel_at(at, tables[at][lid]);
     return hop ? cabling.far_end(hop).id : SwitchId{};
 }
 
 // All switches, each after the one that it forwards the LID to. Here and in the next function, the tables must hold no
 // forwarding loop.
-std::vector<SwitchId> nearest_first(const Topology& topology, const FabricTurns& cabling,
-                                    const ForwardingTables& tables, Lid lid) {
+std::vector<SwitchId> nearest_first(const Topology& topology, const FabricTurns& cabling, const Lfts& tables, Lid lid) {
     std::vector<SwitchId> order;
     Indexed<SwitchId, bool> listed(topology.switches().size());
     for (const SwitchId start : topology.switches()) {
@@ -37,8 +36,7 @@ std::vector<SwitchId> nearest_first(const Topology& topology, const FabricTurns&
 }
 
 // Whether every switch after this one on the wanted route has its wanted entry.
-bool is_new_beyond(const FabricTurns& cabling, const ForwardingTables& tables, const ForwardingTables& wanted,
-                   SwitchId at, Lid lid) {
+bool is_new_beyond(const FabricTurns& cabling, const Lfts& tables, const Lfts& wanted, SwitchId at, Lid lid) {
     while ((at = next_switch_to(cabling, wanted, at, lid)))
         if (tables[at][lid] != wanted[at][lid]) return false;
     return true;
@@ -47,7 +45,7 @@ bool is_new_beyond(const FabricTurns& cabling, const ForwardingTables& tables, c
 // A TurnGraph with a channel for each VL of each switch port.
 class MixedVlTurns {
 public:
-    MixedVlTurns(const Topology& topology, const FabricTurns& cabling, const Lanes& vls)
+    MixedVlTurns(const Topology& topology, const FabricTurns& cabling, const VlAssignment& vls)
         : topology_(topology), cabling_(cabling), vls_(vls), vl_count_(vls.first + vls.count) {
         std::vector<std::uint32_t> first_buffers{0};
         for (const SwitchId at : topology.switches())
@@ -61,14 +59,14 @@ public:
         visits_.resize(reverses.size());
     }
 
-    void add_routes(const ForwardingTables& installed, const ForwardingTables& wanted) {
+    void add_routes(const Lfts& installed, const Lfts& wanted) {
         for_each_lid(topology_, [&](Lid lid, SwitchId target) {
             for (const auto [from, to] : turns_of(installed, wanted, lid, target)) turns_.add_unchecked(from, to);
         });
     }
 
     // Only after is_safe(). False, with no change, if they would close a cycle.
-    bool try_add_routes(const ForwardingTables& installed, const ForwardingTables& wanted, Lid lid, SwitchId target) {
+    bool try_add_routes(const Lfts& installed, const Lfts& wanted, Lid lid, SwitchId target) {
         return turns_.try_add_all(turns_of(installed, wanted, lid, target));
     }
 
@@ -81,7 +79,7 @@ public:
             }
         const auto leaving = [&](SwitchId at, PortNum input, PortNum output) {
             return buffer(cabling_.channel_at(at, output),
-                          vls_.lane(topology_, at, input, output, vls_.multicast_level));
+                          vls_.vl_for(topology_, at, input, output, vls_.multicast_sl));
         };
         for (const SwitchId at : tree.ids())
             for (const PortNum output : branches[at]) {
@@ -114,12 +112,11 @@ private:
     }
 
     // The turns of every path to one LID that takes installed hops first and wanted hops after.
-    std::span<const TurnGraph::Turn> turns_of(const ForwardingTables& installed, const ForwardingTables& wanted,
-                                              Lid lid, SwitchId target) {
+    std::span<const TurnGraph::Turn> turns_of(const Lfts& installed, const Lfts& wanted, Lid lid, SwitchId target) {
         ++search_;
         found_.clear();
         for (const SwitchId from : topology_.switches()) {
-            const Sl sl = vls_.level(from, target);
+            const Sl sl = vls_.sl_between(from, target);
             for (open_.push_back({{}, {from, management_port}, true}); !open_.empty();) {
                 const Packet packet = open_.back();
                 open_.pop_back();
@@ -134,7 +131,7 @@ private:
     void forward(const Packet& packet, PortNum port, bool may_take_old, Sl sl) {
         const ChannelId channel = cabling_.channel_at(packet.at.id, port);
         if (!channel) return;
-        const ChannelId next = buffer(channel, vls_.lane(topology_, packet.at.id, packet.at.port, port, sl));
+        const ChannelId next = buffer(channel, vls_.vl_for(topology_, packet.at.id, packet.at.port, port, sl));
         if (packet.buffer) found_.push_back({packet.buffer, next});
         if (visits_[next].search != search_) visits_[next] = {search_};
         const std::uint32_t bit = 1U << ((2 * sl.value()) + (may_take_old ? 1 : 0));
@@ -144,7 +141,7 @@ private:
 
     const Topology& topology_;
     const FabricTurns& cabling_;
-    const Lanes& vls_;
+    const VlAssignment& vls_;
     unsigned vl_count_;
     TurnGraph turns_;
     Indexed<ChannelId, Visits> visits_;
@@ -155,22 +152,22 @@ private:
 
 }  // namespace
 
-bool is_mix_safe_on_vls(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+bool is_mix_safe_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
                         const Routes& wanted) {
-    MixedVlTurns mixing(topology, cabling, *wanted.lanes);
+    MixedVlTurns mixing(topology, cabling, *wanted.vls);
     mixing.add_routes(installed, wanted.tables);
     for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
     return mixing.is_safe();
 }
 
-std::optional<ForwardingTables> next_tables_on_vls(const Topology& topology, const FabricTurns& cabling,
-                                                   const ForwardingTables& installed, const Routes& wanted) {
-    MixedVlTurns mixing(topology, cabling, *wanted.lanes);
+std::optional<Lfts> next_tables_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
+                                       const Routes& wanted) {
+    MixedVlTurns mixing(topology, cabling, *wanted.vls);
     mixing.add_routes(installed, installed);
     for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
     if (!mixing.is_safe()) return std::nullopt;
 
-    ForwardingTables next = wanted.tables;
+    Lfts next = wanted.tables;
     // First try each LID on all switches at once. Those that do not fit are then tried entry by entry.
     std::vector<std::pair<Lid, SwitchId>> conflicting;
     for_each_lid(topology, [&](Lid lid, SwitchId target) {

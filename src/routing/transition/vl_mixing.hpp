@@ -11,12 +11,12 @@
 namespace weft {
 
 // Whether all entries may be written in one go, from the destination outward.
-bool is_mix_safe_on_vls(const Topology& topology, const FabricTurns& cabling, const ForwardingTables& installed,
+bool is_mix_safe_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
                         const Routes& wanted);
 
 // The installed tables, with as many of the wanted entries as may be written in one go. Nothing if the installed tables
 // hold a credit loop themselves.
-std::optional<ForwardingTables> next_tables_on_vls(const Topology& topology, const FabricTurns& cabling,
-                                                   const ForwardingTables& installed, const Routes& wanted);
+std::optional<Lfts> next_tables_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
+                                       const Routes& wanted);
 
 }  // namespace weft

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "routing/multicast_tables.hpp"
+#include "routing/multicast/mft.hpp"
 #include "wire/records.hpp"
 
 namespace weft::sa {
@@ -172,31 +172,30 @@ Status find_managers(Query& query) {
 }
 
 Status find_lfts(Query& query) {
-    const auto named = query.given(mask_of(&wire::LinearRecord::block), query.wanted<wire::LinearRecord>().block);
+    const auto named = query.given(mask_of(&wire::LftRecord::block), query.wanted<wire::LftRecord>().block);
     scan_switches(query, [&query, named](Lid lid, SwitchId id, const wire::SwitchInfo& info) {
-        const ForwardingTables& tables = query.snapshot().routes->tables;
+        const Lfts& tables = query.snapshot().routes->tables;
         if (!tables.has(id)) return;
-        const std::size_t in_use = ForwardingTable::block_of(info.linear_top) + 1;
+        const std::size_t in_use = Lft::block_of(info.lft_top) + 1;
         for (const auto block : blocks_to_offer(named, in_use, in_use))
             query.offer(
-                wire::LinearRecord{lid, static_cast<std::uint16_t>(block.value()), {tables[id].block(block.value())}});
+                wire::LftRecord{lid, static_cast<std::uint16_t>(block.value()), {tables[id].block(block.value())}});
     });
     return Status::ok;
 }
 
 Status find_mfts(Query& query) {
-    using wire::MulticastRecord;
-    const auto named = query.given(mask_of(&MulticastRecord::block), query.wanted<MulticastRecord>().block);
+    using wire::MftRecord;
+    const auto named = query.given(mask_of(&MftRecord::block), query.wanted<MftRecord>().block);
     scan_switches(query, [&query, named](Lid lid, SwitchId id, const wire::SwitchInfo& info) {
-        const MulticastTable none;
-        const MulticastTable& table = query.snapshot().multicast ? (*query.snapshot().multicast)[id] : none;
+        const Mft none;
+        const Mft& table = query.snapshot().multicast ? (*query.snapshot().multicast)[id] : none;
         const std::size_t in_use = table.blocks().empty() ? 0 : table.blocks().back().address.block + 1;
-        const std::size_t capacity = blocks_for(info.multicast_capacity, MulticastTable::lids_per_block);
-        const std::uint8_t positions = MulticastTable::positions_of(query.topology().node_of(id));
+        const std::size_t capacity = blocks_for(info.mft_capacity, Mft::lids_per_block);
+        const std::uint8_t positions = Mft::positions_of(query.topology().node_of(id));
         for (const auto block : blocks_to_offer(named, in_use, capacity))
-            for (MulticastTable::Address at{static_cast<std::uint16_t>(block.value())}; at.position < positions;
-                 ++at.position)
-                query.offer(MulticastRecord{lid, at.position, at.block, {table.block(at)}});
+            for (Mft::Address at{static_cast<std::uint16_t>(block.value())}; at.position < positions; ++at.position)
+                query.offer(MftRecord{lid, at.position, at.block, {table.block(at)}});
     });
     return Status::ok;
 }
@@ -214,7 +213,7 @@ Status find_pkey_tables(SaState& state, Query& query) {
         if (keys.empty()) return;
         const std::size_t capacity =
             end_port ? node.info.partition_capacity : node.switch_info.partition_enforcement_capacity;
-        wire::PkeyRecord record{.lid = lid, .port = port.port};
+        wire::PkeyTableRecord record{.lid = lid, .port = port.port};
         for (const std::uint16_t blocks = blocks_for(capacity, record.table.keys.size()); record.block < blocks;
              ++record.block) {
             const Pkeys part = keys.first(std::min(keys.size(), record.table.keys.size()));
@@ -232,8 +231,8 @@ Status find_sl2vl_tables(SaState& state, Query& query) {
     scan_physical_ports(query, [&query](Lid lid, PortRef port, const PortRecord& known) {
         if (!known.tables) return;
         const PortNum output = query.topology()[port.node].is_switch() ? port.port : PortNum{};
-        for (std::size_t input = 0; input < known.tables->lane_maps.size(); ++input)
-            query.offer(wire::SlToVlRecord{lid, PortNum{input}, output, known.tables->lane_maps[input]});
+        for (std::size_t input = 0; input < known.tables->sl2vl.size(); ++input)
+            query.offer(wire::Sl2VlRecord{lid, PortNum{input}, output, known.tables->sl2vl[input]});
     });
     return Status::ok;
 }
@@ -245,7 +244,7 @@ Status find_vl_arbitration_tables(SaState& state, Query& query) {
         std::uint8_t number = 0;
         for (const auto& block : known.tables->arbitration) {
             ++number;
-            query.offer(wire::ArbitrationRecord{lid, port.port, number, block.value_or(wire::ArbitrationBlock{})});
+            query.offer(wire::VlArbitrationRecord{lid, port.port, number, block.value_or(wire::VlArbitrationBlock{})});
         }
     });
     return Status::ok;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 #include "sa/policy.hpp"
 #include "sa/query/selectors.hpp"
-#include "sa/trace.hpp"
+#include "sa/records/trace.hpp"
 #include "wire/records.hpp"
 
 namespace weft::sa {
@@ -75,7 +75,7 @@ bool follow(const Snapshot& snapshot, EndPortId source, EndPortId destination, L
     if (source == destination) return true;
     if (!from.attachment) return first.peer == topology[destination].at;
 
-    const ForwardingTables& tables = snapshot.routes->tables;
+    const Lfts& tables = snapshot.routes->tables;
     SwitchId at = from.attachment.id;
     for (std::size_t hop = 0; hop < longest_route && tables.has(at); ++hop) {
         const PortNum out = tables[at][lid];
@@ -126,9 +126,9 @@ std::optional<Pkey> shared_pkey(Pkeys source, Pkeys destination, std::optional<P
 // caller's and the partition's. None if the caller insists on another than is imposed.
 std::optional<Sl> path_sl(const Snapshot& snapshot, const End& from, const End& to, const PathRequest& request,
                           const PathRule& rule, Pkey pkey) {
-    const Lanes& vls = *snapshot.routes->lanes;
+    const VlAssignment& vls = *snapshot.routes->vls;
     std::optional<Sl> imposed = rule.sl;
-    if (vls.prescribes_levels()) {
+    if (vls.prescribes_sls()) {
         const Sl asked = rule.sl.value_or(request.sl.value_or(partition_sl(*snapshot.config, pkey)));
         imposed = routed_sl(snapshot, from.port, to.port, asked);
     }
@@ -218,7 +218,7 @@ Result<End, Status> resolve(const SaState& state, const Query& query, std::optio
     return end;
 }
 
-Status add_path_to_group(Query& query, const End& from, const std::optional<wire::MemberRecord>& group,
+Status add_path_to_group(Query& query, const End& from, const std::optional<wire::McMemberRecord>& group,
                          const PathRequest& request) {
     if (!group || !query.may_see(group->pkey)) return wire::sa_status::invalid_gid;
     if (request.pkey.value_or(group->pkey).limited() != group->pkey.limited() ||

@@ -6,12 +6,12 @@
 namespace weft::sa {
 namespace {
 
-using wire::GuidRecord;
+using wire::GuidInfoRecord;
 using wire::mask_of;
 using wire::Status;
 
 constexpr unsigned guids_per_block = wire::GuidBlock{}.guids.size();
-constexpr unsigned first_guid_component = std::countr_zero(mask_of(&GuidRecord::table));
+constexpr unsigned first_guid_component = std::countr_zero(mask_of(&GuidInfoRecord::table));
 
 // The OpenFabrics company ID, under which subnet managers assign GUIDs.
 constexpr std::uint64_t assigned_prefix = std::uint64_t{0x001405} << 40;
@@ -24,8 +24,9 @@ unsigned capacity_of(const Snapshot& snapshot, EndPortId port) {
 }  // namespace
 
 Status Aliases::change(Query& query) {
-    if (!query.has(mask_of(&GuidRecord::lid, &GuidRecord::block))) return wire::sa_status::insufficient_components;
-    GuidRecord record = query.wanted<GuidRecord>();
+    if (!query.has(mask_of(&GuidInfoRecord::lid, &GuidInfoRecord::block)))
+        return wire::sa_status::insufficient_components;
+    GuidInfoRecord record = query.wanted<GuidInfoRecord>();
     const EndPortId port = port_at(query.topology(), record.lid);
     if (!query.may_see(port)) return wire::sa_status::no_records;
     if (port != query.caller() && !query.trusted()) return wire::sa_status::denied;
@@ -59,7 +60,7 @@ Status Aliases::change(Query& query) {
 Status Aliases::list(Query& query) const {
     scan_ports(query, [this, &query](EndPortId id) {
         const EndPort& port = query.topology()[id];
-        for (GuidRecord record{.lid = port.lid}; record.block * guids_per_block < capacity_of(query.snapshot(), id);
+        for (GuidInfoRecord record{.lid = port.lid}; record.block * guids_per_block < capacity_of(query.snapshot(), id);
              ++record.block) {
             for (unsigned entry = 0; entry < guids_per_block; ++entry)
                 record.table.guids[entry] = at({port.guid, (record.block * guids_per_block) + entry});

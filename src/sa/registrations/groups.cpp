@@ -9,14 +9,15 @@ namespace weft::sa {
 namespace {
 
 using wire::mask_of;
-using wire::MemberRecord;
+using wire::McMemberRecord;
 using wire::Status;
 using wire::sa_status::invalid_request;
 
-constexpr auto naming_components = mask_of(&MemberRecord::mgid, &MemberRecord::port_gid, &MemberRecord::join_state);
-constexpr auto creating_components = mask_of(&MemberRecord::q_key, &MemberRecord::traffic_class, &MemberRecord::pkey,
-                                             &MemberRecord::sl, &MemberRecord::flow_label);
-constexpr auto selected_components = mask_of(&MemberRecord::mtu, &MemberRecord::rate, &MemberRecord::packet_life);
+constexpr auto naming_components =
+    mask_of(&McMemberRecord::mgid, &McMemberRecord::port_gid, &McMemberRecord::join_state);
+constexpr auto creating_components = mask_of(&McMemberRecord::q_key, &McMemberRecord::traffic_class,
+                                             &McMemberRecord::pkey, &McMemberRecord::sl, &McMemberRecord::flow_label);
+constexpr auto selected_components = mask_of(&McMemberRecord::mtu, &McMemberRecord::rate, &McMemberRecord::packet_life);
 
 constexpr std::uint8_t link_local_scope = 2;
 constexpr std::uint64_t assigned_signature = 0xA01B;
@@ -36,31 +37,31 @@ std::optional<Gid> broadcast_group_of(const Gid& mgid) {
     return Gid{(mgid.prefix & 0xFFFF'0000'FFFF'0000) | 0x401B'0000'0000, Guid{0xFFFF'FFFF}};
 }
 
-void set_limits(MemberRecord& group, const Limits& limits) {
+void set_limits(McMemberRecord& group, const Limits& limits) {
     group.mtu = wire::exactly(limits.mtu);
     group.rate = wire::exactly(wire::rate_within(limits.megabits));
     group.packet_life = wire::exactly(limits.packet_life);
 }
 
 // Whether the group has the partition, MTU, rate and lifetime that are asked for.
-bool is_as_asked(const Query& query, const MemberRecord& group) {
-    const auto asked = query.wanted<MemberRecord>();
-    return (!query.has(mask_of(&MemberRecord::pkey)) || asked.pkey.limited() == group.pkey.limited()) &&
+bool is_as_asked(const Query& query, const McMemberRecord& group) {
+    const auto asked = query.wanted<McMemberRecord>();
+    return (!query.has(mask_of(&McMemberRecord::pkey)) || asked.pkey.limited() == group.pkey.limited()) &&
            Selectors::of(query, asked).accept(limits_of(group));
 }
 
 // A routing on several VLs is free of credit loops only if multicast uses the SL that it names.
 std::optional<Sl> imposed_sl(const Snapshot& snapshot) {
-    const Lanes& vls = *snapshot.routes->lanes;
-    return vls.prescribes_levels() ? std::optional(vls.multicast_level) : std::nullopt;
+    const VlAssignment& vls = *snapshot.routes->vls;
+    return vls.prescribes_sls() ? std::optional(vls.multicast_sl) : std::nullopt;
 }
 
-bool suits_link(const MemberRecord& group, const MemberRecord& broadcast) {
+bool suits_link(const McMemberRecord& group, const McMemberRecord& broadcast) {
     return group.q_key == broadcast.q_key && group.pkey == broadcast.pkey && group.mtu == broadcast.mtu &&
            group.rate == broadcast.rate;
 }
 
-std::string parameters_of(const MemberRecord& group) {
+std::string parameters_of(const McMemberRecord& group) {
     return fmt::format("Q_Key {:#x}, P_Key {}, SL {}, an MTU of {} and {} Gb/s", group.q_key, group.pkey, group.sl,
                        bytes_of(group.mtu.value), wire::megabits_of(group.rate.value) / 1e3);
 }
@@ -69,13 +70,13 @@ std::uint64_t subject_of(const Gid& mgid) { return absl::Hash<Gid>{}(mgid); }
 
 }  // namespace
 
-Limits limits_of(const MemberRecord& group) {
+Limits limits_of(const McMemberRecord& group) {
     return {group.mtu.value, wire::megabits_of(group.rate.value), group.packet_life.value};
 }
 
 Status Groups::join(Query& query) {
     if (!query.has(naming_components)) return wire::sa_status::insufficient_components;
-    const auto asked = query.wanted<MemberRecord>();
+    const auto asked = query.wanted<McMemberRecord>();
     const Topology& topology = state_.topology();
     const EndPortId port = state_.port_named(asked.port_gid.guid);
     if (!query.may_see(port) || asked.join_state == 0) return invalid_request;
@@ -116,8 +117,8 @@ Status Groups::join(Query& query) {
 }
 
 // The group that a join would create.
-Result<MemberRecord, Status> Groups::new_group(const Query& query, EndPortId port) {
-    const auto asked = query.wanted<MemberRecord>();
+Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId port) {
+    const auto asked = query.wanted<McMemberRecord>();
     const bool sustains = (asked.join_state & wire::join::sustaining) != 0;
     if (!sustains || !query.has(creating_components)) {
         state_.warn(subject_of(asked.mgid),
@@ -145,14 +146,14 @@ Result<MemberRecord, Status> Groups::new_group(const Query& query, EndPortId por
     const auto fitted = selectors.fit(most, state_.config());
     if (!fitted) return invalid_request;
 
-    const std::uint8_t scope = query.given(mask_of(&MemberRecord::scope), asked.scope).value_or(link_local_scope);
-    MemberRecord record{.mgid = asked.mgid != Gid{} ? asked.mgid : unused_mgid(scope),
-                        .q_key = asked.q_key,
-                        .traffic_class = asked.traffic_class,
-                        .pkey = asked.pkey.full(),
-                        .sl = asked.sl,
-                        .flow_label = asked.flow_label,
-                        .hop_limit = query.given(mask_of(&MemberRecord::hop_limit), asked.hop_limit).value_or(0)};
+    const std::uint8_t scope = query.given(mask_of(&McMemberRecord::scope), asked.scope).value_or(link_local_scope);
+    McMemberRecord record{.mgid = asked.mgid != Gid{} ? asked.mgid : unused_mgid(scope),
+                          .q_key = asked.q_key,
+                          .traffic_class = asked.traffic_class,
+                          .pkey = asked.pkey.full(),
+                          .sl = asked.sl,
+                          .flow_label = asked.flow_label,
+                          .hop_limit = query.given(mask_of(&McMemberRecord::hop_limit), asked.hop_limit).value_or(0)};
     record.scope = scope_of(record.mgid);
     set_limits(record, *fitted);
     if (link && state_.config().validate_ipoib_groups && !suits_link(record, *link)) {
@@ -175,7 +176,7 @@ Gid Groups::unused_mgid(std::uint8_t scope) {
     return mgid;
 }
 
-bool Groups::admits(const Query& query, const MemberRecord& group, const std::string& origin, EndPortId port) {
+bool Groups::admits(const Query& query, const McMemberRecord& group, const std::string& origin, EndPortId port) {
     const Topology& topology = state_.topology();
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
         state_.warn(subject_of(group.mgid) ^ topology[port].guid.value(),
@@ -204,12 +205,13 @@ bool Groups::admits(const Query& query, const MemberRecord& group, const std::st
                       fmt::format("Raise that port's MTU, or {}.", lower("mtu")));
 
     if (!state_.config().validate_joins) return true;
-    auto fixed = mask_of(&MemberRecord::q_key, &MemberRecord::traffic_class, &MemberRecord::flow_label,
-                         &MemberRecord::hop_limit);
-    if (!imposed_sl(*state_.snapshot)) fixed |= mask_of(&MemberRecord::sl);
+    auto fixed = mask_of(&McMemberRecord::q_key, &McMemberRecord::traffic_class, &McMemberRecord::flow_label,
+                         &McMemberRecord::hop_limit);
+    if (!imposed_sl(*state_.snapshot)) fixed |= mask_of(&McMemberRecord::sl);
     const wire::Mad actual = wire::sa_mad({}, group);
-    if (!is_as_asked(query, group) || !wire::agree(wire::components_of<MemberRecord>, query.header().components & fixed,
-                                                   &actual[wire::sa_header_size], query.data().data()))
+    if (!is_as_asked(query, group) ||
+        !wire::agree(wire::components_of<McMemberRecord>, query.header().components & fixed,
+                     &actual[wire::sa_header_size], query.data().data()))
         return refuse(fmt::format("it asks for other parameters than the group's, which are {}", parameters_of(group)),
                       "Give all members the same settings. After a change to a partition, restart IPoIB on its hosts.");
     return true;
@@ -217,7 +219,7 @@ bool Groups::admits(const Query& query, const MemberRecord& group, const std::st
 
 Status Groups::leave(Query& query) {
     if (!query.has(naming_components)) return wire::sa_status::insufficient_components;
-    const auto asked = query.wanted<MemberRecord>();
+    const auto asked = query.wanted<McMemberRecord>();
     const auto found = groups_.find(asked.mgid);
     if (found == groups_.end() || !found->second.members.contains(asked.port_gid.guid)) return invalid_request;
     Group& group = found->second;
@@ -235,25 +237,25 @@ Status Groups::leave(Query& query) {
 }
 
 Status Groups::list(Query& query) const {
-    query.take_over(mask_of(&MemberRecord::port_gid, &MemberRecord::pkey) | selected_components);
-    if (!query.has(mask_of(&MemberRecord::mgid)))
+    query.take_over(mask_of(&McMemberRecord::port_gid, &McMemberRecord::pkey) | selected_components);
+    if (!query.has(mask_of(&McMemberRecord::mgid)))
         query.scan(groups_, [this, &query](const Group& group) { offer(query, group); });
-    else if (const auto found = groups_.find(query.wanted<MemberRecord>().mgid); found != groups_.end())
+    else if (const auto found = groups_.find(query.wanted<McMemberRecord>().mgid); found != groups_.end())
         offer(query, found->second);
     return Status::ok;
 }
 
 // Only trusted callers learn who the members are. Any other may ask whether it is a member itself.
 void Groups::offer(Query& query, const Group& group) const {
-    const MemberRecord plain = as_seen(group);
+    const McMemberRecord plain = as_seen(group);
     if (!query.may_see(plain.pkey) || !is_as_asked(query, plain)) return;
     const auto offer_member = [&](Guid name, const Member& member) {
-        const MemberRecord record = as_seen(group, state_.gid_of(name), member.join_state);
+        const McMemberRecord record = as_seen(group, state_.gid_of(name), member.join_state);
         if (query.matches(record)) query.add(query.trusted() ? record : plain);
     };
 
-    if (query.has(mask_of(&MemberRecord::port_gid))) {
-        const auto member = group.members.find(query.wanted<MemberRecord>().port_gid.guid);
+    if (query.has(mask_of(&McMemberRecord::port_gid))) {
+        const auto member = group.members.find(query.wanted<McMemberRecord>().port_gid.guid);
         if (member != group.members.end() &&
             (query.trusted() || member->second.port == query.topology()[query.caller()].guid))
             offer_member(member->first, member->second);
@@ -264,22 +266,22 @@ void Groups::offer(Query& query, const Group& group) const {
     }
 }
 
-std::optional<MemberRecord> Groups::find(const Gid& mgid) const {
+std::optional<McMemberRecord> Groups::find(const Gid& mgid) const {
     const auto found = groups_.find(mgid);
     return found == groups_.end() ? std::nullopt : std::optional(as_seen(found->second));
 }
 
-MemberRecord Groups::as_seen(const Group& group) const { return as_seen(group, {}, 0); }
+McMemberRecord Groups::as_seen(const Group& group) const { return as_seen(group, {}, 0); }
 
-MemberRecord Groups::as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const {
-    MemberRecord record = group.record;
+McMemberRecord Groups::as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const {
+    McMemberRecord record = group.record;
     record.sl = imposed_sl(*state_.snapshot).value_or(record.sl);
     record.port_gid = port_gid;
     record.join_state = join_state;
     return record;
 }
 
-Groups::Group& Groups::create(const MemberRecord& record) {
+Groups::Group& Groups::create(const McMemberRecord& record) {
     mlids_.take(record);
     state_.keep(store::Group{record});
     state_.announce(wire::TrapNumber::group_created, record.mgid, {&record.pkey, 1});
@@ -315,7 +317,7 @@ void Groups::delete_if_unsustained(Group& group) {
         const auto [name, member] = *group.members.begin();
         set_member(group, name, {member.port, member.sponsor});
     }
-    const MemberRecord record = group.record;
+    const McMemberRecord record = group.record;
     groups_.erase(record.mgid);
     mlids_.release(record);
     state_.drop(store::Group{record});
@@ -333,7 +335,7 @@ void Groups::follow_config() {
     }
 
     for (const StandingGroup& standing : wanted) {
-        MemberRecord record{
+        McMemberRecord record{
             .mgid = standing.mgid,
             .q_key = standing.q_key,
             .traffic_class = standing.traffic_class,
@@ -392,7 +394,7 @@ void Groups::drop_unrenewed(Guid port, Instant asked) {
 }
 
 bool Groups::restore(const store::Group& saved) {
-    MemberRecord record = saved.record;
+    McMemberRecord record = saved.record;
     record.port_gid = {};
     record.join_state = 0;
     record.pkey = record.pkey.full();

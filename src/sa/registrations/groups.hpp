@@ -14,7 +14,7 @@
 
 namespace weft::sa {
 
-Limits limits_of(const wire::MemberRecord& group);
+Limits limits_of(const wire::McMemberRecord& group);
 
 class Groups {
 public:
@@ -23,7 +23,7 @@ public:
     wire::Status join(Query& query);
     wire::Status leave(Query& query);
     wire::Status list(Query& query) const;
-    [[nodiscard]] std::optional<wire::MemberRecord> find(const Gid& mgid) const;
+    [[nodiscard]] std::optional<wire::McMemberRecord> find(const Gid& mgid) const;
 
     // Makes the groups that the configuration names, and lets go of those that it no longer does.
     void follow_config();
@@ -50,7 +50,7 @@ private:
         Instant renewed = never_renewed;
     };
     struct Group {
-        wire::MemberRecord record;
+        wire::McMemberRecord record;
         std::string origin;  // where the configuration names it; empty if a host created it
         std::map<Guid, Member> members;
         std::size_t sustainers = 0;  // full and send-only full members, without which it is deleted
@@ -62,15 +62,15 @@ private:
     };
 
     // The record that hosts are given, whose SL may be the routing's.
-    [[nodiscard]] wire::MemberRecord as_seen(const Group& group) const;
-    [[nodiscard]] wire::MemberRecord as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const;
+    [[nodiscard]] wire::McMemberRecord as_seen(const Group& group) const;
+    [[nodiscard]] wire::McMemberRecord as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const;
     void offer(Query& query, const Group& group) const;
 
-    Result<wire::MemberRecord, wire::Status> new_group(const Query& query, EndPortId port);
+    Result<wire::McMemberRecord, wire::Status> new_group(const Query& query, EndPortId port);
     [[nodiscard]] Gid unused_mgid(std::uint8_t scope);
-    bool admits(const Query& query, const wire::MemberRecord& group, const std::string& origin, EndPortId port);
+    bool admits(const Query& query, const wire::McMemberRecord& group, const std::string& origin, EndPortId port);
 
-    Group& create(const wire::MemberRecord& record);
+    Group& create(const wire::McMemberRecord& record);
     void set_member(Group& group, Guid name, Member member);
     void delete_if_unsustained(Group& group);
 

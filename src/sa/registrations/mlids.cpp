@@ -3,20 +3,20 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "routing/multicast_tables.hpp"
+#include "routing/multicast/mft.hpp"
 
 namespace weft::sa {
 namespace {
 
-constexpr std::size_t all_multicast_lids = MulticastTable::offset_of(permissive_lid);
+constexpr std::size_t all_multicast_lids = Mft::offset_of(permissive_lid);
 
 // The switch with the smallest MFT. One that has none is left out of the trees, and limits nothing.
 SwitchId smallest_table(const Topology& topology) {
     SwitchId smallest;
     for (const SwitchId id : topology.switches()) {
         const Switch& candidate = topology[id];
-        if (candidate.present && candidate.multicast_capacity > 0 &&
-            (!smallest || candidate.multicast_capacity < topology[smallest].multicast_capacity))
+        if (candidate.present && candidate.mft_capacity > 0 &&
+            (!smallest || candidate.mft_capacity < topology[smallest].mft_capacity))
             smallest = id;
     }
     return smallest;
@@ -34,24 +34,24 @@ MulticastRole Mlids::Memberships::role() const {
     return all > 0 ? MulticastRole::sender : MulticastRole::none;
 }
 
-std::optional<Mlids::Family> Mlids::family_of(const wire::MemberRecord& group) const {
+std::optional<Mlids::Family> Mlids::family_of(const wire::McMemberRecord& group) const {
     if (!is_solicited_node_group(group.mgid)) return std::nullopt;
     return Family{group.mgid.prefix, group.pkey.full(), group.mtu.value, group.rate.value};
 }
 
-std::optional<Lid> Mlids::shared_lid(const wire::MemberRecord& group) const {
+std::optional<Lid> Mlids::shared_lid(const wire::McMemberRecord& group) const {
     const auto family = family_of(group);
     const auto found = family ? shared_.find(*family) : shared_.end();
     return found == shared_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<Lid> Mlids::choose(const wire::MemberRecord& group) {
+std::optional<Lid> Mlids::choose(const wire::McMemberRecord& group) {
     if (const auto lid = shared_lid(group); lid && state_.config().share_solicited_node_lids) return lid;
 
     const Topology& topology = state_.topology();
     const SwitchId smallest = smallest_table(topology);
     const std::size_t capacity =
-        std::min<std::size_t>(smallest ? topology[smallest].multicast_capacity : SIZE_MAX, all_multicast_lids);
+        std::min<std::size_t>(smallest ? topology[smallest].mft_capacity : SIZE_MAX, all_multicast_lids);
     const std::size_t offset = std::ranges::find(groups_by_offset_, 0U) - groups_by_offset_.begin();
 
     const auto limit = [&] {
@@ -70,21 +70,21 @@ std::optional<Lid> Mlids::choose(const wire::MemberRecord& group) {
     return first_multicast_lid + offset;
 }
 
-bool Mlids::can_have(const wire::MemberRecord& group) const {
+bool Mlids::can_have(const wire::McMemberRecord& group) const {
     if (!group.mlid.is_multicast()) return false;
-    const std::size_t offset = MulticastTable::offset_of(group.mlid);
+    const std::size_t offset = Mft::offset_of(group.mlid);
     return offset >= groups_by_offset_.size() || groups_by_offset_[offset] == 0 || shared_lid(group) == group.mlid;
 }
 
-void Mlids::take(const wire::MemberRecord& group) {
-    const std::size_t offset = MulticastTable::offset_of(group.mlid);
+void Mlids::take(const wire::McMemberRecord& group) {
+    const std::size_t offset = Mft::offset_of(group.mlid);
     if (offset >= groups_by_offset_.size()) groups_by_offset_.resize(offset + 1);
     if (groups_by_offset_[offset]++ == 0) ++in_use_;
     if (const auto family = family_of(group)) shared_.try_emplace(*family, group.mlid);
 }
 
-void Mlids::release(const wire::MemberRecord& group) {
-    if (--groups_by_offset_[MulticastTable::offset_of(group.mlid)] > 0) return;
+void Mlids::release(const wire::McMemberRecord& group) {
+    if (--groups_by_offset_[Mft::offset_of(group.mlid)] > 0) return;
     --in_use_;
     absl::erase_if(shared_, [&](const auto& entry) { return entry.second == group.mlid; });
 }

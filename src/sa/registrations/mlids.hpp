@@ -16,11 +16,11 @@ public:
     explicit Mlids(SaState& state) : state_(state) {}
 
     // The MLID that the group shares, or else the lowest free one that fits every switch's MFT.
-    std::optional<Lid> choose(const wire::MemberRecord& group);
+    std::optional<Lid> choose(const wire::McMemberRecord& group);
     // Whether a group that had this MLID before a restart can have it again.
-    [[nodiscard]] bool can_have(const wire::MemberRecord& group) const;
-    void take(const wire::MemberRecord& group);
-    void release(const wire::MemberRecord& group);
+    [[nodiscard]] bool can_have(const wire::McMemberRecord& group) const;
+    void take(const wire::McMemberRecord& group);
+    void release(const wire::McMemberRecord& group);
 
     // One membership of the port has gone from one JoinState to another.
     void change(Lid lid, Guid port, std::uint8_t from_state, std::uint8_t to_state);
@@ -37,8 +37,8 @@ private:
     // The solicited-node groups that may share a LID: one scope, partition, MTU and rate.
     using Family = std::tuple<std::uint64_t, Pkey, Mtu, wire::Rate>;
 
-    [[nodiscard]] std::optional<Family> family_of(const wire::MemberRecord& group) const;
-    [[nodiscard]] std::optional<Lid> shared_lid(const wire::MemberRecord& group) const;
+    [[nodiscard]] std::optional<Family> family_of(const wire::McMemberRecord& group) const;
+    [[nodiscard]] std::optional<Lid> shared_lid(const wire::McMemberRecord& group) const;
 
     SaState& state_;
     std::vector<unsigned> groups_by_offset_;

@@ -236,7 +236,7 @@ void Subscriptions::report(const Event& event, const store::Subscription& subscr
                .pkey_index = usable_pkey_index(snapshot, port, subscription.pkey_index)};
     if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
 
-    const Patience retry_policy{timeout_of(subscription.info), report_retries};
+    const RetryPolicy retry_policy{timeout_of(subscription.info), report_retries};
     subscriber.awaits_until = state_.loop.now() + retry_policy.timeout * (report_retries + 1);
     transport_.send(to, wire::sa_mad(header, event.issued), retry_policy);
 }

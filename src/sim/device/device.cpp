@@ -17,8 +17,8 @@ void give_end_port_traits(DevicePort& port, bool is_switch) {
 void give_link_traits(DevicePort& port, const LinkTraits& link) {
     port.support(link.rate);
     port.info.mtu_capacity = link.mtu;
-    port.info.vl_capacity = wire::lane_code(link.lanes);
-    port.info.arbitration_high_capacity = port.info.arbitration_low_capacity = arbitration_capacity;
+    port.info.vl_capacity = wire::encode_vl_count(link.vls);
+    port.info.vl_arbitration_high_capacity = port.info.vl_arbitration_low_capacity = arbitration_capacity;
 }
 
 // The traits of the node's fastest cable. Its uncabled ports are given the same.
@@ -43,8 +43,8 @@ wire::PortInfo power_on_info(const wire::PortInfo& old) {
             .speeds_enabled = old.speeds_supported,
             .neighbour_mtu = old.mtu_capacity,
             .vl_capacity = old.vl_capacity,
-            .arbitration_high_capacity = old.arbitration_high_capacity,
-            .arbitration_low_capacity = old.arbitration_low_capacity,
+            .vl_arbitration_high_capacity = old.vl_arbitration_high_capacity,
+            .vl_arbitration_low_capacity = old.vl_arbitration_low_capacity,
             .mtu_capacity = old.mtu_capacity,
             .operational_vls = old.vl_capacity,
             .guid_capacity = old.guid_capacity,
@@ -79,25 +79,25 @@ void DevicePort::support(LinkRate fastest) {
 std::vector<PortNum> Device::multicast_ports(Lid lid) const {
     std::vector<PortNum> members;
     // A top of 0 sets no limit.
-    if (!lid.is_multicast() || (switch_info.multicast_top != Lid{} && lid > switch_info.multicast_top)) return members;
+    if (!lid.is_multicast() || (switch_info.mft_top != Lid{} && lid > switch_info.mft_top)) return members;
     const unsigned index = lid.value() - first_multicast_lid.value();
     for (unsigned position = 0; position * 16 < ports.size(); ++position) {
-        const auto block = multicast.find(wire::MulticastBlock::modifier(position, index / 32));
-        if (block == multicast.end()) continue;
+        const auto block = mft.find(wire::MftBlock::modifier(position, index / 32));
+        if (block == mft.end()) continue;
         for (unsigned bit = 0; bit < 16 && (position * 16) + bit < ports.size(); ++bit)
             if ((block->second.masks[index % 32] >> bit & 1) != 0) members.emplace_back((position * 16) + bit);
     }
     return members;
 }
 
-const wire::SlToVl& Device::lane_map(PortNum input, PortNum output) const {
-    static constexpr wire::SlToVl all_on_vl0;
+const wire::Sl2VlTable& Device::sl2vl(PortNum input, PortNum output) const {
+    static constexpr wire::Sl2VlTable all_on_vl0;
     return sl2vl_tables.empty() ? all_on_vl0
                                 : sl2vl_tables[(is_switch() ? input.value() * ports.size() : 0) + output.value()];
 }
 
-void Device::set_lane_map(PortNum input, PortNum output, const wire::SlToVl& map) {
-    if (map == lane_map(input, output)) return;
+void Device::set_sl2vl(PortNum input, PortNum output, const wire::Sl2VlTable& map) {
+    if (map == sl2vl(input, output)) return;
     sl2vl_tables.resize((is_switch() ? ports.size() : 1) * ports.size());
     sl2vl_tables[(is_switch() ? input.value() * ports.size() : 0) + output.value()] = map;
 }
@@ -122,12 +122,12 @@ void Device::reset() {
         port.arbitration.clear();
         port.counters = {};
     }
-    linear.clear();
-    multicast.clear();
+    lft.clear();
+    mft.clear();
     sl2vl_tables.clear();
     if (!is_switch()) return;
 
-    switch_info.linear_top = switch_info.multicast_top = Lid{};
+    switch_info.lft_top = switch_info.mft_top = Lid{};
     switch_info.lifetime = 0;
     switch_info.port_state_changed = false;
     // Port 0 has no cable to wait for.
@@ -174,14 +174,14 @@ Device make_device(const Topology& topology, NodeId id) {
          {Capability::traps, Capability::sl_mapping, Capability::system_image_guid, Capability::extended_speeds,
           Capability::capability_mask2, Capability::capability_mask_notice, Capability::other_local_changes_notice,
           Capability::width_2x, Capability::hdr, Capability::ndr, Capability::extended_speeds2, Capability::xdr,
-          node.is_switch() ? Capability::multicast_top : Capability::client_reregister})
+          node.is_switch() ? Capability::mft_top : Capability::client_reregister})
         device.set_capability(capability, true);
 
     if (node.is_switch()) {
         const Switch& given = topology[node.switch_id];
-        device.switch_info = {.linear_capacity = static_cast<std::uint16_t>(given.linear_capacity),
-                              .multicast_capacity = given.multicast_capacity,
-                              .optimised_sl_to_vl = 1,
+        device.switch_info = {.lft_capacity = static_cast<std::uint16_t>(given.lft_capacity),
+                              .mft_capacity = given.mft_capacity,
+                              .optimised_sl2vl = 1,
                               .partition_enforcement_capacity = 32,
                               .can_enforce_inbound = true,
                               .can_enforce_outbound = true,

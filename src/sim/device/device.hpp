@@ -24,7 +24,7 @@ struct DevicePort {
     std::vector<Guid> aliases;  // by GUIDInfo index, up to the last written; entry 0 is unused
     std::vector<Pkey> pkeys;    // up to the last entry written
     // The VL arbitration blocks 1 to 4, up to the last written.
-    std::vector<wire::ArbitrationBlock> arbitration;
+    std::vector<wire::VlArbitrationBlock> arbitration;
     // By wire::Counter. As on hardware, the two for data count words of 4 bytes.
     std::array<std::uint64_t, wire::counter_count> counters{};
     unsigned reregistrations = 0;  // ClientReregister requests received
@@ -59,15 +59,15 @@ struct Device {
     Indexed<PortNum, DevicePort> ports;  // from 0, which only switches use
 
     // The LFT, MFT and SL2VL tables. Entries that were never written are not stored.
-    std::vector<PortNum> linear;
-    absl::flat_hash_map<std::uint32_t, wire::MulticastBlock> multicast;  // by attribute modifier
-    std::vector<wire::SlToVl> sl2vl_tables;                              // read through lane_map()
+    std::vector<PortNum> lft;
+    absl::flat_hash_map<std::uint32_t, wire::MftBlock> mft;  // by attribute modifier
+    std::vector<wire::Sl2VlTable> sl2vl_tables;              // read through sl2vl()
 
     bool powered = true;
     bool silent = false;                 // forwards, but answers nothing
     bool hides_extended_speeds = false;  // unless the PortInfo modifier asks for them
     std::optional<Duration> latency;     // for each SMP, in place of Settings::device_latency
-    CounterAgent counter_agent;
+    Pma pma;
 
     [[nodiscard]] bool is_switch() const { return node_info.node_type == static_cast<int>(NodeType::switch_node); }
     // The port that holds the LID, keys and capabilities for this one.
@@ -75,12 +75,12 @@ struct Device {
 
     // What the switch does with a packet, LinearFDBTop and MulticastFDBTop considered.
     [[nodiscard]] PortNum route(Lid lid) const {
-        return lid <= switch_info.linear_top && lid.value() < linear.size() ? linear[lid.value()] : no_port;
+        return lid <= switch_info.lft_top && lid.value() < lft.size() ? lft[lid.value()] : no_port;
     }
     [[nodiscard]] std::vector<PortNum> multicast_ports(Lid lid) const;
     // An adapter ignores `input`.
-    [[nodiscard]] const wire::SlToVl& lane_map(PortNum input, PortNum output) const;
-    void set_lane_map(PortNum input, PortNum output, const wire::SlToVl& map);
+    [[nodiscard]] const wire::Sl2VlTable& sl2vl(PortNum input, PortNum output) const;
+    void set_sl2vl(PortNum input, PortNum output, const wire::Sl2VlTable& map);
 
     // Sets or clears it on every end port.
     void set_capability(wire::Capability capability, bool present);

@@ -15,25 +15,25 @@ void leave_in_end_port(World& world, DevicePort& port, std::size_t lids) {
 
 void leave_in_switch(World& world, Device& device, std::size_t lids) {
     wire::SwitchInfo& info = device.switch_info;
-    device.linear.resize(std::min<std::size_t>(2 * lids, info.linear_capacity));
-    for (PortNum& entry : device.linear) entry = PortNum{world.draw(device.ports.size())};
-    if (!device.linear.empty()) info.linear_top = Lid{world.draw(device.linear.size())};
+    device.lft.resize(std::min<std::size_t>(2 * lids, info.lft_capacity));
+    for (PortNum& entry : device.lft) entry = PortNum{world.draw(device.ports.size())};
+    if (!device.lft.empty()) info.lft_top = Lid{world.draw(device.lft.size())};
 
-    const unsigned groups = world.draw(std::min<unsigned>(info.multicast_capacity, 80) + 1);
-    info.multicast_top = last_unicast_lid + groups;
+    const unsigned groups = world.draw(std::min<unsigned>(info.mft_capacity, 80) + 1);
+    info.mft_top = last_unicast_lid + groups;
     for (unsigned group = 0; group < groups; ++group)
         for (const PortNum port : device.ports.ids())
             if (world.happens(0.3))
-                device.multicast[wire::MulticastBlock::modifier(port.value() / 16, group / 32)].masks[group % 32] |=
+                device.mft[wire::MftBlock::modifier(port.value() / 16, group / 32)].masks[group % 32] |=
                     1U << (port.value() % 16);
 }
 
 // SL 0 stays on VL 0, as every manager leaves it.
 void leave_in_sl2vl(World& world, Device& device) {
-    wire::SlToVl map;
-    for (std::size_t sl = 1; sl < map.lanes.size(); ++sl) map.lanes[sl] = Vl{world.draw(16)};
+    wire::Sl2VlTable map;
+    for (std::size_t sl = 1; sl < map.vls.size(); ++sl) map.vls[sl] = Vl{world.draw(16)};
     for (const PortNum input : device.ports.ids())
-        for (const PortNum output : device.ports.ids()) device.set_lane_map(input, output, map);
+        for (const PortNum output : device.ports.ids()) device.set_sl2vl(input, output, map);
 }
 
 }  // namespace

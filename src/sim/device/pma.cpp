@@ -8,7 +8,7 @@ namespace {
 
 using wire::Counter;
 using wire::Status;
-using Redirection = CounterAgent::Redirection;
+using Redirection = Pma::Redirection;
 
 constexpr wire::AttributeId port_counters{0x0012}, extended_counters{0x001D};
 constexpr std::size_t payload_at = 64;
@@ -39,7 +39,7 @@ constexpr std::array narrow_slots{Slot{Counter::symbol_errors, 32, 16, 31},
                                   Slot{Counter::receive_packets, 288, 32, 16},
                                   Slot{Counter::transmit_wait, 320, 32, 151}};
 
-std::vector<Slot> slots_of(const CounterAgent& agent, bool extended) {
+std::vector<Slot> slots_of(const Pma& agent, bool extended) {
     if (!extended) return {narrow_slots.begin(), narrow_slots.end() - (agent.counts_transmit_wait ? 0 : 1)};
     std::vector<Slot> slots;
     const auto add = [&](std::size_t counter, std::size_t word, std::size_t select) {
@@ -47,7 +47,7 @@ std::vector<Slot> slots_of(const CounterAgent& agent, bool extended) {
     };
     constexpr auto first_data = index_of(Counter::transmit_bytes);
     for (std::size_t i = 0; i < 4; ++i) add(first_data + i, 1 + i, 31 - i);
-    if (agent.width == CounterAgent::Width::extended_with_casts)
+    if (agent.width == Pma::Width::extended_with_casts)
         for (std::size_t i = 0; i < 4; ++i) add(index_of(Counter::unicast_transmit_packets) + i, 5 + i, 27 - i);
     if (!agent.wide_errors) return slots;
     for (std::size_t i = 0; i < first_data; ++i) add(i, 9 + i, 63 - i);
@@ -74,7 +74,7 @@ Status serve_slots(Device& device, std::span<const Slot> slots, bool resets, std
 }
 
 wire::ClassPortInfo class_info_of(const Device& device) {
-    const CounterAgent& agent = device.counter_agent;
+    const Pma& agent = device.pma;
     constexpr std::array by_width{0, 0x400, 0x200};
     const int mask = (device.is_switch() ? 0x100 : 0) | by_width[static_cast<std::size_t>(agent.width)] |
                      (agent.counts_transmit_wait ? 0x1000 : 0);
@@ -82,11 +82,11 @@ wire::ClassPortInfo class_info_of(const Device& device) {
 }
 
 Status serve(Device& device, const wire::MadHeader& header, wire::MutableBytes payload) {
-    const CounterAgent& agent = device.counter_agent;
+    const Pma& agent = device.pma;
     const bool is_set = header.method == wire::Method::set;
     if (header.class_version != 1) return Status::bad_version;
     if (!is_set && header.method != wire::Method::get) return Status::unsupported_method;
-    const bool extended = header.attribute == extended_counters && agent.width != CounterAgent::Width::narrow;
+    const bool extended = header.attribute == extended_counters && agent.width != Pma::Width::narrow;
     if (extended || header.attribute == port_counters)
         return serve_slots(device, slots_of(agent, extended), is_set && agent.obeys_clears, payload.data());
     if (header.attribute != wire::ClassPortInfo::id || is_set) return Status::unsupported_attribute;
@@ -104,7 +104,7 @@ Listener listener_at(const World& world, PortRef self, std::uint32_t queue_pair)
     if (queue_pair == 1) return {self.node};
     for (const NodeId node : world.devices.ids()) {
         std::size_t count = 0;
-        for (const Redirection& step : world[node].counter_agent.redirections)
+        for (const Redirection& step : world[node].pma.redirections)
             if (++count; step.queue_pair == queue_pair && (step.to ? step.to == self : node == self.node))
                 return {node, count};
     }
@@ -114,10 +114,10 @@ Listener listener_at(const World& world, PortRef self, std::uint32_t queue_pair)
 // Why the request would not reach the PMA. Empty if it would.
 std::string_view misdirection(const World& world, PortRef self, Listener listener, const Datagram& request) {
     if (!listener.node) return "nothing listens on that queue pair";
-    const CounterAgent& agent = world[listener.node].counter_agent;
+    const Pma& agent = world[listener.node].pma;
     if (request.global && request.global->gid != Gid{world[self].info.subnet_prefix, world[self].guid})
         return "its GID is another port's";
-    if (listener.redirections == 0) return agent.level.value_or(request.sl) == request.sl ? "" : "its SL is wrong";
+    if (listener.redirections == 0) return agent.sl.value_or(request.sl) == request.sl ? "" : "its SL is wrong";
     const Redirection& step = agent.redirections[listener.redirections - 1];
     if (step.q_key != Redirection{}.q_key) return "its Q_Key is wrong";
     if (step.pkey.limited() != request.pkey.limited()) return "its P_Key is wrong";
@@ -141,7 +141,7 @@ Status redirect(const World& world, PortRef self, const Redirection& step, wire:
 
 Datagram answer(World& world, PortRef self, Listener listener, const Datagram& request) {
     Device& device = world[listener.node];
-    const CounterAgent& agent = device.counter_agent;
+    const Pma& agent = device.pma;
     Datagram reply = request.reply(request.bytes);
     reply.source_qp = request.destination_qp;
     if (const auto index = world[self].pkey_index(request.pkey)) reply.pkey = world[self].pkeys[*index];
@@ -170,7 +170,7 @@ void serve_counters(World& world, PortRef at, const Datagram& request) {
     if (const std::string_view why = misdirection(world, self, listener, request); !why.empty())
         return world.refuse(fmt::format("{}, a performance request: {}", world.topology.name(self), why));
 
-    CounterAgent& agent = world[listener.node].counter_agent;
+    Pma& agent = world[listener.node].pma;
     const wire::MadHeader header = request.header();
     ++(header.attribute == wire::ClassPortInfo::id ? agent.class_queries
        : header.method == wire::Method::set        ? agent.clears

@@ -13,7 +13,7 @@
 namespace weft::sim {
 
 // These settings survive a reboot of the device.
-struct CounterAgent {
+struct Pma {
     enum class Width : std::uint8_t { narrow, extended, extended_with_casts };
 
     // Where the PMA redirects requests to. One that arrives there with another SL, P_Key or GRH is refused.
@@ -32,7 +32,7 @@ struct CounterAgent {
     bool wide_errors = false;  // PortCountersExtended has the error counters too
     bool obeys_clears = true;  // if false, it acknowledges a clear and ignores it
     bool silent = false;
-    std::optional<Sl> level;  // if set, a request on another SL is refused, unless redirected
+    std::optional<Sl> sl;  // if set, a request on another SL is refused, unless redirected
 
     std::vector<Redirection> redirections;  // each leads to the next, and the last serves
     bool redirects_for_ever = false;        // the last leads to the first

@@ -50,10 +50,10 @@ std::string_view link_objection(const Device& device, const PortInfo& now, const
 // Changes that the specification allows, but that OpenSM never makes, so no hardware is known to accept them. They are
 // applied, and count as refusals.
 std::string_view untried_change(PortRef at, const PortInfo& now, const PortInfo& wanted) {
-    const std::uint8_t lanes = wanted.operational_vls != 0 ? wanted.operational_vls : now.operational_vls;
+    const std::uint8_t vls = wanted.operational_vls != 0 ? wanted.operational_vls : now.operational_vls;
     if (at.port == management_port)
-        return lanes > now.operational_vls ? "OperationalVLs is raised on an enhanced port 0" : "";
-    const bool changes = lanes != now.operational_vls || wanted.neighbour_mtu != now.neighbour_mtu;
+        return vls > now.operational_vls ? "OperationalVLs is raised on an enhanced port 0" : "";
+    const bool changes = vls != now.operational_vls || wanted.neighbour_mtu != now.neighbour_mtu;
     return changes && now.link_is_up() && wanted.state != PortState::down
                ? "an adapter's MTU or VLs change without PortState Down"
                : "";

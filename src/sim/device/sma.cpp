@@ -40,20 +40,20 @@ void serve_node_info(SmpExchange& exchange) {
 void set_switch_info(SmpExchange& exchange) {
     wire::SwitchInfo& now = exchange.device.switch_info;
     const auto wanted = exchange.wanted<wire::SwitchInfo>();
-    const bool has_top = exchange.has(Capability::multicast_top);
-    if (wanted.linear_top != Lid{} && wanted.linear_top.value() >= now.linear_capacity)
+    const bool has_top = exchange.has(Capability::mft_top);
+    if (wanted.lft_top != Lid{} && wanted.lft_top.value() >= now.lft_capacity)
         return exchange.refuse("LinearFDBTop is beyond LinearFDBCap");
-    if (has_top && wanted.multicast_top != Lid{} &&
-        (wanted.multicast_top < last_unicast_lid || wanted.multicast_top > last_unicast_lid + now.multicast_capacity))
+    if (has_top && wanted.mft_top != Lid{} &&
+        (wanted.mft_top < last_unicast_lid || wanted.mft_top > last_unicast_lid + now.mft_capacity))
         return exchange.refuse("MulticastFDBTop is outside the table");
 
-    const bool uncovers_routes = wanted.linear_top > now.linear_top;
-    now.linear_top = wanted.linear_top;
+    const bool uncovers_routes = wanted.lft_top > now.lft_top;
+    now.lft_top = wanted.lft_top;
     now.lifetime = wanted.lifetime;
     now.default_port = wanted.default_port;
     now.default_multicast_primary_port = wanted.default_multicast_primary_port;
     now.default_multicast_other_port = wanted.default_multicast_other_port;
-    if (has_top) now.multicast_top = wanted.multicast_top;
+    if (has_top) now.mft_top = wanted.mft_top;
     if (wanted.port_state_changed) now.port_state_changed = false;
     if (uncovers_routes) exchange.world.watchdog.table_written(exchange.in.node);
 }
@@ -65,15 +65,15 @@ void serve_switch_info(SmpExchange& exchange) {
 
 void serve_lft_block(SmpExchange& exchange) {
     Device& device = exchange.device;
-    const std::size_t block = exchange.modifier(), capacity = device.switch_info.linear_capacity;
+    const std::size_t block = exchange.modifier(), capacity = device.switch_info.lft_capacity;
     if (block * 64 >= capacity) return exchange.refuse("the block is beyond LinearFDBCap");
-    wire::LinearBlock present;
-    read_block(device.linear, block, present.ports, no_port);
-    if (const auto wanted = exchange.wanted<wire::LinearBlock>(); exchange.is_set() && wanted != present) {
+    wire::LftBlock present;
+    read_block(device.lft, block, present.ports, no_port);
+    if (const auto wanted = exchange.wanted<wire::LftBlock>(); exchange.is_set() && wanted != present) {
         if (std::ranges::any_of(wanted.ports, [&](PortNum port) { return port != no_port && !device.ports.has(port); }))
             return exchange.refuse("an entry names a port that the switch does not have");
-        write_block(device.linear, block, wanted.ports, capacity, no_port);
-        read_block(device.linear, block, present.ports, no_port);
+        write_block(device.lft, block, wanted.ports, capacity, no_port);
+        read_block(device.lft, block, present.ports, no_port);
         exchange.world.watchdog.table_written(exchange.in.node);
     }
     exchange.answer(present);
@@ -82,16 +82,16 @@ void serve_lft_block(SmpExchange& exchange) {
 void serve_mft_block(SmpExchange& exchange) {
     Device& device = exchange.device;
     const std::size_t position = exchange.modifier() >> 28, block = exchange.modifier() & 0x0FFF'FFFF;
-    const std::size_t capacity = device.switch_info.multicast_capacity;
+    const std::size_t capacity = device.switch_info.mft_capacity;
     if (block * 32 >= capacity) return exchange.refuse("the block is beyond MulticastFDBCap");
     if (position * 16 >= device.ports.size()) return exchange.refuse("the switch has no ports at that position");
     if (exchange.is_set()) {
-        auto wanted = exchange.wanted<wire::MulticastBlock>();
+        auto wanted = exchange.wanted<wire::MftBlock>();
         const unsigned real_ports = (1U << std::min<std::size_t>(16, device.ports.size() - (position * 16))) - 1;
         for (std::size_t i = 0; i < 32; ++i) wanted.masks[i] &= (block * 32) + i < capacity ? real_ports : 0;
-        device.multicast[exchange.modifier()] = wanted;
+        device.mft[exchange.modifier()] = wanted;
     }
-    if (const auto found = device.multicast.find(exchange.modifier()); found != device.multicast.end())
+    if (const auto found = device.mft.find(exchange.modifier()); found != device.mft.end())
         exchange.answer(found->second);
 }
 
@@ -150,28 +150,28 @@ void serve_sl2vl(SmpExchange& exchange) {
     Device& device = exchange.device;
     const std::uint32_t modifier = device.is_switch() ? exchange.modifier() : exchange.in.port.value();
     const PortNum input{modifier >> 8}, output{modifier};
-    const bool all_inputs = (modifier & wire::SlToVl::all_inputs) != 0;
-    const bool all_outputs = (modifier & wire::SlToVl::all_outputs) != 0;
+    const bool all_inputs = (modifier & wire::Sl2VlTable::all_inputs) != 0;
+    const bool all_outputs = (modifier & wire::Sl2VlTable::all_outputs) != 0;
     if (!exchange.has(Capability::sl_mapping))
         return exchange.refuse("it has no such table", Status::unsupported_attribute);
     if (!device.ports.has(input) || !device.ports.has(output)) return exchange.refuse("there is no such port");
-    if ((all_inputs || all_outputs) && device.switch_info.optimised_sl_to_vl == 0)
+    if ((all_inputs || all_outputs) && device.switch_info.optimised_sl2vl == 0)
         return exchange.refuse("the switch has no optimised SL2VL programming");
     if (!all_outputs && exchange.is_base_port0(output)) return exchange.refuse("a base port 0 has no such table");
 
     if (exchange.is_set()) {
-        const auto wanted = exchange.wanted<wire::SlToVl>();
-        const unsigned lanes = wire::lanes_of(device.ports[output].info.vl_capacity);
+        const auto wanted = exchange.wanted<wire::Sl2VlTable>();
+        const unsigned vls = wire::decode_vl_count(device.ports[output].info.vl_capacity);
         if (!all_outputs &&
-            std::ranges::any_of(wanted.lanes, [&](Vl lane) { return lane != discard_lane && lane.value() >= lanes; }))
+            std::ranges::any_of(wanted.vls, [&](Vl vl) { return vl != discard_vl && vl.value() >= vls; }))
             return exchange.refuse("an SL is mapped to a VL that the port does not have");
         const auto chosen = [&](bool all, PortNum one) {
             return all ? device.ports.ids() : NumberRange<PortNum>(one.value(), one.value() + 1U);
         };
         for (const PortNum from : chosen(all_inputs, input))
-            for (const PortNum to : chosen(all_outputs, output)) device.set_lane_map(from, to, wanted);
+            for (const PortNum to : chosen(all_outputs, output)) device.set_sl2vl(from, to, wanted);
     }
-    exchange.answer(device.lane_map(input, output));
+    exchange.answer(device.sl2vl(input, output));
 }
 
 void serve_vl_arbitration(SmpExchange& exchange) {
@@ -181,10 +181,11 @@ void serve_vl_arbitration(SmpExchange& exchange) {
     if (number >= device.ports.size() || exchange.is_base_port0(PortNum{number}))
         return exchange.refuse("no such port has a VL arbitration table");
     DevicePort& port = device.ports[PortNum{number}];
-    const std::size_t capacity = block < 2 ? port.info.arbitration_low_capacity : port.info.arbitration_high_capacity;
+    const std::size_t capacity =
+        block < 2 ? port.info.vl_arbitration_low_capacity : port.info.vl_arbitration_high_capacity;
     if (block > 3 || block % 2 * 32 >= capacity) return exchange.refuse("the block is beyond the port's table");
     if (exchange.is_set()) {
-        auto wanted = exchange.wanted<wire::ArbitrationBlock>();
+        auto wanted = exchange.wanted<wire::VlArbitrationBlock>();
         for (std::size_t i = capacity - (block % 2 * 32); i < 32; ++i) wanted.entries[i] = {};
         if (port.arbitration.size() <= block) port.arbitration.resize(block + 1);
         port.arbitration[block] = wanted;
@@ -212,18 +213,17 @@ struct Attribute {
     bool writable = true;
     bool switches_only = false;
 };
-constexpr std::array attributes{
-    Attribute{wire::LinearBlock::id, "LinearForwardingTable", serve_lft_block, true, true},
-    Attribute{wire::PortInfo::id, "PortInfo", serve_port_info},
-    Attribute{wire::NodeInfo::id, "NodeInfo", serve_node_info, false},
-    Attribute{wire::NodeDescription::id, "NodeDescription", serve_description, false},
-    Attribute{wire::SwitchInfo::id, "SwitchInfo", serve_switch_info, true, true},
-    Attribute{wire::MulticastBlock::id, "MulticastForwardingTable", serve_mft_block, true, true},
-    Attribute{wire::PkeyBlock::id, "P_KeyTable", serve_pkey_block},
-    Attribute{wire::GuidBlock::id, "GUIDInfo", serve_guid_block},
-    Attribute{wire::SlToVl::id, "SLtoVLMappingTable", serve_sl2vl},
-    Attribute{wire::ArbitrationBlock::id, "VLArbitrationTable", serve_vl_arbitration},
-    Attribute{wire::VendorPortInfo::id, "ExtendedPortInfo", serve_vendor_port_info}};
+constexpr std::array attributes{Attribute{wire::LftBlock::id, "LinearForwardingTable", serve_lft_block, true, true},
+                                Attribute{wire::PortInfo::id, "PortInfo", serve_port_info},
+                                Attribute{wire::NodeInfo::id, "NodeInfo", serve_node_info, false},
+                                Attribute{wire::NodeDescription::id, "NodeDescription", serve_description, false},
+                                Attribute{wire::SwitchInfo::id, "SwitchInfo", serve_switch_info, true, true},
+                                Attribute{wire::MftBlock::id, "MulticastForwardingTable", serve_mft_block, true, true},
+                                Attribute{wire::PkeyBlock::id, "P_KeyTable", serve_pkey_block},
+                                Attribute{wire::GuidBlock::id, "GUIDInfo", serve_guid_block},
+                                Attribute{wire::Sl2VlTable::id, "SLtoVLMappingTable", serve_sl2vl},
+                                Attribute{wire::VlArbitrationBlock::id, "VLArbitrationTable", serve_vl_arbitration},
+                                Attribute{wire::VendorPortInfo::id, "ExtendedPortInfo", serve_vendor_port_info}};
 
 const Attribute* find_attribute(wire::AttributeId id) {
     const auto* found = std::ranges::find(attributes, id, &Attribute::id);

@@ -96,9 +96,9 @@ std::string_view Kernel::objection(const Client& client, const Address& to, wire
 }
 
 // Why a MAD that Linux accepts could still not work. Empty if it could.
-std::string_view Kernel::mistake(const Address& to, const Datagram& datagram, Patience patience) const {
+std::string_view Kernel::mistake(const Address& to, const Datagram& datagram, RetryPolicy retry_policy) const {
     const wire::MadHeader header = datagram.header();
-    const bool waits = patience.timeout.count() != 0;
+    const bool waits = retry_policy.timeout.count() != 0;
     if (expects_response(header.method) && !waits) return "it has no timeout, so its response is discarded";
     if (wire::is_response(header.method) && waits && !is_transfer(datagram.bytes))
         return "a response that has a timeout is sent again, and comes back as failed";
@@ -139,7 +139,7 @@ void Kernel::refuse(PortRef at, const wire::MadHeader& header, std::string_view 
                               static_cast<int>(header.method), header.attribute.value(), what));
 }
 
-std::errc Kernel::send(AgentId id, const Address& to, wire::Bytes mad, Patience patience) {
+std::errc Kernel::send(AgentId id, const Address& to, wire::Bytes mad, RetryPolicy retry_policy) {
     const Client& client = *clients_.at(id);
     wire::MadHeader header =
         mad.size() < wire::mad_header_size ? wire::MadHeader{} : wire::decode<wire::MadHeader>(mad);
@@ -157,12 +157,13 @@ std::errc Kernel::send(AgentId id, const Address& to, wire::Bytes mad, Patience 
         datagram.bytes.resize(wire::mad_size);
     if (!response) header.transaction = std::uint64_t{id} << 32 | (header.transaction & UINT32_MAX);
     wire::encode(header, datagram.bytes);
-    if (const std::string_view what = mistake(to, datagram, patience); !what.empty()) refuse(client.at, header, what);
+    if (const std::string_view what = mistake(to, datagram, retry_policy); !what.empty())
+        refuse(client.at, header, what);
 
-    if (transfer && response) patience.timeout = acknowledgement_timeout;
-    if (patience.timeout.count() != 0) {
+    if (transfer && response) retry_policy.timeout = acknowledgement_timeout;
+    if (retry_policy.timeout.count() != 0) {
         const Key key{client.at, header.mad_class, header.transaction, response ? to.lid : Lid{}};
-        if (!pending_.try_emplace(key, PendingSend{id, ++last_serial_, to, std::move(datagram), patience}).second) {
+        if (!pending_.try_emplace(key, PendingSend{id, ++last_serial_, to, std::move(datagram), retry_policy}).second) {
             // A second response to a retried request is no mistake: the requester gets the transfer that is already
             // under way.
             if (response) ++world_.statistics.excused;
@@ -189,7 +190,7 @@ void Kernel::issue(const Key& key) {
         }
         ++flow.outstanding;
     }
-    await(key, pending.serial, pending.patience.timeout);
+    await(key, pending.serial, pending.retry_policy.timeout);
     launch(pending.datagram);
 }
 
@@ -209,8 +210,8 @@ void Kernel::launch(Datagram datagram) {
         ++count.smps;
         if (header.method == Method::set) {
             ++count.sets;
-            count.linear_sets += header.attribute == wire::LinearBlock::id ? 1 : 0;
-            count.multicast_sets += header.attribute == wire::MulticastBlock::id ? 1 : 0;
+            count.lft_sets += header.attribute == wire::LftBlock::id ? 1 : 0;
+            count.mft_sets += header.attribute == wire::MftBlock::id ? 1 : 0;
         }
     }
     const PortRef from = datagram.sender;
@@ -221,9 +222,9 @@ void Kernel::await(const Key& key, std::uint64_t serial, Duration timeout) {
     world_.events.after(timeout, [this, key, serial] {
         const auto found = pending_.find(key);
         if (found == pending_.end() || found->second.serial != serial) return;
-        if (PendingSend& pending = found->second; pending.patience.retries > 0) {
-            --pending.patience.retries;
-            await(key, serial, pending.patience.timeout);
+        if (PendingSend& pending = found->second; pending.retry_policy.retries > 0) {
+            --pending.retry_policy.retries;
+            await(key, serial, pending.retry_policy.timeout);
             return launch(pending.datagram);
         }
         const PendingSend failed = std::move(pending_.extract(found).mapped());

@@ -24,7 +24,7 @@ public:
 
     std::optional<AgentId> add_agent(PortRef at, Registration registration, Transport::Receiver receiver);
     void remove_agent(AgentId id);
-    std::errc send(AgentId id, const Address& to, wire::Bytes mad, Patience patience);
+    std::errc send(AgentId id, const Address& to, wire::Bytes mad, RetryPolicy retry_policy);
 
     // `in` is the port that it came in by.
     void receive(PortRef in, const Datagram& datagram);
@@ -43,7 +43,7 @@ private:
         std::uint64_t serial;
         Address to;
         Datagram datagram;
-        Patience patience;
+        RetryPolicy retry_policy;
     };
     // The driver lets each agent have only `most_outstanding_smps` unanswered SMPs, and holds further ones back.
     struct SmpFlowControl {
@@ -52,7 +52,7 @@ private:
     };
 
     [[nodiscard]] std::string_view objection(const Client& client, const Address& to, wire::Bytes mad) const;
-    [[nodiscard]] std::string_view mistake(const Address& to, const Datagram& datagram, Patience patience) const;
+    [[nodiscard]] std::string_view mistake(const Address& to, const Datagram& datagram, RetryPolicy retry_policy) const;
     [[nodiscard]] Datagram address(PortRef from, const Address& to, wire::Bytes mad) const;
     void refuse(PortRef at, const wire::MadHeader& header, std::string_view what);
     void issue(const Key& key);

@@ -29,7 +29,7 @@ public:
         : fabric_(fabric),
           at_(at),
           local_{fabric.topology().name(at), fabric[at].guid, at.port},
-          from_other_threads_(loop, [this](Letter& letter) { send(letter.to, letter.mad, letter.patience); }) {}
+          from_other_threads_(loop, [this](Letter& letter) { send(letter.to, letter.mad, letter.retry_policy); }) {}
 
     ~ManagerPort() override {
         if (is_sm_) fabric_.set_is_sm(at_, false);
@@ -53,18 +53,18 @@ public:
         return Done{};
     }
 
-    bool send(const Address& to, wire::Bytes mad, Patience patience) override {
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
         if (std::this_thread::get_id() != loop_thread_)
-            return from_other_threads_.post({to, {mad.begin(), mad.end()}, patience});
+            return from_other_threads_.post({to, {mad.begin(), mad.end()}, retry_policy});
         const auto agent = agents_.find(mad.size() > 1 ? MadClass{mad[1]} : MadClass::lid_routed);
-        return agent != agents_.end() && agent->second && agent->second->send(to, mad, patience) == std::errc{};
+        return agent != agents_.end() && agent->second && agent->second->send(to, mad, retry_policy) == std::errc{};
     }
 
 private:
     struct Letter {
         Address to;
         std::vector<std::uint8_t> mad;
-        Patience patience;
+        RetryPolicy retry_policy;
     };
 
     Fabric& fabric_;

@@ -108,9 +108,9 @@ private:
         DevicePort& port = world_[out];
         if (!carries(out, PortState::active)) return discard(out, Drop::link_not_active);
         if (!header_.on_vl15) {
-            const Vl lane = world_[out.node].lane_map(in, out.port).lanes[header_.sl.value() % 16];
+            const Vl vl = world_[out.node].sl2vl(in, out.port).vls[header_.sl.value() % 16];
             const auto operational = std::min(port.info.operational_vls, world_[port.cable].info.operational_vls);
-            if (lane.value() >= wire::lanes_of(operational)) return discard(out, Drop::lane);
+            if (vl.value() >= wire::decode_vl_count(operational)) return discard(out, Drop::vl);
             if (port.info.enforce_outbound && !accepts_pkey(port))
                 return bad_pkey(out, Counter::transmit_constraint_errors);
         }

@@ -181,9 +181,9 @@ Outcome status(Call& call) {
     const Statistics& count = call.fabric.statistics();
     const std::string loop = call.fabric.find_loop();
     return fmt::format(
-        "smps {}\nsets {}\nlinear_sets {}\nmulticast_sets {}\ntraps {}\nlost {}\nunroutable {}\n"
+        "smps {}\nsets {}\nlft_sets {}\nmft_sets {}\ntraps {}\nlost {}\nunroutable {}\n"
         "overflows {}\nexcused {}\nrefused {}\nloop {}\n",
-        count.smps, count.sets, count.linear_sets, count.multicast_sets, count.traps, count.lost, count.unroutable,
+        count.smps, count.sets, count.lft_sets, count.mft_sets, count.traps, count.lost, count.unroutable,
         count.overflows, count.excused, count.refused, loop.empty() ? "none" : printable(loop));
 }
 

@@ -128,18 +128,18 @@ void Addresses::set_aside_small_switches() {
     const std::uint32_t needed = assigner_.needed(topology, wanted_.routes != nullptr);
     std::uint32_t largest = 0;
     for (const SwitchId id : topology.switches())
-        if (topology[id].present) largest = std::max(largest, topology[id].linear_capacity);
+        if (topology[id].present) largest = std::max(largest, topology[id].lft_capacity);
     if (largest < needed) return;
 
     for (const SwitchId id : topology.switches()) {
         const NodeId node = topology[id].node;
         const bool is_ours = node == fabric_.own.node || node == topology[fabric_.own].peer.node;
-        if (!topology[id].present || topology[id].linear_capacity >= needed || is_ours) continue;
+        if (!topology[id].present || topology[id].lft_capacity >= needed || is_ours) continue;
         reporter_.warn(
             {node},
             {"W1140",
              fmt::format("Switch {} has room for {}, but the fabric needs {}. It is set aside.", topology.name(id),
-                         counted(topology[id].linear_capacity - 1, "LID"), needed - 1),
+                         counted(topology[id].lft_capacity - 1, "LID"), needed - 1),
              "Check its firmware, or replace it. A lower lmc needs fewer LIDs, but takes those that jobs use."});
         editor_.set_aside_switch(node);
     }

@@ -37,7 +37,7 @@ LidAssigner::LidAssigner(const Rules& rules, std::span<const LidEntry> remembere
 std::uint32_t LidAssigner::limit(const Topology& topology) {
     std::uint32_t smallest = lid_space;
     for (const SwitchId id : topology.switches())
-        if (topology[id].present) smallest = std::min(smallest, topology[id].linear_capacity);
+        if (topology[id].present) smallest = std::min(smallest, topology[id].lft_capacity);
     return smallest;
 }
 

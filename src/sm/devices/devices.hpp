@@ -10,7 +10,7 @@
 #include "sm/devices/port_info_echoes.hpp"
 #include "sm/state/agenda.hpp"
 #include "sm/state/reporter.hpp"
-#include "transport/scheduler.hpp"
+#include "transport/smp/scheduler.hpp"
 
 namespace weft::sm {
 

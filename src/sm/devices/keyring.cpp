@@ -84,7 +84,7 @@ std::uint64_t Keyring::wanted(Guid port) const {
     return key;
 }
 
-KeyRecords::Plug Keyring::plug_of(PortRef port) const {
+KeyRecords::PortByGuid Keyring::plug_of(PortRef port) const {
     const Node& node = fabric_.topology[port.node];
     return {fabric_.topology[node.ports[node.is_switch() ? management_port : port.port].end_port].guid, port.port};
 }

@@ -42,7 +42,7 @@ private:
     [[nodiscard]] std::uint64_t wanted(Guid port) const;
     [[nodiscard]] Guid port_behind(Target target) const;
     [[nodiscard]] std::vector<std::uint64_t> candidates(Guid port) const;
-    [[nodiscard]] KeyRecords::Plug plug_of(PortRef port) const;
+    [[nodiscard]] KeyRecords::PortByGuid plug_of(PortRef port) const;
     [[nodiscard]] KeyRecords::Neighbours new_cables() const;
     void find_common_keys();
     void save(KeyRecords records);

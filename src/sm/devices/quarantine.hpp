@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "transport/request.hpp"
+#include "transport/smp/request.hpp"
 
 namespace weft::sm {
 

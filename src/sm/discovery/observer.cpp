@@ -67,11 +67,11 @@ Task<> Observer::read_tables_at_silent_ends() {
 
 // A failure is ignored here: the LFT step reads the table again, and reports it.
 Task<> Observer::read_table(SwitchId id) {
-    const Lid top = std::min(fabric_.switch_info(id).linear_top, Lid{fabric_.topology[id].linear_capacity - 1});
+    const Lid top = std::min(fabric_.switch_info(id).lft_top, Lid{fabric_.topology[id].lft_capacity - 1});
     if (top == Lid{}) co_return;
-    ForwardingTable table(top);
+    Lft table(top);
     for (std::size_t index = 0; index < table.block_count(); ++index) {
-        const auto block = co_await devices_.get<wire::LinearBlock>(fabric_.target_of(id), index);
+        const auto block = co_await devices_.get<wire::LftBlock>(fabric_.target_of(id), index);
         if (!block) co_return;
         table.set_block(index, block->ports);
     }
@@ -248,8 +248,8 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
 
     const SwitchId id = fabric_.topology[node].switch_id;
     const PortInfo before = fabric_[self].info;
-    const bool as_we_left_it = info->linear_top == fabric_.switch_info(id).linear_top &&
-                               management->lid == before.lid && management->sm_lid == before.sm_lid;
+    const bool as_we_left_it = info->lft_top == fabric_.switch_info(id).lft_top && management->lid == before.lid &&
+                               management->sm_lid == before.sm_lid;
     if (!is_new && !as_we_left_it) note_foreign_state(node, *info, *management);
     if (is_new || !as_we_left_it) fabric_.forget_tables(self);
     if ((is_new || !as_we_left_it) && info->enhanced_port0) fabric_.reregister.insert(fabric_.topology[self].end_port);
@@ -258,7 +258,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     fabric_.records[node].edit().switch_info = *info;
     fabric_.store(self, *management);
     editor_.topology().edit(id).enhanced_port0 = info->enhanced_port0;
-    editor_.topology().edit(id).multicast_capacity = std::min<std::uint16_t>(info->multicast_capacity, 0x3FFF);
+    editor_.topology().edit(id).mft_capacity = std::min<std::uint16_t>(info->mft_capacity, 0x3FFF);
     if (is_new) editor_.topology().edit(node).ports[management_port].link = management_traits(*management, *info);
     fabric_.dirty.insert(node);
 
@@ -273,7 +273,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
 // A restart leaves LID and LinearFDBTop at 0. Any other value was written, by another manager or by a Set whose reply
 // was lost.
 void Observer::note_foreign_state(NodeId node, const SwitchInfo& info, const PortInfo& management) {
-    const bool lost_top = info.linear_top == Lid{} && fabric_.records[node]->switch_info.linear_top != Lid{};
+    const bool lost_top = info.lft_top == Lid{} && fabric_.records[node]->switch_info.lft_top != Lid{};
     const bool lost_lid = management.lid == Lid{} && fabric_[{node, management_port}].info.lid != Lid{};
     reporter_.note_change(fmt::format("switch {} {}", fabric_.topology.name(node),
                                       lost_top || lost_lid
@@ -284,21 +284,21 @@ void Observer::note_foreign_state(NodeId node, const SwitchInfo& info, const Por
 bool Observer::accept_capacity(NodeId node, const SwitchInfo& info) {
     constexpr std::uint32_t most_lids = last_unicast_lid.value() + 1;
     const std::string name = fabric_.topology.name(node);
-    if (info.linear_capacity < 2) {
+    if (info.lft_capacity < 2) {
         editor_.set_aside_switch(node);
         reporter_.warn({node},
                        {"W1110", fmt::format("Switch {} has no linear forwarding table, and is set aside.", name),
                         "Nothing can be routed through it. Check its firmware, or replace it."});
         return false;
     }
-    if (info.linear_capacity > most_lids)
+    if (info.lft_capacity > most_lids)
         reporter_.warn({node},
                        {"W1111",
                         fmt::format("Switch {} claims room for {} LIDs, but only {} exist. It is used for those.", name,
-                                    info.linear_capacity, most_lids - 1),
+                                    info.lft_capacity, most_lids - 1),
                         "Check its firmware."});
     const SwitchId id = fabric_.topology[node].switch_id;
-    editor_.topology().edit(id).linear_capacity = std::min<std::uint32_t>(info.linear_capacity, most_lids);
+    editor_.topology().edit(id).lft_capacity = std::min<std::uint32_t>(info.lft_capacity, most_lids);
     return true;
 }
 
@@ -434,7 +434,7 @@ Task<> Observer::confirm_switch(NodeId node) {
     // Another manager may have come and gone since it was read, and writing the old LinearFDBTop back would stop its
     // traffic.
     const auto now = co_await devices_.get<SwitchInfo>(Target{node});
-    if (!now || now->linear_top != fabric_.records[node]->switch_info.linear_top) {
+    if (!now || now->lft_top != fabric_.records[node]->switch_info.lft_top) {
         confirmed_ = false;
         agenda_.look_at({node});
         co_return;
@@ -442,13 +442,13 @@ Task<> Observer::confirm_switch(NodeId node) {
     SwitchInfo info = fabric_.records[node]->switch_info;
     info.port_state_changed = true;
     // A switch may hold a LinearFDBTop that it would not accept.
-    if (info.linear_top.value() >= info.linear_capacity) info.linear_top = Lid{info.linear_capacity - 1};
+    if (info.lft_top.value() >= info.lft_capacity) info.lft_top = Lid{info.lft_capacity - 1};
     const auto cleared = co_await devices_.set(Target{node}, info);
     if (!cleared) {
         devices_.failed({node}, cleared.failure, "clear its change flag");
         co_return;
     }
-    fabric_.records[node].edit().switch_info.linear_top = info.linear_top;
+    fabric_.records[node].edit().switch_info.lft_top = info.lft_top;
     const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
     co_await for_each_concurrently(ports, requests_per_device, [this](PortRef port) { return confirm_port(port); });
 }

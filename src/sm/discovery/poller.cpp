@@ -64,8 +64,7 @@ Task<> Poller::poll_switch(SwitchId id) {
     if (!devices_.is_usable(id)) co_return;
     const Target target = fabric_.target_of(id);
     const auto info = co_await devices_.get<wire::SwitchInfo>(target, 0, Effort::background);
-    if (!info || info->port_state_changed || info->linear_top != fabric_.switch_info(id).linear_top)
-        agenda_.look_at(target);
+    if (!info || info->port_state_changed || info->lft_top != fabric_.switch_info(id).lft_top) agenda_.look_at(target);
 }
 
 Task<> Poller::poll_end_port(EndPortId id) {

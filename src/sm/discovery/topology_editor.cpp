@@ -1,6 +1,6 @@
 #include "sm/discovery/topology_editor.hpp"
 
-#include "routing/general/layers.hpp"
+#include "routing/engines/general/layers.hpp"
 #include "sm/steps/port_info/port_settings.hpp"
 
 namespace weft::sm {
@@ -31,14 +31,14 @@ void TopologyEditor::name_node(NodeId node) {
 void TopologyEditor::update_link_traits(PortRef end) {
     const std::array<PortRef, 2> ends{end, topology_[end].peer};
     std::optional<LinkRate> rate;
-    LinkTraits traits{.lanes = static_cast<std::uint8_t>(wire::lanes_of(wanted_.config->max_operational_vls))};
+    LinkTraits traits{.vls = static_cast<std::uint8_t>(wire::decode_vl_count(wanted_.config->max_operational_vls))};
     for (const PortRef port : ends) {
         const wire::PortInfo& info = fabric_[port].info;
         const auto reported = info.active_rate(fabric_.capabilities(port));
         // An end that hides its extended speed shows a lower one.
         if (reported && (!rate || reported->megabits() > rate->megabits())) rate = reported;
         traits.mtu = std::min(traits.mtu, usable_mtu(info));
-        traits.lanes = std::min<std::uint8_t>(traits.lanes, most_vls(subnet_, port));
+        traits.vls = std::min<std::uint8_t>(traits.vls, most_vls(subnet_, port));
         if (!reported || !is_valid(info.mtu_capacity))
             reporter_.warn(beyond(port), {"W1130",
                                           fmt::format("{} reports a width, speed or MTU that does not exist. The least "
@@ -59,11 +59,11 @@ bool TopologyEditor::take_change(const IntentChange& change) {
     if (change.node_names)
         for (const NodeId node : topology_.nodes()) name_node(node);
     if (!change.links) return false;
-    const unsigned vls_before = common_lanes(SwitchGraph(topology_));
+    const unsigned vls_before = common_vls(SwitchGraph(topology_));
     for (const NodeId node : topology_.nodes())
         for (const PortNum number : topology_[node].ports.ids())
             if (topology_[node].ports[number].peer) update_link_traits({node, number});
-    return common_lanes(SwitchGraph(topology_)) != vls_before;
+    return common_vls(SwitchGraph(topology_)) != vls_before;
 }
 
 void TopologyEditor::note_departure(PortRef port) {

@@ -36,13 +36,13 @@ public:
     [[nodiscard]] std::uint64_t reopenings() const override { return port_.reopenings(); }
 
     // A Set that is held back counts as lost, and is tried again.
-    bool send(const Address& to, wire::Bytes mad, Patience patience) override {
+    bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
         beat();
         if (holds_writes()) {
             const auto header = wire::decode<wire::MadHeader>(mad);
             if (header.method == wire::Method::set && header.attribute != wire::SmInfo::id) return false;
         }
-        return port_.send(to, mad, patience);
+        return port_.send(to, mad, retry_policy);
     }
 
     Alarm paused;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "config/policy_review.hpp"
-#include "config/qos_policy.hpp"
+#include "config/partitions/review.hpp"
+#include "config/qos/policy.hpp"
 
 namespace weft::sm {
 
@@ -11,13 +11,11 @@ Diagnostics idle_policy(const Subnet& subnet) {
     const Config& config = *subnet.wanted.config;
     Diagnostics warnings = review_policy(config, subnet.fabric.topology);
 
-    const auto is_raised = [&](Sl level) {
-        return (level.value() & ~subnet.wanted.routes->lanes->free_level_bits) != 0;
-    };
-    const bool sets_levels =
+    const auto is_raised = [&](Sl sl) { return (sl.value() & ~subnet.wanted.routes->vls->free_sl_bits) != 0; };
+    const bool sets_sls =
         std::ranges::any_of(partitions_of(config).partitions(), is_raised, &Partition::sl) ||
         (config.qos_policy && std::ranges::any_of(config.qos_policy->levels, is_raised, &QosLevel::sl));
-    if (sets_levels && subnet.wanted.routes->lanes->prescribes_levels())
+    if (sets_sls && subnet.wanted.routes->vls->prescribes_sls())
         warnings.push_back(
             {"W5231",
              fmt::format("The engine {} uses SLs to avoid deadlock, so paths carry its SLs and not the policy's.",

@@ -1,6 +1,6 @@
 #include "sm/master/publisher.hpp"
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft::sm {
 

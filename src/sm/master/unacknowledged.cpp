@@ -45,7 +45,7 @@ bool has_its_routes(const Subnet& subnet, SwitchId id) {
            subnet.fabric.lfts[id] == subnet.wanted.routes->tables[id];
 }
 
-bool forwards_to(const ForwardingTable& table, PortNum port) {
+bool forwards_to(const Lft& table, PortNum port) {
     for (std::size_t block = 0; block < table.block_count(); ++block)
         if (std::ranges::count(table.view(block), port) > 0) return true;
     return false;

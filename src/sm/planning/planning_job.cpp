@@ -26,7 +26,7 @@ PlanningJob::PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_p
     const FabricState& fabric = subnet.fabric;
     if (afresh) new_options = subnet.wanted.config->routing;
     for (const SwitchId id : frozen)
-        if (installed[id].block_count() == 0 && fabric.switch_info(id).linear_top != Lid{} && fabric.is_live(id) &&
+        if (installed[id].block_count() == 0 && fabric.switch_info(id).lft_top != Lid{} && fabric.is_live(id) &&
             topology[id].node != fabric.own.node)
             unread.push_back(id);
 }

@@ -20,7 +20,7 @@ struct PlanningJob {
     std::shared_ptr<Planner> planner;
     std::optional<RoutingOptions> new_options;
     Topology topology;
-    ForwardingTables installed;    // the acknowledged LFTs
+    Lfts installed;                // the acknowledged LFTs
     std::vector<SwitchId> frozen;  // faulty switches: they forward, but take no writes
     std::vector<SwitchId> unread;  // those of them that forward by an LFT that was never seen
     UnseenRoutes unseen;

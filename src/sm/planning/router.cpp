@@ -1,7 +1,7 @@
 #include "sm/planning/router.hpp"
 
 #include "routing/engines.hpp"
-#include "routing/option_checks.hpp"
+#include "routing/engines/option_checks.hpp"
 #include "sm/planning/planning_job.hpp"
 
 namespace weft::sm {
@@ -65,7 +65,7 @@ void Router::take_change(const IntentChange& change, bool vls_changed) {
         const Engine& engine = *find_engine(routes_->engine);
         for (const Diagnostic& warning : check_options(engine, fabric_.topology, options))
             reporter_.log.report(warning);
-        needs_new_routes = vls_changed && options.qos && engine.reads.has(EngineOption::qos);
+        needs_new_routes = vls_changed && options.qos && engine.reads.contains(EngineOption::qos);
     }
     if (!needs_new_routes) return;
     has_untried_options_ = true;

@@ -55,13 +55,13 @@ UnseenRoutes::UnseenRoutes(const FabricState& fabric) {
     }
 }
 
-ForwardingTables UnseenRoutes::removed_from(ForwardingTables tables) const {
-    for (ForwardingTable& table : tables)
+Lfts UnseenRoutes::removed_from(Lfts tables) const {
+    for (Lft& table : tables)
         for (const auto& [lid, exits] : exits_) table.amend(lid, no_port);
     return tables;
 }
 
-Routes UnseenRoutes::laid_over(const Topology& topology, const Routes& planned, const ForwardingTables& installed,
+Routes UnseenRoutes::laid_over(const Topology& topology, const Routes& planned, const Lfts& installed,
                                std::span<const SwitchId> frozen, Keep keep) const {
     Routes routes = planned;
     routes.turns = nullptr;
@@ -73,7 +73,7 @@ Routes UnseenRoutes::laid_over(const Topology& topology, const Routes& planned, 
         Entries wanted = found;
         for (const SwitchId at : found.ids()) {
             if (std::ranges::count(frozen, at) > 0 || reaches(topology, found, at, exits, hops_kept(keep))) continue;
-            const bool may_follow = lid.value() < topology[at].linear_capacity && !borders_.contains(at);
+            const bool may_follow = lid.value() < topology[at].lft_capacity && !borders_.contains(at);
             wanted[at] = may_follow && keep != Keep::last_hops ? planned.tables[at][model] : no_port;
         }
         // A frozen switch may send it back, or nowhere.
@@ -96,11 +96,11 @@ std::vector<Turn> UnseenRoutes::turns_in(const Topology& topology, const Routes&
                 taken.emplace(in, out);
         }
 
-    std::set<Sl> levels{Sl{routes.lanes->first}};
-    for (const auto& row : routes.lanes->levels) levels.insert(row.begin(), row.end());
+    std::set<Sl> sls{Sl{routes.vls->first}};
+    for (const auto& row : routes.vls->sls) sls.insert(row.begin(), row.end());
     std::vector<Turn> turns;
     for (const auto& [in, out] : taken)
-        for (const Sl sl : levels) turns.push_back({in.id, in.port, out, sl});
+        for (const Sl sl : sls) turns.push_back({in.id, in.port, out, sl});
     return turns;
 }
 

@@ -28,9 +28,9 @@ public:
     [[nodiscard]] bool empty() const { return exits_.empty(); }
     [[nodiscard]] Lid highest_lid() const { return empty() ? Lid{} : exits_.rbegin()->first; }
 
-    [[nodiscard]] ForwardingTables removed_from(ForwardingTables tables) const;
+    [[nodiscard]] Lfts removed_from(Lfts tables) const;
     // The `frozen` switches take no writes, and keep their entries.
-    [[nodiscard]] Routes laid_over(const Topology& topology, const Routes& planned, const ForwardingTables& installed,
+    [[nodiscard]] Routes laid_over(const Topology& topology, const Routes& planned, const Lfts& installed,
                                    std::span<const SwitchId> frozen, Keep keep) const;
     // For the verifier, which follows only the LIDs of known ports. They are on every SL, as theirs are not known.
     [[nodiscard]] std::vector<Turn> turns_in(const Topology& topology, const Routes& routes) const;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/alarm.hpp"
-#include "transport/request.hpp"
+#include "transport/smp/request.hpp"
 
 namespace weft::sm {
 

@@ -9,7 +9,7 @@
 
 #include "base/id_set.hpp"
 #include "snapshot/snapshot.hpp"
-#include "transport/request.hpp"
+#include "transport/smp/request.hpp"
 
 namespace weft::sm {
 
@@ -25,7 +25,7 @@ struct FabricState {
     Indexed<NodeId, Shared<NodeRecord>> records;
     // Rises whenever a node may have lost its tables or had them changed by someone else.
     Indexed<NodeId, std::uint32_t> incarnations;
-    ForwardingTables lfts;
+    Lfts lfts;
     Indexed<SwitchId, LftKnowledge> lft_knowledge;
     PortRef own;  // the port on which this manager runs
 

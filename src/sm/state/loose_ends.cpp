@@ -8,8 +8,8 @@ namespace {
 
 // The LIDs that the switch has an entry for, and does not drop as above its LinearFDBTop.
 NumberRange<Lid> forwarded_lids(const FabricState& fabric, SwitchId id) {
-    const std::size_t entries = fabric.lfts[id].block_count() * ForwardingTable::block_size;
-    return {1, std::clamp<std::size_t>(entries, 1, fabric.switch_info(id).linear_top.value() + 1)};
+    const std::size_t entries = fabric.lfts[id].block_count() * Lft::block_size;
+    return {1, std::clamp<std::size_t>(entries, 1, fabric.switch_info(id).lft_top.value() + 1)};
 }
 
 // Adds the switch's ports that have no known peer, and for which `wanted` holds.

@@ -8,7 +8,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
-#include "transport/request.hpp"
+#include "transport/smp/request.hpp"
 
 namespace weft::sm {
 

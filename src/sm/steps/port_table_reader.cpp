@@ -44,7 +44,7 @@ Task<> PortTableReader::read_node(NodeId node) {
     // What a pass has written meanwhile is newer.
     for (const PortRef port : ports) {
         PortTables tables = fabric_[port].tables ? *fabric_[port].tables : PortTables{};
-        if (tables.lane_maps.empty()) tables.lane_maps = std::move(found[port.port].lane_maps);
+        if (tables.sl2vl.empty()) tables.sl2vl = std::move(found[port.port].sl2vl);
         for (std::size_t block = 0; block < tables.arbitration.size(); ++block)
             if (!tables.arbitration[block]) tables.arbitration[block] = found[port.port].arbitration[block];
         tables.idle_pkeys = std::move(found[port.port].idle_pkeys);
@@ -64,16 +64,16 @@ Task<> PortTableReader::read_port(PortRef port, PortTables& found) {
     std::size_t inputs = id ? fabric_.topology[port.node].ports.size() : 1;
     if (is_base_port0 || !fabric_.capabilities(port).has(wire::Capability::sl_mapping)) inputs = 0;
     for (std::size_t input = 0; input < inputs; ++input) {
-        const std::uint32_t modifier = id ? wire::SlToVl::modifier(PortNum{input}, port.port) : 0;
-        const auto map = co_await devices_.get<wire::SlToVl>(target, modifier, Effort::background);
+        const std::uint32_t modifier = id ? wire::Sl2VlTable::modifier(PortNum{input}, port.port) : 0;
+        const auto map = co_await devices_.get<wire::Sl2VlTable>(target, modifier, Effort::background);
         if (!is_answer(map.failure)) co_return;
-        found.lane_maps.push_back(*map);
+        found.sl2vl.push_back(*map);
     }
     for (unsigned block = 0; block < found.arbitration.size() && !is_base_port0; ++block) {
-        const unsigned capacity = block < 2 ? info.arbitration_low_capacity : info.arbitration_high_capacity;
-        if (block % 2 * wire::ArbitrationBlock{}.entries.size() >= capacity) continue;
-        const auto table = co_await devices_.get<wire::ArbitrationBlock>(
-            target, wire::ArbitrationBlock::modifier(port.port, block + 1), Effort::background);
+        const unsigned capacity = block < 2 ? info.vl_arbitration_low_capacity : info.vl_arbitration_high_capacity;
+        if (block % 2 * wire::VlArbitrationBlock{}.entries.size() >= capacity) continue;
+        const auto table = co_await devices_.get<wire::VlArbitrationBlock>(
+            target, wire::VlArbitrationBlock::modifier(port.port, block + 1), Effort::background);
         if (!is_answer(table.failure)) co_return;
         if (table) found.arbitration[block] = *table;
     }

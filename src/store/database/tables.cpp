@@ -41,7 +41,7 @@ struct Loader {
         (number(row, 2) != 0 ? keys.pending : keys.held).emplace(Guid{number(row, 0)}, number(row, 1));
     }
     void add_neighbor(const Row& row) {
-        keys.neighbours[end_at<KeyRecords::Plug>(row, 0)] = end_at<KeyRecords::Plug>(row, 2);
+        keys.neighbours[end_at<KeyRecords::PortByGuid>(row, 0)] = end_at<KeyRecords::PortByGuid>(row, 2);
     }
     void add_policy(const Row& row) {
         replace_if_different(number(row, 0) == options_file ? state.values.options : state.values.partitions,

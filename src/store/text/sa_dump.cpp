@@ -188,7 +188,7 @@ struct DumpContents {
     Gid group;  // of the last group line, to which member lines belong
 
     void add_group(const WireImage& image) {
-        auto record = wire::decode<wire::MemberRecord>(image);
+        auto record = wire::decode<wire::McMemberRecord>(image);
         record.port_gid = {};
         record.join_state = 0;
         record.proxy_join = false;
@@ -196,7 +196,7 @@ struct DumpContents {
         found.emplace_back(Group{record});
     }
     void add_member(const WireImage& image) {
-        const auto record = wire::decode<wire::MemberRecord>(image);
+        const auto record = wire::decode<wire::McMemberRecord>(image);
         found.emplace_back(Membership{.mgid = group, .member = record.port_gid.guid, .join_state = record.join_state});
     }
     void add_service(const WireImage& image) { found.emplace_back(Service{wire::decode<wire::ServiceRecord>(image)}); }
@@ -243,9 +243,9 @@ public:
         groups_[group.record.mgid].insert(0, line_of(title, group_items, image_of(group.record)));
     }
     void operator()(const Membership& membership) {
-        const wire::MemberRecord record{.port_gid = {subnet_prefix_, membership.member},
-                                        .scope = static_cast<std::uint8_t>(membership.mgid.prefix >> 48 & 0xF),
-                                        .join_state = membership.join_state};
+        const wire::McMemberRecord record{.port_gid = {subnet_prefix_, membership.member},
+                                          .scope = static_cast<std::uint8_t>(membership.mgid.prefix >> 48 & 0xF),
+                                          .join_state = membership.join_state};
         groups_[membership.mgid] += line_of(member_title, member_items, image_of(record));
     }
     void operator()(const Service& service) {

@@ -19,10 +19,10 @@ std::string ibdmchk(const Topology& topology, const Routes& routes, const Words&
     for (const EndPortId from : topology.end_ports())
         for (const EndPortId to : topology.end_ports())
             levels += fmt::format("{} {} {}\n", topology.node_of(from).guid, topology[to].lid,
-                                  routes.lanes->level(topology[from].attachment.id, topology[to].attachment.id));
+                                  routes.vls->sl_between(topology[from].attachment.id, topology[to].attachment.id));
     // It may crash as it exits, so its output must not wait in a buffer.
     Words command{"stdbuf", "-oL", "ibdmchk", "-s", "opensm-subnet.lst", "-f", "opensm.fdbs", "-m", "opensm.mcfdbs"};
-    if (routes.lanes->count > 1) command.insert(command.end(), {"-c", folder.write("levels", levels)});
+    if (routes.vls->count > 1) command.insert(command.end(), {"-c", folder.write("levels", levels)});
     command.insert(command.end(), options.begin(), options.end());
     Process process(command, folder.path());
     process.wait();
@@ -46,11 +46,11 @@ TEST(Ibdmchk, AgreesOnWhichRoutingsCanDeadlock) {
         const Topology topology = generated(fmt::format("random {} 3 1 --seed {}", 4 + (seed % 8), seed));
         Routes routes = *find_engine("minhop")->route(topology, {.allow_credit_loops = true});
         if (seed % 2 == 0) {
-            Lanes& lanes = routes.lanes.edit();
+            VlAssignment& lanes = routes.vls.edit();
             lanes.count = 2;
-            lanes.levels.resize(topology.switches().size());
+            lanes.sls.resize(topology.switches().size());
             for (const SwitchId a : topology.switches())
-                for (const SwitchId b : topology.switches()) lanes.levels[a].add(Sl{a.value() * b.value() % 7 / 6});
+                for (const SwitchId b : topology.switches()) lanes.sls[a].add(Sl{a.value() * b.value() % 7 / 6});
         }
         const bool safe = verify_host_routes(topology, routes).credit_loop.empty();
         EXPECT_THAT(ibdmchk(topology, routes),

@@ -13,7 +13,7 @@ using namespace test;
 using testing::HasSubstr;
 
 void limit_vls(Topology& topology, PortRef cable, std::uint8_t vls) {
-    topology.connect(cable, topology[cable].peer, {.lanes = vls});
+    topology.connect(cable, topology[cable].peer, {.vls = vls});
 }
 
 TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
@@ -30,7 +30,7 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
         if (const PortRef cable = random_cable(topology, random); cable && round % 3 == 0)
             limit_vls(topology, cable, 2);
 
-        const RoutingOptions options{.qos = round % 2 == 0, .nue_max_lanes = 0, .mesh_analysis = round % 4 < 2};
+        const RoutingOptions options{.qos = round % 2 == 0, .nue_max_vls = 0, .mesh_analysis = round % 4 < 2};
         expect_sound(topology, route_general(SwitchGraph(topology), options));
         sound_routes("nue", topology, options);
         for (const char* engine : {"lash", "dfsssp"}) {
@@ -41,7 +41,7 @@ TEST(GraphEngines, DeclineOrPassTheVerifierOnAnyFabric) {
             }
             expect_sound(topology, *routes);
             ++routed[engine];
-            on_vls[engine] += routes->lanes->count > 1;
+            on_vls[engine] += routes->vls->count > 1;
         }
         for (const char* engine : {"sssp", "dor"}) {
             const Verdict verdict = verify(topology, *find_engine(engine)->route(topology, options));
@@ -64,7 +64,7 @@ TEST(Auto, NamesTheShapeAndKeepsToOneVlWithoutQos) {
                                             {"random 24 5 1", "irregular fabric"}}) {
         const Routes routes = sound_routes("auto", generated(recipe));
         EXPECT_THAT(routes.method, testing::StartsWith(shape));
-        EXPECT_EQ(routes.lanes->count, 1);
+        EXPECT_EQ(routes.vls->count, 1);
     }
 }
 
@@ -133,15 +133,15 @@ TEST(Dfsssp, SaysWhyItLacksVls) {
     EXPECT_THAT(refusal("dfsssp", topology), HasSubstr("without QoS"));
     limit_vls(topology, port_named(topology, "node00000", 1), 2);
     EXPECT_THAT(refusal("dfsssp", topology, {.qos = true}), HasSubstr("more than the 2 VLs"));
-    EXPECT_LE(sound_routes("auto", topology, {.qos = true}).lanes->count, 2);
+    EXPECT_LE(sound_routes("auto", topology, {.qos = true}).vls->count, 2);
 }
 
 TEST(Nue, UsesNoMoreVlsThanItIsGiven) {
     const Topology topology = generated("torus 5x5 1");
-    EXPECT_EQ(sound_routes("nue", topology, {.qos = true}).lanes->count, 1);
-    EXPECT_EQ(sound_routes("nue", topology, {.qos = true, .nue_max_lanes = 2}).lanes->count, 2);
-    const Routes without_qos = sound_routes("nue", topology, {.nue_max_lanes = 2});
-    EXPECT_EQ(without_qos.lanes->count, 1);
+    EXPECT_EQ(sound_routes("nue", topology, {.qos = true}).vls->count, 1);
+    EXPECT_EQ(sound_routes("nue", topology, {.qos = true, .nue_max_vls = 2}).vls->count, 2);
+    const Routes without_qos = sound_routes("nue", topology, {.nue_max_vls = 2});
+    EXPECT_EQ(without_qos.vls->count, 1);
     EXPECT_EQ(without_qos.warnings.at(0).code, Code("W3502"));
 }
 
@@ -164,19 +164,19 @@ TEST(Lash, NeedsFewVlsAfterMeshAnalysis) {
              {"mesh 8x8", 1}, {"torus 4x4x4", 1}, {"ring 9", 2}, {"torus 6x6", 3}, {"torus 6x6x6", 4}})
         for (const char* ports : {"", "--shuffle-ports"}) {
             const Topology topology = generated(fmt::format("{} 1 {}", recipe, ports));
-            EXPECT_EQ(sound_routes("lash", topology, {.qos = true, .mesh_analysis = true}).lanes->count, vls) << recipe;
+            EXPECT_EQ(sound_routes("lash", topology, {.qos = true, .mesh_analysis = true}).vls->count, vls) << recipe;
         }
 }
 
 TEST(Lash, StartsAtTheGivenVl) {
     const Topology topology = generated("ring 8 1");
-    const Routes routes = sound_routes("lash", topology, {.qos = true, .lash_first_lane = Vl{6}});
+    const Routes routes = sound_routes("lash", topology, {.qos = true, .lash_first_vl = Vl{6}});
     std::set<unsigned> sls;
-    for (const auto& row : routes.lanes->levels)
+    for (const auto& row : routes.vls->sls)
         for (const Sl sl : row) sls.insert(sl.value());
     EXPECT_THAT(sls, testing::ElementsAre(6, 7));
-    EXPECT_THAT(refusal("lash", topology, {.qos = true, .lash_first_lane = Vl{7}}), HasSubstr("lash_start_vl"));
-    EXPECT_THAT(refusal("lash", topology, {.lash_first_lane = Vl{1}}), HasSubstr("without QoS"));
+    EXPECT_THAT(refusal("lash", topology, {.qos = true, .lash_first_vl = Vl{7}}), HasSubstr("lash_start_vl"));
+    EXPECT_THAT(refusal("lash", topology, {.lash_first_vl = Vl{1}}), HasSubstr("without QoS"));
 }
 
 TEST(VlRepair, KeepsEverySlThroughFaultsAndRestoresTheRoutes) {
@@ -186,7 +186,7 @@ TEST(VlRepair, KeepsEverySlThroughFaultsAndRestoresTheRoutes) {
         SCOPED_TRACE(recipe);
         const Topology whole = generated(recipe);
         const Routes first =
-            sound_routes(round % 2 == 0 ? "lash" : "nue", whole, {.qos = round % 4 != 1, .nue_max_lanes = 2});
+            sound_routes(round % 2 == 0 ? "lash" : "nue", whole, {.qos = round % 4 != 1, .nue_max_vls = 2});
         Repairer repairer(whole, first);
         Topology topology = whole;
         for (int fault = 0; fault < 4; ++fault) {
@@ -194,7 +194,7 @@ TEST(VlRepair, KeepsEverySlThroughFaultsAndRestoresTheRoutes) {
             if (const PortRef cable = random_cable(topology, random)) topology.disconnect(cable);
             const Routes routes = repairer.repair(topology)->routes;
             expect_sound(topology, routes);
-            EXPECT_TRUE(routes.lanes.shares_with(first.lanes));
+            EXPECT_TRUE(routes.vls.shares_with(first.vls));
             if (fault == 0 && round % 3 == 0) {
                 EXPECT_EQ(repairer.repair(topology = whole)->routes.tables, first.tables);
             }

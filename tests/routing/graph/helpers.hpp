@@ -14,9 +14,9 @@ namespace weft::test {
 inline void expect_sound(const Topology& topology, const Routes& routes) {
     const Verdict verdict = verify(topology, routes);
     EXPECT_TRUE(verdict.passed()) << fmt::format("{}: {}", routes.engine, fmt::join(verdict.faults, "\n"));
-    for (const SwitchId a : routes.lanes->levels.ids())
-        for (const SwitchId b : routes.lanes->levels.ids())
-            ASSERT_EQ(routes.lanes->level(a, b), routes.lanes->level(b, a));
+    for (const SwitchId a : routes.vls->sls.ids())
+        for (const SwitchId b : routes.vls->sls.ids())
+            ASSERT_EQ(routes.vls->sl_between(a, b), routes.vls->sl_between(b, a));
 }
 
 inline Routes sound_routes(std::string_view engine, const Topology& topology, const RoutingOptions& options = {}) {

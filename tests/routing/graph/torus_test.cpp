@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "routing/engines/torus/layout.hpp"
 #include "routing/graph/helpers.hpp"
-#include "routing/torus/layout.hpp"
 
 namespace weft {
 namespace {
@@ -33,7 +33,8 @@ protected:
     void expect_same_sls(const Routes& routes) const {
         const SwitchGraph graph(topology);
         for (const SwitchId a : graph.switches())
-            for (const SwitchId b : graph.switches()) ASSERT_EQ(routes.lanes->level(a, b), whole.lanes->level(a, b));
+            for (const SwitchId b : graph.switches())
+                ASSERT_EQ(routes.vls->sl_between(a, b), whole.vls->sl_between(a, b));
     }
 
     Topology topology = generated("torus 6x5 1 --shuffle-ports");
@@ -50,7 +51,7 @@ protected:
 
 TEST_F(Torus, PutsDatelinesInTheSlAndQosInItsTopBit) {
     const auto sl = [&](auto a, auto b) {
-        return whole.lanes->level(switch_named(topology, a), switch_named(topology, b)).value();
+        return whole.vls->sl_between(switch_named(topology, a), switch_named(topology, b)).value();
     };
     EXPECT_EQ(path(whole, "sw01-01", "sw03-03"), "sw01-01 02-01 03-01 03-02 03-03");
     EXPECT_EQ(sl("sw01-01", "sw04-03"), 0);
@@ -59,9 +60,9 @@ TEST_F(Torus, PutsDatelinesInTheSlAndQosInItsTopBit) {
 
     const PortRef along_y = cable_between(topology, "sw00-00", "sw00-01");
     const SwitchId at = topology[along_y.node].switch_id;
-    EXPECT_EQ(whole.lanes->lane(topology, at, management_port, along_y.port, Sl{2}), Vl{1});
-    EXPECT_EQ(whole.lanes->lane(topology, at, management_port, along_y.port, Sl{8 + 2}), Vl{5});
-    EXPECT_EQ(whole.lanes->free_level_bits, 8);
+    EXPECT_EQ(whole.vls->vl_for(topology, at, management_port, along_y.port, Sl{2}), Vl{1});
+    EXPECT_EQ(whole.vls->vl_for(topology, at, management_port, along_y.port, Sl{8 + 2}), Vl{5});
+    EXPECT_EQ(whole.vls->free_sl_bits, 8);
 }
 
 TEST_F(Torus, GoesTheLongWayRoundAFailedLinkAndNamesIt) {

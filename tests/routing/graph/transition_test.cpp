@@ -1,4 +1,4 @@
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 
 #include <map>
 #include <set>
@@ -15,7 +15,7 @@ using namespace test;
 // Whatever a packet may have done since the last drain still counts; while routes are broken, since the last wave.
 class Rehearsal {
 public:
-    Rehearsal(const Topology& topology, ForwardingTables installed, const Routes& wanted)
+    Rehearsal(const Topology& topology, Lfts installed, const Routes& wanted)
         : topology_(topology), tables_(std::move(installed)), wanted_(wanted) {}
 
     std::size_t writes = 0, waits = 0;
@@ -35,8 +35,8 @@ public:
                 ASSERT_TRUE(look() || (!was_safe && turns_.size() == turns_before)) << "wave " << index;
                 ++writes;
             }
-            if (!wave.then_drain && !(mends_a_fault && was_safe)) continue;
-            waits += wave.then_drain ? 1 : 0;
+            if (!wave.then_wait && !(mends_a_fault && was_safe)) continue;
+            waits += wave.then_wait ? 1 : 0;
             waiting_.clear();
             turns_.clear();
             ASSERT_TRUE(was_safe = look());
@@ -60,7 +60,7 @@ private:
             for (const EndPortId id : topology_.end_ports())
                 if (topology_[from].present && topology_.is_destination(id))
                     waiting_.insert({topology_[id].lid,
-                                     wanted_.lanes->level(from, topology_[id].attachment.id),
+                                     wanted_.vls->sl_between(from, topology_[id].attachment.id),
                                      {{from, management_port}, Vl{}}});
         for (std::vector open(waiting_.begin(), waiting_.end()); !open.empty();) {
             const auto [lid, sl, buffer] = open.back();
@@ -69,7 +69,7 @@ private:
             const SwitchPort far = exit.port == no_port ? SwitchPort{} : topology_.far_switch(exit);
             lost_packets = lost_packets || (!far && exit != topology_[topology_.owner_of(lid)].attachment);
             if (!far) continue;
-            const Buffer next{far, wanted_.lanes->lane(topology_, exit.id, buffer.first.port, exit.port, sl)};
+            const Buffer next{far, wanted_.vls->vl_for(topology_, exit.id, buffer.first.port, exit.port, sl)};
             if (buffer.first.port != management_port) turns_.emplace(buffer, next);
             if (waiting_.insert({lid, sl, next}).second) open.emplace_back(lid, sl, next);
         }
@@ -90,7 +90,7 @@ private:
     }
 
     const Topology& topology_;
-    ForwardingTables tables_;
+    Lfts tables_;
     const Routes& wanted_;
     std::set<std::tuple<Lid, Sl, Buffer>> waiting_;
     std::set<std::pair<Buffer, Buffer>> turns_;
@@ -98,7 +98,7 @@ private:
 
 class Transitions : public testing::Test {
 protected:
-    Rehearsal rehearse(const Topology& topology, const ForwardingTables& installed, const Routes& wanted) {
+    Rehearsal rehearse(const Topology& topology, const Lfts& installed, const Routes& wanted) {
         Rehearsal rehearsal(topology, installed, wanted);
         rehearsal.run(random);
         return rehearsal;
@@ -150,7 +150,7 @@ TEST_F(Transitions, LeaveRandomTablesWithoutAddingToTheirLoops) {
     for (int round = 0; round < 6 && !HasFailure(); ++round) {
         const Topology topology = small_fabric();
         const Routes wanted = sound_routes("auto", topology);
-        ForwardingTables garbage = wanted.tables;
+        Lfts garbage = wanted.tables;
         for (const SwitchId at : topology.switches())
             for (PortNum& port : garbage[at].edit_entries())
                 port = PortNum{random() % topology.node_of(at).ports.size()};
@@ -201,7 +201,7 @@ TEST_F(Transitions, WriteFewBlocksTwiceAndNeverWaitForOneCableOfATree) {
         std::set<std::pair<SwitchId, unsigned>> blocks;
         std::size_t writes = 0;
         for (const Wave& wave : plan_transition(topology, before.tables, after)) {
-            EXPECT_FALSE(wave.then_drain) << round;
+            EXPECT_FALSE(wave.then_wait) << round;
             for (const BlockWrite& write : wave.writes) blocks.emplace(write.at, write.index), ++writes;
         }
         EXPECT_LE(writes, blocks.size() * 3 / 2);

@@ -12,21 +12,21 @@ protected:
     // Without a top, a switch forwards by its whole MFT.
     [[nodiscard]] Config every_table(const std::string& flags) const {
         Config config = with_tenant(3, flags);
-        config.use_multicast_top = false;
+        config.use_mft_top = false;
         return config;
     }
 
     // All that a manager writes to a node.
     [[nodiscard]] auto tables_of(NodeId node) const {
         const sim::Device& device = cluster.fabric[node];
-        std::vector<std::tuple<wire::PortInfo, std::vector<Pkey>, std::vector<wire::ArbitrationBlock>>> ports;
+        std::vector<std::tuple<wire::PortInfo, std::vector<Pkey>, std::vector<wire::VlArbitrationBlock>>> ports;
         for (const sim::DevicePort& port : device.ports) {
             std::vector<Pkey> keys = port.pkeys;
             keys.resize(128);
             ports.emplace_back(port.info, keys, port.arbitration);
         }
-        return std::tuple(ports, device.linear, device.multicast_ports(first_multicast_lid), device.switch_info,
-                          device.lane_map(PortNum{1}, PortNum{device.is_switch() ? 3 : 1}));
+        return std::tuple(ports, device.lft, device.multicast_ports(first_multicast_lid), device.switch_info,
+                          device.sl2vl(PortNum{1}, PortNum{device.is_switch() ? 3 : 1}));
     }
 
     // Each spoils one table, and is undone before the next.
@@ -39,16 +39,16 @@ protected:
         };
         const PortNum one{1}, two{2}, three{3};
         const std::tuple<const char*, NodeId, std::function<void(sim::Device&)>> strays[] = {
-            {"LFT", leaf, [&](sim::Device& it) { it.linear[lid.value()] = no_port; }},
-            {"SwitchInfo", leaf, [](sim::Device& it) { it.switch_info.linear_top = Lid{1}; }},
+            {"LFT", leaf, [&](sim::Device& it) { it.lft[lid.value()] = no_port; }},
+            {"SwitchInfo", leaf, [](sim::Device& it) { it.switch_info.lft_top = Lid{1}; }},
             {"SwitchInfo", leaf, [](sim::Device& it) { it.switch_info.lifetime = 3; }},
-            {"MFT", leaf, [](sim::Device& it) { it.multicast[0].masks[0] ^= 2; }},
+            {"MFT", leaf, [](sim::Device& it) { it.mft[0].masks[0] ^= 2; }},
             {"P_Key table of port 1", host, [&](sim::Device& it) { plant_key(it.ports[one], 1); }},
             {"P_Key table of port 1", host, [&](sim::Device& it) { plant_key(it.ports[one], 100); }},
             {"P_Key table of port 2", leaf, [&](sim::Device& it) { plant_key(it.ports[two], 3); }},
             {"PortInfo of port 2", leaf, [&](sim::Device& it) { it.ports[two].info.enforce_inbound = false; }},
             {"PortInfo of port 1", host, [&](sim::Device& it) { it.ports[one].info.subnet_prefix = 5; }},
-            {"SL2VL table of port 3", leaf, [&](sim::Device& it) { it.set_lane_map(one, three, {}); }},
+            {"SL2VL table of port 3", leaf, [&](sim::Device& it) { it.set_sl2vl(one, three, {}); }},
             {"VL arbitration table of port 1", host, [&](sim::Device& it) { it.ports[one].arbitration[0] = {}; }}};
         for (const auto& [table, node, spoil] : strays) {
             const auto before = tables_of(node);
@@ -119,7 +119,7 @@ TEST_F(Audit, OfASweepIsNotDoneWhileAHostIsSilent) {
 TEST_F(Audit, OfASweepIsNotDoneWhileAHostHasNoLid) {
     // Six switches and eight hosts need one LID more.
     for (const SwitchId id : cluster.topology().switches())
-        cluster.fabric.edit(cluster.topology()[id].node).switch_info.linear_capacity = 14;
+        cluster.fabric.edit(cluster.topology()[id].node).switch_info.lft_capacity = 14;
     const Station& station = bring_up();
     EXPECT_THAT(order(cluster, station, &Manager::order_sweep), AllOf(StartsWith("E8111"), HasSubstr("E8119 node")));
 }
@@ -128,7 +128,7 @@ TEST_F(Audit, OfASweepNamesASwitchThatDoesNotKeepItsTable) {
     const Station& station = bring_up();
     cluster.fabric.rewrite_replies(
         cluster.node("leaf0002"), [](const wire::Smp& request, std::vector<std::uint8_t>& reply) {
-            if (request.header.attribute == wire::LinearBlock::id && request.header.method == wire::Method::get)
+            if (request.header.attribute == wire::LftBlock::id && request.header.method == wire::Method::get)
                 reply.at(64 + 1) = no_port.value();
         });
     EXPECT_THAT(order(cluster, station, &Manager::order_sweep),

@@ -1,4 +1,4 @@
-#include "routing/torus/layout.hpp"
+#include "routing/engines/torus/layout.hpp"
 #include "sim/traffic.hpp"
 #include "sm/orders/site.hpp"
 #include "store/folder_storage.hpp"

@@ -51,7 +51,8 @@ TEST_F(Reload, TouchesOnlyTheNodesThatItChanges) {
     Config slower = with_tenant({}, "-s 20");
     slower.leaf_vl_stall_count = 3;
     EXPECT_THAT(touched_by(slower), HasSubstr("touches 4 nodes")) << "the leaves";
-    EXPECT_EQ(cluster.fabric[sim::PortRef{cluster.node("leaf0002"), PortNum{1}}].info.vl_stall_count, 3);
+    const PortRef to_host{cluster.node("leaf0002"), PortNum{1}};
+    EXPECT_EQ(cluster.fabric[to_host].info.vl_stall_count, 3);
 }
 
 TEST_F(Reload, NamesAHostThatWasSilentFromTheStart) {

@@ -128,10 +128,10 @@ TEST_F(Takeover, FromAMasterThatWasPausedIsNotWrittenOverWhenThatResumes) {
         cluster.fabric.restore(cluster.port("leaf0001", 3));
         cluster.loop.run_for(5s);
 
-        const std::uint64_t writes = cluster.fabric.statistics().linear_sets;
+        const std::uint64_t writes = cluster.fabric.statistics().lft_sets;
         Cluster::resume(old);
         cluster.loop.run_for(10s);
-        EXPECT_EQ(cluster.fabric.statistics().linear_sets, writes) << old.log.text();
+        EXPECT_EQ(cluster.fabric.statistics().lft_sets, writes) << old.log.text();
         EXPECT_TRUE(old.is_master());
         EXPECT_EQ(cluster.faults(), "");
         cluster.stations.clear();

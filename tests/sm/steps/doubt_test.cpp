@@ -1,7 +1,7 @@
 // What the SA says of a port that has not taken the P_Keys of the policy in force.
-#include "config/partitions.hpp"
-#include "sa/atlas.hpp"
-#include "sa/trace.hpp"
+#include "config/partitions/policy.hpp"
+#include "sa/query/path_cache.hpp"
+#include "sa/records/trace.hpp"
 #include "sm/steps/pkey_tables.hpp"
 #include "support/administered.hpp"
 
@@ -36,10 +36,10 @@ protected:
         const PortRef at = site.host(host);
         const auto agent =
             site.fabric.register_agent(at, {wire::MadClass::administration, 2, true}, [](const Incoming&) {});
-        const wire::MemberRecord wanted{.mgid = broadcast_gid(partition),
-                                        .port_gid = {default_subnet_prefix, site.fabric[at].guid},
-                                        .pkey = partition,
-                                        .join_state = 1};
+        const wire::McMemberRecord wanted{.mgid = broadcast_gid(partition),
+                                          .port_gid = {default_subnet_prefix, site.fabric[at].guid},
+                                          .pkey = partition,
+                                          .join_state = 1};
         EXPECT_EQ(agent->send({site.fabric[at].info.sm_lid, 1},
                               sa_request(wire::Method::set, wanted, linux_mask::broadcast_join, partition.value()),
                               {100ms, 1}),

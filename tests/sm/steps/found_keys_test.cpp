@@ -1,4 +1,4 @@
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 #include "sm/steps/managed.hpp"
 
 namespace weft::test {

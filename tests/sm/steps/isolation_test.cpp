@@ -7,32 +7,33 @@ namespace {
 constexpr const char* tree = "fattree2 3 2 2";
 constexpr const char* two_tenants = "red=0x10, defmember=full : <1>, <2>;\nblue=0x20, defmember=full : <3>, <4>;\n";
 
-TEST(PkeyLayout, AKeyThatStaysKeepsItsPlace) {
-    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({0x8002, 3, 0x7FFF})}, 8, true).table), "7fff 0 8002 3");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({2, 3, 0xFFFF})}, 3, true).table), "ffff 3 2");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({5, 5, 0, 0xFFFF}), {keys({5, 6, 0xFFFF})}, 8, true).table), "5 0 6 ffff");
+TEST(sm::PkeyLayout, AKeyThatStaysKeepsItsPlace) {
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({0x8002, 3, 0x7FFF})}, 8, true).table),
+              "7fff 0 8002 3");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({2, 3, 0xFFFF})}, 3, true).table), "ffff 3 2");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({5, 5, 0, 0xFFFF}), {keys({5, 6, 0xFFFF})}, 8, true).table), "5 0 6 ffff");
 }
 
-TEST(PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
+TEST(sm::PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
     const Entitlement wanted{keys({7, 0xFFFF}), Pkey{7}};
-    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF}), wanted, 8, false).table), "7 ffff");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({6, 0xFFFF}), wanted, 8, true).table), "7 ffff");
-    const PkeyLayout waiting = lay_out_pkeys(keys({0xFFFF}), wanted, 8, true);
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF}), wanted, 8, false).table), "7 ffff");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({6, 0xFFFF}), wanted, 8, true).table), "7 ffff");
+    const sm::PkeyLayout waiting = sm::lay_out_pkeys(keys({0xFFFF}), wanted, 8, true);
     EXPECT_EQ(shown(waiting.table), "ffff 7");
     EXPECT_TRUE(waiting.first_is_misplaced);
 }
 
-TEST(PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo) {
+TEST(sm::PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo) {
     const Entitlement wanted{keys({9, 0xFFFF})};
-    EXPECT_EQ(shown(lay_out_pkeys(keys({7, 0xFFFF}), wanted, 8, true).table), "ffff ffff 9");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, true).table), "ffff ffff 9");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, false).table), "ffff 0 9");
-    EXPECT_EQ(shown(lay_out_pkeys(keys({9, 0xFFFF}), wanted, 8, false).table), "ffff 9") << "indx0 was taken off";
-    EXPECT_EQ(shown(lay_out_pkeys(keys({7, 0xFFFF}), wanted, 2, true).table), "9 ffff") << "no room for a copy";
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({7, 0xFFFF}), wanted, 8, true).table), "ffff ffff 9");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, true).table), "ffff ffff 9");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, false).table), "ffff 0 9");
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({9, 0xFFFF}), wanted, 8, false).table), "ffff 9") << "indx0 was taken off";
+    EXPECT_EQ(shown(sm::lay_out_pkeys(keys({7, 0xFFFF}), wanted, 2, true).table), "9 ffff") << "no room for a copy";
 }
 
-TEST(PkeyLayout, AFullTableStillHoldsTheDefaultPartition) {
-    const PkeyLayout layout = lay_out_pkeys(keys({1, 2}), {keys({1, 2, 3, 0x7FFF})}, 2, true);
+TEST(sm::PkeyLayout, AFullTableStillHoldsTheDefaultPartition) {
+    const sm::PkeyLayout layout = sm::lay_out_pkeys(keys({1, 2}), {keys({1, 2, 3, 0x7FFF})}, 2, true);
     EXPECT_EQ(shown(layout.table), "1 7fff");
     EXPECT_EQ(shown(layout.left_out), "2 3");
 }

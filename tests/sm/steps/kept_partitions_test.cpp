@@ -1,5 +1,5 @@
 // A manager with no partitions file, on a fabric that had one.
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 #include "sm/steps/pkey_tables.hpp"
 
 namespace weft::test {

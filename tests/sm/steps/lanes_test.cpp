@@ -12,14 +12,14 @@ constexpr const char* hostile_tables = "qos TRUE\nqos_sl2vl 0,0,0,0,0,0,0,0\nqos
 Routes as_programmed(Managed& site) {
     const Topology& topology = *site.snapshot().topology;
     Routes routes = *site.snapshot().routes;
-    Lanes& lanes = routes.lanes.edit();
+    VlAssignment& lanes = routes.vls.edit();
     lanes.maps.clear();
     lanes.map_choices.assign(topology.switches().size(), {});
     for (const SwitchId id : topology.switches()) {
         const sim::Device& device = site.fabric[site.topology().find_node(topology.node_of(id).guid)];
         for (const PortNum input : device.ports.ids()) {
             for (const PortNum output : device.ports.ids()) {
-                const LaneMap& map = device.lane_map(input, output).lanes;
+                const Sl2VlMap& map = device.sl2vl(input, output).vls;
                 lanes.map_choices[id].push_back(std::ranges::find(lanes.maps, map) - lanes.maps.begin());
                 if (lanes.map_choices[id].back() == lanes.maps.size()) lanes.maps.push_back(map);
             }
@@ -29,14 +29,14 @@ Routes as_programmed(Managed& site) {
 }
 
 bool has_weight(const sim::DevicePort& port, Vl lane) {
-    const auto serves = [lane](const wire::ArbitrationEntry& entry) { return entry.lane == lane && entry.weight > 0; };
+    const auto serves = [lane](const wire::VlArbitrationEntry& entry) { return entry.vl == lane && entry.weight > 0; };
     return std::ranges::any_of(port.arbitration,
                                [&](const auto& block) { return std::ranges::any_of(block.entries, serves); });
 }
 
 void expect_safe_lanes(Managed& site) {
     const Topology& topology = *site.snapshot().topology;
-    const Lanes& lanes = *site.snapshot().routes->lanes;
+    const VlAssignment& lanes = *site.snapshot().routes->vls;
     ASSERT_GT(lanes.count, 1) << site.station().log.text();
     EXPECT_EQ(text_of(verify(topology, as_programmed(site)).faults), "");
 
@@ -44,12 +44,12 @@ void expect_safe_lanes(Managed& site) {
         return topology[topology.find_end_port(site.fabric[site.host(host)].guid)].attachment.id;
     };
     for (std::size_t to = 1; to < 25; ++to) {
-        const Sl level = lanes.level(switch_of(0), switch_of(to));
+        const Sl level = lanes.sl_between(switch_of(0), switch_of(to));
         EXPECT_TRUE(site.talk(0, to, 0xFFFF, level)) << to;
         const sim::Device& leaf = site.fabric[site.fabric[site.host(0)].cable.node];
         const PortNum out = leaf.route(site.fabric.lid(site.host(to)));
         EXPECT_TRUE(
-            has_weight(leaf.ports[out], leaf.lane_map(site.fabric[site.host(0)].cable.port, out).lanes[level.value()]))
+            has_weight(leaf.ports[out], leaf.sl2vl(site.fabric[site.host(0)].cable.port, out).vls[level.value()]))
             << to;
     }
 }
@@ -88,7 +88,7 @@ TEST(Lanes, AReloadCanBringSeveralAndTakeThemAway) {
     site.write(options_path, options + "qos_swe_max_vls 1");
     site.reload();
     site.loop.run_for(1s);
-    EXPECT_EQ(site.snapshot().routes->lanes->count, 1);
+    EXPECT_EQ(site.snapshot().routes->vls->count, 1);
     EXPECT_EQ(site.faults(), "");
 }
 
@@ -107,7 +107,7 @@ TEST(Lanes, OnlyTablesThatDifferAreSentAndWholeSwitchesAtOnce) {
 TEST(Lanes, ASwitchThatRefusesWildcardsGetsItsTablesOneByOne) {
     Managed site("torus 5x5 1", {});
     const NodeId liar = site.node("sw01-01");
-    site.fabric.edit(liar).switch_info.optimised_sl_to_vl = 0;
+    site.fabric.edit(liar).switch_info.optimised_sl2vl = 0;
     site.fabric.rewrite_replies(liar, [](const wire::Smp& request, auto& reply) {
         if (request.header.attribute == wire::SwitchInfo::id) wire::write_bits(reply.data(), (64 * 8) + 94, 2, 1);
     });

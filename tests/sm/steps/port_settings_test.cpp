@@ -1,6 +1,6 @@
 // PortInfo and lane tables are written only in the ways that hardware is known to take.
 #include "sm/steps/managed.hpp"
-#include "snapshot/service_level.hpp"
+#include "snapshot/routed_sl.hpp"
 
 namespace weft::test {
 namespace {
@@ -14,8 +14,7 @@ std::size_t expect_routed_sm_levels(Managed& site) {
     std::size_t raised = 0;
     for (const EndPortId id : topology.end_ports()) {
         const Sl level = site.fabric[site.topology()[site.topology().find_end_port(topology[id].guid)].at].info.sm_sl;
-        EXPECT_EQ(level, routed_level(topology, *snapshot.routes->lanes, id, snapshot.own_port, Sl{}))
-            << topology.name(id);
+        EXPECT_EQ(level, routed_sl(topology, *snapshot.routes->vls, id, snapshot.own_port, Sl{})) << topology.name(id);
         raised += level != Sl{};
     }
     return raised;

@@ -96,21 +96,21 @@ private:
         const PortRef host = dice_.one_of(scene_.hosts).at(), leaf = fabric_[host].cable;
         sim::Device& device = fabric_.edit(leaf.node);
         const unsigned table = dice_.between(0, 3);
-        if (const unsigned lid = fabric_.lid(host).value(); table == 0 && lid < device.linear.size()) {
+        if (const unsigned lid = fabric_.lid(host).value(); table == 0 && lid < device.lft.size()) {
             scene_.tell("a stray Set empties the LFT entry for {}", scene_.name(host));
-            device.linear[lid] = no_port;
+            device.lft[lid] = no_port;
         } else if (table == 1) {
             scene_.tell("a stray Set empties the MFT of {}", scene_.topology.name(leaf.node));
-            device.multicast.clear();
+            device.mft.clear();
         } else if (table == 2 && scene_.has_tenants) {
             scene_.tell("a stray Set gives a P_Key to {}", scene_.topology.name(host));
             std::vector<Pkey>& keys = fabric_.edit(host.node).ports[host.port].pkeys;
             if (std::ranges::count(keys, stray_pkey) == 0) keys.push_back(stray_pkey);
         } else if (table == 3 && scene_.has_lanes) {
             scene_.tell("a stray Set maps every SL to VL15 at {}", scene_.topology.name(leaf));
-            wire::SlToVl map;
-            map.lanes.fill(discard_lane);
-            for (const PortNum input : device.ports.ids()) device.set_lane_map(input, leaf.port, map);
+            wire::Sl2VlTable map;
+            map.vls.fill(discard_vl);
+            for (const PortNum input : device.ports.ids()) device.set_sl2vl(input, leaf.port, map);
         }
     }
 

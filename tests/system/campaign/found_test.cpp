@@ -113,7 +113,7 @@ TEST(Found, AMasterWhoseLinkHasBouncedBelievesNothingThatItKnew) {
     ASSERT_TRUE(cluster.settle());
     cluster.fabric.flap(cluster.host(0), 10ms, 1);
     // As another manager might have, meanwhile.
-    std::ranges::fill(cluster.fabric.edit(cluster.node("sw02")).linear, no_port);
+    std::ranges::fill(cluster.fabric.edit(cluster.node("sw02")).lft, no_port);
     cluster.loop.run_for(12s);
     EXPECT_EQ(station.status().term, 2);
     EXPECT_EQ(cluster.faults(), "");
@@ -125,7 +125,7 @@ TEST(Found, ASwitchThatHidesItsTableIsSetAsideAndThenTakenBack) {
     ASSERT_TRUE(cluster.settle());
     const NodeId shy = cluster.node("sw02");
     cluster.fabric.rewrite_replies(shy, [&](const wire::Smp& request, auto& reply) {
-        if (request.header.attribute != wire::LinearBlock::id) return;
+        if (request.header.attribute != wire::LftBlock::id) return;
         reply.clear();
         cluster.fabric.silence(shy);
     });

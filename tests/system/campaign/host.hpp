@@ -58,11 +58,11 @@ private:
         if (!fabric_[at_].is_active() || !fabric_[at_].info.sm_lid.is_unicast()) return;
         for (const auto& [mgid, lid] : groups_) {
             if (lid != Lid{}) continue;
-            const wire::MemberRecord join{.mgid = mgid,
-                                          .port_gid = gid_of(at_),
-                                          .q_key = 0x0B1B,
-                                          .pkey = default_pkey,
-                                          .join_state = wire::join::full};
+            const wire::McMemberRecord join{.mgid = mgid,
+                                            .port_gid = gid_of(at_),
+                                            .q_key = 0x0B1B,
+                                            .pkey = default_pkey,
+                                            .join_state = wire::join::full};
             ask(wire::Method::set, join, mgid == broadcast_mgid ? linux_mask::broadcast_join : linux_mask::creation);
         }
         wire::PathRecord path{
@@ -93,7 +93,7 @@ private:
         } else if (header.attribute == wire::PathRecord::id) {
             friend_lid_ = granted ? SaAnswer<wire::PathRecord>::of(incoming.bytes)->destination_lid : Lid{};
         } else if (granted) {
-            const auto joined = SaAnswer<wire::MemberRecord>::of(incoming.bytes);
+            const auto joined = SaAnswer<wire::McMemberRecord>::of(incoming.bytes);
             groups_.at(joined->mgid) = joined->mlid;
         }
     }

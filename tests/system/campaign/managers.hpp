@@ -92,7 +92,7 @@ private:
         config.lmc = dice_.one_in(6) ? 1 : 0;
         if (scene_.has_lanes) {
             config.routing.qos = true;
-            config.routing.nue_max_lanes = 0;
+            config.routing.nue_max_vls = 0;
             config.routing.engines = {dice_.one_of(lane_engines)};
         } else if (dice_.one_in(4)) {
             config.routing.engines = {dice_.one_of(engines)};

@@ -10,7 +10,7 @@ public:
     explicit ServiceLevels(Scene& scene) : scene_(scene) {
         if (!scene.has_lanes) return;
         levels_.assign(scene.switches.size(), Indexed<SwitchId, Sl>(scene.switches.size()));
-        scene.fabric.set_service_levels([this](PortRef from, Lid to) { return levels_[switch_of(from)][home_of(to)]; });
+        scene.fabric.set_path_sls([this](PortRef from, Lid to) { return levels_[switch_of(from)][home_of(to)]; });
     }
 
     // Takes in what the masters have published. Returns whether SLs are changing or have just done so: then hosts
@@ -21,9 +21,8 @@ public:
             if (!station.is_master()) continue;
             const ManagerStatus status = station.status();
             const bool is_new = status.snapshot && take(*status.snapshot);
-            const bool is_coming =
-                status.plan &&
-                (!status.snapshot || !status.plan->routes->lanes.shares_with(status.snapshot->routes->lanes));
+            const bool is_coming = status.plan && (!status.snapshot ||
+                                                   !status.plan->routes->vls.shares_with(status.snapshot->routes->vls));
             if (is_new || is_coming) changed_ = scene_.now();
         }
         return scene_.now() < changed_ + blind_for;
@@ -39,7 +38,7 @@ private:
         for (const SwitchId from : seen.switches())
             for (const SwitchId to : seen.switches()) {
                 if (!seen[from].present || !seen[to].present) continue;
-                const Sl level = snapshot.routes->lanes->level(from, to);
+                const Sl level = snapshot.routes->vls->sl_between(from, to);
                 changed |= std::exchange(levels_[own_id(from)][own_id(to)], level) != level;
             }
         return changed;

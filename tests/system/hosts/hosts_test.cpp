@@ -10,7 +10,7 @@ namespace weft::test {
 namespace {
 
 using testing::SizeIs;
-using wire::MemberRecord;
+using wire::McMemberRecord;
 using wire::Method;
 using wire::PathRecord;
 
@@ -44,7 +44,7 @@ protected:
             change(cluster->fabric.edit(cluster->topology()[id].node));
     }
     [[nodiscard]] Gid gid(PortRef host) const { return {default_subnet_prefix, cluster->fabric[host].guid}; }
-    [[nodiscard]] std::uint64_t multicast_sets() const { return cluster->fabric.statistics().multicast_sets; }
+    [[nodiscard]] std::uint64_t mft_sets() const { return cluster->fabric.statistics().mft_sets; }
 
     // As the kernel does: ten tries of 100 ms.
     template <class Record>
@@ -61,8 +61,9 @@ protected:
         return answer.value();
     }
 
-    MemberRecord join_broadcast(PortRef host) {
-        const MemberRecord wanted{.mgid = broadcast_mgid, .port_gid = gid(host), .pkey = default_pkey, .join_state = 1};
+    McMemberRecord join_broadcast(PortRef host) {
+        const McMemberRecord wanted{
+            .mgid = broadcast_mgid, .port_gid = gid(host), .pkey = default_pkey, .join_state = 1};
         return ask(host, Method::set, wanted, linux_mask::broadcast_join).records.at(0);
     }
     void join_everyone() {
@@ -71,7 +72,7 @@ protected:
     }
     // IPoIB makes its other groups in the image of the broadcast group.
     Lid join_ip_group(PortRef host, std::uint64_t address, std::uint8_t join_state = wire::join::full) {
-        MemberRecord wanted = join_broadcast(host);
+        McMemberRecord wanted = join_broadcast(host);
         wanted.mgid.guid = Guid{address};
         wanted.join_state = join_state;
         return ask(host, Method::set, wanted, linux_mask::ipoib_join)->mlid;
@@ -96,7 +97,7 @@ protected:
 TEST_F(Hosts, RunIpoibAsLinuxDoes) {
     make("fattree3 4");
     start();
-    EXPECT_EQ(multicast_sets(), 0U) << "clean switches need no clearing";
+    EXPECT_EQ(mft_sets(), 0U) << "clean switches need no clearing";
     EXPECT_TRUE(ask(hosts[3], Method::get, wire::ClassPortInfo{}, 0).ok());
     join_everyone();
     const std::vector listeners{hosts[1], hosts[2], hosts[9]};
@@ -111,7 +112,8 @@ TEST_F(Hosts, RunIpoibAsLinuxDoes) {
     const PathRecord path = ask(hosts[1], Method::get, neighbour, linux_mask::ipoib_path).records.at(0);
     EXPECT_EQ(cluster->fabric.send_data({hosts[1], path.destination_lid, path.sl, path.pkey}).copies(hosts[9]), 1U);
 
-    const MemberRecord leaving{.mgid = {broadcast_mgid.prefix, Guid{0xFB}}, .port_gid = gid(hosts[9]), .join_state = 1};
+    const McMemberRecord leaving{
+        .mgid = {broadcast_mgid.prefix, Guid{0xFB}}, .port_gid = gid(hosts[9]), .join_state = 1};
     EXPECT_TRUE(ask(hosts[9], Method::delete_record, leaving, linux_mask::leave).ok());
     settle();
     expect_delivery(group, {hosts[15]}, {hosts[1], hosts[2]});
@@ -167,14 +169,14 @@ TEST_F(Hosts, JoinAtTheCostOfTheBlocksThatChange) {
     const PortRef last = hosts.back();
     hosts.pop_back();
     join_everyone();
-    EXPECT_LE(multicast_sets(), cluster->topology().switches().size()) << "a burst is one write to a switch";
+    EXPECT_LE(mft_sets(), cluster->topology().switches().size()) << "a burst is one write to a switch";
 
     const sim::Statistics before = cluster->fabric.statistics();
     join_broadcast(last);
     settle();
     EXPECT_EQ(cluster->fabric.statistics().sets, before.sets + 1);
     for_each_switch([](const sim::Device& device) {
-        EXPECT_EQ(device.switch_info.multicast_top, last_unicast_lid + (device.multicast.empty() ? 0 : 32));
+        EXPECT_EQ(device.switch_info.mft_top, last_unicast_lid + (device.mft.empty() ? 0 : 32));
     });
 }
 
@@ -243,8 +245,8 @@ TEST_F(Hosts, GetNothingFromWhatAnEarlierManagerLeft) {
     bool has_top = false;
     for_each_switch([&](sim::Device& device) {
         has_top = !has_top;
-        device.set_capability(wire::Capability::multicast_top, has_top);
-        if (!has_top) device.switch_info.multicast_top = Lid{};
+        device.set_capability(wire::Capability::mft_top, has_top);
+        if (!has_top) device.switch_info.mft_top = Lid{};
     });
     start();
     const std::vector members{hosts[0], hosts[7]};
@@ -259,7 +261,7 @@ TEST_F(Hosts, CanUseSwitchesWithSmallTablesOrNone) {
     make("fattree3 4");
     unsigned spines = 0;
     for_each_switch([&](sim::Device& device) {
-        device.switch_info.multicast_capacity = device.description.text().starts_with("spine") && ++spines < 4 ? 0 : 20;
+        device.switch_info.mft_capacity = device.description.text().starts_with("spine") && ++spines < 4 ? 0 : 20;
     });
     start();
     for (const PortRef host : hosts)
@@ -276,9 +278,9 @@ TEST_F(Hosts, NoticeNothingOfARestart) {
     join_ip_group(hosts[10], 7);
     settle();
 
-    const std::uint64_t before = multicast_sets();
+    const std::uint64_t before = mft_sets();
     restart_from_folder();
-    EXPECT_EQ(multicast_sets(), before);
+    EXPECT_EQ(mft_sets(), before);
     expect_delivery(broadcast, hosts, hosts);
     EXPECT_EQ(join_ip_group(hosts[11], 7), group);
 }
@@ -346,7 +348,7 @@ TEST_F(Hosts, HaveTheirAliasesWrittenAndTheirTablesReadOnce) {
     make("fattree3 4");
     start();
     const Lid lid = cluster->fabric.lid(hosts[4]);
-    const wire::GuidRecord alias{.lid = lid, .block = 1, .table = {{Guid{0xA11A5}}}};
+    const wire::GuidInfoRecord alias{.lid = lid, .block = 1, .table = {{Guid{0xA11A5}}}};
     EXPECT_TRUE(ask(hosts[4], Method::set, alias, 0x13).ok());
     settle();
     EXPECT_EQ(cluster->fabric[hosts[4]].aliases.at(8), Guid{0xA11A5});
@@ -355,13 +357,13 @@ TEST_F(Hosts, HaveTheirAliasesWrittenAndTheirTablesReadOnce) {
     EXPECT_EQ(cluster->fabric[hosts[4]].aliases.at(8), Guid{});
 
     const PortRef leaf = cluster->fabric[hosts[4]].cable;
-    wire::SlToVl planted;
-    planted.lanes[9] = Vl{3};
-    cluster->fabric.edit(leaf.node).set_lane_map(PortNum{3}, PortNum{2}, planted);
-    const wire::SlToVlRecord wanted{cluster->fabric.lid(leaf), PortNum{3}, PortNum{2}};
+    wire::Sl2VlTable planted;
+    planted.vls[9] = Vl{3};
+    cluster->fabric.edit(leaf.node).set_sl2vl(PortNum{3}, PortNum{2}, planted);
+    const wire::Sl2VlRecord wanted{cluster->fabric.lid(leaf), PortNum{3}, PortNum{2}};
     EXPECT_EQ(ask(hosts[1], Method::get, wanted, 0x7)->map, planted);
     const std::uint64_t before = cluster->fabric.statistics().smps;
-    EXPECT_THAT(ask(hosts[1], Method::get_table, wire::ArbitrationRecord{wanted.lid, PortNum{1}}, 0x3).records,
+    EXPECT_THAT(ask(hosts[1], Method::get_table, wire::VlArbitrationRecord{wanted.lid, PortNum{1}}, 0x3).records,
                 SizeIs(4));
     EXPECT_EQ(cluster->fabric.statistics().smps, before);
 }

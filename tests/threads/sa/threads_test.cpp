@@ -29,7 +29,7 @@ TEST(Threads, EveryJoinIsAnsweredAndStoredWhileSnapshotsAndTrapsArrive) {
 
         const std::jthread sa_thread([&] { sa_loop.run(); }), writer_thread([&] { writer_loop.run(); });
         const std::jthread receive_thread([&] {
-            wire::MemberRecord member{.port_gid = {0, host.guid}, .pkey = default_pkey, .join_state = 1};
+            wire::McMemberRecord member{.port_gid = {0, host.guid}, .pkey = default_pkey, .join_state = 1};
             for (unsigned i = 0; i < joins; ++i)
                 administrator.receive({{host.lid, 1}, sa_request(wire::Method::set, member, linux_mask::creation, i)});
         });

@@ -1,4 +1,4 @@
-#include "transport/umad_transport.hpp"
+#include "transport/umad/umad_transport.hpp"
 
 #include <gmock/gmock.h>
 

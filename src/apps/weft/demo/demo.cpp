@@ -4,8 +4,8 @@
 #include <random>
 
 #include "apps/weft/demo/setup.hpp"
-#include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "base/alarm.hpp"
 #include "base/text.hpp"
 #include "fabric/connectivity.hpp"
@@ -102,9 +102,9 @@ private:
 
         heading(name_of(cable) + " is cut");
         fabric_.cut(cable);
-        const std::size_t blocks = fabric_.statistics().linear_sets;
+        const std::size_t blocks = fabric_.statistics().lft_sets;
         co_await settle();
-        say("The repair wrote {} of forwarding tables.", counted(fabric_.statistics().linear_sets - blocks, "block"));
+        say("The repair wrote {} of forwarding tables.", counted(fabric_.statistics().lft_sets - blocks, "block"));
         try_pairs();
 
         heading("The cable is back");

@@ -3,7 +3,7 @@
 
 #include "apps/weft/command.hpp"
 #include "base/text.hpp"
-#include "config/option_table.hpp"
+#include "config/options/option_table.hpp"
 
 namespace weft::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "api/http/gate.hpp"
 #include "api/http/socket_name.hpp"
 #include "apps/weft/live/local_socket.hpp"
-#include "config/listen_address.hpp"
+#include "config/options/listen_address.hpp"
 
 namespace weft::cli {
 namespace {
@@ -97,11 +97,11 @@ private:
 };
 
 [[noreturn]] void pass_on_refusal(int status, const std::string& body) {
-    const Answer refusal = Answer::parse(body);
+    const JsonValue refusal = JsonValue::parse(body);
     if (!refusal["error"])
         give_up({"E8306", fmt::format("the answer, of HTTP status {}, is not weftd's.", status),
                  "Check --url or --socket."});
-    for (const Answer& detail : refusal["details"].items()) fmt::print(stderr, "{}\n", diagnostic_text(detail));
+    for (const JsonValue& detail : refusal["details"].items()) fmt::print(stderr, "{}\n", diagnostic_text(detail));
     fmt::print(stderr, "{}\n", diagnostic_text(refusal["error"]));
     throw Stop{status == 400 || status == 404   ? Exit::bad_input
                : status == 409 || status == 504 ? Exit::found_trouble
@@ -143,10 +143,10 @@ std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own) {
     return own;
 }
 
-Answer ask(const Invocation& invocation, const Question& question) {
+JsonValue ask(const Invocation& invocation, const Question& question) {
     std::string body;
     fetch(invocation, question, [&](std::string_view piece) { body += piece; });
-    Answer answer = Answer::parse(body);
+    JsonValue answer = JsonValue::parse(body);
     if (answer.is_null()) pass_on_refusal(200, "");
     return answer;
 }
@@ -162,7 +162,7 @@ void ask_for_lines(const Invocation& invocation, const Question& question,
     });
 }
 
-std::string diagnostic_text(const Answer& diagnostic) {
+std::string diagnostic_text(const JsonValue& diagnostic) {
     std::string place = diagnostic["file"] ? to_string(diagnostic["file"]) : "";
     if (diagnostic["line"]) place += fmt::format(":{}", diagnostic["line"]);
     const std::string remedy = to_string(diagnostic["remedy"]);

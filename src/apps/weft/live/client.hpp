@@ -6,7 +6,7 @@
 #include <string>
 
 #include "apps/weft/command.hpp"
-#include "apps/weft/live/answer.hpp"
+#include "apps/weft/live/json_value.hpp"
 
 namespace weft::cli {
 
@@ -21,12 +21,12 @@ struct Question {
 // A command's own parameters, followed by the flags that say where the daemon is.
 std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own);
 
-Answer ask(const Invocation& invocation, const Question& question);
+JsonValue ask(const Invocation& invocation, const Question& question);
 // Hands over each line as it arrives, without its line break.
 void ask_for_lines(const Invocation& invocation, const Question& question,
                    const std::function<void(std::string_view)>& take);
 
 // Formats an error or warning from the daemon's JSON as this program prints its own.
-std::string diagnostic_text(const Answer& diagnostic);
+std::string diagnostic_text(const JsonValue& diagnostic);
 
 }  // namespace weft::cli

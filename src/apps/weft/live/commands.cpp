@@ -10,8 +10,8 @@
 namespace weft::cli {
 namespace {
 
-Answer show(const Invocation& invocation, const Question& question, Printer* print) {
-    Answer answer = ask(invocation, question);
+JsonValue show(const Invocation& invocation, const Question& question, Printer* print) {
+    JsonValue answer = ask(invocation, question);
     if (invocation.has("--json"))
         fmt::print("{}\n", answer.json(2));
     else
@@ -54,7 +54,7 @@ Question ranking(const Invocation& invocation, const char* order, const char* li
 }
 
 Exit run_errors(const Invocation& invocation) {
-    const std::vector<Answer> ports =
+    const std::vector<JsonValue> ports =
         show(invocation, ranking(invocation, "errors", "50"), print_errors)["ports"].items();
     return bad_news_if(!ports.empty() && !ports.front()["counters"]["over_threshold"].items().empty());
 }
@@ -62,14 +62,14 @@ Exit run_errors(const Invocation& invocation) {
 Exit run_events(const Invocation& invocation) {
     Question question{"/v1/events", {{"severity", "--severity"}}, {{"limit", invocation.text("--limit", "20")}}};
     if (!invocation.has("--follow"))
-        return tell(invocation, question, [](const Answer& answer) {
-            for (const Answer& event : answer["events"].items()) print_event(event);
+        return tell(invocation, question, [](const JsonValue& answer) {
+            for (const JsonValue& event : answer["events"].items()) print_event(event);
         });
     question.path += "/stream";
     ask_for_lines(invocation, question, [&](std::string_view line) {
         constexpr std::string_view data = "data: ";
         if (!line.starts_with(data)) return;
-        const Answer event = Answer::parse(line.substr(data.size()));
+        const JsonValue event = JsonValue::parse(line.substr(data.size()));
         if (invocation.has("--json"))
             fmt::print("{}\n", event.json());
         else

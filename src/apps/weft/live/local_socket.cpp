@@ -3,7 +3,7 @@
 #include "api/http/socket_name.hpp"
 #include "apps/weft/command.hpp"
 #include "base/text.hpp"
-#include "daemon/port_folder.hpp"
+#include "daemon/files/port_folder.hpp"
 #include "fabric/descriptions.hpp"
 
 namespace weft::cli {

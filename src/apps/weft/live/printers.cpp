@@ -14,27 +14,27 @@
 namespace weft::cli {
 namespace {
 
-std::string end_text(const Answer& end) {
+std::string end_text(const JsonValue& end) {
     if (!end) return "-";
     return end["port"].is_null() ? to_string(end["node"]) : fmt::format("{}:{}", end["node"], end["port"]);
 }
 
-Cell state_cell(const Answer& state) {
+Cell state_cell(const JsonValue& state) {
     const std::string name = state.raw();
     if (name == "up" || name == "unused") return {name, name == "up" ? Colour::good : Colour::none};
     return {name, name == "down" || name == "failing" ? Colour::bad : Colour::warning};
 }
 
-Cell load_cell(const Answer& load) {
+Cell load_cell(const JsonValue& load) {
     if (load.is_null()) return "-";
     return {fmt::format("{:.1f}%", load.number() * 100), load.number() >= 0.9 ? Colour::warning : Colour::none};
 }
 
-Cell error_cell(const Answer& count) { return {count, count ? Colour::warning : Colour::none}; }
-std::string gigabits(const Answer& bytes) { return fmt::format("{:.2f}", bytes.number() * 8 / 1e9); }
-std::string whole(const Answer& number) { return fmt::format("{:.0f}", number.number()); }
+Cell error_cell(const JsonValue& count) { return {count, count ? Colour::warning : Colour::none}; }
+std::string gigabits(const JsonValue& bytes) { return fmt::format("{:.2f}", bytes.number() * 8 / 1e9); }
+std::string whole(const JsonValue& number) { return fmt::format("{:.0f}", number.number()); }
 
-std::string time_span(const Answer& seconds) {
+std::string time_span(const JsonValue& seconds) {
     const auto all = static_cast<std::uint64_t>(seconds.number());
     if (all < 120)
         return readable(std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds.number())));
@@ -44,7 +44,7 @@ std::string time_span(const Answer& seconds) {
 }
 
 // Converts the API's UTC time to local time, in the format of the log.
-std::string local_time(const Answer& time) {
+std::string local_time(const JsonValue& time) {
     std::string text = to_string(time);
     std::tm parts{};
     const char* rest = ::strptime(text.c_str(), "%FT%T", &parts);
@@ -52,11 +52,11 @@ std::string local_time(const Answer& time) {
     return fmt::format("{:%F %T}{:.4}", fmt::localtime(::timegm(&parts)), rest);
 }
 
-bool lists(const Answer& names, const std::string& name) {
-    return std::ranges::any_of(names.items(), [&](const Answer& each) { return each.raw() == name; });
+bool lists(const JsonValue& names, const std::string& name) {
+    return std::ranges::any_of(names.items(), [&](const JsonValue& each) { return each.raw() == name; });
 }
 
-void print_list(const Table& table, const Answer& answer, const char* key, std::string_view if_empty) {
+void print_list(const Table& table, const JsonValue& answer, const char* key, std::string_view if_empty) {
     const std::size_t shown = answer[key].items().size();
     if (shown == 0) return fmt::print("{}\n", if_empty);
     table.print();
@@ -64,17 +64,17 @@ void print_list(const Table& table, const Answer& answer, const char* key, std::
         fmt::print("and {} more; --limit shows them\n", answer["total"].count() - shown);
 }
 
-void add_routing(Table& table, const Answer& routing) {
-    const std::vector<Answer> asked = routing["asked"].items();
+void add_routing(Table& table, const JsonValue& routing) {
+    const std::vector<JsonValue> asked = routing["asked"].items();
     table.add({"Routing", fmt::format("{} ({}), {}, {}", routing["engine"], routing["method"],
                                       counted(routing["lanes"].count(), "VL"),
                                       routing["verified"] ? "verified free of credit loops" : "NOT verified")});
     if (!asked.empty()) table.add({"", fmt::format("asked for: {}", fmt::join(asked, ", "))});
-    for (const Answer& reason : routing["reasons"].items())
+    for (const JsonValue& reason : routing["reasons"].items())
         table.add({"", {fmt::format("{} {}", reason["code"], reason["cause"]), Colour::warning}});
 }
 
-std::string sweeps_text(const Answer& counters, bool is_master) {
+std::string sweeps_text(const JsonValue& counters, bool is_master) {
     if (!counters["enabled"]) return "off; `weft counters on` or weftd --perfmgr turns them on";
     const std::string interval = fmt::format("read every {} s", counters["interval_seconds"]);
     if (!is_master) return "not read here: only the master reads them";
@@ -84,20 +84,20 @@ std::string sweeps_text(const Answer& counters, bool is_master) {
                        counters["silent_ports"] ? fmt::format(", {} of them unread", counters["silent_ports"]) : "");
 }
 
-void print_members(const Answer& members, const char* heading, std::string (*role)(const Answer&)) {
+void print_members(const JsonValue& members, const char* heading, std::string (*role)(const JsonValue&)) {
     if (members.is_null()) return;
     Table table({"MEMBER", "PORT GUID", heading});
-    for (const Answer& member : members.items()) table.add({member["node"], member["guid"], role(member)});
+    for (const JsonValue& member : members.items()) table.add({member["node"], member["guid"], role(member)});
     fmt::print("\n");
     table.print();
 }
 
-std::string membership_text(const Answer& member) {
+std::string membership_text(const JsonValue& member) {
     return fmt::format("{}{}", member["full"] ? "full" : "limited",
                        member["revoked"] ? "; revoked, not yet removed" : "");
 }
 
-std::string join_state_text(const Answer& member) {
+std::string join_state_text(const JsonValue& member) {
     constexpr std::array names{"full", "non-member", "send-only", "send-only full"};
     std::vector<std::string_view> held;
     for (std::size_t bit = 0; bit < names.size(); ++bit)
@@ -105,9 +105,9 @@ std::string join_state_text(const Answer& member) {
     return fmt::to_string(fmt::join(held, ", "));
 }
 
-void print_cables(const Answer& answer, std::string_view if_empty) {
+void print_cables(const JsonValue& answer, std::string_view if_empty) {
     Table table({"FROM", "TO", "STATE", "RATE", ">MTU", ">LOAD", ">ERRORS/H"});
-    for (const Answer& link : answer["links"].items())
+    for (const JsonValue& link : answer["links"].items())
         table.add({end_text(link["from"]), end_text(link["to"]), state_cell(link["state"]), link["rate"], link["mtu"],
                    load_cell(link["load"]), error_cell(link["errors_per_hour"])});
     print_list(table, answer, "links", if_empty);
@@ -115,7 +115,7 @@ void print_cables(const Answer& answer, std::string_view if_empty) {
 
 }  // namespace
 
-std::vector<std::string> troubles_in(const Answer& status) {
+std::vector<std::string> troubles_in(const JsonValue& status) {
     std::vector<std::string> found;
     if (status["state"].raw() != "standby" && !status["subnet_up"]) found.emplace_back("the subnet is not up");
     for (const char* state : {"down", "inactive", "quarantined", "failing", "degraded"})
@@ -129,28 +129,28 @@ std::vector<std::string> troubles_in(const Answer& status) {
     return found;
 }
 
-void print_status(const Answer& status) {
+void print_status(const JsonValue& status) {
     Table table;
     const std::vector<std::string> troubles = troubles_in(status);
     table.add({"Health", troubles.empty()
                              ? Cell(status["subnet_up"] ? "subnet up, all well" : "standing by", Colour::good)
                              : Cell(fmt::to_string(fmt::join(troubles, ", ")), Colour::bad)});
-    for (const Answer& trouble : status["troubles"].items()) {
+    for (const JsonValue& trouble : status["troubles"].items()) {
         const std::string text = diagnostic_text(trouble);
         for (const Line& line : lines(text))
             table.add({line.number == 1 ? "Trouble" : "",
                        {trimmed(line.text), line.number == 1 ? Colour::bad : Colour::none}});
     }
-    for (const Answer& each : status["managers"].items())
+    for (const JsonValue& each : status["managers"].items())
         table.add({each["is_this_one"] ? "This manager" : "Other manager",
                    fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],
                                each["guid"])});
-    if (const Answer fabric = status["fabric"])
+    if (const JsonValue fabric = status["fabric"])
         table.add({"Fabric", fmt::format("{}, {}, {}", counted(fabric["switches"].count(), "switch", "switches"),
                                          counted(fabric["hosts"].count(), "host port"),
                                          counted(fabric["cables"].count(), "cable"))});
     if (status["routing"]) add_routing(table, status["routing"]);
-    for (const Answer& drain : status["drains"].items()) table.add({"Drained", {end_text(drain), Colour::warning}});
+    for (const JsonValue& drain : status["drains"].items()) table.add({"Drained", {end_text(drain), Colour::warning}});
     if (status["changes"])
         table.add({"Changes",
                    fmt::format("{}; the last took {}", status["changes"], time_span(status["last_change_seconds"]))});
@@ -163,39 +163,39 @@ void print_status(const Answer& status) {
     table.print();
 }
 
-void print_nodes(const Answer& answer) {
+void print_nodes(const JsonValue& answer) {
     Table table({"NAME", "TYPE", "GUID", ">LID", ">LINKS", "ATTACHED TO", ""});
-    for (const Answer& node : answer["nodes"].items())
+    for (const JsonValue& node : answer["nodes"].items())
         table.add({node["name"], node["type"], node["guid"], node["lid"],
                    fmt::format("{}/{}", node["linked_ports"], node["ports"]), end_text(node["attached_to"]),
                    node["present"] ? Cell("") : Cell("absent", Colour::bad)});
     print_list(table, answer, "nodes", "No node matches.");
 }
 
-void print_node(const Answer& answer) {
-    const Answer node = answer["node"];
+void print_node(const JsonValue& answer) {
+    const JsonValue node = answer["node"];
     fmt::print("{}: {}{}, GUID {}, LID {}, vendor {:#x}, device {:#x}\n\n",
                coloured(to_string(node["name"]), Colour::heading), node["present"] ? "" : "absent ", node["type"],
                node["guid"], node["lid"], answer["vendor_id"].count(), answer["device_id"].count());
     const bool is_switch = node["type"].raw() == "switch";
     Table table({">PORT", "STATE", "PEER", "RATE", ">MTU", ">VLS", ">LOAD", ">ERRORS", is_switch ? "" : "PORT GUID",
                  is_switch ? "" : ">LID"});
-    for (const Answer& port : answer["ports"].items())
+    for (const JsonValue& port : answer["ports"].items())
         table.add({port["port"], state_cell(port["state"]), end_text(port["peer"]), port["rate"], port["mtu"],
                    port["lanes"], load_cell(port["counters"]["load"]), error_cell(port["counters"]["errors"]),
                    is_switch ? Cell("") : port["guid"], is_switch ? Cell("") : port["lid"]});
     table.print();
 }
 
-void print_links(const Answer& answer) { print_cables(answer, "No cable matches."); }
-void print_troubled_links(const Answer& answer) { print_cables(answer, "No cable is in trouble."); }
+void print_links(const JsonValue& answer) { print_cables(answer, "No cable matches."); }
+void print_troubled_links(const JsonValue& answer) { print_cables(answer, "No cable is in trouble."); }
 
-void print_path(const Answer& path) {
+void print_path(const JsonValue& path) {
     Table facts;
     facts.add({"From", fmt::format("{}, LID {}", end_text(path["from"]), path["source_lid"])});
     facts.add({"To", fmt::format("{}, LID {}", end_text(path["to"]), path["destination_lid"])});
     facts.add({"Partition", trimmed(fmt::format("{} (P_Key {})", path["partition"], path["pkey"]))});
-    const Answer qos = path["qos"];
+    const JsonValue qos = path["qos"];
     facts.add({"QoS rule", !qos          ? "no policy"
                            : qos["line"] ? fmt::format("{}:{}, level {}", qos["file"], qos["line"], qos["level"])
                                          : fmt::format("none matches, so level {}", qos["level"])});
@@ -205,34 +205,35 @@ void print_path(const Answer& path) {
 
     Table hops({">HOP", "FROM", "TO", ">VL", "RATE", ">MTU", "STATE", ">LOAD", ">ERRORS/H"});
     unsigned number = 0;
-    for (const Answer& hop : path["hops"].items())
+    for (const JsonValue& hop : path["hops"].items())
         hops.add({fmt::to_string(++number), end_text(hop["from"]), end_text(hop["to"]), hop["lane"], hop["rate"],
                   hop["mtu"], state_cell(hop["state"]), load_cell(hop["load"]), error_cell(hop["errors_per_hour"])});
     fmt::print("\n");
     print_list(hops, path, "hops", "The path crosses no cable.");
 }
 
-void print_partitions(const Answer& answer) {
+void print_partitions(const JsonValue& answer) {
     Table table({"NAME", "P_KEY", ">SL", ">FULL", ">LIMITED"});
-    const std::vector<Answer> all = answer["partitions"].items();
-    for (const Answer& each : all)
+    const std::vector<JsonValue> all = answer["partitions"].items();
+    for (const JsonValue& each : all)
         table.add({each["name"], each["pkey"], each["sl"], each["full_members"], each["limited_members"]});
     table.print();
-    for (const Answer& each : all) print_members(each["members"], "MEMBERSHIP", membership_text);
+    for (const JsonValue& each : all) print_members(each["members"], "MEMBERSHIP", membership_text);
 }
 
-void print_groups(const Answer& answer) {
+void print_groups(const JsonValue& answer) {
     Table table({"MGID", "MLID", "P_KEY", ">SL", ">MTU", ">Gb/s", ">MEMBERS"});
-    for (const Answer& group : answer["groups"].items())
+    for (const JsonValue& group : answer["groups"].items())
         table.add({group["mgid"], fmt::format("{:#x}", group["mlid"].count()), group["pkey"], group["sl"], group["mtu"],
                    group["gigabits"], group["member_count"]});
     print_list(table, answer, "groups", "There is no multicast group.");
-    for (const Answer& group : answer["groups"].items()) print_members(group["members"], "JOINED AS", join_state_text);
+    for (const JsonValue& group : answer["groups"].items())
+        print_members(group["members"], "JOINED AS", join_state_text);
 }
 
-void print_balance(const Answer& answer) {
+void print_balance(const JsonValue& answer) {
     Table table({"SWITCH", ">LEAST", ">MOST", "HOST LIDS BY PORT"});
-    for (const Answer& each : answer["switches"].items()) {
+    for (const JsonValue& each : answer["switches"].items()) {
         std::string ports;
         for (const auto& [port, count] : each["ports"].fields()) ports += fmt::format("{}:{} ", port, count);
         table.add({each["node"], each["least"], each["most"], ports});
@@ -240,14 +241,14 @@ void print_balance(const Answer& answer) {
     print_list(table, answer, "switches", "No switch with routes matches.");
 }
 
-void print_errors(const Answer& answer) {
+void print_errors(const JsonValue& answer) {
     Table table({"PORT", "PEER", "STATE", ">LAST HOUR", "TOTALS"});
-    for (const Answer& port : answer["ports"].items()) {
-        const Answer reading = port["counters"];
+    for (const JsonValue& port : answer["ports"].items()) {
+        const JsonValue reading = port["counters"];
         std::vector<std::string> totals;
         for (const wire::CounterName& each : wire::counters) {
             const std::string name(each.name);
-            if (const Answer total = reading["totals"][name.c_str()]; total && wire::counts_errors(each.counter))
+            if (const JsonValue total = reading["totals"][name.c_str()]; total && wire::counts_errors(each.counter))
                 totals.push_back(
                     fmt::format("{} {}{}", name, total, lists(reading["saturated"], name) ? " or more" : ""));
         }
@@ -257,10 +258,10 @@ void print_errors(const Answer& answer) {
     print_list(table, answer, "ports", "No port that has been read has errors.");
 }
 
-void print_top(const Answer& answer) {
+void print_top(const JsonValue& answer) {
     Table table({"PORT", "TO", ">LOAD", ">SENT Gb/s", ">RECEIVED Gb/s", ">WAIT/S"});
-    for (const Answer& port : answer["ports"].items()) {
-        const Answer reading = port["counters"];
+    for (const JsonValue& port : answer["ports"].items()) {
+        const JsonValue reading = port["counters"];
         table.add({end_text(port["at"]), end_text(port["peer"]), load_cell(reading["load"]),
                    gigabits(reading["transmit_bytes_per_second"]), gigabits(reading["receive_bytes_per_second"]),
                    whole(reading["wait_per_second"])});
@@ -268,11 +269,11 @@ void print_top(const Answer& answer) {
     print_list(table, answer, "ports", "No port counted any traffic or waiting between the last two counter sweeps.");
 }
 
-void print_totals(const Answer& answer) {
+void print_totals(const JsonValue& answer) {
     Table table(
         {"PORT", ">SENT BYTES", ">RECEIVED BYTES", ">SENT PACKETS", ">RECEIVED PACKETS", ">WAIT", ">ERRORS", ""});
-    for (const Answer& port : answer["ports"].items()) {
-        const Answer reading = port["counters"], totals = reading["totals"];
+    for (const JsonValue& port : answer["ports"].items()) {
+        const JsonValue reading = port["counters"], totals = reading["totals"];
         table.add({end_text(port["at"]), totals["transmit_bytes"], totals["receive_bytes"], totals["transmit_packets"],
                    totals["receive_packets"], totals["transmit_wait"], error_cell(reading["errors"]),
                    !reading["answered"]       ? "not read in the last sweep"
@@ -282,17 +283,17 @@ void print_totals(const Answer& answer) {
     print_list(table, answer, "ports", "No port has been read yet.");
 }
 
-void print_history(const Answer& answer) {
+void print_history(const JsonValue& answer) {
     fmt::print("{} to {}\n\n", end_text(answer["at"]), end_text(answer["peer"]));
     Table table({"TIME", ">SENT Gb/s", ">RECEIVED Gb/s", ">WAIT/S", ">ERRORS"});
-    for (const Answer& sample : answer["samples"].items())
+    for (const JsonValue& sample : answer["samples"].items())
         table.add({local_time(sample["time"]), gigabits(sample["transmit_bytes_per_second"]),
                    gigabits(sample["receive_bytes_per_second"]), whole(sample["wait_per_second"]),
                    error_cell(sample["errors"])});
     print_list(table, answer, "samples", "This port has not been read yet.");
 }
 
-void print_event(const Answer& event) {
+void print_event(const JsonValue& event) {
     std::string margin = local_time(event["time"]) + ' ';
     if (event["code"])
         margin +=
@@ -302,8 +303,8 @@ void print_event(const Answer& event) {
     for (const Line& line : lines(text)) fmt::print("{}{}\n", std::exchange(margin, "      "), printable(line.text));
 }
 
-void print_outcome(const Answer& outcome) {
-    for (const Answer& warning : outcome["warnings"].items()) fmt::print(stderr, "{}\n", diagnostic_text(warning));
+void print_outcome(const JsonValue& outcome) {
+    for (const JsonValue& warning : outcome["warnings"].items()) fmt::print(stderr, "{}\n", diagnostic_text(warning));
     fmt::print("{} ({})\n", outcome["message"], time_span(outcome["seconds"]));
 }
 

@@ -10,33 +10,33 @@
 namespace weft::cli {
 
 Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation) {
-    const Answer live = ask(invocation, {"/v1/routing"});
+    const JsonValue live = ask(invocation, {"/v1/routing"});
     Arguments arguments;
-    for (const Answer& flag : live["flags"].items()) arguments.push_back(flag.raw());
+    for (const JsonValue& flag : live["flags"].items()) arguments.push_back(flag.raw());
     const auto flags = load_routing_flags(invocation, arguments);
     if (!flags) return flags.error();
     report(flags->warnings);
     std::string text;
-    for (const Answer& record : live["fabric"].items()) text += record.raw();
+    for (const JsonValue& record : live["fabric"].items()) text += record.raw();
     auto fabric = read_fabric(text, "weftd's fabric");
     if (!fabric) return fabric.error();
 
     RoutingJob job{std::move(fabric->topology), flags->config.routing};
     Topology& topology = job.topology;
-    const auto node_in = [&](const Answer& answer) {
+    const auto node_in = [&](const JsonValue& answer) {
         return topology.find_node(Guid{parse_number(answer["guid"].raw()).value_or(0)});
     };
-    for (const Answer& end : live["held_out"].items())
+    for (const JsonValue& end : live["held_out"].items())
         if (const PortRef port{node_in(end), PortNum{end["port"].count()}};
             port && topology[port.node].ports.has(port.port) && topology[port].peer)
             topology.hold_out(port, true);
 
     job.installed.resize(topology.switches().size());
-    for (const Answer& table : live["tables"].items()) {
+    for (const JsonValue& table : live["tables"].items()) {
         const NodeId node = node_in(table);
         if (!node || !topology[node].is_switch()) continue;
         const std::string ports = absl::HexStringToBytes(table["ports"].raw());
-        ForwardingTable& installed = job.installed[topology[node].switch_id] = ForwardingTable(topology.highest_lid());
+        Lft& installed = job.installed[topology[node].switch_id] = Lft(topology.highest_lid());
         // Skip LIDs that no port here holds: the daemon also keeps routes to absent hosts, which its export leaves out.
         for (const Lid lid : NumberRange<Lid>(1, std::min<std::size_t>(ports.size(), first_multicast_lid.value())))
             if (topology.owner_of(lid)) installed.set(lid, PortNum{ports[lid.value()]});

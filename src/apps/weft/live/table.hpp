@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/weft/live/answer.hpp"
+#include "apps/weft/live/json_value.hpp"
 
 namespace weft::cli {
 
@@ -18,7 +18,7 @@ struct Cell {
     Cell(std::string_view shown, Colour in = Colour::none);
     Cell(const std::string& shown) : Cell(std::string_view(shown)) {}
     Cell(const char* shown) : Cell(std::string_view(shown)) {}
-    Cell(const Answer& shown, Colour in = Colour::none) : Cell(shown.raw(), in) {}
+    Cell(const JsonValue& shown, Colour in = Colour::none) : Cell(shown.raw(), in) {}
 
     std::string text;
     Colour colour;

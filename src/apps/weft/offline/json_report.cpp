@@ -2,7 +2,7 @@
 // but never rename or remove one.
 #include <nlohmann/json.hpp>
 
-#include "apps/weft/findings.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -35,11 +35,11 @@ Json json_of(const Topology& topology, const Verdict& verdict) {
         const PortRef from = topology.port_of(hop.from);
         return Json{{"from", json_of(topology, from)},
                     {"to", json_of(topology, topology[from].peer)},
-                    {"lane", hop.lane.value()},
+                    {"lane", hop.vl.value()},
                     {"lid", hop.lid.value()}};
     };
     return {{"sound", verdict.passed()},
-            {"lanes", verdict.lanes},
+            {"lanes", verdict.vls},
             {"pieces", verdict.pieces},
             {"lost_routes", verdict.lost_routes},
             {"lost_host_pairs", verdict.lost_host_pairs},

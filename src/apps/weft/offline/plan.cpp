@@ -2,9 +2,9 @@
 // would.
 #include <algorithm>
 
-#include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/live/client.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
 #include "fabric/lookup.hpp"
@@ -61,8 +61,7 @@ void count_changes(const Topology& damaged, const Routes& before, const Routes& 
         forecast.changed_switches += !blocks.empty();
         forecast.changed_blocks += blocks.size();
         for (const std::size_t block : blocks)
-            for (const Lid lid :
-                 NumberRange<Lid>(block * ForwardingTable::block_size, (block + 1) * ForwardingTable::block_size))
+            for (const Lid lid : NumberRange<Lid>(block * Lft::block_size, (block + 1) * Lft::block_size))
                 forecast.changed_entries += before.tables[at][lid] != after.tables[at][lid];
     }
 }

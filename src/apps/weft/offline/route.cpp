@@ -1,8 +1,8 @@
 // `weft route`: routes a fabric file as the daemon would, or compares the engines on it.
 #include <algorithm>
 
-#include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "dumps/writers.hpp"
 #include "planner/fresh_routing.hpp"
 #include "routing/engines.hpp"

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "apps/weft/command.hpp"
-#include "apps/weft/findings.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -25,7 +25,7 @@ void print_loop(const Topology& topology, std::span<const LoopHop> loop) {
     for (const LoopHop& hop : loop) {
         const PortRef from = topology.port_of(hop.from);
         const EndPortId destination = topology.owner_of(hop.lid);
-        row("", "  {} -> {}, VL {}, {}", topology.name(from), topology.name(topology[from].peer), hop.lane,
+        row("", "  {} -> {}, VL {}, {}", topology.name(from), topology.name(topology[from].peer), hop.vl,
             destination ? fmt::format("for {} (LID {})", topology.name(topology[destination].at.node), hop.lid)
                         : "for multicast");
     }
@@ -64,7 +64,7 @@ void routing(const Topology& topology, const Assessment& assessment) {
     row("Engine", "{}{}", engine_of(assessment),
         assessment.seconds > 0 ? fmt::format(", routed and verified in {:.3f} s", assessment.seconds) : "");
     print_verdict(topology, "Verdict", assessment.verdict);
-    row("VLs", "{}", assessment.verdict.lanes);
+    row("VLs", "{}", assessment.verdict.vls);
     print_traffic(topology, assessment);
 }
 
@@ -80,7 +80,7 @@ void comparison(const Topology& topology, const std::vector<EngineResult>& resul
         }
         const Verdict& verdict = found->verdict;
         row(result.engine, "{:.4f}  {:.4f}  {:5}  {:5.2f}  {:12}  {:7.3f}  {}", found->bandwidth.shift,
-            found->bandwidth.random, verdict.lanes, found->loads.mean_hops, found->loads.max_routes, found->seconds,
+            found->bandwidth.random, verdict.vls, found->loads.mean_hops, found->loads.max_routes, found->seconds,
             verdict.passed()                   ? "sound"
             : verdict.has_only_a_credit_loop() ? "CREDIT LOOP"
                                                : verdict.faults.front().cause);

@@ -2,8 +2,8 @@
 // reconciles the LIDs of the dump with those of the fabric file.
 #include <algorithm>
 
-#include "apps/weft/findings.hpp"
 #include "apps/weft/inputs.hpp"
+#include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 #include "dumps/readers.hpp"
 #include "fabric/files/made_up_guids.hpp"
@@ -41,7 +41,7 @@ void take_dumped_lids(Topology& topology, const Indexed<Lid, Guid>& holders) {
 // opensm-subnet.lst, iblinkinfo and opensm.fdbs give only base LIDs. The LMC shows in the tables: each host's switch
 // delivers that host's further LIDs to it.
 void take_lmc_from_tables(Topology& topology, const StoredTables& stored) {
-    Indexed<SwitchId, const ForwardingTable*> tables(topology.switches().size());
+    Indexed<SwitchId, const Lft*> tables(topology.switches().size());
     for (const StoredTables::Section& section : stored.switches) {
         const EndPortId port = topology.find_end_port(section.guid);
         const NodeId node = port ? topology[port].at.node : topology.find_node(section.guid);
@@ -54,7 +54,7 @@ void take_lmc_from_tables(Topology& topology, const StoredTables& stored) {
     const auto all_receive = [&](std::uint8_t lmc) {
         return std::ranges::all_of(hosts, [&](EndPortId id) {
             const EndPort& host = topology[id];
-            const ForwardingTable& table = *tables[host.attachment.id];
+            const Lft& table = *tables[host.attachment.id];
             bool fits = host.lmc == 0 && host.lid.value() % (1U << lmc) == 0;
             for (const Lid lid : EndPort{.lid = host.lid, .lmc = lmc}.lids())
                 fits = fits && (lid == host.lid || (!topology.owner_of(lid) && table[lid] == host.attachment.port));
@@ -107,7 +107,7 @@ Exit run_verify(const Invocation& invocation) {
         return refuse({covered.error()});
 
     TableCheck check{assess(topology, routes, verify(topology, routes)), verify_host_routes(topology, routes)};
-    check.tables = std::ranges::count_if(routes.tables, &ForwardingTable::block_count);
+    check.tables = std::ranges::count_if(routes.tables, &Lft::block_count);
     const Verdict& deciding = invocation.has("--hosts-only") ? check.host_verdict : check.assessment.verdict;
     check.passed = deciding.lost_routes == 0 && deciding.credit_loop.empty();
     reporter(invocation.has("--json")).table_check(topology, check);

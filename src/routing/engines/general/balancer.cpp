@@ -14,7 +14,7 @@ constexpr std::size_t shift_counter_limit = std::size_t{1} << 24;
 
 }  // namespace
 
-Balancer::Balancer(const SwitchGraph& graph, ForwardingTables tables)
+Balancer::Balancer(const SwitchGraph& graph, Lfts tables)
     : graph_(&graph), tables_(std::move(tables)), hosts_on_(graph.switch_slots()), link_costs_(graph) {
     for (const Destination& host : graph.hosts_in_order()) {
         targets_.push_back({host.at.id, host.lid, host_count_});
@@ -165,7 +165,7 @@ void Balancer::add_further_lids(const Target& target, SinkTree& tree) {
     for (const auto& [channel, penalty] : penalties) link_costs_.add(channel, {}, -penalty);
 }
 
-ForwardingTables Balancer::finish(Layers& layers) && {
+Lfts Balancer::finish(Layers& layers) && {
     SinkTree tree(*graph_, &layers);
     Indexed<SwitchId, bool> served(graph_->switch_slots());
     for (const Target& target : targets_) {

@@ -8,16 +8,16 @@
 #include <span>
 #include <vector>
 
+#include "routing/engines/general/layers.hpp"
 #include "routing/engines/general/sink_tree.hpp"
 #include "routing/engines/stage.hpp"
-#include "routing/general/layers.hpp"
 
 namespace weft {
 
 class Balancer {
 public:
     // Starts from the routes in the tables, if they have any.
-    Balancer(const SwitchGraph& graph, ForwardingTables tables);
+    Balancer(const SwitchGraph& graph, Lfts tables);
 
     // What a switch falls back on when every other turn is refused. The turns of that fallback must be in the layers.
     enum class Escape : std::uint8_t { backbone, present_route };
@@ -28,10 +28,10 @@ public:
     // shift patterns, in which host i sends to host i + k.
     void polish(Layers& layers, unsigned passes, const Stage& stage);
     // Adds the LIDs that regrow() and polish() leave out.
-    ForwardingTables finish(Layers& layers) &&;
+    Lfts finish(Layers& layers) &&;
 
     // Before finish(), these hold only each host's first LID, and one LID of each switch without hosts.
-    [[nodiscard]] const ForwardingTables& tables() const { return tables_; }
+    [[nodiscard]] const Lfts& tables() const { return tables_; }
     [[nodiscard]] const LinkCosts& link_costs() const { return link_costs_; }
     // The link costs summed over all flows. Lower is better.
     [[nodiscard]] double congestion() const;
@@ -64,7 +64,7 @@ private:
     void add_further_lids(const Target& target, SinkTree& tree);
 
     const SwitchGraph* graph_;
-    ForwardingTables tables_;
+    Lfts tables_;
     std::vector<Target> targets_;  // hosts first
     std::uint32_t host_count_ = 0;
     Indexed<SwitchId, std::vector<std::uint32_t>> hosts_on_;

@@ -30,10 +30,9 @@ struct Candidate {
     }
 
     Routes finish(std::string_view shape) && {
-        ForwardingTables tables = std::move(balancer).finish(layers);
+        Lfts tables = std::move(balancer).finish(layers);
         Routes routes = layered_routes(std::move(tables), std::move(layers));
-        routes.method =
-            fmt::format("{}, by a search among safe turns on {}", shape, counted(routes.lanes->count, "VL"));
+        routes.method = fmt::format("{}, by a search among safe turns on {}", shape, counted(routes.vls->count, "VL"));
         return routes;
     }
 };
@@ -73,7 +72,7 @@ std::optional<Candidate> in_dimension_order(const Mesh& mesh, unsigned vls, cons
     Diagnostics none;
     const PortSettings settings(graph, {}, none);
     for (const DimensionOrder& dimension_order : {DimensionOrder::within(mesh, vls), DimensionOrder::fewest(mesh)}) {
-        const ForwardingTables tables = dimension_order.shortest_paths(settings);
+        const Lfts tables = dimension_order.shortest_paths(settings);
         for (const unsigned with_walls : {vls, 1U}) {
             Layers layers = dimension_order.layers(with_walls);
             layers.turns.resize(vls, TurnGraph(graph));
@@ -102,7 +101,7 @@ Routes route_general(const SwitchGraph& graph, const RoutingOptions& options) {
     if (!mesh || (!mesh->damage().empty() && ideal.pass_size() < Balancer::improvement_allowance / polishing_passes))
         consider(make_safe(graph, ideal, layers_around(graph, backbone, 1), options));
 
-    if (const unsigned vls = options.qos ? common_lanes(graph) : 1; vls > 1) {
+    if (const unsigned vls = options.qos ? common_vls(graph) : 1; vls > 1) {
         // On a grid, VLs gain nothing unless dimension order fits them.
         if (!mesh)
             consider(make_safe(graph, ideal, layers_around(graph, backbone, vls), options));
@@ -114,13 +113,13 @@ Routes route_general(const SwitchGraph& graph, const RoutingOptions& options) {
 
 Result<Routes, Refusal> route_nue(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
-    const unsigned common = common_lanes(graph);
-    const unsigned wanted = options.nue_max_lanes == 0 ? common : std::min(options.nue_max_lanes, common);
+    const unsigned common = common_vls(graph);
+    const unsigned wanted = options.nue_max_vls == 0 ? common : std::min(options.nue_max_vls, common);
     const SpanningTree backbone = central_tree(graph);
     Layers layers = layers_around(graph, backbone, options.qos ? wanted : 1);
     Routes routes = make_safe(graph, route_ignoring_deadlock(graph, backbone, options), std::move(layers), options)
                         .finish("any shape");
-    if (options.nue_max_lanes != 1 && !options.qos)
+    if (options.nue_max_vls != 1 && !options.qos)
         routes.warnings.push_back({"W3502", "nue uses one VL, whatever nue_max_num_vls says, because QoS is off.",
                                    "Add -Q if every application asks the SA for its SL."});
     return routes;

@@ -21,14 +21,14 @@ SinkTree::SinkTree(const SwitchGraph& graph, Layers* layers)
       vls_(graph.switch_slots()),
       failed_in_(graph.channel_count()) {}
 
-void SinkTree::read(SwitchId target, const ForwardingTables& tables, Lid lid) {
+void SinkTree::read(SwitchId target, const Lfts& tables, Lid lid) {
     target_ = target;
     for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tables[at][lid]);
     exits_[target] = {};
     sort();
 }
 
-void SinkTree::write(ForwardingTables& tables, Lid lid) const {
+void SinkTree::write(Lfts& tables, Lid lid) const {
     for (const SwitchId at : order()) tables[at].set(lid, graph_[exits_[at]].port);
 }
 

@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "routing/engines/general/layers.hpp"
 #include "routing/engines/general/link_costs.hpp"
-#include "routing/general/layers.hpp"
 
 namespace weft {
 
@@ -20,8 +20,8 @@ public:
     // Without layers, no turn is checked or recorded.
     explicit SinkTree(const SwitchGraph& graph, Layers* layers = nullptr);
 
-    void read(SwitchId target, const ForwardingTables& tables, Lid lid);
-    void write(ForwardingTables& tables, Lid lid) const;
+    void read(SwitchId target, const Lfts& tables, Lid lid);
+    void write(Lfts& tables, Lid lid) const;
     // Takes the routes that run along a spanning tree.
     void follow(SwitchId target, const SpanningTree& tree);
 

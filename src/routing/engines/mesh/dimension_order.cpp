@@ -78,7 +78,7 @@ int DimensionOrder::direction(std::size_t axis, int from, int to) const {
     return cost(1) == cost(-1) && from % 2 == 0 ? 1 : -1;
 }
 
-ForwardingTables DimensionOrder::shortest_paths(const PortSettings& settings) const {
+Lfts DimensionOrder::shortest_paths(const PortSettings& settings) const {
     const SwitchGraph& graph = mesh_->graph();
     return balance_ports(graph, settings, [&](SwitchId target, NextHops& next_hops) {
         const auto preference = [&](ChannelId channel) {

@@ -9,9 +9,9 @@
 #include <optional>
 #include <vector>
 
+#include "routing/engines/general/layers.hpp"
 #include "routing/engines/mesh/mesh.hpp"
 #include "routing/engines/port_balancer.hpp"
-#include "routing/general/layers.hpp"
 
 namespace weft {
 
@@ -29,7 +29,7 @@ public:
     static DimensionOrder within(const Mesh& mesh, unsigned vls);
 
     // Shortest paths that keep to dimension order as far as the missing cables allow.
-    [[nodiscard]] ForwardingTables shortest_paths(const PortSettings& settings) const;
+    [[nodiscard]] Lfts shortest_paths(const PortSettings& settings) const;
     // `count` layers with a backbone. Those for which there are walls start with the turns of dimension order.
     [[nodiscard]] Layers layers(unsigned count) const;
 

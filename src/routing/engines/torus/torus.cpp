@@ -13,8 +13,8 @@
 
 #include "base/text.hpp"
 #include "routing/engines/mesh/dimension_order.hpp"
+#include "routing/engines/torus/layout.hpp"
 #include "routing/multicast/backbones.hpp"
-#include "routing/torus/layout.hpp"
 
 namespace weft {
 namespace {
@@ -169,37 +169,37 @@ private:
 unsigned vls_between_switches(const SwitchGraph& graph) {
     unsigned vls = 2 * vls_per_qos_level;
     for (const ChannelId id : graph.channels())
-        vls = std::min<unsigned>(vls, graph.topology()[SwitchPort{graph[id].from, graph[id].port}].link.lanes);
+        vls = std::min<unsigned>(vls, graph.topology()[SwitchPort{graph[id].from, graph[id].port}].link.vls);
     return std::bit_floor(std::max(vls, 1U));
 }
 
-Lanes torus_vls(const Mesh& mesh, unsigned count) {
+VlAssignment torus_vls(const Mesh& mesh, unsigned count) {
     const SwitchGraph& graph = mesh.graph();
     const bool two_qos_levels = count > vls_per_qos_level;
-    Lanes vls{.count = static_cast<std::uint8_t>(count)};
-    vls.free_level_bits = two_qos_levels ? qos_level_bit : 0;
+    VlAssignment vls{.count = static_cast<std::uint8_t>(count)};
+    vls.free_sl_bits = two_qos_levels ? qos_level_bit : 0;
 
     // The SL2VL tables: two for each output axis, after a turn in dimension order and against it; then two toward end
     // ports, with one VL and with more.
     constexpr std::size_t to_end_port = 2 * axis_count;
     vls.maps.resize(to_end_port + 2);
-    for (unsigned sl = 0; sl < LaneMap().size(); ++sl) {
+    for (unsigned sl = 0; sl < Sl2VlMap().size(); ++sl) {
         for (std::size_t map = 0; map < to_end_port; ++map)
             vls.maps[map][sl] = Vl{vl_on_cable(sl, map / 2, map % 2 == 1, count)};
         vls.maps[to_end_port + 1][sl] = Vl{two_qos_levels ? sl / qos_level_bit : 0};
     }
 
-    vls.levels.assign(graph.switch_slots(), Indexed<SwitchId, Sl>(graph.switch_slots()));
+    vls.sls.assign(graph.switch_slots(), Indexed<SwitchId, Sl>(graph.switch_slots()));
     vls.map_choices.resize(graph.switch_slots());
     for (const SwitchId at : graph.switches()) {
-        for (const SwitchId to : graph.switches()) vls.levels[at][to] = sl_on_torus(mesh, at, to);
+        for (const SwitchId to : graph.switches()) vls.sls[at][to] = sl_on_torus(mesh, at, to);
         const auto& ports = graph.topology().node_of(at).ports;
         for (const PortNum input : ports.ids())
             for (const PortNum output : ports.ids()) {
                 const ChannelId back = graph.channel_at(at, input), onward = graph.channel_at(at, output);
                 const std::size_t axis = onward ? mesh.heading(onward).axis : 0;
                 const std::size_t turning = (2 * axis) + (back && mesh.heading(back).axis > axis ? 1 : 0);
-                vls.map_choices[at].push_back(onward ? turning : to_end_port + (ports[output].link.lanes > 1 ? 1 : 0));
+                vls.map_choices[at].push_back(onward ? turning : to_end_port + (ports[output].link.vls > 1 ? 1 : 0));
             }
     }
     return vls;
@@ -263,7 +263,7 @@ Result<Routes, Refusal> route_torus(const Topology& topology, const RoutingOptio
     std::optional<SpanningTree> backbone = turns.routes_are_safe() ? comb_tree(*mesh, fits) : std::nullopt;
     if (!backbone) return too_few_vls(*mesh, options, vls);
     routes.backbones = {*std::move(backbone)};
-    if (vls > 1) routes.lanes = Shared(torus_vls(*mesh, vls));
+    if (vls > 1) routes.vls = Shared(torus_vls(*mesh, vls));
     return routes;
 }
 

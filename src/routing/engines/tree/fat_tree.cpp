@@ -7,9 +7,9 @@
 
 #include "base/text.hpp"
 #include "routing/completion.hpp"
+#include "routing/engines/option_checks.hpp"
 #include "routing/engines/tree/funnels.hpp"
 #include "routing/engines/tree/shift_tuning.hpp"
-#include "routing/option_checks.hpp"
 
 namespace weft {
 namespace {

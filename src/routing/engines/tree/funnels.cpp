@@ -75,7 +75,7 @@ public:
 
     // Routes the remaining LIDs of switches and aggregation nodes. They need no balance, so they are routed in
     // parallel.
-    ForwardingTables finish() && {
+    Lfts finish() && {
         const std::span<const SwitchId> targets = graph_.switches();
         tbb::parallel_for(tbb::blocked_range<std::size_t>(0, targets.size(), 128), [&](const auto& range) {
             NextHops next_hops(graph_);
@@ -329,7 +329,7 @@ private:
     const UpDown& up_down_;
     const HostCounts& senders_;
     std::vector<SwitchId> sources_;
-    ForwardingTables tables_;
+    Lfts tables_;
     Indexed<SwitchId, std::span<PortNum>> entries_;
     Indexed<SwitchId, bool> routed_;  // as a target
 
@@ -373,8 +373,8 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
     return groups;
 }
 
-ForwardingTables route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
-                                  std::span<const HostGroup> groups, const HostCounts& senders) {
+Lfts route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
+                      std::span<const HostGroup> groups, const HostCounts& senders) {
     FunnelRouter router(graph, levels, up_down, senders);
     std::vector<Target> targets(std::min<std::size_t>(groups.size(), 8), Target(graph));
     for (std::size_t first = 0; first < groups.size(); first += targets.size()) {

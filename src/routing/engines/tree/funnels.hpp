@@ -21,7 +21,7 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
 
 // LFTs with a funnel for each host, balanced for traffic from `senders`. Earlier groups choose first, and every host
 // must be in a group. An entry stays empty where up/down order allows no route.
-ForwardingTables route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
-                                  std::span<const HostGroup> groups, const HostCounts& senders);
+Lfts route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
+                      std::span<const HostGroup> groups, const HostCounts& senders);
 
 }  // namespace weft

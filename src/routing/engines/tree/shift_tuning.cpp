@@ -23,8 +23,7 @@ using Host = std::uint32_t;  // a host's number in the shift patterns
 
 class ShiftTuner {
 public:
-    ShiftTuner(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts,
-               ForwardingTables& tables)
+    ShiftTuner(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts, Lfts& tables)
         : graph_(graph),
           up_down_(up_down),
           hosts_(hosts),
@@ -47,7 +46,7 @@ public:
         double best = first;
         // Moves are chosen by estimates, so a pass is undone unless the measured bandwidth has risen.
         const auto attempt = [&](void (ShiftTuner::*pass)(std::span<const Host>)) {
-            const ForwardingTables before = tables_;
+            const Lfts before = tables_;
             for (const SwitchId leaf : leaves_) (this->*pass)(members_[leaf]);
             if (const double now = bandwidth(); now > best) {
                 best = now;
@@ -186,7 +185,7 @@ private:
         const std::vector<std::size_t> taken = best_trade(group);
         for (const SwitchId at : graph_.switches()) {
             if (at == hosts_[group.front()].at.id) continue;
-            const ForwardingTable before = tables_[at];
+            const Lft before = tables_[at];
             for (std::size_t index = 0; index < group.size(); ++index)
                 for (unsigned offset = 0; offset < hosts_[group[index]].lids().size(); ++offset)
                     tables_[at].set(hosts_[group[index]].lid + offset,
@@ -260,7 +259,7 @@ private:
     const SwitchGraph& graph_;
     const UpDown& up_down_;
     std::span<const Destination> hosts_;
-    ForwardingTables& tables_;
+    Lfts& tables_;
     NextHops next_hops_;
     std::vector<SwitchId> leaves_;
     Indexed<SwitchId, std::vector<Host>> members_, passing_;
@@ -273,7 +272,7 @@ private:
 }  // namespace
 
 bool tune_for_shifts(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts,
-                     ForwardingTables& tables) {
+                     Lfts& tables) {
     const std::size_t cells = graph.channel_count() * hosts.size();
     return cells > 0 && std::max(cells, hosts.size() * hosts.size()) <= most_cells &&
            ShiftTuner(graph, up_down, hosts, tables).run();

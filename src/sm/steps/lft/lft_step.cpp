@@ -9,7 +9,7 @@
 namespace weft::sm {
 namespace {
 
-using wire::LinearBlock;
+using wire::LftBlock;
 using wire::SwitchInfo;
 
 // How long a repair may be kept waiting by a transition.
@@ -18,7 +18,7 @@ constexpr Duration agenda_check_interval = 2ms;
 // interrupted after this many times.
 constexpr unsigned most_interruptions = 6;
 
-using BlockView = std::span<const PortNum, ForwardingTable::block_size>;
+using BlockView = std::span<const PortNum, Lft::block_size>;
 
 std::size_t differing_entries(BlockView one, BlockView other) {
     std::size_t count = 0;
@@ -26,19 +26,19 @@ std::size_t differing_entries(BlockView one, BlockView other) {
     return count;
 }
 
-std::size_t blocks_up_to(Lid top) { return ForwardingTable::block_of(top) + 1; }
+std::size_t blocks_up_to(Lid top) { return Lft::block_of(top) + 1; }
 
 SwitchInfo wanted_info(const Subnet& subnet, SwitchId id, Lid top) {
     SwitchInfo info = subnet.fabric.switch_info(id);
     apply_settings(*subnet.wanted.config, info);
-    info.linear_top = top;
+    info.lft_top = top;
     return info;
 }
 
-bool is_the_same_up_to(Lid top, std::size_t index, const ForwardingTable::Block& read, const ForwardingTable& known) {
-    const std::size_t first = index * ForwardingTable::block_size;
+bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft& known) {
+    const std::size_t first = index * Lft::block_size;
     const std::size_t count =
-        std::min(ForwardingTable::block_size, top.value() + 1 - std::min<std::size_t>(first, top.value() + 1));
+        std::min(Lft::block_size, top.value() + 1 - std::min<std::size_t>(first, top.value() + 1));
     return std::ranges::equal(std::span(read).first(count), known.view(index).first(count));
 }
 
@@ -46,13 +46,13 @@ bool is_the_same_up_to(Lid top, std::size_t index, const ForwardingTable::Block&
 
 Lid LftStep::wanted_top(SwitchId id) const {
     const Lid highest = std::max(fabric_.topology.highest_lid(), highest_unseen_);
-    return std::min(highest, Lid{fabric_.topology[id].linear_capacity - 1});
+    return std::min(highest, Lid{fabric_.topology[id].lft_capacity - 1});
 }
 
 // Hosts that are away may have the highest LIDs, so a LinearFDBTop above all known LIDs is believed. But one far above
 // them is a leftover: lowering it costs one SMP, while reading the blocks below it may cost hundreds.
 Lid LftStep::top_to_read(SwitchId id) const {
-    const Lid found = std::min(fabric_.switch_info(id).linear_top, Lid{fabric_.topology[id].linear_capacity - 1});
+    const Lid found = std::min(fabric_.switch_info(id).lft_top, Lid{fabric_.topology[id].lft_capacity - 1});
     if (found <= wanted_top(id) || wanted_.routes) return std::min(found, wanted_top(id));
     const bool is_plausible =
         blocks_up_to(found) <= 2 * blocks_up_to(wanted_top(id)) ||
@@ -84,7 +84,7 @@ Task<> LftStep::read_table(SwitchId id) {
     fabric_.needs_plan = true;
     const Lid top = top_to_read(id);
     // Nothing above LinearFDBTop is forwarded, so at 0 there is nothing to read.
-    ForwardingTable table = top == Lid{} ? ForwardingTable() : ForwardingTable(top);
+    Lft table = top == Lid{} ? Lft() : Lft(top);
     Transfer transfer;
     std::array<Task<>, requests_per_device> workers;
     for (Task<>& worker : workers) worker = read_blocks(id, table, transfer);
@@ -99,13 +99,13 @@ Task<> LftStep::read_table(SwitchId id) {
     fabric_.lft_knowledge[id] = {.current = true, .known_blocks = transfer.is_doubtful ? 0 : table.block_count()};
     fabric_.lfts[id] = table;
     // Blocks that were not read must not stay in use, so LinearFDBTop is lowered.
-    if (blocks_up_to(top) < blocks_up_to(fabric_.switch_info(id).linear_top)) co_await write_switch_info(id, top);
+    if (blocks_up_to(top) < blocks_up_to(fabric_.switch_info(id).lft_top)) co_await write_switch_info(id, top);
 }
 
-Task<> LftStep::read_blocks(SwitchId id, ForwardingTable& table, Transfer& transfer) {
+Task<> LftStep::read_blocks(SwitchId id, Lft& table, Transfer& transfer) {
     while (transfer.next < table.block_count() && transfer.failure.kind == Failure::Kind::none) {
         const std::size_t index = transfer.next++;
-        const auto block = co_await devices_.get<LinearBlock>(fabric_.target_of(id), index);
+        const auto block = co_await devices_.get<LftBlock>(fabric_.target_of(id), index);
         const auto& ports = fabric_.topology.node_of(id).ports;
         if (block &&
             std::ranges::all_of(block->ports, [&](PortNum port) { return port == no_port || ports.has(port); }))
@@ -120,11 +120,11 @@ Task<> LftStep::read_blocks(SwitchId id, ForwardingTable& table, Transfer& trans
 Task<bool> LftStep::block_routes_through_silent_switches() {
     const std::vector<LooseEnd> ends = silent_ends(fabric_);
     const std::set<Lid> passing = lids_that_may_pass_through(fabric_, ends);
-    std::map<SwitchId, ForwardingTable> tables;
+    std::map<SwitchId, Lft> tables;
     for (const LooseEnd& end : ends) {
         const SwitchId id = end.at.id;
         if (!fabric_.lft_knowledge[id].current || !devices_.is_usable(id)) continue;
-        ForwardingTable& table = tables.try_emplace(id, fabric_.lfts[id]).first->second;
+        Lft& table = tables.try_emplace(id, fabric_.lfts[id]).first->second;
         for (const Lid lid : end.foreign) table.set(lid, no_port);
         for (const Lid lid : end.unowned)
             if (passing.contains(lid)) table.set(lid, no_port);
@@ -147,7 +147,7 @@ std::vector<SwitchId> LftStep::unfinished() const {
         const SwitchInfo info = wanted_info(subnet_, id, wanted_top(id));
         const bool finished = fabric_.lfts[id].shares_with(wanted_.routes->tables[id]) &&
                               info == fabric_.switch_info(id) &&
-                              fabric_.lft_knowledge[id].known_blocks >= blocks_up_to(info.linear_top);
+                              fabric_.lft_knowledge[id].known_blocks >= blocks_up_to(info.lft_top);
         if (!finished && devices_.is_usable(id)) switches.push_back(id);
     }
     return switches;
@@ -172,7 +172,7 @@ Task<bool> LftStep::write_waves(const Transition& transition) {
         co_await for_each_concurrently(wave.writes, ports_at_once,
                                        [&](const BlockWrite& write) { return write_wave_block(write, whole); });
         if (!whole) co_return false;
-        if (!wave.then_drain) continue;
+        if (!wave.then_wait) continue;
         old_packets_gone_ = loop_.now() + packet_lifetime();
         const bool gone = co_await await_old_packets();
         if (!gone) co_return false;
@@ -195,7 +195,7 @@ bool LftStep::has_broken_entries() const {
     for (const SwitchId id : topology.switches()) {
         if (!devices_.is_usable(id)) continue;
         const auto& ports = topology.node_of(id).ports;
-        const ForwardingTable &installed = fabric_.lfts[id], &wanted = wanted_.routes->tables[id];
+        const Lft &installed = fabric_.lfts[id], &wanted = wanted_.routes->tables[id];
         for (const std::size_t index : installed.differing_blocks(wanted)) {
             const BlockView before = installed.view(index), after = wanted.view(index);
             for (std::size_t offset = 0; offset < before.size(); ++offset) {
@@ -215,13 +215,13 @@ void LftStep::record_acknowledged_blocks() {
     std::ranges::stable_sort(writes, {}, &BlockWrite::at);
     for (std::size_t next = 0; next < writes.size();) {
         const SwitchId id = writes[next]->at;
-        ForwardingTable& table = fabric_.lfts[id];
+        Lft& table = fabric_.lfts[id];
         for (; next < writes.size() && writes[next]->at == id; ++next) {
             moved_entries_ += differing_entries(table.view(writes[next]->index), writes[next]->ports);
             table.amend_block(writes[next]->index, writes[next]->ports);
         }
         if (!wanted_.routes || !wanted_.routes->tables.has(id)) continue;
-        const ForwardingTable& wanted = wanted_.routes->tables[id];
+        const Lft& wanted = wanted_.routes->tables[id];
         const LftKnowledge& known = fabric_.lft_knowledge[id];
         if (known.current && known.known_blocks >= blocks_up_to(wanted_top(id)) && table == wanted) table = wanted;
     }
@@ -245,7 +245,7 @@ Task<> LftStep::write_wave_block(const BlockWrite& write, bool& whole) {
         whole &= devices_.quarantine.is_faulty(target);
         co_return;
     }
-    const LinearBlock block{write.ports};
+    const LftBlock block{write.ports};
     const auto reply = co_await devices_.set(target, block, write.index);
     if (reply) {
         acknowledged_.push_back(&write);
@@ -292,7 +292,7 @@ Task<> LftStep::finish_switch(SwitchId id) {
 Task<> LftStep::write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Transfer& transfer) {
     while (transfer.next < blocks.size() && transfer.failure.kind == Failure::Kind::none) {
         const std::size_t index = blocks[transfer.next++];
-        const LinearBlock block{wanted_.routes->tables[id].block(index)};
+        const LftBlock block{wanted_.routes->tables[id].block(index)};
         const auto reply = co_await devices_.set(fabric_.target_of(id), block, index);
         if (reply)
             moved_entries_ += differing_entries(fabric_.lfts[id].view(index), block.ports);
@@ -307,7 +307,7 @@ Task<bool> LftStep::write_switch_info(SwitchId id, Lid top) {
     if (info == fabric_.switch_info(id)) co_return true;
 
     auto reply = co_await devices_.set(Target{node}, info);
-    if (reply && reply->linear_top != top) reply.failure = {Failure::Kind::nonsense};
+    if (reply && reply->lft_top != top) reply.failure = {Failure::Kind::nonsense};
     if (!reply) {
         lose_track(id, reply.failure, "take its switch settings");
         co_return false;
@@ -321,8 +321,7 @@ Task<> LftStep::audit_switch_info(NodeAudit& audit, SwitchId id) {
     const PortRef self{audit.node, management_port};
     const auto is_right = [this, id](const wire::SwitchInfo& read) {
         const wire::SwitchInfo& known = fabric_.switch_info(id);
-        return read.linear_top == known.linear_top && read.lifetime == known.lifetime &&
-               read.multicast_top == known.multicast_top;
+        return read.lft_top == known.lft_top && read.lifetime == known.lifetime && read.mft_top == known.mft_top;
     };
     const auto wrong = co_await audit.read_if_wrong<wire::SwitchInfo>(self, 0, is_right);
     if (!wrong) co_return;
@@ -336,11 +335,11 @@ Task<> LftStep::audit_switch(NodeAudit& audit, SwitchId id) {
     const PortRef self{audit.node, management_port};
     co_await audit_switch_info(audit, id);
     for (std::size_t index = 0; index < fabric_.lft_knowledge[id].known_blocks; ++index) {
-        const auto is_right = [this, id, index](const wire::LinearBlock& read) {
+        const auto is_right = [this, id, index](const wire::LftBlock& read) {
             return !fabric_.lft_knowledge[id].current ||
-                   is_the_same_up_to(fabric_.switch_info(id).linear_top, index, read.ports, fabric_.lfts[id]);
+                   is_the_same_up_to(fabric_.switch_info(id).lft_top, index, read.ports, fabric_.lfts[id]);
         };
-        const auto wrong = co_await audit.read_if_wrong<wire::LinearBlock>(self, index, is_right);
+        const auto wrong = co_await audit.read_if_wrong<wire::LftBlock>(self, index, is_right);
         if (!wrong) continue;
         fabric_.lft_knowledge[id].current = false;
         co_return audit.note("LFT", self);

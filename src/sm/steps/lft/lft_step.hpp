@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "routing/transition.hpp"
+#include "routing/transition/transition.hpp"
 #include "sm/steps/step.hpp"
 
 namespace weft::sm {
@@ -42,7 +42,7 @@ private:
     [[nodiscard]] std::vector<SwitchId> unfinished() const;
     Task<> audit_switch_info(NodeAudit& audit, SwitchId id);
     Task<> read_table(SwitchId id);
-    Task<> read_blocks(SwitchId id, ForwardingTable& table, Transfer& transfer);
+    Task<> read_blocks(SwitchId id, Lft& table, Transfer& transfer);
     Task<bool> await_old_packets();
     [[nodiscard]] bool has_broken_entries() const;
     Task<bool> own_cable_is_in_place();

@@ -23,9 +23,9 @@ public:
 private:
     // Each switch is given a rank that it keeps, so that its record means the same after other switches have gone.
     struct Record {
-        std::uint8_t first_lane = 0;
-        std::uint8_t lane_count = 0;
-        std::vector<Sl> levels;  // the SL to each switch of a lower rank
+        std::uint8_t first_vl = 0;
+        std::uint8_t vl_count = 0;
+        std::vector<Sl> sls;  // the SL to each switch of a lower rank
 
         bool operator==(const Record&) const = default;
     };
@@ -39,12 +39,12 @@ private:
     Task<> read_from(SwitchId id);
     Task<> write_to(SwitchId id, const std::vector<SwitchId>& by_rank);
     [[nodiscard]] std::optional<std::size_t> block_number(SwitchId id, std::size_t index) const;
-    [[nodiscard]] std::optional<Lanes> lanes_on_record() const;
+    [[nodiscard]] std::optional<VlAssignment> vls_on_record() const;
     void drop_shared_ranks();
     std::vector<SwitchId> rank_switches();
 
     Indexed<SwitchId, Holding> holdings_;
-    Shared<Lanes> recorded_;
+    Shared<VlAssignment> recorded_;
     bool has_read_ = false;
 };
 

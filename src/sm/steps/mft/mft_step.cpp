@@ -7,12 +7,12 @@
 namespace weft::sm {
 namespace {
 
-using wire::MulticastBlock;
-using Masks = MulticastTable::Masks;
+using wire::MftBlock;
+using Masks = Mft::Masks;
 
-constexpr unsigned lids_per_block = MulticastTable::lids_per_block;
+constexpr unsigned lids_per_block = Mft::lids_per_block;
 
-Lid group_at(MulticastTable::Address address, unsigned entry) {
+Lid group_at(Mft::Address address, unsigned entry) {
     return first_multicast_lid + ((address.block * lids_per_block) + entry);
 }
 
@@ -44,16 +44,16 @@ void MftStep::begin_pass() {
         }
         // No manager writes an MFT before the LFT, so a switch with no LFT has an empty MFT.
         const wire::SwitchInfo& info = fabric_.switch_info(id);
-        const bool clean = info.linear_top == Lid{} && info.multicast_top < first_multicast_lid;
+        const bool clean = info.lft_top == Lid{} && info.mft_top < first_multicast_lid;
         knowledge_[id] = {incarnation, clean, clean ? blocks_up_to(id, permissive_lid) : 0};
         if (!installed_[id].blocks().empty()) installed_.edit(id) = {};
         unfinished_.insert(id);
     }
 }
 
-std::vector<MulticastTable::Address> MftStep::acknowledged_blocks(SwitchId id) const {
+std::vector<Mft::Address> MftStep::acknowledged_blocks(SwitchId id) const {
     if (!knows_all_members_ || !knowledge_.has(id) || !knowledge_[id].current) return {};
-    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).multicast_top : permissive_lid);
+    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).mft_top : permissive_lid);
     return addresses(id, 0, std::min(in_force, knowledge_[id].known_blocks));
 }
 
@@ -96,25 +96,24 @@ void MftStep::lay_trees() {
                      "This is a fault in Weft. Please report it, with the output of ibnetdiscover."});
         } else if (const auto cut = update.cut_short.find(group);
                    cut != update.cut_short.end() && verdict.missed_pairs > 0) {
-            reporter_.warn(fabric_.target_of(cut->second),
-                           {"W2202",
-                            fmt::format("{} has room for {}, so {} of the group at {:#x} cannot reach each other.",
-                                        topology.name(cut->second),
-                                        counted(topology[cut->second].multicast_capacity, "multicast LID"),
-                                        counted(verdict.missed_pairs, "pair of members", "pairs of members"), group),
-                            "Unicast is not affected. Move those hosts to another switch, or cable round this one."});
+            reporter_.warn(
+                fabric_.target_of(cut->second),
+                {"W2202",
+                 fmt::format("{} has room for {}, so {} of the group at {:#x} cannot reach each other.",
+                             topology.name(cut->second), counted(topology[cut->second].mft_capacity, "multicast LID"),
+                             counted(verdict.missed_pairs, "pair of members", "pairs of members"), group),
+                 "Unicast is not affected. Move those hosts to another switch, or cable round this one."});
         }
     }
 
-    MulticastTables wanted = wanted_.config->disable_multicast ? MulticastTables() : trees_.tables();
+    Mfts wanted = wanted_.config->disable_multicast ? Mfts() : trees_.tables();
     for (const SwitchId id : topology.switches()) {
         for (const Lid group : unsafe_)
             for (const PortNum port : wanted[id].ports(group)) wanted.edit(id).set(group, port, false);
         if (!wanted.shares_with(planned_, id) && wanted[id] != planned_[id]) unfinished_.insert(id);
     }
     planned_ = std::move(wanted);
-    std::erase_if(unfinished_,
-                  [&](SwitchId id) { return !topology[id].present || topology[id].multicast_capacity == 0; });
+    std::erase_if(unfinished_, [&](SwitchId id) { return !topology[id].present || topology[id].mft_capacity == 0; });
 }
 
 std::vector<SwitchId> MftStep::writable() const {
@@ -143,7 +142,7 @@ Task<> MftStep::after_routes() {
 // A switch that takes no writes keeps its old entries. A group that they would close into a loop must not grow.
 std::set<Lid> MftStep::groups_that_would_loop() const {
     std::set<Lid> groups;
-    MulticastTables mixed = planned_;
+    Mfts mixed = planned_;
     for (const SwitchId id : unfinished_)
         for (const auto& [address, held] : installed_[id].blocks()) {
             Masks both = planned_[id].block(address);
@@ -177,8 +176,7 @@ Task<> MftStep::install_on(SwitchId id, const std::set<Lid>& withheld) {
     if (!devices_.is_usable(id) || !knowledge_[id].current) co_return;
     // The top is raised by whole blocks, so that most new groups do not move it.
     const unsigned in_use = blocks_up_to(id, planned_[id].top());
-    const Lid top =
-        last_unicast_lid + std::min<unsigned>(in_use * lids_per_block, fabric_.topology[id].multicast_capacity);
+    const Lid top = last_unicast_lid + std::min<unsigned>(in_use * lids_per_block, fabric_.topology[id].mft_capacity);
     const unsigned known = knowledge_[id].known_blocks;
 
     std::vector<Block> blocks;
@@ -203,11 +201,11 @@ Task<> MftStep::install_on(SwitchId id, const std::set<Lid>& withheld) {
 Task<bool> MftStep::read(SwitchId id) {
     // With no top set, the whole MFT is in force, and reading it may take a thousand SMPs. Setting the top below the
     // first MLID takes one, and leaves nothing to read.
-    if (uses_top(id) && fabric_.switch_info(id).multicast_top < last_unicast_lid) {
+    if (uses_top(id) && fabric_.switch_info(id).mft_top < last_unicast_lid) {
         const bool hidden = co_await write_top(id, last_unicast_lid);
         if (!hidden) co_return false;
     }
-    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).multicast_top : permissive_lid);
+    const unsigned in_force = blocks_up_to(id, uses_top(id) ? fabric_.switch_info(id).mft_top : permissive_lid);
     const std::vector<Address> all = addresses(id, 0, in_force);
     Failure failure;
     co_await for_each_concurrently(all, requests_per_device,
@@ -220,8 +218,8 @@ Task<bool> MftStep::read(SwitchId id) {
 
 Task<> MftStep::read_block(SwitchId id, Address address, Failure& failure) {
     if (failure.kind != Failure::Kind::none) co_return;
-    const auto block = co_await devices_.get<MulticastBlock>(fabric_.target_of(id),
-                                                             MulticastBlock::modifier(address.position, address.block));
+    const auto block =
+        co_await devices_.get<MftBlock>(fabric_.target_of(id), MftBlock::modifier(address.position, address.block));
     if (!block)
         failure = block.failure;
     else if (block->masks != installed_[id].block(address))
@@ -237,9 +235,9 @@ Task<bool> MftStep::write(SwitchId id, std::vector<Block> blocks) {
 
 Task<> MftStep::write_block(SwitchId id, const Block& block, Failure& failure) {
     if (failure.kind != Failure::Kind::none) co_return;
-    const MulticastBlock attribute{block.masks};
+    const MftBlock attribute{block.masks};
     const auto reply = co_await devices_.set(fabric_.target_of(id), attribute,
-                                             MulticastBlock::modifier(block.address.position, block.address.block));
+                                             MftBlock::modifier(block.address.position, block.address.block));
     if (reply)
         installed_.edit(id).set_block(block.address, block.masks);
     else
@@ -249,12 +247,12 @@ Task<> MftStep::write_block(SwitchId id, const Block& block, Failure& failure) {
 Task<bool> MftStep::write_top(SwitchId id, Lid top) {
     wire::SwitchInfo info = fabric_.switch_info(id);
     if (!uses_top(id)) top = Lid{};  // no limit
-    if (!has_top(id) || std::exchange(info.multicast_top, top) == top) co_return true;
+    if (!has_top(id) || std::exchange(info.mft_top, top) == top) co_return true;
     const auto reply = co_await devices_.set(fabric_.target_of(id), info);
     if (!succeeded(id, reply.failure, "take the top of its multicast table")) co_return false;
     if (devices_.may_have_restarted(id, *reply)) co_return false;
-    knowledge_[id].ignores_top = reply->multicast_top != top;
-    fabric_.records[fabric_.topology[id].node].edit().switch_info.multicast_top = reply->multicast_top;
+    knowledge_[id].ignores_top = reply->mft_top != top;
+    fabric_.records[fabric_.topology[id].node].edit().switch_info.mft_top = reply->mft_top;
     co_return true;
 }
 
@@ -267,18 +265,17 @@ bool MftStep::succeeded(SwitchId id, Failure failure, std::string_view task) {
 
 bool MftStep::has_top(SwitchId id) const {
     return !knowledge_[id].ignores_top &&
-           fabric_.capabilities(fabric_.topology.port_of({id, management_port})).has(wire::Capability::multicast_top);
+           fabric_.capabilities(fabric_.topology.port_of({id, management_port})).has(wire::Capability::mft_top);
 }
 
 unsigned MftStep::blocks_up_to(SwitchId id, Lid top) const {
-    const int lids =
-        std::clamp<int>(top.value() - last_unicast_lid.value(), 0, fabric_.topology[id].multicast_capacity);
+    const int lids = std::clamp<int>(top.value() - last_unicast_lid.value(), 0, fabric_.topology[id].mft_capacity);
     return (lids + lids_per_block - 1) / lids_per_block;
 }
 
-std::vector<MulticastTable::Address> MftStep::addresses(SwitchId id, unsigned first_block, unsigned end_block) const {
+std::vector<Mft::Address> MftStep::addresses(SwitchId id, unsigned first_block, unsigned end_block) const {
     std::vector<Address> all;
-    const unsigned positions = MulticastTable::positions_of(fabric_.topology.node_of(id));
+    const unsigned positions = Mft::positions_of(fabric_.topology.node_of(id));
     for (unsigned block = first_block; block < end_block; ++block)
         for (unsigned position = 0; position < positions; ++position)
             all.push_back({static_cast<std::uint16_t>(block), static_cast<std::uint8_t>(position)});
@@ -288,13 +285,13 @@ std::vector<MulticastTable::Address> MftStep::addresses(SwitchId id, unsigned fi
 Task<> MftStep::audit_switch(NodeAudit& audit, SwitchId id) {
     const PortRef self{audit.node, management_port};
     if (audit.switch_info_differs) doubt(id);
-    const std::vector<MulticastTable::Address> blocks = acknowledged_blocks(id);
-    for (const MulticastTable::Address address : blocks) {
-        const auto is_right = [this, id, address](const wire::MulticastBlock& read) {
+    const std::vector<Mft::Address> blocks = acknowledged_blocks(id);
+    for (const Mft::Address address : blocks) {
+        const auto is_right = [this, id, address](const wire::MftBlock& read) {
             return read.masks == installed_[id].block(address) || acknowledged_blocks(id).empty();
         };
-        const std::uint32_t modifier = wire::MulticastBlock::modifier(address.position, address.block);
-        const auto wrong = co_await audit.read_if_wrong<wire::MulticastBlock>(self, modifier, is_right);
+        const std::uint32_t modifier = wire::MftBlock::modifier(address.position, address.block);
+        const auto wrong = co_await audit.read_if_wrong<wire::MftBlock>(self, modifier, is_right);
         if (!wrong) continue;
         doubt(id);
         co_return audit.note("MFT", self);

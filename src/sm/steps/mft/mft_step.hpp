@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "routing/multicast_trees.hpp"
+#include "routing/multicast/trees.hpp"
 #include "sm/steps/mft/unseen_members.hpp"
 #include "sm/steps/step.hpp"
 
@@ -16,7 +16,7 @@ public:
     using Step::Step;
 
     void take_change(const IntentChange& change) override {
-        if (change.multicast_top) dirty_all_nodes();
+        if (change.mft_top) dirty_all_nodes();
     }
     void take_demand(const Demand& demand) override;
     // Notes the switches that are new. It tells a clean one by its empty LFT, so this comes before any LFT is written.
@@ -26,14 +26,12 @@ public:
     // Such a transition blanks nothing, so the new trees are safe from its start.
     Task<> before_slow_transition() override { return after_routes(); }
     Task<> after_routes() override;
-    void add_to(Snapshot& snapshot) override {
-        snapshot.multicast = std::make_shared<const MulticastTables>(installed_);
-    }
+    void add_to(Snapshot& snapshot) override { snapshot.multicast = std::make_shared<const Mfts>(installed_); }
     Task<> audit_switch(NodeAudit& audit, SwitchId id) override;
 
 private:
-    using Address = MulticastTable::Address;
-    using Block = MulticastTable::Block;
+    using Address = Mft::Address;
+    using Block = Mft::Block;
 
     struct Knowledge {
         std::optional<std::uint32_t> incarnation;
@@ -61,7 +59,7 @@ private:
     bool succeeded(SwitchId id, Failure failure, std::string_view task);
 
     [[nodiscard]] bool has_top(SwitchId id) const;
-    [[nodiscard]] bool uses_top(SwitchId id) const { return has_top(id) && wanted_.config->use_multicast_top; }
+    [[nodiscard]] bool uses_top(SwitchId id) const { return has_top(id) && wanted_.config->use_mft_top; }
     [[nodiscard]] unsigned blocks_up_to(SwitchId id, Lid top) const;
     [[nodiscard]] std::vector<Address> addresses(SwitchId id, unsigned first_block, unsigned end_block) const;
 
@@ -71,7 +69,7 @@ private:
     bool knows_all_members_ = false;
     std::optional<std::set<UnseenMember>> unseen_;  // looked for once, before the tables found are first changed
 
-    MulticastTables planned_, installed_;
+    Mfts planned_, installed_;
     Indexed<SwitchId, Knowledge> knowledge_;
     std::set<SwitchId> unfinished_;
 };

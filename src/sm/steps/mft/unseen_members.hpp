@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "routing/multicast_tables.hpp"
+#include "routing/multicast/mft.hpp"
 #include "sm/state/fabric_state.hpp"
 
 namespace weft::sm {
@@ -17,6 +17,6 @@ struct UnseenMember {
 };
 
 // The ports with nobody known behind them to which `found` sends a group, and can go on doing so without a loop.
-std::set<UnseenMember> unseen_members(const FabricState& fabric, const MulticastTables& found);
+std::set<UnseenMember> unseen_members(const FabricState& fabric, const Mfts& found);
 
 }  // namespace weft::sm

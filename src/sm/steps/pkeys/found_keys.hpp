@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "config/chosen_keys.hpp"
+#include "config/partitions/chosen_keys.hpp"
 #include "sm/state/subnet.hpp"
 
 namespace weft::sm {

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "config/partitions.hpp"
+#include "config/partitions/policy.hpp"
 
 namespace weft::sm {
 

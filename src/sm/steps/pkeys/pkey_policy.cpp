@@ -1,6 +1,6 @@
 #include "sm/steps/pkeys/pkey_policy.hpp"
 
-#include "config/policy_review.hpp"
+#include "config/partitions/review.hpp"
 #include "sm/steps/pkeys/found_keys.hpp"
 #include "sm/steps/pkeys/pkey_survey.hpp"
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "config/chosen_keys.hpp"
+#include "config/partitions/chosen_keys.hpp"
 #include "sm/state/subnet.hpp"
 #include "sm/steps/pkeys/kept_partitions.hpp"
 

@@ -144,7 +144,7 @@ Task<> PortInfoStep::reset_link(PortRef port, PortInfo wanted) {
 // On several VLs, the SL on which a port reaches the SA follows from the routes. Ports in Init get it as they are
 // armed.
 Task<> PortInfoStep::update_master_sm_sls() {
-    const bool are_routed = wanted_.routes->lanes->prescribes_levels();
+    const bool are_routed = wanted_.routes->vls->prescribes_sls();
     if (!std::exchange(sls_may_differ_, are_routed) && !are_routed) co_return;
     const Topology& topology = fabric_.topology;
     std::vector<PortRef> ports;
@@ -164,7 +164,7 @@ std::vector<PortRef> PortInfoStep::unused_cables() const {
         const SwitchId id = topology[port.node].switch_id;
         if (!id || !fabric_.lft_knowledge[id].current) return false;
         if (!fabric_.is_live(id)) return fabric_.lfts[id].shares_with(wanted_.routes->tables[id]);
-        const ForwardingTable& table = fabric_.lfts[id];
+        const Lft& table = fabric_.lfts[id];
         for (std::size_t index = 0; index < table.block_count(); ++index)
             if (std::ranges::count(table.view(index), port.port) > 0) return false;
         return true;

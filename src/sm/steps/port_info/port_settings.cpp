@@ -1,7 +1,7 @@
 #include "sm/steps/port_info/port_settings.hpp"
 
-#include "config/lane_settings.hpp"
-#include "snapshot/service_level.hpp"
+#include "config/qos/vl_settings.hpp"
+#include "snapshot/routed_sl.hpp"
 
 namespace weft::sm {
 namespace {
@@ -24,10 +24,10 @@ void apply_limits(const Subnet& subnet, PortRef port, wire::PortInfo& info) {
     const Config& config = *subnet.wanted.config;
     info.physical_error_threshold = config.physical_error_threshold;
     info.overrun_threshold = config.overrun_threshold;
-    if (port.port == management_port) info.operational_vls = wire::lane_code(port0_lanes(subnet, port.node));
+    if (port.port == management_port) info.operational_vls = wire::encode_vl_count(port0_vls(subnet, port.node));
     if (!config.routing.qos) return;
-    const LaneSettings& own = own_lane_settings(config, subnet.fabric.topology[port.node].type, port.port);
-    info.vl_high_limit = own.high_limit.value_or(config.common_lanes.high_limit.value_or(0));
+    const VlSettings& own = own_vl_settings(config, subnet.fabric.topology[port.node].type, port.port);
+    info.vl_high_limit = own.high_limit.value_or(config.common_vls.high_limit.value_or(0));
 }
 
 // Sets the enabled widths or speeds, which a port uses when its link next trains. `all` is the code for "all that it
@@ -68,7 +68,7 @@ void apply_link(const Subnet& subnet, PortRef port, wire::PortInfo& info) {
     const Topology& topology = subnet.fabric.topology;
     const Port& cabled = topology[port];
     info.neighbour_mtu = cabled.link.mtu;
-    info.operational_vls = wire::lane_code(cabled.link.lanes);
+    info.operational_vls = wire::encode_vl_count(cabled.link.vls);
     if (topology[port.node].type == NodeType::adapter) return;
 
     const bool toward_host = !topology[cabled.peer.node].is_switch();
@@ -86,19 +86,19 @@ Mtu usable_mtu(const wire::PortInfo& port) { return is_valid(port.mtu_capacity) 
 unsigned most_vls(const Subnet& subnet, PortRef port) {
     const Config& config = *subnet.wanted.config;
     const Node& node = subnet.fabric.topology[port.node];
-    const unsigned capacity = wire::lanes_of(subnet.fabric[port].info.vl_capacity);
+    const unsigned capacity = wire::decode_vl_count(subnet.fabric[port].info.vl_capacity);
     if (!config.routing.qos) return capacity;
-    // Engines may count only on lanes that a switch can be told to use.
+    // Engines may count only on VLs that a switch can be told to use.
     if (node.is_switch() && !subnet.fabric.capabilities(port).has(wire::Capability::sl_mapping)) return 1;
-    const unsigned own = own_lane_settings(config, node.type, port.port).max_lanes;
-    const unsigned limit = own != 0 ? own : config.common_lanes.max_lanes;
-    return limit == 0 ? capacity : std::min(capacity, wire::lanes_of(wire::lane_code(limit)));
+    const unsigned own = own_vl_settings(config, node.type, port.port).max_vls;
+    const unsigned limit = own != 0 ? own : config.common_vls.max_vls;
+    return limit == 0 ? capacity : std::min(capacity, wire::decode_vl_count(wire::encode_vl_count(limit)));
 }
 
 LinkTraits management_traits(const wire::PortInfo& port, const wire::SwitchInfo& owner) {
-    if (!owner.enhanced_port0) return {.mtu = usable_mtu(port), .lanes = 1};
+    if (!owner.enhanced_port0) return {.mtu = usable_mtu(port), .vls = 1};
     return {port.active_rate(port.capabilities()).value_or(LinkRate{}), usable_mtu(port),
-            static_cast<std::uint8_t>(wire::lanes_of(port.vl_capacity))};
+            static_cast<std::uint8_t>(wire::decode_vl_count(port.vl_capacity))};
 }
 
 bool checks_partitions(const Subnet& subnet, PortRef port) {
@@ -108,17 +108,17 @@ bool checks_partitions(const Subnet& subnet, PortRef port) {
            subnet.fabric.records[port.node]->switch_info.partition_enforcement_capacity > 0;
 }
 
-unsigned port0_lanes(const Subnet& subnet, NodeId node) {
+unsigned port0_vls(const Subnet& subnet, NodeId node) {
     const PortRef port{node, management_port};
-    return std::min({wire::lanes_of(subnet.fabric[port].info.operational_vls), most_vls(subnet, port),
-                     wire::lanes_of(subnet.wanted.config->max_operational_vls)});
+    return std::min({wire::decode_vl_count(subnet.fabric[port].info.operational_vls), most_vls(subnet, port),
+                     wire::decode_vl_count(subnet.wanted.config->max_operational_vls)});
 }
 
 Sl master_sm_sl(const Subnet& subnet, EndPortId port) {
     const FabricState& fabric = subnet.fabric;
     if (!subnet.wanted.routes) return subnet.wanted.config->sm_sl;
-    return routed_level(fabric.topology, *subnet.wanted.routes->lanes, port, fabric.own_end_port(),
-                        subnet.wanted.config->sm_sl);
+    return routed_sl(fabric.topology, *subnet.wanted.routes->vls, port, fabric.own_end_port(),
+                     subnet.wanted.config->sm_sl);
 }
 
 void apply_settings(const Subnet& subnet, PortRef port, wire::PortInfo& info) {

@@ -17,7 +17,7 @@ unsigned most_vls(const Subnet& subnet, PortRef port);
 bool checks_partitions(const Subnet& subnet, PortRef port);
 
 // How many VLs an enhanced port 0 is to use. Never more than it uses now: no switch is known to accept that.
-unsigned port0_lanes(const Subnet& subnet, NodeId node);
+unsigned port0_vls(const Subnet& subnet, NodeId node);
 
 // The SL on which this port is to reach the SA.
 Sl master_sm_sl(const Subnet& subnet, EndPortId port);

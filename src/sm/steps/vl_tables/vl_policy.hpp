@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "config/config.hpp"
-#include "routing/lanes.hpp"
+#include "routing/vl_assignment.hpp"
 #include "wire/port_info.hpp"
 #include "wire/tables.hpp"
 
@@ -14,25 +14,25 @@ namespace weft::sm {
 
 class VlPolicy {
 public:
-    // The lanes must outlive it.
-    VlPolicy(const Config& config, const Lanes& lanes);
+    // The VLs must outlive it.
+    VlPolicy(const Config& config, const VlAssignment& vls);
 
-    // For packets that leave by `output`, which has that many lanes. Only switches read the input.
-    [[nodiscard]] wire::SlToVl lane_map(const Topology& topology, PortRef output, PortNum input,
-                                        unsigned lane_count) const;
+    // For packets that leave by `output`, which has that many VLs. Only switches read the input.
+    [[nodiscard]] wire::Sl2VlTable sl2vl(const Topology& topology, PortRef output, PortNum input,
+                                         unsigned vl_count) const;
 
-    // Blocks 1 to 4, as far as the port has them. Every lane of the routing has weight.
-    using Arbitration = std::array<std::optional<wire::ArbitrationBlock>, 4>;
+    // Blocks 1 to 4, as far as the port has them. Every VL of the routing has weight.
+    using Arbitration = std::array<std::optional<wire::VlArbitrationBlock>, 4>;
     [[nodiscard]] Arbitration arbitration(const Node& node, PortNum port, const wire::PortInfo& info,
-                                          unsigned lane_count) const;
+                                          unsigned vl_count) const;
 
-    [[nodiscard]] const LaneSettings& settings(const Node& node, PortNum port) const;
+    [[nodiscard]] const VlSettings& settings(const Node& node, PortNum port) const;
 
 private:
-    const Lanes* lanes_;
-    std::array<LaneSettings, 4> settings_;  // by NodeType, with a switch's port 0 first
-    unsigned routed_levels_ = 0;            // a bit for each
-    unsigned routed_lanes_ = 0;
+    const VlAssignment* vls_;
+    std::array<VlSettings, 4> settings_;  // by NodeType, with a switch's port 0 first
+    unsigned routed_sls_ = 0;             // a bit for each
+    unsigned routed_vls_ = 0;
 };
 
 }  // namespace weft::sm

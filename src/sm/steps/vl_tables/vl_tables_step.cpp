@@ -5,8 +5,8 @@
 namespace weft::sm {
 namespace {
 
-using wire::ArbitrationBlock;
-using wire::SlToVl;
+using wire::Sl2VlTable;
+using wire::VlArbitrationBlock;
 
 constexpr std::size_t most_common = 32;
 
@@ -14,10 +14,10 @@ bool is_rejection(Failure failure) {
     return failure.kind == Failure::Kind::refusal || failure.kind == Failure::Kind::nonsense;
 }
 
-bool is_uniform(std::span<const SlToVl> maps) { return std::ranges::count(maps, maps.front()) == std::ssize(maps); }
+bool is_uniform(std::span<const Sl2VlTable> maps) { return std::ranges::count(maps, maps.front()) == std::ssize(maps); }
 
-bool needs_same_tables(const Lanes& a, const Lanes& b) {
-    return a.first == b.first && a.count == b.count && a.multicast_level == b.multicast_level && a.maps == b.maps &&
+bool needs_same_tables(const VlAssignment& a, const VlAssignment& b) {
+    return a.first == b.first && a.count == b.count && a.multicast_sl == b.multicast_sl && a.maps == b.maps &&
            a.map_choices == b.map_choices;
 }
 
@@ -34,8 +34,8 @@ std::string_view VlTablesStep::lacked_by(PortRef port) {
 
 Task<> VlTablesStep::after_routes() {
     if (!wanted_.config->routing.qos) co_return;
-    const Shared<Lanes>& routed = wanted_.routes->lanes;
-    const Shared<Lanes> before = std::exchange(written_for_, routed);
+    const Shared<VlAssignment>& routed = wanted_.routes->vls;
+    const Shared<VlAssignment> before = std::exchange(written_for_, routed);
     if (!routed.shares_with(before) && !needs_same_tables(*routed, *before)) dirty_all_nodes();
     follow_wanted();
     const std::vector<NodeId> nodes(fabric_.dirty.ids().begin(), fabric_.dirty.ids().end());
@@ -59,29 +59,27 @@ Task<> VlTablesStep::program_node(NodeId node) {
 // One SMP for the whole switch, if all its cabled ports want the same SL2VL table.
 Task<> VlTablesStep::write_all_maps(const std::vector<PortRef>& ports) {
     const Maps maps = tables_->maps(ports.front());
-    const auto lacks_it = [&](PortRef port) {
-        return !fabric_[port].tables || fabric_[port].tables->lane_maps != maps;
-    };
+    const auto lacks_it = [&](PortRef port) { return !fabric_[port].tables || fabric_[port].tables->sl2vl != maps; };
     if (!devices_.is_usable(ports.front()) || !is_uniform(maps) || std::ranges::count_if(ports, lacks_it) < 2 ||
         !std::ranges::all_of(ports, [&](PortRef port) { return tables_->maps(port) == maps; }))
         co_return;
     const NodeId node = ports.front().node;
     const bool is_taken =
-        co_await write_wildcard(ports.front(), maps.front(), SlToVl::all_inputs | SlToVl::all_outputs);
+        co_await write_wildcard(ports.front(), maps.front(), Sl2VlTable::all_inputs | Sl2VlTable::all_outputs);
     if (!is_taken) co_return;
     // Switches differ in whether "all ports" includes port 0, so its table is unknown now.
     for (const PortNum number : fabric_.topology[node].ports.ids()) {
         const PortRef port{node, number};
         if (!fabric_[port].tables && !fabric_.topology[port].peer) continue;
         PortTables tables = known(port);
-        tables.lane_maps = number == management_port ? Maps{} : maps;
-        tables.refused_lane_maps = false;
+        tables.sl2vl = number == management_port ? Maps{} : maps;
+        tables.refused_sl2vl = false;
         remember(port, std::move(tables));
     }
 }
 
 // A switch that claims to take wildcards and does not gets its tables one by one from then on.
-Task<bool> VlTablesStep::write_wildcard(PortRef port, SlToVl map, std::uint32_t modifier) {
+Task<bool> VlTablesStep::write_wildcard(PortRef port, Sl2VlTable map, std::uint32_t modifier) {
     const auto reply = co_await devices_.set(Target{port.node}, map, modifier);
     if (reply && reply.value == map) co_return true;
     refuse_wildcards_.insert(port.node);
@@ -89,9 +87,9 @@ Task<bool> VlTablesStep::write_wildcard(PortRef port, SlToVl map, std::uint32_t 
     // Part of it may have been applied.
     for (const PortNum number : fabric_.topology[port.node].ports.ids()) {
         const PortRef other{port.node, number};
-        if (!fabric_[other].tables || (other != port && (modifier & SlToVl::all_outputs) == 0)) continue;
+        if (!fabric_[other].tables || (other != port && (modifier & Sl2VlTable::all_outputs) == 0)) continue;
         PortTables tables = known(other);
-        tables.lane_maps.clear();
+        tables.sl2vl.clear();
         tables.complete = false;
         remember(other, std::move(tables));
     }
@@ -101,14 +99,14 @@ Task<bool> VlTablesStep::write_wildcard(PortRef port, SlToVl map, std::uint32_t 
 Task<> VlTablesStep::write_maps(PortRef port) {
     if (!devices_.is_usable(port)) co_return;
     const Maps maps = tables_->maps(port);
-    Maps held = fabric_[port].tables ? fabric_[port].tables->lane_maps : Maps{};
+    Maps held = fabric_[port].tables ? fabric_[port].tables->sl2vl : Maps{};
     if (held == maps) co_return;
-    if (!held.empty() && fabric_[port].tables->refused_lane_maps) held.clear();
+    if (!held.empty() && fabric_[port].tables->refused_sl2vl) held.clear();
     const bool is_switch = fabric_.topology[port.node].is_switch();
     // Port 0's own packets may need another table, which is written next. A moment with the wrong one does no harm
     // there.
     if (takes_wildcards(port.node) && is_uniform(std::span(maps).subspan(port.port == management_port ? 1 : 0))) {
-        const std::uint32_t modifier = SlToVl::modifier(management_port, port.port) | SlToVl::all_inputs;
+        const std::uint32_t modifier = Sl2VlTable::modifier(management_port, port.port) | Sl2VlTable::all_inputs;
         const bool is_taken = co_await write_wildcard(port, maps.back(), modifier);
         if (!devices_.is_usable(port)) co_return;
         held.assign(is_taken ? maps.size() : 0, maps.back());
@@ -116,14 +114,14 @@ Task<> VlTablesStep::write_maps(PortRef port) {
     bool refused = false;
     for (std::size_t input = 0; input < maps.size(); ++input) {
         if (input < held.size() && held[input] == maps[input]) continue;
-        const std::uint32_t modifier = is_switch ? SlToVl::modifier(PortNum{input}, port.port) : 0;
+        const std::uint32_t modifier = is_switch ? Sl2VlTable::modifier(PortNum{input}, port.port) : 0;
         const auto reply = co_await devices_.set(fabric_.target_of(port), maps[input], modifier);
         if (!accept(port, reply.failure, reply.value == maps[input])) co_return;
         refused |= !reply || reply.value != maps[input];
     }
     PortTables tables = known(port);
-    tables.lane_maps = maps;
-    tables.refused_lane_maps = refused;
+    tables.sl2vl = maps;
+    tables.refused_sl2vl = refused;
     remember(port, std::move(tables));
 }
 
@@ -138,7 +136,7 @@ Task<> VlTablesStep::write_arbitration(PortRef port) {
     for (std::size_t block = 0; block < blocks.size(); ++block) {
         if (!blocks[block] || blocks[block] == held[block]) continue;
         const auto reply = co_await devices_.set(fabric_.target_of(port), *blocks[block],
-                                                 ArbitrationBlock::modifier(number, block + 1));
+                                                 VlArbitrationBlock::modifier(number, block + 1));
         if (!accept(port, reply.failure, true)) co_return;
         refused |= !reply;
     }
@@ -172,8 +170,8 @@ bool VlTablesStep::accept(PortRef port, Failure failure, bool as_written) {
 }
 
 bool VlTablesStep::takes_wildcards(NodeId node) const {
-    return wanted_.config->optimised_lane_maps && !refuse_wildcards_.contains(node) &&
-           (fabric_.records[node]->switch_info.optimised_sl_to_vl & 1) != 0 &&
+    return wanted_.config->use_optimised_sl2vl && !refuse_wildcards_.contains(node) &&
+           (fabric_.records[node]->switch_info.optimised_sl2vl & 1) != 0 &&
            fabric_.capabilities({node, management_port}).has(wire::Capability::sl_mapping);
 }
 
@@ -194,16 +192,16 @@ void VlTablesStep::remember(PortRef port, PortTables tables) {
 Task<> VlTablesStep::audit_port(NodeAudit& audit, PortRef port) {
     const auto known = [this, port] {
         const PortTables* tables = fabric_[port].tables.get();
-        const bool is_ours = wanted_.config->routing.qos && tables != nullptr && !tables->refused_lane_maps;
-        return is_ours ? std::span<const wire::SlToVl>(tables->lane_maps) : std::span<const wire::SlToVl>();
+        const bool is_ours = wanted_.config->routing.qos && tables != nullptr && !tables->refused_sl2vl;
+        return is_ours ? std::span<const wire::Sl2VlTable>(tables->sl2vl) : std::span<const wire::Sl2VlTable>();
     };
     const bool is_switch = fabric_.topology[port.node].is_switch();
     for (std::size_t input = 0; input < known().size(); ++input) {
-        const auto is_right = [&](const wire::SlToVl& read) {
+        const auto is_right = [&](const wire::Sl2VlTable& read) {
             return input >= known().size() || read == known()[input];
         };
-        const std::uint32_t modifier = is_switch ? wire::SlToVl::modifier(PortNum{input}, port.port) : 0;
-        const auto wrong = co_await audit.read_if_wrong<wire::SlToVl>(port, modifier, is_right);
+        const std::uint32_t modifier = is_switch ? wire::Sl2VlTable::modifier(PortNum{input}, port.port) : 0;
+        const auto wrong = co_await audit.read_if_wrong<wire::Sl2VlTable>(port, modifier, is_right);
         if (!wrong) continue;
         fabric_.edit(port).tables.reset();
         co_return audit.note("SL2VL table", port);
@@ -220,9 +218,9 @@ Task<> VlTablesStep::audit_vl_arbitration(NodeAudit& audit, PortRef port) {
             return is_ours ? tables->arbitration[block] : std::nullopt;
         };
         if (!known()) continue;
-        const auto is_right = [&](const wire::ArbitrationBlock& read) { return read == known().value_or(read); };
-        const std::uint32_t modifier = wire::ArbitrationBlock::modifier(number, block + 1);
-        const auto wrong = co_await audit.read_if_wrong<wire::ArbitrationBlock>(port, modifier, is_right);
+        const auto is_right = [&](const wire::VlArbitrationBlock& read) { return read == known().value_or(read); };
+        const std::uint32_t modifier = wire::VlArbitrationBlock::modifier(number, block + 1);
+        const auto wrong = co_await audit.read_if_wrong<wire::VlArbitrationBlock>(port, modifier, is_right);
         if (!wrong) continue;
         fabric_.edit(port).tables.reset();
         co_return audit.note("VL arbitration table", port);

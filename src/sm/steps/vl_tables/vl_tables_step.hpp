@@ -18,7 +18,7 @@ public:
     // A routing on one VL is safe with any tables, and one on several only with its own. So tables for several VLs are
     // written before their routes, and those for one VL after.
     Task<> before_routes(bool opens_cables) override {
-        if (wanted_.routes->lanes->count > 1 || opens_cables) co_await after_routes();
+        if (wanted_.routes->vls->count > 1 || opens_cables) co_await after_routes();
     }
     Task<> after_routes() override;
     std::string_view lacked_by(PortRef port) override;
@@ -31,7 +31,7 @@ private:
     Task<> audit_vl_arbitration(NodeAudit& audit, PortRef port);
     Task<> program_node(NodeId node);
     Task<> write_all_maps(const std::vector<PortRef>& ports);
-    Task<bool> write_wildcard(PortRef port, wire::SlToVl map, std::uint32_t modifier);
+    Task<bool> write_wildcard(PortRef port, wire::Sl2VlTable map, std::uint32_t modifier);
     Task<> write_maps(PortRef port);
     Task<> write_arbitration(PortRef port);
     bool accept(PortRef port, Failure failure, bool as_written);
@@ -41,7 +41,7 @@ private:
     void remember(PortRef port, PortTables tables);
 
     std::optional<WantedVlTables> tables_;
-    Shared<Lanes> written_for_;  // the VLs of the routing that all ports were last given tables for
+    Shared<VlAssignment> written_for_;  // the VLs of the routing that all ports were last given tables for
     IdSet<NodeId> refuse_wildcards_;
     // Most ports hold the same tables, and share one copy.
     std::vector<std::shared_ptr<const PortTables>> common_;

@@ -11,13 +11,13 @@ namespace weft::sm {
 
 class WantedVlTables {
 public:
-    using Maps = std::vector<wire::SlToVl>;  // by input port
+    using Maps = std::vector<wire::Sl2VlTable>;  // by input port
 
     explicit WantedVlTables(const Subnet& subnet);
 
     // Whether those two are still the wanted ones.
     [[nodiscard]] bool is_current() const;
-    [[nodiscard]] const Shared<Lanes>& routed() const { return routed_; }
+    [[nodiscard]] const Shared<VlAssignment>& routed() const { return routed_; }
 
     // Whether the port is given that kind of table at all.
     [[nodiscard]] bool has_maps(PortRef port) const;
@@ -30,11 +30,11 @@ public:
 
 private:
     [[nodiscard]] bool has_tables(PortRef port) const;
-    [[nodiscard]] unsigned lane_count(PortRef port) const;
+    [[nodiscard]] unsigned vl_count(PortRef port) const;
 
     const Subnet& subnet_;
     std::shared_ptr<const Config> config_;
-    Shared<Lanes> routed_;
+    Shared<VlAssignment> routed_;
     VlPolicy tables_;
 };
 

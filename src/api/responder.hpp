@@ -1,0 +1,67 @@
+// Turns a request into its response, with no sockets involved, so that tests can ask in virtual time.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "api/message.hpp"
+#include "base/time.hpp"
+
+namespace weft {
+class Log;
+class ManagerControl;
+struct Config;
+namespace sa {
+class Administrator;
+}
+namespace perf {
+class History;
+class PerformanceManager;
+}  // namespace perf
+}  // namespace weft
+
+namespace weft::api {
+
+class EventLog;
+struct SharedState;
+
+// The parts of the daemon that the API reads and steers. All must outlive the API, which calls them from any thread.
+struct Sources {
+    ManagerControl& manager;
+    sa::Administrator& administrator;
+    perf::PerformanceManager& counters;
+    const perf::History& history;
+    const EventLog& events;
+    const Log& log;  // records who asked for each action
+
+    struct Reloaded {
+        std::shared_ptr<const Config> config;  // null if no file has changed
+        Diagnostics warnings;
+    };
+    // The next three are empty in the demo, which has no files and no log file, and their actions are then refused.
+    // `reload` reads the files and hands the new Config to the manager. Its last error sums up the others.
+    std::function<Result<Reloaded, Diagnostics>()> reload;
+    std::function<std::uint8_t()> log_flags;
+    std::function<void(std::uint8_t)> set_log_flags;
+
+    // Set only in virtual time, where a request runs the daemon's loop instead of waiting for it.
+    std::function<bool(const std::function<bool()>& done, Duration limit)> run_until;
+};
+
+class Responder {
+public:
+    explicit Responder(Sources sources);
+    Responder(const Responder&) = delete;
+    Responder& operator=(const Responder&) = delete;
+    ~Responder();
+
+    // An action blocks until it is on the fabric, so never call this from one of the daemon's loops.
+    [[nodiscard]] Response answer(Request request);
+    // For a daemon that stops: ends the event streams, and every wait for the manager.
+    void close();
+
+private:
+    std::unique_ptr<SharedState> state_;
+};
+
+}  // namespace weft::api

@@ -7,14 +7,14 @@ namespace {
 constexpr const char* tree = "fattree2 3 2 2";
 constexpr const char* two_tenants = "red=0x10, defmember=full : <1>, <2>;\nblue=0x20, defmember=full : <3>, <4>;\n";
 
-TEST(sm::PkeyLayout, AKeyThatStaysKeepsItsPlace) {
+TEST(PkeyLayout, AKeyThatStaysKeepsItsPlace) {
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({0x8002, 3, 0x7FFF})}, 8, true).table),
               "7fff 0 8002 3");
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 1, 2}), {keys({2, 3, 0xFFFF})}, 3, true).table), "ffff 3 2");
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({5, 5, 0, 0xFFFF}), {keys({5, 6, 0xFFFF})}, 8, true).table), "5 0 6 ffff");
 }
 
-TEST(sm::PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
+TEST(PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
     const Entitlement wanted{keys({7, 0xFFFF}), Pkey{7}};
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF}), wanted, 8, false).table), "7 ffff");
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({6, 0xFFFF}), wanted, 8, true).table), "7 ffff");
@@ -23,7 +23,7 @@ TEST(sm::PkeyLayout, IndexZeroIsTakenOnlyWhereNoLiveKeyMoves) {
     EXPECT_TRUE(waiting.first_is_misplaced);
 }
 
-TEST(sm::PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo) {
+TEST(PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo) {
     const Entitlement wanted{keys({9, 0xFFFF})};
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({7, 0xFFFF}), wanted, 8, true).table), "ffff ffff 9");
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({0xFFFF, 0xFFFF, 9}), wanted, 8, true).table), "ffff ffff 9");
@@ -32,7 +32,7 @@ TEST(sm::PkeyLayout, TheDefaultKeyReturnsToIndexZeroAndALiveOneStaysWhereItIsToo
     EXPECT_EQ(shown(sm::lay_out_pkeys(keys({7, 0xFFFF}), wanted, 2, true).table), "9 ffff") << "no room for a copy";
 }
 
-TEST(sm::PkeyLayout, AFullTableStillHoldsTheDefaultPartition) {
+TEST(PkeyLayout, AFullTableStillHoldsTheDefaultPartition) {
     const sm::PkeyLayout layout = sm::lay_out_pkeys(keys({1, 2}), {keys({1, 2, 3, 0x7FFF})}, 2, true);
     EXPECT_EQ(shown(layout.table), "1 7fff");
     EXPECT_EQ(shown(layout.left_out), "2 3");

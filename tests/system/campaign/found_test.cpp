@@ -48,6 +48,23 @@ TEST(Found, TheManagersOwnCableMayMoveAtAnyMomentOfABringUp) {
     }
 }
 
+TEST(Found, ACableThatIsBeingOpenedMayBounceAtAnyMoment) {
+    for (Duration moment = 0us; moment < 20us; moment += 500ns) {
+        Cluster cluster("fattree2 2 2 1", {.training_time = 1us});
+        const PortRef near = cluster.port("leaf0001", 3), far = cluster.fabric[near].cable;
+        cluster.fabric.cut(near);
+        cluster.start();
+        ASSERT_TRUE(cluster.settle());
+        cluster.fabric.restore(near);
+        cluster.loop.run_until([&] { return cluster.fabric[far].info.state == wire::PortState::armed; }, 1s);
+        cluster.loop.run_for(moment);
+        cluster.fabric.cut(near);
+        cluster.fabric.restore(near);
+        cluster.loop.run_for(5s);
+        EXPECT_EQ(cluster.faults(), "") << readable(moment);
+    }
+}
+
 TEST(Found, TwoHostsMayChangePlacesAtAnyMomentOfABringUp) {
     for (Duration moment = 50us; moment < 2ms; moment += 50us) {
         Cluster cluster("ring 4 1", {.training_time = 10us});

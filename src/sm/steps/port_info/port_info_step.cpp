@@ -51,6 +51,7 @@ bool PortInfoStep::is_ready(PortRef port, Lfts lfts) const {
 bool PortInfoStep::may_write(PortRef port) const {
     const PortRef peer = fabric_.topology[port].peer;
     if (!devices_.is_usable(port) || !pkeys_.is_sure_of(port)) return false;
+    if (bounced_.contains(port) || bounced_.contains(peer)) return false;
     if (!peer) return true;
     // A silent far end must not keep a switch from enforcing partitions on a link that is at work.
     if (fabric_[port].info.state == PortState::active && !changes_link(fabric_[port].info, wanted(port))) return true;
@@ -267,11 +268,16 @@ Task<bool> PortInfoStep::write(PortRef port, PortInfo wanted) {
     const PortState expected = wanted.state == PortState::no_change ? fabric_[port].info.state : wanted.state;
     // An Armed port goes Active by itself when traffic arrives.
     if (reply->state < expected && port.port != management_port) {
-        agenda_.look_at({target.via});
+        note_bounce(port);
         reply.value.state = fabric_[port].info.state;
     }
     fabric_.store(port, *reply);
     co_return true;
+}
+
+void PortInfoStep::note_bounce(PortRef port) {
+    bounced_.insert(port);
+    agenda_.look_at({fabric_.target_of(port).via});
 }
 
 // A refused Set is usually no fault. Either it was a retry, and the first try had already changed the PortState, or the
@@ -286,7 +292,7 @@ Task<bool> PortInfoStep::look_again(PortRef port, PortState wanted, Failure refu
         co_return true;
     }
     if (now && now->state != believed) {
-        agenda_.look_at({target.via});
+        note_bounce(port);
     } else if (!now || fabric_.topology[port].end_port) {
         devices_.failed(target, now ? refusal : now.failure, "take its port settings");
     } else {

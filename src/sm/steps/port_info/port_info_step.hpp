@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,7 @@ public:
     // A port may lose its P_Keys when this step resets its link.
     PortInfoStep(Subnet& subnet, PkeyStep& pkeys) : Step(subnet), pkeys_(pkeys) {}
 
+    void begin_pass() override { bounced_.clear(); }
     // LIDs, the subnet prefix, MasterSMLID, and each HCA's MTU and VLs.
     Task<> prepare_ports(const DirtyPorts& ports) override;
     std::string_view lacked_by(PortRef port) override;
@@ -42,6 +44,7 @@ private:
     Task<> activate(PortRef port);
     Task<> reregister(PortRef port);
     Task<bool> write(PortRef port, wire::PortInfo wanted);
+    void note_bounce(PortRef port);
     Task<bool> look_again(PortRef port, wire::PortState wanted, Failure refusal);
 
     [[nodiscard]] wire::PortInfo wanted(PortRef port) const;
@@ -51,6 +54,8 @@ private:
     [[nodiscard]] bool must_reregister(PortRef port) const;
 
     PkeyStep& pkeys_;
+    // Ports that a reply in this pass has shown in another PortState. They wait until discovery has read them.
+    std::set<PortRef> bounced_;
     std::vector<PortRef> reset_links_;  // the adapters that this pass has sent Down
     // The MTU and VLs for which an adapter was sent Down, until it is Active again.
     absl::flat_hash_map<EndPortId, std::pair<Mtu, std::uint8_t>> links_set_to_;

@@ -1,5 +1,5 @@
 // Converts between packet bytes and plain structs. A struct declares the bit offset and width of each member once, in
-// its `Layout`, and both encode() and decode() follow from that.
+// its `Layout`, and encode(), decode() and == follow from that.
 #pragma once
 
 #include <algorithm>
@@ -37,6 +37,7 @@ constexpr void write_bits(std::uint8_t* bytes, std::size_t offset, std::size_t w
         bytes[at - 1] = static_cast<std::uint8_t>((bytes[at - 1] & ~mask) | (value & mask));
 }
 
+// A Layout must list every member of its struct, since == compares only those that it lists.
 // A member may be a number, an enumeration, a strong number, a Gid, a struct with a Layout, or an array of those,
 // whose elements then share the width equally.
 template <auto Member, std::size_t Offset, std::size_t Width>
@@ -53,12 +54,20 @@ struct Fields {
     // Calls `visit` with each Field, in order.
     static constexpr void for_each(auto&& visit) { (visit(Field{}), ...); }
 
+    static constexpr bool equal(const auto& a, const auto& b) {
+        return ((a.*Field::member == b.*Field::member) && ...);
+    }
     static void read(auto& whole, const std::uint8_t* from);
     static void write(const auto& whole, std::uint8_t* to);
 };
 
 template <class T>
 concept HasLayout = requires { typename T::Layout; };
+
+template <HasLayout T>
+constexpr bool operator==(const T& a, const T& b) {
+    return T::Layout::equal(a, b);
+}
 
 template <class T>
 concept Array = requires { std::tuple_size<T>::value; };

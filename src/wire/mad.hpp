@@ -23,14 +23,11 @@ enum class Method : std::uint8_t {
     report = 0x06,
     trap_repress = 0x07,
     get_table = 0x12,
-    get_trace_table = 0x13,
     get_multi = 0x14,
     delete_record = 0x15,
     get_response = 0x81,
     report_response = 0x86,
     get_table_response = 0x92,
-    get_multi_response = 0x94,
-    delete_response = 0x95,
 };
 
 constexpr bool is_response(Method method) {
@@ -65,8 +62,6 @@ struct MadHeader {
     std::uint64_t transaction = 0;
     AttributeId attribute;
     std::uint32_t modifier = 0;
-
-    bool operator==(const MadHeader&) const = default;
 
     using Layout = Fields<Field<&MadHeader::base_version, 0, 8>,    //
                           Field<&MadHeader::mad_class, 8, 8>,       //

@@ -19,8 +19,6 @@ struct NodeDescription {
         return description;
     }
 
-    bool operator==(const NodeDescription&) const = default;
-
     static constexpr AttributeId id{0x0010};
     using Layout = Fields<Field<&NodeDescription::bytes, 0, 512>>;
 };
@@ -38,8 +36,6 @@ struct NodeInfo {
     std::uint32_t revision = 0;
     PortNum local_port;  // the port by which the request came in
     std::uint32_t vendor_id = 0;
-
-    bool operator==(const NodeInfo&) const = default;
 
     static constexpr AttributeId id{0x0011};
     using Layout = Fields<Field<&NodeInfo::base_version, 0, 8>,           //
@@ -75,8 +71,6 @@ struct SwitchInfo {
     bool can_filter_raw_outbound = false;
     bool enhanced_port0 = false;
     Lid mft_top;  // MulticastFDBTop: higher MLIDs are not forwarded
-
-    bool operator==(const SwitchInfo&) const = default;
 
     static constexpr AttributeId id{0x0012};
     using Layout = Fields<Field<&SwitchInfo::lft_capacity, 0, 16>,                      //
@@ -120,8 +114,6 @@ struct SmInfo {
     std::uint32_t activity = 0;  // ActCount, which rises while the manager is alive
     std::uint8_t priority = 0;
     SmState state{};
-
-    bool operator==(const SmInfo&) const = default;
 
     static constexpr AttributeId id{0x0020};
     using Layout = Fields<Field<&SmInfo::guid, 0, 64>,        //

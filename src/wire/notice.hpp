@@ -34,8 +34,6 @@ struct Notice {
     std::uint16_t count = 0;
     std::array<std::uint8_t, 54> details{};  // one of the structs below, chosen by `number`
 
-    bool operator==(const Notice&) const = default;
-
     static constexpr AttributeId id{0x0002};
     using Layout = Fields<Field<&Notice::generic, 0, 1>,    //
                           Field<&Notice::type, 1, 7>,       //
@@ -51,16 +49,12 @@ struct Notice {
 struct GidDetails {
     Gid gid;
 
-    bool operator==(const GidDetails&) const = default;
-
     using Layout = Fields<Field<&GidDetails::gid, 48, 128>>;
 };
 
 // Trap 128.
 struct LinkStateDetails {
     Lid lid;
-
-    bool operator==(const LinkStateDetails&) const = default;
 
     using Layout = Fields<Field<&LinkStateDetails::lid, 0, 16>>;
 };
@@ -69,8 +63,6 @@ struct LinkStateDetails {
 struct PortErrorDetails {
     Lid lid;
     PortNum port;
-
-    bool operator==(const PortErrorDetails&) const = default;
 
     using Layout = Fields<Field<&PortErrorDetails::lid, 16, 16>,  //
                           Field<&PortErrorDetails::port, 32, 8>>;
@@ -86,8 +78,6 @@ struct CapabilityDetails {
     bool widths_changed = false;
     bool description_changed = false;
 
-    bool operator==(const CapabilityDetails&) const = default;
-
     using Layout = Fields<Field<&CapabilityDetails::lid, 16, 16>,              //
                           Field<&CapabilityDetails::other_changes, 47, 1>,     //
                           Field<&CapabilityDetails::capability_mask, 48, 32>,  //
@@ -102,8 +92,6 @@ struct SystemGuidDetails {
     Lid lid;
     Guid system_guid;
 
-    bool operator==(const SystemGuidDetails&) const = default;
-
     using Layout = Fields<Field<&SystemGuidDetails::lid, 16, 16>,  //
                           Field<&SystemGuidDetails::system_guid, 48, 64>>;
 };
@@ -115,8 +103,6 @@ struct BadMKeyDetails {
     AttributeId attribute{};
     std::uint32_t modifier = 0;
     std::uint64_t m_key = 0;
-
-    bool operator==(const BadMKeyDetails&) const = default;
 
     using Layout = Fields<Field<&BadMKeyDetails::offender, 16, 16>,   //
                           Field<&BadMKeyDetails::method, 48, 8>,      //
@@ -135,8 +121,6 @@ struct BadKeyDetails {
     std::uint32_t destination_qp = 0;
     Gid source_gid;
     Gid destination_gid;
-
-    bool operator==(const BadKeyDetails&) const = default;
 
     using Layout = Fields<Field<&BadKeyDetails::source, 16, 16>,           //
                           Field<&BadKeyDetails::destination, 32, 16>,      //

@@ -11,16 +11,7 @@ namespace weft::wire {
 
 enum class PortState : std::uint8_t { no_change, down, init, armed, active };
 
-enum class PhysicalState : std::uint8_t {
-    no_change,
-    sleep,
-    polling,
-    disabled,
-    training,
-    link_up,
-    recovering,
-    phy_test
-};
+enum class PhysicalState : std::uint8_t { no_change, sleep, polling, disabled, training, link_up };
 
 // Bit numbers in CapabilityMask, and from 32 up in CapabilityMask2.
 enum class Capability : std::uint8_t {
@@ -116,8 +107,6 @@ struct PortInfo {
     [[nodiscard]] std::optional<LinkRate> active_rate(Capabilities device) const;
     // A copy to start a Set from: the states and the enabled widths and speeds are set to "no change".
     [[nodiscard]] PortInfo unchanged() const;
-
-    bool operator==(const PortInfo&) const = default;
 
     static constexpr AttributeId id{0x0015};
     using Layout = Fields<Field<&PortInfo::m_key, 0, 64>,                             //

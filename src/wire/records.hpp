@@ -14,8 +14,6 @@ struct NodeRecord {
     NodeInfo info{};
     NodeDescription description{};
 
-    bool operator==(const NodeRecord&) const = default;
-
     static constexpr AttributeId id{0x0011};
     using Layout = Fields<Field<&NodeRecord::lid, 0, 16>,     //
                           Field<&NodeRecord::info, 32, 320>,  //
@@ -27,8 +25,6 @@ struct PortInfoRecord {
     PortNum port;
     std::uint8_t options = 0;
     PortInfo info{};
-
-    bool operator==(const PortInfoRecord&) const = default;
 
     static constexpr AttributeId id{0x0012};
     static constexpr BitRange undivided{32 + 448, 8};
@@ -48,8 +44,6 @@ struct Sl2VlRecord {
     PortNum output;
     Sl2VlTable map{};
 
-    bool operator==(const Sl2VlRecord&) const = default;
-
     static constexpr AttributeId id{0x0013};
     static constexpr BitRange undivided{64, 64};
     using Layout = Fields<Field<&Sl2VlRecord::lid, 0, 16>,     //
@@ -62,8 +56,6 @@ struct SwitchInfoRecord {
     Lid lid;
     SwitchInfo info{};
 
-    bool operator==(const SwitchInfoRecord&) const = default;
-
     static constexpr AttributeId id{0x0014};
     using Layout = Fields<Field<&SwitchInfoRecord::lid, 0, 16>,  //
                           Field<&SwitchInfoRecord::info, 32, 160>>;
@@ -73,8 +65,6 @@ struct LftRecord {
     Lid lid;
     std::uint16_t block = 0;
     LftBlock table{};
-
-    bool operator==(const LftRecord&) const = default;
 
     static constexpr AttributeId id{0x0015};
     static constexpr BitRange undivided{64, 512};
@@ -89,8 +79,6 @@ struct MftRecord {
     std::uint16_t block = 0;
     MftBlock table{};
 
-    bool operator==(const MftRecord&) const = default;
-
     static constexpr AttributeId id{0x0017};
     static constexpr BitRange undivided{64, 512};
     using Layout = Fields<Field<&MftRecord::lid, 0, 16>,       //
@@ -103,8 +91,6 @@ struct SmInfoRecord {
     Lid lid;
     SmInfo info{};
 
-    bool operator==(const SmInfoRecord&) const = default;
-
     static constexpr AttributeId id{0x0018};
     using Layout = Fields<Field<&SmInfoRecord::lid, 0, 16>,  //
                           Field<&SmInfoRecord::info, 32, 168>>;
@@ -115,8 +101,6 @@ struct LinkRecord {
     PortNum from_port;
     PortNum to_port;
     Lid to_lid;
-
-    bool operator==(const LinkRecord&) const = default;
 
     static constexpr AttributeId id{0x0020};
     using Layout = Fields<Field<&LinkRecord::from_lid, 0, 16>,   //
@@ -129,8 +113,6 @@ struct GuidInfoRecord {
     Lid lid;
     std::uint8_t block = 0;
     GuidBlock table{};
-
-    bool operator==(const GuidInfoRecord&) const = default;
 
     static constexpr AttributeId id{0x0030};
     static constexpr std::size_t divided_at = 32;
@@ -145,8 +127,6 @@ struct PkeyTableRecord {
     PortNum port;
     PkeyBlock table{};
 
-    bool operator==(const PkeyTableRecord&) const = default;
-
     static constexpr AttributeId id{0x0033};
     static constexpr BitRange undivided{64, 512};
     using Layout = Fields<Field<&PkeyTableRecord::lid, 0, 16>,     //
@@ -160,8 +140,6 @@ struct VlArbitrationRecord {
     PortNum port;
     std::uint8_t block = 0;
     VlArbitrationBlock table{};
-
-    bool operator==(const VlArbitrationRecord&) const = default;
 
     static constexpr AttributeId id{0x0036};
     static constexpr BitRange undivided{64, 512};
@@ -190,8 +168,6 @@ struct PathRecord {
     Selected<Rate> rate{};
     Selected<std::uint8_t> packet_life{};
     std::uint8_t preference = 0;
-
-    bool operator==(const PathRecord&) const = default;
 
     static constexpr AttributeId id{0x0035};
     static constexpr std::size_t divided_at = 8;
@@ -234,8 +210,6 @@ struct MultiPathRecord {
     std::uint8_t source_count = 0;
     std::uint8_t destination_count = 0;
     std::uint64_t service_id_low = 0;
-
-    bool operator==(const MultiPathRecord&) const = default;
 
     static constexpr AttributeId id{0x003A};
     using Layout = Fields<Field<&MultiPathRecord::raw_traffic, 0, 1>,          //

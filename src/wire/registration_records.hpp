@@ -37,8 +37,6 @@ struct McMemberRecord {
     std::uint8_t join_state = 0;
     bool proxy_join = false;
 
-    bool operator==(const McMemberRecord&) const = default;
-
     static constexpr AttributeId id{0x0038};
     using Layout = Fields<Field<&McMemberRecord::mgid, 0, 128>,           //
                           Field<&McMemberRecord::port_gid, 128, 128>,     //
@@ -71,8 +69,6 @@ struct ServiceRecord {
     std::array<std::uint32_t, 4> data32{};
     std::array<std::uint64_t, 2> data64{};
 
-    bool operator==(const ServiceRecord&) const = default;
-
     static constexpr AttributeId id{0x0031};
     static constexpr BitRange undivided{256, 128};
     using Layout = Fields<Field<&ServiceRecord::service_id, 0, 64>,       //
@@ -100,8 +96,6 @@ struct InformInfo {
     std::uint8_t response_time = 0;
     std::uint32_t producer = 0;
 
-    bool operator==(const InformInfo&) const = default;
-
     static constexpr AttributeId id{0x0003};
     using Layout = Fields<Field<&InformInfo::gid, 0, 128>,            //
                           Field<&InformInfo::first_lid, 128, 16>,     //
@@ -120,8 +114,6 @@ struct InformInfoRecord {
     std::uint16_t index = 0;
     InformInfo info{};
 
-    bool operator==(const InformInfoRecord&) const = default;
-
     static constexpr AttributeId id{0x00F3};
     using Layout = Fields<Field<&InformInfoRecord::subscriber, 0, 128>,  //
                           Field<&InformInfoRecord::index, 128, 16>,      //
@@ -132,8 +124,6 @@ struct InformInfoRecord {
 struct IssuedNotice {
     Notice notice{};
     Gid issuer;
-
-    bool operator==(const IssuedNotice&) const = default;
 
     static constexpr AttributeId id{0x0002};
     using Layout = Fields<Field<&IssuedNotice::notice, 0, 512>,  //

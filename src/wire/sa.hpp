@@ -21,8 +21,6 @@ struct SaHeader {
     // fields.
     constexpr void use_rmpp() { rmpp_version = rmpp_type = rmpp_flags = 1; }
 
-    bool operator==(const SaHeader&) const = default;
-
     static constexpr std::uint8_t class_version = 2;
     using Layout = Fields<Field<&SaHeader::mad, 0, 192>,                //
                           Field<&SaHeader::rmpp_version, 192, 8>,       //
@@ -85,8 +83,6 @@ struct Selected {
     Selector selector{};
     T value{};
 
-    bool operator==(const Selected&) const = default;
-
     using Layout = Fields<Field<&Selected::selector, 0, 2>, Field<&Selected::value, 2, 6>>;
 };
 
@@ -112,8 +108,6 @@ struct ClassPortInfo {
     std::uint32_t redirect_queue_pair = 0;
     std::uint32_t redirect_q_key = 0;
     std::uint32_t trap_q_key = 0;
-
-    bool operator==(const ClassPortInfo&) const = default;
 
     static constexpr AttributeId id{0x0001};
     using Layout = Fields<Field<&ClassPortInfo::base_version, 0, 8>,              //

@@ -18,8 +18,6 @@ struct Smp {
     std::array<PortNum, 64> initial_path{};  // from index 1
     std::array<PortNum, 64> return_path{};
 
-    bool operator==(const Smp&) const = default;
-
     using Layout = Fields<Field<&Smp::header, 0, 192>,                 //
                           Field<&Smp::m_key, 192, 64>,                 //
                           Field<&Smp::directed_source, 256, 16>,       //

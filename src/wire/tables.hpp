@@ -10,8 +10,6 @@ namespace weft::wire {
 struct GuidBlock {
     std::array<Guid, 8> guids{};
 
-    bool operator==(const GuidBlock&) const = default;
-
     static constexpr AttributeId id{0x0014};
     using Layout = Fields<Field<&GuidBlock::guids, 0, 512>>;
 };
@@ -21,8 +19,6 @@ struct PkeyBlock {
 
     // Only a switch looks at the port: an adapter uses the one by which the SMP came in.
     static constexpr std::uint32_t modifier(PortNum port, unsigned block) { return port.value() << 16 | block; }
-
-    bool operator==(const PkeyBlock&) const = default;
 
     static constexpr AttributeId id{0x0016};
     using Layout = Fields<Field<&PkeyBlock::keys, 0, 512>>;
@@ -40,8 +36,6 @@ struct Sl2VlTable {
     static constexpr std::uint32_t all_outputs = 1U << 16;
     static constexpr std::uint32_t all_inputs = 1U << 17;
 
-    bool operator==(const Sl2VlTable&) const = default;
-
     static constexpr AttributeId id{0x0017};
     using Layout = Fields<Field<&Sl2VlTable::vls, 0, 64>>;
 };
@@ -49,8 +43,6 @@ struct Sl2VlTable {
 struct VlArbitrationEntry {
     Vl vl;
     std::uint8_t weight = 0;
-
-    bool operator==(const VlArbitrationEntry&) const = default;
 
     using Layout = Fields<Field<&VlArbitrationEntry::vl, 4, 4>,  //
                           Field<&VlArbitrationEntry::weight, 8, 8>>;
@@ -62,8 +54,6 @@ struct VlArbitrationBlock {
     // Blocks 1 and 2 are the low-priority table, 3 and 4 the high.
     static constexpr std::uint32_t modifier(PortNum port, unsigned block) { return block << 16 | port.value(); }
 
-    bool operator==(const VlArbitrationBlock&) const = default;
-
     static constexpr AttributeId id{0x0018};
     using Layout = Fields<Field<&VlArbitrationBlock::entries, 0, 512>>;
 };
@@ -71,8 +61,6 @@ struct VlArbitrationBlock {
 // 64 entries of the LFT: the exit port for each LID. The modifier is the block number.
 struct LftBlock {
     std::array<PortNum, 64> ports{};
-
-    bool operator==(const LftBlock&) const = default;
 
     static constexpr AttributeId id{0x0019};
     using Layout = Fields<Field<&LftBlock::ports, 0, 512>>;
@@ -84,8 +72,6 @@ struct MftBlock {
 
     // Position n holds ports 16n to 16n + 15.
     static constexpr std::uint32_t modifier(unsigned position, unsigned block) { return position << 28 | block; }
-
-    bool operator==(const MftBlock&) const = default;
 
     static constexpr AttributeId id{0x001B};
     using Layout = Fields<Field<&MftBlock::masks, 0, 512>>;

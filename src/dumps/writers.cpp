@@ -27,8 +27,6 @@ void by_switch(const Topology& topology, const TextSink& sink, auto write) {
     }
 }
 
-const EndPort& own_port(const Topology& topology, SwitchId at) { return topology[topology[at].management]; }
-
 std::string_view kind_of(const Node& node) {
     return std::array{"Channel Adapter", "Switch", "Router"}[static_cast<std::size_t>(node.type) - 1];
 }
@@ -51,7 +49,8 @@ void write_lfts(const DumpSource& source, const TextSink& sink) {
                             topology[id].guid, printable(topology.node_of(id).description));
     by_switch(topology, sink, [&](std::string& text, SwitchId at) {
         append(text, "Unicast lids [0-{}] of switch Lid {} guid {} ('{}'):\n", topology.highest_lid(),
-               own_port(topology, at).lid, topology.node_of(at).guid, printable(topology.node_of(at).description));
+               topology[topology[at].management].lid, topology.node_of(at).guid,
+               printable(topology.node_of(at).description));
         for (const Lid lid : all_lids(topology)) {
             const PortNum port = entry(source.routes, at, lid);
             if (port == no_port || patterns[lid].empty()) continue;

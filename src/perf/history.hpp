@@ -27,8 +27,6 @@ class History {
 public:
     // It writes on `disk`. That loop must not be running when this is destroyed.
     History(EventLoop& disk, const Log& log);
-    History(const History&) = delete;
-    History& operator=(const History&) = delete;
     ~History();
 
     // Call it before any other. Without it, the history is kept in memory.

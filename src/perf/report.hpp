@@ -20,8 +20,8 @@ using wire::Counter;
 // One port's error counts. They are kept apart, since most ports never count an error.
 struct Errors {
     std::array<std::uint64_t, wire::error_counter_count> totals{};
-    std::array<std::uint32_t, wire::error_counter_count>
-        last_hour{};  // without those that the port held at its first reading
+    // Without the errors that the port held at its first reading, whose age is unknown.
+    std::array<std::uint32_t, wire::error_counter_count> last_hour{};
     std::array<std::uint32_t, wire::error_counter_count> last_sweep{};
     std::uint16_t over_threshold = 0;  // a bit for each counter
 };
@@ -42,9 +42,18 @@ enum class Reading : std::uint8_t {
 
 struct PortCounters {
     // Since the port's counters were last cleared before Weft first read them. It never falls, but for clear_totals().
-    [[nodiscard]] std::uint64_t total(Counter counter) const;
-    [[nodiscard]] std::uint32_t last_hour(Counter counter) const;  // 0 unless it counts errors
-    [[nodiscard]] bool is_over_threshold(Counter counter) const;
+    [[nodiscard]] std::uint64_t total(Counter counter) const {
+        const std::size_t index = wire::index_of(counter);
+        if (!wire::counts_errors(counter)) return traffic[index - wire::error_counter_count];
+        return errors ? errors->totals[index] : 0;
+    }
+    // 0 unless it counts errors.
+    [[nodiscard]] std::uint32_t last_hour(Counter counter) const {
+        return errors && wire::counts_errors(counter) ? errors->last_hour[wire::index_of(counter)] : 0;
+    }
+    [[nodiscard]] bool is_over_threshold(Counter counter) const {
+        return errors && (errors->over_threshold & wire::bit_of(counter)) != 0;
+    }
     [[nodiscard]] bool is_over_threshold() const { return errors && errors->over_threshold != 0; }
     // Whether the port keeps this counter at all. False for all until it has been read.
     [[nodiscard]] bool has(Counter counter) const { return (kept & wire::bit_of(counter)) != 0; }
@@ -79,7 +88,12 @@ struct SweepStatistics {
 // It never changes, so any thread may read it. Nodes are keyed by GUID: look names and cables up in a Snapshot.
 struct Report {
     // Null unless that port has been asked at some time.
-    [[nodiscard]] const PortCounters* find(Guid node, PortNum port) const;
+    [[nodiscard]] const PortCounters* find(Guid node, PortNum port) const {
+        const auto found = nodes.find(node);
+        if (found == nodes.end() || !found->second->ports.has(port)) return nullptr;
+        const PortCounters& counters = found->second->ports[port];
+        return counters.has_totals() || counters.reading != Reading::none ? &counters : nullptr;
+    }
 
     bool enabled = false;
     std::chrono::seconds interval{};

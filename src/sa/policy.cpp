@@ -1,6 +1,5 @@
 #include "sa/policy.hpp"
 
-#include "base/text.hpp"
 #include "config/qos/policy.hpp"
 #include "sa/ports.hpp"
 #include "snapshot/routed_sl.hpp"
@@ -15,29 +14,7 @@ PathEnd end_of(const Snapshot& snapshot, EndPortId id) {
             pkeys_of(snapshot, id)};
 }
 
-std::string origin_of(const Config& config, const Partition& partition, const PartitionGroup& group) {
-    const std::string name = partition.name.empty() ? partition.title() : abridged(partition.name);
-    if (group.line == 0) return fmt::format("partition {} in a partitions file", name);
-    return fmt::format("partition {} ({}:{})", name, config.files.partitions, group.line);
-}
-
 }  // namespace
-
-std::vector<StandingGroup> standing_groups(const Config& config) {
-    std::vector<StandingGroup> groups;
-    for (const Partition& partition : partitions_of(config).partitions())
-        for (const PartitionGroup& group : partition.groups)
-            groups.push_back({.mgid = group.mgid,
-                              .pkey = partition.pkey.full(),
-                              .q_key = group.q_key,
-                              .mtu = group.mtu,
-                              .megabits = wire::megabits_of(wire::Rate{group.rate_code}),
-                              .sl = group.sl,
-                              .traffic_class = group.traffic_class,
-                              .flow_label = group.flow_label,
-                              .origin = origin_of(config, partition, group)});
-    return groups;
-}
 
 PathRule path_rule(const Snapshot& snapshot, const PathQuestion& question) {
     const QosPolicy* policy = snapshot.config->qos_policy.get();

@@ -1,11 +1,9 @@
-// Everything that the partition and QoS files decide for the SA.
+// What the partition, QoS and prefix route files decide for a path.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "snapshot/snapshot.hpp"
 
@@ -14,21 +12,6 @@ struct QosRule;  // config/qos/policy.hpp
 }
 
 namespace weft::sa {
-
-// A multicast group that exists from the start, and outlives its members.
-struct StandingGroup {
-    Gid mgid;
-    Pkey pkey = default_pkey;
-    std::uint32_t q_key = 0x0B1B;
-    Mtu mtu = Mtu::bytes2048;
-    std::uint32_t megabits = 10'000;
-    Sl sl;  // a routing on several VLs overrides it
-    std::uint8_t traffic_class = 0;
-    std::uint32_t flow_label = 0;
-    std::string origin;  // for messages: "partition Default (partitions.conf:3)"
-};
-
-std::vector<StandingGroup> standing_groups(const Config& config);
 
 // What a path query said, as far as policy may depend on it.
 struct PathQuestion {

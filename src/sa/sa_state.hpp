@@ -15,6 +15,12 @@
 
 namespace weft::sa {
 
+// How long a port has to register again after ClientReregister: about twice the longest pause between two of IPoIB's
+// tries to join.
+inline constexpr Duration grace_time = 30s;
+// The time of renewal of a registration that was restored from an earlier run.
+inline constexpr Instant never_renewed = Instant::min();
+
 struct SaState {
     EventLoop& loop;
     ThrottledLog log;

@@ -94,20 +94,17 @@ void FolderWriter::fail_to_read_keys(const Diagnostic& error) {
 // A file that is gone is marked as not stored, so the write that follows makes it again.
 void FolderWriter::notice_removals() {
     std::vector<std::string_view> gone;
-    const auto check = [&](std::string_view name, bool in_place, auto forget) {
-        if (in_place) return;
-        gone.push_back(name);
-        forget();
+    const auto is_lost = [&](std::string_view name, bool is_missing) {
+        if (is_missing) gone.push_back(name);
+        return is_missing;
     };
-    check(state_format.file_name, !file_ || file_->is_in_place(), [this] { close_state_file(); });
-    check("guid2lid", !in_guid2lid_ || in_guid2lid_->empty() || is_there(folder_ / "guid2lid"),
-          [this] { in_guid2lid_ = nullptr; });
-    check("partitions.applied", !stored_.partitions || is_there(folder_ / "partitions.applied"),
-          [this] { stored_.partitions = nullptr; });
-    check("options.applied", !stored_.options || is_there(folder_ / "options.applied"),
-          [this] { stored_.options = nullptr; });
-    check("the M_Key files", keys_are_unread_ || key_files_are_in_place(folder_, *stored_.keys),
-          [this] { stored_.keys = std::make_shared<const KeyRecords>(); });
+    const auto has_lost_file = [&](std::string_view name) { return is_lost(name, !is_there(folder_ / name)); };
+    if (file_ && is_lost(state_format.file_name, !file_->is_in_place())) close_state_file();
+    if (in_guid2lid_ && !in_guid2lid_->empty() && has_lost_file("guid2lid")) in_guid2lid_ = nullptr;
+    if (stored_.partitions && has_lost_file("partitions.applied")) stored_.partitions = nullptr;
+    if (stored_.options && has_lost_file("options.applied")) stored_.options = nullptr;
+    if (!keys_are_unread_ && is_lost("the M_Key files", !key_files_are_in_place(folder_, *stored_.keys)))
+        stored_.keys = std::make_shared<const KeyRecords>();
     if (gone.empty()) return;
     log_.report({"W2306",
                  fmt::format("has lost {}. The running manager stores them again.", fmt::join(gone, ", ")),

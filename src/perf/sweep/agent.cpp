@@ -6,9 +6,6 @@
 namespace weft::perf {
 namespace {
 
-// The kernel puts this in whatever it sends from queue pair 1.
-constexpr std::uint32_t well_known_q_key = 0x8001'0000;
-
 std::optional<std::uint16_t> own_index_of(const Snapshot& snapshot, Pkey partition) {
     const sa::Pkeys keys = sa::pkeys_of(snapshot, snapshot.own_port);
     for (const Pkey wanted : {partition.full(), partition.limited()})
@@ -36,7 +33,8 @@ Result<Address, std::string> redirected_address(const Snapshot& snapshot, EndPor
         return fmt::format("redirects to LID {}, GID {}, which is no active port of this subnet", info.redirect_lid,
                            info.redirect_gid);
     if (info.redirect_queue_pair == 0) return std::string("redirects to queue pair 0");
-    if (info.redirect_q_key != 0 && info.redirect_q_key != well_known_q_key)
+    // The kernel puts the well-known Q_Key in whatever it sends from queue pair 1.
+    if (info.redirect_q_key != 0 && info.redirect_q_key != wire::general_q_key)
         return fmt::format("asks for Q_Key {:#x}, which the kernel cannot send", info.redirect_q_key);
     const Pkey pkey = info.redirect_pkey.is_valid() ? info.redirect_pkey : default_pkey;
     const auto index = own_index_of(snapshot, pkey);

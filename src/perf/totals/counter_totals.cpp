@@ -194,9 +194,8 @@ void CounterTotals::mark_unread(PortCounters& port, PortNotes& notes, Reading re
 
 void CounterTotals::add_failure(PortKey key, Reading reading) {
     NodeNotes& known = nodes_.at(key.node);
-    PortCounters& port = known.counters.edit().ports[key.port];
     known.ports[key.port].was_asked = true;
-    mark_unread(port, known.ports[key.port], reading, known.last_present);
+    mark_unread(known.counters.edit().ports[key.port], known.ports[key.port], reading, known.last_present);
 }
 
 void CounterTotals::begin_clear(PortKey key, std::uint32_t counters) {

@@ -72,10 +72,9 @@ public:
     void copy_to(Report& report) const;
 
 private:
-    using ErrorCounts = std::array<std::uint32_t, wire::error_counter_count>;
     struct ErrorBucket {
         Instant began;
-        ErrorCounts counts{};
+        std::array<std::uint32_t, wire::error_counter_count> counts{};
     };
     // Kept apart, since most ports need neither.
     struct Extras {

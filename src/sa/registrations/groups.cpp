@@ -2,7 +2,8 @@
 
 #include <absl/hash/hash.h>
 
-#include "sa/policy.hpp"
+#include "base/text.hpp"
+#include "config/partitions/policy.hpp"
 #include "sa/query/selectors.hpp"
 
 namespace weft::sa {
@@ -64,6 +65,13 @@ bool suits_link(const McMemberRecord& group, const McMemberRecord& broadcast) {
 std::string parameters_of(const McMemberRecord& group) {
     return fmt::format("Q_Key {:#x}, P_Key {}, SL {}, an MTU of {} and {} Gb/s", group.q_key, group.pkey, group.sl,
                        bytes_of(group.mtu.value), wire::megabits_of(group.rate.value) / 1e3);
+}
+
+// For messages: "partition Default (partitions.conf:3)".
+std::string origin_of(const Config& config, const Partition& partition, const PartitionGroup& group) {
+    const std::string name = partition.name.empty() ? partition.title() : abridged(partition.name);
+    if (group.line == 0) return fmt::format("partition {} in a partitions file", name);
+    return fmt::format("partition {} ({}:{})", name, config.files.partitions, group.line);
 }
 
 std::uint64_t subject_of(const Gid& mgid) { return absl::Hash<Gid>{}(mgid); }
@@ -271,8 +279,6 @@ std::optional<McMemberRecord> Groups::find(const Gid& mgid) const {
     return found == groups_.end() ? std::nullopt : std::optional(as_seen(found->second));
 }
 
-McMemberRecord Groups::as_seen(const Group& group) const { return as_seen(group, {}, 0); }
-
 McMemberRecord Groups::as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const {
     McMemberRecord record = group.record;
     record.sl = imposed_sl(*state_.snapshot).value_or(record.sl);
@@ -325,72 +331,72 @@ void Groups::delete_if_unsustained(Group& group) {
 }
 
 void Groups::follow_config() {
-    const std::vector<StandingGroup> wanted = standing_groups(state_.config());
+    const Config& config = state_.config();
     std::map<Gid, std::string> origins;
-    for (const StandingGroup& standing : wanted) origins[standing.mgid] = standing.origin;
+    for (const Partition& partition : partitions_of(config).partitions())
+        for (const PartitionGroup& group : partition.groups) origins[group.mgid] = origin_of(config, partition, group);
     for (auto next = groups_.begin(); next != groups_.end();) {
         Group& group = (next++)->second;
         group.origin = origins[group.record.mgid];
         delete_if_unsustained(group);
     }
 
-    for (const StandingGroup& standing : wanted) {
-        McMemberRecord record{
-            .mgid = standing.mgid,
-            .q_key = standing.q_key,
-            .traffic_class = standing.traffic_class,
-            .pkey = standing.pkey.full(),
-            .sl = standing.sl,
-            .flow_label = standing.flow_label,
-            .hop_limit = static_cast<std::uint8_t>(scope_of(standing.mgid) == link_local_scope ? 0 : 255),
-            .scope = scope_of(standing.mgid)};
-        set_limits(record, {standing.mtu, standing.megabits, state_.config().subnet_timeout});
-        if (const auto existing = groups_.find(standing.mgid); existing != groups_.end()) {
-            record.mlid = existing->second.record.mlid;
-            if (std::exchange(existing->second.record, record) != record) state_.keep(store::Group{record});
-        } else if (const auto lid = mlids_.choose(record)) {
-            record.mlid = *lid;
-            create(record).origin = standing.origin;
+    for (const Partition& partition : partitions_of(config).partitions())
+        for (const PartitionGroup& group : partition.groups) {
+            McMemberRecord record{
+                .mgid = group.mgid,
+                .q_key = group.q_key,
+                .traffic_class = group.traffic_class,
+                .pkey = partition.pkey.full(),
+                .sl = group.sl,
+                .flow_label = group.flow_label,
+                .hop_limit = static_cast<std::uint8_t>(scope_of(group.mgid) == link_local_scope ? 0 : 255),
+                .scope = scope_of(group.mgid)};
+            set_limits(record, {group.mtu, wire::megabits_of(wire::Rate{group.rate_code}), config.subnet_timeout});
+            if (const auto existing = groups_.find(group.mgid); existing != groups_.end()) {
+                record.mlid = existing->second.record.mlid;
+                if (std::exchange(existing->second.record, record) != record) state_.keep(store::Group{record});
+            } else if (const auto lid = mlids_.choose(record)) {
+                record.mlid = *lid;
+                create(record).origin = origin_of(config, partition, group);
+            }
         }
-    }
 }
 
-void Groups::review(Guid port) {
+// Of each membership that the port has or sponsors, keeps the JoinState bits that `bits_to_keep` returns.
+void Groups::narrow_memberships(Guid port, auto bits_to_keep) {
     const auto found = holdings_.find(port);
     if (found == holdings_.end()) return;
-    const Topology& topology = state_.topology();
-    const auto held = found->second.memberships;
-    for (const auto& [mgid, name] : held) {
-        const auto group = groups_.find(mgid);
-        if (group == groups_.end() || !group->second.members.contains(name)) continue;
-        const Member member = group->second.members.at(name);
-        const EndPortId id = state_.port_named(name);
-        if (id && topology[id].guid == member.port && port_with(topology, member.sponsor) &&
-            may_stay_in(*state_.snapshot, id, group->second.record.pkey))
-            continue;
-        set_member(group->second, name, {member.port, member.sponsor});
-        delete_if_unsustained(group->second);
-    }
-}
-
-void Groups::drop_unrenewed(Guid port, Instant asked) {
-    const auto found = holdings_.find(port);
-    if (found == holdings_.end()) return;
-    // `renewed_state` starts afresh after two grace times. So a check that runs later than that cannot rely on it.
-    const bool is_prompt = state_.loop.now() - asked < 2 * grace_time;
     const auto held = found->second.memberships;
     for (const auto& [mgid, name] : held) {
         const auto group = groups_.find(mgid);
         if (group == groups_.end() || !group->second.members.contains(name)) continue;
         Member member = group->second.members.at(name);
-        if (member.port != port) continue;
-        if (member.renewed < asked)
-            member.join_state = 0;
-        else if (is_prompt)
-            member.join_state &= member.renewed_state;
+        const std::uint8_t kept = member.join_state & bits_to_keep(group->second, name, member);
+        if (std::exchange(member.join_state, kept) == kept) continue;
         set_member(group->second, name, member);
         delete_if_unsustained(group->second);
     }
+}
+
+void Groups::review(Guid port) {
+    const Topology& topology = state_.topology();
+    narrow_memberships(port, [&](const Group& group, Guid name, const Member& member) {
+        const EndPortId id = state_.port_named(name);
+        const bool may_stay = id && topology[id].guid == member.port && port_with(topology, member.sponsor) &&
+                              may_stay_in(*state_.snapshot, id, group.record.pkey);
+        return may_stay ? member.join_state : 0;
+    });
+}
+
+void Groups::drop_unrenewed(Guid port, Instant asked) {
+    // `renewed_state` starts afresh after two grace times. So a check that runs later than that cannot rely on it.
+    const bool is_prompt = state_.loop.now() - asked < 2 * grace_time;
+    narrow_memberships(port, [&](const Group&, Guid, const Member& member) -> std::uint8_t {
+        if (member.port != port) return member.join_state;
+        if (member.renewed < asked) return 0;
+        return is_prompt ? member.renewed_state : member.join_state;
+    });
 }
 
 bool Groups::restore(const store::Group& saved) {

@@ -10,7 +10,6 @@
 
 #include "sa/query/query.hpp"
 #include "sa/registrations/mlids.hpp"
-#include "sa/registrations/reregistration.hpp"
 
 namespace weft::sa {
 
@@ -62,8 +61,8 @@ private:
     };
 
     // The record that hosts are given, whose SL may be the routing's.
-    [[nodiscard]] wire::McMemberRecord as_seen(const Group& group) const;
-    [[nodiscard]] wire::McMemberRecord as_seen(const Group& group, const Gid& port_gid, std::uint8_t join_state) const;
+    [[nodiscard]] wire::McMemberRecord as_seen(const Group& group, const Gid& port_gid = {},
+                                               std::uint8_t join_state = 0) const;
     void offer(Query& query, const Group& group) const;
 
     Result<wire::McMemberRecord, wire::Status> new_group(const Query& query, EndPortId port);
@@ -72,6 +71,7 @@ private:
 
     Group& create(const wire::McMemberRecord& record);
     void set_member(Group& group, Guid name, Member member);
+    void narrow_memberships(Guid port, auto bits_to_keep);
     void delete_if_unsustained(Group& group);
 
     SaState& state_;

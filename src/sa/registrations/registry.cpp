@@ -1,6 +1,7 @@
 #include "sa/registrations/registry.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace weft::sa {
 namespace {
@@ -37,12 +38,12 @@ void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
     const auto before = std::exchange(state_.snapshot, std::move(snapshot));
     const Snapshot& now = *state_.snapshot;
     state_.cache = std::make_shared<PathCache>(state_.snapshot, state_.cache.get());
-    if (before && before->term != now.term) absent_ports_.set_aside(all(), *now.topology);
+    if (before && before->term != now.term) set_aside_absent(all());
     if (before)
         compare_ports(*before);
     else
         restore();
-    reregistration_.follow(before.get(), now);
+    start_grace_times(before && before->term == now.term ? before.get() : nullptr);
     if (!before || before->config != now.config) groups.follow_config();
     if (before && before->term == now.term) return;
     if (before) {
@@ -56,7 +57,7 @@ void Registry::restore() {
     if (state_.store == nullptr) return;
     store::Registrations saved = state_.store->take_registrations();
     std::ranges::stable_sort(saved, {}, &store::Registration::index);
-    absent_ports_.set_aside(saved, state_.topology());
+    set_aside_absent(saved);
     for (const store::Registration& registration : saved)
         if (!restore(registration)) state_.drop(registration);
     subscriptions.drop_events();
@@ -74,6 +75,31 @@ bool Registry::restore(const store::Registration& registration) {
             return groups.restore(one);
     };
     return std::visit(restore_one, registration);
+}
+
+// Keeps those whose ports are not in service. An alias or a group must come before its memberships.
+void Registry::set_aside_absent(const store::Registrations& registrations) {
+    absl::flat_hash_map<Guid, Guid> alias_owners;
+    std::map<Gid, store::Group> groups_seen;
+    const auto add = [&](Guid name, const store::Registration& registration) {
+        const Guid port = alias_owners.contains(name) ? alias_owners.at(name) : name;
+        if (!port_with(state_.topology(), port)) of_absent_ports_[port].push_back(registration);
+    };
+    for (const store::Registration& each : registrations) {
+        if (const auto* alias = std::get_if<store::Alias>(&each)) {
+            alias_owners[alias->alias] = alias->port;
+            add(alias->port, each);
+        } else if (const auto* group = std::get_if<store::Group>(&each)) {
+            groups_seen[group->record.mgid] = *group;
+        } else if (const auto* service = std::get_if<store::Service>(&each)) {
+            add(service->owner ? service->owner : service->record.gid.guid, each);
+        } else if (const auto* subscription = std::get_if<store::Subscription>(&each)) {
+            add(subscription->port, each);
+        } else if (const auto& member = std::get<store::Membership>(each); groups_seen.contains(member.mgid)) {
+            add(member.member, groups_seen.at(member.mgid));
+            add(member.member, each);
+        }
+    }
 }
 
 void Registry::compare_ports(const Snapshot& before) {
@@ -104,26 +130,51 @@ void Registry::take_new_ports(const Snapshot& before) {
         // Another host must not go on speaking under this port's GUID, which it took while the port was unknown.
         if (const Guid impostor = old ? Guid{} : aliases.withdraw(port.guid)) review(impostor);
         // A port that is Active when it is found never lost its link, so it still relies on what it had registered.
-        if (const auto held = old ? store::Registrations{} : absent_ports_.take(port.guid);
-            !held.empty() && is_up(now, id)) {
-            for (const store::Registration& registration : held) restore(registration);
+        if (!old && of_absent_ports_.contains(port.guid) && is_up(now, id)) {
+            for (const store::Registration& registration : of_absent_ports_.at(port.guid)) restore(registration);
             has_restored = true;
         }
+        if (!old) of_absent_ports_.erase(port.guid);
         if (is_up(now, id) && !is_up(before, old))
             state_.announce(wire::TrapNumber::gid_up, state_.gid_of(port.guid), pkeys_of(now, id));
     }
     if (has_restored) groups.follow_config();
 }
 
-void Registry::drop_unrenewed(Guid port, Instant asked) {
-    groups.drop_unrenewed(port, asked);
-    services.drop_unrenewed(port, asked);
-    subscriptions.drop_unrenewed(port, asked);
+// After ClientReregister, Linux forgets what it had registered and never deletes it. So what a port does not register
+// again within a grace time ends. A port that was not asked, or did not acknowledge, keeps everything.
+// `before` is null at the start of a term.
+void Registry::start_grace_times(const Snapshot* before) {
+    if (before == nullptr) asked_to_reregister_.clear();
+    const Snapshot& now = *state_.snapshot;
+    for (const EndPortId id : now.topology->end_ports()) {
+        const PortRef at = (*now.topology)[id].at;
+        const bool was_known = before != nullptr && before->records.has(at.node);
+        if (was_known && before->records[at.node].shares_with(now.records[at.node])) continue;
+        const Instant asked = now[at].asked_to_reregister;
+        if (asked != (was_known ? (*before)[at].asked_to_reregister : Instant::min()))
+            asked_to_reregister_.emplace(asked, (*now.topology)[id].guid);
+    }
+    if (!asked_to_reregister_.empty())
+        end_of_grace_.start_no_later_than(asked_to_reregister_.begin()->first + grace_time);
+}
+
+void Registry::drop_unrenewed() {
+    while (!asked_to_reregister_.empty()) {
+        const auto [asked, port] = *asked_to_reregister_.begin();
+        if (asked + grace_time > state_.loop.now()) return end_of_grace_.start_at(asked + grace_time);
+        asked_to_reregister_.erase(asked_to_reregister_.begin());
+        groups.drop_unrenewed(port, asked);
+        services.drop_unrenewed(port, asked);
+        subscriptions.drop_unrenewed(port, asked);
+    }
 }
 
 void Registry::stand_down() {
     subscriptions.drop_events();
-    reregistration_.cancel();
+    // Hosts cannot register with a manager that is not the master.
+    asked_to_reregister_.clear();
+    end_of_grace_.cancel();
 }
 
 void Registry::review(Guid port) {

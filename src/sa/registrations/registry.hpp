@@ -2,10 +2,12 @@
 // fabric or a partition can no longer have, and announces ports that come and go.
 #pragma once
 
-#include "sa/registrations/absent_ports.hpp"
+#include <absl/container/flat_hash_map.h>
+
+#include <set>
+
 #include "sa/registrations/aliases.hpp"
 #include "sa/registrations/groups.hpp"
-#include "sa/registrations/reregistration.hpp"
 #include "sa/registrations/service_records.hpp"
 #include "sa/registrations/subscriptions.hpp"
 
@@ -19,7 +21,7 @@ public:
           services(state),
           subscriptions(state, transport),
           state_(state),
-          reregistration_(state.loop, [this](Guid port, Instant asked) { drop_unrenewed(port, asked); }) {}
+          end_of_grace_(state.loop, [this] { drop_unrenewed(); }) {}
 
     // Also puts the snapshot into the SaState.
     void follow(std::shared_ptr<const Snapshot> snapshot);
@@ -40,11 +42,16 @@ private:
     bool restore(const store::Registration& registration);
     void compare_ports(const Snapshot& before);
     void take_new_ports(const Snapshot& before);
-    void drop_unrenewed(Guid port, Instant asked);
+    void set_aside_absent(const store::Registrations& registrations);
+    void start_grace_times(const Snapshot* before);
+    void drop_unrenewed();
 
     SaState& state_;
-    Reregistration reregistration_;
-    AbsentPorts absent_ports_;
+    std::set<std::pair<Instant, Guid>> asked_to_reregister_;  // the ports whose grace time is running
+    Timer end_of_grace_;
+    // A port that a new master does not find may only be silent, with its jobs still running. What it had registered is
+    // kept here, so that it gets that back when it answers again. Each membership is preceded by its group.
+    absl::flat_hash_map<Guid, store::Registrations> of_absent_ports_;
 };
 
 }  // namespace weft::sa

@@ -8,7 +8,6 @@
 #include <tuple>
 
 #include "sa/query/query.hpp"
-#include "sa/registrations/reregistration.hpp"
 
 namespace weft::sa {
 

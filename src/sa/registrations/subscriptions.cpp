@@ -58,15 +58,15 @@ Status Subscriptions::change(Query& query) {
     if (asked.subscribe != 0 || asked.queue_pair == 0) subscription.info.queue_pair = from.queue_pair;
     subscription.info.subscribe = 1;
 
-    const bool is_held = holds(subscription);
+    const std::vector<InformInfo> held = held_by(subscription.port);
+    const bool is_held = std::ranges::find(held, subscription.info) != held.end();
     if (asked.subscribe == 0) {
         if (!is_held) return wire::sa_status::invalid_request;
         remove_if(subscription.port, [&](const Entry& entry) { return entry.subscription.info == subscription.info; });
     } else {
         if (asked.generic != 0 && is_security_trap(asked.number) && !query.trusted())
             return wire::sa_status::invalid_request;
-        if (const unsigned quota = state_.config().subscriptions_per_port;
-            !is_held && count_of(subscription.port) >= quota)
+        if (const unsigned quota = state_.config().subscriptions_per_port; !is_held && held.size() >= quota)
             return state_.over_quota(query.caller(), quota, "subscription", "sa_subscriptions_per_port");
         add(subscription, state_.loop.now());
     }
@@ -74,19 +74,12 @@ Status Subscriptions::change(Query& query) {
     return Status::ok;
 }
 
-bool Subscriptions::holds(const store::Subscription& subscription) const {
-    const auto port = subscribers_.find(subscription.port);
-    if (port == subscribers_.end()) return false;
-    const auto found = port->second.find(subscription.info.queue_pair);
-    const auto is_same = [&](const Entry& entry) { return entry.subscription.info == subscription.info; };
-    return found != port->second.end() && std::ranges::any_of(found->second.entries, is_same);
-}
-
-std::size_t Subscriptions::count_of(Guid port) const {
-    std::size_t count = 0;
+std::vector<InformInfo> Subscriptions::held_by(Guid port) const {
+    std::vector<InformInfo> held;
     if (const auto found = subscribers_.find(port); found != subscribers_.end())
-        for (const auto& [queue_pair, subscriber] : found->second) count += subscriber.entries.size();
-    return count;
+        for (const auto& [queue_pair, subscriber] : found->second)
+            for (const Entry& entry : subscriber.entries) held.push_back(entry.subscription.info);
+    return held;
 }
 
 void Subscriptions::add(const store::Subscription& subscription, Instant renewed) {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "sa/query/query.hpp"
-#include "sa/registrations/reregistration.hpp"
 
 namespace weft::sa {
 
@@ -61,8 +60,7 @@ private:
     static bool concerns(const Event& event, const store::Subscription& subscription);
 
     [[nodiscard]] std::uint64_t end_of_events() const { return first_event_ + events_.size(); }
-    [[nodiscard]] bool holds(const store::Subscription& subscription) const;
-    [[nodiscard]] std::size_t count_of(Guid port) const;
+    [[nodiscard]] std::vector<wire::InformInfo> held_by(Guid port) const;
     void add(const store::Subscription& subscription, Instant renewed);
     void remove_if(Guid port, const std::function<bool(const Entry&)>& is_over);
     void post(Event event);

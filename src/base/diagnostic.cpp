@@ -24,8 +24,8 @@ std::string excerpt(const Place& place) {
 
 }  // namespace
 
-bool has_errors(const Diagnostics& diagnostics) {
-    return !std::ranges::all_of(diagnostics, &Code::is_warning, &Diagnostic::code);
+std::size_t count_errors(const Diagnostics& diagnostics) {
+    return std::ranges::count_if(diagnostics, [](const Diagnostic& found) { return !found.code.is_warning(); });
 }
 
 std::string to_string(const Diagnostic& diagnostic) {

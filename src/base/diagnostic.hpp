@@ -46,8 +46,9 @@ struct Diagnostic {
 };
 using Diagnostics = std::vector<Diagnostic>;
 
-// Whether any is more than a warning.
-bool has_errors(const Diagnostics& diagnostics);
+// An error is whatever is more than a warning.
+std::size_t count_errors(const Diagnostics& diagnostics);
+inline bool has_errors(const Diagnostics& diagnostics) { return count_errors(diagnostics) > 0; }
 
 // Safe to print: whatever came from a user or the wire is escaped. Further lines are indented.
 std::string to_string(const Diagnostic& diagnostic);

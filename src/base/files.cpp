@@ -18,19 +18,14 @@ constexpr std::string_view draft_mark = ".weft-draft-";
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-bool write_all(const FileDescriptor& file, std::string_view contents) {
-    while (!contents.empty()) {
-        const ssize_t written = TEMP_FAILURE_RETRY(::write(file.get(), contents.data(), contents.size()));
-        if (written < 0) return false;
-        contents.remove_prefix(written);
-    }
-    return true;
-}
-
 bool write_all(const FileDescriptor& file, const std::function<void(const TextSink&)>& produce) {
     int failure = 0;
     produce([&](std::string_view piece) {
-        if (failure == 0 && !write_all(file, piece)) failure = errno;
+        while (failure == 0 && !piece.empty()) {
+            const ssize_t written = TEMP_FAILURE_RETRY(::write(file.get(), piece.data(), piece.size()));
+            if (written < 0) failure = errno;
+            if (written > 0) piece.remove_prefix(written);
+        }
     });
     errno = failure;
     return failure == 0;

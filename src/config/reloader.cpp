@@ -63,8 +63,7 @@ Reloader::Outcome Reloader::reload(const Log& log) {
     }
     for (const Diagnostic& diagnostic : findings_) log.report(diagnostic);
     if (!loaded) {
-        const auto errors =
-            std::ranges::count_if(loaded.error(), [](const Diagnostic& found) { return !found.code.is_warning(); });
+        const std::size_t errors = count_errors(findings_);
         findings_.push_back(
             {"E5040",
              fmt::format("The reload is refused because of {}. Nothing has changed.", counted(errors, "error")),

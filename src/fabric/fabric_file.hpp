@@ -15,6 +15,11 @@ namespace weft {
 // A dump of the largest subnet that LIDs allow takes about 40 MB.
 inline constexpr std::size_t fabric_file_limit = std::size_t{256} << 20;
 
+// A host that a file lists without a GUID, as `iblinkinfo --switches-only` does, gets one from here up. These are
+// locally administered, so no maker has given them to a device.
+inline constexpr std::uint64_t first_made_up_guid = 0xFEED'0000'0000'0000;
+constexpr bool is_made_up(Guid guid) { return guid.value() >> 32U == first_made_up_guid >> 32U; }
+
 struct StatedLid {
     Lid lid;
     std::uint8_t lmc = 0;

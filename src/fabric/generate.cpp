@@ -1,6 +1,5 @@
 #include "fabric/generate.hpp"
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>

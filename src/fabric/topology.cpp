@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
-#include "fabric/internal_port.hpp"
 
 namespace weft {
 namespace {

@@ -85,6 +85,14 @@ struct Node {
     [[nodiscard]] bool is_aggregation_node() const;
 };
 
+// A switch with SHARP reports one port more than its 36, 40, 64 or more external ones, and that last port leads to its
+// aggregation node. This finds it where device IDs are not known, as in the output of `ibnetdiscover -p`.
+constexpr bool may_be_internal_port(std::uint64_t port, std::uint64_t port_count) {
+    return port == port_count && port > 36 && port % 2 == 1;
+}
+// The aggregation node's GUID is at most this far above the switch's.
+inline constexpr std::uint64_t internal_guid_reach = 0x10;
+
 struct Switch {
     NodeId node;
     EndPortId management;  // port 0

@@ -8,22 +8,6 @@ namespace {
 
 constexpr std::size_t most_refusals_kept = 1000;
 
-class KernelAgent final : public Agent {
-public:
-    KernelAgent(Kernel& kernel, Kernel::AgentId id) : kernel_(kernel), id_(id) {}
-    KernelAgent(const KernelAgent&) = delete;
-    KernelAgent& operator=(const KernelAgent&) = delete;
-    ~KernelAgent() override { kernel_.remove_agent(id_); }
-
-    std::errc send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
-        return kernel_.send(id_, to, mad, retry_policy);
-    }
-
-private:
-    Kernel& kernel_;
-    Kernel::AgentId id_;
-};
-
 void set_cut(World& world, PortRef at, bool cut) {
     DevicePort& port = world[at];
     if (!port.cable || port.cut == cut) return;
@@ -33,11 +17,11 @@ void set_cut(World& world, PortRef at, bool cut) {
 
 void announce_capabilities(World& world, PortRef at, bool description_changed) {
     const wire::PortInfo& info = world[at].info;
-    world.traps.raise(at, wire::TrapNumber::capabilities_changed,
-                      wire::CapabilityDetails{.lid = info.lid,
-                                              .other_changes = description_changed,
-                                              .capability_mask = info.capability_mask,
-                                              .description_changed = description_changed});
+    raise_trap(world, at, wire::TrapNumber::capabilities_changed,
+               wire::CapabilityDetails{.lid = info.lid,
+                                       .other_changes = description_changed,
+                                       .capability_mask = info.capability_mask,
+                                       .description_changed = description_changed});
 }
 
 }  // namespace
@@ -70,6 +54,12 @@ void World::refuse(const std::string& what) {
     if (refusal_observer) refusal_observer(line);
 }
 
+Agent::~Agent() { kernel_.remove_agent(id_); }
+
+std::errc Agent::send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) {
+    return kernel_.send(id_, to, mad, retry_policy);
+}
+
 Fabric::Fabric(EventLoop& loop, const Topology& topology, const Settings& settings)
     : world_(std::make_unique<World>(loop, topology, settings)) {}
 
@@ -77,7 +67,7 @@ Fabric::~Fabric() = default;
 
 std::unique_ptr<Agent> Fabric::register_agent(PortRef at, Registration registration, Transport::Receiver receiver) {
     const auto id = world_->kernel.add_agent(world_->end_port(at), std::move(registration), std::move(receiver));
-    return id ? std::make_unique<KernelAgent>(world_->kernel, *id) : nullptr;
+    return id ? std::make_unique<Agent>(world_->kernel, *id) : nullptr;
 }
 
 bool Fabric::set_is_sm(PortRef at, bool is_sm) {
@@ -128,7 +118,7 @@ void Fabric::set_power(NodeId node, bool on) {
     ++world.histories[node].boots;
     for (const PortNum port : device.ports.ids()) {
         retrain(world, {node, port});
-        world.traps.forget({node, port});
+        world.traps.erase(PortRef{node, port});
         world.history({node, port}).lease_ends.reset();
     }
     device.reset();
@@ -157,7 +147,7 @@ void Fabric::set_description(NodeId node, std::string_view text) {
 }
 
 void Fabric::raise_port_trap(PortRef at, wire::TrapNumber number) {
-    world_->traps.raise(world_->end_port(at), number, wire::PortErrorDetails{lid(at), at.port});
+    raise_trap(*world_, world_->end_port(at), number, wire::PortErrorDetails{lid(at), at.port});
 }
 
 Device& Fabric::edit(NodeId node) { return (*world_)[node]; }
@@ -165,11 +155,11 @@ const Topology& Fabric::topology() const { return world_->topology; }
 const Device& Fabric::operator[](NodeId node) const { return (*world_)[node]; }
 Delivery Fabric::send_data(const DataPacket& packet) { return sim::send_data(*world_, packet); }
 
-void Fabric::set_path_sls(std::function<Sl(PortRef, Lid)> sl_of) { world_->watchdog.set_path_sls(std::move(sl_of)); }
+void Fabric::set_path_sls(std::function<Sl(PortRef, Lid)> sl_of) { world_->path_sls = std::move(sl_of); }
 
 void Fabric::excuse_while(std::function<bool()> condition) { world_->excuse = std::move(condition); }
 
-std::string Fabric::find_loop() const { return world_->watchdog.find_loop(); }
+std::string Fabric::find_loop() const { return sim::find_loop(*world_); }
 Instant Fabric::next_event() const { return world_->events.next(); }
 const Statistics& Fabric::statistics() const { return world_->statistics; }
 const std::vector<std::string>& Fabric::refusals() const { return world_->refusals; }

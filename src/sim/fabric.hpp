@@ -66,12 +66,22 @@ struct Registration {
     std::vector<wire::Method> methods;  // the requests that it receives; responses always arrive
 };
 
+class Kernel;
+
 // A MAD agent, as umad_register() makes one. Destroying it cancels the requests that it has in flight.
 class Agent {
 public:
-    virtual ~Agent() = default;
+    Agent(Kernel& kernel, std::uint32_t id) : kernel_(kernel), id_(id) {}
+    Agent(const Agent&) = delete;
+    Agent& operator=(const Agent&) = delete;
+    ~Agent();
+
     // Returns the kernel's errno, or std::errc{} if it took the datagram.
-    virtual std::errc send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) = 0;
+    std::errc send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy);
+
+private:
+    Kernel& kernel_;
+    std::uint32_t id_;
 };
 
 struct DataPacket {

@@ -1,5 +1,5 @@
-#include "sim/watchdog.hpp"
-
+// Looks for forwarding loops and credit loops in the simulated switches' live tables. It shares no code with the
+// routing engines or their verifier, so that it can catch their mistakes.
 #include "sim/world.hpp"
 
 namespace weft::sim {
@@ -128,8 +128,8 @@ private:
 };
 
 // Returns a description of the first forwarding loop, if there is one.
-std::string add_routes(const World& world, const Island& island, const Watchdog::PathSls& sl_of,
-                       Dependencies& dependencies) {
+std::string add_routes(const World& world, const Island& island, Dependencies& dependencies) {
+    const auto& sl_of = world.path_sls;
     std::vector<PortRef> ports = island.switches;
     ports.insert(ports.end(), island.hosts.begin(), island.hosts.end());
     // If all paths use SL 0, a host's routes are those of its switch, so the switches suffice as sources.
@@ -147,40 +147,40 @@ std::string add_routes(const World& world, const Island& island, const Watchdog:
     return "";
 }
 
+void check_for_loop(World& world, std::string_view occasion) {
+    const std::string loop = find_loop(world);
+    if (std::exchange(world.looped, !loop.empty()) || loop.empty()) return;
+    world.refuse(fmt::format("after {}: {}", occasion, loop));
+}
+
 }  // namespace
 
-std::string Watchdog::find_loop() const {
-    Dependencies dependencies(world_);
-    std::vector<bool> seen(world_.devices.size());
-    for (const NodeId node : world_.devices.ids()) {
-        if (!world_[node].is_switch() || seen[node.value()]) continue;
-        const Island island = island_of(world_, node, seen);
+std::string find_loop(const World& world) {
+    Dependencies dependencies(world);
+    std::vector<bool> seen(world.devices.size());
+    for (const NodeId node : world.devices.ids()) {
+        if (!world[node].is_switch() || seen[node.value()]) continue;
+        const Island island = island_of(world, node, seen);
         if (island.switches.size() == 1) continue;
-        if (std::string loop = add_routes(world_, island, sl_of_, dependencies); !loop.empty()) return loop;
+        if (std::string loop = add_routes(world, island, dependencies); !loop.empty()) return loop;
     }
     const std::vector<std::string> cycle = dependencies.find_cycle();
     return cycle.empty() ? "" : fmt::format("a credit loop through {}", fmt::join(cycle, ", "));
 }
 
-void Watchdog::table_written(NodeId node) {
+void watch_table_write(World& world, NodeId node) {
     const auto carries_data = [](const DevicePort& port) { return port.cable && port.is_active(); };
-    if (world_.settings.watchdog && std::ranges::any_of(world_[node].ports, carries_data))
-        check("a write to the table of " + world_.topology.name(node));
+    if (world.settings.watchdog && std::ranges::any_of(world[node].ports, carries_data))
+        check_for_loop(world, "a write to the table of " + world.topology.name(node));
 }
 
 // Activating links only adds dependencies, so one check serves for many.
-void Watchdog::link_activated() {
-    if (!world_.settings.watchdog || std::exchange(check_due_, true)) return;
-    world_.events.after(1ms, [this] {
-        check_due_ = false;
-        check("links became Active");
+void watch_link_activation(World& world) {
+    if (!world.settings.watchdog || std::exchange(world.loop_check_due, true)) return;
+    world.events.after(1ms, [&world] {
+        world.loop_check_due = false;
+        check_for_loop(world, "links became Active");
     });
-}
-
-void Watchdog::check(std::string_view occasion) {
-    const std::string loop = find_loop();
-    if (std::exchange(looped_, !loop.empty()) || loop.empty()) return;
-    world_.refuse(fmt::format("after {}: {}", occasion, loop));
 }
 
 }  // namespace weft::sim

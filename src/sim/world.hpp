@@ -2,16 +2,22 @@
 // this.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <random>
 
-#include "sim/device/traps.hpp"
 #include "sim/event_queue.hpp"
 #include "sim/fabric.hpp"
 #include "sim/host/kernel.hpp"
 #include "sim/link/datagram.hpp"
-#include "sim/watchdog.hpp"
 
 namespace weft::sim {
+
+// A trap that has been raised and not yet repressed.
+struct OpenTrap {
+    std::uint64_t transaction;
+    wire::Notice notice;
+};
 
 // What the simulator tracks about a port beyond what a manager can read, mostly to judge whether a refusal is excused.
 struct PortHistory {
@@ -61,8 +67,12 @@ public:
     Instant recabled_at = Instant::min();
 
     Kernel kernel{*this};
-    Traps traps{*this};
-    Watchdog watchdog{*this};
+    absl::flat_hash_map<PortRef, std::vector<OpenTrap>> traps;  // by end port
+    std::uint64_t last_trap_transaction = 0;
+
+    std::function<Sl(PortRef from, Lid to)> path_sls;  // for the watchdog; if empty, every path has SL 0
+    bool looped = false;                               // the watchdog's last check found a loop
+    bool loop_check_due = false;
 
     Statistics statistics;
     std::vector<std::string> refusals;
@@ -86,6 +96,22 @@ Delivery send_data(World& world, const DataPacket& packet);
 // device/sma.cpp and device/pma.cpp: the agents in each device. `at` is the port by which the request came in.
 void serve_smp(World& world, PortRef at, Datagram request);
 void serve_counters(World& world, PortRef at, const Datagram& request);
+
+// device/traps.cpp: a trap is sent to the port's MasterSMLID again and again, for as long as it is in `World::traps`.
+void raise_trap(World& world, PortRef from, wire::Notice notice);
+void raise_trap(World& world, PortRef from, wire::TrapNumber number, const wire::HasLayout auto& details) {
+    wire::Notice notice{.generic = true, .number = number};
+    wire::encode(details, notice.details);
+    raise_trap(world, from, notice);
+}
+
+// watchdog.cpp: forwarding loops and credit loops.
+// Follows the routes, over Active links, from every switch and host to every LID in its connected part of the fabric.
+// Returns a description of a loop, or an empty string.
+std::string find_loop(const World& world);
+// With Settings::watchdog, these two make a new loop count as a refusal.
+void watch_table_write(World& world, NodeId node);
+void watch_link_activation(World& world);
 
 // device/leftovers.cpp: random state, as an earlier manager might have left it.
 void leave_leftovers(World& world);

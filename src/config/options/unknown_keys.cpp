@@ -1,10 +1,11 @@
 #include "config/options/unknown_keys.hpp"
-#include "config/files/spelling.hpp"
 
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <array>
+
+#include "config/files/spelling.hpp"
 
 namespace weft {
 namespace {

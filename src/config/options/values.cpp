@@ -15,15 +15,19 @@ std::optional<bool> parse_boolean(std::string_view text) {
     return found ? std::optional(*found % 2 == 1) : std::nullopt;
 }
 
-std::optional<std::uint64_t> parse_within(std::string_view text, std::uint64_t least, std::uint64_t most) {
+// The number as a T, if it is within the bounds.
+template <class T = std::uint64_t>
+std::optional<T> parse_within(std::string_view text, std::uint64_t least, std::uint64_t most) {
     const auto given = parse_c_number(text);
-    return given && *given >= least && *given <= most ? given : std::nullopt;
+    return given && *given >= least && *given <= most ? std::optional(static_cast<T>(*given)) : std::nullopt;
 }
+
+std::string item_text(const auto& item) { return fmt::format("{}", item); }
+std::string item_text(const VlWeight& entry) { return fmt::format("{}:{}", entry.vl, entry.weight); }
 
 // Items between commas or blanks.
 template <class T>
-Value list(std::vector<T>& field, std::string expected, std::size_t most, std::optional<T> (*parse)(std::string_view),
-           std::string (*show)(const T&)) {
+Value list(std::vector<T>& field, std::string expected, std::size_t most, auto parse) {
     const auto set = [&field, most, parse](std::string_view given) {
         std::vector<T> items;
         for (const std::string_view word : words(given == none ? "" : given, ",; \t")) {
@@ -34,9 +38,9 @@ Value list(std::vector<T>& field, std::string expected, std::size_t most, std::o
         field = std::move(items);
         return true;
     };
-    const auto get = [&field, show] {
+    const auto get = [&field] {
         std::string joined;
-        for (const T& item : field) joined += (joined.empty() ? "" : ",") + show(item);
+        for (const T& item : field) joined += (joined.empty() ? "" : ",") + item_text(item);
         return joined.empty() ? std::string(none) : joined;
     };
     return {std::move(expected), set, get};
@@ -107,23 +111,18 @@ Value enforcement(Enforcement& field) {
 }
 
 Value guids(std::vector<Guid>& field) {
-    Value value = list<Guid>(
-        field, "GUIDs with commas between", 1024,
-        [](std::string_view word) {
-            const auto given = parse_number(word, 16);
-            return given ? std::optional(Guid{*given}) : std::nullopt;
-        },
-        [](const Guid& guid) { return to_string(guid); });
+    Value value = list(field, "GUIDs with commas between", 1024, [](std::string_view word) {
+        const auto given = parse_number(word, 16);
+        return given ? std::optional(Guid{*given}) : std::nullopt;
+    });
     // An empty list allows any manager, so it must be written as (null): a value that is merely missing is refused.
     value.set = [set = value.set](std::string_view given) { return !words(given, ",; \t").empty() && set(given); };
     return value;
 }
 
 Value engine_names(RoutingOptions& options) {
-    const Value names = list<std::string>(
-        options.engines, "names with commas between", 32,
-        [](std::string_view word) { return std::optional(std::string(word)); },
-        [](const std::string& name) { return name; });
+    const Value names = list(options.engines, "names with commas between", 32,
+                             [](std::string_view word) { return std::optional(std::string(word)); });
     return {names.expected,
             [&options, set = names.set](std::string_view given) {
                 if (!set(given)) return false;
@@ -148,25 +147,18 @@ Value high_limit(std::optional<std::uint8_t>& field) {
 }
 
 Value weights(std::vector<VlWeight>& field) {
-    return list<VlWeight>(
-        field, "up to 64 pairs of a VL (0 to 14) and a weight (0 to 255), as in 0:4,1:64", 64,
-        [](std::string_view word) {
-            const Halves pair = divide(word, ":");
-            const auto vl = parse_within(pair.before, 0, 14);
-            const auto weight = parse_within(pair.after, 0, 255);
-            return vl && weight ? std::optional(VlWeight{Vl{*vl}, static_cast<std::uint8_t>(*weight)}) : std::nullopt;
-        },
-        [](const VlWeight& entry) { return fmt::format("{}:{}", entry.vl, entry.weight); });
+    return list(field, "up to 64 pairs of a VL (0 to 14) and a weight (0 to 255), as in 0:4,1:64", 64,
+                [](std::string_view word) {
+                    const Halves pair = divide(word, ":");
+                    const auto vl = parse_within<Vl>(pair.before, 0, 14);
+                    const auto weight = parse_within<std::uint8_t>(pair.after, 0, 255);
+                    return vl && weight ? std::optional(VlWeight{*vl, *weight}) : std::nullopt;
+                });
 }
 
 Value vl_list(std::vector<Vl>& field) {
-    return list<Vl>(
-        field, "up to 16 VLs (0 to 15) with commas between", 16,
-        [](std::string_view word) {
-            const auto vl = parse_within(word, 0, 15);
-            return vl ? std::optional(Vl{*vl}) : std::nullopt;
-        },
-        [](const Vl& vl) { return fmt::to_string(vl); });
+    return list(field, "up to 16 VLs (0 to 15) with commas between", 16,
+                [](std::string_view word) { return parse_within<Vl>(word, 0, 15); });
 }
 
 bool same(std::string_view a, std::string_view b) {

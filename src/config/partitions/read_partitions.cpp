@@ -2,6 +2,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
@@ -38,34 +39,20 @@ struct Item {
     bool has_value = false;
 };
 
-// Commas divide items, and so do blanks where someone has left the comma out.
-class Items {
-public:
-    explicit Items(std::string_view text) : rest_(text) {}
-
-    std::optional<Item> next() {
-        skip(" \t,");
-        if (rest_.empty()) return std::nullopt;
-        Item item{.word = take_until(" \t,=")};
-        skip(" \t");
-        item.has_value = rest_.starts_with('=');
-        if (item.has_value) rest_.remove_prefix(1);
-        skip(" \t");
-        item.value = item.has_value ? take_until(" \t,") : item.word.substr(item.word.size());
-        return item;
-    }
-
-private:
-    void skip(std::string_view these) { rest_.remove_prefix(std::min(rest_.find_first_not_of(these), rest_.size())); }
-
-    std::string_view take_until(std::string_view ends) {
-        const std::string_view taken = rest_.substr(0, rest_.find_first_of(ends));
-        rest_.remove_prefix(taken.size());
-        return taken;
-    }
-
-    std::string_view rest_;
-};
+// Takes the next item off the front of `rest`. Commas divide items, and so do blanks where someone has left the comma
+// out.
+std::optional<Item> take_item(std::string_view& rest) {
+    const auto take = [&rest](std::size_t size) {
+        return std::exchange(rest, rest.substr(std::min(size, rest.size()))).substr(0, size);
+    };
+    take(rest.find_first_not_of(" \t,"));
+    if (rest.empty()) return std::nullopt;
+    const std::string_view word = take(rest.find_first_of(" \t,="));
+    take(rest.find_first_not_of(" \t"));
+    if (!rest.starts_with('=')) return Item{word, word.substr(word.size())};
+    take(rest.find_first_not_of(" \t", 1));
+    return Item{word, take(rest.find_first_of(" \t,")), true};
+}
 
 auto settings_of(const PartitionGroup& group) {
     return std::tie(group.mtu, group.rate_code, group.sl, group.q_key, group.traffic_class, group.flow_label);
@@ -156,16 +143,16 @@ private:
 
     void read_head(std::string_view head) {
         std::string_view name = unquoted(trimmed(head.substr(0, head.find_first_of("=,"))));
-        Items items(head.substr(std::min(head.find_first_of("=,"), head.size())));
+        std::string_view items = head.substr(std::min(head.find_first_of("=,"), head.size()));
         std::optional<std::string_view> key;
         if (head.find('=') < head.find(','))
-            key = items.next()->value;
+            key = take_item(items)->value;
         else if (begins_with_digit(name))
             key = std::exchange(name, name.substr(0, 0));
 
         open_ = Definition{.partition = key ? partition_by_key(name, *key) : partition_by_name(name), .start = head};
         bool ipoib = false;
-        while (const auto item = items.next()) {
+        while (const auto item = take_item(items)) {
             const auto found = find_shortened(item->word, flag_names);
             const auto flag = static_cast<Flag>(found.value_or(0));
             if (!found)
@@ -253,14 +240,13 @@ private:
         return partitions_.size() - 1;
     }
 
-    void read_members(std::string_view text) {
-        Items items(text);
-        for (auto item = items.next(); item && !source_->is_hopeless();) {
+    void read_members(std::string_view items) {
+        for (auto item = take_item(items); item && !source_->is_hopeless();) {
             if (equal_ignoring_case(item->word, "mgid")) {
                 item = read_group(item->value, items);
             } else {
                 read_member(*item);
-                item = items.next();
+                item = take_item(items);
             }
         }
     }
@@ -302,12 +288,12 @@ private:
     }
 
     // Returns the first item that is not one of the group's flags.
-    std::optional<Item> read_group(std::string_view address, Items& items) {
+    std::optional<Item> read_group(std::string_view address, std::string_view& items) {
         GroupFlags flags = open_->flags;
         flags.group.traffic_class = 0;  // as in OpenSM, the only flag that a group does not inherit
         const auto group_flag_names = std::span(flag_names).first(static_cast<std::size_t>(Flag::ipoib));
         std::optional<Item> item;
-        while ((item = items.next()) && !equal_ignoring_case(item->word, "mgid") && !find_kind(item->word) &&
+        while ((item = take_item(items)) && !equal_ignoring_case(item->word, "mgid") && !find_kind(item->word) &&
                !find_word(item->word, virtual_kind_names) && !begins_with_digit(item->word)) {
             if (const auto flag = find_shortened(item->word, group_flag_names))
                 read_group_flag(static_cast<Flag>(*flag), *item, flags);

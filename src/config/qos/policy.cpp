@@ -41,14 +41,11 @@ const QosRule* QosPolicy::rule_for(const PathQuery& query) const {
     };
 
     const auto pkey = query.pkey ? std::optional<std::uint64_t>(query.pkey->limited().value()) : std::nullopt;
-    for (const QosRule& rule : rules) {
-        if (!allows(rule.service_ids, query.service_id) || !allows(rule.classes, query.qos_class) ||
-            !allows(rule.pkeys, pkey))
-            continue;
-        if ((rule.sources.empty() || any_holds(rule.sources, query.source)) &&
+    for (const QosRule& rule : rules)
+        if (allows(rule.service_ids, query.service_id) && allows(rule.classes, query.qos_class) &&
+            allows(rule.pkeys, pkey) && (rule.sources.empty() || any_holds(rule.sources, query.source)) &&
             (rule.destinations.empty() || any_holds(rule.destinations, query.destination)))
             return &rule;
-    }
     return nullptr;
 }
 

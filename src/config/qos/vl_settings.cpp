@@ -8,18 +8,15 @@
 namespace weft {
 namespace {
 
-const VlSettings& default_settings() {
-    static const VlSettings defaults = [] {
-        VlSettings settings{.max_vls = 15, .high_limit = 0};
-        for (const Vl vl : NumberRange<Vl>(0, 15)) {
-            settings.high_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 4 : 0)});
-            settings.low_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 0 : 4)});
-            settings.sl2vl.push_back(vl);
-        }
-        settings.sl2vl.emplace_back(7);
-        return settings;
-    }();
-    return defaults;
+VlSettings default_settings() {
+    VlSettings settings{.max_vls = 15, .high_limit = 0};
+    for (const Vl vl : NumberRange<Vl>(0, 15)) {
+        settings.high_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 4 : 0)});
+        settings.low_priority.push_back({vl, static_cast<std::uint8_t>(vl == Vl{0} ? 0 : 4)});
+        settings.sl2vl.push_back(vl);
+    }
+    settings.sl2vl.emplace_back(7);
+    return settings;
 }
 
 // Each SL that is in use, with one of its users to name in a message.
@@ -45,8 +42,9 @@ const VlSettings& own_vl_settings(const Config& config, NodeType type, PortNum p
 }
 
 VlSettings vl_settings_for(const Config& config, NodeType type, PortNum port) {
+    static const VlSettings defaults = default_settings();
     VlSettings settings = own_vl_settings(config, type, port);
-    for (const VlSettings* more : {&config.common_vls, &default_settings()}) {
+    for (const VlSettings* more : {&config.common_vls, &defaults}) {
         if (settings.max_vls == 0) settings.max_vls = more->max_vls;
         if (!settings.high_limit) settings.high_limit = more->high_limit;
         if (settings.high_priority.empty()) settings.high_priority = more->high_priority;

@@ -1,8 +1,5 @@
 // Parses one line of `ibnetdiscover -p`, iblinkinfo or opensm-subnet.lst. A node description may hold any punctuation,
 // so its end is found by checking that the rest of the line parses.
-#include <algorithm>
-#include <array>
-
 #include "fabric/files/cable_list.hpp"
 
 namespace weft {

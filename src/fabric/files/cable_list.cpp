@@ -7,8 +7,6 @@
 #include <algorithm>
 
 #include "fabric/descriptions.hpp"
-#include "fabric/files/made_up_guids.hpp"
-#include "fabric/internal_port.hpp"
 
 namespace weft {
 namespace {

@@ -44,9 +44,8 @@ public:
     explicit FileErrors(std::string file) : file_(std::move(file)) {}
 
     void add(Code code, const Line& line, std::string cause, std::string remedy) {
-        if (!full())
-            errors_.push_back(
-                {code, std::move(cause), std::move(remedy), {file_, line.number, 0, std::string(line.text)}});
+        if (full()) return;
+        errors_.push_back({code, std::move(cause), std::move(remedy), {file_, line.number, 0, std::string(line.text)}});
     }
 
     // Reports a line that does not parse, with an example of one that does.

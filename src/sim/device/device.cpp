@@ -9,18 +9,6 @@ using wire::Capability;
 
 constexpr std::uint8_t arbitration_capacity = 8;
 
-void give_end_port_traits(DevicePort& port, bool is_switch) {
-    port.info.guid_capacity = is_switch ? 1 : 32;
-    port.info.response_time = 16;
-}
-
-void give_link_traits(DevicePort& port, const LinkTraits& link) {
-    port.support(link.rate);
-    port.info.mtu_capacity = link.mtu;
-    port.info.vl_capacity = wire::encode_vl_count(link.vls);
-    port.info.vl_arbitration_high_capacity = port.info.vl_arbitration_low_capacity = arbitration_capacity;
-}
-
 // The traits of the node's fastest cable. Its uncabled ports are given the same.
 LinkTraits best_link(const Node& node) {
     std::optional<LinkTraits> best;
@@ -164,10 +152,15 @@ Device make_device(const Topology& topology, NodeId id) {
         const Port& given = node.ports[number];
         DevicePort& port = device.ports[number];
         port.cable = given.peer;
-        give_link_traits(port, given.peer || number == management_port ? given.link : usual);
+        const LinkTraits& link = given.peer || number == management_port ? given.link : usual;
+        port.support(link.rate);
+        port.info.mtu_capacity = link.mtu;
+        port.info.vl_capacity = wire::encode_vl_count(link.vls);
+        port.info.vl_arbitration_high_capacity = port.info.vl_arbitration_low_capacity = arbitration_capacity;
         if (node.is_switch() != (number == management_port)) continue;
         port.guid = given.end_port ? topology[given.end_port].guid : Guid{node.guid.value() + number.value()};
-        give_end_port_traits(port, node.is_switch());
+        port.info.guid_capacity = node.is_switch() ? 1 : 32;
+        port.info.response_time = 16;
     }
 
     for (const Capability capability :

@@ -63,9 +63,7 @@ std::string_view state_objection(const PortInfo& now, const PortInfo* far, PortS
     if (wanted == PortState::armed && now.state != PortState::init) return "only a port in Init can be armed";
     if (wanted != PortState::active) return "";
     if (now.state != PortState::armed) return "only an Armed port can be made Active";
-    if (far == nullptr) return "";
-    if (far->state < PortState::armed) return "the far end is not yet Armed";
-    return "";
+    return far != nullptr && far->state < PortState::armed ? "the far end is not yet Armed" : "";
 }
 
 // Whether the sender had been told the port's present state when it made its request.
@@ -112,7 +110,7 @@ void apply_link(PortInfo& now, const PortInfo& wanted, bool on_switch) {
 // Returns whether the link is about to go down.
 bool apply_states(World& world, PortRef at, const PortInfo& wanted) {
     if (wanted.state > PortState::init) set_state(world, at, wanted.state);
-    if (wanted.state == PortState::active) world.watchdog.link_activated();
+    if (wanted.state == PortState::active) watch_link_activation(world);
     if (wanted.state != PortState::down && wanted.physical_state == PhysicalState::no_change) return false;
     if (at.port == management_port) {
         set_state(world, at, PortState::init);

@@ -55,7 +55,7 @@ void set_switch_info(SmpExchange& exchange) {
     now.default_multicast_other_port = wanted.default_multicast_other_port;
     if (has_top) now.mft_top = wanted.mft_top;
     if (wanted.port_state_changed) now.port_state_changed = false;
-    if (uncovers_routes) exchange.world.watchdog.table_written(exchange.in.node);
+    if (uncovers_routes) watch_table_write(exchange.world, exchange.in.node);
 }
 
 void serve_switch_info(SmpExchange& exchange) {
@@ -74,7 +74,7 @@ void serve_lft_block(SmpExchange& exchange) {
             return exchange.refuse("an entry names a port that the switch does not have");
         write_block(device.lft, block, wanted.ports, capacity, no_port);
         read_block(device.lft, block, present.ports, no_port);
-        exchange.world.watchdog.table_written(exchange.in.node);
+        watch_table_write(exchange.world, exchange.in.node);
     }
     exchange.answer(present);
 }
@@ -264,9 +264,9 @@ bool passes_key_check(SmpExchange& exchange) {
         lease_ends = world.events.now() + std::chrono::seconds(port.m_key_lease_seconds);
     // No trap for a TrapRepress: the manager would repress that trap too, without end.
     if (header.method != Method::trap_repress)
-        world.traps.raise(at, wire::TrapNumber::bad_m_key,
-                          wire::BadMKeyDetails{exchange.datagram.source, header.method, header.attribute,
-                                               header.modifier, exchange.request.m_key});
+        raise_trap(world, at, wire::TrapNumber::bad_m_key,
+                   wire::BadMKeyDetails{exchange.datagram.source, header.method, header.attribute, header.modifier,
+                                        exchange.request.m_key});
     exchange.objection = "the M_Key is wrong";
     // Excuse a Get, which is the only way to learn which key a port holds. Also excuse a request that was sent before
     // the key changed.
@@ -294,8 +294,10 @@ void serve(World& world, PortRef in, const Datagram& datagram) {
     const auto request = wire::decode<wire::Smp>(datagram.bytes);
     SmpExchange exchange{world, in, world[in.node], datagram, request};
     if (!passes_key_check(exchange)) return record_objection(exchange);
-    if (request.header.method == Method::trap_repress)
-        return world.traps.repress(world.end_port(in), request.header.transaction);
+    if (request.header.method == Method::trap_repress) {
+        const auto is_meant = [&](const OpenTrap& trap) { return trap.transaction == request.header.transaction; };
+        return void(std::erase_if(world.traps[world.end_port(in)], is_meant));
+    }
 
     const std::uint64_t key = exchange.self().info.m_key;
     dispatch(exchange);

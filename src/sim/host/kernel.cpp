@@ -256,7 +256,9 @@ void Kernel::receive(PortRef in, const Datagram& datagram) {
 
 void Kernel::receive_response(PortRef at, const Datagram& datagram) {
     const wire::MadHeader header = datagram.header();
-    if (clients_.contains(header.transaction >> 32)) acknowledge(datagram);
+    // The receiving kernel acknowledges an RMPP transfer, which ends the sender's retries.
+    if (clients_.contains(header.transaction >> 32) && datagram.bytes.size() >= rmpp_end && is_transfer(datagram.bytes))
+        pending_.erase(Key{datagram.sender, header.mad_class, header.transaction, datagram.destination});
     const auto found = pending_.find(Key{at, header.mad_class, header.transaction, Lid{}});
     if (found == pending_.end()) return;
     if (found->second.to.global.has_value() != datagram.global.has_value())
@@ -272,12 +274,6 @@ void Kernel::receive_response(PortRef at, const Datagram& datagram) {
     const PendingSend answered = std::move(pending_.extract(found).mapped());
     release(answered);
     hand_over(answered.agent, datagram);
-}
-
-void Kernel::acknowledge(const Datagram& transfer) {
-    if (transfer.bytes.size() < rmpp_end || !is_transfer(transfer.bytes)) return;
-    const wire::MadHeader header = transfer.header();
-    pending_.erase(Key{transfer.sender, header.mad_class, header.transaction, transfer.destination});
 }
 
 void Kernel::hand_over(AgentId id, const Datagram& datagram) {

@@ -60,7 +60,6 @@ private:
     void launch(Datagram datagram);
     void await(const Key& key, std::uint64_t serial, Duration timeout);
     void receive_response(PortRef at, const Datagram& datagram);
-    void acknowledge(const Datagram& transfer);
     void hand_over(AgentId id, const Datagram& datagram);
     [[nodiscard]] std::optional<AgentId> agent_for(PortRef at, wire::MadClass mad_class, std::uint8_t version,
                                                    wire::Method method) const;

@@ -29,7 +29,7 @@ public:
         : fabric_(fabric),
           at_(at),
           local_{fabric.topology().name(at), fabric[at].guid, at.port},
-          from_other_threads_(loop, [this](Letter& letter) { send(letter.to, letter.mad, letter.retry_policy); }) {}
+          from_other_threads_(loop, [this](Outgoing& posted) { send(posted.to, posted.mad, posted.retry_policy); }) {}
 
     ~ManagerPort() override {
         if (is_sm_) fabric_.set_is_sm(at_, false);
@@ -61,7 +61,7 @@ public:
     }
 
 private:
-    struct Letter {
+    struct Outgoing {
         Address to;
         std::vector<std::uint8_t> mad;
         RetryPolicy retry_policy;
@@ -73,7 +73,7 @@ private:
     std::map<MadClass, std::unique_ptr<Agent>> agents_;
     bool is_sm_ = false;
     std::thread::id loop_thread_ = std::this_thread::get_id();
-    Mailbox<Letter> from_other_threads_;
+    Mailbox<Outgoing> from_other_threads_;
 };
 
 }  // namespace

@@ -148,11 +148,11 @@ private:
         wire::PortInfo& info = world_[self].info;
         if (header_.destination.is_multicast() && info.multicast_pkey_trap_suppression != 0) return;
         if (at == self && info.p_key_violations < UINT16_MAX) ++info.p_key_violations;
-        world_.traps.raise(self, at == self ? wire::TrapNumber::bad_p_key : wire::TrapNumber::bad_p_key_at_switch,
-                           wire::BadKeyDetails{.source = header_.source,
-                                               .destination = header_.destination,
-                                               .key = header_.pkey.value(),
-                                               .sl = header_.sl});
+        raise_trap(world_, self, at == self ? wire::TrapNumber::bad_p_key : wire::TrapNumber::bad_p_key_at_switch,
+                   wire::BadKeyDetails{.source = header_.source,
+                                       .destination = header_.destination,
+                                       .key = header_.pkey.value(),
+                                       .sl = header_.sl});
     }
 
     World& world_;

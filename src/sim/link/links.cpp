@@ -36,7 +36,7 @@ void announce_change(World& world, PortRef at) {
     if (!device.is_switch() || !device.powered) return;
     device.switch_info.port_state_changed = true;
     const PortRef self = world.end_port(at);
-    world.traps.raise(self, wire::TrapNumber::link_state_changed, wire::LinkStateDetails{world[self].info.lid});
+    raise_trap(world, self, wire::TrapNumber::link_state_changed, wire::LinkStateDetails{world[self].info.lid});
 }
 
 void take_down(World& world, PortRef at) {

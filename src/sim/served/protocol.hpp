@@ -85,10 +85,9 @@ inline bool receive_all(int connection, void* to, std::size_t size, int flags = 
     return true;
 }
 
-inline bool send_all(int connection, const void* from, std::size_t size, int flags = 0) {
+inline bool send_all(int connection, const void* from, std::size_t size) {
     for (std::size_t done = 0; done < size;) {
-        const ssize_t sent =
-            ::send(connection, static_cast<const char*>(from) + done, size - done, flags | MSG_NOSIGNAL);
+        const ssize_t sent = ::send(connection, static_cast<const char*>(from) + done, size - done, MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR) return false;
         if (sent > 0) done += sent;
     }

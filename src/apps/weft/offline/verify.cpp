@@ -6,7 +6,7 @@
 #include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 #include "dumps/readers.hpp"
-#include "fabric/files/made_up_guids.hpp"
+#include "fabric/fabric_file.hpp"
 #include "fabric/missing_lids.hpp"
 
 namespace weft::cli {

@@ -1,7 +1,7 @@
 #include "intent/change.hpp"
 
 #include "config/partitions/policy.hpp"
-#include "routing/engines/same_options.hpp"
+#include "routing/engines/option_checks.hpp"
 
 namespace weft {
 namespace {

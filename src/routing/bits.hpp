@@ -7,8 +7,7 @@
 namespace weft {
 
 // Calls `visit` with the number of each bit that is set, from the lowest.
-template <class Visit>
-void for_each_bit(std::uint64_t bits, Visit visit) {
+void for_each_bit(std::uint64_t bits, auto visit) {
     for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
 }
 

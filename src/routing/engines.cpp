@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "routing/engines/automatic.hpp"
+#include "routing/engines/dragonfly.hpp"
 #include "routing/engines/general/general.hpp"
 #include "routing/engines/min_hop.hpp"
 #include "routing/engines/option_checks.hpp"
@@ -13,6 +13,21 @@
 #include "routing/engines/tree/fat_tree.hpp"
 
 namespace weft {
+namespace {
+
+// The default engine, `auto`, which never declines. It routes a fat tree as a tree, and anything else by the general
+// search.
+Result<Routes, Refusal> route_automatically(const Topology& topology, const RoutingOptions& options) {
+    const SwitchGraph graph(topology);
+    const TreeLevels levels = find_levels(graph, graph.host_counts());
+    if (!levels.objection.empty()) return route_general(graph, options);
+    Result<Routes, Refusal> routes = route_tree(graph, levels);
+    if (const auto dragonfly = levels.count == 2 ? describe_dragonfly(graph) : std::nullopt; routes && dragonfly)
+        routes->method = *dragonfly + ", as trees joined at the top";
+    return routes;
+}
+
+}  // namespace
 
 Result<Routes, Refusal> Engine::route(const Topology& topology, const RoutingOptions& options) const {
     Result<Routes, Refusal> routes = compute(topology, options);

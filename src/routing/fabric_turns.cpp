@@ -28,12 +28,9 @@ void FabricTurns::follow(const Topology& topology) {
     const SwitchVersions before = std::exchange(versions_, SwitchVersions(topology));
     for (const SwitchId at : switches()) {
         if (versions_.same(at, before)) continue;
-        const Node& node = topology.node_of(at);
         for (const PortNum port : ports(at)) {
             const ChannelId channel{first_channels_[at.value()] + port.value()};
-            const PortRef peer = node.ports[port].peer;
-            const SwitchId far_switch = peer ? topology[peer.node].switch_id : SwitchId{};
-            const SwitchPort far = far_switch ? SwitchPort{far_switch, peer.port} : SwitchPort{};
+            const SwitchPort far = topology.far_switch({at, port});
             if (far == far_ends_[channel]) continue;
             far_ends_[channel] = far;
             if (far)

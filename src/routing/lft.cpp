@@ -16,15 +16,6 @@ bool same_ports(const PortNum* a, const PortNum* b) { return a == b || std::memc
 
 }  // namespace
 
-struct Lft::Amendments {
-    struct Amendment {
-        std::uint16_t index;
-        Block ports;
-    };
-
-    std::vector<Amendment> blocks;  // in order
-};
-
 void Lft::set(Lid lid, PortNum port) {
     if ((*this)[lid] == port) return;
     reserve(lid);
@@ -56,8 +47,8 @@ void Lft::set_block(std::size_t index, const Block& block) {
 std::span<const PortNum, Lft::block_size> Lft::view(std::size_t index) const {
     if (index >= block_count()) return empty_block;
     if (amendments_ && may_be_amended(index)) {
-        const auto found = std::ranges::lower_bound(amendments_->blocks, index, {}, &Amendments::Amendment::index);
-        if (found != amendments_->blocks.end() && found->index == index) return found->ports;
+        const auto found = std::ranges::lower_bound(*amendments_, index, {}, &Amendment::index);
+        if (found != amendments_->end() && found->index == index) return found->ports;
     }
     return std::span<const PortNum, block_size>(first_ + (index * block_size), block_size);
 }
@@ -71,28 +62,28 @@ void Lft::amend(Lid lid, PortNum port) {
 
 void Lft::amend_block(std::size_t index, const Block& block) {
     reserve(Lid{index * block_size});
-    const auto former = amendments_ ? std::span(amendments_->blocks) : std::span<const Amendments::Amendment>{};
+    const auto former = amendments_ ? std::span(*amendments_) : std::span<const Amendment>{};
     // With this many amended blocks, a full copy is quicker to read and to change.
     if (former.size() > 1 + (block_count() / 8)) return set_block(index, block);
 
     auto next = std::make_shared<Amendments>();
-    next->blocks.reserve(former.size() + 1);
-    auto later = std::ranges::lower_bound(former, index, {}, &Amendments::Amendment::index);
-    next->blocks.assign(former.begin(), later);
+    next->reserve(former.size() + 1);
+    auto later = std::ranges::lower_bound(former, index, {}, &Amendment::index);
+    next->assign(former.begin(), later);
     if (later != former.end() && later->index == index) ++later;
     if (!same_ports(block.data(), first_ + (index * block_size)))
-        next->blocks.push_back({static_cast<std::uint16_t>(index), block});
-    next->blocks.insert(next->blocks.end(), later, former.end());
+        next->push_back({static_cast<std::uint16_t>(index), block});
+    next->insert(next->end(), later, former.end());
 
     amended_ = 0;
-    for (const Amendments::Amendment& each : next->blocks) amended_ |= std::uint64_t{1} << (each.index % 64);
+    for (const Amendment& each : *next) amended_ |= std::uint64_t{1} << (each.index % 64);
     amendments_ = amended_ == 0 ? nullptr : std::move(next);
 }
 
 std::span<PortNum> Lft::edit_entries() {
     std::vector<PortNum>& ports = ports_.edit();
     if (const auto amendments = std::exchange(amendments_, nullptr))
-        for (const auto& each : amendments->blocks) std::ranges::copy(each.ports, &ports[each.index * block_size]);
+        for (const auto& each : *amendments) std::ranges::copy(each.ports, &ports[each.index * block_size]);
     first_ = ports.data();
     amended_ = 0;
     return ports;
@@ -110,7 +101,7 @@ std::vector<std::size_t> Lft::differing_blocks(const Lft& other) const {
     }
     for (const Amendments* amendments : {amendments_.get(), other.amendments_.get()})
         if (amendments != nullptr)
-            for (const Amendments::Amendment& each : amendments->blocks) compare(each.index);
+            for (const Amendment& each : *amendments) compare(each.index);
     std::ranges::sort(differing);
     differing.erase(std::ranges::unique(differing).begin(), differing.end());
     return differing;

@@ -60,7 +60,11 @@ public:
     bool operator==(const Lft& other) const { return differing_blocks(other).empty(); }
 
 private:
-    struct Amendments;
+    struct Amendment {
+        std::uint16_t index;
+        Block ports;
+    };
+    using Amendments = std::vector<Amendment>;  // in order
 
     [[nodiscard]] bool may_be_amended(std::size_t index) const { return (amended_ >> (index % 64) & 1U) != 0; }
 

@@ -78,6 +78,7 @@ public:
     [[nodiscard]] std::span<const Destination> destinations() const { return destinations_; }
     // Absent hosts count, so that one that leaves or returns changes no routing.
     [[nodiscard]] unsigned host_count(SwitchId at) const { return host_counts_[at]; }
+    [[nodiscard]] const Indexed<SwitchId, unsigned>& host_counts() const { return host_counts_; }
     // Hosts in the natural order of their descriptions, as job launchers number them. Those with the same description
     // follow the order of their switches and ports. It sorts on each call.
     [[nodiscard]] std::vector<Destination> hosts_in_order() const;
@@ -112,6 +113,16 @@ private:
     std::vector<std::uint32_t> first_channel_{0};
     std::vector<std::uint32_t> first_port_{0};
     std::vector<std::uint32_t> first_destination_{0};
+};
+
+// Arrays that take their size from a graph, so that a member can be declared as `PerSwitch<int> loads_{graph_}`.
+template <class T>
+struct PerSwitch : Indexed<SwitchId, T> {
+    explicit PerSwitch(const SwitchGraph& graph) : Indexed<SwitchId, T>(graph.switch_slots()) {}
+};
+template <class T>
+struct PerChannel : Indexed<ChannelId, T> {
+    explicit PerChannel(const SwitchGraph& graph) : Indexed<ChannelId, T>(graph.channel_count()) {}
 };
 
 }  // namespace weft

@@ -48,7 +48,7 @@ void TurnGraph::erase(ChannelId from, ChannelId to) {
 void TurnGraph::forget_refusals(std::size_t keep) {
     for (; refusals_.size() > keep; refusals_.pop_back())
         refused_.reset(refusals_.back().from, slot(refusals_.back().to));
-    for (Trial& trial : trials_) trial.refusals = std::min(trial.refusals, keep);
+    for (std::size_t& lasting : trials_) lasting = std::min(lasting, keep);
 }
 
 bool TurnGraph::insert(ChannelId from, ChannelId to) {
@@ -56,8 +56,7 @@ bool TurnGraph::insert(ChannelId from, ChannelId to) {
         refused_.set(from, slot(to));
         refusals_.push_back({from, to});
         // If the open trials have added nothing yet, this refusal stays true when they are undone.
-        if (tried_.empty())
-            for (Trial& trial : trials_) trial.refusals = refusals_.size();
+        if (tried_.empty()) std::ranges::fill(trials_, refusals_.size());
         return false;
     }
     add_unchecked(from, to);
@@ -71,7 +70,7 @@ bool TurnGraph::try_add_all(std::span<const Turn> turns) {
 }
 
 std::size_t TurnGraph::begin_trial() {
-    trials_.push_back({refusals_.size()});
+    trials_.push_back(refusals_.size());
     return tried_.size();
 }
 
@@ -81,7 +80,7 @@ void TurnGraph::keep_trial() {
 }
 
 void TurnGraph::undo_trial(std::size_t mark) {
-    if (tried_.size() > mark) forget_refusals(trials_.back().refusals);
+    if (tried_.size() > mark) forget_refusals(trials_.back());
     for (; tried_.size() > mark; tried_.pop_back()) erase(tried_.back().from, tried_.back().to);
     trials_.pop_back();
 }

@@ -67,13 +67,11 @@ public:
     // Makes two channels the two directions of one cable, with no turns. Any cables that they had before are removed.
     void connect(ChannelId a, ChannelId b);
 
-    template <class Visit>
-    void for_each_after(ChannelId from, Visit visit) const {
+    void for_each_after(ChannelId from, auto visit) const {
         if (!reverses_[from]) return;
         onward_.for_each(from, [&, first = firsts_[reverses_[from]]](unsigned bit) { visit(ChannelId{first + bit}); });
     }
-    template <class Visit>
-    void for_each_before(ChannelId to, Visit visit) const {
+    void for_each_before(ChannelId to, auto visit) const {
         backward_.for_each(to, [&, first = firsts_[to]](unsigned bit) { visit(reverses_[ChannelId{first + bit}]); });
     }
 
@@ -90,8 +88,7 @@ private:
         void set(ChannelId row, unsigned bit) { words_[at(row, bit)] |= mask(bit); }
         void reset(ChannelId row, unsigned bit) { words_[at(row, bit)] &= ~mask(bit); }
 
-        template <class Visit>
-        void for_each(ChannelId row, Visit visit) const {
+        void for_each(ChannelId row, auto visit) const {
             for (std::size_t word = 0; word < row_words_; ++word)
                 for (std::uint64_t bits = words_[(row.value() * row_words_) + word]; bits != 0; bits &= bits - 1)
                     visit(static_cast<unsigned>((word * 64) + std::countr_zero(bits)));
@@ -107,9 +104,6 @@ private:
         std::vector<std::uint64_t> words_;
     };
 
-    struct Trial {
-        std::size_t refusals;  // how many refused turns were known when it began
-    };
     // One side of the search for a cycle: onward from a new turn's end, or back from its start.
     struct Search {
         std::vector<ChannelId> found;
@@ -131,7 +125,7 @@ private:
     Indexed<ChannelId, std::int64_t> ranks_;
 
     std::vector<Turn> refusals_, tried_;
-    std::vector<Trial> trials_;
+    std::vector<std::size_t> trials_;  // for each open trial, how many of `refusals_` outlast its undoing
 
     Search ahead_, behind_;
     Indexed<ChannelId, std::uint64_t> seen_;

@@ -68,15 +68,7 @@ unsigned vl_limit(const VlAssignment& vls, std::span<const Turn> extra_turns) {
 class FullCheck {
 public:
     FullCheck(const Topology& topology, const Routes& routes, Scope scope, std::span<const Turn> extra_turns)
-        : topology_(topology),
-          routes_(routes),
-          vls_(*routes.vls),
-          scope_(scope),
-          wiring_(topology),
-          one_vl_(vls_.sls.empty() && vls_.map_choices.empty()),
-          vl_limit_(one_vl_ ? 1 : vl_limit(vls_, extra_turns)),
-          dependencies_(wiring_, vl_limit_),
-          turns_(extra_turns.begin(), extra_turns.end()) {
+        : topology_(topology), routes_(routes), scope_(scope), turns_(extra_turns.begin(), extra_turns.end()) {
         if (!vls_.map_choices.empty()) find_first_vls();
     }
 
@@ -290,13 +282,12 @@ private:
 
     const Topology& topology_;
     const Routes& routes_;
-    const VlAssignment& vls_;
     Scope scope_;
-    Wiring wiring_;
-    bool one_vl_;
-    unsigned vl_limit_;
-    BufferDependencies dependencies_;
     std::vector<Turn> turns_;
+    const VlAssignment& vls_ = *routes_.vls;
+    Wiring wiring_{topology_};
+    bool one_vl_ = vls_.sls.empty() && vls_.map_choices.empty();
+    BufferDependencies dependencies_{wiring_, one_vl_ ? 1 : vl_limit(vls_, turns_)};
     std::vector<MaskBySl> first_vls_;  // by Wiring::slot(); empty if SL n uses VL n everywhere
     Findings found_;
     Verdict verdict_;

@@ -87,10 +87,7 @@ public:
           old_tables_(old_tables),
           wiring_(wiring),
           tables_(tables),
-          blocks_(std::max(block_count(old_wiring, old_tables), block_count(wiring, tables))),
-          marks_(wiring.switches().size()),
-          // Past this, counting everything afresh is as quick.
-          allowance_(std::max<std::ptrdiff_t>(marks_.size() * blocks_ * block_size / 32, 1 << 14)) {}
+          marks_(wiring.switches().size()) {}
 
     // Marks the entries. False if there are too many, or if the fabric has split or joined.
     bool find() {
@@ -193,9 +190,10 @@ private:
     const Lfts& old_tables_;
     const Wiring& wiring_;
     const Lfts& tables_;
-    std::size_t blocks_;
+    std::size_t blocks_ = std::max(block_count(old_wiring_, old_tables_), block_count(wiring_, tables_));
     Indexed<SwitchId, std::vector<Lid>> marks_;
-    std::ptrdiff_t allowance_;
+    // Past this many marks, counting everything afresh is as quick.
+    std::ptrdiff_t allowance_ = std::max<std::ptrdiff_t>(marks_.size() * blocks_ * block_size / 32, 1 << 14);
 };
 
 }  // namespace

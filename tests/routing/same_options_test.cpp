@@ -1,4 +1,4 @@
-#include "routing/engines/same_options.hpp"
+#include "routing/engines/option_checks.hpp"
 
 #include <gtest/gtest.h>
 

@@ -15,8 +15,8 @@ namespace {
 
 Result<Routes, Refusal> route_in_order(const SwitchGraph& graph, const RoutingOptions& options,
                                        std::vector<SwitchId> order, std::string method) {
-    Routes routes{.method = std::move(method)};
-    const PortSettings settings(graph, options, routes.warnings);
+    const PortSettings settings(graph, options);
+    Routes routes{.method = std::move(method), .warnings = settings.warnings};
     const UpDown up_down(graph, std::move(order), settings.weights);
     routes.tables = balance_ports(
         graph, settings, [&](SwitchId target, NextHops& next_hops) { up_down.find_next_hops(target, next_hops); });
@@ -36,7 +36,7 @@ Result<Routes, Refusal> route_in_order(const SwitchGraph& graph, const RoutingOp
 std::vector<SwitchId> find_roots(const SwitchGraph& graph, const RoutingOptions& options) {
     std::vector<SwitchId> roots = find_listed_switches(graph.topology(), options.roots);
     if (roots.empty()) {
-        const TreeLevels levels = find_levels(graph, all_hosts(graph));
+        const TreeLevels levels = find_levels(graph, graph.host_counts());
         if (levels.objection.empty()) roots = top_switches(graph, levels);
     }
     const SwitchGraph::Distances distances = graph.distances(roots);
@@ -63,7 +63,7 @@ NextHopFinder shortest_next_hops(const SwitchGraph& graph, const HopWeights& wei
 }
 
 NextHopFinder shortest_next_hops_in_a_tree(const SwitchGraph& graph, const HopWeights& weights) {
-    const TreeLevels levels = find_levels(graph, all_hosts(graph));
+    const TreeLevels levels = find_levels(graph, graph.host_counts());
     if (!levels.objection.empty()) return nullptr;
     return [&graph, &weights, up_down = UpDown(graph, tree_order(graph, levels), weights), shortest = NextHops(graph)](
                SwitchId target, NextHops& next_hops) mutable {
@@ -79,8 +79,8 @@ NextHopFinder shortest_next_hops_in_a_tree(const SwitchGraph& graph, const HopWe
 
 Result<Routes, Refusal> route_min_hop(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
-    Routes routes{.method = "shortest paths"};
-    const PortSettings settings(graph, options, routes.warnings);
+    const PortSettings settings(graph, options);
+    Routes routes{.method = "shortest paths", .warnings = settings.warnings};
     if (const NextHopFinder in_order = shortest_next_hops_in_a_tree(graph, settings.weights);
         in_order && !options.allow_credit_loops) {
         routes.tables = balance_ports(graph, settings, in_order);

@@ -1,44 +1,95 @@
 #include "routing/engines/option_checks.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "routing/engines/stored_tables.hpp"
 #include "routing/engines/torus/layout.hpp"
 
 namespace weft {
 namespace {
 
+bool say_the_same(const GuidList& a, const GuidList& b) {
+    const auto meaning = [](const GuidEntry& entry) { return std::tie(entry.guid, entry.numbers); };
+    return std::ranges::equal(a.entries, b.entries, {}, meaning, meaning);
+}
+
+template <std::equality_comparable T>
+bool say_the_same(const T& a, const T& b) {
+    return a == b;
+}
+
+bool say_the_same(const NearestPorts& a, const NearestPorts& b) {
+    const auto meaning = [](const NearestPorts::Row& row) { return std::tie(row.lid, row.count, row.first); };
+    return a.ports == b.ports && std::ranges::equal(a.rows, b.rows, {}, meaning, meaning);
+}
+
+template <class Contents>
+bool say_the_same(const Stored<Contents>& a, const Stored<Contents>& b) {
+    return a.holders == b.holders && std::ranges::equal(a.switches, b.switches, [](const auto& x, const auto& y) {
+               return x.guid == y.guid && say_the_same(x.contents, y.contents);
+           });
+}
+
+template <class File>
+bool say_the_same(const std::shared_ptr<const File>& a, const std::shared_ptr<const File>& b) {
+    return a == b || (a && b && say_the_same(*a, *b));
+}
+
 struct Setting {
     EngineOption option;
     std::string_view name;
-    bool given = false;
+    bool differs = false;
     const GuidList* list = nullptr;
+
+    // Only after a comparison with the defaults. A file counts even if it lists nothing.
+    [[nodiscard]] bool is_given() const { return differs || (list != nullptr && !list->file.empty()); }
 };
 
-Setting listed(EngineOption option, std::string_view name, const GuidList& list) {
-    return {option, name, !list.file.empty() || !list.entries.empty(), &list};
-}
-
-std::vector<Setting> settings_of(const RoutingOptions& options) {
+// Each setting that only some engines read, and whether it differs from that in `other`.
+std::vector<Setting> compare_settings(const RoutingOptions& options, const RoutingOptions& other) {
+    const auto row = [&]<class T>(EngineOption option, std::string_view name, T RoutingOptions::* field) {
+        Setting setting{option, name, !say_the_same(options.*field, other.*field)};
+        if constexpr (std::same_as<T, GuidList>) setting.list = &(options.*field);
+        return setting;
+    };
     using enum EngineOption;
     return {
-        listed(roots, "root_guid_file", options.roots),
-        listed(compute_nodes, "cn_guid_file", options.compute_nodes),
-        listed(io_nodes, "io_guid_file", options.io_nodes),
-        {max_reverse_hops, "max_reverse_hops", options.max_reverse_hops != 0},
-        {connect_roots, "connect_roots", options.connect_roots},
-        listed(switch_ids, "ids_guid_file", options.switch_ids),
-        listed(routing_order, "guid_routing_order_file", options.routing_order),
-        listed(ignored_ports, "port_prof_ignore_file", options.ignored_ports),
-        listed(hop_weights, "hop_weights_file", options.hop_weights),
-        listed(port_search_orders, "port_search_ordering_file", options.port_search_orders),
-        {scatter_ports, "scatter_ports", options.scatter_seed != 0},
-        {port_shifting, "port_shifting", options.port_shifting},
-        {nue_max_vls, "nue_max_num_vls", options.nue_max_vls != 1},
-        {lash_first_vl, "lash_start_vl", options.lash_first_vl != Vl{}},
-        {mesh_analysis, "do_mesh_analysis", options.mesh_analysis},
-        {torus, "torus_config", options.torus != nullptr},
-        {stored_tables, "lfts_file", options.stored_tables != nullptr},
-        {stored_hops, "lid_matrix_dump_file", options.stored_hops != nullptr},
+        row(roots, "root_guid_file", &RoutingOptions::roots),
+        row(compute_nodes, "cn_guid_file", &RoutingOptions::compute_nodes),
+        row(io_nodes, "io_guid_file", &RoutingOptions::io_nodes),
+        row(max_reverse_hops, "max_reverse_hops", &RoutingOptions::max_reverse_hops),
+        row(connect_roots, "connect_roots", &RoutingOptions::connect_roots),
+        row(switch_ids, "ids_guid_file", &RoutingOptions::switch_ids),
+        row(routing_order, "guid_routing_order_file", &RoutingOptions::routing_order),
+        row(ignored_ports, "port_prof_ignore_file", &RoutingOptions::ignored_ports),
+        row(hop_weights, "hop_weights_file", &RoutingOptions::hop_weights),
+        row(port_search_orders, "port_search_ordering_file", &RoutingOptions::port_search_orders),
+        row(scatter_ports, "scatter_ports", &RoutingOptions::scatter_seed),
+        row(port_shifting, "port_shifting", &RoutingOptions::port_shifting),
+        row(nue_max_vls, "nue_max_num_vls", &RoutingOptions::nue_max_vls),
+        row(lash_first_vl, "lash_start_vl", &RoutingOptions::lash_first_vl),
+        row(mesh_analysis, "do_mesh_analysis", &RoutingOptions::mesh_analysis),
+        row(torus, "torus_config", &RoutingOptions::torus),
+        row(stored_tables, "lfts_file", &RoutingOptions::stored_tables),
+        row(stored_hops, "lid_matrix_dump_file", &RoutingOptions::stored_hops),
     };
+}
+
+std::vector<const Engine*> engines_that_may_run(const RoutingOptions& options) {
+    std::vector<const Engine*> all;
+    all.reserve(options.engines.size() + 1);
+    for (const std::string& name : options.engines) all.push_back(find_engine(name));
+    const Engine* const automatic = &engines().front();
+    if (all.empty() || !options.no_fallback) all.push_back(automatic);
+    // `auto` never declines, so no engine after it runs.
+    if (const auto found = std::ranges::find(all, automatic); found != all.end()) all.erase(found + 1, all.end());
+    return all;
+}
+
+bool any_reads(std::span<const Engine* const> candidates, EngineOption option) {
+    return std::ranges::any_of(
+        candidates, [&](const Engine* engine) { return engine != nullptr && engine->reads.contains(option); });
 }
 
 Diagnostic unread(const Engine& engine, const Setting& setting) {
@@ -103,11 +154,23 @@ Diagnostics check_engine_list(const RoutingOptions& options) {
                      : "Give it that, or another engine will route the fabric."});
     }
     if (tried.empty()) tried.push_back(&engines().front());
-    for (const Setting& setting : settings_of(options))
-        if (setting.given &&
-            std::ranges::none_of(tried, [&](const Engine* engine) { return engine->reads.contains(setting.option); }))
+    for (const Setting& setting : compare_settings(options, {}))
+        if (setting.is_given() && !any_reads(tried, setting.option))
             warnings.push_back(unread(*tried.front(), setting));
     return warnings;
+}
+
+bool route_the_same(const RoutingOptions& a, const RoutingOptions& b) {
+    const std::vector<const Engine*> candidates = engines_that_may_run(a);
+    if (candidates != engines_that_may_run(b) || a.allow_credit_loops != b.allow_credit_loops) return false;
+    if (a.qos != b.qos && any_reads(candidates, EngineOption::qos)) return false;
+    if (a.scatter_spares_ordered != b.scatter_spares_ordered && any_reads(candidates, EngineOption::scatter_ports))
+        return false;
+    // connect_roots changes no route, since all switches are always connected.
+    return std::ranges::none_of(compare_settings(a, b), [&](const Setting& setting) {
+        return setting.differs && setting.option != EngineOption::connect_roots &&
+               any_reads(candidates, setting.option);
+    });
 }
 
 NodeId find_listed_node(const Topology& topology, Guid guid) {
@@ -133,8 +196,8 @@ std::vector<SwitchId> find_listed_switches(const Topology& topology, const GuidL
 
 Diagnostics check_options(const Engine& engine, const Topology& topology, const RoutingOptions& options) {
     Diagnostics warnings;
-    for (const Setting& setting : settings_of(options)) {
-        if (!setting.given) continue;
+    for (const Setting& setting : compare_settings(options, {})) {
+        if (!setting.is_given()) continue;
         if (!engine.reads.contains(setting.option))
             warnings.push_back(unread(engine, setting));
         else if (setting.list != nullptr)

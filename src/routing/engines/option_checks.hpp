@@ -1,4 +1,5 @@
-// Checks routing options against the engines and the fabric, so that no setting is accepted and then silently ignored.
+// Checks routing options against the engines and the fabric, so that no setting is accepted and then silently ignored,
+// and so that a reload moves no route for a setting that no engine reads.
 #pragma once
 
 #include "routing/engines.hpp"
@@ -14,6 +15,10 @@ Diagnostics check_options(const Engine& engine, const Topology& topology, const 
 Diagnostics check_engine_list(const RoutingOptions& options);
 // Warns of engines that are listed after `auto`, which never declines.
 Diagnostics find_untried_engines(const RoutingOptions& options);
+
+// Whether each engine that may run reads the same from both. Files are compared by what they say, not by their name or
+// layout.
+bool route_the_same(const RoutingOptions& a, const RoutingOptions& b);
 
 // The node that has this GUID, or one of whose ports has it: operators' lists hold either.
 NodeId find_listed_node(const Topology& topology, Guid guid);

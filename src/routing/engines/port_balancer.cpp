@@ -63,15 +63,7 @@ std::vector<Destination> routing_order(const SwitchGraph& graph, const GuidList&
 
 class PortBalancer {
 public:
-    PortBalancer(const SwitchGraph& graph, const PortSettings& settings)
-        : graph_(graph),
-          settings_(settings),
-          tables_(graph.delivery_tables()),
-          entries_(edit_all_entries(tables_)),
-          loads_(graph.channel_count()),
-          routed_(graph.switch_slots()),
-          carries_(graph.switch_slots()),
-          random_(settings.scatter_seed) {}
+    PortBalancer(const SwitchGraph& graph, const PortSettings& settings) : graph_(graph), settings_(settings) {}
 
     // An entry counts as load only if traffic from some host really reaches it. If all entries counted, each level of a
     // tree would rotate through its ports in step with the level below, and most of its links would stay idle.
@@ -149,13 +141,13 @@ private:
 
     const SwitchGraph& graph_;
     const PortSettings& settings_;
-    Lfts tables_;
-    Indexed<SwitchId, std::span<PortNum>> entries_;
-    Loads loads_;
+    Lfts tables_ = graph_.delivery_tables();
+    Indexed<SwitchId, std::span<PortNum>> entries_ = edit_all_entries(tables_);
+    PerChannel<std::uint64_t> loads_{graph_};
     std::vector<Loads> offset_loads_;  // by a LID's offset from its port's first
-    Indexed<SwitchId, std::size_t> routed_;
-    Indexed<SwitchId, std::bitset<128>> carries_;  // by offset: whether traffic to this destination passes
-    std::mt19937 random_;
+    PerSwitch<std::size_t> routed_{graph_};
+    PerSwitch<std::bitset<128>> carries_{graph_};  // by offset: whether traffic to this destination passes
+    std::mt19937 random_{settings_.scatter_seed};
     std::size_t offset_ = 0;  // of the LID being routed
     bool scatter_ = false;    // for the destination being routed
     std::vector<ChannelId> unshared_, ties_;
@@ -163,7 +155,7 @@ private:
 
 }  // namespace
 
-PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& options, Diagnostics& warnings)
+PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& options)
     : order(routing_order(graph, options.routing_order)),
       ignored(graph.topology().end_ports().size()),
       weights(graph.channel_count(), 1),

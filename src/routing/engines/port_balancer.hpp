@@ -11,9 +11,9 @@ namespace weft {
 
 // The operator's lists of GUIDs, resolved against one fabric.
 struct PortSettings {
-    // Warns of lines that name a port to which they cannot apply.
-    PortSettings(const SwitchGraph& graph, const RoutingOptions& options, Diagnostics& warnings);
+    explicit PortSettings(const SwitchGraph& graph, const RoutingOptions& options = {});
 
+    Diagnostics warnings;              // of lines that name a port to which they cannot apply
     std::vector<Destination> order;    // in which they are routed
     Indexed<EndPortId, bool> ignored;  // their routes add no load
     HopWeights weights;

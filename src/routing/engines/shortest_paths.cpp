@@ -18,13 +18,7 @@ namespace {
 // destination, have the least load for their rate.
 class PathBalancer {
 public:
-    explicit PathBalancer(const SwitchGraph& graph)
-        : graph_(graph),
-          tables_(graph.delivery_tables()),
-          entries_(edit_all_entries(tables_)),
-          chosen_(graph.switch_slots()),
-          costs_(graph.switch_slots()),
-          senders_(graph.switch_slots()) {
+    explicit PathBalancer(const SwitchGraph& graph) : graph_(graph) {
         for (const ChannelId channel : graph.channels()) steps_.add(1.0 / std::max(graph[channel].megabits, 1U));
         loads_.push_back(steps_);
     }
@@ -81,15 +75,15 @@ private:
     }
 
     const SwitchGraph& graph_;
-    Lfts tables_;
-    Indexed<SwitchId, std::span<PortNum>> entries_;
+    Lfts tables_ = graph_.delivery_tables();
+    Indexed<SwitchId, std::span<PortNum>> entries_ = edit_all_entries(tables_);
     Loads steps_;  // what one more route adds to a load
     // By a LID's offset from its port's first. A job uses the same one of every port, so each is balanced by itself.
     std::vector<Loads> loads_;
     std::vector<ChannelId> taken_;  // by the earlier LIDs of the port being routed
-    Indexed<SwitchId, ChannelId> chosen_;
-    Indexed<SwitchId, double> costs_;
-    Indexed<SwitchId, unsigned> senders_;
+    PerSwitch<ChannelId> chosen_{graph_};
+    PerSwitch<double> costs_{graph_};
+    PerSwitch<unsigned> senders_{graph_};
 };
 
 // Traffic to a switch's own LID is light. It copies the routes to one of that switch's hosts, and so needs no turns or
@@ -127,15 +121,6 @@ Lfts spread(const SwitchGraph& graph, const RoutingOptions& options, const PortS
     return tables;
 }
 
-Lfts by_port_order(const SwitchGraph& graph, const PortSettings& settings, const NextHopFinder& find_next_hops) {
-    return balance_ports(graph, settings, [&](SwitchId target, NextHops& next_hops) {
-        find_next_hops(target, next_hops);
-        next_hops.narrow(graph, [&](std::span<const ChannelId> choices) {
-            return std::ranges::min(choices, {}, [&](ChannelId id) { return settings.search_positions[id]; });
-        });
-    });
-}
-
 // Complete and safe routes on one VL. The error is the tables of shortest paths, which hold a credit loop there.
 Result<Routes, Lfts> try_one_vl(const SwitchGraph& graph, const PortSettings& settings,
                                 const std::function<Lfts(const NextHopFinder&)>& fill) {
@@ -154,8 +139,15 @@ Result<Routes, Lfts> balanced(const SwitchGraph& graph, const RoutingOptions& op
 }
 
 Result<Routes, Lfts> in_port_order(const SwitchGraph& graph, const PortSettings& settings) {
-    return try_one_vl(graph, settings,
-                      [&](const NextHopFinder& next_hops) { return by_port_order(graph, settings, next_hops); });
+    const auto first_in_order = [&](std::span<const ChannelId> choices) {
+        return std::ranges::min(choices, {}, [&](ChannelId id) { return settings.search_positions[id]; });
+    };
+    return try_one_vl(graph, settings, [&](const NextHopFinder& find_next_hops) {
+        return balance_ports(graph, settings, [&](SwitchId target, NextHops& next_hops) {
+            find_next_hops(target, next_hops);
+            next_hops.narrow(graph, first_in_order);
+        });
+    });
 }
 
 Routes safe_or_not(const SwitchGraph& graph, Result<Routes, Lfts> paths) {
@@ -230,34 +222,31 @@ std::optional<Routes> lash_on_mesh(const Mesh& mesh, const PortSettings& setting
 
 Result<Routes, Refusal> route_sssp(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
-    Diagnostics warnings;
-    const PortSettings settings(graph, options, warnings);
+    const PortSettings settings(graph, options);
     return described(safe_or_not(graph, balanced(graph, options, settings, PathFor::each_lid)),
-                     "balanced shortest paths", std::move(warnings));
+                     "balanced shortest paths", settings.warnings);
 }
 
 Result<Routes, Refusal> route_dor(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
-    Diagnostics warnings;
-    const PortSettings settings(graph, options, warnings);
+    const PortSettings settings(graph, options);
     return described(safe_or_not(graph, in_port_order(graph, settings)), "shortest paths in the order of ports",
-                     std::move(warnings));
+                     settings.warnings);
 }
 
 Result<Routes, Refusal> route_dfsssp(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
-    Diagnostics warnings;
-    const PortSettings settings(graph, options, warnings);
+    const PortSettings settings(graph, options);
     const VlBudget budget(graph, options, Vl{});
     std::optional<Routes> routes = budget.fit(balanced(graph, options, settings, PathFor::each_lid));
     if (!routes) return budget.refusal();
-    return described(*std::move(routes), "balanced shortest paths", std::move(warnings));
+    return described(*std::move(routes), "balanced shortest paths", settings.warnings);
 }
 
 Result<Routes, Refusal> route_lash(const Topology& topology, const RoutingOptions& options) {
     const SwitchGraph graph(topology);
     Diagnostics warnings;
-    const PortSettings settings(graph, {}, warnings);
+    const PortSettings settings(graph);
     const VlBudget budget(graph, options, options.lash_first_vl);
     if (budget.vls() == 0) return budget.refusal();
 

@@ -20,12 +20,7 @@ bool forwards_multicast(const SwitchGraph& graph, SwitchId id) { return graph.to
 class BackboneGrower {
 public:
     BackboneGrower(const SwitchGraph& graph, FabricTurns& turns, const SpanningTree& former)
-        : graph_(graph),
-          turns_(turns),
-          former_(former),
-          tree_(graph.switch_slots(), no_port),
-          joined_(graph.switch_slots()),
-          branches_(graph.switch_slots()) {}
+        : graph_(graph), turns_(turns), former_(former), tree_(graph.switch_slots(), no_port) {}
 
     // False unless the tree reaches all `size` switches of the root's piece.
     bool grow(SwitchId root, std::size_t size) {
@@ -98,8 +93,8 @@ private:
     FabricTurns& turns_;
     const SpanningTree& former_;
     SpanningTree tree_;
-    Indexed<SwitchId, bool> joined_;
-    Indexed<SwitchId, std::vector<ChannelId>> branches_;
+    PerSwitch<bool> joined_{graph_};
+    PerSwitch<std::vector<ChannelId>> branches_{graph_};
     std::array<std::deque<ChannelId>, kinds> offers_;
 };
 
@@ -160,7 +155,7 @@ SwitchId centre_of(const SwitchGraph& graph, std::span<const SwitchId> piece) {
         }
     }
     return std::ranges::min(piece, {}, [&](SwitchId id) {
-        return std::tuple(graph.topology()[id].mft_capacity == 0, graph.host_count(id) == 0, farthest[id],
+        return std::tuple(!forwards_multicast(graph, id), graph.host_count(id) == 0, farthest[id],
                           -static_cast<int>(graph.channels(id).size()), total[id]);
     });
 }
@@ -203,7 +198,7 @@ SpanningTree central_tree(const SwitchGraph& graph) {
                 const SwitchId child = graph[channel].to;
                 if (std::exchange(reached[child], 1) != 0) continue;
                 tree[child] = graph[graph[channel].reverse].port;
-                (graph.topology()[child].mft_capacity == 0 ? last_resort : open).push_back(child);
+                (forwards_multicast(graph, child) ? open : last_resort).push_back(child);
             }
         }
     }

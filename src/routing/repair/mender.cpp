@@ -6,6 +6,8 @@
 #include <array>
 #include <limits>
 
+#include "routing/multicast/backbones.hpp"
+
 namespace weft {
 namespace {
 
@@ -47,11 +49,9 @@ Mender::Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, Por
       turns_(turns),
       routes_(routes),
       loads_(loads),
-      piece_of_(graph.switch_slots()),
       places_(graph.topology().highest_lid().value() + 1),
       piece_of_lid_(places_.size(), UINT32_MAX),
-      is_host_(host_lids(graph)),
-      states_(graph.switch_slots()) {
+      is_host_(host_lids(graph)) {
     loads_.resize(graph.switch_slots());
     for (std::uint32_t index = 0; const std::vector<SwitchId>& piece : graph.pieces()) {
         for (const SwitchId at : piece) piece_of_[at] = index;
@@ -278,7 +278,6 @@ bool Mender::attach_any(TurnScope turn_scope) {
 // false if it skipped any.
 bool Mender::list_candidates(SwitchId at, unsigned longest, TurnScope turn_scope, bool skip_loaded) {
     const TurnGraph& turns = turns_.graph();
-    const SpanningTree& backbone = routes_.backbones.front();
     const PortNum former = routes_.tables[at][lid_];
     const std::vector<std::uint32_t>& own_loads = loads(at);
     float load_to_beat = std::numeric_limits<float>::infinity();
@@ -295,11 +294,9 @@ bool Mender::list_candidates(SwitchId at, unsigned longest, TurnScope turn_scope
         if (length == no_route || std::min(length, longest_offer) > longest) continue;
         const ChannelId from = turns_.channel_of(channel), to = onward(channel.to);
         const bool known = !to || turns.has(from, to);
-        if (!known && turn_scope != TurnScope::any) {
-            const bool on_backbone =
-                backbone[at] == channel.port || backbone[channel.to] == graph_[channel.reverse].port;
-            if (turn_scope == TurnScope::known || !on_backbone) continue;
-        }
+        if (!known && turn_scope == TurnScope::known) continue;
+        if (!known && turn_scope == TurnScope::along_backbone && !is_branch(graph_, routes_.backbones.front(), id))
+            continue;
         const bool needs_search = !known && !turns.follows_order(from, to);
         if (skip_loaded && !needs_search) load_to_beat = load;
         candidates_.push_back({{needs_search, length, channel.port != former, load}, id});

@@ -116,7 +116,7 @@ private:
     Routes& routes_;
     PortLoads& loads_;
 
-    Indexed<SwitchId, std::uint32_t> piece_of_;
+    PerSwitch<std::uint32_t> piece_of_{graph_};
     Indexed<Lid, SwitchPort> places_;
     Indexed<Lid, std::uint32_t> piece_of_lid_;
     Indexed<Lid, std::uint8_t> is_host_;
@@ -125,7 +125,7 @@ private:
 
     Lid lid_;
     SwitchPort target_;
-    Indexed<SwitchId, State> states_;
+    PerSwitch<State> states_{graph_};
     std::vector<SwitchId> touched_;
     std::vector<TurnGraph::Turn> needed_;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers_;

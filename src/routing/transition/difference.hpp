@@ -91,8 +91,7 @@ public:
     [[nodiscard]] SwitchId beyond(ChannelId hop) const { return all_.cabling_.far_end(hop).id; }
 
     // Visits the switches whose old hop leads to `to`, which must be one of changed().
-    template <class Visit>
-    void for_each_sender(SwitchId to, Visit visit) const {
+    void for_each_sender(SwitchId to, auto visit) const {
         for (SwitchId from = all_.first_sender_[to]; from; from = all_.next_sender_[from]) visit(from);
     }
 

@@ -59,17 +59,21 @@ public:
         visits_.resize(reverses.size());
     }
 
-    void add_routes(const Lfts& installed, const Lfts& wanted) {
+    // Adds the turns of all mixed paths and of the backbones. False if they hold a cycle.
+    [[nodiscard]] bool load(const Lfts& installed, const Lfts& wanted, std::span<const SpanningTree> backbones) {
         for_each_lid(topology_, [&](Lid lid, SwitchId target) {
             for (const auto [from, to] : turns_of(installed, wanted, lid, target)) turns_.add_unchecked(from, to);
         });
+        for (const SpanningTree& backbone : backbones) add_backbone(backbone);
+        return turns_.sort();
     }
 
-    // Only after is_safe(). False, with no change, if they would close a cycle.
+    // Only after load(). False, with no change, if they would close a cycle.
     bool try_add_routes(const Lfts& installed, const Lfts& wanted, Lid lid, SwitchId target) {
         return turns_.try_add_all(turns_of(installed, wanted, lid, target));
     }
 
+private:
     void add_backbone(const SpanningTree& tree) {
         Indexed<SwitchId, std::vector<PortNum>> branches(tree.size());
         for (const SwitchId at : tree.ids())
@@ -94,9 +98,6 @@ public:
             }
     }
 
-    [[nodiscard]] bool is_safe() { return turns_.sort(); }
-
-private:
     struct Packet {
         ChannelId buffer;  // none at its source
         SwitchPort at;
@@ -154,18 +155,13 @@ private:
 
 bool is_mix_safe_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
                         const Routes& wanted) {
-    MixedVlTurns mixing(topology, cabling, *wanted.vls);
-    mixing.add_routes(installed, wanted.tables);
-    for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
-    return mixing.is_safe();
+    return MixedVlTurns(topology, cabling, *wanted.vls).load(installed, wanted.tables, wanted.backbones);
 }
 
 std::optional<Lfts> next_tables_on_vls(const Topology& topology, const FabricTurns& cabling, const Lfts& installed,
                                        const Routes& wanted) {
     MixedVlTurns mixing(topology, cabling, *wanted.vls);
-    mixing.add_routes(installed, installed);
-    for (const SpanningTree& backbone : wanted.backbones) mixing.add_backbone(backbone);
-    if (!mixing.is_safe()) return std::nullopt;
+    if (!mixing.load(installed, installed, wanted.backbones)) return std::nullopt;
 
     Lfts next = wanted.tables;
     // First try each LID on all switches at once. Those that do not fit are then tried entry by entry.

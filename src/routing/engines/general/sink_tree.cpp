@@ -15,11 +15,7 @@ constexpr float infinite_cost = std::numeric_limits<float>::infinity();
 }  // namespace
 
 SinkTree::SinkTree(const SwitchGraph& graph, Layers* layers)
-    : graph_(graph),
-      layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr),
-      exits_(graph.switch_slots()),
-      vls_(graph.switch_slots()),
-      failed_in_(graph.channel_count()) {}
+    : graph_(graph), layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr) {}
 
 void SinkTree::read(SwitchId target, const Lfts& tables, Lid lid) {
     target_ = target;

@@ -64,16 +64,16 @@ private:
     const SwitchGraph& graph_;
     Layers* layers_;
     SwitchId target_;
-    Indexed<SwitchId, ChannelId> exits_;
+    PerSwitch<ChannelId> exits_{graph_};
     // A bit for each VL on which routes leave the switch.
-    Indexed<SwitchId, std::uint16_t> vls_;
+    PerSwitch<std::uint16_t> vls_{graph_};
     std::vector<SwitchId> order_;
 
     // Only while growing.
     Indexed<SwitchId, ChannelId> escapes_, offers_;
     Indexed<SwitchId, float> costs_;
     Indexed<SwitchId, char> pinned_;
-    Indexed<ChannelId, std::uint32_t> failed_in_;  // the last attempt in which a channel could not be attached
+    PerChannel<std::uint32_t> failed_in_{graph_};  // the last attempt in which a channel could not be attached
     std::uint32_t attempt_ = 0;
     std::vector<SwitchId> escape_order_;
     std::vector<ChannelId> kept_;  // exits to keep if their turns allow, nearest to the target first

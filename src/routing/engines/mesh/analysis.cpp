@@ -109,10 +109,7 @@ private:
     // The anchor's neighbours have only their given heading. For the others, it skips mirror images and swaps of equal
     // axes, which would only repeat a search.
     bool is_worth_trying(std::size_t depth, Heading heading) {
-        if (depth <= anchor_.neighbours.size()) {
-            const Heading given = anchor_.neighbours[depth - 1].first;
-            return heading.axis == given.axis && heading.sign == given.sign;
-        }
+        if (depth <= anchor_.neighbours.size()) return heading == anchor_.neighbours[depth - 1].first;
         const auto unused = [&](std::size_t axis) {
             return extents(depth - 1)[axis].low == extents(depth - 1)[axis].high;
         };

@@ -23,6 +23,8 @@ struct Axis {
 struct Heading {
     std::size_t axis = 0;
     int sign = 1;
+
+    bool operator==(const Heading&) const = default;
 };
 
 // Where each switch of a fabric stands in a grid. Switches and cables may be missing.

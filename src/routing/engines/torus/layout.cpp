@@ -157,9 +157,8 @@ private:
 }  // namespace
 
 bool TorusSeed::operator==(const TorusSeed& other) const {
-    const auto link = [](const auto& entry) { return std::tuple(entry.first.axis, entry.first.sign, entry.second); };
     return origin == other.origin && datelines == other.datelines &&
-           std::ranges::is_permutation(neighbours, other.neighbours, {}, link, link);
+           std::ranges::is_permutation(neighbours, other.neighbours);
 }
 
 bool TorusLayout::operator==(const TorusLayout& other) const {

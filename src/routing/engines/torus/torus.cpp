@@ -243,7 +243,7 @@ Result<Routes, Refusal> route_torus(const Topology& topology, const RoutingOptio
     const unsigned vls = options.qos ? vls_between_switches(graph) : 1;
 
     Routes routes{.method = mesh->description() + " in dimension order", .warnings = damage_warnings(*mesh, layout)};
-    PortSettings settings(graph, {}, routes.warnings);
+    PortSettings settings(graph);
     apply_port_order(graph, layout, settings.order);
     TorusTurns turns(*mesh, vls);
     std::optional<Refusal> cut;

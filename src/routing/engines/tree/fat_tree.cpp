@@ -17,6 +17,18 @@ namespace {
 constexpr std::size_t backbone_count = 4;
 constexpr std::size_t most_named = 4;
 
+// Pairs of switches or hosts for a warning, which names the first few and counts them all.
+struct NamedPairs {
+    std::size_t count = 0;
+    std::string names;
+
+    void add(const Topology& topology, auto from, auto to) {
+        if (++count <= most_named)
+            names += fmt::format("{}{} to {}", count > 1 ? ", " : "", topology.name(from), topology.name(to));
+        if (count == most_named + 1) names += ", and others";
+    }
+};
+
 // Roots for the multicast trees: top switches that are far apart in name order, and so most likely share no switch
 // below them.
 std::vector<SwitchId> backbone_roots(const SwitchGraph& graph, const TreeLevels& levels) {
@@ -107,24 +119,16 @@ unsigned reverse_hops(const SwitchGraph& graph, const TreeLevels& levels, const 
 
 void check_reverse_hops(const SwitchGraph& graph, const TreeLevels& levels, std::span<const Destination> io_nodes,
                         unsigned allowed, Routes& routes) {
-    struct Pairs {
-        std::size_t count = 0;
-        std::string names;
-    };
-    std::map<unsigned, Pairs> by_need;
-    for (const Destination& from : io_nodes) {
-        for (const Destination& to : io_nodes) {
-            const unsigned needed = reverse_hops(graph, levels, routes, from.at.id, to.lid);
-            if (needed <= allowed || ++by_need[needed].count > most_named) continue;
-            by_need[needed].names += fmt::format("{}{} to {}", by_need[needed].count > 1 ? ", " : "",
-                                                 graph.topology().name(from.id), graph.topology().name(to.id));
-        }
-    }
+    std::map<unsigned, NamedPairs> by_need;
+    for (const Destination& from : io_nodes)
+        for (const Destination& to : io_nodes)
+            if (const unsigned needed = reverse_hops(graph, levels, routes, from.at.id, to.lid); needed > allowed)
+                by_need[needed].add(graph.topology(), from.id, to.id);
     for (const auto& [needed, pairs] : by_need)
         routes.warnings.push_back(
             {"W3010",
-             fmt::format("max_reverse_hops is {}, but it takes {} to connect {} of I/O nodes: {}{}.", allowed, needed,
-                         counted(pairs.count, "pair"), pairs.names, pairs.count > most_named ? ", and others" : ""),
+             fmt::format("max_reverse_hops is {}, but it takes {} to connect {} of I/O nodes: {}.", allowed, needed,
+                         counted(pairs.count, "pair"), pairs.names),
              fmt::format("They are connected all the same, with no credit loop. Set -H {} to accept this.",
                          by_need.rbegin()->first)});
 }
@@ -132,20 +136,14 @@ void check_reverse_hops(const SwitchGraph& graph, const TreeLevels& levels, std:
 // Warns of missing cables. A switch should have a cable to a parent if more than three quarters of its siblings, the
 // other switches under its parents, have one.
 void check_cables(const SwitchGraph& graph, const TreeLevels& levels, Routes& routes) {
-    const auto neighbours = [&](SwitchId at, int step) {
-        absl::flat_hash_set<SwitchId> found;
-        for (const ChannelId channel : graph.channels(at))
-            if (levels.heights[graph[channel].to] == levels.heights[at] + step) found.insert(graph[channel].to);
-        return found;
-    };
     Indexed<SwitchId, absl::flat_hash_set<SwitchId>> parents(graph.switch_slots()), children(graph.switch_slots());
-    for (const SwitchId at : graph.switches()) {
-        parents[at] = neighbours(at, 1);
-        children[at] = neighbours(at, -1);
-    }
+    for (const ChannelId id : graph.channels())
+        if (const Channel& up = graph[id]; levels.heights[up.to] == levels.heights[up.from] + 1) {
+            parents[up.from].insert(up.to);
+            children[up.to].insert(up.from);
+        }
 
-    std::size_t missing = 0;
-    std::string names;
+    NamedPairs missing;
     for (const SwitchId at : graph.switches()) {
         absl::flat_hash_set<SwitchId> siblings;
         for (const SwitchId parent : parents[at]) siblings.insert(children[parent].begin(), children[parent].end());
@@ -153,17 +151,13 @@ void check_cables(const SwitchGraph& graph, const TreeLevels& levels, Routes& ro
         Indexed<SwitchId, std::size_t> votes(graph.switch_slots());
         for (const SwitchId sibling : siblings)
             for (const SwitchId parent : parents[sibling]) ++votes[parent];
-        for (const SwitchId parent : graph.switches()) {
-            if (4 * votes[parent] <= 3 * siblings.size() || parents[at].contains(parent)) continue;
-            if (++missing <= most_named)
-                names += fmt::format("{}{} to {}", missing > 1 ? ", " : "", graph.topology().name(at),
-                                     graph.topology().name(parent));
-        }
+        for (const SwitchId parent : graph.switches())
+            if (4 * votes[parent] > 3 * siblings.size() && !parents[at].contains(parent))
+                missing.add(graph.topology(), at, parent);
     }
-    if (missing == 0) return;
+    if (missing.count == 0) return;
     routes.warnings.push_back({"W3011",
-                               fmt::format("The fat tree lacks {}: {}{}.", counted(missing, "link"), names,
-                                           missing > most_named ? ", and others" : ""),
+                               fmt::format("The fat tree lacks {}: {}.", counted(missing.count, "link"), missing.names),
                                "It is still routed as a tree, with less bandwidth. Check the cables there."});
 }
 

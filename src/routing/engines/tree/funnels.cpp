@@ -12,7 +12,7 @@ namespace {
 // The up/down next hops toward one switch. They do not depend on the load, so those of several switches are found in
 // parallel.
 struct Target {
-    explicit Target(const SwitchGraph& graph) : next_hops(graph), is_choice(graph.channel_count()) {}
+    explicit Target(const SwitchGraph& graph) : next_hops(graph), is_choice(graph) {}
 
     void find(const UpDown& up_down, SwitchId leaf) {
         up_down.find_next_hops(leaf, next_hops);
@@ -23,33 +23,20 @@ struct Target {
     }
 
     NextHops next_hops;
-    Indexed<ChannelId, std::uint8_t> is_choice;
+    PerChannel<std::uint8_t> is_choice;
 };
 
 class FunnelRouter {
 public:
     FunnelRouter(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down, const HostCounts& senders)
-        : graph_(graph),
-          up_down_(up_down),
-          senders_(senders),
-          tables_(graph.delivery_tables()),
-          entries_(edit_all_entries(tables_)),
-          routed_(graph.switch_slots()),
-          next_hops_(graph),
-          links_(graph.channel_count()),
-          routes_(graph.channel_count()),
-          is_choice_(graph.channel_count()),
-          switches_(graph.switch_slots()),
-          from_above_(graph.switch_slots()),
-          from_below_(graph.switch_slots()) {
+        : graph_(graph), up_down_(up_down), senders_(senders) {
         std::uint32_t fastest = 0;
         for (const ChannelId id : graph.channels()) fastest = std::max(fastest, graph[id].megabits);
-        for (const ChannelId id : graph.channels())
-            links_[id].slowness = static_cast<float>(fastest) / graph[id].megabits;
         for (const SwitchId at : graph.switches()) {
             if (senders[at] > 0) sources_.push_back(at);
             for (const ChannelId id : graph.channels(at)) {
                 const Channel& channel = graph[id];
+                links_[id].slowness = static_cast<float>(fastest) / channel.megabits;
                 if (levels.heights[at] > levels.heights[channel.to])
                     from_above_[channel.to].push_back(id);
                 else
@@ -223,7 +210,6 @@ private:
     // With an LMC: the path for the LID at `offset` from a port's first. The offset is read as a number with one digit
     // for each level, and each digit moves that level's choice on from the one in `base`.
     [[nodiscard]] Path rotated(const Path& base, unsigned offset) const {
-        if (offset == 0) return base;
         Path path;
         for (auto channels = channels_down_to(next_hops_.target()); !channels.empty();
              channels = channels_down_to(graph_[path.back()].from)) {
@@ -268,11 +254,6 @@ private:
         for (const SwitchId at : reached_) switches_[at].arriving = 0;
     }
 
-    void add_load(SwitchId source, const Column& column) {
-        for (ChannelId channel = column.next[source]; channel; channel = column.next[graph_[channel].to])
-            routes_[channel] += senders_[source];
-    }
-
     // The load along the cheapest route from a switch to the funnel or the target. A switch without senders that is in
     // the funnel of another host of this leaf keeps the hop that it has there.
     float cost_from(SwitchId at, const Column& column) {
@@ -302,7 +283,8 @@ private:
             cost_from(source, column);
             for (SwitchId at = source; at != next_hops_.target() && !column.next[at]; at = graph_[column.next[at]].to)
                 column.set(inlet_of(switches_[at].cheapest));
-            add_load(source, column);
+            for (ChannelId channel = column.next[source]; channel; channel = column.next[graph_[channel].to])
+                routes_[channel] += senders_[source];
         }
     }
 
@@ -329,18 +311,18 @@ private:
     const UpDown& up_down_;
     const HostCounts& senders_;
     std::vector<SwitchId> sources_;
-    Lfts tables_;
-    Indexed<SwitchId, std::span<PortNum>> entries_;
-    Indexed<SwitchId, bool> routed_;  // as a target
+    Lfts tables_ = graph_.delivery_tables();
+    Indexed<SwitchId, std::span<PortNum>> entries_ = edit_all_entries(tables_);
+    PerSwitch<bool> routed_{graph_};  // as a target
 
-    NextHops next_hops_;
-    Indexed<ChannelId, Link> links_;
+    NextHops next_hops_{graph_};
+    PerChannel<Link> links_{graph_};
     // These two are kept out of `links_`, so that the innermost loop stays in the cache.
-    Indexed<ChannelId, std::uint32_t> routes_;
-    Indexed<ChannelId, std::uint8_t> is_choice_;
-    Indexed<SwitchId, SwitchState> switches_;
-    Indexed<SwitchId, std::vector<ChannelId>> from_above_;
-    Indexed<SwitchId, std::vector<Inlet>> from_below_;  // also from switches of its own level
+    PerChannel<std::uint32_t> routes_{graph_};
+    PerChannel<std::uint8_t> is_choice_{graph_};
+    PerSwitch<SwitchState> switches_{graph_};
+    PerSwitch<std::vector<ChannelId>> from_above_{graph_};
+    PerSwitch<std::vector<Inlet>> from_below_{graph_};  // also from switches of its own level
     std::vector<Column> columns_;
     std::size_t columns_used_ = 0;
     std::vector<SwitchId> reached_;

@@ -132,14 +132,10 @@ double share_that_meet(const SwitchGraph& graph, const Neighbours& neighbours, c
         for (const SwitchId other : neighbours[*at])
             if (heights[other] >= heights[*at]) reach[*at].add((heights[other] > heights[*at] ? reach : below)[other]);
 
-    Indexed<SwitchId, bool> is_leaf(graph.switch_slots());
     std::size_t meeting = 0, pairs = 0;
-    for (const SwitchId leaf : leaves) {
-        is_leaf[leaf] = true;
-        meeting += reach[leaf].size();
-    }
+    for (const SwitchId leaf : leaves) meeting += reach[leaf].size();
     for (const std::vector<SwitchId>& piece : graph.pieces()) {
-        const std::size_t count = std::ranges::count_if(piece, [&](SwitchId id) { return bool(is_leaf[id]); });
+        const std::size_t count = std::ranges::count_if(piece, [&](SwitchId id) { return heights[id] == 0; });
         pairs += count * count;
     }
     return pairs == 0 ? 1 : static_cast<double>(meeting) / pairs;
@@ -161,12 +157,6 @@ std::string find_objection(const SwitchGraph& graph, const Neighbours& neighbour
 int count_levels(const Heights& heights) { return heights.empty() ? 0 : std::ranges::max(heights) + 1; }
 
 }  // namespace
-
-HostCounts all_hosts(const SwitchGraph& graph) {
-    HostCounts hosts(graph.switch_slots());
-    for (const SwitchId at : graph.switches()) hosts[at] = graph.host_count(at);
-    return hosts;
-}
 
 TreeLevels find_levels(const SwitchGraph& graph, const HostCounts& hosts) {
     const Neighbours neighbours = graph.neighbours();

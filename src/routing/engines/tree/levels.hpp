@@ -15,8 +15,6 @@ namespace weft {
 // By switch: the hosts that the routing is balanced for.
 using HostCounts = Indexed<SwitchId, unsigned>;
 
-HostCounts all_hosts(const SwitchGraph& graph);
-
 struct TreeLevels {
     // 0 at the leaves, and greater toward the top. Switches that carry no traffic between leaves, such as nearly empty
     // leaves, are below zero.

@@ -28,12 +28,7 @@ public:
           up_down_(up_down),
           hosts_(hosts),
           tables_(tables),
-          next_hops_(graph),
-          members_(graph.switch_slots()),
-          passing_(graph.switch_slots()),
-          cells_(graph.channel_count() * hosts.size()),
-          loads_(graph.channel_count()),
-          own_loads_(graph.channel_count()) {
+          cells_(graph.channel_count() * hosts.size()) {
         for (unsigned count = 0; count < shares_.size(); ++count) shares_[count] = 1.0F / (count + 1);
         for (Host host = 0; host < hosts.size(); ++host) {
             if (members_[hosts[host].at.id].empty()) leaves_.push_back(hosts[host].at.id);
@@ -260,11 +255,11 @@ private:
     const UpDown& up_down_;
     std::span<const Destination> hosts_;
     Lfts& tables_;
-    NextHops next_hops_;
+    NextHops next_hops_{graph_};
     std::vector<SwitchId> leaves_;
-    Indexed<SwitchId, std::vector<Host>> members_, passing_;
+    PerSwitch<std::vector<Host>> members_{graph_}, passing_{graph_};
     std::vector<Cell> cells_;  // by channel, then shift
-    Indexed<ChannelId, int> loads_, own_loads_;
+    PerChannel<int> loads_{graph_}, own_loads_{graph_};
     std::array<float, 256> shares_{};
     Path path_;
 };

@@ -6,20 +6,15 @@
 
 namespace weft::api {
 
-Responder::Responder(Sources sources) : state_(new SharedState{std::move(sources)}) {}
-Responder::~Responder() = default;
-
 Response Responder::answer(Request request) try {
     if (const auto file = page_file(request.path)) {
         if (request.method != "GET") throw wrong_method(request.path, {"GET"});
         return {.content_type = std::string(file->content_type), .body = std::string(file->contents)};
     }
     const Endpoint& endpoint = route(endpoints(), request);
-    return endpoint.answer({*state_, request});
+    return endpoint.answer({state_, request});
 } catch (const Refused& refused) {
     return response_to(refused);
 }
-
-void Responder::close() { state_->closed = true; }
 
 }  // namespace weft::api

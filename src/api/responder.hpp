@@ -1,8 +1,10 @@
 // Turns a request into its response, with no sockets involved, so that tests can ask in virtual time.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "api/message.hpp"
 #include "base/time.hpp"
@@ -23,7 +25,6 @@ class PerformanceManager;
 namespace weft::api {
 
 class EventLog;
-struct SharedState;
 
 // The parts of the daemon that the API reads and steers. All must outlive the API, which calls them from any thread.
 struct Sources {
@@ -48,20 +49,25 @@ struct Sources {
     std::function<bool(const std::function<bool()>& done, Duration limit)> run_until;
 };
 
+// What all requests share.
+struct SharedState {
+    Sources sources;
+    Instant started = std::chrono::steady_clock::now();
+    std::atomic<bool> closed = false;  // the daemon is stopping
+    mutable std::mutex reading_registrations;
+};
+
 class Responder {
 public:
-    explicit Responder(Sources sources);
-    Responder(const Responder&) = delete;
-    Responder& operator=(const Responder&) = delete;
-    ~Responder();
+    explicit Responder(Sources sources) : state_{std::move(sources)} {}
 
     // An action blocks until it is on the fabric, so never call this from one of the daemon's loops.
     [[nodiscard]] Response answer(Request request);
     // For a daemon that stops: ends the event streams, and every wait for the manager.
-    void close();
+    void close() { state_.closed = true; }
 
 private:
-    std::unique_ptr<SharedState> state_;
+    SharedState state_;
 };
 
 }  // namespace weft::api

@@ -2,7 +2,6 @@
 
 #include <climits>
 #include <future>
-#include <list>
 
 #include "api/http/listener.hpp"
 #include "api/http/socket_name.hpp"
@@ -66,44 +65,33 @@ private:
     bool is_bound_ = false;
 };
 
+Site site_behind(Gate gate, Responder& responder, const Log& log) {
+    return {std::move(gate), [&responder](const Request& request) { return responder.answer(request); }, log};
+}
+
 }  // namespace
 
-class Server::Parts {
-public:
-    explicit Parts(Sources sources) : log(sources.log), responder(std::move(sources)) {}
+Server::Server(Sources sources) : log_(sources.log), responder_(std::move(sources)) {}
 
-    Site site_behind(Gate gate) {
-        return {std::move(gate), [this](const Request& request) { return responder.answer(request); }, log};
-    }
-
-    const Log& log;
-    Responder responder;
-    std::list<SocketFile> files;
-    // Each has its own limits, so that a crowd on the network cannot lock the operator out.
-    std::list<Listener> listeners;
-};
-
-Server::Server(Sources sources) : parts_(std::make_unique<Parts>(std::move(sources))) {}
-
-Server::~Server() { parts_->responder.close(); }
+Server::~Server() { responder_.close(); }
 
 Result<Done> Server::listen_on_socket(const std::filesystem::path& path, const std::string& group) {
-    SocketFile& file = parts_->files.emplace_back(path);
+    SocketFile& file = files_.emplace_back(path);
     auto socket = file.listen(group);
     // If another program has the path, do not take it when that one ends: its clients would reach us by mistake.
     if (!socket && !file.is_missing()) {
-        parts_->files.pop_back();
+        files_.pop_back();
         return socket.error();
     }
-    const auto renew = [&file, path, group, &log = parts_->log] {
+    const auto renew = [&file, path, group, &log = log_] {
         if (!file.is_missing()) return FileDescriptor{};
         auto again = file.listen(group);
         if (!again) return FileDescriptor{};
         log.info("The API's socket {} was missing, and has been made.", path.string());
         return *std::move(again);
     };
-    parts_->listeners.emplace_back(socket ? std::move(*socket) : FileDescriptor{}, renew,
-                                   parts_->site_behind({.is_local = true}));
+    listeners_.emplace_back(socket ? std::move(*socket) : FileDescriptor{}, renew,
+                            site_behind({.is_local = true}, responder_, log_));
     if (!socket) return socket.error();
     return Done{};
 }
@@ -118,11 +106,11 @@ Result<std::uint16_t> Server::listen_on_network(const ApiOptions& options) {
         tls = *std::move(loaded);
     }
 
-    const auto attempts = std::make_shared<TcpAttempts>(options.listen, !tls && !token->empty(), parts_->log);
+    const auto attempts = std::make_shared<TcpAttempts>(options.listen, !tls && !token->empty(), log_);
     auto first = attempts->first_outcome();
-    parts_->listeners.emplace_back(
+    listeners_.emplace_back(
         FileDescriptor{}, [attempts] { return attempts->next(); },
-        parts_->site_behind({.token = *token, .host_names = host_names(options)}), tls);
+        site_behind({.token = *token, .host_names = host_names(options)}, responder_, log_), tls);
     if (first.wait_for(longest_lookup) == std::future_status::ready) return first.get();
     return Diagnostic{"W8014", fmt::format("The name in --listen {} is still being looked up.", options.listen),
                       "The API listens as soon as it is known. An IP address needs no name server."};

@@ -3,19 +3,20 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <list>
 
 #include "api/responder.hpp"
 #include "config/config.hpp"
 
 namespace weft::api {
 
+class Listener;
+class SocketFile;
+
 // It has threads of its own, at low priority. Destroy it before its sources.
 class Server {
 public:
     explicit Server(Sources sources);
-    Server(const Server&) = delete;
-    Server& operator=(const Server&) = delete;
     ~Server();
 
     // Whoever may open the socket may act: its owner, and the members of `group` if one is named.
@@ -26,8 +27,11 @@ public:
     Result<std::uint16_t> listen_on_network(const ApiOptions& options);
 
 private:
-    class Parts;
-    std::unique_ptr<Parts> parts_;
+    const Log& log_;
+    Responder responder_;
+    std::list<SocketFile> files_;
+    // Each has its own limits, so that a crowd on the network cannot lock the operator out.
+    std::list<Listener> listeners_;
 };
 
 // Where the Unix socket belongs; empty with `--socket off`.

@@ -32,8 +32,6 @@ public:
            Finished finished, std::function<void()> read_files = {});
     // One that keeps its state, events and counter history in the cache folder, reloads its files, and writes dumps.
     Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished);
-    Daemon(const Daemon&) = delete;
-    Daemon& operator=(const Daemon&) = delete;
     ~Daemon();
 
     // Before start(): makes a service that works on `loop`. Its constructor takes a ServiceSetup, and then `arguments`.

@@ -1,6 +1,8 @@
 // How MADs leave and reach the manager's port. libibumad stands behind this interface, or the simulator.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -9,7 +11,6 @@
 
 #include "base/result.hpp"
 #include "base/time.hpp"
-#include "transport/smp/outstanding_smps.hpp"
 #include "wire/mad.hpp"
 
 namespace weft {
@@ -76,6 +77,10 @@ struct LocalPort {
     Guid guid;
     PortNum number;  // 0 on a switch
 };
+
+// The SMPs of one port whose responses the kernel still awaits: the deadline of each, by transaction id. The kernel
+// cannot be told that one is no longer wanted, so a cancelled request counts until it is answered or times out.
+using OutstandingSmps = absl::flat_hash_map<std::uint32_t, Instant>;
 
 // One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that
 // Weft speaks, and the requests that a subnet manager and its SA serve.

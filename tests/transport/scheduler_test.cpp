@@ -178,7 +178,7 @@ TEST_F(Scheduling, PollsLeaveSomeOfTheDriversPlacesToARepair) {
 }
 
 TEST_F(Scheduling, CountsWhatAnEarlierSchedulerLeftInFlight) {
-    for (unsigned left = 0; left < most_outstanding_smps; ++left) left_in_flight().add(1000 + left, loop.now() + 50ms);
+    for (unsigned left = 0; left < most_outstanding_smps; ++left) left_in_flight()[1000 + left] = loop.now() + 50ms;
     ask(1);
     loop.run_for(45ms);
     EXPECT_EQ(sent.size(), 0U);

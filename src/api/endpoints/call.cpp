@@ -68,11 +68,6 @@ std::pair<std::vector<NodeId>, PortNum> Call::chosen_nodes(const View& view) con
     return {{named.node}, named.port};
 }
 
-std::pair<std::size_t, std::size_t> Call::page(std::size_t total) const {
-    const std::size_t first = std::min<std::uint64_t>(number("offset").value_or(0), total);
-    return {first, std::min<std::uint64_t>(number("limit").value_or(total), total - first)};
-}
-
 void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration limit) const {
     if (sources.run_until) {
         sources.run_until([&] { return is_ready_within({}); }, limit);

@@ -2,22 +2,12 @@
 // Each function here throws Refused if it cannot deliver.
 #pragma once
 
-#include <atomic>
 #include <future>
-#include <mutex>
 
 #include "api/endpoints/view.hpp"
 #include "api/responder.hpp"
 
 namespace weft::api {
-
-// What all requests share.
-struct SharedState {
-    Sources sources;
-    Instant started = std::chrono::steady_clock::now();
-    std::atomic<bool> closed = false;  // the daemon is stopping
-    mutable std::mutex reading_registrations;
-};
 
 class Call {
 public:
@@ -37,8 +27,6 @@ public:
     [[nodiscard]] PortRef port(const View& view, const std::string& name) const;
     // The node that the parameter `node` names, with its port if any. Without that parameter, all nodes by name.
     [[nodiscard]] std::pair<std::vector<NodeId>, PortNum> chosen_nodes(const View& view) const;
-    // The first index and the length of the part of a list that `offset` and `limit` select.
-    [[nodiscard]] std::pair<std::size_t, std::size_t> page(std::size_t total) const;
 
     [[nodiscard]] ManagerStatus status() const;
     // Refused unless this manager is the master, and has brought the fabric up.

@@ -34,10 +34,8 @@ Response get_counters(const Call& call) {
 Response get_history(const Call& call) {
     const auto view = call.view_with_counters();
     const PortRef port = call.port(*view, "port");
-    const auto samples = std::make_shared<const std::vector<perf::Sample>>(
-        call.sources.history.samples(view->topology[port.node].guid, port.port));
-    const auto a_sample = [samples](std::size_t at) {
-        const perf::Sample& sample = (*samples)[at];
+    auto samples = call.sources.history.samples(view->topology[port.node].guid, port.port);
+    const auto a_sample = [](const perf::Sample& sample) {
         return Json{{"time", time_text(sample.time)},
                     {"transmit_bytes_per_second", sample.transmit_bytes},
                     {"receive_bytes_per_second", sample.receive_bytes},
@@ -47,7 +45,7 @@ Response get_history(const Call& call) {
     return answer_with({{"at", end_json(*view, port)},
                         {"peer", end_json(*view, view->far_end(port))},
                         {"counters", counters_json(*view, port)}},
-                       {{"samples", samples->size(), a_sample}});
+                       {long_array("samples", std::move(samples), a_sample)});
 }
 
 }  // namespace weft::api

@@ -74,10 +74,8 @@ private:
 
 Response get_events(const Call& call) {
     const EventFilter filter(call);
-    const auto found = std::make_shared<const std::vector<EventLog::Entry>>(
-        call.sources.events.since(filter.after, filter.least, filter.limit));
-    const auto item = [found](std::size_t at) { return event_json((*found)[at]); };
-    return answer_with(Json::object(), {{"events", found->size(), item}});
+    auto found = call.sources.events.since(filter.after, filter.least, filter.limit);
+    return answer_with(Json::object(), {long_array("events", std::move(found), &event_json)});
 }
 
 Response get_event_stream(const Call& call) {

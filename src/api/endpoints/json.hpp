@@ -36,6 +36,13 @@ struct LongArray {
     std::function<Json(std::size_t)> item;
 };
 
+// `convert` turns an item into JSON, and must own whatever else it reads.
+template <class Item>
+LongArray long_array(std::string name, std::vector<Item> items, const auto& convert) {
+    const auto all = std::make_shared<const std::vector<Item>>(std::move(items));
+    return {std::move(name), all->size(), [all, convert](std::size_t at) { return convert((*all)[at]); }};
+}
+
 // The object, with the long arrays as its last fields.
 Response answer_with(const Json& object, const std::vector<LongArray>& long_arrays = {});
 
@@ -43,10 +50,9 @@ Response answer_with(const Json& object, const std::vector<LongArray>& long_arra
 template <class Item>
 Response listing(const Call& call, std::string name, std::vector<Item> items, const auto& convert) {
     const std::size_t total = items.size();
-    const auto page = call.page(total);
-    const auto all = std::make_shared<const std::vector<Item>>(std::move(items));
-    const auto item = [all, page, convert](std::size_t at) { return convert((*all)[page.first + at]); };
-    return answer_with({{"total", total}}, {{std::move(name), page.second, item}});
+    items.erase(items.begin(), items.begin() + std::min<std::uint64_t>(call.number("offset").value_or(0), total));
+    items.resize(std::min<std::uint64_t>(call.number("limit").value_or(total), items.size()));
+    return answer_with({{"total", total}}, {long_array(std::move(name), std::move(items), convert)});
 }
 
 }  // namespace weft::api

@@ -21,11 +21,9 @@ std::vector<HeldKey> held_keys(const View& view) {
     for (const EndPortId id : view.topology.end_ports()) {
         if (!view.topology[id].present) continue;
         const PortRecord& record = view.snapshot[id];
-        std::vector<Pkey> keys = record.pkeys;
-        std::ranges::sort(keys);
-        keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+        const std::set<Pkey> keys(record.pkeys.begin(), record.pkeys.end());
         for (const Pkey key : keys)
-            if (key.is_valid() && (key.is_full() || !std::ranges::binary_search(keys, key.full())))
+            if (key.is_valid() && (key.is_full() || !keys.contains(key.full())))
                 held.push_back({id, key, record.granted_pkeys && std::ranges::count(*record.granted_pkeys, key) == 0});
     }
     return held;

@@ -37,8 +37,6 @@ struct Site {
 class Exchange {
 public:
     Exchange(MHD_Connection& connection, const Site& site, std::atomic<unsigned>& followers);
-    Exchange(const Exchange&) = delete;
-    Exchange& operator=(const Exchange&) = delete;
     ~Exchange();
 
     // These two are called on the connection's own thread, in this order. The target is the path with its query.

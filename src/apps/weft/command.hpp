@@ -3,11 +3,12 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "base/diagnostic.hpp"
+#include "base/result.hpp"
 
 namespace weft::cli {
 
@@ -48,7 +49,7 @@ struct Command {
     std::string name;  // "route", or with its group "sim serve"
     std::string summary;
     std::vector<Parameter> parameters;
-    Exit (*run)(const Invocation&);
+    std::function<Exit(const Invocation&)> run;
     std::string footer;
     bool takes_rest = false;     // unknown arguments go to Invocation::rest instead of being refused
     bool takes_program = false;  // all that follows "--" goes to Invocation::rest
@@ -58,9 +59,16 @@ inline void report(const Diagnostics& diagnostics) {
     for (const Diagnostic& diagnostic : diagnostics) fmt::print(stderr, "{}\n", diagnostic);
 }
 
-inline Exit refuse(const Diagnostics& errors) {
+inline Exit refuse(const Diagnostics& errors, Exit exit = Exit::bad_input) {
     report(errors);
-    return Exit::bad_input;
+    return exit;
+}
+
+// The result's value. If it has none, this prints why, and ends the command as one that was given bad input.
+template <class T, class Error>
+T value_or_stop(Result<T, Error> result) {
+    if (!result) throw Stop{refuse(Diagnostics{result.error()})};
+    return *std::move(result);
 }
 
 Command route_command();

@@ -30,38 +30,32 @@ std::function<void(std::string_view, double)> progress_printer() {
 
 }  // namespace
 
-Result<Loaded, Diagnostics> load_routing_flags(const Invocation& invocation, Arguments earlier) {
+RoutingOptions load_routing_flags(const Invocation& invocation, Arguments earlier) {
     Arguments arguments = std::move(earlier);
     for (const RoutingFlag& flag : routing_flags())
         if (invocation.has(flag.long_name))
             arguments.push_back(flag.long_name + (flag.argument.empty() ? "" : "=" + invocation.text(flag.long_name)));
-    return load_routing_options(arguments, read_if_present);
+    const Loaded loaded = value_or_stop(load_routing_options(arguments, read_if_present));
+    report(loaded.warnings);
+    return loaded.config.routing;
 }
 
 void clear_progress() {
     if (has_terminal()) fmt::print(stderr, "\r\x1b[K");
 }
 
-Result<std::string> read_input(const std::string& path, std::size_t limit_bytes) {
-    return read_text_file(path == "-" ? "/dev/stdin" : path, limit_bytes);
+std::string read_input(const std::string& path, std::size_t limit_bytes) {
+    return value_or_stop(read_text_file(path == "-" ? "/dev/stdin" : path, limit_bytes));
 }
 
-Result<FabricFile, Diagnostics> load_fabric(const std::string& path) {
-    const auto text = read_input(path, fabric_file_limit);
-    if (!text) return Diagnostics{text.error()};
-    return read_fabric(*text, path);
+Topology load_fabric(const std::string& path) {
+    return value_or_stop(read_fabric(read_input(path, fabric_file_limit), path)).topology;
 }
 
-Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or_recipe) {
+Topology load_or_generate_fabric(const std::string& path_or_recipe) {
     const bool is_recipe = words(path_or_recipe).size() > 1 && path_or_recipe.find('/') == std::string::npos;
-    if (is_recipe && ::access(path_or_recipe.c_str(), F_OK) != 0) {
-        auto generated = generate_fabric(path_or_recipe);
-        if (!generated) return Diagnostics{generated.error()};
-        return *std::move(generated);
-    }
-    auto file = load_fabric(path_or_recipe);
-    if (!file) return file.error();
-    return std::move(file->topology);
+    if (is_recipe && ::access(path_or_recipe.c_str(), F_OK) != 0) return value_or_stop(generate_fabric(path_or_recipe));
+    return load_fabric(path_or_recipe);
 }
 
 Parameter fabric_parameter() {
@@ -77,23 +71,18 @@ std::vector<Parameter> with_routing_flags(std::vector<Parameter> own) {
     return own;
 }
 
-Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation) {
-    const auto flags = load_routing_flags(invocation);
-    if (!flags) return flags.error();
-    report(flags->warnings);
-    auto fabric = load_fabric(invocation.text("FABRIC"));
-    if (!fabric) return fabric.error();
-
-    RoutingJob job{std::move(fabric->topology), flags->config.routing};
+RoutingJob load_routing_job(const Invocation& invocation) {
+    const RoutingOptions options = load_routing_flags(invocation);
+    RoutingJob job{load_fabric(invocation.text("FABRIC")), options};
     job.options.progress = progress_printer();
     const std::uint64_t lmc = parse_number(invocation.text("--lmc", "0")).value_or(UINT64_MAX);
     if (lmc > 7)
-        return Diagnostics{{"E4402", fmt::format("--lmc cannot be \"{}\".", abridged(invocation.text("--lmc"))),
-                            "Give a number from 0 to 7."}};
+        throw Stop{refuse({{"E4402", fmt::format("--lmc cannot be \"{}\".", abridged(invocation.text("--lmc"))),
+                            "Give a number from 0 to 7."}})};
     if (invocation.has("--lmc"))
         for (const EndPortId id : job.topology.end_ports())
             if (job.topology.is_host(id) && job.topology[id].lmc != lmc) job.topology.set_lid(id, Lid{});
-    if (const auto assigned = assign_missing_lids(job.topology, lmc); !assigned) return Diagnostics{assigned.error()};
+    value_or_stop(assign_missing_lids(job.topology, lmc));
     return job;
 }
 

@@ -1,4 +1,5 @@
 // The inputs that several commands share: a fabric from a file, a recipe or the running daemon, and the routing flags.
+// On bad input, these functions print what is wrong and throw Stop.
 #pragma once
 
 #include <string>
@@ -12,10 +13,10 @@
 namespace weft::cli {
 
 // "-" is standard input.
-Result<std::string> read_input(const std::string& path, std::size_t limit_bytes);
-Result<FabricFile, Diagnostics> load_fabric(const std::string& path);
+std::string read_input(const std::string& path, std::size_t limit_bytes);
+Topology load_fabric(const std::string& path);
 // Several words that are not the name of a file are taken as a recipe of `weft generate`, like "fattree3 8".
-Result<Topology, Diagnostics> load_or_generate_fabric(const std::string& path_or_recipe);
+Topology load_or_generate_fabric(const std::string& path_or_recipe);
 
 Parameter fabric_parameter();
 Parameter json_parameter();
@@ -28,14 +29,13 @@ struct RoutingJob {
     Lfts installed;  // the present LFTs, if the fabric is a running one
 };
 
-// The invocation's routing flags, which win over the `earlier` ones.
-Result<Loaded, Diagnostics> load_routing_flags(const Invocation& invocation, Arguments earlier = {});
+// The invocation's routing flags, which win over the `earlier` ones. It prints any warnings.
+RoutingOptions load_routing_flags(const Invocation& invocation, Arguments earlier = {});
 // The fabric, options and LFTs of the running weftd. The invocation's routing flags win over the daemon's.
-Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation);
+RoutingJob load_live_job(const Invocation& invocation);
 
-// The fabric in the file FABRIC, and the invocation's routing flags. It prints any warnings, and sets the options to
-// show progress.
-Result<RoutingJob, Diagnostics> load_routing_job(const Invocation& invocation);
+// The fabric in the file FABRIC, and the invocation's routing flags. It sets the options to show progress.
+RoutingJob load_routing_job(const Invocation& invocation);
 
 // Ends the line of progress, if one is showing. Call it before printing.
 void clear_progress();

@@ -15,8 +15,7 @@ Exit serve(const Invocation& invocation) {
     if (!seed || !loss || *loss > 100)
         return refuse({{"E6015", fmt::format("{} is not a whole number{}", seed ? "--loss" : "--seed",
                                              seed ? " from 0 to 100" : "")}});
-    const auto topology = load_or_generate_fabric(invocation.text("FABRIC"));
-    if (!topology) return refuse(topology.error());
+    const Topology topology = load_or_generate_fabric(invocation.text("FABRIC"));
 
     const bool leftovers = invocation.has("--leftovers");
     const sim::Settings settings{.seed = *seed,
@@ -24,7 +23,7 @@ Exit serve(const Invocation& invocation) {
                                  .keep_lids = !leftovers,
                                  .leftovers = leftovers,
                                  .watchdog = invocation.has("--watchdog")};
-    const Result<Done> served = sim::serve(*topology, settings, socket_of(invocation));
+    const Result<Done> served = sim::serve(topology, settings, socket_of(invocation));
     return served ? Exit::fine : refuse({served.error()});
 }
 

@@ -1,14 +1,15 @@
 // weftd's entry point: reads the flags and the files, and does what they ask for.
 #include <new>
 
-#include "apps/weftd/dry_run.hpp"
 #include "apps/weftd/process/exit.hpp"
 #include "apps/weftd/process/init_scripts.hpp"
 #include "apps/weftd/process/signals.hpp"
 #include "apps/weftd/serve.hpp"
 #include "base/files.hpp"
+#include "daemon/dry_run/dry_run.hpp"
 #include "daemon/files/port_folder.hpp"
 #include "store/formats.hpp"
+#include "transport/umad/umad_transport.hpp"
 
 namespace weft {
 namespace {
@@ -36,6 +37,25 @@ std::optional<std::filesystem::path> folder_of_other_port(const Arguments& argum
     const auto without_records = load_config(arguments, with_cache_folder(cache / "none"), read_if_present);
     const Guid port = without_records ? without_records->config.port_guid : Guid{};
     return port && port != owner ? std::optional(cache / to_string(port)) : std::nullopt;
+}
+
+// The report goes to standard output and messages to standard error. Returns the exit status.
+int print_dry_run(const Loaded& loaded) {
+    constexpr int would_disturb = 3;
+    // Only warnings are shown: the manager's progress lines speak of writes as done, and scripts wait for one of them.
+    const Log log([](Severity severity, std::string_view line) {
+        if (severity >= Severity::warning) fmt::print(stderr, "{}\n", line);
+    });
+    for (const Diagnostic& warning : loaded.warnings) log.report(warning);
+    const auto transport = open_umad_transport(loaded.config.port_guid, log, {}, PortUse::client);
+    const auto forecast = transport ? run_dry(**transport, loaded.config, log) : transport.error();
+    if (!forecast) {
+        log.report(forecast.error());
+        return transport ? bad_usage : EXIT_FAILURE;
+    }
+    fmt::print("{}", forecast->text);
+    if (!forecast->comes_up) return EXIT_FAILURE;
+    return forecast->disturbs ? would_disturb : EXIT_SUCCESS;
 }
 
 int run(const Arguments& arguments) {
@@ -73,7 +93,7 @@ int run(const Arguments& arguments) {
 int main(int argc, char** argv) {
     weft::fill_standard_streams();
     // logrotate signals every weftd, even a dry run or one that is still reading its files.
-    weft::block_signal(SIGUSR1);
+    weft::block_signals({SIGUSR1});
     std::set_new_handler(weft::die_of_memory);
     return weft::run({argv + 1, argv + argc});
 }

@@ -1,10 +1,13 @@
 #include "apps/weftd/serve.hpp"
 
-#include "apps/weftd/link_wait.hpp"
+#include <malloc.h>
+#include <sched.h>
+
 #include "apps/weftd/log/log_output.hpp"
 #include "apps/weftd/process/exit.hpp"
-#include "apps/weftd/process/resources.hpp"
+#include "apps/weftd/process/init_scripts.hpp"
 #include "apps/weftd/process/signals.hpp"
+#include "apps/weftd/process/systemd.hpp"
 #include "daemon/daemon.hpp"
 #include "daemon/files/cache_folder.hpp"
 #include "daemon/files/port_folder.hpp"
@@ -14,6 +17,20 @@
 
 namespace weft {
 namespace {
+
+// Tunes the kernel's scheduler and malloc. Call it before any other thread exists.
+void prepare_for_threads() {
+    // A packet passes through several threads. Where they share a processor, each would otherwise interrupt the one
+    // before it for every packet.
+    const sched_param none{};
+    if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &none);
+
+    // With a heap for each thread, their peaks would add up. And a repair is quicker in pages that are already mapped.
+    constexpr int kept_bytes = 16 << 20;
+    ::mallopt(M_ARENA_MAX, 1);
+    ::mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
+    ::mallopt(M_MMAP_THRESHOLD, kept_bytes);
+}
 
 std::vector<Guid> host_port_guids() {
     std::vector<Guid> guids;
@@ -38,11 +55,27 @@ struct Process {
     }
 };
 
-// Null if weftd was told to stop while it waited for a link.
+// While none of the host's ports has a link, weftd cannot know which one to manage from. That may last for ever, so it
+// lets the launch script and the boot go on meanwhile, and answers signals. Null if one of those told it to stop.
 Result<std::unique_ptr<Transport>> open_own_port(Reloader& reloader, const Process& process) {
-    LinkWait wait(process.log, process.detachment, process.signals);
-    auto transport = open_umad_transport(reloader.config()->port_guid, process.log, [&] { return wait.pause(); });
-    if (wait.was_told_to_reload()) reloader.reload(process.log);
+    std::optional<SystemdNotifier> systemd;
+    bool was_told_to_reload = false;
+    const auto await_link = [&] {
+        if (!systemd) {
+            process.log.report({"W1008",
+                                "None of this host's ports has a link yet. The first that gets one will be taken.",
+                                "If that lasts, check the cables and the switch. To choose a port yourself, give -g."});
+            process.detachment.complete();
+            systemd.emplace();
+        }
+        systemd->report("Waiting for a port to get a link");
+        constexpr timespec moment{0, 500'000'000};
+        const int number = ::sigtimedwait(&process.signals, nullptr, &moment);
+        was_told_to_reload |= number == SIGHUP;
+        return number != SIGTERM && number != SIGINT;
+    };
+    auto transport = open_umad_transport(reloader.config()->port_guid, process.log, await_link);
+    if (was_told_to_reload) reloader.reload(process.log);
     return transport;
 }
 
@@ -115,7 +148,8 @@ int serve(Reloader& reloader, const Diagnostics& warnings) {
     Detachment detachment;
     if (const auto begun = config->background ? detachment.begin() : Done{}; !begun) return fail({begun.error()});
     prepare_for_threads();
-    const sigset_t signals = block_signals();
+    // A write of the log may raise the last three, which would end or stop the whole process.
+    const sigset_t signals = block_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU});
 
     // Made first and so removed last: a script that waits for the PID file to go finds the log complete.
     PidFile pid_file;

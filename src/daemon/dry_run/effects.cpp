@@ -58,6 +58,13 @@ std::string sl2vl_in(const wire::SmpPayload& payload) {
     return fmt::to_string(fmt::join(wire::decode<wire::Sl2VlTable>(payload).vls, ","));
 }
 
+// None if there is no snapshot, or it has no such port.
+PortRef find_port(Overlay::NodePort node_port, const Snapshot* snapshot) {
+    const auto [guid, number] = node_port;
+    const NodeId node = snapshot != nullptr ? snapshot->topology->find_node(guid) : NodeId{};
+    return node && (*snapshot->topology)[node].ports.has(number) ? PortRef{node, number} : PortRef{};
+}
+
 class Interpreter {
 public:
     Interpreter(const Overlay& overlay, const Snapshot* snapshot) : overlay_(overlay), snapshot_(snapshot) {}
@@ -160,7 +167,7 @@ private:
 
     // Counts the LFT entries of hosts that would change. Those above the old LinearFDBTop were never in use.
     void read_routes(const Slot& slot, const Written& written) {
-        const PortRef at = find(subject_);
+        const PortRef at = find_port(subject_, snapshot_);
         if (!at) return;
         const Topology& topology = *snapshot_->topology;
         const auto found = found_in<SwitchInfo>({subject_, SwitchInfo::id});
@@ -197,12 +204,6 @@ private:
         if (was_active(subject_)) note(effects_.disturbances, what);
     }
 
-    [[nodiscard]] PortRef find(Overlay::NodePort node_port) const {
-        const NodeId node = snapshot_ != nullptr ? snapshot_->topology->find_node(node_port.first) : NodeId{};
-        return node && (*snapshot_->topology)[node].ports.has(node_port.second) ? PortRef{node, node_port.second}
-                                                                                : PortRef{};
-    }
-
     // What the fabric really holds, if that would be overwritten.
     template <class Attribute>
     [[nodiscard]] std::optional<Attribute> found_in(const Slot& slot) const {
@@ -214,7 +215,7 @@ private:
     [[nodiscard]] bool was_active(Overlay::NodePort end_port) const {
         if (const auto found = found_in<PortInfo>({end_port, PortInfo::id, end_port.second.value()}))
             return found->state == PortState::active;
-        const PortRef at = find(end_port);
+        const PortRef at = find_port(end_port, snapshot_);
         return !at || (*snapshot_)[at].info.state == PortState::active;
     }
 
@@ -242,12 +243,10 @@ Effects effects_of(const Overlay& overlay, const Snapshot* snapshot) { return In
 
 std::string name_of(Overlay::NodePort node_port, const Snapshot* snapshot) {
     const auto [guid, number] = node_port;
-    const NodeId node = snapshot != nullptr ? snapshot->topology->find_node(guid) : NodeId{};
-    if (!node || !(*snapshot->topology)[node].ports.has(number))
-        return number == management_port ? to_string(guid) : fmt::format("{} port {}", guid, number);
+    const PortRef port = find_port(node_port, snapshot);
+    if (!port) return number == management_port ? to_string(guid) : fmt::format("{} port {}", guid, number);
     const Topology& topology = *snapshot->topology;
-    if (number == management_port) return topology.name(node);
-    const PortRef port{node, number};
+    if (number == management_port) return topology.name(port.node);
     return topology[port].end_port ? topology.name(topology[port].end_port) : topology.name(port);
 }
 

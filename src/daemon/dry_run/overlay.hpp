@@ -35,7 +35,7 @@ public:
     struct Written {
         wire::SmpPayload before{}, after{};
         std::uint32_t sets = 0;
-        std::uint64_t blanked = 0;  // a bit for each entry of an LFT block that lost their port, if only for a moment
+        std::uint64_t blanked = 0;  // a bit for each entry of an LFT block that lost its port, if only for a moment
         bool reset = false;         // a port was sent Down
         bool reregistered = false;
     };

@@ -16,8 +16,6 @@ class Reloading {
 public:
     Reloading(Reloader& reloader, Manager& manager, CacheFolder& cache)
         : reloader_(reloader), manager_(manager), cache_(cache) {}
-    Reloading(const Reloading&) = delete;
-    Reloading& operator=(const Reloading&) = delete;
     ~Reloading() { loop_.stop(); }
 
     // For any thread.

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "transport/engine/pacing.hpp"
-#include "transport/smp/outstanding_smps.hpp"
 #include "transport/smp/window.hpp"
+#include "transport/transport.hpp"
 
 namespace weft {
+
+// The driver lets out this many SMPs that await a response. More queue behind them, and their timeouts do not run.
+inline constexpr unsigned most_outstanding_smps = 128;
 
 class SmpPacing final : public Pacing {
 public:
@@ -31,8 +34,8 @@ public:
         return waited >= 2 * slowest_answer_ && has_room_to_spare();
     }
 
-    void sent(std::uint32_t transaction, Instant deadline) override { outstanding_.add(transaction, deadline); }
-    void received(std::uint32_t transaction) override { outstanding_.remove(transaction); }
+    void sent(std::uint32_t transaction, Instant deadline) override { outstanding_[transaction] = deadline; }
+    void received(std::uint32_t transaction) override { outstanding_.erase(transaction); }
     void answered(const RoundTrip& trip) override {
         if (!trip.by_copy)
             slowest_answer_ = std::max(trip.answered - trip.last_sent, slowest_answer_ - (slowest_answer_ / 256));
@@ -40,7 +43,10 @@ public:
     }
     void became_overdue(InFlight in_flight) override { window_.narrow_to(in_flight.on_time); }
     void ran_out_of_requests(InFlight in_flight) override { window_.leave_unfilled(in_flight.on_time); }
-    void tick(Instant now) override { outstanding_.expire(now); }
+    // The kernel does not report every loss, so an SMP also stops counting at its deadline.
+    void tick(Instant now) override {
+        absl::erase_if(outstanding_, [now](const auto& smp) { return smp.second <= now; });
+    }
 
 private:
     OutstandingSmps& outstanding_;

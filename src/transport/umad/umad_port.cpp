@@ -201,32 +201,32 @@ int UmadChannel::receive(const std::stop_token& stop, const Transport::Receiver&
     return 0;
 }
 
-UmadPort::UmadPort(const HostPort& port, std::span<const HostPort> all) : port_(port), smps_(port) {
+UmadPort::UmadPort(const HostPort& port, std::span<const HostPort> all) : port_(port) {
+    channels_.emplace_back(port);
     const auto twin = std::ranges::find_if(
         all, [&](const HostPort& other) { return other.infiniband && !other.takes_smps && other.guid == port.guid; });
-    if (twin != all.end()) general_.emplace(*twin);
+    if (twin != all.end()) channels_.emplace_back(*twin);
 }
 
 Result<Done> UmadPort::register_agents(PortUse use) {
-    if (use == PortUse::client) return smps_.serve(MadClass::directed_route, {});
+    if (use == PortUse::client) return channels_.front().serve(MadClass::directed_route, {});
     for (const MadClass smp_class : {MadClass::directed_route, MadClass::lid_routed}) {
-        auto served = smps_.serve(smp_class, {Method::get, Method::set, Method::trap, Method::trap_repress});
+        auto served =
+            channels_.front().serve(smp_class, {Method::get, Method::set, Method::trap, Method::trap_repress});
         if (!served) return served;
     }
-    UmadChannel& general = general_ ? *general_ : smps_;
+    UmadChannel& general = channels_.back();
     auto served = general.serve(MadClass::administration, {Method::get, Method::set, Method::get_table,
                                                            Method::get_multi, Method::delete_record});
     return served ? general.serve(MadClass::performance, {}) : served;
 }
 
 void UmadPort::start(const Transport::Receiver& receiver, const UmadChannel::OnFailure& on_failure) {
-    smps_.start(receiver, on_failure);
-    if (general_) general_->start(receiver, on_failure);
+    for (UmadChannel& channel : channels_) channel.start(receiver, on_failure);
 }
 
 void UmadPort::stop() {
-    smps_.stop();
-    if (general_) general_->stop();
+    for (UmadChannel& channel : channels_) channel.stop();
 }
 
 Result<Done> UmadPort::set_is_sm(bool is_sm) {
@@ -247,9 +247,9 @@ bool UmadPort::send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy
     if (mad.size() < wire::mad_header_size) return false;
     const auto mad_class = static_cast<MadClass>(mad[1]);
     const bool is_smp = mad_class == MadClass::directed_route || mad_class == MadClass::lid_routed;
-    return (is_smp || !general_ ? smps_ : *general_).send(to, mad, retry_policy);
+    return (is_smp ? channels_.front() : channels_.back()).send(to, mad, retry_policy);
 }
 
-bool UmadPort::has_lost_device() const { return smps_.has_lost_device() || (general_ && general_->has_lost_device()); }
+bool UmadPort::has_lost_device() const { return std::ranges::any_of(channels_, &UmadChannel::has_lost_device); }
 
 }  // namespace weft

@@ -3,7 +3,7 @@
 
 #include <array>
 #include <functional>
-#include <optional>
+#include <list>
 #include <span>
 #include <thread>
 #include <vector>
@@ -27,8 +27,6 @@ public:
     using OnFailure = std::function<void(int)>;
 
     explicit UmadChannel(const HostPort& port);
-    UmadChannel(const UmadChannel&) = delete;
-    UmadChannel& operator=(const UmadChannel&) = delete;
     ~UmadChannel();
 
     // Registers an agent for requests with these methods. With none, it receives only responses.
@@ -62,8 +60,8 @@ public:
     UmadPort(const HostPort& port, std::span<const HostPort> all);
 
     Result<Done> register_agents(PortUse use);
-    [[nodiscard]] bool lacks_qp0() const { return smps_.lacks_queue_pair(); }
-    [[nodiscard]] bool has_twin() const { return general_.has_value(); }
+    [[nodiscard]] bool lacks_qp0() const { return channels_.front().lacks_queue_pair(); }
+    [[nodiscard]] bool has_twin() const { return channels_.size() > 1; }
     [[nodiscard]] const HostPort& host_port() const { return port_; }
 
     // The receiver must stay until stop().
@@ -75,8 +73,7 @@ public:
 
 private:
     HostPort port_;
-    UmadChannel smps_;
-    std::optional<UmadChannel> general_;
+    std::list<UmadChannel> channels_;  // SMPs take the first, and other MADs the last; without a twin there is only one
     FileDescriptor is_sm_;
 };
 

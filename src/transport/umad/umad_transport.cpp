@@ -7,8 +7,6 @@
 #include <system_error>
 #include <utility>
 
-#include "transport/umad/umad_port.hpp"
-
 namespace weft {
 namespace {
 
@@ -159,8 +157,11 @@ private:
     std::jthread watcher_;
 };
 
+}  // namespace
+
 // Only the attempt to use it shows that a port has no QP0. Then the choice is made again, without it.
-Result<std::unique_ptr<Transport>> open_port(Guid wanted, PortUse use, const Log& log, const AwaitLink& await_link) {
+Result<std::unique_ptr<Transport>> open_umad_transport(Guid wanted, const Log& log, const AwaitLink& await_link,
+                                                       PortUse use) {
     std::vector<std::string> without_qp0;
     while (true) {
         std::vector<HostPort> ports = list_host_ports();
@@ -183,16 +184,6 @@ Result<std::unique_ptr<Transport>> open_port(Guid wanted, PortUse use, const Log
             return std::unique_ptr<Transport>();
         }
     }
-}
-
-}  // namespace
-
-Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log, const AwaitLink& await_link) {
-    return open_port(port, PortUse::manager, log, await_link);
-}
-
-Result<std::unique_ptr<Transport>> open_umad_client(Guid port, const Log& log) {
-    return open_port(port, PortUse::client, log, {});
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "transport/transport.hpp"
+#include "transport/umad/umad_port.hpp"
 
 namespace weft {
 
@@ -14,9 +15,7 @@ using AwaitLink = std::function<bool()>;
 
 // Opens the port with this GUID, or the first usable one, through libibumad. Its receiver runs on a thread of its own.
 // While several ports could be meant and none has a link, it calls `await_link`, and returns null if that gives up.
-Result<std::unique_ptr<Transport>> open_umad_transport(Guid port, const Log& log, const AwaitLink& await_link = {});
-
-// The same for directed-route requests and their responses alone. It claims nothing, so a manager may hold the port.
-Result<std::unique_ptr<Transport>> open_umad_client(Guid port, const Log& log);
+Result<std::unique_ptr<Transport>> open_umad_transport(Guid wanted, const Log& log, const AwaitLink& await_link = {},
+                                                       PortUse use = PortUse::manager);
 
 }  // namespace weft

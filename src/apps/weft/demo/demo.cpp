@@ -236,12 +236,11 @@ Exit run_demo(const Invocation& invocation) {
         return refuse({{"E8902", "--serve and --once contradict each other", "Leave one out."}});
     const std::string chosen =
         invocation.rest.empty() ? default_fabric : fmt::format("{}", fmt::join(invocation.rest, " "));
-    const auto topology = load_or_generate_fabric(chosen);
-    if (!topology) return refuse(topology.error());
-    for (const EndPortId id : topology->end_ports())
-        if ((*topology)[id].present && topology->is_host(id)) {
+    const Topology topology = load_or_generate_fabric(chosen);
+    for (const EndPortId id : topology.end_ports())
+        if (topology[id].present && topology.is_host(id)) {
             say("Simulating {}. No hardware is touched.", chosen);
-            return Demo(*topology, (*topology)[id].at).run(invocation);
+            return Demo(topology, topology[id].at).run(invocation);
         }
     return refuse({{"E6020", fmt::format("{} has no cabled host for the manager to run on", chosen),
                     "Add one, or leave the fabric out."}});

@@ -7,6 +7,7 @@
 #include "api/http/gate.hpp"
 #include "api/http/socket_name.hpp"
 #include "apps/weft/live/local_socket.hpp"
+#include "base/text.hpp"
 #include "config/options/listen_address.hpp"
 
 namespace weft::cli {
@@ -16,19 +17,15 @@ namespace {
 constexpr time_t longest_silence_seconds = 660;
 
 [[noreturn]] void give_up(const Diagnostic& diagnostic, Exit exit = Exit::unreachable) {
-    report({diagnostic});
-    throw Stop{exit};
+    throw Stop{refuse({diagnostic}, exit)};
 }
 
 // The socket that the flags or the environment name, or else the usual one.
 std::string chosen_socket(const Invocation& invocation) {
     const char* from_environment = std::getenv("WEFT_SOCKET");
-    std::string named = invocation.text("--socket", from_environment != nullptr ? from_environment : "");
-    const bool names_manager = invocation.has("--manager");
-    if (!names_manager && !named.empty()) return named;
-    const auto found = names_manager ? socket_of_port(invocation.text("--manager")) : usual_socket();
-    if (!found) give_up(found.error(), Exit::bad_input);
-    return *found;
+    const std::string named = invocation.text("--socket", from_environment != nullptr ? from_environment : "");
+    if (invocation.has("--manager")) return value_or_stop(socket_of_port(invocation.text("--manager")));
+    return named.empty() ? value_or_stop(usual_socket()).string() : named;
 }
 
 class DaemonConnection {
@@ -85,10 +82,8 @@ private:
                 Exit::bad_input);
         client_.emplace(address_);
         if (invocation.has("--ca_file")) client_->set_ca_cert_path(invocation.text("--ca_file"));
-        if (!invocation.has("--token_file")) return;
-        const auto token = api::read_token(invocation.text("--token_file"));
-        if (!token) give_up(token.error(), Exit::bad_input);
-        client_->set_bearer_token_auth(*token);
+        if (invocation.has("--token_file"))
+            client_->set_bearer_token_auth(value_or_stop(api::read_token(invocation.text("--token_file"))));
     }
 
     std::string address_;  // the socket's path, or the URL
@@ -110,8 +105,8 @@ private:
 
 void fetch(const Invocation& invocation, const Question& question, const std::function<void(std::string_view)>& take) {
     httplib::Params parameters = question.fixed;
-    for (const auto& [name, own_name] : question.passed)
-        if (invocation.has(own_name)) parameters.emplace(name, invocation.text(own_name));
+    for (const std::string& name : question.passed)
+        if (invocation.has(name)) parameters.emplace(lower_case(words(name, "-")[0]), invocation.text(name));
     if (invocation.has("--timeout")) parameters.emplace("timeout", invocation.text("--timeout"));
 
     int status = 0;

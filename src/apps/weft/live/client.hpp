@@ -12,8 +12,8 @@ namespace weft::cli {
 
 struct Question {
     std::string path;
-    // Pairs of a parameter of the API and the command's argument or flag that gives its value, if the user gave one.
-    std::vector<std::pair<std::string, std::string>> passed;
+    // The command's arguments and flags that are sent if the user gave them: NODE as `node`, and --limit as `limit`.
+    std::vector<std::string> passed;
     std::multimap<std::string, std::string> fixed;  // parameters that are always sent
     bool is_action = false;                         // a POST
 };

@@ -31,6 +31,17 @@ Exit act(const Invocation& invocation, Question question) {
     return tell(invocation, question, print_outcome);
 }
 
+using Run = decltype(Command::run);
+using In = const Invocation&;
+
+// For the commands that always send the same request.
+Run shows(const Question& question, Printer* print) {
+    return [=](In in) { return tell(in, question, print); };
+}
+Run does(const Question& question) {
+    return [=](In in) { return act(in, question); };
+}
+
 Exit copy_text(const Invocation& invocation, const Question& question) {
     ask_for_lines(invocation, question, [](std::string_view line) {
         for (std::size_t tab = 0; (tab = line.find('\t')) != std::string_view::npos; line.remove_prefix(tab + 1))
@@ -41,7 +52,7 @@ Exit copy_text(const Invocation& invocation, const Question& question) {
 }
 
 Exit run_links(const Invocation& invocation) {
-    Question question{"/v1/links", {{"node", "NODE"}, {"state", "--state"}, {"limit", "--limit"}}};
+    Question question{"/v1/links", {"NODE", "--state", "--limit"}};
     if (!invocation.has("--trouble")) return tell(invocation, question, print_links);
     if (invocation.has("--state"))
         return refuse({{"E8310", "--trouble and --state each choose the cables to list.", "Leave one of them out."}});
@@ -50,7 +61,7 @@ Exit run_links(const Invocation& invocation) {
 }
 
 Question ranking(const Invocation& invocation, const char* order, const char* limit) {
-    return {"/v1/counters", {{"node", "NODE"}}, {{"sort", order}, {"limit", invocation.text("--limit", limit)}}};
+    return {"/v1/counters", {"NODE"}, {{"sort", order}, {"limit", invocation.text("--limit", limit)}}};
 }
 
 Exit run_errors(const Invocation& invocation) {
@@ -60,7 +71,7 @@ Exit run_errors(const Invocation& invocation) {
 }
 
 Exit run_events(const Invocation& invocation) {
-    Question question{"/v1/events", {{"severity", "--severity"}}, {{"limit", invocation.text("--limit", "20")}}};
+    Question question{"/v1/events", {"--severity"}, {{"limit", invocation.text("--limit", "20")}}};
     if (!invocation.has("--follow"))
         return tell(invocation, question, [](const JsonValue& answer) {
             for (const JsonValue& event : answer["events"].items()) print_event(event);
@@ -75,27 +86,25 @@ Exit run_events(const Invocation& invocation) {
         else
             print_event(event);
     });
-    report({{"E8307", "weftd has stopped, so there are no more events.", "Follow the manager that has taken over."}});
-    return Exit::unreachable;
+    return refuse(
+        {{"E8307", "weftd has stopped, so there are no more events.", "Follow the manager that has taken over."}},
+        Exit::unreachable);
 }
 
 Parameter optional_word(const char* name, const char* help) { return {name, "TEXT", help, false, true}; }
 Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
 Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
 
-using Run = Exit (*)(const Invocation&);
-using In = const Invocation&;
-
 constexpr const char* naming = "Give a node by its name as printed, a part of its description, a GUID or a LID.";
 
 Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
     own.push_back(json_parameter());
-    return {name, summary, with_daemon_flags(std::move(own)), run, footer};
+    return {name, summary, with_daemon_flags(std::move(own)), std::move(run), footer};
 }
 
 Command action(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
     own.push_back({"--timeout", "SECONDS", "How long to wait for the fabric to acknowledge it; 60 by default"});
-    return query(name, summary, std::move(own), run, footer);
+    return query(name, summary, std::move(own), std::move(run), footer);
 }
 
 std::vector<Command> fabric_queries() {
@@ -108,49 +117,33 @@ std::vector<Command> fabric_queries() {
               {optional_word("SEARCH", "A part of a name, a GUID or a LID"),
                {"--type", "switch|host|router|aggregation", "Only those of this type"},
                limit_flag()},
-              [](In in) {
-                  return tell(in, {"/v1/nodes", {{"search", "SEARCH"}, {"type", "--type"}, {"limit", "--limit"}}},
-                              print_nodes);
-              }),
+              shows({"/v1/nodes", {"SEARCH", "--type", "--limit"}}, print_nodes)),
         query(
             "node", "Show one node and its ports", {{"NODE", "TEXT", "Its name, GUID or LID"}},
-            [](In in) { return tell(in, {"/v1/node", {{"name", "NODE"}}}, print_node); }, naming),
+            [](In in) { return tell(in, {"/v1/node", {}, {{"name", in.text("NODE")}}}, print_node); }, naming),
         query("links", "List cables",
               {only_node(),
                {"--trouble", "", "Only those in any state but up; the exit status is 1 if there are any"},
                {"--state", "up|down|inactive|drained|quarantined|failing|degraded", "Only those in this state"},
                limit_flag()},
               run_links, naming),
-        query(
-            "path", "Show the path between two ports, as the SA gives it to hosts",
-            {{"FROM", "TEXT", "The source node, with :PORT if it has several"},
-             {"TO", "TEXT", "The destination node"},
-             {"--pkey", "PKEY", "In this partition"},
-             {"--service_id", "ID", "For this service"},
-             {"--qos_class", "N", "For this QoS class"},
-             {"--sl", "N", "At this SL"}},
-            [](In in) {
-                return tell(in,
-                            {"/v1/path",
-                             {{"from", "FROM"},
-                              {"to", "TO"},
-                              {"pkey", "--pkey"},
-                              {"service_id", "--service_id"},
-                              {"qos_class", "--qos_class"},
-                              {"sl", "--sl"}}},
-                            print_path);
-            },
-            naming),
+        query("path", "Show the path between two ports, as the SA gives it to hosts",
+              {{"FROM", "TEXT", "The source node, with :PORT if it has several"},
+               {"TO", "TEXT", "The destination node"},
+               {"--pkey", "PKEY", "In this partition"},
+               {"--service_id", "ID", "For this service"},
+               {"--qos_class", "N", "For this QoS class"},
+               {"--sl", "N", "At this SL"}},
+              shows({"/v1/path", {"FROM", "TO", "--pkey", "--service_id", "--qos_class", "--sl"}}, print_path), naming),
         query("partitions", "List partitions, or the members of one", {optional_word("PARTITION", "Its name or P_Key")},
-              [](In in) { return tell(in, {"/v1/partitions", {{"partition", "PARTITION"}}}, print_partitions); }),
+              shows({"/v1/partitions", {"PARTITION"}}, print_partitions)),
         query("groups", "List multicast groups, or the members of one",
               {optional_word("GROUP", "Its MGID or MLID"), limit_flag()},
-              [](In in) { return tell(in, {"/v1/groups", {{"group", "GROUP"}, {"limit", "--limit"}}}, print_groups); }),
+              shows({"/v1/groups", {"GROUP", "--limit"}}, print_groups)),
         query("balance", "Show how evenly switches spread routes over their cables",
               {optional_word("NODE", "Only this switch"), limit_flag()},
               [](In in) {
-                  return tell(in, {"/v1/balance", {{"node", "NODE"}}, {{"limit", in.text("--limit", "20")}}},
-                              print_balance);
+                  return tell(in, {"/v1/balance", {"NODE"}, {{"limit", in.text("--limit", "20")}}}, print_balance);
               }),
         query("events", "Show what the manager has logged",
               {{"-f,--follow", "", "Go on with each new event; --json then prints one on each line"},
@@ -160,7 +153,7 @@ std::vector<Command> fabric_queries() {
         {"export", "Print the fabric for another program",
          with_daemon_flags({{"FORMAT", "ibnetdiscover|slurm|graphviz",
                              "The output of ibnetdiscover, Slurm's topology.conf, or a graph for dot"}}),
-         [](In in) { return copy_text(in, {"/v1/export", {{"format", "FORMAT"}}}); }},
+         [](In in) { return copy_text(in, {"/v1/export", {"FORMAT"}}); }},
         {"config", "Print the settings in force, without the keys", with_daemon_flags({}),
          [](In in) { return copy_text(in, {"/v1/config"}); }},
     };
@@ -174,46 +167,38 @@ std::vector<Command> counter_commands() {
               {only_node(), {"--wait", "", "By PortXmitWait, which shows congestion"}, limit_flag()},
               [](In in) { return tell(in, ranking(in, in.has("--wait") ? "wait" : "load", "20"), print_top); }),
         query("counters show", "List the ports' totals", {only_node(), limit_flag()},
-              [](In in) { return tell(in, {"/v1/counters", {{"node", "NODE"}, {"limit", "--limit"}}}, print_totals); }),
+              shows({"/v1/counters", {"NODE", "--limit"}}, print_totals)),
         query("counters history", "Show a port's recent rates", {{"PORT", "TEXT", "A host, or SWITCH:PORT"}},
-              [](In in) { return tell(in, {"/v1/history", {{"port", "PORT"}}}, print_history); }),
+              shows({"/v1/history", {"PORT"}}, print_history)),
         action("counters on", "Read the counters at intervals", {{"--interval", "SECONDS", "How often"}},
-               [](In in) {
-                   return act(in, {"/v1/counters/settings", {{"interval", "--interval"}}, {{"enabled", "true"}}});
-               }),
-        action("counters off", "Stop reading them", {},
-               [](In in) { return act(in, {"/v1/counters/settings", {}, {{"enabled", "false"}}}); }),
-        action("counters sweep", "Read them now", {}, [](In in) { return act(in, {"/v1/counters/sweep"}); }),
+               does({"/v1/counters/settings", {"--interval"}, {{"enabled", "true"}}})),
+        action("counters off", "Stop reading them", {}, does({"/v1/counters/settings", {}, {{"enabled", "false"}}})),
+        action("counters sweep", "Read them now", {}, does({"/v1/counters/sweep"})),
         action("counters clear", "Forget what has been read; the ports' own counters stay",
                {{"WHAT", "totals|redirections|absent",
                  "All totals, the PMAs' redirections, or the totals of nodes that have left"}},
-               [](In in) { return act(in, {"/v1/counters/clear", {{"what", "WHAT"}}}); }),
+               does({"/v1/counters/clear", {"WHAT"}})),
     };
 }
 
 std::vector<Command> steering_commands() {
     const Parameter target{"TARGET", "TEXT", "A switch, or SWITCH:PORT for the cable on that port"};
     return {
-        action(
-            "drain", "Move all routes off a cable or a switch, before service", {target},
-            [](In in) { return act(in, {"/v1/drain", {{"target", "TARGET"}}}); },
-            "It is refused if it would cut anything off, and survives a restart."),
-        action("undrain", "Use a drained cable or switch again", {target},
-               [](In in) { return act(in, {"/v1/undrain", {{"target", "TARGET"}}}); }),
-        action("reload", "Apply the configuration files, all or none", {},
-               [](In in) { return act(in, {"/v1/reload"}); }),
+        action("drain", "Move all routes off a cable or a switch, before service", {target},
+               does({"/v1/drain", {"TARGET"}}), "It is refused if it would cut anything off, and survives a restart."),
+        action("undrain", "Use a drained cable or switch again", {target}, does({"/v1/undrain", {"TARGET"}})),
+        action("reload", "Apply the configuration files, all or none", {}, does({"/v1/reload"})),
         action("sweep", "Read the whole fabric again", {{"--forget", "", "And forget the cables that are down"}},
                [](In in) { return act(in, {"/v1/sweep", {}, {{"forget", fmt::to_string(in.has("--forget"))}}}); }),
-        action("reroute", "Route the fabric afresh", {}, [](In in) { return act(in, {"/v1/reroute"}); }),
+        action("reroute", "Route the fabric afresh", {}, does({"/v1/reroute"})),
         action("priority", "Change this manager's priority, and hand over if a standby then outranks it",
                {{"PRIORITY", "N", "From 0 to 15"}},
-               [](In in) { return act(in, {"/v1/priority", {{"value", "PRIORITY"}}}); }),
+               [](In in) { return act(in, {"/v1/priority", {}, {{"value", in.text("PRIORITY")}}}); }),
         action("sweeping", "Stop or resume looking for changes in the fabric",
                {{"STATE", "on|off", "While it is off, faults are not repaired"}},
-               [](In in) { return act(in, {"/v1/sweeping", {{"enabled", "STATE"}}}); }),
+               [](In in) { return act(in, {"/v1/sweeping", {}, {{"enabled", in.text("STATE")}}}); }),
         query("log-level", "Change what the log file gets",
-              {{"LEVEL", "warning|info|debug", "Or a mask, as for log_flags"}},
-              [](In in) { return act(in, {"/v1/log-level", {{"level", "LEVEL"}}}); }),
+              {{"LEVEL", "warning|info|debug", "Or a mask, as for log_flags"}}, does({"/v1/log-level", {"LEVEL"}})),
     };
 }
 

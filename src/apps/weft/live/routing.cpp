@@ -9,19 +9,15 @@
 
 namespace weft::cli {
 
-Result<RoutingJob, Diagnostics> load_live_job(const Invocation& invocation) {
+RoutingJob load_live_job(const Invocation& invocation) {
     const JsonValue live = ask(invocation, {"/v1/routing"});
     Arguments arguments;
     for (const JsonValue& flag : live["flags"].items()) arguments.push_back(flag.raw());
-    const auto flags = load_routing_flags(invocation, arguments);
-    if (!flags) return flags.error();
-    report(flags->warnings);
+    const RoutingOptions options = load_routing_flags(invocation, arguments);
     std::string text;
     for (const JsonValue& record : live["fabric"].items()) text += record.raw();
-    auto fabric = read_fabric(text, "weftd's fabric");
-    if (!fabric) return fabric.error();
 
-    RoutingJob job{std::move(fabric->topology), flags->config.routing};
+    RoutingJob job{value_or_stop(read_fabric(text, "weftd's fabric")).topology, options};
     Topology& topology = job.topology;
     const auto node_in = [&](const JsonValue& answer) {
         return topology.find_node(Guid{parse_number(answer["guid"].raw()).value_or(0)});

@@ -69,17 +69,16 @@ std::string baseline_path(const Invocation& invocation, const Config& config) {
 }
 
 // The same settings with the partitions to compare against.
-Result<Config, Diagnostics> load_baseline(const Invocation& invocation, Config config) {
+Config load_baseline(const Invocation& invocation, Config config) {
     config.partitions = nullptr;
     config.files.partitions = baseline_path(invocation, config);
     if (config.files.partitions.empty()) return config;
-    const auto text = read_input(config.files.partitions, policy_file_limit);
-    if (!text) return Diagnostics{text.error()};
+    const std::string text = read_input(config.files.partitions, policy_file_limit);
     // The old file need not end with a semicolon, since OpenSM asks for none.
     Diagnostics found;
     config.partitions =
-        std::make_shared<PartitionPolicy>(read_policy_text(config.files.partitions, *text + "\n;", found));
-    if (has_errors(found)) return found;
+        std::make_shared<PartitionPolicy>(read_policy_text(config.files.partitions, text + "\n;", found));
+    if (has_errors(found)) throw Stop{refuse(found)};
     return config;
 }
 
@@ -154,16 +153,13 @@ bool passes(const Diagnostics& found) {
 }
 
 Exit check_on_fabric(const Invocation& invocation, const Config& config, const std::string& fabric_path) {
-    const auto fabric = load_fabric(fabric_path);
-    if (!fabric) return refuse(fabric.error());
-    const auto baseline = load_baseline(invocation, config);
-    if (!baseline) return refuse(baseline.error());
-    const Topology& topology = fabric->topology;
+    const Topology topology = load_fabric(fabric_path);
+    const Config baseline = load_baseline(invocation, config);
     report(review_policy(config, topology));
     report(find_dead_rules(config, topology));
     if (!passes(try_routing(config, topology))) return Exit::found_trouble;
     print_summary(config);
-    if (config.partitions) print_changes(*baseline, config, topology, invocation.has("--all"));
+    if (config.partitions) print_changes(baseline, config, topology, invocation.has("--all"));
     if (config.qos_policy) print_rules(config, topology);
     return Exit::fine;
 }

@@ -8,9 +8,8 @@ namespace weft::cli {
 namespace {
 
 Exit run_generate(const Invocation& invocation) {
-    const auto topology = generate_fabric(fmt::format("{}", fmt::join(invocation.rest, " ")));
-    if (!topology) return refuse({topology.error()});
-    fmt::print("{}", write_fabric(*topology));
+    const Topology topology = value_or_stop(generate_fabric(fmt::format("{}", fmt::join(invocation.rest, " "))));
+    fmt::print("{}", write_fabric(topology));
     return Exit::fine;
 }
 

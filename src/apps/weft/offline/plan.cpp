@@ -75,28 +75,21 @@ Exit run_plan(const Invocation& invocation) {
     if (is_live ? invocation.has("--lmc") : std::ranges::any_of(with_daemon_flags({}), is_given))
         return refuse({{"E8309", "--lmc is for a FABRIC file, and the flags that say where weftd is are not.",
                         "Give a file, or leave it out to plan on the running fabric."}});
-    const auto job = is_live ? load_live_job(invocation) : load_routing_job(invocation);
-    if (!job) return refuse(job.error());
-    const Topology& whole = job->topology;
+    const RoutingJob job = is_live ? load_live_job(invocation) : load_routing_job(invocation);
+    const Topology& whole = job.topology;
     Topology damaged = whole;
     LossForecast forecast;
-    for (const std::string& text : invocation.values.at("--without")) {
-        const auto name = remove(whole, text, damaged);
-        if (!name) return refuse({name.error()});
-        forecast.removed.push_back(*name);
-    }
+    for (const std::string& text : invocation.values.at("--without"))
+        forecast.removed.push_back(value_or_stop(remove(whole, text, damaged)));
 
-    Planner planner(job->options);
+    Planner planner(job.options);
     const Stopwatch stopwatch;
-    const auto before = planner.plan(whole, job->installed);
+    const auto before = planner.plan(whole, job.installed);
     const double first_seconds = stopwatch.seconds();
     const auto after = before ? planner.plan(damaged, before->routes->tables) : before;
     const double seconds = stopwatch.seconds();
     clear_progress();
-    if (!after) {
-        report({after.error()});
-        return Exit::found_trouble;
-    }
+    if (!after) return refuse({after.error()}, Exit::found_trouble);
     forecast.cut_off = hosts_cut_off(whole, damaged);
     forecast.before = assess(whole, *before->routes, before->verdict, first_seconds);
     forecast.after = assess(damaged, *after->routes, after->verdict, seconds - first_seconds);

@@ -39,34 +39,28 @@ Exit compare(const RoutingJob& job, const Reporter& out) {
 }
 
 // Writes the dumps, and beside them the fabric with the LIDs that they use.
-Result<Done> save(const std::filesystem::path& folder, const Topology& topology, const Routes& routes) {
+void save(const std::filesystem::path& folder, const Topology& topology, const Routes& routes) {
     std::error_code ignored;  // if this fails, writing the first file reports why
     std::filesystem::create_directories(folder, ignored);
-    if (auto written = write_dump_files({topology, routes}, folder); !written) return written;
-    return replace_file(folder / "weft-fabric.net", write_fabric(topology));
+    value_or_stop(write_dump_files({topology, routes}, folder));
+    value_or_stop(replace_file(folder / "weft-fabric.net", write_fabric(topology)));
 }
 
 Exit run_route(const Invocation& invocation) {
     if (invocation.has("--compare") && invocation.has("--output"))
         return refuse({{"E4407", "--compare makes many routings, and --output takes one.", "Leave one of them out."}});
-    const auto job = load_routing_job(invocation);
-    if (!job) return refuse(job.error());
+    const RoutingJob job = load_routing_job(invocation);
     const Reporter out = reporter(invocation.has("--json"));
-    if (invocation.has("--compare")) return compare(*job, out);
+    if (invocation.has("--compare")) return compare(job, out);
 
     const Stopwatch stopwatch;
     IncrementalVerifier verifier;
-    const auto routed = route_afresh(job->topology, job->options, verifier);
+    const auto routed = route_afresh(job.topology, job.options, verifier);
     const double seconds = stopwatch.seconds();
     clear_progress();
-    if (!routed) {
-        report({routed.error()});
-        return Exit::found_trouble;
-    }
-    if (invocation.has("--output"))
-        if (const auto saved = save(invocation.text("--output"), job->topology, routed->routes); !saved)
-            return refuse({saved.error()});
-    out.routing(job->topology, assess(job->topology, routed->routes, routed->verdict, seconds));
+    if (!routed) return refuse({routed.error()}, Exit::found_trouble);
+    if (invocation.has("--output")) save(invocation.text("--output"), job.topology, routed->routes);
+    out.routing(job.topology, assess(job.topology, routed->routes, routed->verdict, seconds));
     return Exit::fine;
 }
 

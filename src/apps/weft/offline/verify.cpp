@@ -85,26 +85,17 @@ Result<Done> cover_ports_without_lids(Topology& topology, Diagnostics& warnings)
     return assign_missing_lids(topology);
 }
 
-Result<StoredTables> load_tables(const std::string& path) {
-    const auto text = read_input(path, dump_file_limit);
-    if (!text) return text.error();
-    return read_tables(*text, path);
-}
-
 Exit run_verify(const Invocation& invocation) {
-    auto fabric = load_fabric(invocation.text("FABRIC"));
-    if (!fabric) return refuse(fabric.error());
-    auto stored = load_tables(invocation.text("TABLES"));
-    if (!stored) return refuse({stored.error()});
+    Topology topology = load_fabric(invocation.text("FABRIC"));
+    const std::string path = invocation.text("TABLES");
+    StoredTables stored = value_or_stop(read_tables(read_input(path, dump_file_limit), path));
 
-    Topology& topology = fabric->topology;
-    match_by_lid_where_needed(topology, stored->holders);
-    take_dumped_lids(topology, stored->holders);
-    take_lmc_from_tables(topology, *stored);
+    match_by_lid_where_needed(topology, stored.holders);
+    take_dumped_lids(topology, stored.holders);
+    take_lmc_from_tables(topology, stored);
     Routes routes;
-    routes.tables = place_tables(topology, *stored, routes.warnings);
-    if (const auto covered = cover_ports_without_lids(topology, routes.warnings); !covered)
-        return refuse({covered.error()});
+    routes.tables = place_tables(topology, stored, routes.warnings);
+    value_or_stop(cover_ports_without_lids(topology, routes.warnings));
 
     TableCheck check{assess(topology, routes, verify(topology, routes)), verify_host_routes(topology, routes)};
     check.tables = std::ranges::count_if(routes.tables, &Lft::block_count);

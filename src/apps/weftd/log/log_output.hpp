@@ -17,8 +17,6 @@ namespace weft {
 class LogOutput {
 public:
     explicit LogOutput(const Config& config);
-    LogOutput(const LogOutput&) = delete;
-    LogOutput& operator=(const LogOutput&) = delete;
     ~LogOutput() { flush(); }
 
     // A failure is not final: each line tries again. These two wait for a stuck destination only for a moment.

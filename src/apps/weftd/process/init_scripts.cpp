@@ -9,11 +9,6 @@
 #include <system_error>
 
 namespace weft {
-namespace {
-
-std::string last_error() { return std::generic_category().message(errno); }
-
-}  // namespace
 
 void fill_standard_streams() {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
@@ -24,7 +19,8 @@ Result<Done> Detachment::begin() {
     std::array<int, 2> ends{};
     const pid_t child = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
     if (child < 0)
-        return Diagnostic{"F5501", fmt::format("Cannot go to the background: {}.", last_error()),
+        return Diagnostic{"F5501",
+                          fmt::format("Cannot go to the background: {}.", std::generic_category().message(errno)),
                           "Check the limits on processes and files."};
     const FileDescriptor from_child(ends[0]);
     parent_ = FileDescriptor(ends[1]);

@@ -33,9 +33,6 @@ private:
 // Locked while it lives, so that a second daemon cannot take it over, and removed afterwards.
 class PidFile {
 public:
-    PidFile() = default;
-    PidFile(const PidFile&) = delete;
-    PidFile& operator=(const PidFile&) = delete;
     ~PidFile();
 
     // If another daemon holds the file, one that was given its `port` adds that to the name, and any other fails.

@@ -4,19 +4,10 @@
 
 namespace weft {
 
-void block_signal(int number) {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    pthread_sigmask(SIG_BLOCK, &one, nullptr);
-}
-
-sigset_t block_signals() {
+sigset_t block_signals(std::initializer_list<int> numbers) {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2}) sigaddset(&signals, number);
-    // A write of the log may raise these, which would end or stop the whole process.
-    for (const int number : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&signals, number);
+    for (const int number : numbers) sigaddset(&signals, number);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     return signals;
 }

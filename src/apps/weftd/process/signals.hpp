@@ -7,18 +7,13 @@
 
 namespace weft {
 
-// In this thread and all that it starts.
-void block_signal(int number);
-
-// Blocks all signals that weftd handles, and returns them. Call it before any other thread exists.
-sigset_t block_signals();
+// Blocks them in this thread and in all that it starts, and returns them as a set.
+sigset_t block_signals(std::initializer_list<int> numbers);
 
 // Calls the handler, on a thread of its own, for each of the blocked signals.
 class SignalThread {
 public:
     SignalThread(const sigset_t& signals, std::function<void(int)> handler);
-    SignalThread(const SignalThread&) = delete;
-    SignalThread& operator=(const SignalThread&) = delete;
     ~SignalThread();
 
 private:

@@ -12,8 +12,6 @@ class SystemdNotifier {
 public:
     // Says that the daemon is ready.
     SystemdNotifier();
-    SystemdNotifier(const SystemdNotifier&) = delete;
-    SystemdNotifier& operator=(const SystemdNotifier&) = delete;
     ~SystemdNotifier();
 
     // Feeds the watchdog too.
@@ -30,8 +28,6 @@ class SystemdReporter {
 public:
     // Make it once the manager holds its port. Readiness cannot wait for SUBNET UP, which a standby never says.
     SystemdReporter(EventLoop& manager_loop, const Manager& manager);
-    SystemdReporter(const SystemdReporter&) = delete;
-    SystemdReporter& operator=(const SystemdReporter&) = delete;
     ~SystemdReporter();
 
 private:

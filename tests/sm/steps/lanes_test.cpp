@@ -83,7 +83,7 @@ TEST(Lanes, AReloadCanBringSeveralAndTakeThemAway) {
     site.write(qos_path, "qos-ulps\ndefault : 3\nend-qos-ulps");
     site.reload();
     expect_safe_lanes(site);
-    EXPECT_EQ(site.logged("carry its levels and not the policy's"), 1);
+    EXPECT_EQ(site.logged("carry its SLs and not the policy's"), 1);
 
     site.write(options_path, options + "qos_swe_max_vls 1");
     site.reload();

@@ -106,7 +106,7 @@ Lfts place_tables(const Topology& topology, const StoredTables& stored, Diagnost
 
 Result<Routes, Refusal> route_from_file(const Topology& topology, const RoutingOptions& options) {
     if (!options.stored_tables && !options.stored_hops)
-        return Refusal{"it has neither an lfts_file nor a lid_matrix_file"};
+        return Refusal{"it has neither an lfts_file nor a lid_matrix_dump_file"};
     const SwitchGraph graph(topology);
     Routes routes{.tables = Lfts(graph.switch_slots())};
     if (options.stored_tables) routes.tables = place_tables(topology, *options.stored_tables, routes.warnings);

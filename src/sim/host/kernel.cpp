@@ -1,6 +1,7 @@
 #include "sim/host/kernel.hpp"
 
 #include "sim/world.hpp"
+#include "transport/smp/smp_pacing.hpp"
 #include "wire/sa.hpp"
 
 namespace weft::sim {

@@ -24,6 +24,8 @@ constexpr double share_worth_keeping = 0.98;
 constexpr double share_worth_adopting = 0.8;
 // Below this share of a fresh routing's bandwidth, the operator should hear of `weft reroute`.
 constexpr double share_worth_a_warning = 0.9;
+// A smaller gain in that share may be only the noise of its estimate.
+constexpr double least_gain = 0.03;
 // New hosts become Active only after the last wave, and a wait takes about a second.
 constexpr std::size_t most_waits_for_a_few_hosts = 3;
 
@@ -212,19 +214,20 @@ private:
     // Nothing if they are to stay.
     std::optional<Plan> replace_if_poor(const Routes& found, VerifiedRoutes fresh, const Lfts& installed) {
         const Lfts goal = fresh.routes.tables;
-        const bool is_poor = share_of_bandwidth(topology_, found.tables, goal) < share_worth_adopting;
-        const Detours detours = find_detours(topology_, installed, fresh.routes);
+        const double share = share_of_bandwidth(topology_, found.tables, goal);
+        const bool is_poor = share < share_worth_adopting;
+        const Detours detours = find_detours(topology_, installed, fresh.routes, share);
         if (!is_poor && detours == Detours::none) return std::nullopt;
 
         verifier.check(topology_, fresh.routes);
         Plan plan = take_as_baseline(std::move(fresh), is_poor ? PlanKind::fresh : PlanKind::rebalanced);
         const Routes current{.tables = installed, .vls = found.vls, .backbones = found.backbones};
         make_lossless(topology_, current, found.tables, plan);
-        if (is_poor)
-            plan.warnings.push_back(tables_are_poor());
-        else if (detours == Detours::half_undone && share_of_bandwidth(topology_, plan.routes->tables, goal) != 1)
-            return std::nullopt;
-        return plan;
+        if (is_poor) plan.warnings.push_back(tables_are_poor());
+        if (is_poor || detours != Detours::half_undone) return plan;
+        // A lossless move may stop short of the goal. It must then gain clearly, or each restart would move routes.
+        const double reached = share_of_bandwidth(topology_, plan.routes->tables, goal);
+        return reached == 1 || reached > share + least_gain ? std::optional(std::move(plan)) : std::nullopt;
     }
 
     // Chooses routes for what has changed since the last plan, and the transition to them. `is_settled` says that the

@@ -16,6 +16,9 @@ namespace {
 constexpr double share_of_equals = 0.99;
 // Tables that agree with a fresh routing in so many entries were made by the same engine for the same fabric.
 constexpr double least_agreement = 0.85;
+// In a small fabric one cable carries many of the routes, so less agreement is enough where much bandwidth is lost.
+constexpr double least_agreement_at_a_loss = 0.7;
+constexpr double share_of_a_loss = 0.9;
 // Signs that routes were moved back only in part: in a tree, the fullest link has this many times the routes that it
 // would have in a fresh routing; in other shapes, the bandwidth is below this share.
 constexpr double least_overload = 1.1;
@@ -57,29 +60,29 @@ bool looks_whole(const SwitchGraph& graph, const SwitchGraph::Distances& heights
 
 // Whether a manager seems to have stopped while it moved routes back to a cable that had returned. That cable then
 // carries some routes, but too few.
-bool is_half_restored(const SwitchGraph& graph, const Lfts& found, const Lfts& fresh) {
+bool is_half_restored(const SwitchGraph& graph, const Lfts& found, const Lfts& fresh, double share) {
     const Overlap overlap = overlap_of(found, fresh);
-    if (overlap.differing > (1 - least_agreement) * overlap.filled) return false;
+    if (overlap.differing >
+        (1 - (share < share_of_a_loss ? least_agreement_at_a_loss : least_agreement)) * overlap.filled)
+        return false;
     const SwitchGraph::Distances heights = graph.distances_from_hosts();
     if (!looks_whole(graph, heights)) return false;
     // Outside a tree, a lossless move back may itself stop a little short of the fresh routing, so only a clear loss of
     // bandwidth counts.
-    if (has_cables_within_a_level(graph, heights))
-        return share_of_bandwidth(graph.topology(), found, fresh) < share_of_a_return;
+    if (has_cables_within_a_level(graph, heights)) return share < share_of_a_return;
     return measure_link_loads(graph.topology(), found).max_routes >
            least_overload * measure_link_loads(graph.topology(), fresh).max_routes;
 }
 
 }  // namespace
 
-Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh) {
+Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh, double share) {
     const SwitchGraph graph(topology);
     found.resize(graph.switch_slots());
     if (!leaves_a_cable_unused(graph, found, fresh.tables))
-        return is_half_restored(graph, found, fresh.tables) ? Detours::half_undone : Detours::none;
+        return is_half_restored(graph, found, fresh.tables, share) ? Detours::half_undone : Detours::none;
     const Overlap overlap = overlap_of(found, fresh.tables);
-    const bool gains = overlap.differing <= (1 - least_agreement) * overlap.filled ||
-                       share_of_bandwidth(topology, found, fresh.tables) < share_of_equals;
+    const bool gains = overlap.differing <= (1 - least_agreement) * overlap.filled || share < share_of_equals;
     return gains ? Detours::stale : Detours::none;
 }
 

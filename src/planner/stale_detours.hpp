@@ -14,6 +14,7 @@ enum class Detours : std::uint8_t {
     half_undone  // a manager had begun to move routes back, and stopped part way
 };
 
-Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh);
+// `share` is the bandwidth of the tables found, as a share of the fresh routing's.
+Detours find_detours(const Topology& topology, Lfts found, const Routes& fresh, double share);
 
 }  // namespace weft

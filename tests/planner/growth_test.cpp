@@ -139,6 +139,26 @@ TEST(Detours, ThatAManagerLeftHalfUndoneAreUndone) {
     EXPECT_TRUE(site.installed == first);
 }
 
+TEST(Detours, ThatAreHalfUndoneCostASmallFabricLittle) {
+    for (const char* recipe : {"dragonfly 2 2 1", "torus 3x3 2"}) {
+        const Topology whole = Site(recipe).topology;
+        for (const SwitchId at : whole.switches())
+            for (const PortNum port : whole.node_of(at).external_ports()) {
+                if (!whole.far_switch({at, port})) continue;
+                Site site(recipe);
+                site.replan();
+                const Lfts first = site.installed;
+                const auto mend = site.cut(whole.name(at), port.value());
+                site.replan();
+                mend();
+                site.installed[at] = first[at];
+                site.restart();
+                EXPECT_GE(share_of_bandwidth(whole, site.installed, first), 0.9)
+                    << recipe << whole.name(at) << port.value();
+            }
+    }
+}
+
 TEST(Detours, AreNotSeenInAnotherManagersGoodTables) {
     Site site("fattree3 8");
     RoutingOptions backwards;

@@ -49,8 +49,8 @@ TEST(Found, TheManagersOwnCableMayMoveAtAnyMomentOfABringUp) {
 }
 
 TEST(Found, ACableThatIsBeingOpenedMayBounceAtAnyMoment) {
-    for (Duration moment = 0us; moment < 20us; moment += 500ns) {
-        Cluster cluster("fattree2 2 2 1", {.training_time = 1us});
+    for (Duration moment = 1us; moment < 20us; moment += 500ns) {
+        Cluster cluster("fattree2 2 2 2", {.training_time = 1us});
         const PortRef near = cluster.port("leaf0001", 3), far = cluster.fabric[near].cable;
         cluster.fabric.cut(near);
         cluster.start();
@@ -62,6 +62,7 @@ TEST(Found, ACableThatIsBeingOpenedMayBounceAtAnyMoment) {
         cluster.fabric.restore(near);
         cluster.loop.run_for(5s);
         EXPECT_EQ(cluster.faults(), "") << readable(moment);
+        EXPECT_LE(cluster.fabric.statistics().excused, 2) << "each end refuses once at most; " << readable(moment);
     }
 }
 

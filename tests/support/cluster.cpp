@@ -51,9 +51,12 @@ void Cluster::restart(Station& station) {
     station.transport = fabric.open_port(station.at);
     EventLoop& its_loop = station.process ? station.process->loop() : loop;
     Transport& its_port = station.process ? *station.process : *station.transport;
-    station.daemon = std::make_unique<Daemon>(Loops::all_on(its_loop), its_port, *station.storage,
-                                              std::make_shared<const Config>(station.config), station.log.log(),
-                                              [&station](bool succeeded) { station.finished = succeeded; });
+    std::function<void()> read_files;
+    if (station.rereads_files)
+        read_files = [&station] { station.manager().reconfigure(std::make_shared<const Config>(station.config)); };
+    station.daemon = std::make_unique<Daemon>(
+        Loops::all_on(its_loop), its_port, *station.storage, std::make_shared<const Config>(station.config),
+        station.log.log(), [&station](bool succeeded) { station.finished = succeeded; }, read_files);
     if (const auto started = station.daemon->start(); !started) throw std::runtime_error(to_string(started.error()));
 }
 

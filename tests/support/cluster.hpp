@@ -19,6 +19,7 @@ class PausableProcess;
 struct Station {
     PortRef at;
     Config config;
+    bool rereads_files = false;  // at a takeover, the daemon takes `config` as it is by then
     RecordedLog log;
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
     std::optional<bool> finished;

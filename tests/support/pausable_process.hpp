@@ -1,10 +1,12 @@
 // A daemon's process that a test can stop and continue, as SIGSTOP and SIGCONT do.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/event_loop.hpp"
 #include "transport/transport.hpp"
+#include "wire/node.hpp"
 
 namespace weft::test {
 
@@ -37,8 +39,12 @@ public:
     void stop() override { port_->stop(); }
     Result<Done> set_is_sm(bool is_sm) override { return port_->set_is_sm(is_sm); }
     bool send(const Address& to, wire::Bytes mad, RetryPolicy retry_policy) override {
+        const auto header = wire::decode<wire::MadHeader>(mad);
+        if (on_write && header.method == wire::Method::set && header.attribute != wire::SmInfo::id) on_write();
         return port_->send(to, mad, retry_policy);
     }
+
+    std::function<void()> on_write;  // before each Set to a device
 
 private:
     void run() {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "support/pausable_process.hpp"
 #include "system/campaign/scene.hpp"
 #include "system/campaign/slow_disk.hpp"
 
@@ -27,6 +28,7 @@ public:
                        scene.topology.name(at));
             Station& station = pausable ? cluster_.start_pausable(config, at) : cluster_.start(config, at);
             Cluster::kill(station);
+            station.rereads_files = true;
             station.storage = std::make_unique<SlowDisk>(cluster_.loop, station);
             cluster_.restart(station);
         }
@@ -103,6 +105,7 @@ private:
     void restart(Station& station) {
         scene_.tell("restart the manager at {}", scene_.name(station));
         Cluster::kill(station);
+        if (station.process) station.process->on_write = nullptr;
         dynamic_cast<SlowDisk&>(*station.storage).lose_pending();
         cluster_.restart(station);
         stopping_.erase(&station);
@@ -111,6 +114,7 @@ private:
     // Half of the pauses last long enough for a standby to take over.
     void pause(Station& station) {
         scene_.tell("pause the manager at {}", scene_.name(station));
+        paused_[&station] = scene_.now();
         Cluster::pause(station);
         if (dice_.one_in(2)) cluster_.loop.run_for(4s);
     }
@@ -118,14 +122,26 @@ private:
     void resume(Station& station) {
         scene_.tell("resume the manager at {}", scene_.name(station));
         resumed_[&station] = scene_.now();
+        if (was_replaced(station))
+            station.process->on_write = [this, &station, term = station.status().term] {
+                if (station.status().term == term)
+                    scene_.violate(fmt::format("the manager at {} writes after it was replaced", scene_.name(station)));
+            };
         Cluster::resume(station);
+    }
+
+    // It was master of the subnet, and during its pause another has made itself the SM of this one's port.
+    [[nodiscard]] bool was_replaced(const Station& station) const {
+        const wire::PortInfo& port = scene_.fabric[station.at].info;
+        return station.daemon && station.status().subnet_is_up && scene_.now() - paused_.at(&station) > 1s &&
+               port.sm_lid.is_unicast() && port.sm_lid != port.lid;
     }
 
     Scene& scene_;
     Dice& dice_ = scene_.dice;
     Cluster& cluster_ = scene_.cluster;
     std::set<Station*> stopping_;
-    std::map<const Station*, Instant> resumed_;
+    std::map<const Station*, Instant> paused_, resumed_;
 };
 
 }  // namespace weft::test

@@ -44,13 +44,14 @@ public:
     }
 
 private:
-    // All managers read the same files, and each is told.
+    // All managers read the same files. Standbys are not told, and must find the change when they take over.
     void reload(Station& master) {
         const std::size_t version = tenants_.edit();
         scene_.tell("reload, with version {} of the partitions", version);
         for (Station& station : scene_.cluster.stations) {
             station.config.partitions = tenants_.policy();
-            if (station.daemon) station.manager().reconfigure(std::make_shared<const Config>(station.config));
+            if (station.daemon && station.status().state != wire::SmState::standby)
+                station.manager().reconfigure(std::make_shared<const Config>(station.config));
         }
         master.manager().catch_up([this, version, &master](const auto& outcome) {
             scene_.tell("version {} is {}in force", version, outcome ? "" : "not ");

@@ -147,6 +147,18 @@ TEST_P(RecordedLevels, OutlastARebootTheLossOfASwitchAndATakeoverFromAnotherHost
 
 INSTANTIATE_TEST_SUITE_P(Rerouting, RecordedLevels, testing::Values("lash", "dfsssp", "nue"));
 
+TEST(Retraining, TooQuickToBeSeenDownIsLoggedWithTheEntriesThatItMoves) {
+    Cluster cluster("fattree2 4 4 4", {.training_time = 0us});
+    const Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    const PortRef near = trunk_of(cluster, 13), far = cluster.fabric[near].cable;
+    cluster.fabric.connect(near, far, {Width::x1, Speed::sdr});
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(station.log.count("now runs at 1xSDR"), 1U) << station.log.text();
+    EXPECT_THAT(station.log.text(), testing::ContainsRegex("Changed: .* [1-9][0-9]* entries moved"));
+    EXPECT_EQ(cluster.faults(), "");
+}
+
 TEST(Reload, OfASettingThatNoEngineReadsMovesNoRouteAndSaysSo) {
     Cluster cluster("torus 4x4 1");
     Station& station = cluster.start();

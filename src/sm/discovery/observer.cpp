@@ -345,6 +345,7 @@ void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
     }
     fabric_.store(port, info);
     if (info.link_is_up()) {
+        if (peer) note_new_rate(port, before.active_rate(device));
         fabric_.dirty.insert(port.node);
         if (info.state == PortState::init && before.state != PortState::init) devices_.quarantine.release(beyond(port));
         add({Job::Kind::probe, beyond(port), devices_.quarantine.remembers(beyond(port)) ? Effort::full : effort});
@@ -360,6 +361,18 @@ void Observer::take_port(PortRef port, const PortInfo& info, Effort effort) {
     editor_.remove_cable(port);
     // The far switch's trap may have been routed over this very cable.
     if (trunk) add_device({peer.node});
+}
+
+// A link can retrain so fast that it is never seen down.
+void Observer::note_new_rate(PortRef port, std::optional<LinkRate> before) {
+    const Topology& topology = fabric_.topology;
+    const PortRef peer = topology[port].peer;
+    const auto rate_at = [this](PortRef end) { return fabric_[end].info.active_rate(fabric_.capabilities(end)); };
+    // Only the end that is read first notes it.
+    if (const auto now = rate_at(port);
+        now && before && now != before && now != rate_at(peer) && !devices_.is_flapping(port))
+        reporter_.note_change(
+            fmt::format("{} to {} now runs at {}", topology.name(port), topology.name(peer), to_string(*now)));
 }
 
 void Observer::note_flap(PortRef port) {

@@ -49,6 +49,7 @@ private:
     bool accept_capacity(NodeId node, const wire::SwitchInfo& info);
     Task<> read_port(PortRef port, Effort effort, Failure& failure);
     void take_port(PortRef port, const wire::PortInfo& info, Effort effort);
+    void note_new_rate(PortRef port, std::optional<LinkRate> before);
     void note_flap(PortRef port);
     Task<> probe(PortRef from, Effort effort);
     Task<> read_own_port();

@@ -41,9 +41,10 @@ void PassLog::log_subnet_up() {
 
 void PassLog::log_changes() {
     const std::string changes = reporter_.take_changes();
-    if (changes.empty()) return;
-    reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes, router_.take_plan_kind(),
-                       counted(lft_.take_moved_entries(), "entry", "entries"), verdict_and_cost());
+    const std::size_t moved = lft_.take_moved_entries();
+    if (changes.empty() && moved == 0) return;
+    reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes.empty() ? "only routes" : changes,
+                       router_.take_plan_kind(), counted(moved, "entry", "entries"), verdict_and_cost());
     change_times_.add(last_duration_);
 }
 

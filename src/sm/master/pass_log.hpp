@@ -18,7 +18,7 @@ public:
         smps_before_ = devices_.smps.counters().sent;
     }
     void log_subnet_up();
-    // Says nothing if no change was noted.
+    // Says nothing if no change was noted, and no LFT entry has moved.
     void log_changes();
     // From the event to the last write, for the latest line.
     [[nodiscard]] Duration last_duration() const { return last_duration_; }

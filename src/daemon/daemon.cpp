@@ -13,7 +13,7 @@ std::function<void(Argument)> Daemon::to_all(void (Service::*tell)(Argument)) {
     };
 }
 
-Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config,
+Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::shared_ptr<const Config>& config,
                const Log& log, Finished finished, std::function<void()> read_files)
     : transport_(transport),
       log_(log),

@@ -28,8 +28,8 @@ public:
     using Finished = std::function<void(bool succeeded)>;
 
     // A daemon that opens no file by itself. For `read_files`, see Manager::Outlets.
-    Daemon(Loops loops, Transport& transport, Storage& storage, std::shared_ptr<const Config> config, const Log& log,
-           Finished finished, std::function<void()> read_files = {});
+    Daemon(Loops loops, Transport& transport, Storage& storage, const std::shared_ptr<const Config>& config,
+           const Log& log, Finished finished, std::function<void()> read_files = {});
     // One that keeps its state, events and counter history in the cache folder, reloads its files, and writes dumps.
     Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished);
     ~Daemon();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"

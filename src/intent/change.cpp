@@ -25,7 +25,7 @@ IntentChange::IntentChange(std::shared_ptr<const Config> older, const Config& ne
       m_keys(before->m_key != newer.m_key || before->m_key_per_port != newer.m_key_per_port),
       links(vl_limits_of(*before) != vl_limits_of(newer)),
       fdr10(before->fdr10 != newer.fdr10),
-      mft_top(before->use_mft_top != newer.use_mft_top),
+      multicast(before->use_mft_top != newer.use_mft_top || before->disable_multicast != newer.disable_multicast),
       routing(!route_the_same(before->routing, newer.routing)),
       node_names(before->node_names != newer.node_names),
       sweep_interval(before->sweep_interval != newer.sweep_interval),

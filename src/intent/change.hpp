@@ -17,7 +17,7 @@ struct IntentChange {
     bool m_keys;
     bool links;  // the VLs that a link may use
     bool fdr10;
-    bool mft_top;
+    bool multicast;
     bool routing;  // the same fabric may get other routes
     bool node_names;
     bool sweep_interval;

@@ -24,7 +24,8 @@ struct Intent {
     std::shared_ptr<const Config> config;
 };
 
-// Holds the newest Intent. Every change goes through here, and so is stored and announced alike.
+// Holds the newest Intent, and announces every change. Drains and the files' policy are stored; the priority and
+// sweeping last until a restart.
 class IntentKeeper {
 public:
     IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised);

@@ -10,8 +10,13 @@ Task<> Rereader::refresh() {
     storage_.reread();
     if (read_files_ && !std::exchange(is_reading_, true)) read_files_();
     const Instant limit = loop_.now() + longest_read;
-    while ((!storage_.merge_reread() || is_reading_) && loop_.now() < limit) co_await sleep_for(loop_, 1ms);
-    intent_.follow_storage();
+    while (true) {
+        const bool is_merged = storage_.merge_reread();
+        // At once, or files that arrive meanwhile would have the older drains stored over those just read.
+        intent_.follow_storage();
+        if ((is_merged && !is_reading_) || loop_.now() >= limit) break;
+        co_await sleep_for(loop_, 1ms);
+    }
     if (is_reading_) {
         refuse_files(fmt::format("reading them takes more than {}", readable(longest_read)));
         is_reading_ = true;

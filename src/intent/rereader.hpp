@@ -19,7 +19,7 @@ public:
         : loop_(loop), storage_(storage), intent_(intent), log_(log), read_files_(std::move(read_files)) {}
 
     void mark_stale() { is_stale_ = true; }
-    // If they are stale. A disk that hangs delays it by a few seconds at most.
+    // Reads the files again if mark_stale() was called. A disk that hangs delays it by 3 s at most.
     Task<> refresh();
 
     void take_files(std::shared_ptr<const Config> files);

@@ -60,9 +60,9 @@ Lfts pruned(const Topology& topology, const Lfts& found, Keep keep) {
 
 // Wraps the tables found as Routes. They start with the fresh routing's backbones: if Weft wrote these tables, the MFTs
 // on the switches most likely follow those too.
-Routes found_routes(Lfts tables, Shared<VlAssignment> vls, const Routes& fresh) {
+Routes found_routes(Lfts tables, const Shared<VlAssignment>& vls, const Routes& fresh) {
     return {.tables = std::move(tables),
-            .vls = std::move(vls),
+            .vls = vls,
             .backbones = fresh.backbones,
             .engine = fresh.engine,
             .method = "tables found on the switches",

@@ -27,14 +27,19 @@ public:
     // Makes the newest version the wanted one. Safe at any stage of a term, but not in the middle of a pass.
     void adopt() {
         const Intent& newest = intent_.current();
+        if (std::exchange(version_, newest.version) == newest.version) return;
         wanted_.drains = newest.drains.list;
         if (std::exchange(wanted_.config, newest.config) != newest.config) devices_.reconfigure(newest.config);
     }
     // Adopts it, and returns what differs in its settings from those at the last call.
     std::optional<IntentChange> take_change() {
         adopt();
+        const bool is_first = std::exchange(is_first_change_, false);
         if (taken_ == wanted_.config) return std::nullopt;
-        return IntentChange(std::exchange(taken_, wanted_.config), *wanted_.config);
+        IntentChange change(std::exchange(taken_, wanted_.config), *wanted_.config);
+        // Discovery has entered names and links under every version that came and went while it ran.
+        if (is_first) change.links = change.node_names = true;
+        return change;
     }
 
 private:
@@ -42,6 +47,8 @@ private:
     Rereader& rereader_;
     Wanted& wanted_;
     Devices& devices_;
+    std::uint64_t version_ = 0;
+    bool is_first_change_ = true;
     std::shared_ptr<const Config> taken_ = wanted_.config;
 };
 

@@ -26,7 +26,7 @@ struct Surroundings {
     std::function<void(bool busy)> busy;
     std::function<void(const Diagnostic&)> warned;
 
-    bool reassign_lids = false;  // until the first snapshot of the process
+    bool reassign_lids = false;  // weftd -r: ignore the LIDs and routes found, until the process's first snapshot
     ChangeTimes change_times;
 };
 

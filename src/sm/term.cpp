@@ -59,8 +59,10 @@ void Term::take_intent() {
     reporter_.note_change("the configuration is new");
     const bool vls_changed = discovery_.editor.take_change(*change);
     steps_.take_change(*change);
-    if (Master* leading = master()) leading->router().take_change(*change, vls_changed);
+    if (Master* leading = master()) leading->planning().take_change(*change, vls_changed);
     if (change->sweep_interval) discovery_.poller.sweep_soon();
+    // Traps that came while sweeps were off were not followed up.
+    if (wanted_.config->sweep_on_trap && !change->before->sweep_on_trap) agenda_.look_at_everything();
     if (change->priority && standby_.followed()) standby_.announce_priority();
 }
 

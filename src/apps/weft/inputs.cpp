@@ -6,7 +6,6 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "config/load.hpp"
 #include "fabric/generate.hpp"
 #include "fabric/missing_lids.hpp"
 

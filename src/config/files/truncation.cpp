@@ -1,6 +1,5 @@
 #include "config/files/truncation.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "config/options/settings.hpp"

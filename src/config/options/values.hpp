@@ -1,7 +1,6 @@
 // The kinds of value that options have. Each function here binds a field of a Config to a parser and a printer.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>

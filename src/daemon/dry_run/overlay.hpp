@@ -7,7 +7,6 @@
 
 #include <map>
 #include <optional>
-#include <tuple>
 
 #include "base/mailbox.hpp"
 #include "transport/transport.hpp"

@@ -2,7 +2,7 @@
 
 namespace weft {
 
-void Reloading::hand_over(Reloader::Outcome outcome) {
+void Reloading::pass_to_manager(Reloader::Outcome outcome) {
     manager_.reconfigure(reloader_.config());
     if (outcome == Reloader::Outcome::changed) cache_.follow(*reloader_.config());
 }
@@ -11,7 +11,7 @@ Result<api::Sources::Reloaded, Diagnostics> Reloading::reload() {
     const std::scoped_lock lock(mutex_);
     const Reloader::Outcome outcome = reloader_.reload(cache_.log());
     if (outcome == Reloader::Outcome::refused) return reloader_.findings();
-    hand_over(outcome);
+    pass_to_manager(outcome);
     return api::Sources::Reloaded{outcome == Reloader::Outcome::changed ? reloader_.config() : nullptr,
                                   reloader_.findings()};
 }
@@ -28,7 +28,7 @@ void Reloading::read_quietly() {
         for (const Diagnostic& finding : reloader_.findings()) cache_.log().report(finding);
     }
     if (outcome == Reloader::Outcome::refused) return manager_.refuse_files();
-    hand_over(outcome);
+    pass_to_manager(outcome);
 }
 
 }  // namespace weft

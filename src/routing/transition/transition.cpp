@@ -7,7 +7,6 @@
 // routes that moved are out of use, which makes room for the next round.
 #include "routing/transition/transition.hpp"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 

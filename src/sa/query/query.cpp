@@ -1,7 +1,5 @@
 #include "sa/query/query.hpp"
 
-#include <algorithm>
-
 namespace weft::sa {
 namespace {
 

@@ -7,7 +7,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "sa/sa_state.hpp"
 #include "transport/transport.hpp"

@@ -2,9 +2,6 @@
 // asking at both places, and sets aside whatever cannot be used.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "sm/discovery/topology_editor.hpp"
 
 namespace weft::sm {

@@ -4,8 +4,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <vector>
-
 #include "sm/discovery/poller.hpp"
 #include "sm/state/subnet.hpp"
 #include "wire/notice.hpp"

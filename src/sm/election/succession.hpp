@@ -15,7 +15,7 @@ public:
 
     // Tells the manager that has handed the fabric over, if any has, that it was taken.
     Task<> acknowledge_handover(Guid predecessor);
-    // Runs for as long as the term. It ends the term if the process has stood still, and may have been replaced.
+    // Runs while this manager is master. It ends the term if the process has stood still, and may have been replaced.
     Task<> watch_for_pauses();
 
     // Two masters meet when fabrics are joined. Returns the other if it ranks higher; otherwise stops writes until it

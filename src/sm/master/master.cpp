@@ -26,11 +26,11 @@ Master::Master(Subnet& subnet, Parts parts)
     : SubnetAccess(subnet),
       parts_(std::move(parts)),
       addresses_(subnet, parts_.discovery.editor, parts_.around.reassign_lids),
-      router_(subnet, parts_.discovery.editor, parts_.around.planning, parts_.routes, parts_.around.reassign_lids),
+      planning_(subnet, parts_.discovery.editor, parts_.around.planning, parts_.routes, parts_.around.reassign_lids),
       publisher_(subnet, parts_.around, parts_.others, parts_.steps, parts_.term),
-      pass_(subnet, parts_.discovery.observer, addresses_, router_, parts_.steps,
+      pass_(subnet, parts_.discovery.observer, addresses_, planning_, parts_.steps,
             [this](bool is_early) { publisher_.publish(is_early); }),
-      log_(subnet, router_, parts_.steps.lft(), parts_.around.change_times, parts_.began),
+      log_(subnet, planning_, parts_.steps.lft(), parts_.around.change_times, parts_.began),
       auditor_(subnet, parts_.steps) {}
 
 Task<std::optional<ManagerRecord>> Master::run() {
@@ -125,7 +125,7 @@ void Master::conclude(Outcome outcome) {
     if (outcome == Outcome::complete) {
         Diagnostics undone;
         for (const Drain drain : wanted_.drains)
-            if (const auto why = router_.hold_outs.why_in_use(drain)) undone.push_back(*why);
+            if (const auto why = planning_.hold_outs.why_in_use(drain)) undone.push_back(*why);
         if (const auto ports = summary_of_ports_behind_policy(subnet_, parts_.steps)) undone.push_back(*ports);
         for (const Diagnostic& one : undone)
             if (std::ranges::count(left_undone_, one.cause, &Diagnostic::cause) == 0) reporter_.log.report(one);
@@ -182,15 +182,16 @@ std::shared_ptr<const std::optional<Auditor::Report>> Master::start_audit(std::v
 }
 
 void Master::add_troubles(Diagnostics& troubles) const {
-    if (router_.refused_plan()) troubles.push_back(*router_.refused_plan());
-    if (router_.has_untried_options() && router_.refused_rerouting()) troubles.push_back(*router_.refused_rerouting());
+    if (planning_.refused_plan()) troubles.push_back(*planning_.refused_plan());
+    if (planning_.has_untried_options() && planning_.refused_rerouting())
+        troubles.push_back(*planning_.refused_rerouting());
     troubles.insert(troubles.end(), left_undone_.begin(), left_undone_.end());
 }
 
 void Master::add_to(ManagerStatus& status) const {
     status.passes = complete_passes_;
     status.last_pass = log_.last_duration();
-    status.plan = router_.latest_plan();
+    status.plan = planning_.latest_plan();
     publisher_.add_to(status);
 }
 

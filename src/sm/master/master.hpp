@@ -50,7 +50,7 @@ public:
     [[nodiscard]] Subnet& subnet() const { return subnet_; }
     [[nodiscard]] Steps& steps() const { return parts_.steps; }
     [[nodiscard]] Poller& poller() const { return parts_.discovery.poller; }
-    Router& router() { return router_; }
+    RoutePlanning& planning() { return planning_; }
     Publisher& publisher() { return publisher_; }
 
 private:
@@ -66,7 +66,7 @@ private:
     Parts parts_;
     Role& role_ = parts_.around.role;
     Addresses addresses_;
-    Router router_;
+    RoutePlanning planning_;
     Publisher publisher_;
     Pass pass_;
     PassLog log_;

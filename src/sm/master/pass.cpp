@@ -6,7 +6,7 @@ Task<Pass::Outcome> Pass::run() {
     if (!addresses_.assign()) co_return Outcome::impossible;
     const bool are_confirmed = co_await observer_.confirm_new_switches();
     if (!are_confirmed) co_return Outcome::unfinished;
-    router_.hold_outs.apply();
+    planning_.hold_outs.apply();
     for (const auto& step : steps_) step->begin_pass();
     const bool lfts_are_known = co_await read_lfts();
     if (!lfts_are_known) co_return Outcome::unfinished;
@@ -14,7 +14,7 @@ Task<Pass::Outcome> Pass::run() {
     Transition transition;
     const bool has_plan = co_await plan_and_prepare_ports(transition);
     if (!has_plan) {
-        if (!router_.take_wish_to_retry() && agenda_.empty()) co_return Outcome::impossible;
+        if (!planning_.take_wish_to_retry() && agenda_.empty()) co_return Outcome::impossible;
         agenda_.alarm.ring();
         co_return Outcome::unfinished;
     }
@@ -41,7 +41,7 @@ Task<bool> Pass::read_lfts() {
     const bool has_read_some = co_await steps_.lft().read_unknown_tables();
     if (has_read_some && !wanted_.routes) addresses_.add_stand_ins();
     if (awaits_a_switch()) co_return false;
-    for (const auto& step : steps_) co_await step->before_plan(router_.planner());
+    for (const auto& step : steps_) co_await step->before_plan(planning_.planner());
     if (!fabric_.needs_plan) co_return true;
     co_return co_await steps_.lft().block_routes_through_silent_switches();
 }
@@ -58,7 +58,7 @@ bool Pass::awaits_a_switch() const {
 
 // The routes are computed on another thread while the ports get their keys and LIDs.
 Task<bool> Pass::plan_and_prepare_ports(Transition& transition) {
-    const Task<bool> planned = router_.plan(transition);
+    const Task<bool> planned = planning_.plan(transition);
     const DirtyPorts ports{dirty_end_ports(fabric_), dirty_linked_ports(fabric_)};
     for (const auto& step : steps_) co_await step->prepare_ports(ports);
     co_return co_await planned;

@@ -6,7 +6,7 @@
 
 #include "sm/addresses/addresses.hpp"
 #include "sm/discovery/observer.hpp"
-#include "sm/planning/router.hpp"
+#include "sm/planning/route_planning.hpp"
 #include "sm/steps/steps.hpp"
 
 namespace weft::sm {
@@ -21,11 +21,12 @@ public:
     // Called whenever services should see the fabric anew. With `is_early`, ports are about to go Active.
     using Publish = std::function<void(bool is_early)>;
 
-    Pass(Subnet& subnet, Observer& observer, Addresses& addresses, Router& router, Steps& steps, Publish publish)
+    Pass(Subnet& subnet, Observer& observer, Addresses& addresses, RoutePlanning& planning, Steps& steps,
+         Publish publish)
         : SubnetAccess(subnet),
           observer_(observer),
           addresses_(addresses),
-          router_(router),
+          planning_(planning),
           steps_(steps),
           publish_(std::move(publish)) {}
 
@@ -39,7 +40,7 @@ private:
 
     Observer& observer_;
     Addresses& addresses_;
-    Router& router_;
+    RoutePlanning& planning_;
     Steps& steps_;
     Publish publish_;
 };

@@ -22,7 +22,7 @@ std::string census(const Topology& topology) {
 std::string PassLog::verdict_and_cost() {
     last_duration_ = loop_.now() - began_;
     return fmt::format("{}. {}, {}.",
-                       router_.latest_plan()->verdict.passed()
+                       planning_.latest_plan()->verdict.passed()
                            ? "verified complete and free of credit loops"
                            : "NOT free of credit loops, as allow_credit_loops permits",
                        readable(last_duration_), counted(devices_.smps.counters().sent - smps_before_, "SMP"));
@@ -31,9 +31,9 @@ std::string PassLog::verdict_and_cost() {
 void PassLog::log_subnet_up() {
     // None of the bring-up counts as a change.
     reporter_.take_changes();
-    router_.take_plan_kind();
+    planning_.take_plan_kind();
     lft_.take_moved_entries();
-    const Plan& plan = *router_.latest_plan();
+    const Plan& plan = *planning_.latest_plan();
     reporter_.log.info("SUBNET UP: {}. Routing {}: engine {} ({}), {}", census(fabric_.topology),
                        plan.kind == PlanKind::adopted ? "adopted" : "computed", plan.routes->engine,
                        plan.routes->method, verdict_and_cost());
@@ -44,7 +44,7 @@ void PassLog::log_changes() {
     const std::size_t moved = lft_.take_moved_entries();
     if (changes.empty() && moved == 0) return;
     reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes.empty() ? "only routes" : changes,
-                       router_.take_plan_kind(), counted(moved, "entry", "entries"), verdict_and_cost());
+                       planning_.take_plan_kind(), counted(moved, "entry", "entries"), verdict_and_cost());
     change_times_.add(last_duration_);
 }
 

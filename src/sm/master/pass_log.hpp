@@ -1,7 +1,7 @@
 // The log lines that sum passes up: "SUBNET UP" once, and "Changed" for each later event.
 #pragma once
 
-#include "sm/planning/router.hpp"
+#include "sm/planning/route_planning.hpp"
 #include "sm/steps/lft/lft_step.hpp"
 #include "snapshot/status.hpp"
 
@@ -9,8 +9,8 @@ namespace weft::sm {
 
 class PassLog : public SubnetAccess {
 public:
-    PassLog(Subnet& subnet, Router& router, LftStep& lft, ChangeTimes& change_times, Instant began)
-        : SubnetAccess(subnet), router_(router), lft_(lft), change_times_(change_times), began_(began) {}
+    PassLog(Subnet& subnet, RoutePlanning& planning, LftStep& lft, ChangeTimes& change_times, Instant began)
+        : SubnetAccess(subnet), planning_(planning), lft_(lft), change_times_(change_times), began_(began) {}
 
     // The time and the SMPs of the next line count from now.
     void begin_event() {
@@ -26,7 +26,7 @@ public:
 private:
     std::string verdict_and_cost();
 
-    Router& router_;
+    RoutePlanning& planning_;
     LftStep& lft_;
     ChangeTimes& change_times_;
     Instant began_;

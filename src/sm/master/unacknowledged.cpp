@@ -45,19 +45,13 @@ bool has_its_routes(const Subnet& subnet, SwitchId id) {
            subnet.fabric.lfts[id] == subnet.wanted.routes->tables[id];
 }
 
-bool forwards_to(const Lft& table, PortNum port) {
-    for (std::size_t block = 0; block < table.block_count(); ++block)
-        if (std::ranges::count(table.view(block), port) > 0) return true;
-    return false;
-}
-
 // An unanswered write may or may not have been applied, and what the switch then holds is the old entry or the new.
 bool may_forward_to(const Subnet& subnet, PortRef port) {
     const FabricState& fabric = subnet.fabric;
     const SwitchId id = fabric.topology[port.node].switch_id;
     if (!id || !carries_traffic(fabric, port)) return false;
     if (has_its_routes(subnet, id) && fabric.topology[port].peer) return false;
-    return fabric.lfts[id].block_count() == 0 || forwards_to(fabric.lfts[id], port.port);
+    return fabric.lfts[id].block_count() == 0 || fabric.forwards_to({id, port.port});
 }
 
 }  // namespace

@@ -32,6 +32,11 @@ Task<> Order::see_through(std::function<Task<>(Order&)> work, OrderCompletion do
 
 Task<> Order::carry_out(Revision revision) {
     around.intent.revise(revision.edit);
+    if (term_number_ == 0) {
+        // A standby has nothing to install.
+        if (!around.role.is_master()) co_return;
+        co_await await_master();
+    }
     co_await await_pings();
     co_await await_pass(revision.review);
     if (failure && revision.undo) around.intent.revise(revision.undo);
@@ -100,7 +105,7 @@ Task<> Order::await_pass(Review review) {
         if (!over) return;
         *over = true;
         if (outcome != Pass::Outcome::complete)
-            refuse(leader->router().refused_plan());
+            refuse(leader->planning().refused_plan());
         else if (review)
             review(*leader);
     });

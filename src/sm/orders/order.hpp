@@ -28,7 +28,8 @@ public:
     // The warning is passed on to whoever gave the order.
     void hear(const Diagnostic& warning);
 
-    // Returns when the fabric has acknowledged the new version and it is on disk, or the same is true of its undoing.
+    // Stores the new version, and waits for the pass that installs it. On failure it stores the undoing, but does not
+    // wait for the fabric to follow.
     Task<> carry_out(Revision revision);
 
     // Each of these waits ends at once when the order has failed.
@@ -39,7 +40,7 @@ public:
     // A faulty device may have recovered since it was last asked.
     Task<> await_pings();
     Task<Auditor::Report> await_audit(std::vector<NodeId> nodes);
-    // This one waits even then, since a rollback must be stored before it is answered.
+    // Waits even if the order has failed, since a rollback must be stored before the answer.
     Task<> await_disk(StoredItem item);
 
     [[nodiscard]] Term* term() const { return term_(); }

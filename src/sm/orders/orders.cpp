@@ -51,11 +51,11 @@ Task<> run_reroute(Order& order) {
     co_await order.await_master();
     co_await order.await_pings();
     if (Master* master = order.master()) {
-        master->router().reroute();
+        master->planning().reroute();
         master->subnet().reporter.note_change("a new routing was asked for");
     }
     const Order::Review review = [&order](Master& master) {
-        if (const auto& refusal = master.router().refused_rerouting()) order.refuse(refusal);
+        if (const auto& refusal = master.planning().refused_rerouting()) order.refuse(refusal);
         order.left = switches_behind_routing(master.subnet());
     };
     co_await order.await_pass(review);
@@ -64,7 +64,7 @@ Task<> run_reroute(Order& order) {
 Task<> run_drain(Order& order, Drain what) {
     co_await order.await_master();
     if (order.master() == nullptr) co_return;
-    if (const auto admitted = order.master()->router().hold_outs.admit(what); !admitted) {
+    if (const auto admitted = order.master()->planning().hold_outs.admit(what); !admitted) {
         order.failure = admitted.error();
         co_return;
     }
@@ -75,7 +75,7 @@ Task<> run_drain(Order& order, Drain what) {
     };
     if (is_new) revision.undo = [what](Intent& intent) { remove_drain(intent.drains, what); };
     revision.review = [&order, what](Master& master) {
-        if (const auto why = master.router().hold_outs.why_in_use(what))
+        if (const auto why = master.planning().hold_outs.why_in_use(what))
             order.refuse(why);
         else
             order.left = switches_behind_drain(master.subnet(), what);
@@ -104,10 +104,6 @@ Task<> run_set_sweeping(Order& order, bool enabled) {
     }
     Order::Revision revision;
     revision.edit = [enabled](Intent& intent) { intent.sweeping = enabled; };
-    if (!order.around.role.is_master()) co_return order.around.intent.revise(revision.edit);
-    co_await order.await_master();
-    // Traps that came while sweeps were off were not followed up.
-    if (Master* master = order.master(); master != nullptr && enabled) master->subnet().agenda.look_at_everything();
     co_await order.carry_out(revision);
 }
 
@@ -128,23 +124,24 @@ Task<> run_catch_up(Order& order) {
     const std::function<bool()> has_a_role = [&role] { return role.state() != wire::SmState::discovering; };
     const Order::Review review = [&order](Master& master) {
         order.leave_undone(ports_behind_policy(master.subnet(), master.steps()));
-        if (master.router().has_untried_options()) order.refuse(master.router().refused_rerouting());
+        if (master.planning().has_untried_options()) order.refuse(master.planning().refused_rerouting());
         order.leave_undone(switches_behind_routing(master.subnet()));
     };
     // The new settings may end the term. The next then makes this manager a standby, or has to catch up in its turn.
     do {
         order.failure.reset();
         co_await order.until(has_a_role);
-        if (order.failure || !role.is_master()) co_return;
+        if (order.failure || !role.is_master()) break;
         co_await order.await_master();
-        if (Master* master = order.master(); master != nullptr && master->router().has_untried_options())
-            master->router().reroute();
+        if (Master* master = order.master(); master != nullptr && master->planning().has_untried_options())
+            master->planning().reroute();
         co_await order.await_pings();
         co_await order.await_pass();
         // New M_Keys go to the ports only once they are stored.
         co_await order.await_disk(StoredItem::keys);
         co_await order.await_pass(review);
     } while (order.failure && order.has_lost_its_term() && !order.is_overdue());
+    co_await order.await_disk(StoredItem::keys);
     co_await order.await_disk(StoredItem::policy);
 }
 

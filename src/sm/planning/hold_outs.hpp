@@ -13,8 +13,8 @@ public:
     HoldOuts(Subnet& subnet, TopologyEditor& editor) : SubnetAccess(subnet), editor_(editor) {}
 
     void apply();
-    // No routing was found. Has the next apply() hold out less, so that a drain cannot stop a repair. False once there
-    // is nothing left to try.
+    // Call this when no routing was found. The next apply() then holds out less, so that a drain cannot stop a repair.
+    // False once there is nothing left to try.
     bool hold_out_less();
     // A routing was found for what is held out now.
     void confirm();

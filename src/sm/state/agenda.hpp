@@ -1,5 +1,5 @@
 // The to-do list of the next pass. Traps, polls and failed requests only write here, so a burst of them is merged into
-// one pass, and the topology never changes under a pass that is running.
+// one pass, and no trap or poll changes the topology under a running pass.
 #pragma once
 
 #include <vector>

@@ -67,6 +67,12 @@ std::uint32_t FabricState::port_info_modifier(PortRef ref) const {
     return sm::port_info_modifier(ref.port, capabilities(ref));
 }
 
+bool FabricState::forwards_to(SwitchPort out) const {
+    for (std::size_t block = 0; block < lfts[out.id].block_count(); ++block)
+        if (std::ranges::count(lfts[out.id].view(block), out.port) > 0) return true;
+    return false;
+}
+
 bool FabricState::is_live(SwitchId id) const {
     const NodeId node = topology[id].node;
     for (const PortNum port : topology[node].external_ports())

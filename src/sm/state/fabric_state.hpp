@@ -3,9 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <set>
-#include <vector>
 
 #include "base/id_set.hpp"
 #include "snapshot/snapshot.hpp"
@@ -69,6 +67,8 @@ struct FabricState {
     // The CapabilityMask that counts for this port: on a switch, that of port 0.
     [[nodiscard]] wire::Capabilities capabilities(PortRef ref) const;
     [[nodiscard]] std::uint32_t port_info_modifier(PortRef ref) const;
+    // Whether any acknowledged LFT entry leads out by this port.
+    [[nodiscard]] bool forwards_to(SwitchPort out) const;
     // Whether any of its cables carries traffic.
     [[nodiscard]] bool is_live(SwitchId id) const;
 };

@@ -29,7 +29,7 @@ struct Wanted {
 
 // How far the master's passes have come.
 struct Progress {
-    bool in_pass = false;  // from its first read to its last write; background work changes nothing meanwhile
+    bool in_pass = false;  // from its first read to its last write; the audit trusts nothing read meanwhile
     std::uint64_t passes_begun = 0;
     bool subnet_is_up = false;
 };

@@ -2,6 +2,8 @@
 // switch ports whose link PortInfo shows as QDR.
 #pragma once
 
+#include <set>
+
 #include "sm/steps/step.hpp"
 #include "wire/vendor_port_info.hpp"
 
@@ -18,26 +20,31 @@ public:
     }
 
     Task<> prepare_ports(const DirtyPorts& dirty) override {
-        if (wanted_.config->fdr10 == 0) co_return;
         std::vector<PortRef> ports = dirty.linked_ports;
         std::erase_if(ports, [this](PortRef port) { return !is_due(port); });
         co_await for_each_concurrently(ports, ports_at_once, [this](PortRef port) { return write(port); });
     }
 
     void end_pass() override { includes_active_ports_ = false; }
+    std::string_view lacked_by(PortRef port) override {
+        return missed_.contains(port) && is_due(port) ? "FDR10 setting" : "";
+    }
 
 private:
     [[nodiscard]] bool is_due(PortRef port) const {
         const Topology& topology = fabric_.topology;
         const Node& node = topology[port.node];
-        return node.is_switch() && node.vendor_id == wire::mellanox_vendor_id && topology[port].peer &&
-               topology[port].link.rate.speed == Speed::qdr &&
-               (includes_active_ports_ || fabric_[port].info.state != wire::PortState::active);
+        return wanted_.config->fdr10 != 0 && node.is_switch() && node.vendor_id == wire::mellanox_vendor_id &&
+               topology[port].peer && topology[port].link.rate.speed == Speed::qdr &&
+               (includes_active_ports_ || missed_.contains(port) ||
+                fabric_[port].info.state != wire::PortState::active);
     }
 
     // Older switches refuse or ignore the attribute, which is no fault.
     Task<> write(PortRef port) {
+        missed_.insert(port);
         if (!devices_.is_usable(port)) co_return;
+        missed_.erase(port);
         const Target target{port.node};
         const auto now = co_await devices_.get<wire::VendorPortInfo>(target, port.port.value(), Effort::hasty);
         const wire::VendorPortInfo wanted{.change_speeds = 1, .fdr10_enabled = wanted_.config->fdr10 == 1};
@@ -52,6 +59,7 @@ private:
     }
 
     bool includes_active_ports_ = true;  // only in the first pass, and when the setting changes
+    std::set<PortRef> missed_;           // their switch was in quarantine when they were due
 };
 
 }  // namespace weft::sm

@@ -52,7 +52,7 @@ public:
     std::vector<std::string> differing;  // tables, by name
     std::size_t requests = 0;
     bool is_cut_short = false;         // the node has stopped answering
-    bool switch_info_differs = false;  // so blocks that LinearFDBTop or MulticastFDBTop hid may be in use
+    bool switch_info_differs = false;  // MulticastFDBTop may have moved, so the MFT must be read again
 
 private:
     [[nodiscard]] bool is_at_rest() const { return !subnet_.progress.in_pass && !fabric_.dirty.contains(node); }

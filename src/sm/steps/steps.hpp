@@ -16,7 +16,7 @@ public:
 
     [[nodiscard]] auto begin() const { return steps_.begin(); }
     [[nodiscard]] auto end() const { return steps_.end(); }
-    // The two that time a pass: all other attributes are written before or after the LFTs, and before ports go Active.
+    // A pass calls these two directly: it writes the LFTs and activates ports between the stages that all steps share.
     [[nodiscard]] LftStep& lft() const { return *lft_; }
     [[nodiscard]] PortInfoStep& port_info() const { return *port_info_; }
 

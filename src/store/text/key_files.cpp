@@ -1,6 +1,5 @@
 #include "store/text/key_files.hpp"
 
-#include <algorithm>
 #include <iterator>
 
 #include "base/files.hpp"

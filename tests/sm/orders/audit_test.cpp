@@ -42,6 +42,11 @@ protected:
             {"LFT", leaf, [&](sim::Device& it) { it.lft[lid.value()] = no_port; }},
             {"SwitchInfo", leaf, [](sim::Device& it) { it.switch_info.lft_top = Lid{1}; }},
             {"SwitchInfo", leaf, [](sim::Device& it) { it.switch_info.lifetime = 3; }},
+            {"SwitchInfo", leaf,
+             [](sim::Device& it) {
+                 it.switch_info.lifetime = 3;
+                 it.mft[0].masks[0] ^= 2;
+             }},
             {"MFT", leaf, [](sim::Device& it) { it.mft[0].masks[0] ^= 2; }},
             {"P_Key table of port 1", host, [&](sim::Device& it) { plant_key(it.ports[one], 1); }},
             {"P_Key table of port 1", host, [&](sim::Device& it) { plant_key(it.ports[one], 100); }},

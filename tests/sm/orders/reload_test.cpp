@@ -55,6 +55,40 @@ TEST_F(Reload, TouchesOnlyTheNodesThatItChanges) {
     EXPECT_EQ(cluster.fabric[to_host].info.vl_stall_count, 3);
 }
 
+TEST_F(Reload, NamesASilentSwitchThatLacksOnlyItsOwnSettings) {
+    Station& station = bring_up();
+    const NodeId leaf = cluster.node("leaf0002");
+    cluster.fabric.silence(leaf);
+    cluster.loop.run_for(30s);
+    Config config;
+    config.switch_lifetime = 17;
+    config.use_mft_top = false;
+    EXPECT_THAT(reload(cluster, station, config),
+                AllOf(StartsWith("E8111"),
+                      HasSubstr("leaf0002 has not acknowledged its switch settings and multicast settings")));
+    cluster.fabric.silence(leaf, false);
+    EXPECT_THAT(order(cluster, station, &Manager::catch_up), StartsWith("done"));
+    EXPECT_EQ(cluster.fabric[leaf].switch_info.lifetime, 17);
+}
+
+TEST_F(Reload, ThatIsTakenBackDuringDiscoveryLeavesNothingBehind) {
+    cluster.fabric.cut(cluster.host(0));
+    Station& station = cluster.start();
+    Config narrow;
+    narrow.max_operational_vls = 1;
+    cluster.loop.run_for(1s);
+    station.manager().reconfigure(std::make_shared<const Config>(narrow));
+    cluster.loop.run_for(1s);
+    cluster.fabric.restore(cluster.host(0));
+    bool is_taken_back = false;
+    cluster.fabric.rewrite_replies(cluster.host(7).node, [&](const wire::Smp&, auto&) {
+        if (!std::exchange(is_taken_back, true)) station.manager().reconfigure(std::make_shared<const Config>());
+    });
+    cluster.loop.run_for(5s);
+    EXPECT_EQ(cluster.faults(), "");
+    EXPECT_GT(cluster.fabric[cluster.host(3)].info.operational_vls, 1);
+}
+
 TEST_F(Reload, NamesAHostThatWasSilentFromTheStart) {
     Station& station = bring_up(with_tenant(5));
     cluster.fabric.silence(cluster.host(5).node);
@@ -108,6 +142,23 @@ TEST_F(Reload, IsAnsweredOnlyOnceItsKeysAndPartitionsAreOnDisk) {
     EXPECT_THAT(contents_of(folder.path() / "guid2mkey"), HasSubstr("0x0000000000000077"));
     EXPECT_THAT(contents_of(folder.path() / "partitions.applied"), HasSubstr("tenant"));
     cluster.stations.clear();
+}
+
+TEST_F(Reload, OnAStandbyIsNotDoneUnlessItIsStored) {
+    struct FullDisk : Storage {
+        [[nodiscard]] Durability durability(StoredItem /*item*/) const override { return Durability::failed; }
+        [[nodiscard]] std::optional<Diagnostic> trouble() const override {
+            return Diagnostic{"E9999", "It is full.", "Mend it."};
+        }
+    };
+    bring_up({.priority = 5});
+    Station& standby = bring_up({}, 4);
+    EXPECT_THAT(reload(cluster, standby, with_tenant(5)), StartsWith("done"));
+    Cluster::kill(standby);
+    standby.storage = std::make_unique<FullDisk>();
+    cluster.restart(standby);
+    cluster.loop.run_for(3s);
+    EXPECT_THAT(reload(cluster, standby, with_tenant(3)), AllOf(StartsWith("E8111"), HasSubstr("It is full")));
 }
 
 TEST_F(Reload, SaysThatNoRouteMoved) {

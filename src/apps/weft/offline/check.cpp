@@ -1,6 +1,5 @@
 // `weft check`: loads the daemon's files as a reload would, and reports their mistakes. Given a fabric, it also shows
 // whose partition memberships would change.
-#include <algorithm>
 #include <filesystem>
 
 #include "apps/weft/inputs.hpp"

@@ -317,6 +317,14 @@ Task<bool> LftStep::write_switch_info(SwitchId id, Lid top) {
     co_return !devices_.may_have_restarted(id, *reply);
 }
 
+// Only for SwitchInfo. An LFT that is behind is a matter of the routing, not of the settings.
+std::string_view LftStep::lacked_by(PortRef port) {
+    const SwitchId id = port.port == management_port ? fabric_.topology[port.node].switch_id : SwitchId{};
+    if (!id) return {};
+    const SwitchInfo& held = fabric_.switch_info(id);
+    return wanted_info(subnet_, id, held.lft_top) == held ? "" : "switch settings";
+}
+
 Task<> LftStep::audit_switch_info(NodeAudit& audit, SwitchId id) {
     const PortRef self{audit.node, management_port};
     const auto is_right = [this, id](const wire::SwitchInfo& read) {

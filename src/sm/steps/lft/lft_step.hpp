@@ -29,6 +29,7 @@ public:
 
     // How many LFT entries acknowledged writes have changed since the last call.
     std::size_t take_moved_entries() { return std::exchange(moved_entries_, 0); }
+    std::string_view lacked_by(PortRef port) override;
     Task<> audit_switch(NodeAudit& audit, SwitchId id) override;
 
 private:

@@ -23,6 +23,17 @@ Masks common_to(Masks masks, const Masks& others) {
 
 }  // namespace
 
+void MftStep::take_change(const IntentChange& change) {
+    if (!change.multicast) return;
+    for (const SwitchId id : fabric_.topology.switches()) behind_settings_.insert(id);
+    dirty_all_nodes();
+}
+
+std::string_view MftStep::lacked_by(PortRef port) {
+    const SwitchId id = port.port == management_port ? fabric_.topology[port.node].switch_id : SwitchId{};
+    return behind_settings_.contains(id) && unfinished_.contains(id) ? "multicast settings" : "";
+}
+
 void MftStep::take_demand(const Demand& demand) {
     knows_all_members_ |= std::holds_alternative<DemandsComplete>(demand);
     const auto* change = std::get_if<MembershipChange>(&demand);
@@ -61,6 +72,7 @@ void MftStep::doubt(SwitchId id) {
     if (!knowledge_.has(id)) return;
     knowledge_[id].current = false;
     unfinished_.insert(id);
+    agenda_.alarm.ring();
 }
 
 Task<> MftStep::find_unseen_members() {
@@ -195,7 +207,9 @@ Task<> MftStep::install_on(SwitchId id, const std::set<Lid>& withheld) {
     if (!written) co_return;
     knowledge_[id].known_blocks = std::max(known, in_use);
     const bool topped = co_await write_top(id, top);
-    if (topped && installed_[id] == planned_[id]) unfinished_.erase(id);
+    if (!topped || installed_[id] != planned_[id]) co_return;
+    unfinished_.erase(id);
+    behind_settings_.erase(id);
 }
 
 Task<bool> MftStep::read(SwitchId id) {

@@ -15,9 +15,7 @@ class MftStep final : public Step {
 public:
     using Step::Step;
 
-    void take_change(const IntentChange& change) override {
-        if (change.mft_top) dirty_all_nodes();
-    }
+    void take_change(const IntentChange& change) override;
     void take_demand(const Demand& demand) override;
     // Notes the switches that are new. It tells a clean one by its empty LFT, so this comes before any LFT is written.
     void begin_pass() override;
@@ -27,6 +25,7 @@ public:
     Task<> before_slow_transition() override { return after_routes(); }
     Task<> after_routes() override;
     void add_to(Snapshot& snapshot) override { snapshot.multicast = std::make_shared<const Mfts>(installed_); }
+    std::string_view lacked_by(PortRef port) override;
     Task<> audit_switch(NodeAudit& audit, SwitchId id) override;
 
 private:
@@ -72,6 +71,7 @@ private:
     Mfts planned_, installed_;
     Indexed<SwitchId, Knowledge> knowledge_;
     std::set<SwitchId> unfinished_;
+    std::set<SwitchId> behind_settings_;  // not finished since the multicast settings changed
 };
 
 }  // namespace weft::sm

@@ -38,12 +38,12 @@ PortInfo PortInfoStep::wanted(PortRef port) const {
 }
 
 // Whether the port's LID and its switch's LFT are acknowledged.
-bool PortInfoStep::is_ready(PortRef port, Lfts lfts) const {
+bool PortInfoStep::is_ready(PortRef port, LftAge lfts) const {
     const Topology& topology = fabric_.topology;
     const SwitchId id = topology[port.node].switch_id;
     const EndPort& holder = topology[id ? topology[id].management : topology[port].end_port];
     const bool lft_is_loaded =
-        !id || lfts == Lfts::may_be_old ||
+        !id || lfts == LftAge::may_be_old ||
         (fabric_.lft_knowledge[id].current && fabric_.lfts[id].shares_with(wanted_.routes->tables[id]));
     return holder.lid != Lid{} && fabric_[holder.at].info.lid == holder.lid && lft_is_loaded;
 }
@@ -165,10 +165,7 @@ std::vector<PortRef> PortInfoStep::unused_cables() const {
         const SwitchId id = topology[port.node].switch_id;
         if (!id || !fabric_.lft_knowledge[id].current) return false;
         if (!fabric_.is_live(id)) return fabric_.lfts[id].shares_with(wanted_.routes->tables[id]);
-        const Lft& table = fabric_.lfts[id];
-        for (std::size_t index = 0; index < table.block_count(); ++index)
-            if (std::ranges::count(table.view(index), port.port) > 0) return false;
-        return true;
+        return !fabric_.forwards_to({id, port.port});
     };
     std::vector<PortRef> ports = dirty_linked_ports(fabric_);
     std::erase_if(ports, [&](PortRef port) {
@@ -178,15 +175,15 @@ std::vector<PortRef> PortInfoStep::unused_cables() const {
     return ports;
 }
 
-Task<> PortInfoStep::open_unused_cables() { return make_active(unused_cables(), Lfts::may_be_old); }
+Task<> PortInfoStep::open_unused_cables() { return make_active(unused_cables(), LftAge::may_be_old); }
 
 Task<> PortInfoStep::bring_up() {
-    co_await make_active(dirty_linked_ports(fabric_), Lfts::must_be_final);
+    co_await make_active(dirty_linked_ports(fabric_), LftAge::must_be_final);
     co_await request_reregistration();
 }
 
-Task<> PortInfoStep::make_active(std::vector<PortRef> ports, Lfts lfts) {
-    if (lfts == Lfts::must_be_final) co_await update_master_sm_sls();
+Task<> PortInfoStep::make_active(std::vector<PortRef> ports, LftAge lfts) {
+    if (lfts == LftAge::must_be_final) co_await update_master_sm_sls();
     std::erase_if(ports, [&](PortRef port) {
         const PortRef peer = fabric_.topology[port].peer;
         return !is_ready(port, lfts) || (peer && !is_ready(peer, lfts));
@@ -237,7 +234,8 @@ Task<> PortInfoStep::request_reregistration() {
 }
 
 Task<> PortInfoStep::reregister(PortRef port) {
-    if (!devices_.is_usable(port) || !is_ready(port, Lfts::may_be_old) || fabric_[port].info.state != PortState::active)
+    if (!devices_.is_usable(port) || !is_ready(port, LftAge::may_be_old) ||
+        fabric_[port].info.state != PortState::active)
         co_return;
     PortInfo info = wanted(port);
     info.client_reregister = true;

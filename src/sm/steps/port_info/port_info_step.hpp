@@ -31,9 +31,9 @@ public:
     Task<> bring_up();
 
 private:
-    enum class Lfts : bool { must_be_final, may_be_old };
+    enum class LftAge : bool { must_be_final, may_be_old };
 
-    Task<> make_active(std::vector<PortRef> ports, Lfts lfts);
+    Task<> make_active(std::vector<PortRef> ports, LftAge lfts);
     Task<> request_reregistration();
     Task<> write_settings(PortRef port);
     Task<> reset_link(PortRef port, wire::PortInfo wanted);
@@ -48,7 +48,7 @@ private:
     Task<bool> look_again(PortRef port, wire::PortState wanted, Failure refusal);
 
     [[nodiscard]] wire::PortInfo wanted(PortRef port) const;
-    [[nodiscard]] bool is_ready(PortRef port, Lfts lfts) const;
+    [[nodiscard]] bool is_ready(PortRef port, LftAge lfts) const;
     [[nodiscard]] bool may_write(PortRef port) const;
     [[nodiscard]] bool needs_new_link(PortRef port, const wire::PortInfo& wanted) const;
     [[nodiscard]] bool must_reregister(PortRef port) const;

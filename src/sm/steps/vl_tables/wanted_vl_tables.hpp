@@ -15,7 +15,7 @@ public:
 
     explicit WantedVlTables(const Subnet& subnet);
 
-    // Whether those two are still the wanted ones.
+    // Whether its Config and routing are still the wanted ones.
     [[nodiscard]] bool is_current() const;
     [[nodiscard]] const Shared<VlAssignment>& routed() const { return routed_; }
 

@@ -12,16 +12,12 @@
 
 namespace weft::sm {
 
-class Router : public SubnetAccess {
+class RoutePlanning : public SubnetAccess {
 public:
     // It is the one writer of `routes`, which is Wanted::routes.
-    Router(Subnet& subnet, TopologyEditor& editor, Offload& planning, std::shared_ptr<const Routes>& routes,
-           bool afresh)
-        : SubnetAccess(subnet),
-          hold_outs(subnet, editor),
-          planning_(planning),
-          routes_(routes),
-          wants_afresh_(afresh) {}
+    RoutePlanning(Subnet& subnet, TopologyEditor& editor, Offload& thread, std::shared_ptr<const Routes>& routes,
+                  bool afresh)
+        : SubnetAccess(subnet), hold_outs(subnet, editor), thread_(thread), routes_(routes), wants_afresh_(afresh) {}
 
     // Plans if the fabric has changed, and gives the safe way to the new routes. False if there are none to install.
     Task<bool> plan(Transition& transition);
@@ -49,7 +45,7 @@ public:
 private:
     void take_refusal(const Diagnostic& refusal, bool was_afresh);
 
-    Offload& planning_;
+    Offload& thread_;
     std::shared_ptr<const Routes>& routes_;
     std::shared_ptr<Planner> planner_ = std::make_shared<Planner>(wanted_.config->routing);
     bool wants_afresh_;

@@ -1,4 +1,4 @@
-#include "sm/planning/router.hpp"
+#include "sm/planning/route_planning.hpp"
 
 #include "routing/engines.hpp"
 #include "routing/engines/option_checks.hpp"
@@ -6,11 +6,11 @@
 
 namespace weft::sm {
 
-Task<bool> Router::plan(Transition& transition) {
+Task<bool> RoutePlanning::plan(Transition& transition) {
     if (!std::exchange(fabric_.needs_plan, false)) co_return true;
     const bool afresh = std::exchange(wants_afresh_, false);
     const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
-    const Task<> planning = planning_.run([job] { job->run(); });
+    const Task<> planning = thread_.run([job] { job->run(); });
     co_await planning;
 
     Result<Plan>& plan = *job->plan;
@@ -37,7 +37,7 @@ Task<bool> Router::plan(Transition& transition) {
 }
 
 // A refusal must not stop repairs, so the next pass asks for less: the routes that stand, or fewer drains.
-void Router::take_refusal(const Diagnostic& refusal, bool was_afresh) {
+void RoutePlanning::take_refusal(const Diagnostic& refusal, bool was_afresh) {
     fabric_.needs_plan = true;
     if (was_afresh && wanted_.routes) {
         refused_rerouting_ = refusal;
@@ -51,13 +51,13 @@ void Router::take_refusal(const Diagnostic& refusal, bool was_afresh) {
     reporter_.warn({}, refusal);
 }
 
-void Router::reroute() {
+void RoutePlanning::reroute() {
     wants_afresh_ = true;
     fabric_.needs_plan = true;
     agenda_.alarm.ring();
 }
 
-void Router::take_change(const IntentChange& change, bool vls_changed) {
+void RoutePlanning::take_change(const IntentChange& change, bool vls_changed) {
     const RoutingOptions& options = wanted_.config->routing;
     bool needs_new_routes = change.routing;
     if (!change.routing && routes_) {

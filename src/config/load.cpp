@@ -148,7 +148,8 @@ std::string applied_partitions_path(const Config& config) { return config.cache_
 std::string applied_options_path(const Config& config) { return config.cache_folder + "/options.applied"; }
 
 std::string applied_options_text(const Config& config) {
-    return fmt::format("# {}\n{}", config.port_guid, config.files.options_text);
+    return fmt::format("# {} {}\n{}", config.port_guid, config.partitions ? printable(config.files.partitions) : "",
+                       config.files.options_text);
 }
 
 Environment process_environment() {

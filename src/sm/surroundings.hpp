@@ -27,6 +27,8 @@ struct Surroundings {
     std::function<void(const Diagnostic&)> warned;
 
     bool reassign_lids = false;  // weftd -r: ignore the LIDs and routes found, until the process's first snapshot
+    // Set from when this manager begins to stand by until its first snapshot as master.
+    std::shared_ptr<const Config> config_as_standby;
     ChangeTimes change_times;
 };
 

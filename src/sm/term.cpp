@@ -37,6 +37,7 @@ Task<> Term::live(Role::Beginning beginning) {
         if (!is_accepted) co_return;
     }
     discovery_.poller.stop();
+    if (!around_.config_as_standby) around_.config_as_standby = wanted_.config;
     co_await standby_.follow(*leader);
 }
 

@@ -36,7 +36,7 @@ private:
     std::uint64_t number_;
 
     Topology topology_;
-    Wanted wanted_{around_.intent.current().config};
+    Wanted wanted_{.config = around_.intent.current().config, .config_as_standby = around_.config_as_standby};
     Progress progress_;
     FabricState fabric_{topology_};
     Agenda agenda_{around_.loop};

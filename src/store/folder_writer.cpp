@@ -12,6 +12,7 @@ namespace weft::store {
 FolderWriter::FolderWriter(std::filesystem::path folder, const Log& log)
     : folder_(std::move(folder)), state_path_(folder_ / state_format.file_name), log_(log) {
     remove_drafts(folder_);
+    if (const auto text = read_text_file(folder_ / port_mark_file, 1 << 16)) port_mark_ = *text;
 }
 
 State FolderWriter::open() {
@@ -105,6 +106,7 @@ void FolderWriter::notice_removals() {
     if (stored_.options && has_lost_file("options.applied")) stored_.options = nullptr;
     if (!keys_are_unread_ && is_lost("the M_Key files", !key_files_are_in_place(folder_, *stored_.keys)))
         stored_.keys = std::make_shared<const KeyRecords>();
+    const bool has_lost_mark = port_mark_ && has_lost_file(port_mark_file);
     if (gone.empty()) return;
     log_.report({"W2306",
                  fmt::format("has lost {}. The running manager stores them again.", fmt::join(gone, ", ")),
@@ -112,6 +114,8 @@ void FolderWriter::notice_removals() {
                  {.file = folder_}});
     std::error_code ignored;  // a failure shows when a file is opened
     std::filesystem::create_directories(folder_, ignored);
+    // Without it, the manager of another port would take this folder for its own.
+    if (has_lost_mark) succeeded(replace_file(folder_ / port_mark_file, *port_mark_));
 }
 
 FolderWriter::ReadLate FolderWriter::write(const Storage::Values& wanted, Changes changes, const SaDumpTarget& dump) {

@@ -56,6 +56,7 @@ private:
 
     std::filesystem::path folder_, state_path_;
     const Log& log_;
+    std::optional<std::string> port_mark_;  // as it was at the start
 
     std::optional<StateFile> file_;
     // False until weft.db has been read under its lock. Before that, another manager may still have been writing it.

@@ -10,6 +10,9 @@
 
 namespace weft::store {
 
+// The file that says which local port a cache folder belongs to.
+inline constexpr std::string_view port_mark_file = "weft.port";
+
 struct Format {
     std::string_view file_name;
     std::uint32_t application_id;  // SQLite's mark of whose database it is

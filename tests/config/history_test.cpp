@@ -52,6 +52,19 @@ TEST(CutFiles, ADefinitionWithoutItsEndIsRefusedWithNoHistoryToo) {
             << text;
 }
 
+TEST(OtherFiles, ThatNoOptionNamesGrantNothingNew) {
+    HostFiles host;
+    host.files[options_path] = "partition_config_file /site.conf\n";
+    host.files["/site.conf"] = "Default=0x7fff : ALL=limited;\n";
+    ASSERT_TRUE(host.start());
+    host.files[options_path] = "# end";
+    host.files[partitions_path] = "Default=0x7fff : ALL=full;\n";
+    EXPECT_THAT(messages("", host.files), AllOf(HasSubstr("refused"), HasSubstr("E5147"), HasSubstr("/site.conf")));
+    EXPECT_THAT(messages(fmt::format("-P {}", partitions_path), host.files), Not(HasSubstr("E5147")));
+    host.files[partitions_path] = "Default=0x7fff, ipoib : ALL=limited;\n";
+    EXPECT_THAT(messages("", host.files), Not(HasSubstr("E5147")));
+}
+
 TEST(CutFiles, ANewTextThatStopsInALineLosesNoKey) {
     HostFiles host;
     host.files[options_path] = "sm_priority 1\nm_key 0x1234\n";

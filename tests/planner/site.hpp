@@ -130,7 +130,8 @@ private:
             std::ranges::shuffle(wave.writes, random);
             for (std::size_t done = 0; const BlockWrite& write : wave.writes) {
                 installed[write.at].set_block(write.index, write.ports);
-                if (++done != wave.writes.size() / 2 && done != wave.writes.size()) continue;
+                ++done;
+                if (done != wave.writes.size() / 2 && done != wave.writes.size()) continue;
                 lost = std::max<std::size_t>(lost, working.size() - std::ranges::count_if(working, [this](Route route) {
                                                        return arrives(route);
                                                    }));

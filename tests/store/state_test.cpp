@@ -205,6 +205,16 @@ TEST_F(StateFolder, StoresAgainWhateverIsRemovedUnderIt) {
     }
 }
 
+TEST_F(StateFolder, StoresAgainWhichPortItBelongsTo) {
+    const test::ScratchFolder other;
+    ASSERT_TRUE(replace_file(other.path() / "weft.port", "0x17\n"));
+    const FolderStorage marked(other.path(), loop, log.log());
+    loop.run_for(2s);
+    std::filesystem::remove_all(other.path());
+    loop.run_for(2s);
+    EXPECT_EQ(contents_of(other.path() / "weft.port"), "0x17\n");
+}
+
 TEST_F(StateFolder, YieldsItsDrainsWhileItsLastOwnerStillHoldsItAndLosesNoOrderOfEither) {
     fill();
     loop.run_for(1s);

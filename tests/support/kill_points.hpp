@@ -15,7 +15,8 @@ inline unsigned kill_points_left = 0;  // set only in the child
 
 // SQLite passes one before each write, truncation and removal. A test may add its own.
 inline void pass_kill_point() {
-    if (kill_points_left > 0 && --kill_points_left == 0) std::raise(SIGKILL);
+    if (kill_points_left == 1) std::raise(SIGKILL);
+    if (kill_points_left > 0) --kill_points_left;
 }
 
 template <auto Call, class... Arguments>

@@ -160,6 +160,28 @@ void read_qos_file(Loading& load) {
     load.add(find_dead_sls(load.config));
 }
 
+// The first line of options.applied is "# GUID PATH": the manager's port, and its partitions file if it had one.
+struct AppliedOptions {
+    std::string partitions_path, text;
+};
+
+// None if there is no record, or a manager on another port wrote it.
+std::optional<AppliedOptions> read_applied_options(Loading& load) {
+    const auto record = load.read(applied_options_path(load.config), 2 * options_limit);
+    if (!record || !*record) return std::nullopt;
+    const std::string heading = fmt::format("# {} ", load.config.port_guid);
+    const std::size_t end = (*record)->find('\n');
+    if (end < heading.size() || end == std::string::npos || (load.config.port_guid && !(*record)->starts_with(heading)))
+        return std::nullopt;
+    return AppliedOptions{(*record)->substr(heading.size(), end - heading.size()), (*record)->substr(end + 1)};
+}
+
+// Where the partitions came from last time, if this is a start that found its file without being told of it.
+std::string last_partitions_path(Loading& load, const Wanted& file) {
+    const auto record = load.running == nullptr && file.may_be_absent ? read_applied_options(load) : std::nullopt;
+    return record ? record->partitions_path : "";
+}
+
 void read_partitions_file(Loading& load) {
     std::shared_ptr<const PartitionPolicy> earlier;
     Diagnostics in_record;
@@ -177,8 +199,10 @@ void read_partitions_file(Loading& load) {
         load.config.partitions =
             std::make_shared<PartitionPolicy>(read_partitions(source, load.config.routing.qos, earlier.get()));
         if (source.has_errors() || !earlier) return;
-        for (const auto& found : {find_cut_partitions(*earlier, *load.config.partitions, file.path),
-                                  find_unshared_keys(*load.config.partitions, file.path)})
+        for (const auto& found :
+             {find_cut_partitions(*earlier, *load.config.partitions, file.path),
+              find_other_partitions(*earlier, *load.config.partitions, last_partitions_path(load, file), file.path),
+              find_unshared_keys(*load.config.partitions, file.path)})
             if (found) load.add(*found);
     });
     if (load.config.partitions) return;
@@ -247,13 +271,9 @@ void read_policy_files(Loading& load) {
 void refuse_cut_options(Loading& load) {
     std::string earlier = load.running != nullptr ? load.running->files.options_text : "";
     if (load.running == nullptr) {
-        // The first line of options.applied names the manager's port. Ignore a record that a manager on another port
-        // wrote.
-        const auto record = load.read(applied_options_path(load.config), 2 * options_limit);
-        if (!record || !*record) return;
-        const std::size_t end = (*record)->find('\n');
-        if (load.config.port_guid && (*record)->substr(0, end) != fmt::format("# {}", load.config.port_guid)) return;
-        earlier = (*record)->substr(end + 1);
+        const auto record = read_applied_options(load);
+        if (!record) return;
+        earlier = record->text;
     }
     std::vector<std::string> lost = security_settings_cut_off(earlier, load.config.files.options_text);
     std::erase_if(lost, [&](const std::string& key) {

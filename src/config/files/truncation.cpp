@@ -21,6 +21,21 @@ std::optional<Pkey> gain_of(const PortIdentity& port, const PartitionPolicy& bef
     return std::nullopt;
 }
 
+// "port 0x12 would gain rights in storage (0x0010)", if any port would.
+std::optional<std::string> first_gain(const PartitionPolicy& before, const PartitionPolicy& after) {
+    std::set<Guid> guids{Guid{}};  // 0 stands for the ports that no entry names
+    for (const PartitionPolicy* policy : {&before, &after})
+        for (const Partition& partition : policy->partitions())
+            for (const Member& member : partition.members) guids.insert(member.guid);
+    for (const Guid guid : guids)
+        for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router})
+            for (const bool is_manager : {false, true})
+                if (const auto key = gain_of({guid, type, is_manager}, before, after))
+                    return fmt::format("{} would gain rights in {}", guid ? "port " + to_string(guid) : "ports",
+                                       after.find(*key)->title());
+    return std::nullopt;
+}
+
 // An options file parsed by itself, without flags and ignoring its mistakes.
 struct OptionsText {
     Loaded loaded;
@@ -55,21 +70,23 @@ std::optional<Diagnostic> find_cut_partitions(const PartitionPolicy& earlier, co
                                               const std::string& path) {
     if (!is_beginning(trimmed(split_policy_text(policy.text()).file), trimmed(split_policy_text(earlier.text()).file)))
         return std::nullopt;
-    std::set<Guid> guids{Guid{}};  // 0 stands for the ports that no entry names
-    for (const Partition& partition : earlier.partitions())
-        for (const Member& member : partition.members) guids.insert(member.guid);
-    for (const Guid guid : guids)
-        for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router})
-            for (const bool is_manager : {false, true})
-                if (const auto key = gain_of({guid, type, is_manager}, earlier, policy))
-                    return Diagnostic{
-                        "E5140",
-                        fmt::format("is only the beginning of the file last applied, and without the rest {} would "
-                                    "gain rights in {}.",
-                                    guid ? "port " + to_string(guid) : "ports", policy.find(*key)->title()),
-                        "If it was cut short, restore it. If you removed the rest, end the file with a line: # end",
-                        {.file = path}};
-    return std::nullopt;
+    const auto gain = first_gain(earlier, policy);
+    if (!gain) return std::nullopt;
+    return Diagnostic{"E5140",
+                      fmt::format("is only the beginning of the file last applied, and without the rest {}.", *gain),
+                      "If it was cut short, restore it. If you removed the rest, end the file with a line: # end",
+                      {.file = path}};
+}
+
+std::optional<Diagnostic> find_other_partitions(const PartitionPolicy& earlier, const PartitionPolicy& policy,
+                                                const std::string& earlier_path, const std::string& path) {
+    const auto gain =
+        earlier_path.empty() || earlier_path == printable(path) ? std::nullopt : first_gain(earlier, policy);
+    if (!gain) return std::nullopt;
+    return Diagnostic{"E5147",
+                      fmt::format("is not the file last applied, which was {}, and under it {}.", earlier_path, *gain),
+                      "Name the right one of the two with -P.",
+                      {.file = path}};
 }
 
 std::vector<std::string> differing_security_settings(std::string_view options, std::string_view other) {

@@ -16,6 +16,10 @@ namespace weft {
 std::optional<Diagnostic> find_cut_partitions(const PartitionPolicy& earlier, const PartitionPolicy& policy,
                                               const std::string& path);
 
+// The same if the file is another than the earlier one, whose path may be empty for "not known".
+std::optional<Diagnostic> find_other_partitions(const PartitionPolicy& earlier, const PartitionPolicy& policy,
+                                                const std::string& earlier_path, const std::string& path);
+
 // The security settings (secret keys, the partitions file, allowed managers) on which two options files differ.
 std::vector<std::string> differing_security_settings(std::string_view options, std::string_view other);
 // The security settings that `options` may have lost by truncation. It is suspect if it is a prefix of the earlier

@@ -9,23 +9,22 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "store/formats.hpp"
 
 namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Two lines: the port's GUID, and its manager's dump folder. It is locked while that manager runs.
-constexpr std::string_view mark_file = "weft.port";
-
+// weft.port has two lines: the port's GUID, and its manager's dump folder. It is locked while that manager runs.
 std::string line_of_mark(const fs::path& folder, std::size_t index) {
-    const auto text = read_text_file(folder / mark_file, 1 << 16);
+    const auto text = read_text_file(folder / store::port_mark_file, 1 << 16);
     const std::vector<Line> all = text ? lines(*text) : std::vector<Line>{};
     return index < all.size() ? std::string(trimmed(all[index].text)) : "";
 }
 
 bool is_in_use(const fs::path& folder) {
-    const FileDescriptor mark(::open((folder / mark_file).c_str(), O_RDONLY | O_CLOEXEC));
+    const FileDescriptor mark(::open((folder / store::port_mark_file).c_str(), O_RDONLY | O_CLOEXEC));
     return mark && ::flock(mark.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
@@ -102,7 +101,7 @@ void PortFolder::inherit() const {
 void PortFolder::mark(const std::string& dump_folder) {
     std::error_code unknown;
     const std::string text = fmt::format("{}\n{}\n", port_, fs::absolute(dump_folder, unknown).string());
-    const fs::path path = folder_ / mark_file;
+    const fs::path path = folder_ / store::port_mark_file;
     if (const auto before = read_text_file(path, text.size()); !before || *before != text)
         std::ignore = replace_file(path, text);
     mark_ = FileDescriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC));

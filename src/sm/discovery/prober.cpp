@@ -186,6 +186,10 @@ Task<Prober::Finding> Prober::meet_adapter(Sighting seen) {
         fabric_.reregister.insert(topology_[far].end_port);
     }
     if (!is_new && port->state == wire::PortState::active && before.state == wire::PortState::active) {
+        if (std::tie(port->lid, port->sm_lid, port->subnet_prefix) !=
+            std::tie(before.lid, before.sm_lid, before.subnet_prefix))
+            reporter_.note_change(
+                fmt::format("{} holds another LID, SM LID or prefix than it last acknowledged", fabric_.name(target)));
         // These were accepted, and writing them again for a port that does not show them back would cost it its link.
         port.value.neighbour_mtu = before.neighbour_mtu;
         port.value.operational_vls = before.operational_vls;

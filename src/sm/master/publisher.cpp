@@ -25,6 +25,7 @@ void Publisher::publish(bool is_early) {
             std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, fabric_.topology));
     snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
     around_.reassign_lids = false;
+    around_.config_as_standby = nullptr;
     if (around_.role.is_master()) around_.publish(snapshot_);
 }
 

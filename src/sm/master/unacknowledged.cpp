@@ -1,6 +1,7 @@
 #include "sm/master/unacknowledged.hpp"
 
 #include "base/text.hpp"
+#include "sm/state/loose_ends.hpp"
 
 namespace weft::sm {
 namespace {
@@ -59,7 +60,8 @@ bool may_forward_to(const Subnet& subnet, PortRef port) {
 Diagnostics ports_behind_policy(const Subnet& subnet, const Steps& steps) {
     Diagnostics found;
     for (const auto& [name, lacks] : lagging_ports(subnet, steps, subnet.fabric.topology.nodes()))
-        found.push_back({"E8112", fmt::format("{} has not acknowledged its {}.", name, lacks), catches_up});
+        found.push_back({"E8112", fmt::format("{} has not acknowledged its {}.", name, lacks),
+                         lacks == "M_Key" ? "It gets the key once that is stored in the cache folder." : catches_up});
     return found;
 }
 
@@ -100,9 +102,12 @@ Diagnostics switches_behind_drain(const Subnet& subnet, Drain drain) {
     for (const PortNum number : topology[node].external_ports()) {
         if (drain.port != management_port && drain.port != number) continue;
         const PortRef near{node, number};
-        // A drained switch's own table matters no more once nothing is sent to it.
-        for (const PortRef end : {drain.port == management_port ? PortRef{} : near, topology[near].peer})
-            if (end && may_forward_to(subnet, end))
+        // Behind an Active port with no known peer, a switch may forward by an LFT that was never read.
+        const bool leads_to_unseen = is_silent_end(subnet.fabric, {topology[node].switch_id, number});
+        // Otherwise a drained switch's own LFT matters no more once nothing is sent to it.
+        for (const PortRef end :
+             {drain.port == management_port && !leads_to_unseen ? PortRef{} : near, topology[near].peer})
+            if (end && (leads_to_unseen || may_forward_to(subnet, end)))
                 found.push_back({"E8114",
                                  fmt::format("{} may still carry routes, since a switch on that cable does not answer.",
                                              topology.name(end)),

@@ -23,6 +23,7 @@ inline constexpr std::size_t switches_at_once = ports_at_once / requests_per_dev
 // What the fabric should be. It changes only between two passes, or for the routes, between planning and writing.
 struct Wanted {
     std::shared_ptr<const Config> config;
+    std::shared_ptr<const Config> config_as_standby;  // at a takeover: what it was when this manager began to stand by
     std::vector<Drain> drains;
     std::shared_ptr<const Routes> routes;  // verified; null before the first plan
 };

@@ -154,5 +154,14 @@ TEST_F(Audit, BlamesNobodyForWhatARepairWritesMeanwhile) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST_F(Audit, ASweepLogsAStrayLidThatItMends) {
+    Station& station = bring_up();
+    const Lid lid = cluster.fabric.lid(cluster.host(5));
+    cluster.fabric.edit(cluster.host(5).node).ports[PortNum{1}].info.lid = Lid{0x333};
+    EXPECT_THAT(order(cluster, station, &Manager::order_sweep), StartsWith("done"));
+    EXPECT_EQ(cluster.fabric.lid(cluster.host(5)), lid);
+    EXPECT_EQ(station.log.count("holds another LID, SM LID or prefix"), 1U) << station.log.text();
+}
+
 }  // namespace
 }  // namespace weft::test

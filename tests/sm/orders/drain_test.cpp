@@ -72,6 +72,15 @@ TEST_F(Draining, IsNotDoneWhileASilentSwitchStillUsesTheCable) {
     EXPECT_EQ(routes_through("leaf0001", 3), 0U);
 }
 
+TEST_F(Draining, IsNotDoneWhileASwitchThatWasSilentFromTheStartMayUseIt) {
+    Station& station = bring_up();
+    cluster.fabric.silence(cluster.node("leaf0001"));
+    cluster.restart(station);
+    cluster.loop.run_for(15s);
+    EXPECT_THAT(order(cluster, station, &Manager::order_drain, drain_of("spine0000")),
+                AllOf(StartsWith("E8111"), HasSubstr("E8114 spine0000 port 2")));
+}
+
 TEST_F(Draining, OfASwitchHoldsForTheOneThatTakesItsPlaceAlsoAcrossARestart) {
     Station& station = bring_up();
     ASSERT_THAT(order(cluster, station, &Manager::order_drain, drain_of(first_spine())), StartsWith("done"));

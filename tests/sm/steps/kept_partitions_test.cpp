@@ -56,6 +56,30 @@ TEST_F(Kept, ARestartLeavesEveryTableAsItIsAndSaysSo) {
     EXPECT_EQ(heir->log.count("W5132"), 1) << heir->log.text();
 }
 
+TEST_F(Kept, AStandbysOpenFileOpensNothingUntilItIsEdited) {
+    site.write(options_path, "sm_priority 5");
+    site.write(partitions_path, tenants_file);
+    site.bring_up();
+    const std::string open = "Default=0x7fff, ipoib : ALL=full;\n";
+    heir = &site.start(configured("", {{partitions_path, open}}), site.host(5));
+    calm_down();
+    const auto before = all_tables();
+    site.kill(site.station());
+    calm_down();
+    EXPECT_EQ(all_tables(), before);
+    EXPECT_EQ(heir->log.count("W5148"), 1) << heir->log.text();
+
+    const auto reload_with = [&](const std::string& flags, const std::string& text) {
+        heir->manager().reconfigure(std::make_shared<const Config>(configured(flags, {{partitions_path, text}})));
+        calm_down();
+    };
+    reload_with("-s 20", open);
+    EXPECT_EQ(all_tables(), before);
+    reload_with("", open + "# end\n");
+    EXPECT_EQ(table_of(site, 1), "ffff");
+    EXPECT_TRUE(site.talk(2, 3, 0x7FFF));
+}
+
 TEST_F(Kept, AStandbyMakesOnlyItsOwnPortAFullMember) {
     partition();
     start_without_file(1);

@@ -10,17 +10,6 @@ namespace {
 // Of two entries for one port the later line wins, and what was found on the fabric must win over the last policy.
 constexpr std::uint32_t after_every_line = UINT32_MAX;
 
-bool is_open_policy(const PartitionPolicy& policy) {
-    const auto is_open_for = [&](Guid guid, NodeType type) {
-        return is_open_table(policy.entitlement({guid, type}, false).keys);
-    };
-    if (policy.partitions().size() > 1) return false;
-    for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router})
-        if (!is_open_for({}, type)) return false;
-    return std::ranges::all_of(policy.partitions().front().members,
-                               [&](const Member& member) { return is_open_for(member.guid, NodeType::adapter); });
-}
-
 // The table's keys, each once, and the default partition's if it lacks that.
 Entitlement entitlement_to(std::span<const Pkey> table) {
     Entitlement entitlement;
@@ -78,6 +67,17 @@ std::string partitions_text(std::span<const Partition> partitions) {
 bool is_open_table(std::span<const Pkey> table) {
     return std::ranges::count(table, default_pkey) > 0 &&
            std::ranges::all_of(table, [](Pkey key) { return !key.is_valid() || key.full() == default_pkey; });
+}
+
+bool is_open_policy(const PartitionPolicy& policy) {
+    const auto is_open_for = [&](Guid guid, NodeType type) {
+        return is_open_table(policy.entitlement({guid, type}, false).keys);
+    };
+    if (policy.partitions().size() > 1) return false;
+    for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router})
+        if (!is_open_for({}, type)) return false;
+    return std::ranges::all_of(policy.partitions().front().members,
+                               [&](const Member& member) { return is_open_for(member.guid, NodeType::adapter); });
 }
 
 KeptPartitions::KeptPartitions(std::shared_ptr<const PartitionPolicy> last, bool allow_both)

@@ -19,6 +19,8 @@ namespace weft::sm {
 // Whether this is what every port of an open fabric holds, and every port after a reset: full membership of the
 // default partition, and nothing else.
 bool is_open_table(std::span<const Pkey> table);
+// Whether it gives every port just that.
+bool is_open_policy(const PartitionPolicy& policy);
 
 // What an end port held when this term first met it.
 struct PkeyFinding {

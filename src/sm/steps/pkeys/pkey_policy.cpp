@@ -1,14 +1,49 @@
 #include "sm/steps/pkeys/pkey_policy.hpp"
 
+#include "base/text.hpp"
 #include "config/partitions/review.hpp"
 #include "sm/steps/pkeys/found_keys.hpp"
 #include "sm/steps/pkeys/pkey_survey.hpp"
 
 namespace weft::sm {
 
+// A file that opens the whole fabric is what a stock file, or the first line of a longer one, looks like. If a standby
+// has had it all along and finds the fabric partitioned, its master had another file, and this one is not obeyed.
+Task<> PkeyPolicy::doubt_open_file(const std::vector<PortRef>& ports) {
+    const std::shared_ptr<const Config> config = wanted_.config;
+    const auto& file = config->partitions;
+    const auto earlier = wanted_.config_as_standby ? wanted_.config_as_standby->partitions : nullptr;
+    if (!file || !earlier || file->text() != earlier->text() || trimmed(file->text()).ends_with("# end") ||
+        !is_open_policy(*file))
+        co_return;
+    std::vector<PortRef> in_service = ports;
+    std::erase_if(in_service, [this](PortRef port) { return fabric_[port].info.state < wire::PortState::armed; });
+    KeptPartitions found(nullptr, config->allow_both_pkeys);
+    co_await survey_pkeys(subnet_, found, in_service);
+    if (found.fallback() != KeptPartitions::Fallback::closed) {
+        // The survey may have read only the first block of each table.
+        for (const PortRef port : in_service) fabric_.edit(port).pkey_state = PkeyState::unread;
+        co_return;
+    }
+    kept_ = std::move(found);
+    doubted_text_ = file->text();
+    reporter_.report(
+        {"W5148",
+         "gives every port access to every other, but the fabric is partitioned. Ports keep the P_Keys that they have.",
+         "Put the site's partitions there, and reload. To end all isolation, add a line `# end` to it, and reload.",
+         {.file = config->files.partitions}});
+}
+
+bool PkeyPolicy::keeps_found_partitions() const {
+    const auto& file = wanted_.config->partitions;
+    return kept_ && (!file || file->text() == doubted_text_);
+}
+
 Task<> PkeyPolicy::learn(const std::vector<PortRef>& ports) {
     const std::shared_ptr<const Config> config = wanted_.config;
-    if (config->partitions) {
+    if (!std::exchange(has_learnt_, true)) co_await doubt_open_file(ports);
+    if (config->partitions && !keeps_found_partitions()) {
+        doubted_text_.reset();
         kept_.reset();
         if (!found_keys_) found_keys_ = co_await find_chosen_keys(subnet_, ports);
         co_return;
@@ -19,13 +54,17 @@ Task<> PkeyPolicy::learn(const std::vector<PortRef>& ports) {
         kept_.emplace(config->last_partitions, config->allow_both_pkeys);
         kept_->can_tell_newcomers = !subnet_.storage.lids().empty();
     }
-    co_await survey_pkeys(subnet_, *kept_, ports, is_first);
+    const auto before = std::pair(kept_->is_open() || is_first, kept_->fallback());
+    co_await survey_pkeys(subnet_, *kept_, ports);
+    if (!kept_->is_open() && before != std::pair(false, kept_->fallback())) report_kept_partitions(subnet_, *kept_);
 }
 
 void PkeyPolicy::log_changes(const std::shared_ptr<const Config>& before) {
     constexpr std::size_t shifts_logged = 20, ports_named = 5;
-    // Without a file, the partitions in force were those found on the fabric.
-    const bool replaces_kept = wanted_.config->partitions && !before->partitions && kept_;
+    // With no file, ports keep the P_Keys that they have.
+    if (!wanted_.config->partitions) return;
+    // The partitions in force may be those that were found on the fabric.
+    const bool replaces_kept = kept_.has_value();
     const auto shifts = compare_memberships(replaces_kept ? *kept_->laid_over(before) : *before, *wanted_.config,
                                             fabric_.topology, fabric_.own_end_port());
     for (const MembershipShift& shift : std::span(shifts).first(std::min(shifts.size(), shifts_logged)))

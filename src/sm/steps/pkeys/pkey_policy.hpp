@@ -29,10 +29,13 @@ public:
     std::shared_ptr<const Config> config_in_force();
 
 private:
-    [[nodiscard]] bool keeps_found_partitions() const { return kept_ && !wanted_.config->partitions; }
+    Task<> doubt_open_file(const std::vector<PortRef>& ports);
+    [[nodiscard]] bool keeps_found_partitions() const;
     const std::shared_ptr<const Config>& with_found_keys();
 
+    bool has_learnt_ = false;
     std::optional<KeptPartitions> kept_;
+    std::optional<std::string> doubted_text_;  // of a partitions file that gives way to `kept_`
     // None until they have been looked for. Empty if the fabric agrees with this manager's own choices.
     std::optional<ChosenKeys> found_keys_;
     std::shared_ptr<const Config> plain_config_, overlaid_config_;

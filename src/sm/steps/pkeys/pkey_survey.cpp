@@ -100,6 +100,20 @@ std::vector<PkeyFinding> take_findings(FabricState& fabric, std::vector<PkeySurv
     return findings;
 }
 
+std::vector<PkeySurvey> surveys_of(const FabricState& fabric, const KeptPartitions& kept,
+                                   const std::vector<PortRef>& ports) {
+    std::vector<PkeySurvey> surveys;
+    for (const PortRef port : ports) {
+        const auto identity = PortIdentity::of(fabric.topology, fabric.topology[port].end_port, fabric.own_end_port());
+        if (!kept.knows(identity.guid))
+            surveys.push_back(
+                {port, {.port = identity, .node = port.node, .is_in_service = is_in_service(fabric, port)}});
+    }
+    return surveys;
+}
+
+}  // namespace
+
 void report_kept_partitions(const Subnet& subnet, const KeptPartitions& kept) {
     const Topology& topology = subnet.fabric.topology;
     const std::string remedy = fmt::format(
@@ -125,23 +139,8 @@ void report_kept_partitions(const Subnet& subnet, const KeptPartitions& kept) {
          remedy});
 }
 
-std::vector<PkeySurvey> surveys_of(const FabricState& fabric, const KeptPartitions& kept,
-                                   const std::vector<PortRef>& ports) {
-    std::vector<PkeySurvey> surveys;
-    for (const PortRef port : ports) {
-        const auto identity = PortIdentity::of(fabric.topology, fabric.topology[port].end_port, fabric.own_end_port());
-        if (!kept.knows(identity.guid))
-            surveys.push_back(
-                {port, {.port = identity, .node = port.node, .is_in_service = is_in_service(fabric, port)}});
-    }
-    return surveys;
-}
-
-}  // namespace
-
-Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<PortRef>& ports, bool is_first) {
+Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<PortRef>& ports) {
     FabricState& fabric = subnet.fabric;
-    const auto before = std::pair(kept.is_open() || is_first, kept.fallback());
 
     std::vector<PkeySurvey> surveys = surveys_of(fabric, kept, ports);
     std::vector<PkeySurvey*> each;
@@ -157,7 +156,6 @@ Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<Port
     std::vector<PkeyFinding> findings = take_findings(fabric, surveys);
     if (may_be_partitioned && kept.can_tell_newcomers && !findings.empty()) mark_newcomers(subnet, findings);
     kept.learn(findings);
-    if (!kept.is_open() && before != std::pair(false, kept.fallback())) report_kept_partitions(subnet, kept);
 }
 
 }  // namespace weft::sm

@@ -9,7 +9,10 @@
 namespace weft::sm {
 
 // Reads the P_Keys of those of these end ports that `kept` does not know yet, and of the switch ports in front of them.
-// It warns if the fabric turns out to be partitioned. A port that cannot be read stays unknown, and is not written.
-Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<PortRef>& ports, bool is_first);
+// A port that cannot be read stays unknown, and is not written.
+Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<PortRef>& ports);
+
+// Warns that the fabric is partitioned, and what becomes of ports whose keys cannot be found.
+void report_kept_partitions(const Subnet& subnet, const KeptPartitions& kept);
 
 }  // namespace weft::sm

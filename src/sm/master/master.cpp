@@ -185,6 +185,7 @@ void Master::add_troubles(Diagnostics& troubles) const {
     if (planning_.refused_plan()) troubles.push_back(*planning_.refused_plan());
     if (planning_.has_untried_options() && planning_.refused_rerouting())
         troubles.push_back(*planning_.refused_rerouting());
+    if (reporter_.doubted_policy) troubles.push_back(*reporter_.doubted_policy);
     troubles.insert(troubles.end(), left_undone_.begin(), left_undone_.end());
 }
 

@@ -124,6 +124,7 @@ Task<> run_catch_up(Order& order) {
     const std::function<bool()> has_a_role = [&role] { return role.state() != wire::SmState::discovering; };
     const Order::Review review = [&order](Master& master) {
         order.leave_undone(ports_behind_policy(master.subnet(), master.steps()));
+        if (const auto& doubt = master.subnet().reporter.doubted_policy) order.left.push_back(*doubt);
         if (master.planning().has_untried_options()) order.refuse(master.planning().refused_rerouting());
         order.leave_undone(switches_behind_routing(master.subnet()));
     };

@@ -48,6 +48,8 @@ public:
     ThrottledLog& warnings;
     // Set while nothing can be written to the fabric: the local link is down, or there is a second master.
     std::optional<Diagnostic> obstacle;
+    // Set while the partitions file is not obeyed.
+    std::optional<Diagnostic> doubted_policy;
 
 private:
     static constexpr std::size_t most_changes_named = 4;

@@ -75,7 +75,9 @@ TEST_F(Kept, AStandbysOpenFileOpensNothingUntilItIsEdited) {
     };
     reload_with("-s 20", open);
     EXPECT_EQ(all_tables(), before);
+    EXPECT_EQ(heir->status().troubles.size(), 1U);
     reload_with("", open + "# end\n");
+    EXPECT_EQ(heir->status().troubles.size(), 0U);
     EXPECT_EQ(table_of(site, 1), "ffff");
     EXPECT_TRUE(site.talk(2, 3, 0x7FFF));
 }

@@ -27,11 +27,12 @@ Task<> PkeyPolicy::doubt_open_file(const std::vector<PortRef>& ports) {
     }
     kept_ = std::move(found);
     doubted_text_ = file->text();
-    reporter_.report(
-        {"W5148",
-         "gives every port access to every other, but the fabric is partitioned. Ports keep the P_Keys that they have.",
-         "Put the site's partitions there, and reload. To end all isolation, add a line `# end` to it, and reload.",
-         {.file = config->files.partitions}});
+    reporter_.doubted_policy = {
+        "W5148",
+        "gives every port access to every other, but the fabric is partitioned. Ports keep the P_Keys that they have.",
+        "Put the site's partitions there, and reload. To end all isolation, add a line `# end` to it, and reload.",
+        {.file = config->files.partitions}};
+    reporter_.report(*reporter_.doubted_policy);
 }
 
 bool PkeyPolicy::keeps_found_partitions() const {
@@ -44,6 +45,7 @@ Task<> PkeyPolicy::learn(const std::vector<PortRef>& ports) {
     if (!std::exchange(has_learnt_, true)) co_await doubt_open_file(ports);
     if (config->partitions && !keeps_found_partitions()) {
         doubted_text_.reset();
+        reporter_.doubted_policy.reset();
         kept_.reset();
         if (!found_keys_) found_keys_ = co_await find_chosen_keys(subnet_, ports);
         co_return;

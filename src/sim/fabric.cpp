@@ -83,6 +83,15 @@ void Fabric::on_client_reregister(std::function<void(PortRef)> observer) {
     world_->reregister_observer = std::move(observer);
 }
 
+void Fabric::replace_kernel(PortRef at, std::function<void(const Datagram&)> receiver) {
+    world_->real_kernels[at] = std::move(receiver);
+}
+
+void Fabric::transmit(Datagram datagram) {
+    const PortRef from = datagram.sender;
+    sim::transmit(*world_, from, std::move(datagram));
+}
+
 void Fabric::set_noise(const Noise& noise) { world_->settings.noise = noise; }
 void Fabric::cut(PortRef either_end) { set_cut(*world_, either_end, true); }
 void Fabric::restore(PortRef either_end) { set_cut(*world_, either_end, false); }

@@ -102,6 +102,7 @@ struct Delivery {
 };
 
 class World;
+struct Datagram;
 
 // Nodes and ports are those of the topology that it was made from. Make and use it on the loop's thread; only a
 // transport's send() may be called on another. It must outlive its transports and agents.
@@ -120,6 +121,10 @@ public:
     // False if IsSM is to be set and already is, as when another manager runs on the port.
     bool set_is_sm(PortRef at, bool is_sm);
     void on_client_reregister(std::function<void(PortRef)> observer);
+    // For a host that has a real kernel. It gets each MAD that reaches the port and is not for the SMA or PMA, and
+    // transmit() sends one packet from its `sender`.
+    void replace_kernel(PortRef at, std::function<void(const Datagram&)> receiver);
+    void transmit(Datagram datagram);
 
     // ---- Faults.
 

@@ -67,6 +67,7 @@ public:
     Instant recabled_at = Instant::min();
 
     Kernel kernel{*this};
+    absl::flat_hash_map<PortRef, std::function<void(const Datagram&)>> real_kernels;
     absl::flat_hash_map<PortRef, std::vector<OpenTrap>> traps;  // by end port
     std::uint64_t last_trap_transaction = 0;
 

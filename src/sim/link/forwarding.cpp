@@ -237,6 +237,8 @@ void arrive(World& world, PortRef at, const wire::MadHeader& header, Datagram& d
         serve_smp(world, at, std::move(datagram));
     else if (header.mad_class == wire::MadClass::performance && !wire::is_response(header.method))
         serve_counters(world, at, datagram);
+    else if (const auto real = world.real_kernels.find(at); real != world.real_kernels.end())
+        real->second(datagram);
     else
         world.kernel.receive(at, datagram);
 }

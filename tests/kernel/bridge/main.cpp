@@ -1,6 +1,7 @@
 // kernel_bridge RECIPE FROM_GUEST TO_GUEST NODE...
 // Simulates a fabric in real time, on which the named nodes are the guest's adapters. Frames pass through the two named
-// pipes. Standard input is the simulator's console, and each answer on standard output ends with a line "ok" or "error".
+// pipes. Standard input is the simulator's console, and each answer on standard output ends with a line "ok" or
+// "error".
 #include <fcntl.h>
 #include <poll.h>
 
@@ -21,7 +22,8 @@ namespace {
     std::exit(EXIT_FAILURE);
 }
 
-// Two more commands, which write a table behind the manager's back: `Lft NODE LID PORT` and `Pkey NODE[PORT] INDEX KEY`.
+// Two more commands, which write a table behind the manager's back: `Lft NODE LID PORT` and `Pkey NODE[PORT] INDEX
+// KEY`.
 bool damage_table(Fabric& fabric, std::string_view line) {
     const bool is_lft = line.starts_with("Lft ");
     if (!is_lft && !line.starts_with("Pkey ")) return false;
@@ -29,8 +31,8 @@ bool damage_table(Fabric& fabric, std::string_view line) {
     const Result<Target> target = take_target(fabric.topology(), line);
     const std::vector<std::string_view> numbers = words(line);
     if (!target || numbers.size() != 2) return false;
-    const auto replace = [index = parse_number(numbers[0]), value = parse_number(numbers[1])]<class Entry>(
-                             std::vector<Entry>& table) {
+    const auto replace = [index = parse_number(numbers[0]),
+                          value = parse_number(numbers[1])]<class Entry>(std::vector<Entry>& table) {
         if (!index || !value || *index >= table.size()) return false;
         table[*index] = Entry{*value};
         return true;
@@ -56,7 +58,8 @@ public:
     void run() {
         while (true) {
             std::array watched{pollfd{from_guest_.get(), POLLIN}, pollfd{STDIN_FILENO, POLLIN}};
-            const auto nanoseconds = std::max(std::min(fabric_.next_event(), clock() + 1s) - clock(), Duration{}).count();
+            const auto nanoseconds =
+                std::max(std::min(fabric_.next_event(), clock() + 1s) - clock(), Duration{}).count();
             const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
             ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
             loop_.run_for(clock() - loop_.now());
@@ -70,7 +73,8 @@ private:
     [[nodiscard]] Instant clock() const { return std::chrono::steady_clock::now() - clock_lead_; }
 
     void read_frame() {
-        const ssize_t got = ::read(from_guest_.get(), reinterpret_cast<char*>(&frame_) + filled_, sizeof(frame_) - filled_);
+        const ssize_t got =
+            ::read(from_guest_.get(), reinterpret_cast<char*>(&frame_) + filled_, sizeof(frame_) - filled_);
         if (got <= 0) give_up("cannot read a frame");
         filled_ = (filled_ + got) % sizeof(frame_);
         if (filled_ == 0 && !adapters_.take(frame_)) give_up("the guest sent a frame that makes no sense");

@@ -11,6 +11,8 @@ check() {
     : >/run/notes
     echo "== $1" >>$logs/checks.log
     (
+        exec {trace}>&2
+        BASH_XTRACEFD=$trace
         set -ex
         "${@:2}"
     ) >>$logs/checks.log 2>&1
@@ -133,7 +135,7 @@ end_ping() {
 
 # ---- Managers.
 
-unit_has() { [[ $(systemctl show --value --property "$2" "$1") == $3 ]]; }
+unit_has() { [[ $(systemctl show --value --property "$2" "$1") == "$3" ]]; }
 main_pid() { systemctl show --value --property MainPID "$1"; }
 is_up() { unit_has "$1" StatusText 'Master; the subnet is up'; }
 stands_by() { unit_has "$1" StatusText 'Standing by'; }

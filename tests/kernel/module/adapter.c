@@ -76,8 +76,8 @@ static int modify_port(struct ib_device* ib, u32 number, int mask, struct ib_por
     return 0;
 }
 
-// The kernel offers the driver each MAD that arrives, and each directed-route SMP that the host sends to itself. As with
-// a ConnectX, requests from the cable are answered without the host, so only the latter kind can be for the SMA.
+// The kernel offers the driver each MAD that arrives, and each directed-route SMP that the host sends to itself. As
+// with a ConnectX, requests from the cable are answered without the host, so only the latter kind can be for the SMA.
 static int process_mad(struct ib_device* ib, int flags, u32 number, const struct ib_wc* wc, const struct ib_grh* grh,
                        const struct ib_mad* request, struct ib_mad* response, size_t* size, u16* pkey_index) {
     const struct ib_mad_hdr* header = &request->mad_hdr;

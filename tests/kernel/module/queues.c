@@ -299,8 +299,9 @@ static enum ib_wc_status fill(struct soft_work* work, const struct soft_port* po
     work->wc.dlid_path_bits = packet->destination_lid & ((1 << port->lmc) - 1);
     if (!packet->has_grh) return IB_WC_SUCCESS;
     work->wc.wc_flags = IB_WC_GRH;
-    *grh = (struct ib_grh){.version_tclass_flow = cpu_to_be32(6 << 28 | packet->traffic_class << 20 | packet->flow_label),
-                           .hop_limit = packet->hop_limit};
+    *grh =
+        (struct ib_grh){.version_tclass_flow = cpu_to_be32(6 << 28 | packet->traffic_class << 20 | packet->flow_label),
+                        .hop_limit = packet->hop_limit};
     memcpy(&grh->sgid, packet->source_gid, sizeof(grh->sgid));
     memcpy(&grh->dgid, packet->destination_gid, sizeof(grh->dgid));
     return IB_WC_SUCCESS;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// An InfiniBand adapter in software, for tests in a virtual machine. It has one port, and datagram queue pairs only. Its
-// SMA, its PMA and the fabric behind its cable are those of Weft's simulator.
+// An InfiniBand adapter in software, for tests in a virtual machine. It has one port, and datagram queue pairs only.
+// Its SMA, its PMA and the fabric behind its cable are those of Weft's simulator.
 #pragma once
 
 #include <rdma/ib_verbs.h>

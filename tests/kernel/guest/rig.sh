@@ -12,7 +12,7 @@ check() {
     echo "== $1" >>$logs/checks.log
     (
         exec {trace}>&2
-        BASH_XTRACEFD=$trace
+        BASH_XTRACEFD=$trace PS4='+ $SECONDS '
         set -ex
         "${@:2}"
     ) >>$logs/checks.log 2>&1
@@ -79,7 +79,8 @@ load_driver() {
     systemctl restart relay
     soon test -e /sys/class/infiniband_mad/issm3
 }
-unload_driver() { rmmod soft_hca; }
+# IPoIB goes first, while a manager still answers: an adapter waits long for its groups to be left.
+unload_driver() { rmmod ib_ipoib soft_hca; }
 
 # ---- IPoIB. Host N has 10.NETWORK.0.(N+1) and fd00:NETWORK::(N+1), where the network is 0, or 12 in the partition.
 

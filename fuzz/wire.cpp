@@ -32,8 +32,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     round_trips<Smp, SaHeader, ClassPortInfo, NodeRecord, PortInfoRecord, Sl2VlRecord, SwitchInfoRecord, LftRecord,
                 MftRecord, SmInfoRecord, LinkRecord, GuidInfoRecord, PkeyTableRecord, VlArbitrationRecord, PathRecord,
                 MultiPathRecord, McMemberRecord, ServiceRecord, InformInfoRecord, IssuedNotice, GidDetails,
-                LinkStateDetails, PortErrorDetails, CapabilityDetails, SystemGuidDetails, BadMKeyDetails,
-                BadKeyDetails>(bytes);
+                LinkStateDetails, PortErrorDetails, CapabilityDetails, SystemGuidDetails, BadMKeyDetails, BadKeyDetails,
+                SwitchPkeyDetails>(bytes);
 
     const auto port = decode<PortInfo>(bytes);
     if (const auto rate = port.active_rate(port.capabilities());

@@ -33,7 +33,7 @@ struct PortHistory {
 
 struct DeviceHistory {
     Indexed<PortNum, PortHistory> ports;
-    std::uint32_t boots = 0;
+    std::uint32_t boots = 0;  // counts each loss of power, and each return
     unsigned waiting_smps = 0;
     Instant busy_until;
     Instant relaying_until;

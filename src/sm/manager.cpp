@@ -124,9 +124,10 @@ private:
         port_.beat();
         around_.storage.merge_reread();
         intent_.follow_storage();
-        // A port that was opened anew is in Init, and another manager may have come meanwhile.
-        const std::uint64_t reopenings = port_.reopenings();
-        if (std::exchange(reopenings_, reopenings) == reopenings || !term_) return;
+        // A term that went on without its port would blame every device for the silence. And a port that was opened
+        // anew is in Init, and another manager may have come meanwhile.
+        const std::pair now{port_.reopenings(), port_.trouble().has_value()};
+        if (std::exchange(reopenings_and_loss_, now) == now || !term_) return;
         rereader_.mark_stale();
         role_.begin_anew({});
     }
@@ -169,7 +170,7 @@ private:
     Offload planning_;
     sm::Surroundings around_;
     Timer heartbeat_;
-    std::uint64_t reopenings_ = 0;
+    std::pair<std::uint64_t, bool> reopenings_and_loss_;
     std::uint64_t terms_ = 0;
     std::unique_ptr<sm::Term> term_;
     Scheduler::Counters earlier_smps_;

@@ -132,4 +132,17 @@ struct BadKeyDetails {
                           Field<&BadKeyDetails::destination_gid, 272, 128>>;
 };
 
+// Trap 259 has its key in another place than traps 257 and 258.
+struct SwitchPkeyDetails {
+    Lid source;
+    Lid destination;
+    Pkey pkey;
+    Sl sl;
+
+    using Layout = Fields<Field<&SwitchPkeyDetails::source, 16, 16>,       //
+                          Field<&SwitchPkeyDetails::destination, 32, 16>,  //
+                          Field<&SwitchPkeyDetails::pkey, 48, 16>,         //
+                          Field<&SwitchPkeyDetails::sl, 64, 4>>;
+};
+
 }  // namespace weft::wire

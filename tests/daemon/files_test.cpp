@@ -3,6 +3,7 @@
 
 #include "config/reloader.hpp"
 #include "daemon/files/cache_folder.hpp"
+#include "daemon/files/port_folder.hpp"
 #include "support/cluster.hpp"
 #include "support/config_files.hpp"
 #include "support/scratch_folder.hpp"
@@ -35,6 +36,20 @@ TEST(DaemonWithFiles, StoresItsEventsReloadsAndLeavesItsDumps) {
     const CacheFolder reopened(*reloader.config(), cluster.loop, ignore_line);
     EXPECT_TRUE(std::ranges::any_of(reopened.events().since(0, Severity::info, 100),
                                     [](const auto& entry) { return entry.event.text.starts_with("SUBNET UP"); }));
+}
+
+TEST(PortFolders, APortThatHasTwoIsFoundWhereItsManagerRuns) {
+    const test::ScratchFolder cache;
+    test::RecordedLog log;
+    const Guid port{0x1234};
+    const std::filesystem::path own = cache.path() / to_string(port);
+    const auto take = [&](const std::filesystem::path& folder) { return PortFolder(folder, {}, port, {}, log.log()); };
+    take(cache.path());
+    {
+        const PortFolder running = take(own);
+        EXPECT_EQ(existing_port_folder(cache.path(), port), own);
+    }
+    EXPECT_EQ(existing_port_folder(cache.path(), port), cache.path());
 }
 
 }  // namespace

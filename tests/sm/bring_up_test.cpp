@@ -206,6 +206,20 @@ TEST(BringUp, WritesNoTableThatTheVerifierRefuses) {
     EXPECT_GE(station.log.count("credit loop"), 1U) << station.log.text();
 }
 
+TEST(BringUp, BlamesNoOtherDeviceWhileItsOwnPortIsLost) {
+    Cluster cluster("fattree2 2 2 2");
+    const Station& station = cluster.start();
+    ASSERT_TRUE(cluster.settle());
+    cluster.fabric.set_power(station.at.node, false);
+    cluster.loop.run_for(1min);
+    EXPECT_FALSE(station.is_master());
+    EXPECT_EQ(station.log.count("W1101") + station.log.count("Changed"), 0U) << station.log.text();
+
+    cluster.fabric.set_power(station.at.node, true);
+    ASSERT_TRUE(cluster.settle());
+    EXPECT_EQ(cluster.faults(), "") << station.log.text();
+}
+
 TEST(BringUp, WaitsQuietlyForItsOwnLink) {
     Cluster cluster("fattree2 2 2 1");
     const Station& station = cluster.start();

@@ -209,6 +209,11 @@ TEST(Layout, OfNotices) {
         (&BadKeyDetails::destination_qp, BITS_OF(Theirs, data_details.ntc_257_258.qp2, 8, 24))
         (&BadKeyDetails::source_gid, BITS_OF(Theirs, data_details.ntc_257_258.gid1))
         (&BadKeyDetails::destination_gid, BITS_OF(Theirs, data_details.ntc_257_258.gid2));
+    LayoutCheck<SwitchPkeyDetails>{details}
+        (&SwitchPkeyDetails::source, BITS_OF(Theirs, data_details.ntc_259.lid1))
+        (&SwitchPkeyDetails::destination, BITS_OF(Theirs, data_details.ntc_259.lid2))
+        (&SwitchPkeyDetails::pkey, BITS_OF(Theirs, data_details.ntc_259.pkey))
+        (&SwitchPkeyDetails::sl, BITS_OF(Theirs, data_details.ntc_259.sl_qp1, 0, 4));
 }
 // clang-format on
 

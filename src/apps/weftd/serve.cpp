@@ -146,7 +146,8 @@ int open_and_manage(Reloader& reloader, Diagnostics warnings, const Process& pro
 int serve(Reloader& reloader, const Diagnostics& warnings) {
     const auto config = reloader.config();
     Detachment detachment;
-    if (const auto begun = config->background ? detachment.begin() : Done{}; !begun) return fail({begun.error()});
+    const bool detaches = config->background && !is_main_process_of_unit();
+    if (const auto begun = detaches ? detachment.begin() : Done{}; !begun) return fail({begun.error()});
     prepare_for_threads();
     // A write of the log may raise the last three, which would end or stop the whole process.
     const sigset_t signals = block_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU});

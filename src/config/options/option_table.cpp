@@ -92,7 +92,8 @@ void add_process(Table& table, Loaded& loaded) {
     table.add(at_start, "-o --once", boolean(config.once), "Bring the fabric up, then exit and leave it running.");
     table.add(at_start, "--dry-run --dry_run", boolean(loaded.dry_run),
               "Read the fabric, print what taking it over would write, and write nothing. Not in OpenSM.");
-    table.add(at_start, "daemon -B --daemon", boolean(config.background), "Detach from the terminal.");
+    table.add(at_start, "daemon -B --daemon", boolean(config.background),
+              "Detach from the terminal, unless a systemd unit of Type=notify runs weftd.");
     table.add(at_start, "-J --pidfile FILE", text(config.pid_file), "Keep the process ID in this file while running.");
     table.add(at_start, "-d --debug N", debug_switch(config),
               "0 sets ignore_other_sm and 3 sets disable_multicast. Other numbers are not needed.");

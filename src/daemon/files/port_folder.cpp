@@ -47,7 +47,8 @@ Guid owner_of_folder(const fs::path& folder) { return Guid{parse_number(line_of_
 
 fs::path existing_port_folder(const fs::path& cache, Guid port) {
     const fs::path own = cache / to_string(port);
-    return port && owner_of_folder(cache) != port && owner_of_folder(own) == port ? own : cache;
+    // Both are that port's if weftd.service has run on it, and so has weftd@GUID.service.
+    return port && owner_of_folder(own) == port && (owner_of_folder(cache) != port || is_in_use(own)) ? own : cache;
 }
 
 PortFolder::PortFolder(fs::path cache, const Config& config, Guid port, std::span<const Guid> host_ports,

@@ -355,12 +355,33 @@ void Groups::follow_config() {
             set_limits(record, {group.mtu, wire::megabits_of(wire::Rate{group.rate_code}), config.subnet_timeout});
             if (const auto existing = groups_.find(group.mgid); existing != groups_.end()) {
                 record.mlid = existing->second.record.mlid;
-                if (std::exchange(existing->second.record, record) != record) state_.keep(store::Group{record});
+                const McMemberRecord before = std::exchange(existing->second.record, record);
+                if (before == record) continue;
+                state_.keep(store::Group{record});
+                follow_broadcast_group(before, record);
             } else if (const auto lid = mlids_.choose(record)) {
                 record.mlid = *lid;
                 create(record).origin = origin_of(config, partition, group);
             }
         }
+}
+
+// IPoIB asks for every group with the parameters of its broadcast group. If the groups that hosts have made kept the
+// old ones, a host that has read the new ones could not join them, and would lose IPv6.
+void Groups::follow_broadcast_group(const McMemberRecord& before, const McMemberRecord& now) {
+    for (auto& [mgid, group] : groups_) {
+        McMemberRecord& record = group.record;
+        if (!group.origin.empty() || broadcast_group_of(mgid) != now.mgid || !suits_link(record, before)) continue;
+        mlids_.release(record);
+        record.q_key = now.q_key;
+        record.mtu = now.mtu;
+        record.rate = now.rate;
+        record.sl = now.sl;
+        record.traffic_class = now.traffic_class;
+        record.flow_label = now.flow_label;
+        mlids_.take(record);
+        state_.keep(store::Group{record});
+    }
 }
 
 // Of each membership that the port has or sponsors, keeps the JoinState bits that `bits_to_keep` returns.

@@ -70,6 +70,7 @@ private:
     bool admits(const Query& query, const wire::McMemberRecord& group, const std::string& origin, EndPortId port);
 
     Group& create(const wire::McMemberRecord& record);
+    void follow_broadcast_group(const wire::McMemberRecord& before, const wire::McMemberRecord& now);
     void set_member(Group& group, Guid name, Member member);
     void narrow_memberships(Guid port, auto bits_to_keep);
     void delete_if_unsustained(Group& group);

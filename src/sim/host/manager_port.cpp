@@ -25,9 +25,10 @@ std::vector<Registration> manager_registrations() {
 
 class ManagerPort final : public Transport {
 public:
-    ManagerPort(Fabric& fabric, EventLoop& loop, PortRef at)
+    ManagerPort(Fabric& fabric, EventLoop& loop, PortRef at, const DeviceHistory& history)
         : fabric_(fabric),
           at_(at),
+          history_(history),
           local_{fabric.topology().name(at), fabric[at].guid, at.port},
           from_other_threads_(loop, [this](Outgoing& posted) { send(posted.to, posted.mad, posted.retry_policy); }) {}
 
@@ -60,6 +61,13 @@ public:
         return agent != agents_.end() && agent->second && agent->second->send(to, mad, retry_policy) == std::errc{};
     }
 
+    // As with libibumad, the port is lost while its device is being reset.
+    [[nodiscard]] std::optional<Diagnostic> trouble() const override {
+        if (fabric_[at_.node].powered) return std::nullopt;
+        return Diagnostic{"E6017", fmt::format("the simulated {} has no power", local_.name), "Power it on."};
+    }
+    [[nodiscard]] std::uint64_t reopenings() const override { return (history_.boots / 2) - earlier_resets_; }
+
 private:
     struct Outgoing {
         Address to;
@@ -69,6 +77,8 @@ private:
 
     Fabric& fabric_;
     PortRef at_;
+    const DeviceHistory& history_;
+    unsigned earlier_resets_ = history_.boots / 2;
     LocalPort local_;
     std::map<MadClass, std::unique_ptr<Agent>> agents_;
     bool is_sm_ = false;
@@ -79,7 +89,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Transport> Fabric::open_port(PortRef at) {
-    return std::make_unique<ManagerPort>(*this, world_->loop, world_->end_port(at));
+    return std::make_unique<ManagerPort>(*this, world_->loop, world_->end_port(at), world_->histories[at.node]);
 }
 
 }  // namespace weft::sim

@@ -147,12 +147,12 @@ private:
         const PortRef self = world_.end_port(at);
         wire::PortInfo& info = world_[self].info;
         if (header_.destination.is_multicast() && info.multicast_pkey_trap_suppression != 0) return;
-        if (at == self && info.p_key_violations < UINT16_MAX) ++info.p_key_violations;
-        raise_trap(world_, self, at == self ? wire::TrapNumber::bad_p_key : wire::TrapNumber::bad_p_key_at_switch,
-                   wire::BadKeyDetails{.source = header_.source,
-                                       .destination = header_.destination,
-                                       .key = header_.pkey.value(),
-                                       .sl = header_.sl});
+        if (at != self)
+            return raise_trap(world_, self, wire::TrapNumber::bad_p_key_at_switch,
+                              wire::SwitchPkeyDetails{header_.source, header_.destination, header_.pkey, header_.sl});
+        if (info.p_key_violations < UINT16_MAX) ++info.p_key_violations;
+        raise_trap(world_, self, wire::TrapNumber::bad_p_key,
+                   wire::BadKeyDetails{header_.source, header_.destination, header_.pkey.value(), header_.sl});
     }
 
     World& world_;

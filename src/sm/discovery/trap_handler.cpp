@@ -22,6 +22,16 @@ std::string_view link_trouble(TrapNumber number) {
     return "that flow-control updates have stopped";
 }
 
+// A limited member's multicast, such as each ARP request, also travels to the other limited members, and is rightly
+// dropped there.
+bool is_limited_multicast(const wire::Notice& notice) {
+    const auto details = wire::decode<wire::BadKeyDetails>(notice.details);
+    const Pkey key = notice.number == TrapNumber::bad_p_key_at_switch
+                         ? wire::decode<wire::SwitchPkeyDetails>(notice.details).pkey
+                         : Pkey{details.key};
+    return notice.number != TrapNumber::bad_q_key && details.destination.is_multicast() && !key.is_full();
+}
+
 }  // namespace
 
 TrapHandler::TrapHandler(Subnet& subnet, Poller& poller)
@@ -98,6 +108,7 @@ void TrapHandler::look_at(EndPortId source) {
 
 std::string TrapHandler::name(Lid lid) const {
     const EndPortId owner = fabric_.topology.owner_of(lid);
+    if (lid.is_multicast()) return fmt::format("the group with MLID {:#x}", lid.value());
     return owner ? fabric_.topology.name(owner) : fmt::format("LID {}", lid);
 }
 
@@ -129,6 +140,7 @@ void TrapHandler::report(const wire::Notice& notice, EndPortId source) {
         case TrapNumber::bad_q_key:
         case TrapNumber::bad_p_key_at_switch: {
             const auto details = wire::decode<wire::BadKeyDetails>(notice.details);
+            if (is_limited_multicast(notice)) break;
             reporter_.warn(
                 {node}, {"W1163",
                          fmt::format("{} dropped a packet with a wrong {} from {} to {}.", topology.name(source),

@@ -123,6 +123,18 @@ TEST(Daemon, TellsSystemdWhenItIsReadyAndFeedsTheWatchdog) {
     EXPECT_TRUE(hears("STOPPING=1"));
 }
 
+TEST(Daemon, StaysTheProcessThatSystemdStarted) {
+    Site site;
+    const std::string options = site.write("options", "daemon TRUE");
+    for (const char* variable : {"SYSTEMD_EXEC_PID", "WATCHDOG_PID"}) {
+        const std::string script = fmt::format("{}=$$ exec {} -o -f stdout -F {}", variable, program("weftd"), options);
+        const auto daemon =
+            site.start("sm", {"sh", "-c", script}, {{"NOTIFY_SOCKET", site.folder().path() / "notify"}});
+        EXPECT_EQ(daemon->wait(), 0);
+        EXPECT_THAT(daemon->output(), HasSubstr("SUBNET UP")) << "one that detaches closes its standard output";
+    }
+}
+
 TEST(Dumps, AreWrittenWhenOpenSmWouldOrOnRequestAndIbdmchkReadsThem) {
     Site site;
     site.write("options", "sa_db_dump TRUE\nm_key 0x5ec7e7\nqos TRUE");

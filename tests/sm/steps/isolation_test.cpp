@@ -63,6 +63,29 @@ TEST(Isolation, HoldsBeforeDuringAndAfterARefusedReload) {
     EXPECT_EQ(site.logged("partitions.conf:3:12: 'host1' is not a port GUID"), 1);
 }
 
+TEST(Isolation, OnlyALimitedMembersMulticastIsDroppedWithoutAWarning) {
+    for (const char* options : {"part_enforce both\n", "part_enforce off\n"}) {
+        Managed site(tree);
+        site.write(options_path, options);
+        site.write(partitions_path, "red=0x10 : <0>=limited, <1>=limited;\nblue=0x20 : <1>=full;\n");
+        site.bring_up();
+        const PortRef edge = site.fabric[site.host(0)].cable;
+        const auto warnings_after_multicast = [&](std::uint16_t partition) {
+            sim::Device& leaf = site.fabric.edit(edge.node);
+            leaf.switch_info.mft_top = first_multicast_lid;
+            leaf.mft[0].masks[0] = 1U << edge.port.value();
+            const std::uint64_t traps = site.fabric.statistics().traps;
+            site.fabric.send_data({site.host(1), first_multicast_lid, Sl{}, Pkey{partition}});
+            site.loop.run_for(1s);
+            EXPECT_EQ(site.fabric.statistics().traps, traps + 1) << options;
+            return site.logged("W1163");
+        };
+        EXPECT_EQ(warnings_after_multicast(0x10), 0U) << options;
+        EXPECT_EQ(warnings_after_multicast(0x20), 1U) << options;
+        EXPECT_EQ(site.logged("to the group with MLID 0xc000"), 1U) << options;
+    }
+}
+
 TEST(Isolation, NoPortIsActiveBeforeItHasItsKeys) {
     Managed site(tree);
     site.write(partitions_path, two_tenants);

@@ -44,7 +44,8 @@ Result<fs::path> usual_socket() {
             return Diagnostic{"E8301", "several managers run on this host.",
                               fmt::format("Choose one: {}.", flags_that_choose(others))};
         chosen = others.front();
-        others = owner_of_folder(cache) ? std::vector{cache} : std::vector<fs::path>{};
+        const Guid owner = owner_of_folder(cache);
+        others = owner && owner != owner_of_folder(chosen) ? std::vector{cache} : std::vector<fs::path>{};
     }
     // Otherwise one rail's "all well" would pass for the whole host's.
     if (!others.empty())
@@ -59,10 +60,9 @@ Result<fs::path> socket_of_port(const std::string& guid) {
     std::vector<fs::path> folders = subfolders_with_sockets(cache);
     if (owner_of_folder(cache)) folders.insert(folders.begin(), cache);
     if (const Guid port = parse_guid(trimmed(guid))) {
+        if (const fs::path own = existing_port_folder(cache, port); own != cache) return own / api::default_socket_file;
         for (const fs::path& folder : folders)
             if (owner_of_folder(folder) == port) return folder / api::default_socket_file;
-        // A manager that is stopped has a subfolder, but no socket in it.
-        if (const fs::path own = existing_port_folder(cache, port); own != cache) return own / api::default_socket_file;
     }
     return Diagnostic{"E8017",
                       fmt::format("no manager on a port {} keeps its state in {}.", abridged(guid), cache.string()),

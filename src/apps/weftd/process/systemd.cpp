@@ -38,6 +38,16 @@ LogLine notification(std::string text) { return {.severity = Severity::info, .te
 
 }  // namespace
 
+bool is_main_process_of_unit() {
+    const auto names_this_process = [](const char* variable) {
+        const char* pid = std::getenv(variable);
+        return pid != nullptr && pid == std::to_string(::getpid());
+    };
+    // Before version 248, systemd sets only the second.
+    return std::getenv("NOTIFY_SOCKET") != nullptr &&
+           (names_this_process("SYSTEMD_EXEC_PID") || names_this_process("WATCHDOG_PID"));
+}
+
 SystemdNotifier::SystemdNotifier() : queue_(notify, notification_bytes) {
     queue_.post(notification(fmt::format("READY=1\nMAINPID={}", ::getpid())));
 }

@@ -7,6 +7,10 @@
 
 namespace weft {
 
+// Whether systemd started this very process, and awaits its messages. Then it must not detach: systemd would not wait
+// for a child to stop, but kill it before it has handed the fabric over.
+bool is_main_process_of_unit();
+
 // Sends the messages through a queue, since a busy systemd blocks their sender.
 class SystemdNotifier {
 public:

@@ -127,7 +127,8 @@ TEST(Daemon, StaysTheProcessThatSystemdStarted) {
     Site site;
     const std::string options = site.write("options", "daemon TRUE");
     for (const char* variable : {"SYSTEMD_EXEC_PID", "WATCHDOG_PID"}) {
-        const std::string script = fmt::format("{}=$$ exec {} -o -f stdout -F {}", variable, program("weftd"), options);
+        const std::string script =
+            fmt::format("{}=$$ exec {} -o -f stdout -F {}", variable, program("weftd").string(), options);
         const auto daemon =
             site.start("sm", {"sh", "-c", script}, {{"NOTIFY_SOCKET", site.folder().path() / "notify"}});
         EXPECT_EQ(daemon->wait(), 0);

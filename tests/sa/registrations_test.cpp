@@ -1,5 +1,4 @@
 #include "sa/bench.hpp"
-#include "support/config_files.hpp"
 
 namespace weft::test {
 namespace {
@@ -105,28 +104,6 @@ TEST_F(Registrations, ANewGroupSuitsEveryHostUnlessItsCreatorAsksForMore) {
     other.mgid = {broadcast_mgid.prefix, Guid{1}};
     EXPECT_EQ(ask("b", Method::set, other, linux_mask::creation).status, refusal::invalid_request);
     EXPECT_EQ(log.count("W2105"), 1U);
-}
-
-TEST_F(Registrations, IpGroupsFollowAChangeOfTheirBroadcastGroup) {
-    const auto join_as_ipoib = [this](const char* host, const Gid& group) {
-        McMemberRecord wanted =
-            ask(host, Method::set, member(host, broadcast_mgid), linux_mask::broadcast_join).records.at(0);
-        wanted.mgid = group;
-        return ask(host, Method::set, wanted, linux_mask::ipoib_join);
-    };
-    const Gid all_nodes{0xFF12'601B'FFFF'0000, Guid{1}};
-    const auto solicited = [&](unsigned address) { return Gid{all_nodes.prefix, Guid{0x1'FF00'0000 + address}}; };
-    const Lid mlid = join_as_ipoib("a", all_nodes)->mlid, shared_mlid = join_as_ipoib("a", solicited(1))->mlid;
-    ASSERT_TRUE(join("a", mgid(1)).ok());
-
-    config = configured("", {{partitions_path, "Default=0x7fff, ipoib, mtu=1024, rate=6, Q_Key=7 : ALL=full;"}});
-    publish();
-    const auto joined = join_as_ipoib("b", all_nodes);
-    ASSERT_TRUE(joined.ok()) << log.text();
-    EXPECT_EQ(joined->mlid, mlid);
-    EXPECT_EQ(joined->mtu.value, Mtu::bytes1024);
-    EXPECT_EQ(join_as_ipoib("b", solicited(2))->mlid, shared_mlid);
-    EXPECT_EQ(join("b", mgid(1))->q_key, 0xB1BU) << "it is no IP group";
 }
 
 TEST_F(Registrations, ASlowHostIsRefusedWithItsPortBothRatesAndTheRemedy) {

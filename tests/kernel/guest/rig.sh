@@ -88,8 +88,8 @@ on() { nsenter --net="/run/netns/host$1" "${@:2}"; }
 # give_addresses HOST INTERFACE NETWORK
 give_addresses() {
     on "$1" ip -batch - <<END
-address replace 10.$3.0.$(($1 + 1))/24 dev $2
-address replace fd00:$3::$(($1 + 1))/64 dev $2 nodad
+address add 10.$3.0.$(($1 + 1))/24 dev $2
+address add fd00:$3::$(($1 + 1))/64 dev $2 nodad
 link set $2 up
 END
 }

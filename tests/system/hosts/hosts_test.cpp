@@ -4,6 +4,7 @@
 #include "store/folder_storage.hpp"
 #include "support/administered.hpp"
 #include "support/cluster.hpp"
+#include "support/config_files.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace weft::test {
@@ -366,6 +367,19 @@ TEST_F(Hosts, HaveTheirAliasesWrittenAndTheirTablesReadOnce) {
     EXPECT_THAT(ask(hosts[1], Method::get_table, wire::VlArbitrationRecord{wanted.lid, PortNum{1}}, 0x3).records,
                 SizeIs(4));
     EXPECT_EQ(cluster->fabric.statistics().smps, before);
+}
+
+TEST_F(Hosts, RejoinTheirIpGroupsAfterARestartWithAnotherMtu) {
+    make("fattree2 2 2 1");
+    restart_from_folder();
+    const Lid mlid = join_ip_group(hosts[1], 1);
+    cluster->loop.run_for(5s);
+
+    master->config = configured("", {{partitions_path, "Default=0x7fff, ipoib, mtu=1024 : ALL=full;"}});
+    restart_from_folder();
+    EXPECT_EQ(join_broadcast(hosts[2]).mtu.value, Mtu::bytes1024);
+    EXPECT_NE(join_ip_group(hosts[2], 2), mlid) << "the stored group still holds its MLID";
+    EXPECT_EQ(join_ip_group(hosts[2], 1), mlid);
 }
 
 }  // namespace

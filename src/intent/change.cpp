@@ -11,6 +11,23 @@ bool have_same_partitions(const Config& one, const Config& other) {
     return one.partitions->text() == other.partitions->text() && one.allow_both_pkeys == other.allow_both_pkeys;
 }
 
+std::vector<Pkey> regrouped_partitions(const Config& before, const Config& after) {
+    const auto parameters = [](const PartitionGroup& group) {
+        return std::tuple(group.mtu, group.rate_code, group.sl, group.q_key, group.traffic_class, group.flow_label);
+    };
+    std::vector<Pkey> found;
+    for (const Partition& partition : partitions_of(after).partitions()) {
+        const Partition* old = partitions_of(before).find(partition.pkey);
+        const auto has_changed = [&](const PartitionGroup& group) {
+            const auto was = std::ranges::find(old->groups, group.mgid, &PartitionGroup::mgid);
+            return was != old->groups.end() && parameters(*was) != parameters(group);
+        };
+        if (old != nullptr && std::ranges::any_of(partition.groups, has_changed))
+            found.push_back(partition.pkey.limited());
+    }
+    return found;
+}
+
 auto vl_limits_of(const Config& config) {
     return std::tuple(config.max_operational_vls, config.routing.qos, config.common_vls.max_vls,
                       config.adapter_vls.max_vls, config.router_vls.max_vls, config.switch_vls.max_vls);
@@ -22,6 +39,7 @@ IntentChange::IntentChange(std::shared_ptr<const Config> older, const Config& ne
     : before(std::move(older)),
       partitions(!have_same_partitions(*before, newer) || before->enforcement != newer.enforcement),
       first_partitions(newer.partitions && !before->partitions),
+      regrouped(regrouped_partitions(*before, newer)),
       m_keys(before->m_key != newer.m_key || before->m_key_per_port != newer.m_key_per_port),
       links(vl_limits_of(*before) != vl_limits_of(newer)),
       fdr10(before->fdr10 != newer.fdr10),

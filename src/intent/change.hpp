@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "config/config.hpp"
 
@@ -14,6 +15,8 @@ struct IntentChange {
     std::shared_ptr<const Config> before;
     bool partitions;        // any port may be granted other P_Keys
     bool first_partitions;  // there is a partitions file where there was none
+    // The partitions in which a multicast group, such as the broadcast group of IPoIB, has other parameters.
+    std::vector<Pkey> regrouped;
     bool m_keys;
     bool links;  // the VLs that a link may use
     bool fdr10;

@@ -335,10 +335,8 @@ void Groups::follow_config() {
     std::map<Gid, std::string> origins;
     for (const Partition& partition : partitions_of(config).partitions())
         for (const PartitionGroup& group : partition.groups) origins[group.mgid] = origin_of(config, partition, group);
-    std::set<Gid> restored;  // the configuration's groups that came from the disk, and so have no origin yet
     for (auto next = groups_.begin(); next != groups_.end();) {
         Group& group = (next++)->second;
-        if (group.origin.empty() && origins.contains(group.record.mgid)) restored.insert(group.record.mgid);
         group.origin = origins[group.record.mgid];
         delete_if_unsustained(group);
     }
@@ -360,8 +358,7 @@ void Groups::follow_config() {
                 const McMemberRecord before = std::exchange(existing->second.record, record);
                 if (before == record) continue;
                 state_.keep(store::Group{record});
-                if (restored.contains(group.mgid) && !config.no_client_reregistration)
-                    follow_broadcast_group(before, record);
+                if (!config.no_client_reregistration) follow_broadcast_group(before, record);
             } else if (const auto lid = mlids_.choose(record)) {
                 record.mlid = *lid;
                 create(record).origin = origin_of(config, partition, group);
@@ -370,7 +367,7 @@ void Groups::follow_config() {
 }
 
 // IPoIB asks for every group with the parameters of its broadcast group, which it reads again on ClientReregister. If
-// the stored groups kept the old ones after a restart, no host could join them. A reload sends no ClientReregister.
+// the IP groups kept the old ones, no host could join them.
 void Groups::follow_broadcast_group(const McMemberRecord& before, const McMemberRecord& now) {
     for (auto& [mgid, group] : groups_) {
         McMemberRecord& record = group.record;

@@ -369,6 +369,22 @@ TEST_F(Hosts, HaveTheirAliasesWrittenAndTheirTablesReadOnce) {
     EXPECT_EQ(cluster->fabric.statistics().smps, before);
 }
 
+TEST_F(Hosts, AreAskedToRejoinTheirIpGroupsByAReloadWithAnotherMtuAndByNoOther) {
+    make("fattree2 2 2 1");
+    start();
+    const Lid mlid = join_ip_group(hosts[1], 1);
+    const auto reregistrations_after = [this](const std::string& text) {
+        const auto before = cluster->fabric[hosts[1]].reregistrations;
+        master->manager().reconfigure(std::make_shared<const Config>(configured("", {{partitions_path, text}})));
+        settle();
+        return cluster->fabric[hosts[1]].reregistrations - before;
+    };
+    EXPECT_EQ(reregistrations_after("Default=0x7fff, ipoib : ALL=full;"), 0U);
+    EXPECT_EQ(reregistrations_after("Default=0x7fff, ipoib, mtu=1024 : ALL=full;"), 1U);
+    EXPECT_EQ(join_broadcast(hosts[2]).mtu.value, Mtu::bytes1024);
+    EXPECT_EQ(join_ip_group(hosts[2], 1), mlid);
+}
+
 TEST_F(Hosts, RejoinTheirIpGroupsAfterARestartWithAnotherMtu) {
     make("fattree2 2 2 1");
     restart_from_folder();

@@ -25,6 +25,10 @@ void stop_enforcing(FabricState& fabric, PortRef port) {
 }  // namespace
 
 void PkeyStep::take_change(const IntentChange& change) {
+    // A host reads a group's parameters when it joins, so the members must join again.
+    const auto is_regrouped = [&](Pkey key) { return std::ranges::count(change.regrouped, key.limited()) > 0; };
+    for (const EndPortId id : fabric_.topology.end_ports())
+        if (std::ranges::any_of(fabric_[fabric_.topology[id].at].pkeys, is_regrouped)) fabric_.reregister.insert(id);
     if (!change.partitions) return;
     policy_.log_changes(change.before);
     for (const NodeId node : fabric_.topology.nodes())

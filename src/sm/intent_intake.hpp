@@ -15,7 +15,6 @@ public:
     IntentIntake(IntentKeeper& intent, Rereader& rereader, Wanted& wanted, Devices& devices)
         : intent_(intent), rereader_(rereader), wanted_(wanted), devices_(devices) {}
 
-    [[nodiscard]] IntentKeeper& intent() const { return intent_; }
     // Another manager may be master for a while, so the files must be read again before this one writes.
     void mark_files_stale() { rereader_.mark_stale(); }
     // Reads the files again if they are stale, and adopts the result.

@@ -34,10 +34,7 @@ protected:
 TEST_F(Draining, IsOnDiskWhenItIsAnswered) {
     const ScratchFolder folder;
     Station& station = bring_up();
-    Cluster::kill(station);
-    station.storage = std::make_unique<FolderStorage>(folder.path(), cluster.loop, station.log.log());
-    cluster.restart(station);
-    ASSERT_TRUE(cluster.settle());
+    ASSERT_TRUE(restart_on_folder(station, folder.path()));
     const Drain drain = drain_of("leaf0001", 3);
     ASSERT_THAT(order(cluster, station, &Manager::order_drain, drain), StartsWith("done"));
     EXPECT_THAT(FolderCopy(folder.path(), station.log.log()).drains(), ElementsAre(drain));

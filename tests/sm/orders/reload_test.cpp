@@ -131,10 +131,7 @@ TEST_F(Reload, WithAnEngineThatDeclinesIsRefusedAndRepairsGoOn) {
 TEST_F(Reload, IsAnsweredOnlyOnceItsKeysAndPartitionsAreOnDisk) {
     const ScratchFolder folder;
     Station& station = bring_up();
-    Cluster::kill(station);
-    station.storage = std::make_unique<FolderStorage>(folder.path(), cluster.loop, station.log.log());
-    cluster.restart(station);
-    ASSERT_TRUE(cluster.settle());
+    ASSERT_TRUE(restart_on_folder(station, folder.path()));
     Config config = with_tenant(5);
     config.m_key = 0x77;
     EXPECT_THAT(reload(cluster, station, config), StartsWith("done"));

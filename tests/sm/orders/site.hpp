@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "store/folder_storage.hpp"
 #include "support/config_files.hpp"
 #include "support/orders.hpp"
 
@@ -26,6 +27,13 @@ protected:
         cluster.loop.run_for(3s);
         EXPECT_TRUE(cluster.settle());
         return station;
+    }
+    // With a real cache folder from now on. False if the manager does not settle.
+    bool restart_on_folder(Station& station, const std::filesystem::path& folder) {
+        Cluster::kill(station);
+        station.storage = std::make_unique<FolderStorage>(folder, cluster.loop, station.log.log());
+        cluster.restart(station);
+        return cluster.settle();
     }
     [[nodiscard]] Drain drain_of(std::string_view name, unsigned port = 0) const {
         return {cluster.fabric[cluster.node(name)].node_info.node_guid, PortNum{port}};

@@ -9,10 +9,8 @@ namespace {
 
 Task<> read_keys_in_use(Subnet& subnet, PortRef port) {
     if (subnet.fabric[port].pkey_state == PkeyState::acknowledged || !subnet.devices.is_usable(port)) co_return;
-    std::vector<Pkey> table;
     // A failure is reported when the port is programmed.
-    const Failure failure = co_await read_pkeys(subnet, port, PkeyBlocks::all, table);
-    if (failure.kind == Failure::Kind::none) acknowledge_pkeys(subnet.fabric, port, std::move(table));
+    co_await refresh_pkeys(subnet, port, PkeyBlocks::all);
 }
 
 std::vector<HeldKeys> keys_held(const FabricState& fabric, const std::vector<PortRef>& ports) {

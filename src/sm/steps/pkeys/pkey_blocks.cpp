@@ -22,11 +22,11 @@ PkeyBlock pkey_block(const std::vector<Pkey>& table, std::size_t block) {
     return part;
 }
 
-std::uint32_t modifier_for(const FabricState& fabric, PortRef port, std::size_t block) {
+}  // namespace
+
+std::uint32_t pkey_block_modifier(const FabricState& fabric, PortRef port, std::size_t block) {
     return PkeyBlock::modifier(fabric.topology[port].end_port ? management_port : port.port, block);
 }
-
-}  // namespace
 
 std::size_t pkey_capacity(const FabricState& fabric, PortRef port) {
     const NodeRecord& record = *fabric.records[port.node];
@@ -39,7 +39,7 @@ Task<Failure> read_pkeys(Subnet& subnet, PortRef port, PkeyBlocks blocks, std::v
     std::vector<Pkey> found;
     for (std::size_t block = 0; block < count_of(fabric, port, blocks); ++block) {
         const auto reply =
-            co_await subnet.devices.get<PkeyBlock>(fabric.target_of(port), modifier_for(fabric, port, block));
+            co_await subnet.devices.get<PkeyBlock>(fabric.target_of(port), pkey_block_modifier(fabric, port, block));
         if (!reply) co_return reply.failure;
         found.insert(found.end(), reply->keys.begin(), reply->keys.end());
     }
@@ -47,6 +47,13 @@ Task<Failure> read_pkeys(Subnet& subnet, PortRef port, PkeyBlocks blocks, std::v
     while (!found.empty() && found.back() == Pkey{}) found.pop_back();
     table.assign(found.begin(), found.end());
     co_return Failure{};
+}
+
+Task<Failure> refresh_pkeys(Subnet& subnet, PortRef port, PkeyBlocks blocks) {
+    std::vector<Pkey> held;
+    const Failure failure = co_await read_pkeys(subnet, port, blocks, held);
+    if (failure.kind == Failure::Kind::none) acknowledge_pkeys(subnet.fabric, port, std::move(held));
+    co_return failure;
 }
 
 Task<Failure> write_pkeys(Subnet& subnet, PortRef port, PkeyBlocks blocks, const std::vector<Pkey>* held,
@@ -58,7 +65,8 @@ Task<Failure> write_pkeys(Subnet& subnet, PortRef port, PkeyBlocks blocks, const
     for (std::size_t block = 0; block < count; ++block) {
         const PkeyBlock keys = pkey_block(wanted, block);
         if (held != nullptr && keys == pkey_block(*held, block)) continue;
-        const auto reply = co_await subnet.devices.set(fabric.target_of(port), keys, modifier_for(fabric, port, block));
+        const auto reply =
+            co_await subnet.devices.set(fabric.target_of(port), keys, pkey_block_modifier(fabric, port, block));
         if (!reply) co_return reply.failure;
     }
     co_return Failure{};

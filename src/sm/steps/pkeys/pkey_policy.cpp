@@ -66,8 +66,7 @@ void PkeyPolicy::log_changes(const std::shared_ptr<const Config>& before) {
     // With no file, ports keep the P_Keys that they have.
     if (!wanted_.config->partitions) return;
     // The partitions in force may be those that were found on the fabric.
-    const bool replaces_kept = kept_.has_value();
-    const auto shifts = compare_memberships(replaces_kept ? *kept_->laid_over(before) : *before, *wanted_.config,
+    const auto shifts = compare_memberships(kept_ ? *kept_->laid_over(before) : *before, *wanted_.config,
                                             fabric_.topology, fabric_.own_end_port());
     for (const MembershipShift& shift : std::span(shifts).first(std::min(shifts.size(), shifts_logged)))
         reporter_.log.info("Partition {}.", describe(shift, fabric_.topology, ports_named));

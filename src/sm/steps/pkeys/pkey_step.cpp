@@ -135,13 +135,6 @@ void PkeyStep::limit_grants(PortRef end_port) {
         fabric_.edit(end_port).granted_pkeys = std::make_shared<const Table>(std::move(granted));
 }
 
-Task<Failure> PkeyStep::refresh_pkeys(PortRef port) {
-    Table held;
-    const Failure failure = co_await read_pkeys(subnet_, port, blocks_to_check(port), held);
-    if (failure.kind == Failure::Kind::none) acknowledge_pkeys(fabric_, port, std::move(held));
-    co_return failure;
-}
-
 Task<Failure> PkeyStep::replace_pkeys(PortRef port, const Table& wanted) {
     const Table held = fabric_[port].pkeys;
     const Table* known = fabric_[port].pkey_state == PkeyState::acknowledged ? &held : nullptr;
@@ -156,7 +149,7 @@ Task<> PkeyStep::program_end_port(PortRef port) {
     if (!policy_.knows(port)) co_return;
     Failure failure;
     if (fabric_[port].pkey_state != PkeyState::acknowledged && devices_.is_usable(port))
-        failure = co_await refresh_pkeys(port);
+        failure = co_await refresh_pkeys(subnet_, port, blocks_to_check(port));
 
     if (fabric_[port].pkey_state == PkeyState::acknowledged) {
         const PkeyLayout layout = layout_for(port);
@@ -182,7 +175,7 @@ Task<> PkeyStep::program_switch_port(PortRef port) {
     // No queue pair holds an index into this table, so it is read only where it is likely to be right already.
     Failure failure;
     if (fabric_[port].pkey_state != PkeyState::acknowledged && fabric_[port].info.state == wire::PortState::active)
-        failure = co_await refresh_pkeys(port);
+        failure = co_await refresh_pkeys(subnet_, port, blocks_to_check(port));
     const PkeyLayout layout = layout_in_front_of_host(port);
     if (!layout.left_out.empty())
         report_overflow(port, "The switch port of " + fabric_.topology.name(fabric_.topology[host].end_port),
@@ -213,7 +206,6 @@ bool PkeyStep::has_pkey_table(PortRef port) const {
 
 Task<> PkeyStep::audit_port(NodeAudit& audit, PortRef port) {
     constexpr std::size_t per_block = wire::PkeyBlock{}.keys.size();
-    const bool is_end_port = static_cast<bool>(fabric_.topology[port].end_port);
     const std::size_t capacity = pkey_capacity(fabric_, port);
     const auto is_known = [this, port] {
         return fabric_[port].pkey_state == PkeyState::acknowledged && !fabric_[port].pkeys.empty();
@@ -227,8 +219,7 @@ Task<> PkeyStep::audit_port(NodeAudit& audit, PortRef port) {
             }
             return true;
         };
-        const std::uint32_t modifier =
-            wire::PkeyBlock::modifier(is_end_port ? management_port : port.port, first / per_block);
+        const std::uint32_t modifier = pkey_block_modifier(fabric_, port, first / per_block);
         const auto wrong = co_await audit.read_if_wrong<wire::PkeyBlock>(port, modifier, is_right);
         if (!wrong) continue;
         fabric_.doubt_pkeys(port);

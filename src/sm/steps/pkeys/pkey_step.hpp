@@ -34,7 +34,6 @@ private:
     void report_shortcomings(PortRef end_port, const PkeyLayout& layout);
     void limit_grants(PortRef end_port);
     void add_hosts_left_behind(std::vector<PortRef>& ports) const;
-    Task<Failure> refresh_pkeys(PortRef port);
     Task<Failure> replace_pkeys(PortRef port, const Table& wanted);
     Task<> program_end_port(PortRef port);
     Task<> program_switch_port(PortRef port);

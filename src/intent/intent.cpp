@@ -35,14 +35,16 @@ IntentKeeper::IntentKeeper(std::shared_ptr<const Config> files, Storage& storage
 }
 
 void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
+    follow_storage();
     const Intent before = intent_;
     edit(intent_);
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
     if (!config_is_new && intent_.drains == before.drains) return;
     if (config_is_new) intent_.config = config_of(intent_);
     ++intent_.version;
-    storage_.save_drains(intent_.drains);
+    if (intent_.drains != before.drains) storage_.save_drains(intent_.drains);
     if (intent_.files != before.files) store_files();
+    followed_number_ = storage_.journal().last_order();
     revised_();
 }
 
@@ -56,8 +58,9 @@ void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
 }
 
 void IntentKeeper::follow_storage() {
-    if (storage_.drains_and_cables() != intent_.drains)
-        revise([this](Intent& intent) { intent.drains = storage_.drains_and_cables(); });
+    const std::uint64_t number = storage_.journal().last_order();
+    if (std::exchange(followed_number_, number) == number) return;
+    revise([this](Intent& intent) { intent.drains = storage_.drains_and_cables(); });
 }
 
 // The next start holds its files against these records.

@@ -35,7 +35,8 @@ public:
     void revise(const std::function<void(Intent&)>& edit);
     // Orders that set what the new files change give way to them.
     void take_files(std::shared_ptr<const Config> files);
-    // Takes over drains that the storage could read only after the start.
+    // Takes in the orders that have come into the journal from elsewhere: from a peer, or from a folder that could
+    // be read only after the start.
     void follow_storage();
 
 private:
@@ -44,6 +45,7 @@ private:
     Intent intent_;
     Storage& storage_;
     std::function<void()> revised_;
+    std::uint64_t followed_number_ = storage_.journal().last_order();
 };
 
 // A port drops its M_Key protection when its lease runs out, and it is sweeps that renew leases.

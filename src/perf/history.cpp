@@ -30,9 +30,9 @@ void prune(Database& database, std::uint64_t newest, const PerformanceOptions& o
     while (true) {
         Statement row(database, "SELECT id, time_ms FROM sweeps ORDER BY id LIMIT 1");
         if (!row.next_row()) return;
-        const auto oldest = static_cast<std::uint64_t>(row.number(0));
-        const bool is_stale =
-            row.number(1) < (now - options.history_age).time_since_epoch().count() || newest - oldest >= most_sweeps;
+        const auto oldest = row.number(0);
+        const bool is_stale = WallTime(std::chrono::milliseconds(row.number(1))) < now - options.history_age ||
+                              newest - oldest >= most_sweeps;
         const std::int64_t pages = database.number("PRAGMA page_count") - database.number("PRAGMA freelist_count");
         if (oldest == newest || (!is_stale && pages <= most_pages)) return;
         drop_sweeps_to(database, oldest);

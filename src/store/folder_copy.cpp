@@ -23,6 +23,7 @@ FolderCopy::FolderCopy(const std::filesystem::path& folder, const Log& log) : lo
 
 void FolderCopy::start_from(store::State state) {
     start_with(std::move(state.values));
+    journal().start_from(std::move(state.journal));
     registrations_ = std::move(state.registrations);
     events_ = std::move(state.events);
 }

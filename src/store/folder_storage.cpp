@@ -17,20 +17,11 @@ constexpr Duration longest_write = 5s;
 bool is_same(StoredItem item, const Storage::Values& a, const Storage::Values& b) {
     switch (item) {
         case StoredItem::lids: return a.lids == b.lids;
-        case StoredItem::drains: return a.drains == b.drains;
+        case StoredItem::orders: return true;
         case StoredItem::keys: return a.keys == b.keys;
         case StoredItem::policy: break;
     }
     return a.partitions == b.partitions && a.options == b.options;
-}
-
-// A three-way merge. Applies to `ours` what another process has added to `base` and removed from it, as `theirs` shows.
-template <class T>
-void merge(std::vector<T>& ours, const std::vector<T>& base, const std::vector<T>& theirs) {
-    const auto has = [](const std::vector<T>& list, const T& one) { return std::ranges::count(list, one) > 0; };
-    std::erase_if(ours, [&](const T& one) { return has(base, one) && !has(theirs, one); });
-    for (const T& one : theirs)
-        if (!has(base, one) && !has(ours, one)) ours.push_back(one);
 }
 
 }  // namespace
@@ -42,7 +33,8 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
       next_write_(writer, [this] { write_if_due(); }),
       wakeup_(writer, [this] { write_if_due(); }) {
     start_from(writer_.open());
-    drains_at_start_ = drains_and_cables();
+    writer_.has_started(journal());
+    tried_number_ = stored_number_ = writer_.stored_number();
     wanted_ = tried_ = latest();
     stored_ = writer_.stored();
     trouble_ = writer_.trouble();
@@ -51,16 +43,23 @@ FolderStorage::FolderStorage(const std::filesystem::path& folder, EventLoop& wri
 
 FolderStorage::~FolderStorage() {
     write();
-    if (!read_late_.drains && !read_late_.keys) return;
+    if (!read_late_.journal && !read_late_.keys) return;
     merge_reread();
     write();
 }
 
 Durability FolderStorage::durability(StoredItem item) const {
+    const std::uint64_t number = item == StoredItem::orders ? journal().last_order() : 0;
     const std::scoped_lock lock(mutex_);
-    if (is_same(item, wanted_, stored_)) return Durability::safe;
+    if (is_same(item, wanted_, stored_) && number <= stored_number_) return Durability::safe;
     const bool is_stalled = waiting_since_ && loop_.now() - *waiting_since_ > longest_write;
-    return is_stalled || (trouble_ && is_same(item, wanted_, tried_)) ? Durability::failed : Durability::pending;
+    const bool was_tried = is_same(item, wanted_, tried_) && number <= tried_number_;
+    return is_stalled || (trouble_ && was_tried) ? Durability::failed : Durability::pending;
+}
+
+std::uint64_t FolderStorage::safe_number() const {
+    const std::scoped_lock lock(mutex_);
+    return stored_number_;
 }
 
 std::shared_ptr<const KeyRecords> FolderStorage::safe_keys() const {
@@ -84,6 +83,14 @@ void FolderStorage::changed() {
     const std::scoped_lock lock(mutex_);
     wanted_ = latest();
     if (!waiting_since_) waiting_since_ = loop_.now();
+    wakeup_.signal();
+}
+
+// The journal calls this under its own lock, so no function here may use the journal while it holds `mutex_`.
+void FolderStorage::notice_change(store::Topic topic) {
+    if (!is_stored(topic)) return;
+    const std::scoped_lock lock(mutex_);
+    if (is_ordered(topic) && !waiting_since_) waiting_since_ = loop_.now();
     wakeup_.signal();
 }
 
@@ -123,22 +130,16 @@ bool FolderStorage::merge_reread() {
     lock.unlock();
 
     if (!guid2lid.empty()) save_lids(store::overrule_lids(lids(), std::move(guid2lid)));
-    if (!late.drains && !late.keys) return is_complete;
-    if (late.drains) merge_drains(*late.drains);
+    if (!late.journal && !late.keys) return is_complete;
+    // weft.db was locked by another manager at the start, or unreadable. Both may have taken orders since.
+    for (const store::Update& found : late.journal.value_or(std::vector<store::Update>{}))
+        if (is_ordered(found.topic)) journal().take(0, found, store::Journal::Winner::ours);
     if (late.keys) merge_keys(*late.keys);
     lock.lock();
-    if (late.drains) read_late_.drains.reset();
+    if (late.journal) read_late_.journal.reset();
     if (late.keys == read_late_.keys) read_late_.keys.reset();
     wakeup_.signal();
     return is_complete;
-}
-
-// weft.db was locked by another manager at the start, or unreadable. Both may have drained or undrained since.
-void FolderStorage::merge_drains(const Drains& found) {
-    Drains drains = drains_and_cables();
-    merge(drains.list, drains_at_start_.list, found.list);
-    merge(drains.cables, drains_at_start_.cables, found.cables);
-    save_drains(std::move(drains));
 }
 
 // No key is dropped, since a port may hold any of them.
@@ -151,10 +152,12 @@ void FolderStorage::merge_keys(KeyRecords found) {
 }
 
 void FolderStorage::write_if_due() {
+    const std::uint64_t last_order = journal().last_order();
     std::unique_lock lock(mutex_);
     const bool must_read = rereads_done_ != rereads_asked_;
-    const bool is_awaited = std::ranges::any_of(std::array{StoredItem::drains, StoredItem::keys, StoredItem::policy},
-                                                [this](StoredItem item) { return !is_same(item, wanted_, tried_); });
+    const bool is_awaited = (last_order > tried_number_ && !read_late_.journal) ||
+                            !is_same(StoredItem::keys, wanted_, tried_) ||
+                            !is_same(StoredItem::policy, wanted_, tried_);
     lock.unlock();
     if (!must_read && !is_awaited && loop_.now() < no_write_before_)
         return next_write_.start_no_later_than(no_write_before_);
@@ -165,25 +168,29 @@ void FolderStorage::write_if_due() {
 }
 
 void FolderStorage::write() {
+    const std::uint64_t number = journal().last();
     std::unique_lock lock(mutex_);
     Values wanted = wanted_;
     // Until merge_reread() has merged what was read late, the manager's values would erase it.
-    if (read_late_.drains) wanted.drains = nullptr;
+    const store::Journal* records = read_late_.journal ? nullptr : &journal();
     if (read_late_.keys) wanted.keys = nullptr;
     store::Changes changes = std::exchange(noted_, {});
     const store::FolderWriter::SaDumpTarget dump = sa_dump_;
     if (!waiting_since_) waiting_since_ = loop_.now();
     lock.unlock();
 
-    store::FolderWriter::ReadLate late = writer_.write(wanted, std::move(changes), dump);
+    store::FolderWriter::ReadLate late = writer_.write(wanted, records, std::move(changes), dump);
+    const std::uint64_t last_order = journal().last_order();
 
     lock.lock();
-    if (late.drains) read_late_.drains = std::move(late.drains);
+    if (late.journal) read_late_.journal = std::move(late.journal);
+    tried_number_ = read_late_.journal ? 0 : number;
+    stored_number_ = writer_.stored_number();
     if (late.keys) read_late_.keys = std::move(late.keys);
     tried_ = std::move(wanted);
     stored_ = writer_.stored();
     trouble_ = writer_.trouble();
-    waiting_since_ = wanted_ == tried_ ? std::nullopt : std::optional(loop_.now());
+    waiting_since_ = wanted_ == tried_ && last_order <= number ? std::nullopt : std::optional(loop_.now());
 }
 
 void FolderStorage::read_again() {

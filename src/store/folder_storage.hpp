@@ -11,7 +11,7 @@
 
 namespace weft {
 
-// Drains, M_Keys and the policy are written at once, since an order or an SMP may wait for them. The rest is written a
+// Orders, M_Keys and the policy are written at once, since an order or an SMP may wait for them. The rest is written a
 // few times a second at most.
 class FolderStorage final : public FolderCopy {
 public:
@@ -20,6 +20,7 @@ public:
     ~FolderStorage() override;
 
     [[nodiscard]] Durability durability(StoredItem item) const override;
+    [[nodiscard]] std::uint64_t safe_number() const override;
     [[nodiscard]] std::shared_ptr<const KeyRecords> safe_keys() const override;
     [[nodiscard]] std::optional<Diagnostic> trouble() const override;
     void reread() override;
@@ -39,17 +40,17 @@ private:
     void write_if_due();
     void write();
     void read_again();
-    void merge_drains(const Drains& found);
+    void notice_change(store::Topic topic);
     void merge_keys(KeyRecords found);
 
     EventLoop& loop_;
-    Drains drains_at_start_;
 
     // Shared between the threads.
     mutable std::mutex mutex_;
-    Values wanted_;  // as last saved
-    Values tried_;   // as last given to the writer
-    Values stored_;  // as safe on disk
+    Values wanted_;                                       // as last saved
+    Values tried_;                                        // as last given to the writer
+    Values stored_;                                       // as safe on disk
+    std::uint64_t tried_number_ = 0, stored_number_ = 0;  // the same of the journal
     store::Changes noted_;
     store::FolderWriter::SaDumpTarget sa_dump_;
     store::FolderWriter::ReadLate read_late_;
@@ -64,6 +65,8 @@ private:
     Instant no_write_before_;
     Timer next_write_;
     Wakeup wakeup_;
+
+    store::Journal::Watch watch_{journal(), [this](store::Topic topic) { notice_change(topic); }};
 };
 
 }  // namespace weft

@@ -57,7 +57,7 @@ bool FolderWriter::set_aside(const FileFault& fault) {
     if (!move_database(state_path_, aside)) return false;
     log_.report({"W2301",
                  fmt::format("cannot be used: {}. It is now {}, and a new one takes its place.", fault.cause, aside),
-                 "Ports keep their LIDs and hosts register again by themselves. Check the drains in `weft status`.",
+                 "Ports keep their LIDs and hosts register again by themselves. Check the drains and the tenants.",
                  {.file = state_path_}});
     return true;
 }
@@ -73,7 +73,7 @@ void FolderWriter::close_state_file() {
     }
     file_.reset();
     stored_.lids = nullptr;
-    stored_.drains = nullptr;
+    stored_number_ = 0;
 }
 
 std::optional<KeyRecords> FolderWriter::read_keys() {
@@ -118,7 +118,8 @@ void FolderWriter::notice_removals() {
     if (has_lost_mark) succeeded(replace_file(folder_ / port_mark_file, *port_mark_));
 }
 
-FolderWriter::ReadLate FolderWriter::write(const Storage::Values& wanted, Changes changes, const SaDumpTarget& dump) {
+FolderWriter::ReadLate FolderWriter::write(const Storage::Values& wanted, const Journal* journal, Changes changes,
+                                           const SaDumpTarget& dump) {
     trouble_.reset();
     if (!changes.registrations.empty() || wanted.lids != in_guid2lid_) dumped_to_.clear();
     unwritten_.add(std::move(changes));
@@ -126,19 +127,10 @@ FolderWriter::ReadLate FolderWriter::write(const Storage::Values& wanted, Change
 
     ReadLate late;
     write_text_files(wanted, late);
-    write_state_file(wanted, late);
+    write_state_file(wanted, journal, late);
     write_sa_dump(dump);
     report_change_of_trouble();
     return late;
-}
-
-Result<Done, FileFault> FolderWriter::follow(const JournalUpdate& update) {
-    if (!file_) return FileFault{"weft.db is not open"};
-    const auto values = file_->follow(update);
-    if (!values) return values.error();
-    dumped_to_.clear();
-    write(*values, {}, {});
-    return Done{};
 }
 
 void FolderWriter::write_text_files(const Storage::Values& wanted, ReadLate& late) {
@@ -156,28 +148,30 @@ void FolderWriter::write_text_files(const Storage::Values& wanted, ReadLate& lat
         in_guid2lid_ = wanted.lids;
 }
 
-void FolderWriter::write_state_file(Storage::Values wanted, ReadLate& late) {
+void FolderWriter::write_state_file(const Storage::Values& wanted, const Journal* journal, ReadLate& late) {
     if (!file_) {
-        const auto state = open_state_file();
+        auto state = open_state_file();
         if (!state) return fail(state_path_, state.error().cause);
         unwritten_.forget_registrations = true;
         if (!std::exchange(has_owned_file_, true)) {
-            stored_.drains = state->values.drains;
-            late.drains = *state->values.drains;
-            wanted.drains = nullptr;
+            late.journal = std::move(state->journal);
+            journal = nullptr;
         }
     }
-    if (keys_are_unread_ || late.keys) wanted.keys = nullptr;
-    const auto lids = wanted.lids;
+    std::vector<std::pair<Topic, std::uint64_t>> numbers;
+    for (const Topic topic : all_topics)
+        if (is_stored(topic)) numbers.emplace_back(topic, stored_number_);
+    const std::uint64_t last = journal != nullptr ? journal->last() : stored_number_;
+    const std::vector<Update> updates = journal != nullptr ? journal->updates_after(numbers) : std::vector<Update>{};
     // A manager that has seen no port yet must not erase the LIDs of a file that it could not read at its start.
-    if (lids->empty()) wanted.lids = nullptr;
-    if (const auto written = file_->write(wanted, unwritten_); !written) {
+    if (const auto written = file_->write(wanted.lids->empty() ? nullptr : wanted.lids, unwritten_, updates);
+        !written) {
         fail(state_path_, written.error().cause);
         set_aside(written.error());
         return;
     }
-    stored_.lids = lids;
-    if (wanted.drains) stored_.drains = wanted.drains;
+    stored_.lids = wanted.lids;
+    stored_number_ = last;
     unwritten_ = {};
 }
 

@@ -19,7 +19,7 @@ public:
     };
     // What was read from the folder after the start, and must be merged with what the manager has saved since.
     struct ReadLate {
-        std::optional<Drains> drains;
+        std::optional<std::vector<Update>> journal;
         std::optional<KeyRecords> keys;
     };
 
@@ -31,13 +31,13 @@ public:
     std::optional<KeyRecords> read_keys();
 
     // A null item is left as it is on disk. So is an item that this call returns.
-    ReadLate write(const Storage::Values& wanted, Changes changes, const SaDumpTarget& dump);
-    // Makes weft.db, and then the text files, equal to the folder that the update is from. If a text file cannot be
-    // written, trouble() says so and the next call tries again.
-    Result<Done, FileFault> follow(const JournalUpdate& update);
+    ReadLate write(const Storage::Values& wanted, const Journal* journal, Changes changes, const SaDumpTarget& dump);
+    // Says that the journal has started from what open() returned, so that only its later changes need be written.
+    void has_started(const Journal& journal) { stored_number_ = file_ ? journal.last() : 0; }
 
     // What is safe on disk. An item is null while that is not known.
     [[nodiscard]] const Storage::Values& stored() const { return stored_; }
+    [[nodiscard]] std::uint64_t stored_number() const { return stored_number_; }
     [[nodiscard]] const std::optional<Diagnostic>& trouble() const { return trouble_; }
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
@@ -47,7 +47,7 @@ private:
     void close_state_file();
     void notice_removals();
     void write_text_files(const Storage::Values& wanted, ReadLate& late);
-    void write_state_file(Storage::Values wanted, ReadLate& late);
+    void write_state_file(const Storage::Values& wanted, const Journal* journal, ReadLate& late);
     void write_sa_dump(const SaDumpTarget& dump);
     void fail_to_read_keys(const Diagnostic& error);
     bool succeeded(const Result<Done>& outcome);
@@ -63,6 +63,7 @@ private:
     bool has_owned_file_ = false;
     Changes unwritten_;
     Storage::Values stored_;
+    std::uint64_t stored_number_ = 0;  // of the journal
     std::shared_ptr<const std::vector<LidEntry>> in_guid2lid_;
     bool keys_are_unread_ = false;
     std::filesystem::path dumped_to_;  // empty while opensm-sa.dump is out of date

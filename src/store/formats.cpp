@@ -23,6 +23,24 @@ constexpr const char* state_steps[] = {
     CREATE TABLE journal (number INTEGER PRIMARY KEY, tag INTEGER, total_bytes INTEGER, target INTEGER, erases INTEGER,
                           cell1, cell2, cell3, cell4, cell5);
     INSERT INTO journal (number, tag, total_bytes) VALUES (0, random(), 0);
+)",
+    R"(
+    CREATE TABLE records (id INTEGER PRIMARY KEY, topic BLOB, key BLOB, writer INTEGER, number INTEGER, value BLOB,
+                          UNIQUE (topic, key));
+    CREATE INDEX erasures ON records (topic, id) WHERE value ISNULL;
+    CREATE TABLE seen (topic BLOB, writer INTEGER, number INTEGER, PRIMARY KEY (topic, writer)) WITHOUT ROWID;
+    INSERT INTO seen SELECT CAST('drains' AS BLOB), random(), 1 FROM drains LIMIT 1;
+    REPLACE INTO records (topic, key, writer, number, value)
+        SELECT topic, CAST(printf('0x%016x:%d', node, port) AS BLOB), writer, number, x''
+        FROM drains, seen ORDER BY drains.rowid;
+    REPLACE INTO records (topic, key, writer, number, value)
+        SELECT CAST('drained_cables' AS BLOB), CAST(printf('0x%016x:%d', far_node, far_port) AS BLOB), 0, 0,
+               CAST(printf('0x%016x:%d', node, port) AS BLOB) FROM drained_cables ORDER BY rowid;
+    DROP TABLE drained_cables;
+    DROP TABLE m_keys;
+    DROP TABLE neighbors;
+    DROP TABLE policy;
+    DROP TABLE journal;
 )"};
 
 constexpr const char* history_steps[] = {R"(
@@ -42,7 +60,8 @@ std::uint64_t version_in_header(const std::filesystem::path& path, const Format&
 
 }  // namespace
 
-constexpr Format state_format{"weft.db", 0x57454654 /* WEFT */, state_steps, "drains, SA registrations and events"};
+constexpr Format state_format{"weft.db", 0x57454654 /* WEFT */, state_steps,
+                              "drains, tenants, SA registrations and events"};
 constexpr Format history_format{"counters.db", 0x57464354 /* WFCT */, history_steps, "the history of the counters"};
 
 Result<Done> refuse_newer_format(const std::filesystem::path& folder) {

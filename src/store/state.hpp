@@ -23,6 +23,7 @@ inline constexpr std::size_t most_events = 10'000;
 
 struct State {
     Storage::Values values;
+    std::vector<Update> journal;  // whole topics
     Registrations registrations;
     std::vector<Event> events;  // the oldest first
 };

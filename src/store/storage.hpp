@@ -1,5 +1,5 @@
-// What the manager keeps over a restart: LIDs, drains, M_Keys and the policy in force. The core opens no file, so it
-// sees the disk only through this interface.
+// What the manager keeps over a restart: LIDs, M_Keys, the policy of its files, and the journal. The core opens no
+// file, so it sees the disk only through this interface.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,7 @@
 
 #include "base/ids.hpp"
 #include "base/result.hpp"
+#include "store/drains.hpp"
 
 namespace weft {
 
@@ -31,28 +32,6 @@ struct LidEntry {
     friend auto operator<=>(const LidEntry&, const LidEntry&) = default;
 };
 
-// A switch's cable, or with port 0 all its cables, that an operator has taken out of routing.
-struct Drain {
-    Guid node;
-    PortNum port;
-
-    friend auto operator<=>(const Drain&, const Drain&) = default;
-};
-
-// Where the cable on a drained port was last seen to lead. If the switch is replaced, the far end finds the new one.
-struct DrainedCable {
-    Drain near, far;
-
-    friend auto operator<=>(const DrainedCable&, const DrainedCable&) = default;
-};
-
-struct Drains {
-    std::vector<Drain> list;  // the oldest first
-    std::vector<DrainedCable> cables;
-
-    bool operator==(const Drains&) const = default;
-};
-
 // The M_Keys that ports may hold.
 struct KeyRecords {
     using Keys = std::set<std::pair<Guid, std::uint64_t>>;
@@ -68,14 +47,8 @@ struct KeyRecords {
     bool operator==(const KeyRecords&) const = default;
 };
 
-enum class StoredItem : std::uint8_t { lids, drains, keys, policy };
+enum class StoredItem : std::uint8_t { lids, orders, keys, policy };  // orders are the journal's ordered topics
 enum class Durability : std::uint8_t { safe, pending, failed };
-
-// Either may be null.
-template <class T>
-bool is_equal(const std::shared_ptr<const T>& a, const std::shared_ptr<const T>& b) {
-    return a == b || (a && b && *a == *b);
-}
 
 // Returns whether it did.
 template <class T>
@@ -95,12 +68,12 @@ public:
     virtual ~Storage() = default;
 
     [[nodiscard]] const std::vector<LidEntry>& lids() const { return *latest_.lids; }
-    [[nodiscard]] const std::vector<Drain>& drains() const { return latest_.drains->list; }
-    [[nodiscard]] const Drains& drains_and_cables() const { return *latest_.drains; }
+    [[nodiscard]] std::vector<Drain> drains() const { return drains_and_cables().list; }
+    [[nodiscard]] Drains drains_and_cables() const { return store::read_drains(journal_); }
     [[nodiscard]] const KeyRecords& keys() const { return *latest_.keys; }
 
     void save_lids(std::vector<LidEntry> lids) { save(latest_.lids, std::move(lids)); }
-    void save_drains(Drains drains) { save(latest_.drains, std::move(drains)); }
+    void save_drains(const Drains& drains) { store::write_drains(journal_, drains); }
     void save_keys(KeyRecords keys) { save(latest_.keys, std::move(keys)); }
     // The policy in force, as text: the partitions, and the options that guard keys and isolation.
     void save_options(std::string text) { save(latest_.options, std::move(text)); }
@@ -108,6 +81,10 @@ public:
 
     // Whether the item's latest value is on disk. A write that has failed is tried again until it works.
     [[nodiscard]] virtual Durability durability(StoredItem /*item*/) const { return Durability::safe; }
+    // The journal's number up to which its changes are on disk.
+    [[nodiscard]] virtual std::uint64_t safe_number() const {
+        return durability(StoredItem::orders) == Durability::safe ? journal_.last() : 0;
+    }
     // The keys that a restart would find.
     [[nodiscard]] virtual std::shared_ptr<const KeyRecords> safe_keys() const { return latest_.keys; }
     // Set while anything cannot be stored.
@@ -119,13 +96,16 @@ public:
     // before. Returns false while a reread() is still under way.
     virtual bool merge_reread() { return true; }
 
+    // For any thread.
+    store::Journal& journal() { return journal_; }
+    [[nodiscard]] const store::Journal& journal() const { return journal_; }
+
     // Where the SA keeps its registrations, if they are kept at all.
     virtual store::RegistrationStore* registrations() { return nullptr; }
 
     // A value never changes once saved, so another thread can hold it, and equal pointers mean equal values.
     struct Values {
         std::shared_ptr<const std::vector<LidEntry>> lids = std::make_shared<const std::vector<LidEntry>>();
-        std::shared_ptr<const Drains> drains = std::make_shared<const Drains>();
         std::shared_ptr<const KeyRecords> keys = std::make_shared<const KeyRecords>();
         std::shared_ptr<const std::string> partitions, options;  // null until one is saved
 
@@ -144,6 +124,7 @@ private:
     }
 
     Values latest_;
+    store::Journal journal_;
 };
 
 }  // namespace weft

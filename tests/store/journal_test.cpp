@@ -3,250 +3,139 @@
 #include <random>
 
 #include "store/folder_storage.hpp"
-#include "support/kill_points.hpp"
-#include "support/process.hpp"
 #include "support/recorded_log.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace weft::store {
 namespace {
 
+using testing::ElementsAre;
+using testing::IsEmpty;
 using testing::SizeIs;
+using testing::UnorderedElementsAre;
+using testing::UnorderedElementsAreArray;
 
-// A cache folder that can be written as a manager does, and can follow another.
-class Replica {
-public:
-    [[nodiscard]] const std::filesystem::path& path() const { return folder_.path(); }
-    [[nodiscard]] std::filesystem::path file() const { return path() / "weft.db"; }
-    [[nodiscard]] JournalPosition position() const { return *StateFile::last_position(file()); }
-    [[nodiscard]] JournalUpdate update_after(JournalPosition last) const {
-        return *StateFile::update_after(file(), last);
+std::vector<Update> news_for(const Journal& to, const Journal& from, Topic topic) {
+    return from.updates_after(std::array{std::pair(topic, to.taken_from(from.run(), topic))});
+}
+
+Journal::Taken pass(const Journal& from, Journal& to, Topic topic = Topic::tenants) {
+    const std::vector<Update> news = news_for(to, from, topic);
+    return news.empty() ? Journal::Taken{} : to.take(from.run(), news[0]).value();
+}
+
+TEST(Journal, SendsOnlyTheRecordsThatChanged) {
+    Journal master, standby;
+    master.replace(Topic::fabric, {{"a", "1"}, {"b", "2"}, {"c", "3"}});
+    pass(master, standby, Topic::fabric);
+    master.replace(Topic::fabric, {{"a", "1"}, {"b", "4"}});
+    EXPECT_THAT(news_for(standby, master, Topic::fabric).at(0).edits, SizeIs(2));
+    EXPECT_THAT(pass(master, standby, Topic::fabric).changes, ElementsAre(Edit{"c"}, Edit{"b", "4"}));
+    EXPECT_THAT(news_for(standby, master, Topic::fabric), IsEmpty());
+}
+
+TEST(Journal, ReplacesWhatAFollowerObservedByItself) {
+    Journal master, standby;
+    master.apply(Topic::fabric, {{"a", "1"}});
+    pass(master, standby, Topic::fabric);
+    master.apply(Topic::fabric, {{"b", "2"}});
+    const Update late = news_for(standby, master, Topic::fabric).at(0);
+    standby.apply(Topic::fabric, {{"own", "3"}});
+    EXPECT_FALSE(standby.take(master.run(), late));
+    pass(master, standby, Topic::fabric);
+    EXPECT_EQ(standby.read(Topic::fabric), master.read(Topic::fabric));
+}
+
+TEST(Journal, KeepsTheOrdersOfBothSidesAndARemovalOfEither) {
+    Journal one, other;
+    one.apply(Topic::tenants, {{"revoked", "full"}, {"kept", "full"}});
+    pass(one, other);
+    one.apply(Topic::tenants, {{"revoked"}, {"one's", "full"}});
+    other.apply(Topic::tenants, {{"other's", "full"}});
+    EXPECT_THAT(pass(other, one).conflicts, IsEmpty());
+    EXPECT_THAT(pass(one, other).conflicts, IsEmpty());
+    for (const Journal* journal : {&one, &other})
+        EXPECT_THAT(journal->read(Topic::tenants),
+                    UnorderedElementsAre(Record{"kept", "full"}, Record{"one's", "full"}, Record{"other's", "full"}));
+}
+
+TEST(Journal, LetsARemovalBeatAGrantThatWasMadeApartAndSaysSo) {
+    Journal one, other;
+    one.apply(Topic::tenants, {{"host", "limited"}});
+    pass(one, other);
+    one.apply(Topic::tenants, {{"host"}});
+    other.apply(Topic::tenants, {{"host", "full"}});
+    const Journal::Taken taken = pass(other, one);
+    ASSERT_THAT(taken.conflicts, SizeIs(1));
+    EXPECT_EQ(taken.conflicts[0].lost, "full");
+    pass(one, other);
+    EXPECT_THAT(one.read(Topic::tenants), IsEmpty());
+    EXPECT_THAT(other.read(Topic::tenants), IsEmpty());
+}
+
+TEST(Journal, PassesOnARemovalThatItNoLongerRemembers) {
+    Journal one, other, third;
+    one.apply(Topic::tenants, {{"revoked", "full"}});
+    pass(one, other);
+    pass(other, third);
+    one.apply(Topic::tenants, {{"revoked"}});
+    for (std::size_t count = 0; count <= Journal::most_erasures; ++count)
+        one.apply(Topic::tenants, {{std::to_string(count), "full"}, {std::to_string(count)}});
+    EXPECT_THAT(news_for(Journal(), one, Topic::tenants).at(0).edits, SizeIs(Journal::most_erasures));
+    pass(other, one);
+    pass(one, other);
+    pass(other, third);
+    for (const Journal* journal : {&one, &other, &third}) EXPECT_THAT(journal->read(Topic::tenants), IsEmpty());
+}
+
+TEST(Journal, EndsTheSameOnThreeManagersWhateverTheyDidApart) {
+    for (unsigned seed = 1; seed <= 300; ++seed) {
+        std::mt19937 dice(seed);
+        std::array<Journal, 3> journals;
+        std::vector<std::tuple<std::size_t, std::uint64_t, Update>> delayed;
+        for (int step = 0; step < 60; ++step) {
+            Journal& one = journals.at(dice() % 3);
+            const std::size_t to = dice() % 3;
+            const std::string key(1, static_cast<char>('a' + (dice() % 3)));
+            const unsigned choice = dice() % 8;
+            if (choice < 2) one.apply(Topic::tenants, {{key, std::to_string(dice() % 3)}});
+            if (choice == 2) one.apply(Topic::tenants, {{key}});
+            if (choice == 3) one.start_from(news_for(Journal(), one, Topic::tenants));
+            if (choice < 4 || &one == &journals.at(to)) continue;
+            for (Update& news : news_for(journals.at(to), one, Topic::tenants))
+                delayed.emplace_back(to, one.run(), news);
+            if (choice == 4 || delayed.empty()) continue;
+            const auto& [receiver, run, update] = delayed.at(dice() % delayed.size());
+            journals.at(receiver).take(run, update);
+        }
+        for (std::size_t round = 0; round < 12; ++round) pass(journals.at(round % 3), journals.at((round + 1) % 3));
+        for (const Journal& journal : journals)
+            ASSERT_THAT(journal.read(Topic::tenants), UnorderedElementsAreArray(journals[0].read(Topic::tenants)))
+                << "seed " << seed;
     }
+}
 
-    // One run of a manager. `work` gets the storage, and a function that lets it write.
-    void run(const std::function<void(FolderStorage&, const std::function<void()>&)>& work) const {
-        EventLoop loop{EventLoop::Time::simulated};
-        FolderStorage storage(path(), loop, log.log());
-        work(storage, [&loop] { loop.run_for(1s); });
-    }
-
-    Result<Done, FileFault> take(const std::function<JournalUpdate()>& update) const {
-        FolderWriter writer(path(), log.log());
-        writer.open();
-        return writer.follow(update());
-    }
-
-    // Returns whether it needed a whole copy.
-    bool catch_up_with(const Replica& leader) const {
-        JournalUpdate update;
-        const auto taken = take([&] { return update = leader.update_after(position()); });
-        EXPECT_TRUE(taken) << taken.error().cause;
-        return update.whole_copy.has_value();
-    }
-
-    // What a manager would start from.
-    [[nodiscard]] auto contents() const {
-        FolderCopy copy(path(), log.log());
-        std::vector<LidEntry> lids = copy.lids();
-        std::ranges::sort(lids);
-        return std::tuple(lids, copy.drains_and_cables(), copy.keys(), copy.take_registrations(), copy.take_events(),
-                          test::contents_of(path() / "partitions.applied"),
-                          test::contents_of(path() / "options.applied"));
-    }
-
+TEST(Journal, IsTheSameAfterARestartWithItsRemovals) {
+    const test::ScratchFolder folder;
     test::RecordedLog log;
-
-private:
-    test::ScratchFolder folder_;
-};
-
-// Few ports, so that later changes often hit the rows of earlier ones.
-class RandomChanges {
-public:
-    explicit RandomChanges(unsigned seed) : random_(seed) {}
-
-    unsigned below(unsigned limit) { return random_() % limit; }
-
-    // As a manager does, it saves its policy at each start. Half of the GUIDs are negative to SQLite.
-    void run_manager(const Replica& replica) {
-        replica.run([&](FolderStorage& storage, const auto& let_write) {
-            storage.save_partitions(std::to_string(below(2)));
-            storage.save_options(std::to_string(below(2)));
-            for (unsigned left = below(12); left > 0; --left) {
-                change(storage);
-                if (below(3) == 0) let_write();
-            }
-            let_write();
-            const Storage::Values written = StateFile::peek(replica.file())->values;
-            EXPECT_THAT(*written.lids, testing::UnorderedElementsAreArray(storage.lids()));
-            EXPECT_EQ(*written.drains, storage.drains_and_cables());
-            EXPECT_EQ(*written.keys, storage.keys());
-        });
+    EventLoop loop{EventLoop::Time::simulated};
+    Journal peer;
+    {
+        FolderStorage storage(folder.path(), loop, log.log());
+        storage.journal().apply(Topic::tenants, {{"revoked", "limited"}, {"kept", ""}});
+        storage.journal().apply(Topic::fabric, {{"gone", "1"}, {"there", std::string("\0\1", 2)}});
+        storage.journal().apply(Topic::events, {{"mirrored", "1"}});
+        pass(storage.journal(), peer);
+        loop.run_for(1s);
+        storage.journal().apply(Topic::tenants, {{"revoked"}});
+        storage.journal().apply(Topic::fabric, {{"gone"}});
     }
-
-private:
-    Guid guid() { return Guid{(std::uint64_t{below(2)} << 63) + 1 + below(4)}; }
-    Drain port() { return {guid(), PortNum{below(3)}}; }
-
-    void change(FolderStorage& storage) {
-        switch (below(6)) {
-            case 0: return storage.save_lids(changed(storage.lids()));
-            case 1: return storage.save_drains(changed(storage.drains_and_cables()));
-            case 2: return storage.save_keys(changed(storage.keys()));
-            case 3:
-                return storage.keep(Membership{.member = guid(), .join_state = static_cast<std::uint8_t>(below(4))});
-            case 4: return storage.drop(Membership{.member = guid()});
-            default: return storage.save_event({{}, Severity::warning, std::string(below(3), 'e')});
-        }
-    }
-
-    std::vector<LidEntry> changed(std::vector<LidEntry> lids) {
-        const Guid owner = guid();
-        const Lid lid{1 + below(8)};
-        std::erase_if(lids, [&](const LidEntry& entry) { return entry.port == owner || entry.first == lid; });
-        lids.push_back({owner, lid, lid, below(3)});
-        return lids;
-    }
-
-    Drains changed(Drains drains) {
-        if (!drains.list.empty() && below(2) == 0)
-            drains.list.erase(drains.list.begin() + below(drains.list.size()));
-        else
-            drains.list.push_back(port());
-        drains.cables.resize(below(3), {port(), port()});
-        return drains;
-    }
-
-    KeyRecords changed(KeyRecords keys) {
-        if (below(3) == 0) keys.held = std::exchange(keys.pending, {});
-        keys.pending.insert({guid(), 1 + below(2)});
-        keys.neighbours[{guid(), PortNum{1}}] = {guid(), PortNum{2}};
-        keys.neighbours.erase({guid(), PortNum{1}});
-        return keys;
-    }
-
-    std::mt19937 random_;
-};
-
-void overflow_journal(const Replica& replica) {
-    replica.run([](FolderStorage& storage, const auto& let_write) {
-        for (const char letter : {'a', 'b', 'c'}) {
-            storage.save_partitions(std::string(most_journal_bytes / 2, letter));
-            let_write();
-        }
-        storage.save_partitions("short");
-    });
-}
-
-TEST(Journal, KeepsAFollowerEqualToItsLeaderThroughRestartsKillsTrimmingAndChangesOfRole) {
-    unsigned kills = 0, whole_copies = 0, continuations = 0;
-    for (unsigned seed = 1; seed <= 12 && !HasFailure(); ++seed) {
-        SCOPED_TRACE(fmt::format("seed {}", seed));
-        RandomChanges random(seed);
-        const Replica one, other;
-        const Replica *leader = &one, *follower = &other;
-        random.run_manager(*leader);
-        bool needs_copy = true;
-        for (unsigned round = 0; round < 12; ++round) {
-            switch (random.below(12)) {
-                case 0:  // the follower takes orders of its own, while the two are apart
-                    random.run_manager(*follower);
-                    follower->run([](FolderStorage& storage, const auto&) { storage.save_event({}); });
-                    needs_copy = true;
-                    break;
-                case 1:
-                    overflow_journal(*leader);
-                    needs_copy = true;
-                    break;
-                case 2:
-                case 3:
-                case 4: {
-                    RandomChanges doomed(random.below(1'000'000));
-                    kills += test::dies_at_kill_point(1 + random.below(80), [&] { doomed.run_manager(*leader); });
-                    break;
-                }
-                default: break;
-            }
-            random.run_manager(*leader);
-            if (random.below(4) == 0) continue;
-            const bool was_tried = random.below(2) == 0;
-            if (was_tried)
-                kills += test::dies_at_kill_point(1 + random.below(50), [&] { follower->catch_up_with(*leader); });
-
-            const bool took_copy = follower->catch_up_with(*leader);
-            EXPECT_TRUE(took_copy == needs_copy || (was_tried && !took_copy)) << "round " << round;
-            ++(took_copy ? whole_copies : continuations);
-            needs_copy = false;
-            ASSERT_EQ(follower->contents(), leader->contents()) << "round " << round;
-            ASSERT_EQ(follower->position(), leader->position()) << "round " << round;
-            if (random.below(4) == 0) std::swap(leader, follower);
-        }
-        EXPECT_EQ(one.log.count("") + other.log.count(""), 0U) << one.log.text() << other.log.text();
-    }
-    EXPECT_THAT((std::array{kills, whole_copies, continuations}), testing::Each(testing::Gt(12U)));
-}
-
-TEST(Journal, RecordsOnlyTheRowsThatChange) {
-    const Replica leader;
-    std::vector<LidEntry> lids;
-    for (unsigned lid = 1; lid <= 48'000; ++lid) lids.push_back({Guid{lid}, Lid{lid}, Lid{lid}});
-    leader.run([&](FolderStorage& storage, const auto&) { storage.save_lids(lids); });
-    const JournalPosition before = leader.position();
-    EXPECT_EQ(before.number, lids.size());
-
-    lids[7].departure = 1;
-    leader.run([&](FolderStorage& storage, const auto&) { storage.save_lids(lids); });
-    const JournalUpdate update = leader.update_after(before);
-    ASSERT_THAT(update.entries, SizeIs(2));
-    EXPECT_EQ(update.entries[0].edit, (Edit{Table::lids, true, {8U}}));
-    EXPECT_EQ(update.entries[1].edit, (Edit{Table::lids, false, {8U, 8U, 8U, 1U}}));
-    EXPECT_EQ(update.entries[1].position.number, before.number + 2);
-}
-
-TEST(Journal, IsBoundedInSize) {
-    const Replica leader;
-    for (int round = 0; round < 4; ++round) overflow_journal(leader);
-    // The file keeps the room that it needed at most: the journal, one entry more before trimming, and the policy.
-    EXPECT_LT(std::filesystem::file_size(leader.file()), 3 * most_journal_bytes);
-}
-
-TEST(Journal, LetsAFollowerLeadOneThatIsFurtherBehind) {
-    const Replica first, second, third;
-    RandomChanges random(1);
-    random.run_manager(first);
-    second.catch_up_with(first);
-    third.catch_up_with(first);
-    first.run([](FolderStorage& storage, const auto&) { storage.save_options("new"); });
-    second.catch_up_with(first);
-    EXPECT_FALSE(third.catch_up_with(second));
-    EXPECT_EQ(third.contents(), first.contents());
-}
-
-TEST(Journal, RefusesAWrongUpdateWhole) {
-    const Replica leader, follower;
-    leader.run([](FolderStorage& storage, const auto&) { storage.save_options("old"); });
-    follower.catch_up_with(leader);
-    leader.run([](FolderStorage& storage, const auto&) {
-        storage.save_lids({{Guid{1}, Lid{1}, Lid{1}}, {Guid{2}, Lid{2}, Lid{2}}});
-    });
-    const JournalPosition position = follower.position();
-    const auto before = follower.contents();
-    const std::function<void(JournalUpdate&)> faults[] = {
-        [](JournalUpdate& update) { ++update.base.tag; },
-        [](JournalUpdate& update) { ++update.entries[1].position.number; },
-        [](JournalUpdate& update) { update.entries[1].edit.table = Table{99}; },
-        [](JournalUpdate& update) { update.entries[1].edit.row.pop_back(); },
-        [](JournalUpdate& update) { update.entries[1].edit.row[1] = 0U; },
-        [](JournalUpdate& update) { update.whole_copy = {{Edit{Table::registrations, false, {"key", "no record"}}}}; }};
-    for (const auto& fault : faults) {
-        JournalUpdate update = leader.update_after(position);
-        fault(update);
-        EXPECT_FALSE(follower.take([&] { return update; }));
-        EXPECT_EQ(follower.position(), position);
-        EXPECT_EQ(follower.contents(), before);
-    }
-    EXPECT_FALSE(follower.catch_up_with(leader));
-    EXPECT_EQ(follower.log.count(""), 0U) << follower.log.text();
+    FolderStorage storage(folder.path(), loop, log.log());
+    EXPECT_THAT(storage.journal().read(Topic::fabric), ElementsAre(Record{"there", std::string("\0\1", 2)}));
+    EXPECT_THAT(storage.journal().read(Topic::events), IsEmpty());
+    peer.apply(Topic::tenants, {{"revoked", "full"}});
+    EXPECT_THAT(pass(peer, storage.journal()).conflicts, SizeIs(1));
+    EXPECT_THAT(storage.journal().read(Topic::tenants), ElementsAre(Record{"kept", ""}));
 }
 
 }  // namespace

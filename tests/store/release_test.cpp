@@ -105,15 +105,15 @@ TEST(FirstRelease, OpensWholeWhereverItsMigrationIsKilledOnceOrTwice) {
     EXPECT_GT(nth, 20U) << "SQLite's writes were not seen";
 }
 
-TEST(FirstRelease, CanBeFollowedOnceItIsMigrated) {
-    FirstReleaseFolder leader;
-    leader.start();
-    const test::ScratchFolder follower;
-    FolderWriter writer(follower.path(), leader.log.log());
-    writer.open();
-    const auto position = StateFile::last_position(follower.path() / "weft.db");
-    ASSERT_TRUE(writer.follow(*StateFile::update_after(leader.path() / "weft.db", *position)));
-    expect_all_of_first_release(FolderCopy(follower.path(), leader.log.log()));
+TEST(FirstRelease, GivesItsDrainsToAPeerThatHasOthers) {
+    FirstReleaseFolder folder;
+    const FolderStorage migrated = folder.start();
+    Storage peer;
+    peer.save_drains({.list = {{Guid{1}, PortNum{2}}}});
+    const std::array whole{std::pair(Topic::drains, std::uint64_t{0})};
+    ASSERT_TRUE(peer.journal().take(1, migrated.journal().updates_after(whole).at(0)));
+    EXPECT_THAT(peer.drains(),
+                ElementsAre(Drain{Guid{1}, PortNum{2}}, migrated.drains().at(0), migrated.drains().at(1)));
 }
 
 TEST(Migration, TakesEachStepWholeAndOnceWhereverItIsKilled) {

@@ -121,7 +121,7 @@ TEST_F(StateFolder, SetsAsideWhatItCannotUseAndOverwritesNothing) {
     const std::function<void()> mishaps[] = {
         [&] { folder.write("weft.db", "this is no database, but it is somebody's"); },
         [&] { std::filesystem::resize_file(path, 6000); }, [&] { run_sql("PRAGMA application_id = 99"); },
-        [&] { run_sql("UPDATE registrations SET record = x'00'"); }, [&] { run_sql("DROP TABLE drains"); }};
+        [&] { run_sql("UPDATE registrations SET record = x'00'"); }, [&] { run_sql("DROP TABLE records"); }};
     unsigned number = 0;
     for (const auto& mishap : mishaps) {
         fill();
@@ -145,14 +145,14 @@ TEST_F(StateFolder, SaysOnceThatTheDiskIsFullAndCatchesUpLater) {
     fill();
     loop.run_for(1min);
     EXPECT_TRUE(storage->trouble());
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::failed);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::failed);
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, handler);
     EXPECT_EQ(log.count("E2302"), 1U) << log.text();
 
     loop.run_for(1s);
     EXPECT_FALSE(storage->trouble());
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::safe);
     EXPECT_EQ(log.count("being written again"), 1U);
     restart();
     EXPECT_EQ(storage->take_registrations(), one_of_each());
@@ -164,10 +164,10 @@ TEST_F(StateFolder, WritesADrainOrAKeyAtOnceAndSaysWhenItIsSafe) {
     const Drains drains{{{host, management_port}}, {{{host, PortNum{1}}, {Guid{9}, PortNum{7}}}}};
     storage->save_drains(drains);
     storage->save_keys({.pending = {{host, 7}}});
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::pending);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::pending);
     EXPECT_THAT(storage->safe_keys()->pending, SizeIs(0));
     loop.run_for(1ms);
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::safe);
     const FolderCopy after_a_kill(folder.path(), log.log());
     EXPECT_EQ(after_a_kill.drains_and_cables(), drains);
     EXPECT_EQ(after_a_kill.keys(), *storage->safe_keys());
@@ -177,10 +177,10 @@ TEST_F(StateFolder, WritesADrainOrAKeyAtOnceAndSaysWhenItIsSafe) {
 TEST_F(StateFolder, IsInTroubleWhileItsWriterIsStuck) {
     fill();
     loop.skip(6s);
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::failed);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::failed);
     EXPECT_THAT(fmt::to_string(storage->trouble().value_or(Diagnostic{"E9999"})), testing::StartsWith("E2307"));
     loop.run_for(1ms);
-    EXPECT_EQ(storage->durability(StoredItem::drains), Durability::safe);
+    EXPECT_EQ(storage->durability(StoredItem::orders), Durability::safe);
     EXPECT_FALSE(storage->trouble());
 }
 

@@ -129,9 +129,14 @@ Task<Auditor::Report> Order::await_audit(std::vector<NodeId> nodes) {
 
 Task<> Order::await_disk(StoredItem item) {
     const Storage& storage = around.storage;
-    while (storage.durability(item) == Durability::pending && !is_overdue())
-        co_await sleep_for(around.loop, order_poll_interval);
-    const auto trouble = storage.durability(item) == Durability::safe ? std::nullopt : storage.trouble();
+    // Later orders may keep the disk busy for ever, and this one need not wait for those.
+    const std::uint64_t own_last = storage.journal().last_order();
+    const auto durability = [&] {
+        return item == StoredItem::orders && storage.safe_number() >= own_last ? Durability::safe
+                                                                               : storage.durability(item);
+    };
+    while (durability() == Durability::pending && !is_overdue()) co_await sleep_for(around.loop, order_poll_interval);
+    const auto trouble = durability() == Durability::safe ? std::nullopt : storage.trouble();
     if (trouble && std::ranges::count(left, trouble->code, &Diagnostic::code) == 0) left.push_back(*trouble);
 }
 

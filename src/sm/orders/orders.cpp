@@ -69,7 +69,7 @@ Task<> run_drain(Order& order, Drain what) {
         co_return;
     }
     const bool is_new = std::ranges::count(order.around.intent.current().drains.list, what) == 0;
-    Order::Revision revision{.stored_as = StoredItem::drains};
+    Order::Revision revision{.stored_as = StoredItem::orders};
     revision.edit = [=](Intent& intent) {
         if (is_new) intent.drains.list.push_back(what);
     };
@@ -90,7 +90,7 @@ Task<> run_undrain(Order& order, Drain what) {
         order.failure = {"E8107", "no such drain is in force.",
                          "`weft status` lists the drains. A switch that was drained whole is undrained whole."};
     if (order.failure) co_return;
-    Order::Revision revision{.stored_as = StoredItem::drains};
+    Order::Revision revision{.stored_as = StoredItem::orders};
     revision.edit = [&rest](Intent& intent) { intent.drains = rest; };
     revision.review = [&order](Master& master) { order.left = switches_behind_routing(master.subnet()); };
     co_await order.carry_out(revision);

@@ -23,7 +23,7 @@ int Database::check(int status) const {
 
 std::int64_t Database::number(const std::string& sql) {
     Statement query(*this, sql);
-    return query.next_row() ? query.number(0) : 0;
+    return query.next_row() ? static_cast<std::int64_t>(query.number(0)) : 0;
 }
 
 void Database::transaction(const std::function<void()>& work) {
@@ -58,15 +58,6 @@ Database Database::copy_into_memory() const {
     sqlite3_backup_finish(backup);
     copy.check(status);
     return copy;
-}
-
-Row Statement::cells(int column) {
-    Row row;
-    for (; column < sqlite3_column_count(handle_) && sqlite3_column_type(handle_, column) != SQLITE_NULL; ++column)
-        row.push_back(sqlite3_column_type(handle_, column) == SQLITE_INTEGER
-                          ? Cell(static_cast<std::uint64_t>(number(column)))
-                          : Cell(bytes(column)));
-    return row;
 }
 
 bool move_database(const std::string& from, const std::string& to) {

@@ -6,8 +6,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <variant>
-#include <vector>
 
 #include "store/formats.hpp"
 
@@ -54,9 +52,6 @@ private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
 };
 
-using Cell = std::variant<std::uint64_t, std::string>;
-using Row = std::vector<Cell>;
-
 class Statement {
 public:
     Statement(Database& database, const std::string& sql) : database_(database) {
@@ -66,7 +61,7 @@ public:
     Statement& operator=(const Statement&) = delete;
     ~Statement() { sqlite3_finalize(handle_); }
 
-    // Gives values to the ?s in order, and NULL to the rest. A Row fills one ? for each of its cells.
+    // Gives values to the ?s in order, and NULL to the rest.
     // Strings are not copied, so they must outlive the last call of next_row().
     void bind_all(const auto&... values) {
         sqlite3_reset(handle_);
@@ -80,13 +75,11 @@ public:
     }
 
     bool next_row() { return database_.check(sqlite3_step(handle_)) == SQLITE_ROW; }
-    std::int64_t number(int column) { return sqlite3_column_int64(handle_, column); }
+    std::uint64_t number(int column) { return sqlite3_column_int64(handle_, column); }
     std::string bytes(int column) {
         const auto* first = static_cast<const char*>(sqlite3_column_blob(handle_, column));
         return {first, first + sqlite3_column_bytes(handle_, column)};
     }
-    // From that column up to the first NULL.
-    Row cells(int column = 0);
 
 private:
     void bind(std::uint64_t number) {
@@ -94,9 +87,6 @@ private:
     }
     void bind(const std::string& bytes) {
         database_.check(sqlite3_bind_blob64(handle_, ++bound_, bytes.data(), bytes.size(), SQLITE_STATIC));
-    }
-    void bind(const Row& row) {
-        for (const Cell& cell : row) std::visit([this](const auto& value) { this->bind(value); }, cell);
     }
 
     Database& database_;

@@ -30,23 +30,6 @@ void check_and_migrate(Database& database) {
     database.migrate(state_format);
 }
 
-auto read_journal(const std::filesystem::path& path, auto ask) {
-    return attempt([&] {
-        Database database(path, Database::Access::read);
-        // Closing the database ends this transaction, in which all that is read is of one moment.
-        database.execute("BEGIN");
-        return ask(Journal(database));
-    });
-}
-
-void for_each_item(Storage::Values& ours, const Storage::Values& theirs, auto visit) {
-    visit(ours.lids, theirs.lids);
-    visit(ours.drains, theirs.drains);
-    visit(ours.keys, theirs.keys);
-    visit(ours.partitions, theirs.partitions);
-    visit(ours.options, theirs.options);
-}
-
 }  // namespace
 
 StateFile::StateFile(std::filesystem::path path, FileDescriptor lock)
@@ -77,38 +60,23 @@ Result<State, FileFault> StateFile::peek(const std::filesystem::path& path) {
     });
 }
 
-Result<JournalPosition, FileFault> StateFile::last_position(const std::filesystem::path& path) {
-    return read_journal(path, [](const Journal& journal) { return journal.last(); });
-}
-
-Result<JournalUpdate, FileFault> StateFile::update_after(const std::filesystem::path& path, JournalPosition position) {
-    return read_journal(path, [&](const Journal& journal) { return journal.update_after(position); });
-}
-
 Result<State, FileFault> StateFile::read() {
     return attempt([this] { return load(); });
 }
 
-Result<Done, FileFault> StateFile::write(Storage::Values values, const Changes& changes) {
+Result<Done, FileFault> StateFile::write(const std::shared_ptr<const std::vector<LidEntry>>& lids,
+                                         const Changes& changes, std::span<const Update> updates) {
     return attempt([&] {
-        if (!held_) load();
-        for_each_item(values, *held_, [](auto& item, const auto& held) { item = item ? item : held; });
-        if (values != *held_ || !changes.empty())
-            edit([&](Journal& journal) {
-                for_each_edit(database_, *held_, values, changes, [&](const Edit& one) { journal.append(one); });
+        if (!lids_) load();
+        const bool has_new_lids = lids && lids != lids_;
+        if (has_new_lids || !changes.empty() || !updates.empty())
+            database_.transaction([&] {
+                if (has_new_lids) write_lids(database_, *lids_, *lids);
+                write_changes(database_, changes);
+                for (const Update& update : updates) write_update(database_, update);
             });
-        held_ = std::move(values);
+        if (has_new_lids) lids_ = lids;
         return Done{};
-    });
-}
-
-Result<Storage::Values, FileFault> StateFile::follow(const JournalUpdate& update) {
-    return attempt([&] {
-        edit([&](Journal& journal) { journal.follow(update); });
-        const Storage::Values before = std::exchange(held_, std::nullopt).value_or(Storage::Values{});
-        load();
-        for_each_item(*held_, before, [](auto& item, const auto& old) { item = is_equal(item, old) ? old : item; });
-        return *held_;
     });
 }
 
@@ -116,16 +84,8 @@ bool StateFile::is_in_place() const { return identity_of(path_) == identity_; }
 
 State StateFile::load() {
     State state = read_state(database_);
-    held_ = state.values;
+    lids_ = state.values.lids;
     return state;
-}
-
-void StateFile::edit(const std::function<void(Journal&)>& work) {
-    database_.transaction([&] {
-        Journal journal(database_);
-        work(journal);
-        journal.trim();
-    });
 }
 
 }  // namespace weft::store

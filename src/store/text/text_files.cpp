@@ -30,7 +30,6 @@ std::vector<LidEntry> overrule_lids(const std::vector<LidEntry>& known, std::vec
 }
 
 Result<Done> overrule_with_text_files(Storage::Values& values, const std::filesystem::path& folder, const Log& log) {
-    values = {.lids = values.lids, .drains = values.drains};
     replace_if_different(values.lids, overrule_lids(*values.lids, read_guid2lid(folder, log)));
     auto keys = read_key_files(folder, log);
     if (!keys) return keys.error();

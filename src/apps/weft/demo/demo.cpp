@@ -1,5 +1,6 @@
 // `weft demo`: a bring-up, a cable that fails, and its repair.
 #include <unistd.h>
+#include <random>
 
 #include "apps/weft/demo/setup.hpp"
 #include "apps/weft/inputs.hpp"

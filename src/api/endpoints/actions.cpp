@@ -1,6 +1,7 @@
 // The POST endpoints. Each passes an order to the manager or the performance manager, and answers when that is done.
 #include <absl/cleanup/cleanup.h>
 
+#include "api/endpoints/action.hpp"
 #include "api/endpoints/json.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -10,54 +11,6 @@
 
 namespace weft::api {
 namespace {
-
-// An action under way. Make it once all parameters have been read, since it logs who asked for what.
-class Action {
-public:
-    Action(const Call& call, const std::string& what)
-        : call_(call), limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))) {
-        call.sources.log.info("Asked by {} to {}.", call.request.caller, what);
-    }
-
-    // `give` hands the manager the order, with the callback for its outcome. Throws Refused unless it is done in full.
-    void order(const std::function<void(ManagerControl&, OrderCompletion)>& give) {
-        const auto outcome =
-            call_.await<OrderOutcome>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
-        warn(outcome.warnings);
-        if (outcome) return;
-        call_.sources.log.info("That was not done: {}", outcome.error().cause);
-        Diagnostics details = outcome.left;
-        details.insert(details.end(), warnings_.begin(), warnings_.end());
-        throw Refused{409, outcome.error(), details};
-    }
-
-    void warn(const Diagnostics& warnings) {
-        for (const Diagnostic& warning : warnings)
-            if (std::ranges::none_of(warnings_,
-                                     [&](const Diagnostic& said) { return to_string(said) == to_string(warning); }))
-                warnings_.push_back(warning);
-    }
-
-    void order_counters(
-        const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const {
-        if (call_.await<bool>([&](const auto& finish) { give(call_.sources.counters, finish); }, limit_)) return;
-        throw Refused{409,
-                      {"E8215", "the counters were not read: sweeps are off, or this manager is not the master.",
-                       "Look at `weft status`. `weft counters on` starts the sweeps."}};
-    }
-
-    [[nodiscard]] Response done(const std::string& message) const {
-        return answer_with({{"message", printable(message)},
-                            {"seconds", in_seconds(std::chrono::steady_clock::now() - began_)},
-                            {"warnings", array_of(warnings_, diagnostic_json)}});
-    }
-
-private:
-    const Call& call_;
-    Duration limit_;
-    Diagnostics warnings_;
-    Instant began_ = std::chrono::steady_clock::now();
-};
 
 struct DrainTarget {
     Drain drain;

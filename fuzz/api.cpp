@@ -18,9 +18,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (const Line& line : lines(text)) values.emplace_back(line.text);
     values.resize(8);
 
-    const api::Gate gate{.token = "0123456789abcdef", .host_names = {"localhost"}};
-    const auto may_act = gate.admit("/v1/sweep", {values[0], values[1], values[2], values[3]});
-    if (may_act && *may_act && values[3].find(gate.token) == std::string::npos) std::abort();
+    const std::string token = "0123456789abcdef";
+    const Log log([](Severity, std::string_view) {});
+    api::Gate gate({.token = token, .host_names = {"localhost"}}, log);
+    const api::Gate::Headers headers{values[0], values[1], values[2], values[3], values[4], values[5]};
+    const api::Visitor visitor = gate.identify("127.0.0.1", headers);
+    if (visitor.name != printable(visitor.name)) std::abort();
+    try {
+        if (gate.admit(visitor, {"POST", "/v1/sweep"}, headers, {}) && api::offered_token(values[3]) != token)
+            std::abort();
+    } catch (const api::Refused& refused) {
+        std::ignore = api::response_to(refused);
+    }
     std::ignore = api::parse_token(text, "token");
     std::ignore = parse_listen_address(values[0]);
 

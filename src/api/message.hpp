@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
+#include "base/time.hpp"
 
 namespace weft::api {
 
@@ -19,6 +20,8 @@ struct Request {
     std::string body;
     std::string last_event_id;           // the header with which a browser resumes an event stream
     std::function<bool()> is_abandoned;  // if set, whether the client has hung up
+    bool is_confidential =
+        false;  // it came over TLS, loopback or the Unix socket, so nobody on the network can read it
 };
 
 // A body that is made while it is sent. Each call returns the next piece, which stays valid until the next call, or
@@ -42,7 +45,15 @@ struct Refused {
     Diagnostic error;
     Diagnostics details;
     std::map<std::string, std::string> headers;
+    std::string master_url;  // where to ask instead
 };
 Response response_to(const Refused& refused);
+
+// The 429 that tells a client when to come again.
+inline Refused too_many_requests(Diagnostic why, Duration wait) {
+    return {.status = 429,
+            .error = std::move(why),
+            .headers = {{"Retry-After", std::to_string(std::chrono::ceil<std::chrono::seconds>(wait).count())}}};
+}
 
 }  // namespace weft::api

@@ -63,6 +63,8 @@ public:
 
     // An action blocks until it is on the fabric, so never call this from one of the daemon's loops.
     [[nodiscard]] Response answer(Request request);
+    // The largest body that the request may bring, told from its other parts. Throws Refused if it has no endpoint.
+    [[nodiscard]] static std::size_t most_body_bytes(Request request);
     // For a daemon that stops: ends the event streams, and every wait for the manager.
     void close() { state_.closed = true; }
 

@@ -65,11 +65,10 @@ const Endpoint& route(std::span<const Endpoint> table, Request& request) {
         if (request.method != "GET" && request.caller.empty())
             throw Refused{401,
                           {"E8212", "without a token, this address is read-only.",
-                           "Use the Unix socket, or send the token of weftd's --token_file as a bearer token."}};
-        if (!request.body.empty() && !endpoint.takes_body)
-            throw Refused{413,
-                          {"E8221", fmt::format("{} takes no body.", endpoint.path),
-                           "Put the parameters in the query, after a ?."}};
+                           "Use the Unix socket, or send the token of weftd's --token_file: as a bearer token, or as "
+                           "the password of the user admin."}};
+        if (request.body.size() > endpoint.most_body_bytes)
+            throw body_too_large(request.path, endpoint.most_body_bytes);
         check_parameters(endpoint, request);
         request.parameters.merge(*from_path);
         return endpoint;
@@ -78,6 +77,17 @@ const Endpoint& route(std::span<const Endpoint> table, Request& request) {
     throw Refused{404,
                   {"E8210", fmt::format("there is nothing at {}.", abridged(request.path)),
                    "/v1/openapi.json lists what there is."}};
+}
+
+Refused body_too_large(std::string_view path, std::size_t most_bytes) {
+    if (most_bytes == 0)
+        return {
+            413,
+            {"E8221", fmt::format("{} takes no body.", abridged(path)), "Put the parameters in the query, after a ?."}};
+    return {
+        413,
+        {"E8009", fmt::format("{} takes a body of at most {} bytes.", abridged(path), fmt::group_digits(most_bytes)),
+         "Send it in several requests."}};
 }
 
 Refused wrong_method(std::string_view path, std::vector<std::string_view> allowed) {

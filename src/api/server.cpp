@@ -28,8 +28,7 @@ std::vector<std::string> host_names(const ApiOptions& options) {
 // Tries for a TCP address until it has it: the name may not be known yet, or the port not free.
 class TcpAttempts {
 public:
-    TcpAttempts(std::string address, bool token_is_unencrypted, const Log& log)
-        : address_(std::move(address)), token_is_unencrypted_(token_is_unencrypted), log_(log) {}
+    TcpAttempts(std::string address, const Log& log) : address_(std::move(address)), log_(log) {}
 
     // The port, or why there is none yet.
     std::future<Result<std::uint16_t>> first_outcome() { return first_.get_future(); }
@@ -38,7 +37,11 @@ public:
         if (is_bound_) return {};
         auto bound = listen_on_tcp(address_);
         is_bound_ = static_cast<bool>(bound);
-        if (is_bound_) warn_of(*bound);
+        if (is_bound_ && bound->address_is_absent)
+            log_.report(
+                {"W8013",
+                 fmt::format("This host does not have the address {} yet.", local_address(bound->socket.get()).host),
+                 "The API answers there as soon as it does. If it never will, mend --listen and restart."});
         if (attempts_++ == 0)
             first_.set_value(bound ? Result<std::uint16_t>(local_address(bound->socket.get()).port) : bound.error());
         else if (is_bound_)
@@ -47,26 +50,16 @@ public:
     }
 
 private:
-    void warn_of(const TcpSocket& bound) const {
-        const SocketAddress address = local_address(bound.socket.get());
-        if (bound.address_is_absent)
-            log_.report({"W8013", fmt::format("This host does not have the address {} yet.", address.host),
-                         "The API answers there as soon as it does. If it never will, mend --listen and restart."});
-        if (token_is_unencrypted_ && !address.is_loopback())
-            log_.report({"W8012", "The API's token crosses the network in clear text.",
-                         "Give --tls_certificate, or listen on 127.0.0.1 only."});
-    }
-
     std::string address_;
-    bool token_is_unencrypted_;
     const Log& log_;
     std::promise<Result<std::uint16_t>> first_;
     std::uint64_t attempts_ = 0;
     bool is_bound_ = false;
 };
 
-Site site_behind(Gate gate, Responder& responder, const Log& log) {
-    return {std::move(gate), [&responder](const Request& request) { return responder.answer(request); }, log};
+Site site_behind(GateRules rules, Responder& responder, const Log& log) {
+    return {std::move(rules), [&responder](Request request) { return responder.answer(std::move(request)); },
+            Responder::most_body_bytes, log};
 }
 
 }  // namespace
@@ -106,11 +99,15 @@ Result<std::uint16_t> Server::listen_on_network(const ApiOptions& options) {
         tls = *std::move(loaded);
     }
 
-    const auto attempts = std::make_shared<TcpAttempts>(options.listen, !tls && !token->empty(), log_);
+    const auto attempts = std::make_shared<TcpAttempts>(options.listen, log_);
+    const GateRules rules{.token = *token,
+                          .host_names = host_names(options),
+                          .has_tls = tls.has_value(),
+                          .open_reads = options.open_reads,
+                          .trusted_network = options.trusted_network};
     auto first = attempts->first_outcome();
     listeners_.emplace_back(
-        FileDescriptor{}, [attempts] { return attempts->next(); },
-        site_behind({.token = *token, .host_names = host_names(options)}, responder_, log_), tls);
+        FileDescriptor{}, [attempts] { return attempts->next(); }, site_behind(rules, responder_, log_), tls);
     if (first.wait_for(longest_lookup) == std::future_status::ready) return first.get();
     return Diagnostic{"W8014", fmt::format("The name in --listen {} is still being looked up.", options.listen),
                       "The API listens as soon as it is known. An IP address needs no name server."};

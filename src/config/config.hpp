@@ -75,7 +75,9 @@ struct ApiOptions {
     std::string listen;  // "ADDRESS:PORT"; empty: no TCP
     std::string token_file;
     std::string certificate_file, private_key_file;
-    std::string host_names;  // with commas between
+    std::string host_names;        // with commas between
+    bool open_reads = false;       // beyond loopback too, reads need no token
+    bool trusted_network = false;  // beyond loopback too, the token may travel in clear text
 };
 
 // It never changes once it is made: a reload makes a new one.

@@ -1,6 +1,5 @@
 #include <absl/strings/str_replace.h>
 
-#include "api/http/gate.hpp"
 #include "api/served.hpp"
 #include "fabric/fabric_file.hpp"
 #include "sim/traffic.hpp"
@@ -350,31 +349,6 @@ TEST_F(Api, EventsKeepTheirIdsOverARestart) {
         ask({.path = "/v1/events/stream", .parameters = {{"after", "0"}}, .last_event_id = all[1]["id"].dump()}).text,
         get("/v1/events/stream", {{"limit", "1"}}).text);
     EXPECT_EQ(api::EventLog(stored).last_id(), all[2]["id"]);
-}
-
-TEST(ApiGate, LetsOnlyOurOwnNamesAndPagesInAndOnlyTheTokenAct) {
-    const api::Gate gate{.token = "0123456789abcdef", .host_names = {"sm1"}};
-    const auto verdict = [&](const api::Gate::Headers& headers, const char* path = "/v1/status") {
-        const auto may_act = gate.admit(path, headers);
-        return !may_act ? std::to_string(may_act.error().status) : *may_act ? "acts" : "reads";
-    };
-    for (const char* host : {"SM1:80", "sm1.", "10.0.0.1:9315", "[::1]:9315"})
-        EXPECT_EQ(verdict({host}), "reads") << host;
-    for (const char* host : {"", "sm1.example", "10.0.0.1.example", "[sm1.example]"})
-        EXPECT_EQ(verdict({host}), "403") << host;
-    EXPECT_EQ(verdict({"sm1:80", "http://sm1:80", "same-origin"}), "reads");
-    for (const char* origin : {"null", "http://sm1:81", "http://other.example"})
-        EXPECT_EQ(verdict({"sm1:80", origin, "", "Bearer 0123456789abcdef"}), "403") << origin;
-    EXPECT_EQ(verdict({"sm1", "", "cross-site"}), "403");
-    EXPECT_EQ(verdict({"sm1", "", "cross-site"}, "/"), "reads");
-    EXPECT_EQ(verdict({"sm1", "", "", "bearer 0123456789abcdef"}), "acts");
-    for (const char* wrong : {"Bearer", "Bearer 0123456789abcde", "Bearer 0123456789abcdef0"})
-        EXPECT_EQ(verdict({"sm1", "", "", wrong}), "401") << wrong;
-    EXPECT_FALSE(api::Gate{}.admit("/", {"127.0.0.1", "", "", "Bearer "}));
-
-    EXPECT_EQ(*api::parse_token("\xEF\xBB\xBF\r\n 0123456789abcdef\t\r\n\r\n", "file"), "0123456789abcdef");
-    for (const char* text : {"", "short", "0123456789abcdef\n0123456789abcdef", "01234567 89abcdef"})
-        EXPECT_FALSE(api::parse_token(text, "file")) << text;
 }
 
 TEST(ApiOptions, AWrongAddressIsRefusedAndAnIdleTokenIsNamed) {

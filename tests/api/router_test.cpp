@@ -9,7 +9,7 @@ namespace {
 constexpr auto sample_table = std::to_array<api::Endpoint>({
     {"GET", "/keys/all", "", nullptr},
     {"GET", "/keys/{key}", "verbose", nullptr},
-    {"PUT", "/keys/{key}", "", nullptr, true},
+    {"PUT", "/keys/{key}", "", nullptr, 4},
     {"DELETE", "/keys/{key}/guids/{guids}", "", nullptr},
 });
 
@@ -41,6 +41,8 @@ TEST(ApiRouter, SaysWhichMethodsAPathAllows) {
 TEST(ApiRouter, ABodyNeedsARowThatTakesOneAndACallerWhoMayAct) {
     EXPECT_EQ(routed({"PUT", "/keys/7", {}, "a test", "{}"}), "row 2 key=7");
     EXPECT_EQ(routed({"PUT", "/keys/7", {}, "", "{}"}), "401 E8212");
+    EXPECT_EQ(routed({"PUT", "/keys/7/", {}, "a test", "1234"}), "row 2 key=7");
+    EXPECT_EQ(routed({"PUT", "/keys/7", {}, "a test", "12345"}), "413 E8009");
     EXPECT_EQ(routed({"DELETE", "/keys/7/guids/1", {}, "a test", "{}"}), "413 E8221");
 }
 

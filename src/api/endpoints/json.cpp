@@ -78,7 +78,9 @@ Response answer_with(const Json& object, const std::vector<LongArray>& long_arra
 Response response_to(const Refused& refused) {
     Json object{{"error", diagnostic_json(refused.error)}};
     if (!refused.details.empty()) object["details"] = array_of(refused.details, diagnostic_json);
+    if (!refused.master_url.empty()) object["master_url"] = printable(refused.master_url);
     Response response{.status = refused.status, .headers = refused.headers, .body = object.dump() + '\n'};
+    // Basic is taken too, but to say so would make a browser ask for the token itself, and then send it unasked.
     if (refused.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
     return response;
 }

@@ -4,13 +4,17 @@
 #include <poll.h>
 
 #include "api/http/sockets.hpp"
+#include "api/page/files.hpp"
+#include "api/router.hpp"
 #include "base/text.hpp"
 
 namespace weft::api {
 namespace {
 
+// Of a refused request's body, so much is read from a stranger and dropped.
+constexpr std::uint64_t most_dropped_bytes = 1 << 20;
+
 constexpr auto standard_headers = std::to_array<std::pair<const char*, const char*>>({
-    {"Connection", "close"},
     {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
     {"X-Content-Type-Options", "nosniff"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
@@ -34,34 +38,25 @@ std::multimap<std::string, std::string> values_of(MHD_Connection& connection, MH
 
 }  // namespace
 
-Exchange::Exchange(MHD_Connection& connection, const Site& site, std::atomic<unsigned>& followers)
-    : connection_(connection),
-      socket_(MHD_get_connection_info(&connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd),
-      site_(site),
-      followers_(followers) {}
-
-Exchange::~Exchange() {
-    if (is_follower_) --followers_;
-    // To close a socket with bytes unread resets the connection, and a refusal that is on its way may be lost.
-    std::array<char, 16 << 10> unread{};
-    for (int round = 0; round < 64; ++round)
-        if (::recv(socket_, unread.data(), unread.size(), MSG_DONTWAIT) <= 0) break;
+Exchange::Exchange(MHD_Connection& http, Connection& connection, OpenSite& site, std::string_view target)
+    : http_(http), connection_(connection), site_(site), target_size_(target.size()) {
+    request_.path = target.substr(0, target.find('?'));
+    connection_.enter(Connection::Phase::asking);
 }
 
-void Exchange::take_target(std::string_view target) {
-    request_.path = target.substr(0, target.find('?'));
-    target_size_ = target.size();
+Exchange::~Exchange() {
+    if (followers_ != nullptr) --*followers_;
+    if (connection_.has_turn.exchange(false)) site_.turns.give_back();
 }
 
 bool Exchange::take(std::string_view method, std::string_view piece) noexcept try {
-    const bool is_first = !std::exchange(has_headers_, true);
-    // The library lets us answer only before the body or after all of it, so what is over the limit is read and
-    // dropped.
-    body_size_ += piece.size();
-    if (body_size_ <= site_.limits.body_bytes) request_.body += piece;
-    if (!piece.empty() || (is_first && !body_is_too_large())) return true;
-    is_asking_ = false;
-    return send(respond(method));
+    if (!std::exchange(has_headers_, true))
+        admit(method);
+    else if (!piece.empty())
+        take_body(piece);
+    else
+        return send(respond());
+    return true;
 } catch (const Refused& refused) {
     return send(response_to(refused));
 } catch (const std::exception& error) {
@@ -69,8 +64,9 @@ bool Exchange::take(std::string_view method, std::string_view piece) noexcept tr
     return false;
 }
 
-bool Exchange::body_is_too_large() const {
-    return std::max(body_size_, parse_number(header("Content-Length")).value_or(0)) > site_.limits.body_bytes;
+void Exchange::finish() {
+    if (has_unread_body_) connection_.drop_input(may_act_ ? UINT64_MAX : most_dropped_bytes);
+    connection_.enter(Connection::Phase::idle);
 }
 
 void Exchange::report(const std::exception& error) const {
@@ -79,52 +75,108 @@ void Exchange::report(const std::exception& error) const {
 }
 
 std::string Exchange::header(const char* name) const {
-    const char* value = MHD_lookup_connection_value(&connection_, MHD_HEADER_KIND, name);
+    const char* value = MHD_lookup_connection_value(&http_, MHD_HEADER_KIND, name);
     return value != nullptr ? value : "";
 }
 
-void Exchange::check_sizes() const {
+Gate::Headers Exchange::gate_headers() const {
+    Gate::Headers headers{header("Host"), header("Origin"), header("Sec-Fetch-Site"), header("Authorization")};
+    // A proxy may add a line of its own after the client's.
+    const auto note = [](void* all, MHD_ValueKind, const char* given, const char* value) {
+        Gate::Headers& found = *static_cast<Gate::Headers*>(all);
+        const std::string name = lower_case(given);
+        if (name == "x-forwarded-for" && value != nullptr) found.forwarded_for = value;
+        if (name == "x-forwarded-proto" && value != nullptr) found.forwarded_proto = value;
+        if (name.starts_with("x-forwarded-") || name == "forwarded" || name == "x-real-ip" || name == "via")
+            found.names_a_proxy = true;
+        return MHD_YES;
+    };
+    MHD_get_connection_values(&http_, MHD_HEADER_KIND, note, &headers);
+    return headers;
+}
+
+void Exchange::admit(std::string_view method) {
+    has_unread_body_ = !header("Transfer-Encoding").empty() || parse_number(header("Content-Length")).value_or(0) > 0;
+    request_.method = method == "HEAD" ? "GET" : method;
+    const Gate::Headers headers = gate_headers();
+    visitor_ = site_.gate.identify(connection_.address, headers);
+    visitor_.has_shown_token = connection_.is_trusted && connection_.token_shown_by == visitor_.name;
+    may_act_ = site_.gate.admit(visitor_, request_, headers, std::chrono::steady_clock::now());
+    connection_.is_trusted = may_act_;
+    connection_.token_shown_by = visitor_.name;
+    check_header_sizes();
+
+    request_.parameters = values_of(http_, MHD_GET_ARGUMENT_KIND);
+    // Only an action logs the name, and to look a user up may mean asking a directory server.
+    if (may_act_)
+        request_.caller = !site_.rules.is_local      ? visitor_.name
+                          : request_.method == "GET" ? "a client"
+                                                     : peer_user(connection_.socket);
+    request_.last_event_id = header("Last-Event-ID");
+    request_.is_abandoned = [this] { return is_abandoned(); };
+    request_.is_confidential = visitor_.is_confidential;
+    if (has_unread_body_) expect_body();
+}
+
+void Exchange::check_header_sizes() const {
     const ClientLimits& limits = site_.limits;
     const auto is_long = [&](const auto& each) { return each.first.size() + each.second.size() > limits.line_bytes; };
     const bool target_is_long = target_size_ > limits.line_bytes;
-    if (target_is_long || std::ranges::any_of(values_of(connection_, MHD_HEADER_KIND), is_long) ||
-        MHD_get_connection_info(&connection_, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
-            limits.header_bytes)
+    if (target_is_long || std::ranges::any_of(values_of(http_, MHD_HEADER_KIND), is_long) ||
+        MHD_get_connection_info(&http_, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size > limits.header_bytes)
         throw Refused{
             target_is_long ? 414 : 431,
             {"E8018", "the request's URL or headers are too long.",
              fmt::format("Send at most {} bytes in a line, and {} in all.", limits.line_bytes, limits.header_bytes)}};
-    if (body_is_too_large())
-        throw Refused{413,
-                      {"E8009", fmt::format("the request's body is larger than {} bytes.", limits.body_bytes),
-                       "Send it in several requests."}};
 }
 
-Response Exchange::respond(std::string_view method) {
-    const auto may_act = site_.gate.admit(
-        request_.path, {header("Host"), header("Origin"), header("Sec-Fetch-Site"), header("Authorization")});
-    if (!may_act) return may_act.error();
-    check_sizes();
+void Exchange::expect_body() {
+    most_body_bytes_ = site_.most_body_bytes(request_);
+    if (!may_act_) throw body_too_large(request_.path, 0);
+    const std::uint64_t announced = parse_number(header("Content-Length")).value_or(0);
+    if (announced > most_body_bytes_) throw body_too_large(request_.path, most_body_bytes_);
+    request_.body.reserve(announced);
+}
 
-    request_.method = method == "HEAD" ? "GET" : method;
-    request_.parameters = values_of(connection_, MHD_GET_ARGUMENT_KIND);
-    // Only an action logs the name, and to look a user up may mean asking a directory server.
-    if (*may_act) request_.caller = request_.method == "GET" ? "a client" : peer_name(socket_);
-    request_.last_event_id = header("Last-Event-ID");
-    request_.is_abandoned = [this] { return is_ready(socket_, POLLRDHUP); };
+// The library lets us answer only before the body or after all of it, so chunks past the limit are read and dropped.
+void Exchange::take_body(std::string_view piece) {
+    body_size_ += piece.size();
+    if (body_size_ > most_body_bytes_) return;
+    request_.body += piece;
+    connection_.note_body_bytes(piece.size());
+}
 
-    Response response = site_.respond(request_);
-    if (response.is_endless && ++followers_ > site_.limits.followers) {
-        --followers_;
-        throw Refused{429,
-                      {"E8010", fmt::format("{} clients follow the events already.", site_.limits.followers),
-                       "Close one, or ask for /v1/events now and then."}};
-    }
-    is_follower_ = response.is_endless;
+// Each stranger that waits holds a connection. A quick queue soon lets it go, but a slow one would keep all others out.
+void Exchange::await_turn() {
+    const Turns::Queue queue = site_.turns.queue();
+    if (!visitor_.is_near && queue.length >= site_.limits.connections / 2 &&
+        queue.longest_wait > site_.limits.longest_queue)
+        throw too_many_requests(
+            {"E8027", "too many requests without the token are waiting.", "Ask again later, or send the token."},
+            site_.limits.longest_queue);
+    site_.turns.take();
+    connection_.has_turn = true;
+}
+
+Response Exchange::respond() {
+    has_unread_body_ = false;
+    connection_.enter(Connection::Phase::answering);
+    if (body_size_ > most_body_bytes_) throw body_too_large(request_.path, most_body_bytes_);
+    if (!may_act_ && !page_file(request_.path)) await_turn();
+
+    Response response = site_.respond(std::move(request_));
+    if (!response.is_endless) return response;
+    followers_ = may_act_ ? &site_.trusted_followers : &site_.other_followers;
+    if (++*followers_ > site_.limits.followers)
+        throw too_many_requests({"E8010", fmt::format("{} clients follow the events already.", site_.limits.followers),
+                                 "Close one, or ask for /v1/events now and then."},
+                                1min);
     return response;
 }
 
 bool Exchange::send(Response response) {
+    connection_.enter(Connection::Phase::answering);
+    connection_.is_trusted = may_act_;
     response_ = std::move(response);
     const auto read_stream = [](void* self, std::uint64_t /*position*/, char* buffer, std::size_t size) {
         return static_cast<Exchange*>(self)->give({buffer, size});
@@ -137,16 +189,20 @@ bool Exchange::send(Response response) {
     if (!sent) return false;
     response_.headers.insert(standard_headers.begin(), standard_headers.end());
     response_.headers["Content-Type"] = response_.content_type;
+    if (!site_.rules.is_local)
+        response_.headers[takes_token_header] = site_.gate.takes_token_of(visitor_) ? "yes" : "no";
+    // Only the token buys a connection that is kept. On the Unix socket a new one costs next to nothing.
+    if (!may_act_ || site_.rules.is_local) response_.headers["Connection"] = "close";
     for (const auto& [name, value] : response_.headers)
         MHD_add_response_header(sent.get(), name.c_str(), value.c_str());
-    return MHD_queue_response(&connection_, response_.status, sent.get()) == MHD_YES;
+    return MHD_queue_response(&http_, response_.status, sent.get()) == MHD_YES;
 }
 
 ssize_t Exchange::give(std::span<char> buffer) noexcept try {
     while (unsent_.empty()) {
         const auto piece = response_.stream();
         if (!piece) return MHD_CONTENT_READER_END_OF_STREAM;
-        if (piece->empty() && request_.is_abandoned()) return MHD_CONTENT_READER_END_WITH_ERROR;
+        if (piece->empty() && is_abandoned()) return MHD_CONTENT_READER_END_WITH_ERROR;
         unsent_ = *piece;
     }
     const std::size_t size = unsent_.copy(buffer.data(), buffer.size());
@@ -157,16 +213,6 @@ ssize_t Exchange::give(std::span<char> buffer) noexcept try {
     return MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
-// Time counts against a client while it has sent nothing for us to read, or has left us no room to write.
-void Exchange::watch() {
-    const Instant now = std::chrono::steady_clock::now();
-    const bool is_asking = is_asking_;
-    is_stalled_ = !is_ready(socket_, is_asking ? POLLIN : POLLOUT);
-    if (is_stalled_) stalled_ += now - watched_;
-    watched_ = now;
-    if (is_asking ? now - connected_ > site_.limits.time_to_ask : stalled_ > site_.limits.time_to_take_answer) cut();
-}
-
-void Exchange::cut() const { ::shutdown(socket_, SHUT_RDWR); }
+bool Exchange::is_abandoned() const { return is_ready(connection_.socket, POLLRDHUP); }
 
 }  // namespace weft::api

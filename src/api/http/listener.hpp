@@ -1,5 +1,5 @@
 // Serves HTTP at one address. libmicrohttpd accepts the clients, speaks TLS and gives each a thread. Its timeout starts
-// anew with every byte, so one more thread here cuts off clients that are slow in total.
+// anew with every byte, so one more thread here cuts off clients that are slow in total, or in the way of others.
 #pragma once
 
 #include <condition_variable>
@@ -24,21 +24,31 @@ public:
     Listener(FileDescriptor socket, Renewal renew, Site site, std::optional<TlsIdentity> tls = {});
 
 private:
+    struct Client {
+        Client(int socket, const ClientLimits& limits) : connection(socket, limits) {}
+
+        Connection connection;
+        std::optional<Exchange> exchange;  // the request under way
+    };
+
+    static Client& client_of(MHD_Connection* http);
     void run(const std::stop_token& stop);
     void serve_socket();
     void watch_clients();
-    Exchange& add_client(MHD_Connection& connection);
-    void remove_client(const Exchange& client);
+    bool cut_stalled(std::size_t spared, bool only_with_turns);
+    void thin_out_crowd_from(const std::string& address);
+    Client& add_client(MHD_Connection& http);
+    void remove_client(const Client& client);
 
     FileDescriptor socket_;
     const Renewal renew_;
-    const Site site_;
+    OpenSite site_;
     const std::optional<TlsIdentity> tls_;
-    std::atomic<unsigned> followers_ = 0;
 
-    std::mutex mutex_;  // guards the next two
-    std::list<Exchange> clients_;
-    bool clients_changed_ = false;
+    std::mutex mutex_;           // guards the next three
+    std::list<Client> clients_;  // the oldest first
+    bool has_first_client_ = false;
+    Instant crowded_until_;  // stalled clients have lately filled the server
     std::condition_variable_any wake_;
 
     // One for each socket: after a renewal, the earlier one may still have clients.

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pwd.h>
 #include <sys/socket.h>
@@ -17,7 +18,8 @@
 namespace weft::api {
 namespace {
 
-constexpr int backlog = 128;
+// Every host of a fabric may ask at the same moment. The kernel lowers this to net.core.somaxconn.
+constexpr int backlog = 16'384;
 constexpr int socket_type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
 
 std::string last_socket_error() { return std::generic_category().message(errno); }
@@ -108,7 +110,9 @@ Result<TcpSocket> listen_on_tcp(const std::string& address_and_port) {
 
     FileDescriptor socket(::socket(found->ai_family, socket_type, 0));
     constexpr int yes = 1;
-    if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0)
+    // Connections inherit TCP_NODELAY, so that no small answer waits for the acknowledgement of the one before.
+    if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
+        ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) != 0)
         return failure(last_socket_error());
     const auto bind = [&] { return ::bind(socket.get(), found->ai_addr, found->ai_addrlen) == 0; };
     bool is_bound = bind();
@@ -121,8 +125,13 @@ Result<TcpSocket> listen_on_tcp(const std::string& address_and_port) {
 
 SocketAddress local_address(int socket) { return address_of(socket, ::getsockname); }
 
-std::string peer_name(int socket) {
-    if (std::string host = address_of(socket, ::getpeername).host; !host.empty()) return host;
+std::string peer_address(int socket) {
+    const std::string host = address_of(socket, ::getpeername).host;
+    constexpr std::string_view mapped = "::ffff:";
+    return host.starts_with(mapped) && host.find('.') != std::string::npos ? host.substr(mapped.size()) : host;
+}
+
+std::string peer_user(int socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return "a client";
@@ -134,10 +143,10 @@ std::string peer_name(int socket) {
 }
 
 // Not poll(), which ibsim's preloaded library takes over.
-bool is_ready(int socket, short events) {
+bool is_ready(int socket, short events, Duration within) {
     pollfd watched{socket, events, 0};
-    constexpr timespec no_wait{};
-    return ::ppoll(&watched, 1, &no_wait, nullptr) > 0;
+    const timespec limit{within / 1s, (within % 1s).count()};
+    return ::ppoll(&watched, 1, &limit, nullptr) > 0;
 }
 
 }  // namespace weft::api

@@ -7,6 +7,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "base/result.hpp"
+#include "base/time.hpp"
 
 namespace weft::api {
 
@@ -39,14 +40,14 @@ Result<TcpSocket> listen_on_tcp(const std::string& address_and_port);
 struct SocketAddress {
     std::string host;  // an IP address, never a name
     std::uint16_t port = 0;
-
-    [[nodiscard]] bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
 };
 SocketAddress local_address(int socket);
-// The user's name on a Unix socket, and otherwise an IP address.
-std::string peer_name(int socket);
+// The IP address at the other end, or nothing on a Unix socket. An IPv4 client of an IPv6 socket has its IPv4 address.
+std::string peer_address(int socket);
+// The name of the user at the other end of a Unix socket.
+std::string peer_user(int socket);
 
-// Whether the socket has one of these poll events now, or is closed.
-bool is_ready(int socket, short events);
+// Whether the socket has one of these poll events within that time, or is closed.
+bool is_ready(int socket, short events, Duration within = {});
 
 }  // namespace weft::api

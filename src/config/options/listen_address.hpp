@@ -1,5 +1,7 @@
-// Parses the ADDRESS:PORT on which the API listens.
+// Parses the ADDRESS:PORT on which the API listens, and tells whether an address is loopback.
 #pragma once
+
+#include <arpa/inet.h>
 
 #include <cstdint>
 #include <optional>
@@ -26,6 +28,14 @@ inline std::optional<ListenAddress> parse_listen_address(std::string_view text) 
     if (host.empty() || !port || *port > UINT16_MAX || host.find_first_of(is_bracketed ? "/ " : "/ :[]") != host.npos)
         return std::nullopt;
     return ListenAddress{std::string(host), static_cast<std::uint16_t>(*port)};
+}
+
+// Whether only this host can be at that address. Of names, that is known of localhost alone.
+inline bool is_loopback(const std::string& host) {
+    if (in_addr v4{}; ::inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24U == IN_LOOPBACKNET;
+    if (in6_addr v6{}; ::inet_pton(AF_INET6, host.c_str(), &v6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&v6) || (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == IN_LOOPBACKNET);
+    return equal_ignoring_case(host, "localhost");
 }
 
 }  // namespace weft

@@ -377,10 +377,18 @@ void add_api(Table& table, Config& config) {
     table.add(at_start, "api_socket_group --socket_group GROUP", text(api.socket_group),
               "A group whose members may use the socket, and so steer the fabric. Not in OpenSM.");
     table.add(at_start, "api_listen --listen ADDRESS:PORT", listen_address(api.listen),
-              "Serve the API, the metrics and the web page on TCP too. Anyone who can connect may read. "
+              "Serve the API, the metrics and the web page on TCP too. Beyond loopback, all but /metrics needs the "
+              "token. Not in OpenSM.");
+    table.add(
+        at_start, "api_token_file --token_file FILE", text(api.token_file),
+        "A file that holds the token with which a TCP client may act, and read from beyond loopback. Without one, "
+        "none may. Not in OpenSM.");
+    table.add(at_start, "api_open_reads --open_reads", boolean(api.open_reads),
+              "Let anyone who can connect read without the token: the topology, every partition's members and the log. "
               "Not in OpenSM.");
-    table.add(at_start, "api_token_file --token_file FILE", text(api.token_file),
-              "A file that holds the token with which a TCP client may act. Without one, none may. Not in OpenSM.");
+    table.add(at_start, "api_trusted_network --trusted_network", boolean(api.trusted_network),
+              "Take the token without TLS beyond loopback too. Whoever can listen on that network can then steer the "
+              "fabric. Not in OpenSM.");
     table.add(at_start, "api_tls_certificate --tls_certificate FILE", text(api.certificate_file),
               "A PEM certificate chain. With it, TCP clients must use TLS. Not in OpenSM.");
     table.add(at_start, "api_tls_key --tls_key FILE", text(api.private_key_file),

@@ -6,6 +6,7 @@
 
 #include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
+#include "config/options/listen_address.hpp"
 #include "routing/engines.hpp"
 
 namespace weft {
@@ -76,12 +77,30 @@ void settle_lease(Config& config, Places& places, Diagnostics& found) {
                      "Raise m_key_lease_period, or lower sweep_interval.", places["m_key_lease_period"]});
 }
 
+// Says at the start what clients beyond loopback will be refused, since nothing else would until one is.
+void report_closed_api(const ApiOptions& api, Places& places, Diagnostics& found) {
+    const auto address = parse_listen_address(api.listen);
+    if (!address || is_loopback(address->host)) return;
+    const Place place = line_only(places["api_listen"]);
+    if (api.token_file.empty() && !api.open_reads)
+        found.push_back(
+            {"W8028", "there is no token, so beyond loopback the API and the web page refuse all but /metrics.",
+             "For more, give --token_file and --tls_certificate, or --open_reads to let anyone read.", place});
+    if (!api.token_file.empty() && api.certificate_file.empty() && !api.trusted_network)
+        found.push_back({"W8029",
+                         fmt::format("without TLS no token is taken beyond loopback, so there the API refuses {}.",
+                                     api.open_reads ? "every action" : "all but /metrics"),
+                         "Give --tls_certificate, or --trusted_network if nobody else can listen on that network.",
+                         place});
+}
+
 // The setting that this one needs in order to have an effect, if that is off. Otherwise empty.
 std::string_view missing_prerequisite(const Option& option, const Config& config) {
     const std::string& key = option.key;
     if (key.starts_with("qos_") && !config.routing.qos) return "-Q";
     if (key.starts_with("api_") && !key.starts_with("api_socket") && config.api.listen.empty()) return "--listen";
     if (key == "api_tls_key" && config.api.certificate_file.empty()) return "--tls_certificate";
+    if (key == "api_trusted_network" && config.api.token_file.empty()) return "--token_file";
     if (key == "api_socket_group" && config.api.socket == "off") return "--socket";
     // Only Weft's own perfmgr keys: OpenSM's appear in every file that it writes, so they show no intent.
     if (key.starts_with("perfmgr_") && option.help.ends_with("Not in OpenSM.") && !config.performance.enabled)
@@ -128,6 +147,7 @@ Diagnostics settle_options(Config& config, std::span<const Option> table, Places
     settle_port_keys(config, places, found);
     report_weak_keys(config, places, found);
     settle_lease(config, places, found);
+    report_closed_api(config.api, places, found);
     report_unused_settings(config, table, places, found);
     return found;
 }

@@ -22,10 +22,17 @@ public:
     }
 
     Caller& send(std::string_view text) {
-        ::send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL);
+        std::ignore = takes_all_of(text);
         return *this;
     }
+    [[nodiscard]] bool takes_all_of(std::string_view text) const {
+        return ::send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL) == std::ssize(text);
+    }
+    // The server is asked to hang up after its answer, which so has an end that read() sees.
     Caller& ask(std::string_view request, std::string_view headers = "") {
+        return ask_and_stay(request, fmt::format("Connection: close\r\n{}", headers));
+    }
+    Caller& ask_and_stay(std::string_view request, std::string_view headers = "") {
         return send(fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n{}\r\n", request, headers));
     }
     // All that has been received, once that holds `until` or the connection has ended.
@@ -40,12 +47,14 @@ public:
         std::array<char, 100> piece{};
         ::recv(socket_.get(), piece.data(), piece.size(), MSG_DONTWAIT);
     }
-    [[nodiscard]] bool is_cut_off() const {
-        char letter = 0;
-        return ::recv(socket_.get(), &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
-    }
+    [[nodiscard]] bool has_answer() const { return peek() > 0; }
+    [[nodiscard]] bool is_cut_off() const { return peek() == 0; }
 
 private:
+    [[nodiscard]] ssize_t peek() const {
+        char letter = 0;
+        return ::recv(socket_.get(), &letter, 1, MSG_PEEK | MSG_DONTWAIT);
+    }
     void connect(const auto& address) {
         // Less than the event stream's heartbeat.
         constexpr timeval limit{12, 0};

@@ -114,6 +114,11 @@ TEST_F(ApiServer, ReadersFollowersAndActionsRunSideBySide) {
     EXPECT_THAT(
         Caller(port).ask("POST /v1/undrain?target=leaf0001:3", "Authorization: Bearer 0123456789abcdef\r\n").read(),
         StartsWith("HTTP/1.1 200"));
+    // The password is the token, and no answer invites a browser to ask for one.
+    EXPECT_THAT(Caller(port).ask("POST /v1/sweep/", "Authorization: Basic YWRtaW46MDEyMzQ1Njc4OWFiY2RlZg==\r\n").read(),
+                StartsWith("HTTP/1.1 200"));
+    EXPECT_THAT(Caller(port).ask("GET /v1/status", "Authorization: Basic YWRtaW46bm8=\r\n").read(),
+                testing::AllOf(StartsWith("HTTP/1.1 401"), testing::Not(HasSubstr("Basic"))));
     EXPECT_THAT(Caller(port).ask("HEAD /metrics").read(),
                 testing::AllOf(StartsWith("HTTP/1.1 200"), testing::Not(HasSubstr("weft_"))));
     EXPECT_THAT(Caller(port).ask("GET /").read(), HasSubstr("Content-Security-Policy: default-src 'self'"));
@@ -130,10 +135,12 @@ TEST_F(ApiServer, FollowersAndSilentClientsStarveNobody) {
     for (int follower = 0; follower < 16; ++follower)
         EXPECT_THAT(crowd.emplace_back(port).ask("GET /v1/events/stream").read("SUBNET UP"), HasSubstr("200 OK"));
     EXPECT_THAT(Caller(port).ask("GET /v1/events/stream").read(), StartsWith("HTTP/1.1 429"));
-    for (int silent = 0; silent < 24; ++silent) crowd.emplace_back(port).send("GET /v1/sta");
+    EXPECT_THAT(Caller(port).ask("GET /v1/events/stream", "Authorization: Bearer 0123456789abcdef\r\n").read("retry"),
+                StartsWith("HTTP/1.1 200"));
+    for (int silent = 0; silent < 248; ++silent) crowd.emplace_back(port).send("GET /v1/sta");
     EXPECT_THAT(Caller(port).ask("GET /v1/status").read(), HasSubstr("\"subnet_up\":true"));
     // It was served at the cost of silent clients, and did not wait for their time to run out.
-    EXPECT_THAT(std::ranges::count_if(crowd, &Caller::is_cut_off), testing::AllOf(testing::Ge(9), testing::Lt(24)));
+    EXPECT_THAT(std::ranges::count_if(crowd, &Caller::is_cut_off), testing::AllOf(testing::Ge(9), testing::Lt(248)));
     log.info("Still here.");
     EXPECT_THAT(crowd.front().read("Still here."), HasSubstr("Still here."));
     crowd.clear();
@@ -161,7 +168,7 @@ TEST_F(ApiServer, OversizedAndMalformedRequestsAreRefused) {
     EXPECT_THAT(Caller(socket).ask("POST /v1/sweep", "Content-Length: 2\r\n").send("{}").read(), HasSubstr("E8221"));
     EXPECT_THAT(Caller(socket).ask("DELETE /v1/status").read(), HasSubstr("\r\nAllow: GET, HEAD\r\n"));
     EXPECT_THAT(Caller(socket).ask("POST /v1/sweep", "Content-Length: 99999999999\r\n").send("{}").read(),
-                HasSubstr("E8009"));
+                HasSubstr("E8221"));
     std::string ranges = "Range: bytes=0-1";
     while (ranges.size() < 8100) ranges += ",-";
     EXPECT_THAT(Caller(socket).ask("GET /v1/status", ranges + "\r\n").read(), StartsWith("HTTP/1.1 200"));

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "api/http/gate.hpp"
 #include "api/http/socket_name.hpp"
+#include "api/http/token.hpp"
 #include "apps/weft/live/local_socket.hpp"
 #include "base/text.hpp"
 #include "config/options/listen_address.hpp"
@@ -112,7 +112,9 @@ void fetch(const Invocation& invocation, const Question& question, const std::fu
     int status = 0;
     std::string refusal;
     httplib::Request request;
-    request.method = question.is_action ? "POST" : "GET";
+    request.method = question.is_action ? question.method : "GET";
+    request.body = question.body;
+    if (!request.body.empty()) request.set_header("Content-Type", "application/json");
     request.path = parameters.empty() ? question.path : httplib::append_query_params(question.path, parameters);
     request.response_handler = [&](const httplib::Response& response) { return (status = response.status) != 0; };
     request.content_receiver = [&](const char* text, std::size_t size, std::uint64_t, std::uint64_t) {

@@ -15,7 +15,9 @@ struct Question {
     // The command's arguments and flags that are sent if the user gave them: NODE as `node`, and --limit as `limit`.
     std::vector<std::string> passed;
     std::multimap<std::string, std::string> fixed;  // parameters that are always sent
-    bool is_action = false;                         // a POST
+    bool is_action = false;                         // a POST, unless `method` says otherwise
+    std::string method = "POST";                    // of an action
+    std::string body;                               // of an action, in JSON
 };
 
 // A command's own parameters, followed by the flags that say where the daemon is.

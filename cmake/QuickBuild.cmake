@@ -18,7 +18,7 @@ target_precompile_headers(weft_unoptimised_headers PRIVATE ${WEFT_COMMON_HEADERS
 
 weft_targets_below(${PROJECT_SOURCE_DIR} targets)
 foreach(target ${targets})
-    if(target MATCHES "^(weft_(config|dumps|store|intent|sm|sa|perf|api|snapshot|daemon)|weftd?|bench_.*)$")
+    if(target MATCHES "^(weft_(config|dumps|store|intent|sm|sa|perf|replica|api|snapshot|daemon)|weftd?|bench_.*)$")
         target_compile_options(${target} PRIVATE -O0)
         get_target_property(headers ${target} PRECOMPILE_HEADERS_REUSE_FROM)
         if(headers)

@@ -27,6 +27,14 @@ groups:
           summary: "{{ $labels.job }} has {{ $value }} masters."
           description: "The fabric is in pieces, or the managers do not trust each other. Compare sm_key."
 
+      - alert: WeftStandbyLost
+        expr: weft_peer_in_step == 0 and on (job, instance) weft_manager_state{state="master"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The master at {{ $labels.instance }} has lost its standby at {{ $labels.peer }}."
+          description: "Orders are stored on the master alone, and a takeover could forget them. Run `weft status`."
+
       - alert: WeftRoutesCanDeadlock
         expr: weft_routing_verified == 0
         labels: {severity: critical}

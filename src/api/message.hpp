@@ -18,6 +18,7 @@ struct Request {
     std::multimap<std::string, std::string> parameters;
     std::string caller;  // who asks, for the log; empty if the caller may only read
     std::string body;
+    bool is_confidential = false;        // the connection is TLS, loopback or the Unix socket
     std::string last_event_id;           // the header with which a browser resumes an event stream
     std::function<bool()> is_abandoned;  // if set, whether the client has hung up
     bool is_confidential =

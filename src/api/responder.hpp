@@ -13,6 +13,9 @@ namespace weft {
 class Log;
 class ManagerControl;
 struct Config;
+namespace store {
+class EventLog;
+}
 namespace sa {
 class Administrator;
 }
@@ -24,7 +27,7 @@ class PerformanceManager;
 
 namespace weft::api {
 
-class EventLog;
+using store::EventLog;
 
 // The parts of the daemon that the API reads and steers. All must outlive the API, which calls them from any thread.
 struct Sources {
@@ -44,6 +47,10 @@ struct Sources {
     std::function<Result<Reloaded, Diagnostics>()> reload;
     std::function<std::uint8_t()> log_flags;
     std::function<void(std::uint8_t)> set_log_flags;
+
+    // Empty without peers. It takes a peer's message, and calls back with the reply or with why there is none.
+    std::function<void(std::string_view message, bool is_confidential, std::function<void(Result<std::string>)>)>
+        answer_peer;
 
     // Set only in virtual time, where a request runs the daemon's loop instead of waiting for it.
     std::function<bool(const std::function<bool()>& done, Duration limit)> run_until;

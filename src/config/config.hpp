@@ -75,9 +75,11 @@ struct ApiOptions {
     std::string listen;  // "ADDRESS:PORT"; empty: no TCP
     std::string token_file;
     std::string certificate_file, private_key_file;
-    std::string host_names;        // with commas between
-    bool open_reads = false;       // beyond loopback too, reads need no token
-    bool trusted_network = false;  // beyond loopback too, the token may travel in clear text
+    std::string host_names;          // with commas between
+    bool open_reads = false;         // beyond loopback too, reads need no token
+    bool trusted_network = false;    // beyond loopback too, the token may travel in clear text
+    std::vector<std::string> peers;  // the URLs of the other managers
+    std::string peer_ca_file;
 };
 
 // It never changes once it is made: a reload makes a new one.
@@ -189,7 +191,8 @@ struct Config {
         std::string prefix_routes = "/etc/opensm/prefix-routes.conf";
         std::string torus = "/etc/opensm/torus-2QoS.conf";
         std::string node_names, tables, hops, registrations;
-        std::vector<std::string> read;              // those that existed and held something
+        std::vector<std::string> read;                                    // those that existed and held something
+        std::map<std::string, std::shared_ptr<const std::string>> texts;  // of the policy files among those
         std::string options_text;                   // the options file as it was read, secret keys included
         std::vector<std::string> tolerated_errors;  // the errors that were tolerated at start-up
     } files;

@@ -36,8 +36,12 @@ void keep_running_value(Loading& load, const Option& option) {
     option.value.set(std::ranges::find(old_table, option.key, &Option::key)->value.get());
 }
 
-void take(Loading& load, const Setting& setting) {
+void take(Loading& load, Setting setting) {
     const Option& option = *setting.option;
+    // The flags' list takes the place of the file's.
+    if (option.adds_up && load.places.contains(option.key) && load.places[option.key].file == setting.place.file &&
+        option.value.get() != value::none)
+        setting.text = fmt::format("{},{}", option.value.get(), setting.text);
     const auto applied = apply(setting);
     if (applied) {
         load.places[option.key.empty() ? option.flag_names() : option.key] = setting.place;

@@ -1,10 +1,22 @@
 #include "daemon/daemon.hpp"
 
+#include "api/http/token.hpp"
 #include "daemon/files/cache_folder.hpp"
 #include "daemon/files/dump_writer.hpp"
 #include "daemon/files/reloading.hpp"
+#include "replica/http_link.hpp"
 
 namespace weft {
+namespace {
+
+replica::Setup peers_of(const ApiOptions& options, store::EventLog& events) {
+    replica::Setup setup{.events = &events};
+    for (const std::string& url : options.peers)
+        setup.links.push_back(replica::make_http_link(url, api::read_token(options.token_file), options));
+    return setup;
+}
+
+}  // namespace
 
 template <class Argument>
 std::function<void(Argument)> Daemon::to_all(void (Service::*tell)(Argument)) {
@@ -14,11 +26,13 @@ std::function<void(Argument)> Daemon::to_all(void (Service::*tell)(Argument)) {
 }
 
 Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::shared_ptr<const Config>& config,
-               const Log& log, Finished finished, std::function<void()> read_files)
+               const Log& log, Finished finished, std::function<void()> read_files, replica::Setup peers)
     : transport_(transport),
       log_(log),
       history_(loops.disk, log),
-      manager_(loops.manager, loops.planning, transport, storage, config, log,
+      replica_(peers.links.empty() ? nullptr
+                                   : std::make_unique<replica::Replica>(loops.manager, storage, std::move(peers), log)),
+      manager_(loops.manager, loops.planning, transport, storage, replica_ ? *replica_ : no_peers_, config, log,
                {.publish = to_all(&Service::publish),
                 .forward = to_all(&Service::forward),
                 .finished = std::move(finished),
@@ -30,12 +44,14 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
     };
     // The services, one line each.
     counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record);
-    administrator_ = &add<sa::Administrator>(loops.administration, storage.registrations());
+    administrator_ =
+        &add<sa::Administrator>(loops.administration, replica_ ? &replica_->registrations() : storage.registrations());
 }
 
 Daemon::Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished)
-    : Daemon(loops, transport, cache.storage(), reloader.config(), cache.log(), std::move(finished),
-             [this] { reloading_->read_for_takeover(); }) {
+    : Daemon(
+          loops, transport, cache.storage(), reloader.config(), cache.log(), std::move(finished),
+          [this] { reloading_->read_for_takeover(); }, peers_of(reloader.config()->api, cache.events())) {
     history_.keep_in(reloader.config()->cache_folder);
     dumps_ = &add<DumpWriter>(loops.disk, reloader.config()->dump_folder);
     reloading_ = std::make_unique<Reloading>(reloader, manager_, cache);
@@ -60,10 +76,21 @@ void Daemon::dispatch(const Incoming& incoming) {
         if (service->mad_class() == mad_class) service->receive(incoming);
 }
 
-api::Sources Daemon::api_sources(const api::EventLog& events) {
+api::Sources Daemon::api_sources(const store::EventLog& events) {
     api::Sources sources{manager_, *administrator_, *counters_, history_, events, log_};
     if (reloading_) sources.reload = [this] { return reload(); };
+    if (replica_) sources.answer_peer = std::bind_front(&Daemon::answer_peer, this);
     return sources;
+}
+
+void Daemon::answer_peer(std::string_view request, bool is_confidential,
+                         std::function<void(Result<std::string>)> reply) {
+    auto message = replica::decode(request);
+    if (!message) return reply(message.error());
+    replica_->answer(*std::move(message), is_confidential,
+                     [send = std::move(reply)](const Result<replica::Message>& answer) {
+                         answer ? send(encode(*answer)) : send(answer.error());
+                     });
 }
 
 void Daemon::open_api(api::Sources sources, const Config& config) {

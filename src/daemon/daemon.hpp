@@ -11,6 +11,7 @@
 #include "daemon/threads.hpp"
 #include "perf/history.hpp"
 #include "perf/performance_manager.hpp"
+#include "replica/replica.hpp"
 #include "sa/administrator.hpp"
 #include "sm/manager.hpp"
 
@@ -29,7 +30,7 @@ public:
 
     // A daemon that opens no file by itself. For `read_files`, see Manager::Outlets.
     Daemon(Loops loops, Transport& transport, Storage& storage, const std::shared_ptr<const Config>& config,
-           const Log& log, Finished finished, std::function<void()> read_files = {});
+           const Log& log, Finished finished, std::function<void()> read_files = {}, replica::Setup peers = {});
     // One that keeps its state, events and counter history in the cache folder, reloads its files, and writes dumps.
     Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished);
     ~Daemon();
@@ -46,7 +47,7 @@ public:
     Result<Done> start();
 
     // What the API reads and steers. The caller may add what only a process has, such as its log's flags.
-    [[nodiscard]] api::Sources api_sources(const api::EventLog& events);
+    [[nodiscard]] api::Sources api_sources(const store::EventLog& events);
     // Makes the API's server, which listens nowhere yet.
     api::Server& add_api(api::Sources sources) { return server_.emplace(std::move(sources)); }
     // The same, listening where the Config says. A failure is only logged: the fabric matters more than the API.
@@ -55,6 +56,9 @@ public:
     // These two are for any thread, in a daemon that has files.
     Result<api::Sources::Reloaded, Diagnostics> reload();
     void write_dumps();
+
+    // For any thread. Takes the bytes of a peer's request, and calls back with those of the reply.
+    void answer_peer(std::string_view request, bool is_confidential, std::function<void(Result<std::string>)> reply);
 
     Manager& manager() { return manager_; }
     sa::Administrator& administrator() { return *administrator_; }
@@ -70,6 +74,8 @@ private:
     Transport& transport_;
     const Log& log_;
     perf::History history_;
+    Peers no_peers_;
+    std::unique_ptr<replica::Replica> replica_;  // null without peers
     // Before the manager, so that they outlive whatever it still holds of theirs.
     std::vector<std::unique_ptr<Service>> services_;
     sa::Administrator* administrator_ = nullptr;

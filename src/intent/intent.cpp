@@ -8,20 +8,25 @@
 namespace weft {
 namespace {
 
+bool is_in_doubt(const Intent& intent) {
+    return intent.inherited.fault || (intent.files_in_doubt && !intent.inherited.is_confirmed);
+}
+
 auto sources_of_config(const Intent& intent) {
-    return std::tuple(intent.files, intent.files_in_doubt.has_value(), intent.priority, intent.sweeping);
+    return std::tuple(intent.files, intent.inherited.config, is_in_doubt(intent), intent.priority, intent.sweeping);
 }
 
 std::shared_ptr<const Config> config_of(const Intent& intent) {
-    if (!intent.priority && intent.sweeping && !intent.files_in_doubt) return intent.files;
-    Config config = *intent.files;
+    const auto& policy = intent.inherited.config ? intent.inherited.config : intent.files;
+    if (!intent.priority && intent.sweeping && !is_in_doubt(intent)) return policy;
+    Config config = *policy;
     config.priority = intent.priority.value_or(config.priority);
     if (!intent.sweeping) {
         config.sweep_interval = 0s;
         config.sweep_on_trap = false;
     }
     // Without a policy, ports keep the P_Keys that they have.
-    if (intent.files_in_doubt && config.partitions) config.last_partitions = std::exchange(config.partitions, nullptr);
+    if (is_in_doubt(intent) && config.partitions) config.last_partitions = std::exchange(config.partitions, nullptr);
     return std::make_shared<const Config>(std::move(config));
 }
 
@@ -38,13 +43,14 @@ void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
     follow_storage();
     const Intent before = intent_;
     edit(intent_);
+    if (shared_policy_) intent_.inherited = shared_policy_->settle(intent_.files, intent_.files_in_doubt.has_value());
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
     if (!config_is_new && intent_.drains == before.drains) return;
     if (config_is_new) intent_.config = config_of(intent_);
     ++intent_.version;
     if (intent_.drains != before.drains) storage_.save_drains(intent_.drains);
     if (intent_.files != before.files) store_files();
-    followed_number_ = storage_.journal().last_order();
+    followed_number_ = last_stored_change();
     revised_();
 }
 
@@ -58,9 +64,17 @@ void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
 }
 
 void IntentKeeper::follow_storage() {
-    const std::uint64_t number = storage_.journal().last_order();
+    const std::uint64_t number = last_stored_change();
     if (std::exchange(followed_number_, number) == number) return;
     revise([this](Intent& intent) { intent.drains = storage_.drains_and_cables(); });
+}
+
+std::uint64_t IntentKeeper::last_stored_change() const {
+    return std::max(storage_.journal().last_order(), storage_.journal().last(store::Topic::drained_cables));
+}
+
+SharedPolicy& IntentKeeper::share_policy(Guid own_port) {
+    return shared_policy_.emplace(storage_.journal(), own_port, *intent_.files);
 }
 
 // The next start holds its files against these records.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "config/config.hpp"
+#include "intent/shared_policy.hpp"
 #include "store/storage.hpp"
 
 namespace weft {
@@ -15,6 +16,8 @@ struct Intent {
     std::shared_ptr<const Config> files;
     // Set if the files could not be read again at a takeover. `files` may then grant what has since been revoked.
     std::optional<Diagnostic> files_in_doubt;
+    // With peers, the policy in force may be another manager's. It then takes the place of `files`.
+    Inheritance inherited;
 
     std::optional<std::uint8_t> priority;
     bool sweeping = true;
@@ -39,13 +42,20 @@ public:
     // be read only after the start.
     void follow_storage();
 
+    // From now on, the policy in force is the journal's. Call revise() after changing the result.
+    SharedPolicy& share_policy(Guid own_port);
+    // Null without peers.
+    SharedPolicy* shared_policy() { return shared_policy_ ? &*shared_policy_ : nullptr; }
+
 private:
     void store_files();
+    [[nodiscard]] std::uint64_t last_stored_change() const;
 
     Intent intent_;
     Storage& storage_;
     std::function<void()> revised_;
-    std::uint64_t followed_number_ = storage_.journal().last_order();
+    std::optional<SharedPolicy> shared_policy_;
+    std::uint64_t followed_number_ = last_stored_change();
 };
 
 // A port drops its M_Key protection when its lease runs out, and it is sweeps that renew leases.

@@ -34,9 +34,11 @@ void Rereader::refuse_files(std::string_view why) {
     if (intent_.current().files_in_doubt) return;
     const Diagnostic doubt{
         "E1176",
-        fmt::format("The files could not be read again for a takeover: {}. As master, this manager "
-                    "leaves ports the P_Keys that they have, and uses its older settings for the rest.",
-                    why),
+        intent_.current().inherited.is_confirmed
+            ? fmt::format("The files could not be read again: {}. The policy in force stays as it is.", why)
+            : fmt::format("The files could not be read again for a takeover: {}. As master, this manager "
+                          "leaves ports the P_Keys that they have, and uses its older settings for the rest.",
+                          why),
         "Mend the files, try them with `weft check`, and reload."};
     log_.report(doubt);
     intent_.revise([&doubt](Intent& intent) { intent.files_in_doubt = doubt; });

@@ -46,9 +46,9 @@ public:
           state_{.loop = setup.loop,
                  .log = ThrottledLog(setup.log),
                  .manager = setup.manager,
-                 .announce = [this](auto... event) { registry_.subscriptions.announce(event...); },
+                 .announce = [this](auto... event) { registry_->subscriptions.announce(event...); },
                  .store = store},
-          registry_(state_, setup.transport),
+          registry_(std::in_place, state_, setup.transport),
           postponement_(setup.loop, [this] { retry_postponed(); }),
           wakeup_(setup.loop, [this] { take_turn(); }) {}
 
@@ -58,7 +58,7 @@ public:
             const auto header = wire::decode<wire::MadHeader>(incoming.bytes);
             if (header.method == (incoming.timed_out ? Method::report : Method::report_response))
                 return post([this, lid = incoming.from.lid, transaction = header.transaction] {
-                    if (master_) registry_.subscriptions.report_ended(lid, transaction);
+                    if (master_) registry_->subscriptions.report_ended(lid, transaction);
                 });
             if (incoming.timed_out) return;
             if (size >= wire::sa_header_size && size <= longest_request && expects_response(header.method))
@@ -77,13 +77,13 @@ public:
 
     void forward(const wire::Notice& notice) {
         post([this, notice] {
-            if (master_) registry_.subscriptions.forward(notice);
+            if (master_) registry_->subscriptions.forward(notice);
         });
     }
 
     void read_registrations(std::function<void(store::Registrations)> reader) {
         const std::scoped_lock lock(mutex_);
-        tasks_.emplace_back([this, read = std::move(reader)] { read(registry_.all()); });
+        tasks_.emplace_back([this, read = std::move(reader)] { read(registry_->all()); });
         wakeup_.signal();
     }
 
@@ -146,14 +146,23 @@ private:
     void follow(const std::shared_ptr<const Snapshot>& snapshot) {
         master_ = snapshot != nullptr;
         if (master_) {
-            registry_.follow(snapshot);
+            registry_->follow(snapshot);
             retry_postponed();
         } else {
-            registry_.stand_down();
+            registry_->stand_down();
             postponed_.clear();
             scans_.clear();
             scan_ = nullptr;
+            if (state_.store != nullptr && state_.store->is_shared()) forget_registrations();
         }
+    }
+
+    void forget_registrations() {
+        registry_.emplace(state_, transport_);
+        state_.snapshot = nullptr;
+        state_.cache = nullptr;
+        state_.alias_owners.clear();
+        state_.listed_aliases = nullptr;
     }
 
     void serve(Request&& request, std::optional<Instant> deadline) {
@@ -166,7 +175,7 @@ private:
         if (query->trusted() && query->header().key != state_.config().sa_key) return ignore_wrong_key(caller);
         if (is_change(query->method())) return change(*query);
 
-        const Status status = dispatch(state_, registry_, *query);
+        const Status status = dispatch(state_, *registry_, *query);
         if (status == not_yet)
             postpone(*query, deadline.value_or(state_.loop.now() + longest_postponement));
         else if (status != Status::ok || (!query->is_long() && query->advance()))
@@ -191,7 +200,7 @@ private:
             transport_.send(reply_address(query), *reply, {});
             return;
         }
-        const Status status = dispatch(state_, registry_, query);
+        const Status status = dispatch(state_, *registry_, query);
         const wire::Bytes reply = answer(query, status);
         if (status == Status::ok) recent_.remember(request, reply, state_.loop.now());
     }
@@ -252,7 +261,7 @@ private:
 
     Transport& transport_;
     SaState state_;
-    Registry registry_;
+    std::optional<Registry> registry_;  // never empty
     bool master_ = false;
     Statistics counted_;  // not yet added to `published_`
     std::vector<Request> turn_;

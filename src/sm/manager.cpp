@@ -16,7 +16,7 @@ constexpr std::size_t most_waiting_responses = 4096;
 // The side of the manager that only its own thread touches.
 class Manager::Parts {
 public:
-    Parts(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage,
+    Parts(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage, Peers& peers,
           std::shared_ptr<const Config> config, const Log& log, Outlets outlets)
         : outlets_(std::move(outlets)),
           warnings_(log),
@@ -29,6 +29,7 @@ public:
           role_(loop, transport, intent_, rereader_, log, warnings_,
                 {.left_master =
                      [this] {
+                         around_.peers.stop_leading();
                          outlets_.publish(nullptr);
                          around_.busy(false);
                      },
@@ -41,6 +42,7 @@ public:
                   warnings_,
                   intent_,
                   rereader_,
+                  peers,
                   role_,
                   planning_,
                   outlets_.publish,
@@ -62,6 +64,11 @@ public:
           requests(loop, [this](const ReceivedMad& mad) { take_request(mad); }, most_waiting_requests) {}
 
     void start() {
+        around_.peers.start({intent_, port_.local_port().guid, [this] { return standing(); },
+                             [this] {
+                                 if (master() != nullptr) term_->notice_intent();
+                             },
+                             outlets_.read_files});
         beat();
         if (intent_.current().config->start_inactive)
             role_.enter(wire::SmState::inactive);
@@ -85,6 +92,15 @@ public:
         });
     }
 
+    void reload(std::shared_ptr<const Config> files) {
+        SharedPolicy* shared = intent_.shared_policy();
+        if (shared != nullptr && (role_.is_master() || role_.state() == wire::SmState::discovering))
+            shared->ask_for_own_files();
+        rereader_.take_files(std::move(files));
+        // Whoever reloads the master has seen what `weft status` says of orders that managers took while apart.
+        if (role_.is_master()) around_.storage.journal().replace(store::Topic::conflicts, {});
+    }
+
     Rereader& rereader() { return rereader_; }
     [[nodiscard]] sm::Master* master() const { return term() != nullptr ? term_->master() : nullptr; }
 
@@ -104,10 +120,21 @@ public:
         }
         for (const auto& trouble : {around_.storage.trouble(), intent.files_in_doubt})
             if (trouble) status.troubles.push_back(*trouble);
+        std::ranges::move(around_.peers.troubles(), std::back_inserter(status.troubles));
+        status.inherits_policy = !intent.inherited.differences.empty();
+        status.peers = around_.peers.statuses();
+        for (const PeerStatus& peer : status.peers)
+            if (peer.state == wire::SmState::master && !role_.is_master()) status.master_url = peer.url;
         return status;
     }
 
 private:
+    [[nodiscard]] Peers::Standing standing() const {
+        Peers::Standing standing{role_.state(), to_string(port_.local_port().guid)};
+        if (term_) term_->add_to(standing);
+        return standing;
+    }
+
     // Null between two terms, and from when one has asked to end.
     [[nodiscard]] sm::Term* term() const { return role_.is_changing_term() ? nullptr : term_.get(); }
 
@@ -182,9 +209,10 @@ public:
     Mailbox<ReceivedMad> responses, requests;
 };
 
-Manager::Manager(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage,
+Manager::Manager(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage, Peers& peers,
                  std::shared_ptr<const Config> config, const Log& log, Outlets outlets)
-    : parts_(std::make_unique<Parts>(loop, planning, transport, storage, std::move(config), log, std::move(outlets))) {}
+    : parts_(std::make_unique<Parts>(loop, planning, transport, storage, peers, std::move(config), log,
+                                     std::move(outlets))) {}
 
 Manager::~Manager() = default;
 
@@ -209,6 +237,10 @@ void Manager::receive(const Incoming& incoming) {
 void Manager::demand(Demand demand) { parts_->demands.post(demand); }
 
 void Manager::reconfigure(std::shared_ptr<const Config> config) {
+    parts_->commands.post([this, latest = std::move(config)] { parts_->reload(latest); });
+}
+
+void Manager::note_files(std::shared_ptr<const Config> config) {
     parts_->commands.post([this, latest = std::move(config)] { parts_->rereader().take_files(latest); });
 }
 

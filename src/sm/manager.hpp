@@ -22,12 +22,12 @@ public:
         std::function<void(const wire::Notice&)> forward;
         std::function<void(bool succeeded)> finished;  // after stop(), or a single sweep
         std::function<void(bool busy)> busy;           // if set: as a master begins and ends each pass
-        // If set: starts to read the files on another thread, which then calls reconfigure() or refuse_files().
+        // If set: starts to read the files on another thread, which then calls note_files() or refuse_files().
         std::function<void()> read_files;
     };
 
     // Routing runs on `planning`, which may be the same loop.
-    Manager(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage,
+    Manager(EventLoop& loop, EventLoop& planning, Transport& transport, Storage& storage, Peers& peers,
             std::shared_ptr<const Config> config, const Log& log, Outlets outlets);
     Manager(const Manager&) = delete;
     Manager& operator=(const Manager&) = delete;
@@ -39,8 +39,10 @@ public:
     void stop();
     // An SMP of either class.
     void receive(const Incoming& incoming);
+    // A reload. With peers, it brings these files into force only if this manager is the master.
     void reconfigure(std::shared_ptr<const Config> config);
-    // The answer to Outlets::read_files if the files have errors.
+    // The two answers to Outlets::read_files: the files, or that they have errors.
+    void note_files(std::shared_ptr<const Config> config);
     void refuse_files();
 
     void order_sweep(OrderCompletion done) override;

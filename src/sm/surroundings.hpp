@@ -19,6 +19,7 @@ struct Surroundings {
     ThrottledLog& warnings;
     IntentKeeper& intent;
     Rereader& rereader;
+    Peers& peers;
     Role& role;
     Offload& planning;
 

@@ -20,12 +20,19 @@ Task<> Term::live(Role::Beginning beginning) {
     co_await others_.ask_newcomers();
     co_await succession_.acknowledge_handover(beginning.handed_over_by);
     if (!must_lead) co_await standby_.await_busy_master(discovery_.observer);
+    const Peers::LastMaster last = last_master();
+    [[maybe_unused]] const bool has_all_orders = co_await around_.peers.catch_up(last);
     co_await intake_.refresh();
     // Another standby may have woken meanwhile too.
     co_await others_.ask_again();
-    take_intent();
 
     std::optional<ManagerRecord> leader = must_lead ? std::nullopt : standby_.find_leader();
+    if (SharedPolicy* shared = around_.intent.shared_policy();
+        shared != nullptr && (leader || beginning.handed_over_by))
+        shared->drop_wish(leader.has_value());
+    around_.role.last_master = {};
+    if (!leader) around_.peers.begin_to_lead();
+    take_intent();
     if (!leader) {
         master_.emplace(subnet_,
                         Master::Parts{around_, discovery_, others_, succession_, steps_, progress_, wanted_.routes,
@@ -39,6 +46,13 @@ Task<> Term::live(Role::Beginning beginning) {
     discovery_.poller.stop();
     if (!around_.config_as_standby) around_.config_as_standby = wanted_.config;
     co_await standby_.follow(*leader);
+}
+
+Peers::LastMaster Term::last_master() const {
+    Peers::LastMaster last = around_.role.last_master;
+    const wire::PortInfo& own = fabric_[fabric_.own].info;
+    last.was_this_one = !last.port && own.lid.is_unicast() && own.sm_lid == own.lid && others_.others().empty();
+    return last;
 }
 
 void Term::resign() {
@@ -70,6 +84,11 @@ void Term::take_intent() {
 bool Term::has_rightful_role() const {
     if (!around_.role.is_master()) return standby_.is_rightly_standby();
     return progress_.subnet_is_up && agenda_.alarm.is_quiet() && !succession_.rightful_master();
+}
+
+void Term::add_to(Peers::Standing& standing) const {
+    if (fabric_.own) standing.node = topology_.name(fabric_.own.node);
+    for (const ManagerRecord& other : others_.others()) standing.managers_on_fabric.push_back(other.info.guid);
 }
 
 void Term::add_to(ManagerStatus& status) const {

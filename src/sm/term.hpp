@@ -27,10 +27,12 @@ public:
     // Whether it is master or standby as its rank has it, with no handover due.
     [[nodiscard]] bool has_rightful_role() const;
     void add_to(ManagerStatus& status) const;
+    void add_to(Peers::Standing& standing) const;
 
 private:
     Task<> live(Role::Beginning beginning);
     void take_intent();
+    [[nodiscard]] Peers::LastMaster last_master() const;
 
     Surroundings& around_;
     std::uint64_t number_;
@@ -48,7 +50,7 @@ private:
     Discovery discovery_{subnet_, topology_};
     OtherManagers others_{subnet_};
     Standby standby_{subnet_, around_.role, others_, intake_};
-    Succession succession_{subnet_, around_.role, others_, around_.port, intake_};
+    Succession succession_{subnet_, around_.role, others_, around_.port, intake_, around_.peers};
     Steps steps_{subnet_};
     std::optional<Master> master_;
     Task<> living_;

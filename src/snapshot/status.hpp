@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "intent/peers.hpp"
 #include "planner/planner.hpp"
 #include "snapshot/lost_cables.hpp"
 #include "snapshot/snapshot.hpp"
@@ -50,7 +51,9 @@ struct ManagerStatus {
 
     std::shared_ptr<const Config> config;  // with what the operator has changed since it was read
     std::vector<KnownManager> managers;    // this one first; a standby knows only its master
-    std::string master_url;                // on a standby whose master is one of its peers
+    std::vector<PeerStatus> peers;
+    bool inherits_policy = false;  // its own files differ from the policy in force
+    std::string master_url;        // on a standby whose master is one of its peers
     std::vector<Drain> drains;
     std::shared_ptr<const LostCables> lost_cables;  // of the snapshot; null without one
     std::size_t faulty_devices = 0;                 // that fail requests, or are set aside

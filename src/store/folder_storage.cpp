@@ -108,6 +108,10 @@ void FolderStorage::drop(const store::Registration& registration) {
     note([&](store::Changes& changes) { changes.drop(registration); });
 }
 
+void FolderStorage::copy(const std::string& key, const std::string& record) {
+    note([&](store::Changes& changes) { changes.registrations[key] = record; });
+}
+
 void FolderStorage::save_event(store::Event event) {
     note([&](store::Changes& changes) { changes.add(std::move(event)); });
 }
@@ -134,21 +138,16 @@ bool FolderStorage::merge_reread() {
     // weft.db was locked by another manager at the start, or unreadable. Both may have taken orders since.
     for (const store::Update& found : late.journal.value_or(std::vector<store::Update>{}))
         if (is_ordered(found.topic)) journal().take(0, found, store::Journal::Winner::ours);
-    if (late.keys) merge_keys(*late.keys);
+    if (late.keys) {
+        KeyRecords merged = *late.keys;
+        merged.add_as_possible(keys());
+        save_keys(std::move(merged));
+    }
     lock.lock();
     if (late.journal) read_late_.journal.reset();
     if (late.keys == read_late_.keys) read_late_.keys.reset();
     wakeup_.signal();
     return is_complete;
-}
-
-// No key is dropped, since a port may hold any of them.
-void FolderStorage::merge_keys(KeyRecords found) {
-    for (const KeyRecords::Keys* known : {&keys().held, &keys().pending})
-        for (const auto& key : *known)
-            if (!found.held.contains(key)) found.pending.insert(key);
-    found.neighbours.insert(keys().neighbours.begin(), keys().neighbours.end());
-    save_keys(std::move(found));
 }
 
 void FolderStorage::write_if_due() {

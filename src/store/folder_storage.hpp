@@ -28,6 +28,7 @@ public:
 
     void keep(const store::Registration& registration) override;
     void drop(const store::Registration& registration) override;
+    void copy(const std::string& key, const std::string& record) override;
 
     // These two are for any thread.
     void save_event(store::Event event);
@@ -41,7 +42,6 @@ private:
     void write();
     void read_again();
     void notice_change(store::Topic topic);
-    void merge_keys(KeyRecords found);
 
     EventLoop& loop_;
 

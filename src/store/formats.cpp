@@ -36,6 +36,7 @@ constexpr const char* state_steps[] = {
     REPLACE INTO records (topic, key, writer, number, value)
         SELECT CAST('drained_cables' AS BLOB), CAST(printf('0x%016x:%d', far_node, far_port) AS BLOB), 0, 0,
                CAST(printf('0x%016x:%d', node, port) AS BLOB) FROM drained_cables ORDER BY rowid;
+    ALTER TABLE events ADD COLUMN manager BLOB;
     DROP TABLE drained_cables;
     DROP TABLE m_keys;
     DROP TABLE neighbors;

@@ -101,11 +101,15 @@ public:
     RegistrationStore& operator=(const RegistrationStore&) = delete;
     virtual ~RegistrationStore() = default;
 
-    // What the last run left. Only the first call gets it.
+    // What the last run left. Only the first call gets it, unless the store is shared.
     virtual Registrations take_registrations() = 0;
+    // Whether other masters write it too, so that the SA must start from it again each time this manager leads.
+    [[nodiscard]] virtual bool is_shared() const { return false; }
     // Replaces any with the same key.
     virtual void keep(const Registration& registration) = 0;
     virtual void drop(const Registration& registration) = 0;
+    // Either of those for one that is encoded already. An empty record drops it.
+    virtual void copy(const std::string& /*key*/, const std::string& /*record*/) {}
 };
 
 }  // namespace weft::store

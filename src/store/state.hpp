@@ -16,6 +16,7 @@ struct Event {
     std::chrono::sys_time<std::chrono::milliseconds> time;
     Severity severity{};
     std::string text;
+    std::string manager;  // empty unless it is from a peer's log
 
     bool operator==(const Event&) const = default;
 };

@@ -45,6 +45,14 @@ struct KeyRecords {
     Neighbours neighbours;
 
     bool operator==(const KeyRecords&) const = default;
+
+    // Joins another account of the same fabric. No key is dropped, since a port may hold any of them.
+    void add_as_possible(const KeyRecords& other) {
+        for (const Keys* known : {&other.held, &other.pending})
+            for (const auto& key : *known)
+                if (!held.contains(key)) pending.insert(key);
+        neighbours.insert(other.neighbours.begin(), other.neighbours.end());
+    }
 };
 
 enum class StoredItem : std::uint8_t { lids, orders, keys, policy };  // orders are the journal's ordered topics
@@ -111,9 +119,9 @@ public:
 
         bool operator==(const Values&) const = default;
     };
+    [[nodiscard]] const Values& latest() const { return latest_; }
 
 protected:
-    [[nodiscard]] const Values& latest() const { return latest_; }
     void start_with(Values values) { latest_ = std::move(values); }
     virtual void changed() {}
 

@@ -348,7 +348,7 @@ TEST_F(Api, EventsKeepTheirIdsOverARestart) {
     EXPECT_EQ(
         ask({.path = "/v1/events/stream", .parameters = {{"after", "0"}}, .last_event_id = all[1]["id"].dump()}).text,
         get("/v1/events/stream", {{"limit", "1"}}).text);
-    EXPECT_EQ(api::EventLog(stored).last_id(), all[2]["id"]);
+    EXPECT_EQ(store::EventLog(stored).last_id(), all[2]["id"]);
 }
 
 TEST(ApiOptions, AWrongAddressIsRefusedAndAnIdleTokenIsNamed) {

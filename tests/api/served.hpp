@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "api/endpoints/call.hpp"
-#include "api/event_log.hpp"
 #include "api/page/files.hpp"
 #include "api/router.hpp"
 #include "sm/steps/managed.hpp"
+#include "store/event_log.hpp"
 
 namespace weft::test {
 
@@ -84,7 +84,7 @@ public:
         return reply;
     }
 
-    api::EventLog events;
+    store::EventLog events;
     Station* asked = nullptr;  // the first, unless set
     std::uint8_t log_flags = 3;
     std::set<std::string> answered;  // paths

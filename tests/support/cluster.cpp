@@ -36,6 +36,16 @@ Station& Cluster::start_pausable(Config config, PortRef at) {
     return station;
 }
 
+void Cluster::make_peers() {
+    for (Station& station : stations) {
+        station.url = fmt::format("http://{}:9315", topology().name(station.at.node));
+        network.serve(station.url, [&station](std::string_view request, bool is_confidential, const auto& reply) {
+            if (station.daemon) station.daemon->answer_peer(request, is_confidential, reply);
+            return station.daemon != nullptr;
+        });
+    }
+}
+
 void Cluster::pause(Station& station) {
     if (!station.process) throw std::logic_error("only a station from start_pausable() can be paused");
     station.process->pause();
@@ -53,10 +63,14 @@ void Cluster::restart(Station& station) {
     Transport& its_port = station.process ? *station.process : *station.transport;
     std::function<void()> read_files;
     if (station.rereads_files)
-        read_files = [&station] { station.manager().reconfigure(std::make_shared<const Config>(station.config)); };
+        read_files = [&station] { station.manager().note_files(std::make_shared<const Config>(station.config)); };
+    replica::Setup peers{.events = &station.events};
+    for (const Station& other : stations)
+        if (!station.url.empty() && !other.url.empty() && &other != &station)
+            peers.links.push_back(network.link(station.url, other.url));
     station.daemon = std::make_unique<Daemon>(
         Loops::all_on(its_loop), its_port, *station.storage, std::make_shared<const Config>(station.config),
-        station.log.log(), [&station](bool succeeded) { station.finished = succeeded; }, read_files);
+        station.log.log(), [&station](bool succeeded) { station.finished = succeeded; }, read_files, std::move(peers));
     if (const auto started = station.daemon->start(); !started) throw std::runtime_error(to_string(started.error()));
 }
 

@@ -9,6 +9,7 @@
 
 #include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
+#include "support/peer_network.hpp"
 #include "support/recorded_log.hpp"
 
 namespace weft::test {
@@ -21,6 +22,8 @@ struct Station {
     Config config;
     bool rereads_files = false;  // at a takeover, the daemon takes `config` as it is by then
     RecordedLog log;
+    std::string url;  // set if it is a peer of the others that have one
+    store::EventLog events;
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
     std::optional<bool> finished;
     std::unique_ptr<Transport> transport;
@@ -43,6 +46,10 @@ public:
     Station& start(Config config = {}, PortRef at = {});
     // The same, on a loop of its own. Its timers and orders may be up to a millisecond late.
     Station& start_pausable(Config config = {}, PortRef at = {});
+    // Makes all stations peers of each other, from the next start of each.
+    void make_peers();
+    // A station with no daemon yet.
+    Station& add_station(Config config, PortRef at);
     // As SIGSTOP and SIGCONT do: its timers and what it receives wait, while time goes on and IsSM stays set.
     static void pause(Station& station);
     static void resume(Station& station);
@@ -69,10 +76,8 @@ public:
 
     EventLoop loop{EventLoop::Time::simulated};
     sim::Fabric fabric;
+    PeerNetwork network{loop};
     std::list<Station> stations;
-
-private:
-    Station& add_station(Config config, PortRef at);
 };
 
 }  // namespace weft::test

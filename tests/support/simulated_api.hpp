@@ -1,10 +1,10 @@
 // For the fuzzer and the benchmark: the API of a daemon that has brought a fabric up and read its counters twice.
 #pragma once
 
-#include "api/event_log.hpp"
 #include "api/responder.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/traffic.hpp"
+#include "store/event_log.hpp"
 #include "support/fabrics.hpp"
 
 namespace weft::test {
@@ -27,7 +27,7 @@ private:
     sim::Fabric fabric_;
     std::unique_ptr<Transport> transport_ = fabric_.open_port(port_named(fabric_.topology(), "node00000", 1));
     Storage storage_;
-    api::EventLog events_;
+    store::EventLog events_;
     bool is_up_ = false;
     Log log_{[this](Severity severity, std::string_view line) {
         events_.add(severity, line);

@@ -69,6 +69,7 @@ Response post_reroute(const Call& call) {
 Response post_reload(const Call& call) {
     if (!call.sources.reload) throw only_in_weftd("files to read");
     Action action(call, "reload");
+    const bool inherited = call.status().inherits_policy;
     const auto reloaded = call.sources.reload();
     if (!reloaded) {
         Diagnostics details = reloaded.error();
@@ -83,8 +84,8 @@ Response post_reload(const Call& call) {
                       {"E8219", "some of the new settings are not in force. All others are.",
                        "Restart the manager, or change them back."},
                       reloaded->warnings};
-    if (!reloaded->config) return action.done("No file has changed.");
     const wire::SmState state = call.status().state;
+    if (!reloaded->config && !(inherited && state == wire::SmState::master)) return action.done("No file has changed.");
     if (state == wire::SmState::master) return action.done("The new configuration is in force.");
     return action.done(fmt::format("This manager has the new configuration. It is {}, so the fabric has the master's.",
                                    to_string(state)));

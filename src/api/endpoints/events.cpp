@@ -1,7 +1,7 @@
 // The log's latest lines, as a list and as an endless stream of server-sent events.
 #include "api/endpoints/json.hpp"
-#include "api/event_log.hpp"
 #include "base/text.hpp"
+#include "store/event_log.hpp"
 
 namespace weft::api {
 namespace {
@@ -22,6 +22,7 @@ Json event_json(const EventLog::Entry& entry) {
                          : event.severity == Severity::warning ? "warning"
                                                                : "error"},
             {"code", has_code ? Json(text.substr(0, 5)) : Json()},
+            {"manager", event.manager.empty() ? Json() : Json(printable(event.manager))},
             {"text", text.substr(has_code ? 6 : 0)}};
 }
 

@@ -41,6 +41,9 @@ void add_manager(Families& families, const ManagerStatus& status) {
     families.add("weft_manager_priority", "This manager's priority.", status.config->priority);
     families.add("weft_standby_managers", "The standby managers that this one knows, itself included.",
                  std::ranges::count(status.managers, standby, &KnownManager::state));
+    for (const PeerStatus& peer : status.peers)
+        families.add("weft_peer_in_step", "Whether this peer is in reach, and shares this manager's journal.",
+                     peer.is_in_step, {{"peer", peer.url}});
     families.add("weft_subnet_up", "Whether this manager is master, and has brought the subnet up.",
                  status.subnet_is_up);
     families.add("weft_sweeping", "Whether changes to the fabric are looked for.",

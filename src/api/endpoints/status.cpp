@@ -34,6 +34,14 @@ Json managers_json(const ManagerStatus& status) {
     });
 }
 
+Json peer_json(const PeerStatus& peer) {
+    return {{"url", peer.url},
+            {"node", peer.port ? Json(printable(peer.node)) : Json()},
+            {"guid", peer.port ? Json(to_string(peer.port)) : Json()},
+            {"state", peer.state ? Json(to_string(*peer.state)) : Json()},
+            {"in_step", peer.is_in_step}};
+}
+
 Json drains_json(const ManagerStatus& status) {
     return array_of(status.drains, [&](Drain drain) {
         const NodeId node = status.snapshot ? status.snapshot->topology->find_node(drain.node) : NodeId{};
@@ -74,6 +82,7 @@ Response get_status(const Call& call) {
                        : (log_flags & 0x01) != 0 ? "warning"
                                                  : "none"},
          {"managers", managers_json(status)},
+         {"peers", array_of(status.peers, peer_json)},
          {"fabric", runs_fabric ? counts_json(View(status, report).counts()) : Json()},
          {"troubles", array_of(status.troubles, diagnostic_json)},
          {"faulty_devices", status.faulty_devices},

@@ -1,6 +1,7 @@
 // Every endpoint of the API. A new one is a row here, and a function in the file for its subject. A test holds this
 // table against openapi.json.
 #include "api/router.hpp"
+#include "replica/message.hpp"
 
 // Declares the function where it is named, so that no header has to list them all again.
 #define HANDLER(name)               \
@@ -39,6 +40,7 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"POST", "/v1/priority", "value! timeout", HANDLER(post_priority)},
     {"POST", "/v1/sweeping", "enabled! timeout", HANDLER(post_sweeping)},
     {"POST", "/v1/log-level", "level!", HANDLER(post_log_level)},
+    {"POST", "/v1/peer", "", HANDLER(post_peer), replica::longest_message},
     {"POST", "/v1/counters/sweep", "timeout", HANDLER(post_counter_sweep)},
     {"POST", "/v1/counters/settings", "enabled interval timeout", HANDLER(post_counter_settings)},
     {"POST", "/v1/counters/clear", "what! timeout", HANDLER(post_counter_clearing)},

@@ -91,6 +91,8 @@ std::optional<std::string> fetch(Loading& load, const Wanted& file) {
     const bool was_in_use = load.running != nullptr && std::ranges::count(load.running->files.read, file.path) > 0;
     if (*text && !trimmed(**text).empty()) {
         load.config.files.read.push_back(file.path);
+        if (file.limit == policy_file_limit && file.path != load.config.files.registrations)
+            load.config.files.texts[file.path] = std::make_shared<const std::string>(**text);
     } else if (was_in_use && file.role != Role::labels) {
         load.add({"E5034",
                   "was in use, and is now empty or gone.",

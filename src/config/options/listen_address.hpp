@@ -1,4 +1,4 @@
-// Parses the ADDRESS:PORT on which the API listens, and tells whether an address is loopback.
+// Parses the ADDRESS:PORT on which the API listens, and the URL by which it is reached.
 #pragma once
 
 #include <arpa/inet.h>
@@ -36,6 +36,22 @@ inline bool is_loopback(const std::string& host) {
     if (in6_addr v6{}; ::inet_pton(AF_INET6, host.c_str(), &v6) == 1)
         return IN6_IS_ADDR_LOOPBACK(&v6) || (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == IN_LOOPBACKNET);
     return equal_ignoring_case(host, "localhost");
+}
+
+struct Url {
+    std::string text;  // in lower case, and with no slash at its end
+    bool is_https = false;
+    ListenAddress address;
+};
+
+// "http://ADDRESS:PORT" or "https://ADDRESS:PORT".
+inline std::optional<Url> parse_url(std::string_view given) {
+    const std::string text = lower_case(given.substr(0, given.find_last_not_of('/') + 1));
+    const bool is_https = text.starts_with("https://");
+    if (!is_https && !text.starts_with("http://")) return std::nullopt;
+    const auto address = parse_listen_address(std::string_view(text).substr(text.find("//") + 2));
+    if (!address || address->port == 0 || address->host.find('@') != std::string::npos) return std::nullopt;
+    return Url{text, is_https, *address};
 }
 
 }  // namespace weft

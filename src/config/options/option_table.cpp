@@ -368,6 +368,23 @@ Value listen_address(std::string& field) {
     return {"an address and a port, like 127.0.0.1:9315 or 0.0.0.0:9315", set, plain.get};
 }
 
+Value peer_urls(std::vector<std::string>& field) {
+    const auto set = [&field](std::string_view given) {
+        constexpr std::size_t most_peers = 16;
+        std::vector<std::string> urls;
+        for (const std::string_view word : words(given == none ? "" : given, ", \t")) {
+            const auto url = parse_url(word);
+            if (!url) return false;
+            if (std::ranges::count(urls, url->text) == 0) urls.push_back(url->text);
+        }
+        if (urls.size() > most_peers || given.empty()) return false;
+        field = std::move(urls);
+        return true;
+    };
+    return {"up to 16 URLs, like http://10.0.0.2:9315 or https://sm2:9315", set,
+            [&field] { return field.empty() ? std::string(none) : fmt::to_string(fmt::join(field, ",")); }};
+}
+
 void add_api(Table& table, Config& config) {
     ApiOptions& api = config.api;
     table.topic("The API");
@@ -396,6 +413,13 @@ void add_api(Table& table, Config& config) {
     table.add(at_start, "api_host_names --host_names NAMES", text(api.host_names),
               "The DNS names by which TCP clients call this host, with commas between. Its own name, localhost and "
               "IP addresses always work. Not in OpenSM.");
+    table.add(at_start, "api_peer --peer URL", peer_urls(api.peers),
+              "Where another manager of this fabric listens. Managers that name each other, and share the token, keep "
+              "one policy and one state. It may be repeated. Not in OpenSM.");
+    table.rows.back().adds_up = true;
+    table.add(at_start, "api_peer_ca_file --peer_ca_file FILE", text(api.peer_ca_file),
+              "The PEM certificates that vouch for https peers. By default, the system's and this manager's own. "
+              "Not in OpenSM.");
 }
 
 value::Value zero_is_default(value::Value number, std::uint64_t standard) {

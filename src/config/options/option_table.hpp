@@ -28,6 +28,7 @@ struct Option {
     value::Value value;
     std::string help;
     Effect effect = Effect::live;
+    bool adds_up = false;  // its value is a list, and each mention of it adds to that
 
     [[nodiscard]] bool has_flag() const { return letter != 0 || !long_flags.empty(); }
     // "-l, --lmc", with any separator.

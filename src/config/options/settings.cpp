@@ -76,7 +76,7 @@ void report_overruled(Source& source, std::span<const Setting> settings) {
     for (const Setting& setting : settings) {
         const Setting* before = std::exchange(last[setting.option], &setting);
         const Effect effect = setting.option->effect;
-        if (before == nullptr || effect == Effect::absent || effect == Effect::not_needed ||
+        if (before == nullptr || effect == Effect::absent || effect == Effect::not_needed || setting.option->adds_up ||
             value::same(before->text, setting.text))
             continue;
         source.report(

@@ -94,11 +94,19 @@ void report_closed_api(const ApiOptions& api, Places& places, Diagnostics& found
                          place});
 }
 
+void check_peers(const ApiOptions& api, Places& places, Diagnostics& found) {
+    if (!api.peers.empty() && (api.listen.empty() || api.token_file.empty()))
+        found.push_back({"E5060", "a manager with a peer needs --listen and --token_file.",
+                         "Give each manager both, with the same token, and name the others with --peer.",
+                         line_only(places["api_peer"])});
+}
+
 // The setting that this one needs in order to have an effect, if that is off. Otherwise empty.
 std::string_view missing_prerequisite(const Option& option, const Config& config) {
     const std::string& key = option.key;
     if (key.starts_with("qos_") && !config.routing.qos) return "-Q";
     if (key.starts_with("api_") && !key.starts_with("api_socket") && config.api.listen.empty()) return "--listen";
+    if (key == "api_peer_ca_file" && config.api.peers.empty()) return "--peer";
     if (key == "api_tls_key" && config.api.certificate_file.empty()) return "--tls_certificate";
     if (key == "api_trusted_network" && config.api.token_file.empty()) return "--token_file";
     if (key == "api_socket_group" && config.api.socket == "off") return "--socket";
@@ -148,6 +156,7 @@ Diagnostics settle_options(Config& config, std::span<const Option> table, Places
     report_weak_keys(config, places, found);
     settle_lease(config, places, found);
     report_closed_api(config.api, places, found);
+    check_peers(config.api, places, found);
     report_unused_settings(config, table, places, found);
     return found;
 }

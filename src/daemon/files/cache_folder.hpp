@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "api/event_log.hpp"
 #include "config/config.hpp"
+#include "store/event_log.hpp"
 #include "store/folder_storage.hpp"
 
 namespace weft {
@@ -20,7 +20,7 @@ public:
               if (severity != Severity::debug) keep(severity, line);
           }),
           storage_(config.cache_folder, disk, log_) {
-        events_.emplace(storage_.take_events());
+        events_.emplace(storage_.take_events(), std::bind_front(&FolderStorage::save_event, &storage_));
         for (const auto& [severity, line] : std::exchange(early_lines_, {})) keep(severity, line);
         if (!config.registrations.empty()) storage_.import_dump(config.registrations, config.files.registrations);
         follow(config);
@@ -34,18 +34,18 @@ public:
 
     [[nodiscard]] const Log& log() const { return log_; }
     Storage& storage() { return storage_; }
-    [[nodiscard]] const api::EventLog& events() const { return *events_; }
+    store::EventLog& events() { return *events_; }
 
 private:
     void keep(Severity severity, std::string_view line) {
         if (events_)
-            storage_.save_event(events_->add(severity, line));
+            events_->add(severity, line);
         else
             early_lines_.emplace_back(severity, line);
     }
 
     std::vector<std::pair<Severity, std::string>> early_lines_;  // logged while the storage was being opened
-    std::optional<api::EventLog> events_;
+    std::optional<store::EventLog> events_;
     Log log_;
     FolderStorage storage_;
 };

@@ -2,8 +2,7 @@
 
 namespace weft {
 
-void Reloading::pass_to_manager(Reloader::Outcome outcome) {
-    manager_.reconfigure(reloader_.config());
+void Reloading::pass_to_cache(Reloader::Outcome outcome) {
     if (outcome == Reloader::Outcome::changed) cache_.follow(*reloader_.config());
 }
 
@@ -11,7 +10,8 @@ Result<api::Sources::Reloaded, Diagnostics> Reloading::reload() {
     const std::scoped_lock lock(mutex_);
     const Reloader::Outcome outcome = reloader_.reload(cache_.log());
     if (outcome == Reloader::Outcome::refused) return reloader_.findings();
-    pass_to_manager(outcome);
+    manager_.reconfigure(reloader_.config());
+    pass_to_cache(outcome);
     return api::Sources::Reloaded{outcome == Reloader::Outcome::changed ? reloader_.config() : nullptr,
                                   reloader_.findings()};
 }
@@ -28,7 +28,8 @@ void Reloading::read_quietly() {
         for (const Diagnostic& finding : reloader_.findings()) cache_.log().report(finding);
     }
     if (outcome == Reloader::Outcome::refused) return manager_.refuse_files();
-    pass_to_manager(outcome);
+    manager_.note_files(reloader_.config());
+    pass_to_cache(outcome);
 }
 
 }  // namespace weft

@@ -24,7 +24,7 @@ public:
     void read_for_takeover() { wakeup_.signal(); }
 
 private:
-    void pass_to_manager(Reloader::Outcome outcome);
+    void pass_to_cache(Reloader::Outcome outcome);
     void read_quietly();
 
     Reloader& reloader_;

@@ -162,7 +162,7 @@ Task<> OtherManagers::follow(EndPortId leader, SmInfo own, FollowedMaster& follo
             continue;
         }
         devices_.directed_routes.try_another_way(target);
-        followed = {guid, answered + longest_silence_of(leader)};
+        followed = {guid, answered, answered + longest_silence_of(leader)};
         if (loop_.now() - answered < interval * wanted_.config->master_poll_tries) {
             co_await sleep_for(loop_, interval / 16);
             continue;

@@ -19,6 +19,7 @@ inline constexpr std::size_t prompt_answers_offset = 24;
 // What a standby remembers of its master from one discovery to the next.
 struct FollowedMaster {
     Guid port;
+    Instant answered;
     Instant may_be_busy_until;  // its silence proves nothing before then
 };
 

@@ -86,6 +86,7 @@ bool Role::obey(SmControl control, const SmInfo& sender) {
         const bool repeated = state_ == SmState::master && next_ && next_->handed_over_by == sender.guid &&
                               sender.activity == handover_activity_;
         handover_activity_ = sender.activity;
+        last_master = {sender.guid, loop_.now()};
         if (!repeated) begin_anew({.as_master = true, .handed_over_by = sender.guid});
     } else if (control == SmControl::disable && (state_ == SmState::standby || state_ == SmState::inactive)) {
         become_inactive();

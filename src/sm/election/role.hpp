@@ -7,6 +7,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
+#include "intent/peers.hpp"
 #include "intent/rereader.hpp"
 #include "sm/election/other_managers.hpp"
 #include "transport/transport.hpp"
@@ -51,6 +52,7 @@ public:
 
     // What the election must remember from one term to the next.
     FollowedMaster followed_master;
+    Peers::LastMaster last_master;
     Instant no_handover_before;
 
 private:

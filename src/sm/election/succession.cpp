@@ -68,7 +68,7 @@ std::optional<ManagerRecord> Succession::rightful_master() const {
     if (loop_.now() < role_.no_handover_before) return std::nullopt;
     for (const ManagerRecord& other : others_.others()) {
         const bool is_willing = other.info.state == SmState::standby || other.info.state == SmState::discovering;
-        if (is_willing && OtherManagers::is_trusted(*wanted_.config, other.info) &&
+        if (is_willing && is_ready(other) && OtherManagers::is_trusted(*wanted_.config, other.info) &&
             OtherManagers::outranks(other.info, role_.own_info()))
             return other;
     }
@@ -77,6 +77,7 @@ std::optional<ManagerRecord> Succession::rightful_master() const {
 
 Task<bool> Succession::hand_over(ManagerRecord successor) {
     reporter_.log.info("Handing over to the manager at {}.", others_.name(successor));
+    co_await peers_.await_standbys(Peers::Scope::everything);
     const wire::SmInfo as_master = role_.own_info();
     // The successor must never see two masters.
     role_.enter(SmState::standby);
@@ -98,12 +99,17 @@ Task<bool> Succession::hand_over(ManagerRecord successor) {
 }
 
 Task<> Succession::leave() {
+    if (role_.is_master()) co_await peers_.await_standbys(Peers::Scope::everything);
     const wire::SmInfo own = role_.own_info();
     role_.enter(SmState::inactive);
     // The successor's first sweep must not find a manager here that will no longer answer.
     std::ignore = devices_.transport.set_is_sm(false);
     while (own.state == SmState::master) {
-        const auto successor = others_.best(SmState::standby);
+        auto successor = others_.best(SmState::standby);
+        for (const ManagerRecord& other : others_.others())
+            if (successor && !is_ready(*successor) && other.info.state == SmState::standby && is_ready(other) &&
+                OtherManagers::is_trusted(*wanted_.config, other.info))
+                successor = other;
         if (!successor) break;
         reporter_.log.info("Leaving the fabric to the manager at {}.", others_.name(*successor));
         const Failure failure = co_await others_.tell(successor->port, SmControl::handover, own);

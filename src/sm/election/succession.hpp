@@ -10,8 +10,14 @@ namespace weft::sm {
 
 class Succession : public SubnetAccess {
 public:
-    Succession(Subnet& subnet, Role& role, OtherManagers& others, PauseGuard& pause_guard, IntentIntake& intake)
-        : SubnetAccess(subnet), role_(role), others_(others), pause_guard_(pause_guard), intake_(intake) {}
+    Succession(Subnet& subnet, Role& role, OtherManagers& others, PauseGuard& pause_guard, IntentIntake& intake,
+               Peers& peers)
+        : SubnetAccess(subnet),
+          role_(role),
+          others_(others),
+          pause_guard_(pause_guard),
+          intake_(intake),
+          peers_(peers) {}
 
     // Tells the manager that has handed the fabric over, if any has, that it was taken.
     Task<> acknowledge_handover(Guid predecessor);
@@ -34,10 +40,16 @@ public:
     Task<> leave();
 
 private:
+    // A peer must have all that this manager knows. Nothing can be asked of OpenSM.
+    [[nodiscard]] bool is_ready(const ManagerRecord& other) const {
+        return !others_.is_weft(other.port) || peers_.is_ready(other.info.guid);
+    }
+
     Role& role_;
     OtherManagers& others_;
     PauseGuard& pause_guard_;
     IntentIntake& intake_;
+    Peers& peers_;
     bool has_met_rival_ = false;
     Instant hold_writes_until_;
 };

@@ -138,6 +138,9 @@ Task<> Order::await_disk(StoredItem item) {
     while (durability() == Durability::pending && !is_overdue()) co_await sleep_for(around.loop, order_poll_interval);
     const auto trouble = durability() == Durability::safe ? std::nullopt : storage.trouble();
     if (trouble && std::ranges::count(left, trouble->code, &Diagnostic::code) == 0) left.push_back(*trouble);
+    if (item != StoredItem::orders) co_return;
+    const Diagnostics missing = co_await around.peers.await_standbys(Peers::Scope::orders);
+    for (const Diagnostic& warning : missing) hear(warning);
 }
 
 }  // namespace weft::sm

@@ -40,7 +40,8 @@ public:
     // A faulty device may have recovered since it was last asked.
     Task<> await_pings();
     Task<Auditor::Report> await_audit(std::vector<NodeId> nodes);
-    // Waits even if the order has failed, since a rollback must be stored before the answer.
+    // Waits even if the order has failed, since a rollback must be stored before the answer. For orders, it also
+    // waits for the disk of each standby that is in reach.
     Task<> await_disk(StoredItem item);
 
     [[nodiscard]] Term* term() const { return term_(); }

@@ -144,6 +144,7 @@ Task<> run_catch_up(Order& order) {
     } while (order.failure && order.has_lost_its_term() && !order.is_overdue());
     co_await order.await_disk(StoredItem::keys);
     co_await order.await_disk(StoredItem::policy);
+    if (role.is_master()) co_await order.await_disk(StoredItem::orders);
 }
 
 }  // namespace weft::sm

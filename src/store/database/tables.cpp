@@ -53,9 +53,9 @@ State read_state(Database& database) {
         require_intact(registration.has_value());
         state.registrations.push_back(*registration);
     }
-    for (Statement row(database, "SELECT time_ms, severity, text FROM events ORDER BY id"); row.next_row();)
+    for (Statement row(database, "SELECT time_ms, severity, text, manager FROM events ORDER BY id"); row.next_row();)
         state.events.push_back({decltype(Event::time)(std::chrono::milliseconds(row.number(0))),
-                                static_cast<Severity>(row.number(1) & 3), row.bytes(2)});
+                                static_cast<Severity>(row.number(1) & 3), row.bytes(2), row.bytes(3)});
     return state;
 }
 
@@ -79,9 +79,10 @@ void write_changes(Database& database, const Changes& changes) {
     for (const auto& [key, record] : changes.registrations) record.empty() ? erase.run(key) : put.run(key, record);
 
     if (changes.events.empty()) return;
-    Statement add(database, "INSERT INTO events (time_ms, severity, text) VALUES (?, ?, ?)");
+    Statement add(database, "INSERT INTO events (time_ms, severity, text, manager) VALUES (?, ?, ?, ?)");
     for (const Event& event : changes.events)
-        add.run(event.time.time_since_epoch().count(), static_cast<std::uint64_t>(event.severity), event.text);
+        add.run(event.time.time_since_epoch().count(), static_cast<std::uint64_t>(event.severity), event.text,
+                event.manager);
     Statement(database, "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?").run(most_events);
 }
 

@@ -1,5 +1,5 @@
 // The kinds of record in the journal. To store and replicate something new, add a topic here, and write its records
-// with Journal::apply.
+// with Journal::apply. A release that adds an ordered topic also raises the format in replica/message.hpp.
 #pragma once
 
 #include <array>
@@ -16,8 +16,10 @@ enum class Topic : std::uint8_t {
     drains,
     tenants,
     conflicts,
+    managers,
     withheld_keys,
 
+    generation,
     drained_cables,
     fabric,
 
@@ -50,8 +52,10 @@ inline constexpr auto topic_table = [] {
         {"drains", ordered},
         {"tenants", ordered},
         {"conflicts", ordered},
+        {"managers", ordered},
         {"withheld_keys", ordered},
 
+        {"generation", observed},
         {"drained_cables", observed},
         {"fabric", observed},
 

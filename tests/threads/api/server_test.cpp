@@ -7,9 +7,9 @@
 #include <latch>
 #include <list>
 
-#include "api/event_log.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
+#include "store/event_log.hpp"
 #include "support/fabrics.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
@@ -51,7 +51,7 @@ protected:
     }
 
     [[nodiscard]] bool logged(std::string_view part) const {
-        return std::ranges::any_of(events.since(0, Severity::info, 1000), [&](const api::EventLog::Entry& entry) {
+        return std::ranges::any_of(events.since(0, Severity::info, 1000), [&](const store::EventLog::Entry& entry) {
             return test::occurrences(entry.event.text, part) > 0;
         });
     }
@@ -59,7 +59,7 @@ protected:
     const test::ScratchFolder folder;
     const fs::path socket = folder.path() / "weft.sock";
     std::uint16_t port = 0;
-    api::EventLog events;
+    store::EventLog events;
     const Log log{[this](Severity severity, std::string_view line) { events.add(severity, line); }};
     const Topology topology = test::generated("fattree2 4 2 2");
     Threads threads;

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <filesystem>
 
-#include "api/event_log.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/traffic.hpp"
+#include "store/event_log.hpp"
 
 namespace weft::cli {
 
@@ -29,7 +29,7 @@ public:
     } folder;
     Threads threads;
     EventLoop& loop = threads.loops().manager;
-    api::EventLog events;
+    store::EventLog events;
     Log log;
     sim::Fabric fabric;
     sim::Traffic traffic;

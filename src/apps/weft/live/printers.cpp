@@ -145,6 +145,10 @@ void print_status(const JsonValue& status) {
         table.add({each["is_this_one"] ? "This manager" : "Other manager",
                    fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],
                                each["guid"])});
+    for (const JsonValue& peer : status["peers"].items())
+        table.add({"Peer",
+                   {fmt::format("{}, {}", peer["url"], peer["in_step"] ? "in step" : "not in step"),
+                    peer["in_step"] ? Colour::none : Colour::bad}});
     if (const JsonValue fabric = status["fabric"])
         table.add({"Fabric", fmt::format("{}, {}, {}", counted(fabric["switches"].count(), "switch", "switches"),
                                          counted(fabric["hosts"].count(), "host port"),
@@ -299,6 +303,7 @@ void print_event(const JsonValue& event) {
         margin +=
             coloured(to_string(event["code"]), event["severity"].raw() == "error" ? Colour::bad : Colour::warning) +
             ' ';
+    if (event["manager"]) margin += fmt::format("[{}] ", event["manager"]);
     const std::string text = event["text"].raw();
     for (const Line& line : lines(text)) fmt::print("{}{}\n", std::exchange(margin, "      "), printable(line.text));
 }

@@ -1,0 +1,5 @@
+find_package(OpenSSL REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+find_package(nlohmann_json REQUIRED)
+weft_room(replica USES weft::snapshot)
+target_link_libraries(weft_replica PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::httplib)

@@ -21,8 +21,6 @@ struct Request {
     bool is_confidential = false;        // the connection is TLS, loopback or the Unix socket
     std::string last_event_id;           // the header with which a browser resumes an event stream
     std::function<bool()> is_abandoned;  // if set, whether the client has hung up
-    bool is_confidential =
-        false;  // it came over TLS, loopback or the Unix socket, so nobody on the network can read it
 };
 
 // A body that is made while it is sent. Each call returns the next piece, which stays valid until the next call, or

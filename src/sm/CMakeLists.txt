@@ -1,2 +1,3 @@
 find_package(OpenSSL REQUIRED)
-weft_room(sm USES weft::snapshot OpenSSL::Crypto)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+weft_room(sm USES weft::snapshot OpenSSL::Crypto PkgConfig::zstd)

@@ -31,10 +31,12 @@ public:
                      [this] {
                          around_.peers.stop_leading();
                          outlets_.publish(nullptr);
+                         picture_.stop();
                          around_.busy(false);
                      },
                  .change_term = [this](std::optional<sm::Role::Beginning> next) { change_term(next); }}),
           planning_(loop, planning),
+          picture_(loop, planning_, storage.journal()),
           around_{loop,
                   port_,
                   storage,
@@ -45,6 +47,7 @@ public:
                   peers,
                   role_,
                   planning_,
+                  picture_,
                   outlets_.publish,
                   [this](bool busy) {
                       if (outlets_.busy) outlets_.busy(busy);
@@ -195,6 +198,7 @@ private:
     Rereader rereader_;
     sm::Role role_;
     Offload planning_;
+    sm::PictureKeeper picture_;
     sm::Surroundings around_;
     Timer heartbeat_;
     std::pair<std::uint64_t, bool> reopenings_and_loss_;
@@ -258,6 +262,10 @@ void Manager::order_drain(Drain what, OrderCompletion done) {
 
 void Manager::order_undrain(Drain what, OrderCompletion done) {
     parts_->post_order([what](sm::Order& order) { return sm::run_undrain(order, what); }, std::move(done));
+}
+
+void Manager::order_handover(Guid successor, OrderCompletion done) {
+    parts_->post_order([successor](sm::Order& order) { return sm::run_handover(order, successor); }, std::move(done));
 }
 
 void Manager::set_priority(std::uint8_t priority, OrderCompletion done) {

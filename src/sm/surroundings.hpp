@@ -7,6 +7,7 @@
 #include "intent/rereader.hpp"
 #include "sm/election/pause_guard.hpp"
 #include "sm/election/role.hpp"
+#include "sm/warm/picture_keeper.hpp"
 #include "snapshot/status.hpp"
 
 namespace weft::sm {
@@ -22,6 +23,7 @@ struct Surroundings {
     Peers& peers;
     Role& role;
     Offload& planning;
+    PictureKeeper& picture;
 
     std::function<void(std::shared_ptr<const Snapshot>)> publish;
     std::function<void(bool busy)> busy;

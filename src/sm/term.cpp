@@ -12,13 +12,19 @@ Term::Term(Surroundings& around, std::uint64_t number, Role::Beginning beginning
 Task<> Term::live(Role::Beginning beginning) {
     const Instant began = around_.loop.now();
     co_await intake_.refresh();
-    FirstDiscovery first_discovery(subnet_, discovery_.observer, discovery_.poller, around_.role, intake_);
+    FirstDiscovery first_discovery(subnet_, discovery_.observer, discovery_.poller, around_.role, intake_,
+                                   recollection_);
     const std::optional<Instant> link_came = co_await first_discovery.run();
     // While the local link was down, another manager may have taken over.
     const bool must_lead = beginning.as_master && !link_came;
 
     co_await others_.ask_newcomers();
-    co_await succession_.acknowledge_handover(beginning.handed_over_by);
+    // A standby is in no hurry, and needs every way to its master.
+    if (!must_lead && standby_.find_leader()) {
+        co_await discovery_.observer.read_postponed();
+        co_await others_.ask_newcomers();
+    }
+    co_await succession_.accept_handover(beginning.handed_over_by);
     if (!must_lead) co_await standby_.await_busy_master(discovery_.observer);
     const Peers::LastMaster last = last_master();
     [[maybe_unused]] const bool has_all_orders = co_await around_.peers.catch_up(last);
@@ -34,9 +40,9 @@ Task<> Term::live(Role::Beginning beginning) {
     if (!leader) around_.peers.begin_to_lead();
     take_intent();
     if (!leader) {
-        master_.emplace(subnet_,
-                        Master::Parts{around_, discovery_, others_, succession_, steps_, progress_, wanted_.routes,
-                                      [this] { take_intent(); }, number_, link_came.value_or(began)});
+        master_.emplace(subnet_, Master::Parts{around_, discovery_, others_, succession_, steps_, recollection_,
+                                               progress_, wanted_.routes, wanted_.recalled_routes,
+                                               [this] { take_intent(); }, number_, link_came.value_or(began)});
         leader = co_await master_->run();
         if (!leader) co_return;
         master_->stop();
@@ -44,6 +50,7 @@ Task<> Term::live(Role::Beginning beginning) {
         if (!is_accepted) co_return;
     }
     discovery_.poller.stop();
+    recollection_.forget();
     if (!around_.config_as_standby) around_.config_as_standby = wanted_.config;
     co_await standby_.follow(*leader);
 }
@@ -106,9 +113,11 @@ void Term::add_to(ManagerStatus& status) const {
     if (master_ && !followed) master_->add_troubles(status.troubles);
 
     if (fabric_.own) status.managers.front().node = topology_.name(fabric_.own.node);
-    for (const auto& [port, info] : others_.others())
-        if (!followed || port == followed)
-            status.managers.push_back({topology_.name(topology_[port].at.node), info.guid, info.priority, info.state});
+    status.managers.front().stands_aside = standby_.stands_aside();
+    for (const ManagerRecord& other : others_.others())
+        if (!followed || other.port == followed)
+            status.managers.push_back({topology_.name(topology_[other.port].at.node), other.info.guid,
+                                       other.info.priority, other.info.state, succession_.passes_over(other)});
 }
 
 }  // namespace weft::sm

@@ -26,6 +26,7 @@ public:
     [[nodiscard]] const std::optional<Diagnostic>& obstacle() const { return reporter_.obstacle; }
     // Whether it is master or standby as its rank has it, with no handover due.
     [[nodiscard]] bool has_rightful_role() const;
+    [[nodiscard]] const Standby& standby() const { return standby_; }
     void add_to(ManagerStatus& status) const;
     void add_to(Peers::Standing& standing) const;
 
@@ -48,9 +49,10 @@ private:
 
     IntentIntake intake_{around_.intent, around_.rereader, wanted_, devices_};
     Discovery discovery_{subnet_, topology_};
+    Recollection recollection_{subnet_, around_.reassign_lids};
     OtherManagers others_{subnet_};
     Standby standby_{subnet_, around_.role, others_, intake_};
-    Succession succession_{subnet_, around_.role, others_, around_.port, intake_, around_.peers};
+    Succession succession_{subnet_, around_.role, others_, around_.port, intake_, around_.peers, around_.picture};
     Steps steps_{subnet_};
     std::optional<Master> master_;
     Task<> living_;

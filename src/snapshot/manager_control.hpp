@@ -22,6 +22,9 @@ public:
     virtual void order_drain(Drain what, OrderCompletion done) = 0;
     // A cable may be named by either end.
     virtual void order_undrain(Drain what, OrderCompletion done) = 0;
+    // Hands the fabric to the standby with that port GUID, or without one to the best, whatever their ranks. It is done
+    // when that manager is the master and its SA answers.
+    virtual void order_handover(Guid successor, OrderCompletion done) = 0;
     // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
     // has the role that follows from it.
     virtual void set_priority(std::uint8_t priority, OrderCompletion done) = 0;

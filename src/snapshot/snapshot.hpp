@@ -77,6 +77,9 @@ struct Snapshot {
     Indexed<NodeId, Shared<NodeRecord>> records;
     EndPortId own_port;
     std::vector<ManagerRecord> managers;  // this one first
+    // After a restart or a takeover: the trunks and the routes are the last master's, and have yet to be read back.
+    // The end ports, their LIDs and their P_Keys have been. `routes` holds only the LFTs and the SLs.
+    bool is_provisional = false;
 
     const PortRecord& operator[](PortRef ref) const { return records[ref.node]->ports[ref.port]; }
     const PortRecord& operator[](EndPortId id) const { return (*this)[(*topology)[id].at]; }

@@ -35,6 +35,7 @@ struct KnownManager {
     Guid port;
     std::uint8_t priority = 0;
     wire::SmState state{};
+    bool stands_aside = false;  // it ranks above the master, which was handed the fabric on purpose
 };
 
 struct ManagerStatus {

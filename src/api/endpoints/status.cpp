@@ -26,11 +26,9 @@ Json routing_json(const Config& config, const Plan& plan) {
 
 Json managers_json(const ManagerStatus& status) {
     return array_of(status.managers, [&](const KnownManager& each) {
-        return Json{{"node", printable(each.node)},
-                    {"guid", to_string(each.port)},
-                    {"priority", each.priority},
-                    {"state", to_string(each.state)},
-                    {"is_this_one", &each == status.managers.data()}};
+        return Json{{"node", printable(each.node)},      {"guid", to_string(each.port)},
+                    {"priority", each.priority},         {"state", to_string(each.state)},
+                    {"stands_aside", each.stands_aside}, {"is_this_one", &each == status.managers.data()}};
     });
 }
 

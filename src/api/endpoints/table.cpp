@@ -37,6 +37,7 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"POST", "/v1/reload", "timeout", HANDLER(post_reload)},
     {"POST", "/v1/drain", "target! timeout", HANDLER(post_drain)},
     {"POST", "/v1/undrain", "target! timeout", HANDLER(post_undrain)},
+    {"POST", "/v1/handover", "manager timeout", HANDLER(post_handover)},
     {"POST", "/v1/priority", "value! timeout", HANDLER(post_priority)},
     {"POST", "/v1/sweeping", "enabled! timeout", HANDLER(post_sweeping)},
     {"POST", "/v1/log-level", "level!", HANDLER(post_log_level)},

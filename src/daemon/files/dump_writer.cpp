@@ -70,6 +70,7 @@ DumpWriter::DumpWriter(const ServiceSetup& setup, const std::filesystem::path& f
 }
 
 void DumpWriter::publish(std::shared_ptr<const Snapshot> snapshot) {
+    if (snapshot && snapshot->is_provisional) return;
     const std::scoped_lock lock(mutex_);
     is_master_ = snapshot != nullptr;
     // A manager that stops publishes null. Its last real snapshot is kept, since that may be unwritten yet.

@@ -39,6 +39,18 @@ bool Addresses::assign() {
     return true;
 }
 
+bool Addresses::keep_lids_of(const std::vector<PortRef>& ports) {
+    const Topology& topology = fabric_.topology;
+    const std::vector<EndPortId> arrived = fabric_.arrived.take();
+    for (const PortRef port : ports) fabric_.arrived.insert(topology[port].end_port);
+    const bool are_assigned = assign();
+    for (const EndPortId id : arrived) fabric_.arrived.insert(id);
+    return are_assigned && std::ranges::all_of(ports, [&](PortRef port) {
+               const EndPort& given = topology[topology[port].end_port];
+               return given.present && given.lid == fabric_[port].info.lid && given.lmc == fabric_[port].info.lmc;
+           });
+}
+
 std::vector<LidClaim> Addresses::take_claims() {
     const Topology& topology = fabric_.topology;
     for (const EndPortId id : unserved_) fabric_.arrived.insert(id);

@@ -14,6 +14,8 @@ public:
 
     // False if nothing may be written, since the settings cannot work on this fabric.
     bool assign();
+    // Assigns LIDs to just these end ports; the others wait for assign(). False unless each keeps those that it holds.
+    bool keep_lids_of(const std::vector<PortRef>& ports);
     // After a restart, enters a stand-in for each absent host that the LFTs tell of. It is then routed like a host that
     // left while the manager ran.
     void add_stand_ins();

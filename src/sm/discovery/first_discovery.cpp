@@ -12,7 +12,7 @@ Task<std::optional<Instant>> FirstDiscovery::run() {
     co_await await_own_port();
     poller_.start_pings();
     const bool was_silent = std::exchange(reporter_.obstacle, {}).has_value();
-    co_await observer_.observe();
+    co_await read_fabric();
     std::optional<Instant> link_came;
     if (!fabric_.has_own_link()) link_came = co_await await_own_link();
     reporter_.warnings.forget(own_port_subject);
@@ -24,6 +24,13 @@ Task<std::optional<Instant>> FirstDiscovery::run() {
         devices_.quarantine.end_probations();
     }
     co_return link_came;
+}
+
+Task<> FirstDiscovery::read_fabric() {
+    co_await recollection_.read();
+    const std::function<bool(PortRef)> may_wait = [this](PortRef port) { return recollection_.may_wait(port); };
+    co_await observer_.observe_in_part(may_wait);
+    if (!recollection_.accounts_for_the_rest()) co_await observer_.read_postponed();
 }
 
 Task<> FirstDiscovery::await_own_port() {

@@ -30,7 +30,33 @@ Task<bool> Observer::find_own_port() {
     co_return true;
 }
 
+Task<> Observer::observe_in_part(std::function<bool(PortRef)> may_wait) {
+    may_wait_ = std::move(may_wait);
+    co_await observe();
+    may_wait_ = nullptr;
+}
+
+// It is the rest of the same observation, so what that has read is not read again.
+Task<> Observer::read_postponed() {
+    if (!has_postponed()) co_return;
+    for (const NodeId node : postponed_) add({Job::Kind::resume, {node}});
+    co_await work_off_jobs();
+    end_observation();
+}
+
+void Observer::end_observation() {
+    postponed_.clear();
+    scanned_.take();
+    probed_ = {};
+}
+
 Task<> Observer::observe() {
+    if (has_postponed()) {
+        // Only one way to each switch is known so far, and it may have broken since.
+        for (const NodeId node : postponed_) add({Job::Kind::check_route, {node}});
+        co_await work_off_jobs();
+        co_await read_postponed();
+    }
     const Agenda::Items items = agenda_.take();
     for (const SwitchId id : items.abandoned) abandon(id);
     for (const Target target : items.revived) revive(target);
@@ -40,7 +66,11 @@ Task<> Observer::observe() {
     for (const Target target : items.routes) add({Job::Kind::check_route, target});
     for (const Target target : items.devices) add_device(target);
     if (items.everything) add_everything();
+    co_await work_off_jobs();
+    if (!has_postponed()) end_observation();
+}
 
+Task<> Observer::work_off_jobs() {
     while (!jobs_.empty()) {
         co_await run_jobs();
         const std::vector<PortRef> cables = std::exchange(touched_cables_, {});
@@ -48,8 +78,6 @@ Task<> Observer::observe() {
     }
     if (std::exchange(found_trunks_, false)) editor_.recompute_directed_routes();
     co_await read_tables_at_silent_ends();
-    scanned_.take();
-    probed_ = {};
 }
 
 // Only the LFT of the switch in front of it says which LIDs a silent device uses. That must be known before LIDs are
@@ -133,6 +161,8 @@ Task<> Observer::work() {
         const PortRef at{job.target.via, job.target.exit};
         if (job.kind == Job::Kind::probe) {
             co_await probe(at, job.effort);
+        } else if (job.kind == Job::Kind::resume) {
+            co_await resume(at.node);
         } else if (job.kind != Job::Kind::check_route) {
             co_await scan(at.node, job.kind == Job::Kind::explore);
         } else {
@@ -254,7 +284,7 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     if (is_new || !as_we_left_it) fabric_.forget_tables(self);
     if ((is_new || !as_we_left_it) && info->enhanced_port0) fabric_.reregister.insert(fabric_.topology[self].end_port);
 
-    info.value.port_state_changed = false;
+    const bool has_changed = std::exchange(info.value.port_state_changed, false);
     fabric_.records[node].edit().switch_info = *info;
     fabric_.store(self, *management);
     editor_.topology().edit(id).enhanced_port0 = info->enhanced_port0;
@@ -262,9 +292,25 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     if (is_new) editor_.topology().edit(node).ports[management_port].link = management_traits(*management, *info);
     fabric_.dirty.insert(node);
 
+    std::vector<PortRef> ports = external_ports(fabric_.topology, node);
+    if (may_wait_ && is_new && !has_changed && std::erase_if(ports, may_wait_) > 0) postponed_.push_back(node);
+    const Task<Failure> reading = read_ports(std::move(ports), is_new ? Effort::full : Effort::hasty);
+    co_return co_await reading;
+}
+
+Task<> Observer::resume(NodeId node) {
+    const PortRef self{node, management_port};
+    if (!devices_.is_usable(self)) co_return;
+    std::vector<PortRef> ports = external_ports(fabric_.topology, node);
+    std::erase_if(ports, [this](PortRef port) { return !fabric_.is_unread(port); });
+    const Task<Failure> reading = read_ports(std::move(ports), Effort::full);
+    const Failure failure = co_await reading;
+    if (failure.kind != Failure::Kind::none && fabric_.is_present(self))
+        devices_.failed({node}, failure, "report on its ports");
+}
+
+Task<Failure> Observer::read_ports(std::vector<PortRef> ports, Effort effort) {
     Failure failure;
-    const Effort effort = is_new ? Effort::full : Effort::hasty;
-    const std::vector<PortRef> ports = external_ports(fabric_.topology, node);
     co_await for_each_concurrently(ports, requests_per_device,
                                    [&](PortRef port) { return read_port(port, effort, failure); });
     co_return failure;
@@ -431,10 +477,14 @@ Task<> Observer::settle_cable(PortRef end) {
     editor_.update_link_traits(end);
 }
 
-Task<bool> Observer::confirm_new_switches() {
+Task<bool> Observer::confirm_own_cable() {
     confirmed_ = true;
-    // Had our own cable been moved during a slow discovery, every directed route would end at another device.
     if (!unclaimed_.empty() && fabric_.topology[fabric_.own].peer) co_await confirm_port(fabric_.own);
+    co_return confirmed_;
+}
+
+Task<bool> Observer::confirm_new_switches() {
+    co_await confirm_own_cable();
     co_await for_each_concurrently(unconfirmed_.ids(), switches_at_once,
                                    [this](NodeId node) { return confirm_switch(node); });
     unconfirmed_.take();

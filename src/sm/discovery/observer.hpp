@@ -6,7 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <deque>
-
+#include <functional>
 #include <vector>
 
 #include "sm/discovery/prober.hpp"
@@ -20,15 +20,22 @@ public:
     // False if the local port does not answer sensibly.
     Task<bool> find_own_port();
     Task<> observe();
+    // The same, but of a new switch that reports no change, it puts off the ports for which `may_wait` holds. They are
+    // read by read_postponed(), or else by the next observe(). No pass may run before that.
+    Task<> observe_in_part(std::function<bool(PortRef)> may_wait);
+    Task<> read_postponed();
+    [[nodiscard]] bool has_postponed() const { return !postponed_.empty(); }
 
     // A new switch is only read, since it may have another master. Once this manager is the master, this clears its
     // PortStateChange and reads its ports again: while the flag was set, a further change raised no trap. False if
     // something has changed, which is then on the agenda.
     Task<bool> confirm_new_switches();
+    // Had the manager's own cable been moved during a slow discovery, every directed route would end at another device.
+    Task<bool> confirm_own_cable();
 
 private:
     struct Job {
-        enum class Kind : std::uint8_t { explore, rescan, probe, check_route };
+        enum class Kind : std::uint8_t { explore, resume, rescan, probe, check_route };
 
         Kind kind{};
         Target target;
@@ -40,12 +47,16 @@ private:
     void add(Job job);
     void add_device(Target target);
     void add_everything();
+    void end_observation();
+    Task<> work_off_jobs();
     Task<> run_jobs();
     Task<> work();
 
     Task<> scan(NodeId node, bool is_new);
     Task<> check_identity(NodeId node, bool is_new);
     Task<Failure> read_switch(NodeId node, bool is_new);
+    Task<> resume(NodeId node);
+    Task<Failure> read_ports(std::vector<PortRef> ports, Effort effort);
     bool accept_capacity(NodeId node, const wire::SwitchInfo& info);
     Task<> read_port(PortRef port, Effort effort, Failure& failure);
     void take_port(PortRef port, const wire::PortInfo& info, Effort effort);
@@ -74,6 +85,9 @@ private:
     absl::flat_hash_set<PortRef> probed_;
     std::vector<PortRef> touched_cables_;
     bool found_trunks_ = false;
+
+    std::function<bool(PortRef)> may_wait_;
+    std::vector<NodeId> postponed_;  // switches with unread ports
 
     IdSet<NodeId> unclaimed_;    // switches that have only been read so far
     IdSet<NodeId> unconfirmed_;  // those of them whose PortStateChange is set

@@ -14,14 +14,6 @@ constexpr Duration longest_master_pause = 2min;
 // OpenSM may not answer while it routes. Its own standbys poll four times, ten seconds apart.
 constexpr Duration longest_silence_of_opensm = 40s;
 
-struct MarkedSmInfo {
-    SmInfo info;
-    std::array<std::uint8_t, prompt_answers_mark.size()> mark{};
-
-    using Layout = wire::Fields<wire::Field<&MarkedSmInfo::info, 0, 168>,  //
-                                wire::Field<&MarkedSmInfo::mark, prompt_answers_offset * 8, 32>>;
-};
-
 }  // namespace
 
 bool OtherManagers::outranks(const SmInfo& one, const SmInfo& other) {
@@ -89,7 +81,8 @@ Task<> OtherManagers::ask(EndPortId port, Effort effort) {
     const std::optional<SmInfo> before = entry.info;
     if (reply && reply->guid == fabric_.topology[port].guid) {
         const bool key_is_final = entry.asked_by_master == as_master || reply->key != 0;
-        entry = {*reply, 0, as_master, marked->mark == prompt_answers_mark};
+        if (entry.last_answer.candidacy != marked->checked().candidacy) agenda_.alarm.ring();
+        entry = {*reply, 0, as_master, marked->checked()};
         const bool same_state = before && before->state == reply->state;
         if (same_state && before->priority == reply->priority && before->key == reply->key && key_is_final) co_return;
         announce({port, *reply});
@@ -148,17 +141,20 @@ Task<> OtherManagers::follow(EndPortId leader, SmInfo own, FollowedMaster& follo
     std::uint32_t activity = 0;
     while (true) {
         const Duration interval = wanted_.config->master_poll_interval;
-        const auto reply = co_await devices_.get<SmInfo>(target, 0, Effort::hasty);
+        const auto marked = co_await devices_.get<MarkedSmInfo>(target, 0, Effort::hasty);
+        const Reply<SmInfo> reply{marked->info, marked.failure};
         if (reply && reply->guid == guid) {
             const bool will_lead = reply->state == SmState::discovering && outranks(*reply, own);
             followed = {};
             if (reply->state != SmState::master && !will_lead) co_return;
             entries_[leader].info = *reply;
+            const MarkedSmInfo answer = entries_[leader].last_answer = marked->checked();
             answered = loop_.now();
             if (std::exchange(activity, reply->activity) != reply->activity) active = answered;
             idle_master_.reset();
             if (answered - active > longest_master_pause) report_idle_master({leader, *reply}, answered - active);
-            co_await sleep_for(loop_, interval);
+            // An operator waits to hear that the handover is done.
+            co_await sleep_for(loop_, answer.is_chosen && !answer.is_serving ? interval / 16 : interval);
             continue;
         }
         devices_.directed_routes.try_another_way(target);
@@ -175,7 +171,7 @@ Task<> OtherManagers::follow(EndPortId leader, SmInfo own, FollowedMaster& follo
     }
 }
 
-Task<Failure> OtherManagers::tell(EndPortId port, wire::SmControl control, SmInfo own) {
+Task<Failure> OtherManagers::tell(EndPortId port, wire::SmControl control, MarkedSmInfo own) {
     const PortRef at = fabric_.topology[port].at;
     if (!fabric_.is_present(at)) co_return Failure{Failure::Kind::no_route};
     const auto reply = co_await devices_.set(fabric_.target_of(at), own, static_cast<std::uint32_t>(control));

@@ -7,14 +7,10 @@
 #include <optional>
 #include <vector>
 
+#include "sm/election/marked_sm_info.hpp"
 #include "sm/state/subnet.hpp"
 
 namespace weft::sm {
-
-// Weft puts this mark in the unused bytes of its SMInfo responses. It promises that the manager answers however busy it
-// is, so a standby may take a short silence for its death.
-inline constexpr std::array<std::uint8_t, 4> prompt_answers_mark{'W', 'e', 'f', 't'};
-inline constexpr std::size_t prompt_answers_offset = 24;
 
 // What a standby remembers of its master from one discovery to the next.
 struct FollowedMaster {
@@ -44,14 +40,19 @@ public:
     // Returns when that manager has been silent for too long, or no longer leads.
     Task<> follow(EndPortId leader, wire::SmInfo own, FollowedMaster& followed);
     // Sends a Set of SMInfo, such as a HANDOVER.
-    Task<Failure> tell(EndPortId port, wire::SmControl control, wire::SmInfo own);
+    Task<Failure> tell(EndPortId port, wire::SmControl control, MarkedSmInfo own);
 
     // Those that answer, the highest-ranking first.
     [[nodiscard]] std::vector<ManagerRecord> others() const;
     // The highest-ranking one in that state.
     [[nodiscard]] std::optional<ManagerRecord> best(wire::SmState state, bool trusted_only = true) const;
     [[nodiscard]] std::string name(const ManagerRecord& manager) const;
-    [[nodiscard]] bool is_weft(EndPortId port) const { return entries_.contains(port) && entries_.at(port).is_weft; }
+    // The latest answer from that port, with what Weft adds to it.
+    [[nodiscard]] MarkedSmInfo last_answer(EndPortId port) const {
+        return entries_.contains(port) ? entries_.at(port).last_answer : MarkedSmInfo{};
+    }
+    [[nodiscard]] bool is_weft(EndPortId port) const { return last_answer(port).is_weft(); }
+    [[nodiscard]] bool has_missed_a_poll(EndPortId port) const { return entries_.at(port).misses > 0; }
     // Set while the followed master shows no activity.
     [[nodiscard]] const std::optional<Diagnostic>& idle_master() const { return idle_master_; }
 
@@ -60,7 +61,7 @@ private:
         std::optional<wire::SmInfo> info;
         unsigned misses = 0;
         bool asked_by_master = false;
-        bool is_weft = false;
+        MarkedSmInfo last_answer;
     };
 
     Task<> ask(EndPortId port, Effort effort);

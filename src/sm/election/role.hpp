@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "base/event_loop.hpp"
@@ -37,6 +38,15 @@ public:
     [[nodiscard]] wire::SmInfo own_info() const;
     void enter(wire::SmState state);
     void count_activity() { ++activity_; }
+    [[nodiscard]] MarkedSmInfo marked_info() const;
+    // Its SA answers, and the hosts have been told. That holds for as long as it is the master.
+    void begin_to_serve() { is_serving_ = is_master(); }
+
+    // A master that was handed the fabric on purpose keeps it from the managers that stood by then, until they restart
+    // or a priority is set, there or here.
+    void pass_over(const MarkedSmInfo& other);
+    [[nodiscard]] bool passes_over(const MarkedSmInfo& other) const;
+    void renew_candidacy();
 
     // These end the term. That happens later, from the loop, so the term itself may call them.
     void begin_anew(Beginning beginning);
@@ -56,8 +66,11 @@ public:
     Instant no_handover_before;
 
 private:
+    using Standing = std::pair<std::uint8_t, std::uint32_t>;  // a priority and a candidacy
+
+    [[nodiscard]] bool is_chosen() const { return chosen_as_ == Standing{config().priority, candidacy_}; }
     [[nodiscard]] const Config& config() const { return *intent_.current().config; }
-    bool obey(wire::SmControl control, const wire::SmInfo& sender);
+    bool obey(wire::SmControl control, const MarkedSmInfo& order);
     void become_inactive();
 
     EventLoop& loop_;
@@ -70,6 +83,10 @@ private:
     wire::SmState state_ = wire::SmState::discovering;
     std::uint32_t activity_ = 0;
     std::uint32_t handover_activity_ = 0;  // the sender's ActCount in the last HANDOVER
+    std::uint32_t candidacy_ = 0;
+    std::optional<Standing> chosen_as_;
+    std::map<Guid, Standing> passed_over_;
+    bool is_serving_ = false;
     bool is_stopping_ = false;
     std::optional<bool> result_;
     std::optional<Beginning> next_;

@@ -59,6 +59,10 @@ bool Standby::is_rightly_standby() const {
     return false;
 }
 
+bool Standby::stands_aside() const {
+    return master().is_chosen && OtherManagers::outranks(role_.own_info(), master().info);
+}
+
 Diagnostics Standby::troubles() const {
     Diagnostics found = watch_.troubles();
     if (const auto& idle = others_.idle_master()) found.insert(found.begin(), *idle);

@@ -25,6 +25,10 @@ public:
     [[nodiscard]] EndPortId followed() const { return followed_; }
     // False while this manager ranks above the master, and so is about to be handed the fabric.
     [[nodiscard]] bool is_rightly_standby() const;
+    // Whether it ranks above the master, which was handed the fabric on purpose.
+    [[nodiscard]] bool stands_aside() const;
+    // What the followed master last said. It has no GUID if there is none.
+    [[nodiscard]] MarkedSmInfo master() const { return others_.last_answer(followed_); }
     [[nodiscard]] Diagnostics troubles() const;
     // Has the master ask for this manager's SMInfo again. OpenSM would otherwise not, until something else changes.
     void announce_priority();

@@ -12,10 +12,12 @@ constexpr Duration pause_after_refused_handover = 10min;
 using wire::SmControl;
 using wire::SmState;
 
-Task<> Succession::acknowledge_handover(Guid predecessor) {
+Task<> Succession::accept_handover(Guid predecessor) {
+    if (!predecessor) co_return;
+    for (const ManagerRecord& other : others_.others()) role_.pass_over(others_.last_answer(other.port));
     const EndPortId port = fabric_.topology.find_end_port(predecessor);
-    wire::SmInfo own = role_.own_info();
-    own.state = SmState::standby;
+    MarkedSmInfo own{role_.own_info()};
+    own.info.state = SmState::standby;
     if (port && fabric_.managers.contains(port)) co_await others_.tell(port, SmControl::acknowledge, own);
 }
 
@@ -63,13 +65,57 @@ std::optional<ManagerRecord> Succession::face_rival() {
     return std::nullopt;
 }
 
+void Succession::start_roll_call() {
+    if (roll_call_.done()) roll_call_ = others_.poll();
+}
+
+// As a clause. Empty if it is fit.
+std::string Succession::why_unfit(const ManagerRecord& other) const {
+    if (others_.has_missed_a_poll(other.port)) return "does not answer";
+    if (!OtherManagers::is_trusted(*wanted_.config, other.info))
+        return "has another SM_Key, or is not among the allowed managers";
+    if (other.info.state != SmState::standby) return fmt::format("is {}", to_string(other.info.state));
+    if (!is_ready(other)) return "is not in step with this manager's journal";
+    if (others_.last_answer(other.port).candidacy == 0 && OtherManagers::outranks(role_.own_info(), other.info))
+        return "is another program or an earlier release, and would hand the fabric straight back unless it is given "
+               "the higher priority";
+    return {};
+}
+
+Result<ManagerRecord> Succession::fit_successor(Guid asked) const {
+    std::vector<std::string> reasons;
+    for (const ManagerRecord& other : others_.others()) {
+        if (asked && other.info.guid != asked) continue;
+        const std::string reason = why_unfit(other);
+        if (reason.empty()) return other;
+        reasons.push_back(fmt::format("the manager at {} {}", others_.name(other), reason));
+    }
+    if (asked == role_.own_info().guid)
+        reasons.emplace_back("that is this manager, the master already");
+    else if (reasons.empty())
+        reasons.push_back(asked ? fmt::format("no manager answers on the port {}", asked) : "no other manager answers");
+    return Diagnostic{"E8130", fmt::format("no standby can take the fabric: {}.", fmt::join(reasons, "; ")),
+                      "Nothing has changed. `weft status` lists the managers."};
+}
+
+void Succession::choose(Guid successor) {
+    chosen_ = successor;
+    agenda_.alarm.ring();
+}
+
+bool Succession::passes_over(const ManagerRecord& other) const {
+    return OtherManagers::outranks(other.info, role_.own_info()) && role_.passes_over(others_.last_answer(other.port));
+}
+
 // One that is still discovering counts, as it does for OpenSM: it is then spared a second discovery.
 std::optional<ManagerRecord> Succession::rightful_master() const {
+    if (chosen_)
+        if (const auto successor = fit_successor(chosen_)) return *successor;
     if (loop_.now() < role_.no_handover_before) return std::nullopt;
     for (const ManagerRecord& other : others_.others()) {
         const bool is_willing = other.info.state == SmState::standby || other.info.state == SmState::discovering;
         if (is_willing && is_ready(other) && OtherManagers::is_trusted(*wanted_.config, other.info) &&
-            OtherManagers::outranks(other.info, role_.own_info()))
+            OtherManagers::outranks(other.info, role_.own_info()) && !passes_over(other))
             return other;
     }
     return std::nullopt;
@@ -77,17 +123,19 @@ std::optional<ManagerRecord> Succession::rightful_master() const {
 
 Task<bool> Succession::hand_over(ManagerRecord successor) {
     reporter_.log.info("Handing over to the manager at {}.", others_.name(successor));
+    MarkedSmInfo as_master = role_.marked_info();
+    as_master.is_chosen = successor.info.guid == chosen_;
+    co_await picture_.flush();
     co_await peers_.await_standbys(Peers::Scope::everything);
-    const wire::SmInfo as_master = role_.own_info();
     // The successor must never see two masters.
     role_.enter(SmState::standby);
     const Failure failure = co_await others_.tell(successor.port, SmControl::handover, as_master);
     if (failure.kind == Failure::Kind::none) {
-        // It may take a moment to call itself master.
-        co_await sleep_for(loop_, wanted_.config->master_poll_interval);
+        // Another program may take a moment to call itself master.
+        if (!others_.is_weft(successor.port)) co_await sleep_for(loop_, wanted_.config->master_poll_interval);
         co_return true;
     }
-    if (failure.kind == Failure::Kind::refusal) {
+    if (failure.kind == Failure::Kind::refusal && !as_master.is_chosen) {
         role_.no_handover_before = loop_.now() + pause_after_refused_handover;
         reporter_.log.report(
             {"W1173", fmt::format("The manager at {} ranks higher, but refuses the fabric.", others_.name(successor)),
@@ -99,12 +147,13 @@ Task<bool> Succession::hand_over(ManagerRecord successor) {
 }
 
 Task<> Succession::leave() {
+    co_await picture_.flush();
     if (role_.is_master()) co_await peers_.await_standbys(Peers::Scope::everything);
-    const wire::SmInfo own = role_.own_info();
+    const MarkedSmInfo own{role_.own_info()};
     role_.enter(SmState::inactive);
     // The successor's first sweep must not find a manager here that will no longer answer.
     std::ignore = devices_.transport.set_is_sm(false);
-    while (own.state == SmState::master) {
+    while (own.info.state == SmState::master) {
         auto successor = others_.best(SmState::standby);
         for (const ManagerRecord& other : others_.others())
             if (successor && !is_ready(*successor) && other.info.state == SmState::standby && is_ready(other) &&

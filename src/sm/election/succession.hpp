@@ -5,22 +5,24 @@
 #include "sm/election/pause_guard.hpp"
 #include "sm/election/role.hpp"
 #include "sm/intent_intake.hpp"
+#include "sm/warm/picture_keeper.hpp"
 
 namespace weft::sm {
 
 class Succession : public SubnetAccess {
 public:
     Succession(Subnet& subnet, Role& role, OtherManagers& others, PauseGuard& pause_guard, IntentIntake& intake,
-               Peers& peers)
+               Peers& peers, PictureKeeper& picture)
         : SubnetAccess(subnet),
           role_(role),
           others_(others),
           pause_guard_(pause_guard),
           intake_(intake),
-          peers_(peers) {}
+          peers_(peers),
+          picture_(picture) {}
 
     // Tells the manager that has handed the fabric over, if any has, that it was taken.
-    Task<> acknowledge_handover(Guid predecessor);
+    Task<> accept_handover(Guid predecessor);
     // Runs while this manager is master. It ends the term if the process has stood still, and may have been replaced.
     Task<> watch_for_pauses();
 
@@ -32,7 +34,17 @@ public:
     [[nodiscard]] bool rival_has_left() const { return has_met_rival_ && !others_.best(wire::SmState::master, false); }
     [[nodiscard]] bool may_write() const { return loop_.now() >= hold_writes_until_; }
 
-    // A trusted manager that ranks higher, and can take the fabric now.
+    // For a handover on purpose: asks every manager once more, so that no dead one is chosen.
+    void start_roll_call();
+    [[nodiscard]] bool is_calling_roll() const { return !roll_call_.done(); }
+    // The standby with that port GUID, or without one the best. Refused unless it could take the fabric and keep it.
+    [[nodiscard]] Result<ManagerRecord> fit_successor(Guid asked) const;
+    // It is handed the fabric after the next pass. No GUID withdraws that.
+    void choose(Guid successor);
+    // Whether it ranks higher, and is not handed the fabric since this manager was chosen.
+    [[nodiscard]] bool passes_over(const ManagerRecord& other) const;
+
+    // The chosen successor, or else a trusted manager that ranks higher, if it can take the fabric now.
     [[nodiscard]] std::optional<ManagerRecord> rightful_master() const;
     // False if it was not accepted, which ends the term.
     Task<bool> hand_over(ManagerRecord successor);
@@ -44,12 +56,16 @@ private:
     [[nodiscard]] bool is_ready(const ManagerRecord& other) const {
         return !others_.is_weft(other.port) || peers_.is_ready(other.info.guid);
     }
+    [[nodiscard]] std::string why_unfit(const ManagerRecord& other) const;
 
     Role& role_;
     OtherManagers& others_;
     PauseGuard& pause_guard_;
     IntentIntake& intake_;
     Peers& peers_;
+    PictureKeeper& picture_;
+    Guid chosen_;
+    Task<> roll_call_;
     bool has_met_rival_ = false;
     Instant hold_writes_until_;
 };

@@ -28,6 +28,8 @@ Master::Master(Subnet& subnet, Parts parts)
       addresses_(subnet, parts_.discovery.editor, parts_.around.reassign_lids),
       planning_(subnet, parts_.discovery.editor, parts_.around.planning, parts_.routes, parts_.around.reassign_lids),
       publisher_(subnet, parts_.around, parts_.others, parts_.steps, parts_.term),
+      head_start_(subnet, {parts_.recollection, parts_.discovery.observer, addresses_, parts_.steps, publisher_,
+                           parts_.recalled_routes}),
       pass_(subnet, parts_.discovery.observer, addresses_, planning_, parts_.steps,
             [this](bool is_early) { publisher_.publish(is_early); }),
       log_(subnet, planning_, parts_.steps.lft(), parts_.around.change_times, parts_.began),
@@ -40,7 +42,8 @@ Task<std::optional<ManagerRecord>> Master::run() {
     fabric_.reregister.insert(fabric_.own_end_port());
     start_background_work();
 
-    while (!parts_.succession.rival_has_left()) {
+    bool is_linked = co_await take_head_start();
+    while (is_linked && !parts_.succession.rival_has_left()) {
         if (const auto higher = parts_.succession.face_rival()) co_return higher;
         const Outcome outcome = co_await make_pass();
         if (outcome == Outcome::complete) sum_up();
@@ -56,13 +59,10 @@ Task<std::optional<ManagerRecord>> Master::run() {
         set_in_pass(true);
         if (parts_.progress.subnet_is_up && outcome != Outcome::unfinished) log_.begin_event();
         ++parts_.progress.passes_begun;
-        const bool is_still_linked = co_await observe();
-        if (is_still_linked) continue;
-        // Another manager may take over while we are cut off, or may have come and gone.
-        role_.begin_anew({});
-        co_return std::nullopt;
+        is_linked = co_await observe();
     }
-    role_.begin_anew({.as_master = true});
+    // Another manager may take over while we are cut off, or may have come and gone.
+    role_.begin_anew({.as_master = is_linked});
     co_return std::nullopt;
 }
 
@@ -74,6 +74,20 @@ void Master::start_background_work() {
     }));
     background_.push_back(parts_.succession.watch_for_pauses());
     background_.push_back(auditor_.patrol());
+}
+
+// Serves the hosts first if it can, and then finishes the discovery. False if the local link has gone down meanwhile.
+Task<bool> Master::take_head_start() {
+    const bool is_possible = co_await head_start_.prepare();
+    if (is_possible && !parts_.others.best(wire::SmState::master, false)) {
+        parts_.take_intent();
+        is_writing_ = true;
+        co_await head_start_.run();
+        is_writing_ = false;
+        role_.begin_to_serve();
+    }
+    if (knows_the_cabling()) co_return true;
+    co_return co_await observe();
 }
 
 // False if the local link is down, or has been.
@@ -106,7 +120,9 @@ Task<Outcome> Master::make_pass() {
 }
 
 void Master::sum_up() {
-    ++complete_passes_;
+    if (++complete_passes_ == 1 && are_demands_complete_) take_demand(DemandsComplete{parts_.term});
+    head_start_.conclude();
+    role_.begin_to_serve();
     if (std::exchange(reviewed_config_, wanted_.config) != wanted_.config)
         for (const Diagnostic& warning : idle_policy(subnet_)) reporter_.report(warning);
     for (const Target target : devices_.quarantine.end_probations())
@@ -164,7 +180,10 @@ bool Master::awaits_hosts() {
 void Master::take_demand(const Demand& demand) {
     // The SA repeats all its demands when it gets this term's first snapshot, so those from before that can go.
     const auto* complete = std::get_if<DemandsComplete>(&demand);
-    if (!wanted_.routes || (complete != nullptr && complete->term != parts_.term)) return;
+    if (!(wanted_.routes || wanted_.recalled_routes) || (complete != nullptr && complete->term != parts_.term)) return;
+    // It has all MFTs read back, and the first pass's repairs must not wait for that.
+    are_demands_complete_ |= complete != nullptr;
+    if (complete != nullptr && complete_passes_ == 0) return;
     for (const auto& step : parts_.steps) step->take_demand(demand);
     if (!std::holds_alternative<TableRead>(demand)) agenda_.alarm.ring_after(demand_delay);
 }
@@ -182,6 +201,7 @@ std::shared_ptr<const std::optional<Auditor::Report>> Master::start_audit(std::v
 }
 
 void Master::add_troubles(Diagnostics& troubles) const {
+    if (const auto unchecked = head_start_.trouble()) troubles.push_back(*unchecked);
     if (planning_.refused_plan()) troubles.push_back(*planning_.refused_plan());
     if (planning_.has_untried_options() && planning_.refused_rerouting())
         troubles.push_back(*planning_.refused_rerouting());

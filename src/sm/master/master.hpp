@@ -11,6 +11,7 @@
 #include "sm/master/pass.hpp"
 #include "sm/master/pass_log.hpp"
 #include "sm/master/publisher.hpp"
+#include "sm/warm/head_start.hpp"
 
 namespace weft::sm {
 
@@ -23,8 +24,10 @@ public:
         OtherManagers& others;
         Succession& succession;
         Steps& steps;
-        Progress& progress;  // it is the one writer of these two
+        Recollection& recollection;
+        Progress& progress;  // it is the one writer of these three
         std::shared_ptr<const Routes>& routes;
+        std::shared_ptr<const Routes>& recalled_routes;
         std::function<void()> take_intent;
         std::uint64_t term;
         Instant began;
@@ -50,11 +53,15 @@ public:
     [[nodiscard]] Subnet& subnet() const { return subnet_; }
     [[nodiscard]] Steps& steps() const { return parts_.steps; }
     [[nodiscard]] Poller& poller() const { return parts_.discovery.poller; }
+    [[nodiscard]] Succession& succession() const { return parts_.succession; }
+    // False while the SA answers from the last master's picture, and some trunks are unread.
+    [[nodiscard]] bool knows_the_cabling() const { return !parts_.discovery.observer.has_postponed(); }
     RoutePlanning& planning() { return planning_; }
     Publisher& publisher() { return publisher_; }
 
 private:
     void start_background_work();
+    Task<bool> take_head_start();
     Task<Pass::Outcome> make_pass();
     void sum_up();
     void conclude(Pass::Outcome outcome);
@@ -68,11 +75,13 @@ private:
     Addresses addresses_;
     RoutePlanning planning_;
     Publisher publisher_;
+    HeadStart head_start_;
     Pass pass_;
     PassLog log_;
     Auditor auditor_;
     std::uint64_t complete_passes_ = 0;
     bool is_writing_ = false;
+    bool are_demands_complete_ = false;
     std::shared_ptr<const Config> reviewed_config_;  // its idle parts have been reported
     Diagnostics left_undone_;
     std::vector<std::pair<std::uint64_t, Review>> reviews_;  // each with the first pass that counts for it

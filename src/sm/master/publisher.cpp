@@ -4,7 +4,7 @@
 
 namespace weft::sm {
 
-void Publisher::publish(bool is_early) {
+Snapshot Publisher::draft() const {
     Snapshot snapshot{.term = term_,
                       .config = wanted_.config,
                       .topology = std::make_shared<const Topology>(fabric_.topology),
@@ -14,15 +14,24 @@ void Publisher::publish(bool is_early) {
                       .managers = others_.others()};
     snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, around_.role.own_info()});
     for (const auto& step : steps_) step->add_to(snapshot);
+    return snapshot;
+}
+
+void Publisher::publish(bool is_early) {
+    Snapshot snapshot = draft();
     // The dirty records are about to change, and so must be copied. If this short-lived snapshot takes the copies, and
     // not the manager, freeing them leaves no holes in the heap.
     if (is_early)
         for (const NodeId node : fabric_.dirty.ids()) snapshot.records[node].edit();
+    hand_out(std::move(snapshot));
+    if (!is_early && around_.role.is_master()) around_.picture.follow(snapshot_);
+}
 
+void Publisher::hand_out(Snapshot snapshot) {
     store_found_partitions(*snapshot.config);
     if (snapshot_)
         lost_cables_ =
-            std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, fabric_.topology));
+            std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, *snapshot.topology));
     snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
     around_.reassign_lids = false;
     around_.config_as_standby = nullptr;

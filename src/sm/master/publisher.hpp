@@ -13,6 +13,9 @@ public:
 
     // With `is_early`, another follows as soon as the dirty ports are Active.
     void publish(bool is_early);
+    // Its two halves, for a caller that has something to add.
+    [[nodiscard]] Snapshot draft() const;
+    void hand_out(Snapshot snapshot);
     void forget_lost_cables() { lost_cables_ = std::make_shared<const LostCables>(); }
     void add_to(ManagerStatus& status) const {
         status.snapshot = snapshot_;

@@ -89,7 +89,7 @@ Task<> Order::await_master() {
         if (!around.role.is_master())
             failure = {"E8106", fmt::format("this manager is {}, not the master.", to_string(around.role.state())),
                        "Give the order to the master, which `weft status` names."};
-        return term() != nullptr && term()->master() != nullptr;
+        return term() != nullptr && term()->master() != nullptr && term()->master()->knows_the_cabling();
     };
     co_await until(leads);
     term_number_ = term() != nullptr ? term()->number() : 0;

@@ -110,6 +110,9 @@ Task<> run_set_sweeping(Order& order, bool enabled) {
 // A priority is not written to any device. It is done when the election has drawn the consequence.
 Task<> run_set_priority(Order& order, std::uint8_t priority) {
     order.around.intent.revise([priority](Intent& intent) { intent.priority = std::min<std::uint8_t>(priority, 15); });
+    // Even the same priority ends a handover on purpose.
+    order.around.role.renew_candidacy();
+    if (Term* term = order.term()) term->notice_intent();
     const std::function<bool()> has_its_role = [&order] {
         return order.around.role.state() == wire::SmState::inactive ||
                (order.term() != nullptr && order.term()->has_rightful_role());

@@ -9,6 +9,7 @@ Task<> run_sweep(Order& order);
 Task<> run_reroute(Order& order);
 Task<> run_drain(Order& order, Drain what);
 Task<> run_undrain(Order& order, Drain what);
+Task<> run_handover(Order& order, Guid asked);
 Task<> run_set_priority(Order& order, std::uint8_t priority);
 Task<> run_set_sweeping(Order& order, bool enabled);
 Task<> run_catch_up(Order& order);

@@ -42,6 +42,12 @@ bool FabricState::is_present(PortRef ref) const {
     return id ? topology[id].present : ref == own || static_cast<bool>(topology[ref].peer);
 }
 
+bool FabricState::is_in_service(PortRef ref) const {
+    if (ref.port == management_port) return is_present(ref);
+    const auto is_active = [this](PortRef end) { return (*this)[end].info.state == wire::PortState::active; };
+    return topology[ref].peer && is_active(ref) && is_active(topology[ref].peer);
+}
+
 Target FabricState::target_of(PortRef ref) const {
     return ref == own || topology[ref.node].is_switch() ? Target{ref.node} : beyond(topology[ref].peer);
 }

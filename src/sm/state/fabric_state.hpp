@@ -52,6 +52,12 @@ struct FabricState {
     [[nodiscard]] bool has_own_link() const { return own.port == management_port || (*this)[own].info.link_is_up(); }
     // Whether the device that holds this port is on the fabric. A switch's port need have no cable.
     [[nodiscard]] bool is_present(PortRef ref) const;
+    // Whether it is a switch's external port whose PortInfo discovery has put off.
+    [[nodiscard]] bool is_unread(PortRef ref) const {
+        return ref.port != management_port && (*this)[ref].info.state == wire::PortState::no_change;
+    }
+    // Whether it has a cable that is Active at both ends, or is port 0 of a present switch.
+    [[nodiscard]] bool is_in_service(PortRef ref) const;
     // Where to send for this port's attributes. The port must be present.
     [[nodiscard]] Target target_of(PortRef ref) const;
     [[nodiscard]] Target target_of(SwitchId id) const { return {topology[id].node}; }

@@ -13,9 +13,9 @@
 namespace weft::sm {
 
 Steps::Steps(Subnet& subnet) : SubnetAccess(subnet) {
-    add<MKeyStep>();                     // PortInfo carries the M_Key, which must be on disk by then
-    PkeyStep& pkeys = *add<PkeyStep>();  // before a port has a LID, and so can be reached
-    port_info_ = add<PortInfoStep>(pkeys);
+    add<MKeyStep>();           // PortInfo carries the M_Key, which must be on disk by then
+    pkeys_ = add<PkeyStep>();  // before a port has a LID, and so can be reached
+    port_info_ = add<PortInfoStep>(*pkeys_);
     add<Fdr10Step>();
     lft_ = add<LftStep>();
     add<VlTablesStep>();

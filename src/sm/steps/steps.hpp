@@ -19,6 +19,8 @@ public:
     // A pass calls these two directly: it writes the LFTs and activates ports between the stages that all steps share.
     [[nodiscard]] LftStep& lft() const { return *lft_; }
     [[nodiscard]] PortInfoStep& port_info() const { return *port_info_; }
+    // A head start runs this one and the PortInfo step before the first pass.
+    [[nodiscard]] PkeyStep& pkeys() const { return *pkeys_; }
 
     // Marks dirty the nodes that the new settings touch, and no others.
     void take_change(const IntentChange& change);
@@ -32,6 +34,7 @@ private:
     }
 
     std::vector<std::unique_ptr<Step>> steps_;
+    PkeyStep* pkeys_;
     LftStep* lft_;
     PortInfoStep* port_info_;
 };

@@ -145,6 +145,11 @@ void print_status(const JsonValue& status) {
         table.add({each["is_this_one"] ? "This manager" : "Other manager",
                    fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],
                                each["guid"])});
+    for (const JsonValue& each : status["managers"].items())
+        if (each["stands_aside"])
+            table.add({"Handed over", fmt::format("{} ranks higher, but stands by after `weft handover`, until it "
+                                                  "restarts or a priority is set",
+                                                  each["node"])});
     for (const JsonValue& peer : status["peers"].items())
         table.add({"Peer",
                    {fmt::format("{}, {}", peer["url"], peer["in_step"] ? "in step" : "not in step"),

@@ -35,14 +35,14 @@ SwitchInfo wanted_info(const Subnet& subnet, SwitchId id, Lid top) {
     return info;
 }
 
+}  // namespace
+
 bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft& known) {
     const std::size_t first = index * Lft::block_size;
     const std::size_t count =
         std::min(Lft::block_size, top.value() + 1 - std::min<std::size_t>(first, top.value() + 1));
     return std::ranges::equal(std::span(read).first(count), known.view(index).first(count));
 }
-
-}  // namespace
 
 Lid LftStep::wanted_top(SwitchId id) const {
     const Lid highest = std::max(fabric_.topology.highest_lid(), highest_unseen_);
@@ -97,6 +97,10 @@ Task<> LftStep::read_table(SwitchId id) {
     const Lid own = fabric_[{fabric_.topology[id].node, management_port}].info.lid;
     transfer.is_doubtful |= own != Lid{} && own <= top && table[own] != management_port;
     fabric_.lft_knowledge[id] = {.current = true, .known_blocks = transfer.is_doubtful ? 0 : table.block_count()};
+    // The SA may still hold the same table, and a second copy of each would take tens of megabytes.
+    if (const auto& recalled = wanted_.recalled_routes; recalled && recalled->tables.has(id))
+        if (const Lft& same = recalled->tables[id]; same.block_count() == table.block_count() && same == table)
+            table = same;
     fabric_.lfts[id] = table;
     // Blocks that were not read must not stay in use, so LinearFDBTop is lowered.
     if (blocks_up_to(top) < blocks_up_to(fabric_.switch_info(id).lft_top)) co_await write_switch_info(id, top);

@@ -10,6 +10,9 @@
 
 namespace weft::sm {
 
+// Whether block `index` was read as `known` has it. The entries above LinearFDBTop do not count.
+bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft& known);
+
 class LftStep final : public Step {
 public:
     using Step::Step;

@@ -221,7 +221,6 @@ bool PortInfoStep::must_reregister(PortRef port) const {
            fabric_.capabilities(port).has(wire::Capability::client_reregister);
 }
 
-// For the ports that were Active already. The others were told as they became so.
 Task<> PortInfoStep::request_reregistration() {
     std::vector<PortRef> ports;
     std::erase_if(fabric_.reregister, [&](EndPortId id) {

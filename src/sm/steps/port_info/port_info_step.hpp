@@ -29,12 +29,13 @@ public:
     Task<> open_unused_cables();
     // For all dirty ports: MasterSMSL and link settings, Armed on both ends, Active, and then ClientReregister.
     Task<> bring_up();
+    // ClientReregister alone, for the ports that are Active already. The others are told as they become so.
+    Task<> request_reregistration();
 
 private:
     enum class LftAge : bool { must_be_final, may_be_old };
 
     Task<> make_active(std::vector<PortRef> ports, LftAge lfts);
-    Task<> request_reregistration();
     Task<> write_settings(PortRef port);
     Task<> reset_link(PortRef port, wire::PortInfo wanted);
     Task<> await_reset_links();

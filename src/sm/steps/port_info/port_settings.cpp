@@ -13,7 +13,8 @@ void apply_address(const Subnet& subnet, EndPortId id, wire::PortInfo& info) {
     info.lid = topology[id].lid;
     info.lmc = topology[id].lmc;
     // The SL follows from the routing. Until there is one, a port that is at work keeps the SL that it has.
-    if (subnet.wanted.routes || info.sm_lid == Lid{}) info.sm_sl = master_sm_sl(subnet, id);
+    if (subnet.wanted.routes || subnet.wanted.recalled_routes || info.sm_lid == Lid{})
+        info.sm_sl = master_sm_sl(subnet, id);
     info.sm_lid = topology[subnet.fabric.own_end_port()].lid;
     info.subnet_timeout = config.subnet_timeout;
     subnet.devices.keys.apply(topology[id].guid, info);
@@ -116,9 +117,9 @@ unsigned port0_vls(const Subnet& subnet, NodeId node) {
 
 Sl master_sm_sl(const Subnet& subnet, EndPortId port) {
     const FabricState& fabric = subnet.fabric;
-    if (!subnet.wanted.routes) return subnet.wanted.config->sm_sl;
-    return routed_sl(fabric.topology, *subnet.wanted.routes->vls, port, fabric.own_end_port(),
-                     subnet.wanted.config->sm_sl);
+    const auto& routes = subnet.wanted.routes ? subnet.wanted.routes : subnet.wanted.recalled_routes;
+    if (!routes) return subnet.wanted.config->sm_sl;
+    return routed_sl(fabric.topology, *routes->vls, port, fabric.own_end_port(), subnet.wanted.config->sm_sl);
 }
 
 void apply_settings(const Subnet& subnet, PortRef port, wire::PortInfo& info) {

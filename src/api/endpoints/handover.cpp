@@ -1,0 +1,39 @@
+// Moves mastership to a standby on purpose.
+#include <ranges>
+
+#include "api/endpoints/action.hpp"
+#include "api/endpoints/json.hpp"
+#include "base/text.hpp"
+
+namespace weft::api {
+namespace {
+
+// The GUID of the port on which the named node runs its manager. None if no manager is named.
+Guid named_manager(const Call& call) {
+    if (!call.has("manager")) return {};
+    const auto view = call.view();
+    const Topology& topology = view->topology;
+    const PortRef named = call.node_or_port(*view, "manager");
+    // Of a host with a manager on each port, that is another one if there is any.
+    for (const KnownManager& manager : view->status.managers | std::views::reverse)
+        if (const EndPortId id = topology.find_end_port(manager.port);
+            id && topology[id].at.node == named.node && (named.port == no_port || named.port == topology[id].at.port))
+            return manager.port;
+    throw Refused{409,
+                  {"E8132", fmt::format("no manager answers on {}.", topology.name(named.node)),
+                   "`weft status` lists the managers."}};
+}
+
+}  // namespace
+
+Response post_handover(const Call& call) {
+    const Guid successor = named_manager(call);
+    Action action(call, successor ? fmt::format("hand over to the manager with GUID {}", successor) : "hand over");
+    action.order([&](ManagerControl& manager, const auto& done) { manager.order_handover(successor, done); });
+    const std::vector<KnownManager> managers = call.status().managers;
+    const auto master = std::ranges::find(managers, wire::SmState::master, &KnownManager::state);
+    return action.done(fmt::format("{} is the master now, and serves the fabric. This one stands by.",
+                                   master != managers.end() ? "The manager on " + master->node : "The standby"));
+}
+
+}  // namespace weft::api

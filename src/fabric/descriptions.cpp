@@ -45,6 +45,13 @@ bool is_anonymous(std::string_view description) {
             std::ranges::any_of(models, [&](const char* model) { return parts[1].starts_with(model); }));
 }
 
+std::string_view switch_name_in(std::string_view description) {
+    description = trimmed(description);
+    if (!equal_ignoring_case(description.substr(0, 4), "MF0;")) return {};
+    description.remove_prefix(4);
+    return description.substr(0, description.rfind(':'));
+}
+
 NameAndPort split_off_port(std::string_view text) {
     const std::string_view open = text.substr(0, text.size() - std::size_t{text.ends_with(']')});
     const std::string_view head = without_last_digits(open);

@@ -17,6 +17,9 @@ std::string folded(std::string_view description);
 // Whether it identifies no particular device: it is empty, a factory default, or from a host that has no host name yet.
 bool is_anonymous(std::string_view description);
 
+// A managed switch describes itself as "MF0;leaf07:MQM9700/U1". This is its "leaf07", or empty for any other text.
+std::string_view switch_name_in(std::string_view description);
+
 struct NameAndPort {
     std::string_view name;
     std::optional<std::uint64_t> port;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/text.hpp"
+#include "fabric/lookup.hpp"
 #include "perf/performance_manager.hpp"
 #include "sa/administrator.hpp"
 #include "snapshot/manager_control.hpp"
@@ -45,6 +46,12 @@ PortRef Call::node_or_port(const View& view, const std::string& name) const {
     const auto found = view.find(text(name));
     if (!found) throw Refused{404, found.error()};
     return *found;
+}
+
+std::vector<PortRef> Call::nodes_or_ports(const View& view, const std::string& name) const {
+    auto found = look_up_all(view.topology, text(name));
+    if (!found) throw Refused{404, found.error()};
+    return *std::move(found);
 }
 
 PortRef Call::port(const View& view, const std::string& name) const {

@@ -23,6 +23,9 @@ public:
     [[nodiscard]] std::optional<bool> flag(const std::string& name) const;
     // The node that the parameter names, with no_port unless it names a port too.
     [[nodiscard]] PortRef node_or_port(const View& view, const std::string& name) const;
+    // All that the parameter names: a host is all its adapters, and a host list all its hosts or switches. Each has
+    // no_port unless a port is named too. There is at least one.
+    [[nodiscard]] std::vector<PortRef> nodes_or_ports(const View& view, const std::string& name) const;
     // The port that the parameter names. A host's name alone stands for its first port that has a cable.
     [[nodiscard]] PortRef port(const View& view, const std::string& name) const;
     // The node that the parameter `node` names, with its port if any. Without that parameter, all nodes by name.

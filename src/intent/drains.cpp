@@ -73,6 +73,8 @@ void follow_fabric(Drains& drains, const Topology& topology) {
         if (successor && successor != drain && drain.port == management_port)
             for (DrainedCable& cable : drains.cables)
                 if (covers(drain, cable.near)) cable.near.node = successor->node;
+        if (auto note = drains.notes.extract(drain))
+            drains.notes.emplace(successor.value_or(drain), std::move(note.mapped()));
         if (std::ranges::count(list, successor.value_or(drain)) == 0) list.push_back(successor.value_or(drain));
     }
     drains.list = std::move(list);
@@ -86,6 +88,7 @@ bool remove_drain(Drains& drains, Drain what) {
     for (const DrainedCable& cable : drains.cables)
         if (cable.far == what) removed += std::erase(drains.list, cable.near);
     drop_cables_without_a_drain(drains);
+    std::erase_if(drains.notes, [&](const auto& note) { return std::ranges::count(drains.list, note.first) == 0; });
     return removed > 0;
 }
 

@@ -33,7 +33,9 @@ std::shared_ptr<const Config> config_of(const Intent& intent) {
 }  // namespace
 
 IntentKeeper::IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised)
-    : intent_{.files = files, .drains = storage.drains_and_cables(), .config = std::move(files)},
+    : intent_{.files = files,
+              .planned = Shared<PlannedWork>(store::read_planned_work(storage.journal())),
+              .config = std::move(files)},
       storage_(storage),
       revised_(std::move(revised)) {
     store_files();
@@ -45,10 +47,11 @@ void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
     edit(intent_);
     if (shared_policy_) intent_.inherited = shared_policy_->settle(intent_.files, intent_.files_in_doubt.has_value());
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
-    if (!config_is_new && intent_.drains == before.drains) return;
+    if (*intent_.planned == *before.planned) intent_.planned = before.planned;
+    if (!config_is_new && intent_.planned.shares_with(before.planned)) return;
     if (config_is_new) intent_.config = config_of(intent_);
     ++intent_.version;
-    if (intent_.drains != before.drains) storage_.save_drains(intent_.drains);
+    store::write_planned_work(storage_.journal(), *intent_.planned, *before.planned);
     if (intent_.files != before.files) store_files();
     followed_number_ = last_stored_change();
     revised_();
@@ -66,7 +69,7 @@ void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
 void IntentKeeper::follow_storage() {
     const std::uint64_t number = last_stored_change();
     if (std::exchange(followed_number_, number) == number) return;
-    revise([this](Intent& intent) { intent.drains = storage_.drains_and_cables(); });
+    revise([this](Intent& intent) { intent.planned.edit() = store::read_planned_work(storage_.journal()); });
 }
 
 std::uint64_t IntentKeeper::last_stored_change() const {

@@ -5,8 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "base/shared.hpp"
 #include "config/config.hpp"
 #include "intent/shared_policy.hpp"
+#include "store/planned_work.hpp"
 #include "store/storage.hpp"
 
 namespace weft {
@@ -21,13 +23,13 @@ struct Intent {
 
     std::optional<std::uint8_t> priority;
     bool sweeping = true;
-    Drains drains;
+    Shared<PlannedWork> planned;
 
     // `files` with the above applied. It stays the same object for as long as it means the same.
     std::shared_ptr<const Config> config;
 };
 
-// Holds the newest Intent, and announces every change. Drains and the files' policy are stored; the priority and
+// Holds the newest Intent, and announces every change. Planned work and the files' policy are stored; the priority and
 // sweeping last until a restart.
 class IntentKeeper {
 public:

@@ -64,6 +64,7 @@ struct PortCounters {
     std::array<std::uint64_t, wire::counter_count - wire::error_counter_count> traffic{};  // read through total()
     std::shared_ptr<const Errors> errors;                                                  // null if there were none
     Instant read_at;                                                                       // of the last good reading
+    Instant cleared_at;  // when its errors were last forgotten: by an order, or a reset on a replugged cable
     Rates rates;
     std::uint32_t kept = 0, saturated = 0;  // a bit for each counter
     std::uint16_t outside_resets = 0;       // how often another tool, or a restart, has cleared counters

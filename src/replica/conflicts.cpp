@@ -11,6 +11,9 @@ constexpr std::size_t most_conflicts_named = 20;
 std::string account_of(store::Topic topic, const store::Conflict& conflict) {
     using enum store::Topic;
     if (topic == secret_policy || topic == conflicts || topic == managers || topic == withheld_keys) return "";
+    // Both gave the same order, with other notes.
+    if ((topic == drains || topic == disabled_ports || topic == maintenance) && conflict.kept && conflict.lost)
+        return "";
     if (topic != policy)
         return fmt::format("{} {}: {}", traits_of(topic).name, conflict.key,
                            conflict.kept ? "each set it another way, and the one that grants less stands"

@@ -27,7 +27,8 @@ public:
     void adopt() {
         const Intent& newest = intent_.current();
         if (std::exchange(version_, newest.version) == newest.version) return;
-        wanted_.drains = newest.drains.list;
+        wanted_.drains = newest.planned->drains.list;
+        wanted_.planned = newest.planned;
         if (std::exchange(wanted_.config, newest.config) != newest.config) devices_.reconfigure(newest.config);
     }
     // Adopts it, and returns what differs in its settings from those at the last call.

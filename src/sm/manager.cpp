@@ -113,7 +113,8 @@ public:
         ManagerStatus status{.state = own.state, .settled = own.state == wire::SmState::inactive, .term = terms_};
         status.config = intent.config;
         status.managers = {{port_.local_port().name, own.guid, own.priority, own.state}};
-        status.drains = intent.drains.list;
+        status.drains = intent.planned->drains.list;
+        status.planned = intent.planned;
         status.changes = around_.change_times;
         status.all_smps = all_smps();
         if (term() != nullptr) term_->add_to(status);

@@ -9,6 +9,7 @@
 #include "config/config.hpp"
 #include "fabric/topology.hpp"
 #include "routing/routes.hpp"
+#include "store/planned_work.hpp"
 #include "wire/node.hpp"
 #include "wire/port_info.hpp"
 #include "wire/tables.hpp"
@@ -51,6 +52,8 @@ struct PortRecord {
     // When it was sent the latest ClientReregister that it acknowledged in this term.
     Instant asked_to_reregister = Instant::min();
     PkeyState pkey_state = PkeyState::unread;
+    // How often in this term its link was seen to come up anew, and how often an order took it down. Both wrap round.
+    std::uint8_t trainings = 0, ordered_downs = 0;
 };
 
 // What a node last told us.
@@ -80,6 +83,7 @@ struct Snapshot {
     // After a restart or a takeover: the trunks and the routes are the last master's, and have yet to be read back.
     // The end ports, their LIDs and their P_Keys have been. `routes` holds only the LFTs and the SLs.
     bool is_provisional = false;
+    Shared<PlannedWork> planned;
 
     const PortRecord& operator[](PortRef ref) const { return records[ref.node]->ports[ref.port]; }
     const PortRecord& operator[](EndPortId id) const { return (*this)[(*topology)[id].at]; }

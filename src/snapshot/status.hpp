@@ -56,6 +56,7 @@ struct ManagerStatus {
     bool inherits_policy = false;  // its own files differ from the policy in force
     std::string master_url;        // on a standby whose master is one of its peers
     std::vector<Drain> drains;
+    Shared<PlannedWork> planned;                    // those drains too. It may be newer than the snapshot's.
     std::shared_ptr<const LostCables> lost_cables;  // of the snapshot; null without one
     std::size_t faulty_devices = 0;                 // that fail requests, or are set aside
     // What keeps this manager from its word, in any role. All is well only if there is none.

@@ -1,3 +1,3 @@
 find_package(SQLite3 REQUIRED)
 find_path(MSGPACK_HEADERS msgpack.hpp REQUIRED)
-weft_room(store USES weft::wire SQLite::SQLite3)
+weft_room(store USES weft::wire weft::fabric SQLite::SQLite3)

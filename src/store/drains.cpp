@@ -1,6 +1,6 @@
 #include "store/drains.hpp"
 
-#include "base/text.hpp"
+#include "store/packed_note.hpp"
 
 namespace weft::store {
 
@@ -15,8 +15,12 @@ std::optional<Drain> drain_in(std::string_view key) {
 
 Drains read_drains(const Journal& journal) {
     Drains drains;
-    for (const Record& record : journal.read(Topic::drains))
-        if (const auto drain = drain_in(record.key)) drains.list.push_back(*drain);
+    for (const Record& record : journal.read(Topic::drains)) {
+        const auto drain = drain_in(record.key);
+        if (!drain) continue;
+        drains.list.push_back(*drain);
+        if (const auto note = unpack<PackedNote>(record.value)) drains.notes[*drain] = note->checked();
+    }
     for (const Record& record : journal.read(Topic::drained_cables))
         if (const auto far = drain_in(record.key), near = drain_in(record.value); far && near)
             drains.cables.push_back({*near, *far});
@@ -25,7 +29,10 @@ Drains read_drains(const Journal& journal) {
 
 void write_drains(Journal& journal, const Drains& drains) {
     std::vector<Record> list, cables;
-    for (const Drain drain : drains.list) list.push_back({key_of(drain)});
+    for (const Drain drain : drains.list) {
+        const auto note = drains.notes.find(drain);
+        list.push_back({key_of(drain), note == drains.notes.end() ? "" : pack(PackedNote::of(note->second))});
+    }
     for (const auto& [near, far] : drains.cables) cables.push_back({key_of(far), key_of(near)});
     journal.replace(Topic::drained_cables, std::move(cables));
     journal.replace(Topic::drains, std::move(list));

@@ -109,8 +109,8 @@ Task<Outcome> Master::make_pass() {
     if (!parts_.succession.may_write()) co_return Outcome::unfinished;
 
     IntentKeeper& keeper = parts_.around.intent;
-    if (!keeper.current().drains.list.empty())
-        keeper.revise([this](Intent& intent) { follow_fabric(intent.drains, fabric_.topology); });
+    if (!keeper.current().planned->drains.list.empty())
+        keeper.revise([this](Intent& intent) { follow_fabric(intent.planned.edit().drains, fabric_.topology); });
     // Observing may have taken long, and only the newest policy is ever written.
     parts_.take_intent();
     is_writing_ = true;

@@ -11,7 +11,8 @@ Snapshot Publisher::draft() const {
                       .routes = wanted_.routes,
                       .records = fabric_.records,
                       .own_port = fabric_.own_end_port(),
-                      .managers = others_.others()};
+                      .managers = others_.others(),
+                      .planned = wanted_.planned};
     snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, around_.role.own_info()});
     for (const auto& step : steps_) step->add_to(snapshot);
     return snapshot;

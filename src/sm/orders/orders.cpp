@@ -68,12 +68,12 @@ Task<> run_drain(Order& order, Drain what) {
         order.failure = admitted.error();
         co_return;
     }
-    const bool is_new = std::ranges::count(order.around.intent.current().drains.list, what) == 0;
+    const bool is_new = std::ranges::count(order.around.intent.current().planned->drains.list, what) == 0;
     Order::Revision revision{.stored_as = StoredItem::orders};
     revision.edit = [=](Intent& intent) {
-        if (is_new) intent.drains.list.push_back(what);
+        if (is_new) intent.planned.edit().drains.list.push_back(what);
     };
-    if (is_new) revision.undo = [what](Intent& intent) { remove_drain(intent.drains, what); };
+    if (is_new) revision.undo = [what](Intent& intent) { remove_drain(intent.planned.edit().drains, what); };
     revision.review = [&order, what](Master& master) {
         if (const auto why = master.planning().hold_outs.why_in_use(what))
             order.refuse(why);
@@ -85,13 +85,13 @@ Task<> run_drain(Order& order, Drain what) {
 
 Task<> run_undrain(Order& order, Drain what) {
     co_await order.await_master();
-    Drains rest = order.around.intent.current().drains;
+    Drains rest = order.around.intent.current().planned->drains;
     if (!order.failure && !remove_drain(rest, what))
         order.failure = {"E8107", "no such drain is in force.",
                          "`weft status` lists the drains. A switch that was drained whole is undrained whole."};
     if (order.failure) co_return;
     Order::Revision revision{.stored_as = StoredItem::orders};
-    revision.edit = [&rest](Intent& intent) { intent.drains = rest; };
+    revision.edit = [&rest](Intent& intent) { intent.planned.edit().drains = rest; };
     revision.review = [&order](Master& master) { order.left = switches_behind_routing(master.subnet()); };
     co_await order.carry_out(revision);
 }

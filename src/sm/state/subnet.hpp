@@ -25,6 +25,7 @@ struct Wanted {
     std::shared_ptr<const Config> config;
     std::shared_ptr<const Config> config_as_standby;  // at a takeover: what it was when this manager began to stand by
     std::vector<Drain> drains;
+    Shared<PlannedWork> planned;
     std::shared_ptr<const Routes> routes;  // verified; null before the first plan
     // The last master's, while the SA answers from them. They give SLs, but nothing is planned from them.
     std::shared_ptr<const Routes> recalled_routes;

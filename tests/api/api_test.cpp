@@ -292,6 +292,16 @@ TEST_F(Api, CountersShowLoadAndAFailingCable) {
     EXPECT_THAT(get("/metrics", {{"ports", "false"}}).text, Not(HasSubstr("weft_port_")));
 }
 
+TEST_F(Api, TheMetricsWhichAnyoneMayReadShowNoTenant) {
+    write(test::partitions_path, "Default=0x7fff, ipoib : ALL=limited;\nacme=0x5eed, ipoib : <1>=full, <4>;\n");
+    start_with("perfmgr TRUE");
+    post("/v1/counters/sweep");
+    const std::string metrics = lower_case(get("/metrics").text);
+    EXPECT_THAT(metrics, HasSubstr("weft_port_"));
+    for (const char* secret : {"acme", "5eed", "deed", "pkey=", "partition=", "member=", "mgid="})
+        EXPECT_THAT(metrics, Not(HasSubstr(secret)));
+}
+
 TEST_F(Api, NoAnswerHoldsAKey) {
     start_with("m_key 0x1badc0ffee\nsm_key 0x2badc0ffee\nsa_key 0x3badc0ffee\ncc_key 0x4badc0ffee\nperfmgr TRUE");
     EXPECT_THAT(get("/v1/config").text, HasSubstr("\nperfmgr TRUE\n"));

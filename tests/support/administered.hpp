@@ -69,7 +69,7 @@ public:
     explicit FakeManager(std::function<void(Demand)> on_demand = [](const Demand&) {})
         : on_demand_(std::move(on_demand)) {}
 
-    void order_sweep(OrderCompletion done) override { done({Done{}}); }
+    void order_sweep(OrderCompletion done) override { done(sweep_outcome); }
     void order_reroute(OrderCompletion done) override { done({Done{}}); }
     void order_drain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
     void order_undrain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
@@ -79,7 +79,10 @@ public:
     void catch_up(OrderCompletion done) override { done({Done{}}); }
     void demand(Demand demand) override { on_demand_(demand); }
     void forget_lost_cables() override {}
-    void read_status(std::function<void(ManagerStatus)> reader) override { reader({}); }
+    void read_status(std::function<void(ManagerStatus)> reader) override { reader(status); }
+
+    ManagerStatus status;
+    OrderOutcome sweep_outcome{Done{}};
 
 private:
     std::function<void(Demand)> on_demand_;

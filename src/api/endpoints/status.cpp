@@ -80,6 +80,7 @@ Response get_status(const Call& call) {
                        : (log_flags & 0x01) != 0 ? "warning"
                                                  : "none"},
          {"managers", managers_json(status)},
+         {"master_url", status.master_url.empty() ? Json() : Json(printable(status.master_url))},
          {"peers", array_of(status.peers, peer_json)},
          {"fabric", runs_fabric ? counts_json(View(status, report).counts()) : Json()},
          {"troubles", array_of(status.troubles, diagnostic_json)},

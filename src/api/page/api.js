@@ -1,4 +1,5 @@
 // The part of the daemon's API that the page reads. openapi.json describes all of it.
+import {askForToken, forgetToken, token} from './token.js';
 
 /** @typedef {{node: string, guid: string, port: number}} End */
 /** @typedef {{load: number | null, errors_per_hour: number | null}} Measured */
@@ -53,23 +54,41 @@ const patience = 15_000;
 export class Refusal extends Error {}
 
 /**
+ * Every request goes through this, so that it carries the token. If that is missing or wrong, it waits for the user's.
+ * @param {string} address
+ * @param {() => AbortSignal} makeSignal  called for each try, so that no time limit runs while the user types
+ * @returns {Promise<Response>}
+ */
+export async function request(address, makeSignal) {
+  for (;;) {
+    const sent = token();
+    const response = await fetch(address, {
+      signal: makeSignal(),
+      cache: 'no-store',
+      headers: sent ? {Authorization: `Bearer ${sent}`} : {},
+    });
+    if (response.ok) return response;
+    const {error} = await response.json();
+    // A token that the manager does not take here would cross the network in clear text for nothing.
+    const takesToken = response.headers.get('Weft-Takes-Token') === 'yes';
+    if (!takesToken) forgetToken();
+    if (response.status !== 401 || !takesToken) throw new Refusal(`${error.cause} ${error.remedy}`);
+    if (token() && token() !== sent) continue;
+    await askForToken(sent ? 'That is not this manager’s token.' : 'This manager shows its fabric only with its token.');
+  }
+}
+
+/**
  * @template {keyof Answers} Topic
  * @param {Topic} topic
  * @param {Record<string, string>} [parameters]
  * @returns {Promise<Answers[Topic]>}
  */
 export async function ask(topic, parameters = {}) {
-  const giveUp = new AbortController();
-  const timer = setTimeout(() => giveUp.abort(), patience);
-  try {
-    const response = await fetch(`v1/${topic}?${new URLSearchParams(parameters)}`, {
-      signal: giveUp.signal,
-      cache: 'no-store',
-    });
-    const answer = await response.json();
-    if (!response.ok) throw new Refusal(`${answer.error.cause} ${answer.error.remedy}`);
-    return answer;
-  } finally {
-    clearTimeout(timer);
-  }
+  const response = await request(`v1/${topic}?${new URLSearchParams(parameters)}`, () => {
+    const giveUp = new AbortController();
+    setTimeout(() => giveUp.abort(), patience);
+    return giveUp.signal;
+  });
+  return response.json();
 }

@@ -1,4 +1,5 @@
 // The daemon's events, as they happen.
+import {request} from './api.js';
 import {byId, element} from './dom.js';
 import {timeOfDay} from './format.js';
 
@@ -17,7 +18,7 @@ function row({time, severity, code, text}) {
 }
 
 export class Events {
-  /** @type {EventSource | undefined} */
+  /** @type {AbortController | undefined} */
   #stream;
   #lastId = 0;
 
@@ -29,20 +30,37 @@ export class Events {
   /** Does nothing while the stream is open. */
   follow() {
     if (this.#stream) return;
-    this.#stream = new EventSource(`v1/events/stream?after=${this.#lastId}&limit=${mostShown}`);
-    this.#stream.addEventListener('error', () => this.pause());
-    this.#stream.addEventListener('message', ({data}) => {
-      const event = JSON.parse(data);
-      const list = byId('events');
-      this.#lastId = event.id;
-      list.prepend(row(event));
-      list.children[mostShown]?.remove();
-      this.onEvent();
-    });
+    const stream = (this.#stream = new AbortController());
+    const end = () => this.#stream === stream && this.pause();
+    this.#read(stream.signal).then(end, end);
   }
 
   pause() {
-    this.#stream?.close();
+    this.#stream?.abort();
     this.#stream = undefined;
+  }
+
+  /**
+   * Not with EventSource, which cannot send the token.
+   * @param {AbortSignal} signal
+   */
+  async #read(signal) {
+    const {body} = await request(`v1/events/stream?after=${this.#lastId}&limit=${mostShown}`, () => signal);
+    if (!body) return;
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let unended = '', piece; !(piece = await reader.read()).done && !signal.aborted; ) {
+      const lines = (unended + piece.value).split('\n');
+      unended = lines.pop() ?? '';
+      for (const line of lines) if (line.startsWith('data: ')) this.#show(JSON.parse(line.slice('data: '.length)));
+    }
+  }
+
+  /** @param {import('./api.js').LogEvent} event */
+  #show(event) {
+    const list = byId('events');
+    this.#lastId = event.id;
+    list.prepend(row(event));
+    list.children[mostShown]?.remove();
+    this.onEvent();
   }
 }

@@ -6,6 +6,7 @@
 
 #include "apps/weft/command.hpp"
 #include "apps/weft/help/mistakes.hpp"
+#include "apps/weft/live/client.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -50,7 +51,22 @@ void describe(CLI::App& parser, const Command& command, Invocation& invocation) 
     }
 }
 
+// The flags that say where weftd is may also come first, as in `weft --url A,B status`.
+void move_daemon_flags_behind_command(std::span<char*> arguments) {
+    const std::vector<Parameter> flags = with_daemon_flags({});
+    std::size_t leading = 0;
+    while (leading < arguments.size()) {
+        const std::string_view given = arguments[leading], name = given.substr(0, given.find('='));
+        if (std::ranges::count(flags, name, &Parameter::names) == 0) break;
+        leading += name == given ? 2 : 1;
+    }
+    const auto end = std::ranges::find(arguments, std::string_view("--"));
+    if (std::cmp_less(leading, end - arguments.begin()))
+        std::rotate(arguments.begin(), arguments.begin() + leading, end);
+}
+
 Exit run(int argc, char** argv) {
+    move_daemon_flags_behind_command({argv + 1, argv + argc});
     CLI::App app("Weft's tool for operators of InfiniBand fabrics.", "weft");
     app.set_version_flag("--version", "weft " WEFT_VERSION);
     app.require_subcommand(0, 1);

@@ -40,7 +40,7 @@ protected:
     std::unique_ptr<test::Process> launch(const Words& command) {
         return std::make_unique<test::Process>(
             command, fabric.folder().path() / fmt::format("tool{}", ++launched),
-            test::Variables{{"OSM_CACHE_DIR", cache}, {"WEFT_SOCKET", ""}, {"no_proxy", "*"}});
+            test::Variables{{"OSM_CACHE_DIR", cache}, {"WEFT_SOCKET", ""}, {"WEFT_URL", ""}, {"no_proxy", "*"}});
     }
     Finished run(const Words& command) {
         const auto process = launch(command);

@@ -1,6 +1,7 @@
 // Headless Chromium, driven through its DevTools pipe: JSON messages, each ended by a zero byte.
 #pragma once
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
@@ -28,6 +29,13 @@ public:
     }
 
     void open(std::string_view address) { call("Page.navigate", "\"url\":" + quoted(address)); }
+
+    // Each request then has this header, or with an empty name none.
+    void add_header(std::string_view name, std::string_view value = "") {
+        call("Network.enable");
+        call("Network.setExtraHTTPHeaders",
+             fmt::format(R"("headers":{{{}}})", name.empty() ? "" : quoted(name) + ":" + quoted(value)));
+    }
 
     void type(std::string_view text) { call("Input.insertText", "\"text\":" + quoted(text)); }
     void press(std::string_view key) {

@@ -131,6 +131,38 @@ TEST_F(LivePage, SaysWhyItHasNothingToShow) {
     EXPECT_TRUE(browser->shows("#notice", "does not answer"));
 }
 
+TEST_F(Page, BeyondLoopbackItAsksForTheTokenAndKeepsItForTheTab) {
+    OutsideFabric fabric{generated("fattree2 3 2 2")};
+    const std::string token = fabric.folder().write("token", "0123456789abcdef\n");
+    std::filesystem::permissions(token, std::filesystem::perms::owner_read);
+    const auto weftd = fabric.start_weftd("node00000", {"--listen", "127.0.0.1:0", "--token_file", token});
+    ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
+    const auto log_in = [](std::string_view text) {
+        browser->type(text);
+        return browser->click("#login button");
+    };
+
+    // The header makes the browser a client behind a proxy.
+    browser->add_header("X-Forwarded-Proto", "http");
+    browser->open(page_of(*weftd));
+    EXPECT_TRUE(browser->shows("#notice", "not taken in clear text"));
+    EXPECT_TRUE(browser->holds("document.getElementById('login').hidden"));
+
+    browser->add_header("X-Forwarded-Proto", "https");
+    EXPECT_TRUE(browser->shows("#login", "only with its token") && log_in("wrong"));
+    EXPECT_TRUE(browser->shows("#login", "That is not") && log_in(" 0123456789abcdef "));
+    EXPECT_TRUE(browser->shows("#health", "Healthy"));
+    fabric.console("Unlink " + fabric.quoted("node00003"));
+    EXPECT_TRUE(browser->shows("#events", "node00003"));
+
+    browser->open(page_of(*weftd) + "index.html#node=node00001");
+    EXPECT_TRUE(browser->shows("#view h2", "node00001"));
+    EXPECT_TRUE(
+        browser->holds("localStorage.length === 0 && !document.cookie && "
+                       "!performance.getEntries().some(({name}) => name.includes('abcdef'))"));
+    browser->add_header("");
+}
+
 TEST_F(Page, TheDemoServesTrafficAndAFailingCableUntilInterrupted) {
     const ScratchFolder folder;
     Process demo({program("weft"), "demo", "--serve", "torus", "3x5", "1"}, folder.path() / "demo");

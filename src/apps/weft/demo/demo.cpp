@@ -7,6 +7,7 @@
 #include "apps/weft/offline/results.hpp"
 #include "base/alarm.hpp"
 #include "base/text.hpp"
+#include "config/options/listen_address.hpp"
 #include "fabric/connectivity.hpp"
 
 namespace weft::cli {
@@ -52,7 +53,9 @@ public:
     Exit run(const Invocation& invocation) {
         stays_ = invocation.has("--serve") || (!invocation.has("--once") && ::isatty(STDOUT_FILENO) != 0);
         if (stays_) setup_.stop_at_signal();
-        if (const auto opened = open_api(invocation.text("--listen", "127.0.0.1:0")); !opened) {
+        const ApiOptions options{.listen = invocation.text("--listen", "127.0.0.1:0"),
+                                 .open_reads = invocation.has("--open_reads")};
+        if (const auto opened = open_api(options); !opened) {
             report({opened.error()});
             // Unless the page was asked for, the demo goes on without it.
             if (stays_ || invocation.has("--listen")) return Exit::bad_input;
@@ -63,11 +66,13 @@ public:
     }
 
 private:
-    Result<Done> open_api(const std::string& listen) {
-        const auto address = setup_.serve_page(listen);
+    Result<Done> open_api(const ApiOptions& options) {
+        const auto address = setup_.serve_page(options);
         if (!address) return address.error();
         address_ = *address;
         say("The web page is at {}{}", address_, stays_ ? "" : " while this runs; --serve keeps it up.");
+        if (const auto at = parse_listen_address(options.listen); at && !is_loopback(at->host) && !options.open_reads)
+            say("Beyond loopback it shows nothing, unless you add --open_reads.");
         if (!stays_) return Done{};
         const auto socket = setup_.serve_commands();
         if (!socket) return socket.error();
@@ -253,7 +258,8 @@ Command demo_command() {
         .summary = "Run the manager on a simulated fabric, cut a cable, and watch the repair",
         .parameters = {{"--serve", "", "Keep the fabric and its web page up until interrupted (default on a terminal)"},
                        {"--once", "", "End after the first repair (default elsewhere)"},
-                       {"--listen", "ADDRESS:PORT", "Where to serve the page (default: a free port of 127.0.0.1)"}},
+                       {"--listen", "ADDRESS:PORT", "Where to serve the page (default: a free port of 127.0.0.1)"},
+                       {"--open_reads", "", "Show the page to clients beyond loopback too"}},
         .run = run_demo,
         .footer = fmt::format("Name an ibnetdiscover file, or give a recipe of weft generate. The default is {}.\n"
                               "Example: weft demo torus 4x4x4 2",

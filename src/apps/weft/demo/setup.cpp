@@ -43,11 +43,11 @@ DemoSetup::TemporaryFolder::~TemporaryFolder() {
     if (!path.empty()) std::filesystem::remove_all(path, ignored);
 }
 
-Result<std::string> DemoSetup::serve_page(const std::string& address_and_port) {
+Result<std::string> DemoSetup::serve_page(const ApiOptions& options) {
     server_ = &daemon.add_api(daemon.api_sources(events));
-    const auto port = server_->listen_on_network({.listen = address_and_port});
+    const auto port = server_->listen_on_network(options);
     if (!port) return port.error();
-    return fmt::format("http://{}:{}/", address_and_port.substr(0, address_and_port.rfind(':')), *port);
+    return fmt::format("http://{}:{}/", options.listen.substr(0, options.listen.rfind(':')), *port);
 }
 
 Result<std::filesystem::path> DemoSetup::serve_commands() {

@@ -16,7 +16,7 @@ public:
     DemoSetup(const Topology& topology, PortRef manager_port);
 
     // Returns the page's address.
-    Result<std::string> serve_page(const std::string& address_and_port);
+    Result<std::string> serve_page(const ApiOptions& options);
     // After serve_page(). Returns the socket, which is in a temporary folder.
     Result<std::filesystem::path> serve_commands();
     // From now on SIGINT, SIGTERM and SIGHUP stop the threads. Call it before either of the above.

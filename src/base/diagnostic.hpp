@@ -10,15 +10,15 @@
 
 namespace weft {
 
-// Identifies one message: a severity letter (Warning, Error, Fatal) and four digits. Each code appears once in the
-// source.
+// Identifies one message: a severity letter (Warning, Error, Fatal, or Information for the log alone) and four
+// digits. Each code appears once in the source.
 class Code {
 public:
     // Implicit, so that a call reads log.report("W2104", ...).
     consteval Code(const char* text) : text_(text) {
-        if (text_.size() != 5 || std::string_view("WEF").find(text_[0]) == std::string_view::npos ||
+        if (text_.size() != 5 || std::string_view("IWEF").find(text_[0]) == std::string_view::npos ||
             text_.find_first_not_of("0123456789", 1) != std::string_view::npos)
-            throw "a code is W, E or F and four digits";
+            throw "a code is I, W, E or F and four digits";
     }
 
     [[nodiscard]] constexpr std::string_view text() const { return text_; }

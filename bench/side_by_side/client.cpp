@@ -3,8 +3,10 @@
 #include <condition_variable>
 #include <mutex>
 #include <random>
+#include <thread>
 
 #include "base/files.hpp"
+#include "packet_counts.hpp"
 #include "support/fabrics.hpp"
 #include "transport/umad/umad_transport.hpp"
 #include "verify/traffic.hpp"
@@ -142,6 +144,42 @@ public:
         return {verdict.credit_loop.empty() ? 0.0 : 1.0, bandwidth.shift, bandwidth.random};
     }
 
+    // As a host does, it asks whichever manager its port names, and again if no answer comes.
+    std::vector<double> await_path(bool from_successor) {
+        using wire::PathRecord;
+        const PortRef own = topology_[own_].at;
+        std::atomic<std::uint16_t> own_lid = 0, sm_lid = 0;
+        std::atomic<std::int64_t> answered = 0;
+        transport_->start([&](const Incoming& reply) {
+            const auto header = wire::decode<wire::MadHeader>(reply.bytes);
+            if (reply.timed_out || header.status != wire::Status::ok) return;
+            if (header.attribute == PathRecord::id && answered == 0) answered = nanoseconds_now();
+            if (header.attribute != wire::PortInfo::id) return;
+            const auto port = attribute_in<wire::PortInfo>(reply.bytes);
+            own_lid = port.lid.value();
+            sm_lid = port.sm_lid.value();
+        });
+        Lid first_master;
+        for (std::size_t number = 0; answered == 0; std::this_thread::sleep_for(5ms)) {
+            transport_->send(directed_address, get(++number, own.node, wire::PortInfo::id, own.port.value()),
+                             {.timeout = 100ms});
+            const Lid master{sm_lid.load()};
+            if (master == Lid{}) continue;
+            if (first_master == Lid{}) {
+                first_master = master;
+                fmt::print("ready\n");
+            }
+            if (from_successor && master == first_master) continue;
+            transport_->send({.lid = master, .queue_pair = 1},
+                             ask(++number, wire::Method::get,
+                                 PathRecord{.destination_lid = master, .source_lid = Lid{own_lid.load()}},
+                                 wire::mask_of(&PathRecord::destination_lid, &PathRecord::source_lid)),
+                             {.timeout = 100ms});
+        }
+        transport_->stop();
+        return {static_cast<double>(answered) / 1e9};
+    }
+
 private:
     [[nodiscard]] wire::Mad get(std::size_t number, NodeId node, wire::AttributeId what, std::size_t modifier) const {
         wire::Smp smp = wire::directed_request(routes_[node.value()].value(), wire::Method::get, what, modifier);
@@ -219,6 +257,7 @@ std::vector<double> run_client(const std::string& job, const std::string& fabric
     Client client(fabric_file, host);
     if (job == "wire") return client.wire_rate(Seconds(seconds));
     if (job == "paths") return client.paths(Seconds(seconds));
+    if (job == "answer" || job == "successor") return client.await_path(job == "successor");
     return job == "joins" ? client.joins() : client.judge();
 }
 

@@ -63,6 +63,7 @@ private:
         {"--engine-fabrics", "fattree3 12 --fail-links 2,torus 8x8 6", "Fabrics on which engines are compared"},
         {"--engines", "auto,ftree,updn,dnup,minhop,dor,sssp,dfsssp,lash,nue,torus-2QoS", "Which engines"},
         {"--managers", "weft,opensm", "Which managers"},
+        {"--pairs", "weft", "Which of them take the step pair; OpenSM's standby needs a minute to take over"},
         {"--weftd", std::filesystem::read_symlink("/proc/self/exe").replace_filename("weftd"), "Weft's program"},
         {"--opensm", "opensm", "OpenSM's program"},
         {"--limit", "150", "Seconds for a step, after which the manager is killed"},
@@ -98,10 +99,13 @@ public:
           steps_(settings.list("--steps", step_names())),
           timing_{settings.time("--limit"), settings.time("--quiet"), settings.time("--load"), settings.time("--idle")},
           engine_limit_(settings.time("--engine-limit")) {
-        for (const std::string& name : settings.list("--managers", {"weft", "opensm"}))
+        const Words names{"weft", "opensm"}, pairs = settings.list("--pairs", names);
+        for (const std::string& name : settings.list("--managers", names)) {
             contenders_.push_back(
                 name == "weft" ? Contender{"Weft", absolute(std::filesystem::path(settings.text("--weftd"))), true}
                                : Contender{"OpenSM", settings.text("--opensm")});
+            contenders_.back().runs_as_pair = std::ranges::count(pairs, name) > 0;
+        }
         std::ranges::sort(contenders_, std::greater{}, &Contender::is_weft);
         if (contenders_.empty()) throw std::invalid_argument("--managers names none.");
         // A mistake in a recipe should not show only after ten minutes.
@@ -148,7 +152,8 @@ Each manager ran alone on a private ibsim. Weft had no settings, and OpenSM was 
 the spines as roots. Sweeps were off (`-s 0`), but for the restart, the idle time and the joins. Packets were counted at
 `umad_send`, and a time runs from the event to the manager's last Set before {} s of quiet. It counts only if the tables,
 read back from the switches, then join all hosts. The wire's rate is that of a client which keeps 32 SMPs in flight, as
-the path queries do. Each figure is from one run.
+the path queries do. Where the master changes, the last host asks for a path every 5 ms; Weft's two managers are peers on
+loopback. Each figure is from one run.
 )",
                    hardware(), fmt::join(versions, " and "), settings_.text("--quiet"));
     }

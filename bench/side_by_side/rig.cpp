@@ -41,24 +41,25 @@ std::string Rig::ibsim_name(NodeId id) const {
 test::Variables Rig::on(NodeId host, const std::string& preload) const {
     return {{"IBSIM_SOCKNAME", folder_.path().filename()},
             {"SIM_HOST", ibsim_name(host)},
-            {"OSM_CACHE_DIR", folder_.path()},
-            {"OSM_TMP_DIR", folder_.path()},
             {counts_variable, folder_.path() / "counts"},
             {"LD_PRELOAD", preload}};
 }
 
-void Rig::launch(Words command) {
+std::unique_ptr<test::Process> Rig::spawn(Words command, NodeId host, const std::string& subfolder) {
     // ibsim hangs with a few hundred packets outstanding, and OpenSM's default is 500.
     const std::string options = folder_.write("options", "perfmgr_max_outstanding_queries 64\n");
     const std::string counter = own_program().parent_path() / "../lib/libweft_packet_counter.so";
     command.insert(command.begin() + 1, {"-F", options, "-f", "log"});
-    manager_ = std::make_unique<test::Process>(command, folder_.path() / "manager",
-                                               on(NodeId{0}, counter + " " WEFT_UMAD2SIM));
+    const std::filesystem::path folder = subfolder.empty() ? folder_.path() : folder_.path() / subfolder;
+    test::Variables variables = on(host, counter + " " WEFT_UMAD2SIM);
+    variables["OSM_CACHE_DIR"] = variables["OSM_TMP_DIR"] = folder;
+    std::filesystem::remove(folder / "manager/log");
+    return std::make_unique<test::Process>(command, folder / "manager", variables);
 }
 
 void Rig::await(std::string_view what, const std::function<bool()>& condition) {
     const auto met = [&] {
-        if (const auto status = manager_->wait({}))
+        if (const auto status = manager_ ? manager_->wait({}) : std::nullopt)
             throw std::runtime_error(
                 fmt::format("it ended with status {}: {}", *status, last_line(manager_->output())));
         return condition();
@@ -124,23 +125,32 @@ Work Rig::remove(SwitchId id) {
     return measure([&] { simulator_->type(fmt::format("Unlink \"{}\"\n", ibsim_name(topology_[id].node))); });
 }
 
-std::vector<double> Rig::client(const std::string& job, NodeId host) {
-    test::Process process({own_program(), "client", job, folder_.write("now.net", write_fabric(topology_)),
-                           topology_.name(host), fmt::to_string(std::chrono::duration<double>(timing_.load).count())},
-                          folder_.path() / "client", on(host, WEFT_UMAD2SIM));
-    const auto status = process.wait(timing_.limit);
-    if (!status) throw std::runtime_error(fmt::format("the {} client did not end", job));
-    const std::string answer = last_line(process.output());
+std::vector<double> Rig::client(const std::string& job, NodeId host) { return figures_of(*start_client(job, host)); }
+
+std::unique_ptr<test::Process> Rig::start_client(const std::string& job, NodeId host) {
+    const Words command{own_program(),
+                        "client",
+                        job,
+                        folder_.write("now.net", write_fabric(topology_)),
+                        topology_.name(host),
+                        fmt::to_string(std::chrono::duration<double>(timing_.load).count())};
+    return std::make_unique<test::Process>(command, folder_.path() / "client", on(host, WEFT_UMAD2SIM));
+}
+
+std::vector<double> Rig::figures_of(test::Process& client) const {
+    const auto status = client.wait(timing_.limit);
+    if (!status) throw std::runtime_error(fmt::format("the client did not end within {} s", timing_.limit / 1s));
+    const std::string answer = last_line(client.output());
     if (*status != 0) throw std::runtime_error(answer);
     std::vector<double> figures;
     for (const std::string_view figure : words(answer)) figures.push_back(std::stod(std::string(figure)));
     return figures;
 }
 
-double Rig::processor_seconds() const {
+double processor_seconds_of(const test::Process& process) {
     clockid_t clock{};
     timespec used{};
-    if (::clock_getcpuclockid(manager_->pid(), &clock) != 0 || ::clock_gettime(clock, &used) != 0)
+    if (::clock_getcpuclockid(process.pid(), &clock) != 0 || ::clock_gettime(clock, &used) != 0)
         throw std::runtime_error("it has ended");
     return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
 }

@@ -24,6 +24,8 @@ struct Work {
     std::int64_t smps = 0, unicast_writes = 0;
 };
 
+double processor_seconds_of(const test::Process& process);
+
 class Rig {
 public:
     Rig(Topology topology, const Timing& timing);
@@ -33,6 +35,7 @@ public:
 
     [[nodiscard]] const Topology& topology() const { return topology_; }
     [[nodiscard]] const test::ScratchFolder& folder() const { return folder_; }
+    [[nodiscard]] const Timing& timing() const { return timing_; }
     [[nodiscard]] PacketCounts& counts() const { return *counts_; }
 
     // Each returns once the manager is done. start() first stops a manager that runs.
@@ -50,12 +53,17 @@ public:
     void await(std::string_view what, const std::function<bool()>& condition);
     // See run_client().
     std::vector<double> client(const std::string& job, NodeId host = NodeId{0});
+    // The same in two steps, for a client that must be there before an event.
+    std::unique_ptr<test::Process> start_client(const std::string& job, NodeId host);
+    std::vector<double> figures_of(test::Process& client) const;
+    // A manager that the caller looks after. Its cache folder is that subfolder of the rig's.
+    std::unique_ptr<test::Process> spawn(Words command, NodeId host, const std::string& subfolder);
 
-    [[nodiscard]] double processor_seconds() const;
+    [[nodiscard]] double processor_seconds() const { return processor_seconds_of(*manager_); }
     [[nodiscard]] double peak_megabytes() const;
 
 private:
-    void launch(Words command);
+    void launch(const Words& command) { manager_ = spawn(command, NodeId{0}, ""); }
     Work measure(const std::function<void()>& event, bool while_busy = false);
     [[nodiscard]] test::Variables on(NodeId host, const std::string& preload) const;
     [[nodiscard]] std::string ibsim_name(NodeId id) const;

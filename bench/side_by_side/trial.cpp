@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "client.hpp"
 #include "config/load.hpp"
+#include "pair.hpp"
 #include "routing/engines.hpp"
 #include "support/fabrics.hpp"
 #include "verify/traffic.hpp"
@@ -114,6 +115,11 @@ public:
         return {sweep, wire_time(packets), scrape, busy_repair()};
     }
 
+    Row pair() {
+        if (!contender_.runs_as_pair) return Row(pair_rows().size(), {"Not run"});
+        return try_pair(rig_, contender_, command_ + Words{"-s", "0"}, nodes_named(rig_.topology(), "node"));
+    }
+
 private:
     static Figure timed(const Work& work, const std::string& packets = {}) {
         return {seconds_text(work.seconds) + ", " + (packets.empty() ? counted(work.smps, "SMP") : packets),
@@ -210,7 +216,8 @@ std::vector<Step> all_steps() {
             {"counters",
              &Trial::counters,
              {"A counter sweep", "The wire's time for those packets", "A scrape of `/metrics`",
-              "A cable fails during a sweep and scrapes"}}};
+              "A cable fails during a sweep and scrapes"}},
+            {"pair", &Trial::pair, pair_rows()}};
 }
 
 std::vector<Step> chosen_steps(const Words& names) {
@@ -218,10 +225,6 @@ std::vector<Step> chosen_steps(const Words& names) {
     std::erase_if(steps,
                   [&](const Step& step) { return step.name != "up" && std::ranges::count(names, step.name) == 0; });
     return steps;
-}
-
-std::string failure_text(const std::exception& error) {
-    return fmt::format("{}: {}", failed_mark, printable(error.what()));
 }
 
 // For a torus as `weft generate` names its switches, with sides of at least five.
@@ -321,6 +324,10 @@ std::string try_engine(const Contender& contender, const Topology& topology, con
     } catch (const std::exception& error) {
         return failure_text(error);
     }
+}
+
+std::string failure_text(const std::exception& error) {
+    return fmt::format("{}: {}", failed_mark, printable(error.what()));
 }
 
 std::string seconds_text(double seconds) {

@@ -18,6 +18,7 @@ struct Contender {
     std::string name;
     std::string program;
     bool is_weft = false;
+    bool runs_as_pair = false;
 };
 
 namespace row {
@@ -40,6 +41,7 @@ std::string try_engine(const Contender& contender, const Topology& topology, con
                        const Timing& timing);
 
 inline constexpr std::string_view failed_mark = "**failed**";
+std::string failure_text(const std::exception& error);
 std::string seconds_text(double seconds);
 std::string count_text(double count);
 

@@ -135,13 +135,18 @@ TEST_F(Election, TheAllowListDecidesWhoMayTakeOver) {
     EXPECT_GE(first.log.count("is not among the allowed managers"), 1U) << logs();
 }
 
-TEST_F(Election, AHandoverThatIsRefusedIsNotTriedOverAndOver) {
+TEST_F(Election, AHandoverThatIsRefusedIsNotTriedAgainUntilThatManagerRestarts) {
     Station& second = start_second({.allowed_managers = {Guid{1}}});
     second.config.priority = 15;
     second.manager().reconfigure(std::make_shared<const Config>(second.config));
     cluster.loop.run_for(1min);
     EXPECT_TRUE(first.is_master());
     EXPECT_EQ(first.log.count("W1173"), 1U) << logs();
+
+    second.config.allowed_managers = {};
+    cluster.restart(second);
+    rest();
+    EXPECT_TRUE(second.is_master()) << logs();
 }
 
 TEST_F(Election, NothingIsWrittenBesideAStrayMasterAndTheFabricIsTakenBackAfterIt) {

@@ -63,7 +63,8 @@ public:
     // What the election must remember from one term to the next.
     FollowedMaster followed_master;
     Peers::LastMaster last_master;
-    Instant no_handover_before;
+    // By the GUID and the candidacy of a manager that has refused the fabric. A restart may have mended that.
+    std::map<std::pair<Guid, std::uint32_t>, Instant> no_handover_before;
 
 private:
     using Standing = std::pair<std::uint8_t, std::uint32_t>;  // a priority and a candidacy

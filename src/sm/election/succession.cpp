@@ -107,14 +107,19 @@ bool Succession::passes_over(const ManagerRecord& other) const {
     return OtherManagers::outranks(other.info, role_.own_info()) && role_.passes_over(others_.last_answer(other.port));
 }
 
+bool Succession::has_just_refused(const ManagerRecord& other) const {
+    const auto found = role_.no_handover_before.find({other.info.guid, others_.last_answer(other.port).candidacy});
+    return found != role_.no_handover_before.end() && loop_.now() < found->second;
+}
+
 // One that is still discovering counts, as it does for OpenSM: it is then spared a second discovery.
 std::optional<ManagerRecord> Succession::rightful_master() const {
     if (chosen_)
         if (const auto successor = fit_successor(chosen_)) return *successor;
-    if (loop_.now() < role_.no_handover_before) return std::nullopt;
     for (const ManagerRecord& other : others_.others()) {
         const bool is_willing = other.info.state == SmState::standby || other.info.state == SmState::discovering;
-        if (is_willing && is_ready(other) && OtherManagers::is_trusted(*wanted_.config, other.info) &&
+        if (is_willing && is_ready(other) && !has_just_refused(other) &&
+            OtherManagers::is_trusted(*wanted_.config, other.info) &&
             OtherManagers::outranks(other.info, role_.own_info()) && !passes_over(other))
             return other;
     }
@@ -123,6 +128,7 @@ std::optional<ManagerRecord> Succession::rightful_master() const {
 
 Task<bool> Succession::hand_over(ManagerRecord successor) {
     reporter_.log.info("Handing over to the manager at {}.", others_.name(successor));
+    const std::pair candidate{successor.info.guid, others_.last_answer(successor.port).candidacy};
     MarkedSmInfo as_master = role_.marked_info();
     as_master.is_chosen = successor.info.guid == chosen_;
     co_await picture_.flush();
@@ -136,7 +142,8 @@ Task<bool> Succession::hand_over(ManagerRecord successor) {
         co_return true;
     }
     if (failure.kind == Failure::Kind::refusal && !as_master.is_chosen) {
-        role_.no_handover_before = loop_.now() + pause_after_refused_handover;
+        std::erase_if(role_.no_handover_before, [this](const auto& entry) { return entry.second <= loop_.now(); });
+        role_.no_handover_before[candidate] = loop_.now() + pause_after_refused_handover;
         reporter_.log.report(
             {"W1173", fmt::format("The manager at {} ranks higher, but refuses the fabric.", others_.name(successor)),
              "Make sm_key and allowed_sm_guids agree on the two. It is asked again in ten minutes."});

@@ -56,6 +56,7 @@ private:
     [[nodiscard]] bool is_ready(const ManagerRecord& other) const {
         return !others_.is_weft(other.port) || peers_.is_ready(other.info.guid);
     }
+    [[nodiscard]] bool has_just_refused(const ManagerRecord& other) const;
     [[nodiscard]] std::string why_unfit(const ManagerRecord& other) const;
 
     Role& role_;

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <utf8.h>
 
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 #include <system_error>
 
 #include "base/file_descriptor.hpp"
@@ -31,6 +33,24 @@ bool write_all(const FileDescriptor& file, const std::function<void(const TextSi
     return failure == 0;
 }
 
+// Spreadsheets and PowerShell save text as UTF-16, low byte first and with a byte-order mark.
+constexpr std::string_view utf16_mark = "\xFF\xFE";
+
+// Nothing if the bytes are not valid UTF-16.
+std::optional<std::string> from_utf16(std::string_view bytes) {
+    if (bytes.size() % 2 != 0) return std::nullopt;
+    std::u16string units;
+    for (std::size_t at = utf16_mark.size(); at < bytes.size(); at += 2)
+        units += static_cast<char16_t>((bytes[at] & 0xFF) | (bytes[at + 1] & 0xFF) << 8);
+    try {
+        std::string text;
+        utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+        return text;
+    } catch (const utf8::exception&) {
+        return std::nullopt;
+    }
+}
+
 // A rename survives a power cut only once its folder has been synced.
 bool sync_folder_of(const std::filesystem::path& path) {
     const FileDescriptor folder(::open((path.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -48,20 +68,24 @@ Result<std::string> read_text_file(const std::filesystem::path& path, std::size_
     const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) return unreadable();
 
+    const Diagnostic not_text{"E0002", "holds NUL bytes: it is compressed, a workbook, or not text.",
+                              "Save it as plain UTF-8 text, or a spreadsheet as CSV.", place};
     std::string text;
     std::array<char, 1 << 16> buffer{};
     while (const ssize_t size = TEMP_FAILURE_RETRY(::read(file.get(), buffer.data(), buffer.size()))) {
         if (size < 0) return unreadable();
         const std::string_view piece(buffer.data(), size);
-        if (piece.find('\0') != std::string_view::npos)
-            return Diagnostic{"E0002", "holds NUL bytes: it is UTF-16, compressed or not text.",
-                              "Save it as plain UTF-8 text.", place};
+        if (piece.find('\0') != std::string_view::npos && !(text.empty() ? piece : text).starts_with(utf16_mark))
+            return not_text;
         if (text.size() + piece.size() > limit_bytes)
             return Diagnostic{"E0003", fmt::format("is larger than the limit of {} bytes.", limit_bytes),
                               "Check that it is the file you meant.", place};
         text += piece;
     }
-    return text;
+    if (!text.starts_with(utf16_mark)) return text;
+    const auto converted = from_utf16(text);
+    if (!converted || converted->find('\0') != std::string::npos) return not_text;
+    return *converted;
 }
 
 Result<Done> replace_file(const std::filesystem::path& path, std::string_view contents, Readers readers) {

@@ -12,7 +12,7 @@
 
 namespace weft {
 
-// Refuses a file larger than the limit, and one that is not 8-bit text.
+// Refuses a file larger than the limit, and one that is not text. UTF-16 as Windows saves it becomes UTF-8.
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t limit_bytes);
 
 enum class Readers { everyone, owner };

@@ -17,6 +17,7 @@
 
 namespace weft {
 
+struct CablingPlan;     // fabric/cabling/plan.hpp
 class PartitionPolicy;  // config/partitions/policy.hpp
 struct QosPolicy;       // config/qos/policy.hpp
 
@@ -182,6 +183,8 @@ struct Config {
 
     // By node GUID: names that stand in for the nodes' own descriptions in messages and dumps.
     std::map<Guid, std::string> node_names;
+    // Null if files.cabling_plan names none, or one that could not be read.
+    std::shared_ptr<const CablingPlan> cabling_plan;
 
     // The paths of the files that all this was read from. An empty path means no file.
     struct Files {
@@ -190,7 +193,7 @@ struct Config {
         std::string qos_policy = "/etc/opensm/qos-policy.conf";
         std::string prefix_routes = "/etc/opensm/prefix-routes.conf";
         std::string torus = "/etc/opensm/torus-2QoS.conf";
-        std::string node_names, tables, hops, registrations;
+        std::string node_names, cabling_plan, tables, hops, registrations;
         std::vector<std::string> read;                                    // those that existed and held something
         std::map<std::string, std::shared_ptr<const std::string>> texts;  // of the policy files among those
         std::string options_text;                   // the options file as it was read, secret keys included

@@ -138,6 +138,13 @@ NodeNames::NodeNames(const Topology& topology) : topology_(topology), hosts_(top
     }
 }
 
+std::vector<NodeId> NodeNames::described_as(std::string_view description) const {
+    const auto found = by_description_.find(folded(description));
+    std::vector<NodeId> nodes = found == by_description_.end() ? std::vector<NodeId>() : found->second;
+    drop_replaced(topology_, nodes);
+    return nodes;
+}
+
 std::vector<NodeId> NodeNames::called(std::string_view name) const {
     const std::string wanted = folded(name);
     std::vector<NodeId> nodes;

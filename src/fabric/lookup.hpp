@@ -28,6 +28,8 @@ public:
     // The same, but a part of a description is never enough: for where a slip would be costly.
     [[nodiscard]] Result<std::vector<PortRef>> find_whole(std::string_view text) const;
 
+    // The nodes with just this description, but for letter case and runs of blanks.
+    [[nodiscard]] std::vector<NodeId> described_as(std::string_view description) const;
     // The nodes that have this as their whole name: a managed switch's name, a description, or a host's name.
     [[nodiscard]] std::vector<NodeId> called(std::string_view name) const;
     [[nodiscard]] const Hosts& hosts() const { return hosts_; }

@@ -63,6 +63,31 @@ TEST_F(Weft, RanksSoundEnginesFirst) {
     EXPECT_THAT(run({"route", "f.net", "--compare", "--json"}, 0), HasSubstr(R"("refusal": )"));
 }
 
+TEST_F(Weft, ChecksCablingAndComparesFabrics) {
+    Topology topology = generated("fattree2 4 2 2");
+    folder.write("a.net", write_fabric(topology));
+    folder.write("plan.csv", run({"cabling", "export", "a.net"}, 0));
+    EXPECT_EQ(run({"cabling", "check", "plan.csv", "a.net"}, 0), "The fabric agrees with the plan: 16 cables.\n");
+    EXPECT_THAT(run({"diff", "a.net", "a.net"}, 0), HasSubstr("the same"));
+
+    const NodeId host = node_named(topology, "node00001");
+    topology.describe(host, "login\x1b[2J");
+    folder.write("b.net", write_fabric(topology));
+    folder.write("names", fmt::format("{} \"node00001\"\n", topology[host].guid));
+    EXPECT_THAT(run({"cabling", "check", "a.net", "b.net"}, 0), HasSubstr("node00001 is now called login\\x1b"));
+    EXPECT_THAT(run({"diff", "a.net", "b.net"}, 1), HasSubstr("1 difference: 1 renamed."));
+    EXPECT_THAT(run({"cabling", "check", "plan.csv", "b.net"}, 1),
+                HasSubstr("1 missing, 1 unexpected. Right: 15 of 16"));
+    EXPECT_THAT(run({"cabling", "check", "plan.csv", "b.net", "--json"}, 1), HasSubstr(R"("agrees": false)"));
+    run({"cabling", "check", "plan.csv", "b.net", "--node-name-map", "names"}, 0);
+
+    folder.write("bad.csv", "From,From Port,To,To Port\na,b,c,d\n");
+    EXPECT_THAT(run({"cabling", "check", "bad.csv", "a.net"}, 2), HasSubstr("bad.csv:2: "));
+    EXPECT_THAT(run({"cabling", "check", "plan.csv", "a.net", "--socket", "s"}, 2), HasSubstr("E3125"));
+    EXPECT_THAT(run({"plan", "a.net", "--without", "node[00002-00003]"}, 1),
+                AllOf(HasSubstr("node00002"), HasSubstr("node00003")));
+}
+
 TEST_F(Weft, ForeseesWhatAFaultCosts) {
     generate("fattree2 4 2 2");
     EXPECT_THAT(run({"plan", "f.net", "--without", "leaf0001:3"}, 0),
@@ -92,7 +117,7 @@ TEST_F(Weft, RefusesBadInputWithItsCause) {
 
 TEST_F(Weft, NamesTheMistakeInACommandLineAndWhatWasMeant) {
     for (const auto& [words, cause] : std::vector<std::pair<Words, const char*>>{
-             {{"diff", "a", "b"}, "E4408 there is no command \"diff\".\n      `weft --help` lists"},
+             {{"compare", "a", "b"}, "E4408 there is no command \"compare\".\n      `weft --help` lists"},
              {{"stauts"}, "Did you mean `weft status`?"},
              {{"serve", "f.net"}, "Did you mean `weft sim serve`?"},
              {{"counters", "shw"}, "Did you mean `weft counters show`?"},

@@ -78,5 +78,13 @@ TEST_F(Printing, AKeyThatIsRevokedButStillHeldIsMarked) {
                 testing::ContainsRegex("ant .* full; revoked, not yet removed"));
 }
 
+TEST_F(Printing, LongNamesThatDifferOnlyInTheMiddleAreShownWhole) {
+    const std::string side(45, 'x'), one = side + "-07-" + side, other = side + "-08-" + side;
+    const std::string body = fmt::format(
+        R"({{"total": 1, "links": [{{"from": {{"node": "{}", "port": 1}}, "to": {{"node": "{}", "port": 2}}}}]}})", one,
+        other);
+    EXPECT_THAT(printed({"links"}, 200, body, 0), testing::HasSubstr(one + ":1  " + other + ":2"));
+}
+
 }  // namespace
 }  // namespace weft::test

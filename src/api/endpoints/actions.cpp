@@ -29,16 +29,54 @@ DrainTarget drain_at(const View& view, PortRef place) {
 
 // A drain stays when its switch or cable is gone. So it may also be named by the GUID of a switch that is no longer
 // known, or by the other end of a cable that is down.
-DrainTarget drain_to_undo(const Call& call, const View& view) {
+std::vector<DrainTarget> drains_to_undo(const Call& call, const View& view) {
     const std::string text = lower_case(trimmed(call.text("target")));
     for (const Drain drain : view.status.drains) {
         const std::string port = drain.port == management_port ? "" : fmt::format(":{}", drain.port);
-        if (!view.topology.find_node(drain.node) && text == to_string(drain.node) + port) return {drain, text};
+        if (!view.topology.find_node(drain.node) && text == to_string(drain.node) + port)
+            return {DrainTarget{drain, text}};
     }
-    const PortRef place = call.node_or_port(view, "target");
-    const PortRef far = place.port == no_port ? PortRef{} : view.far_end(place);
-    const bool is_far = far && std::ranges::count(view.status.drains, drain_at(view, far).drain) > 0;
-    return drain_at(view, is_far ? far : place);
+    std::vector<DrainTarget> targets;
+    for (const PortRef place : call.nodes_or_ports(view, "target")) {
+        const PortRef far = place.port == no_port ? PortRef{} : view.far_end(place);
+        const bool is_far = far && std::ranges::count(view.status.drains, drain_at(view, far).drain) > 0;
+        targets.push_back(drain_at(view, is_far ? far : place));
+    }
+    // Of a list, those that are not drained are as they should be.
+    std::vector<DrainTarget> drained = targets;
+    std::erase_if(drained,
+                  [&](const DrainTarget& each) { return std::ranges::count(view.status.drains, each.drain) == 0; });
+    return drained.empty() ? targets : drained;
+}
+
+std::string names_of(const std::vector<DrainTarget>& targets) {
+    std::vector<std::string_view> names;
+    for (const DrainTarget& target : targets) names.emplace_back(target.name);
+    return fmt::to_string(fmt::join(names, ", "));
+}
+
+// A drain that is refused takes the others of its list with it, unless they stood before. One that is done only in part
+// stands, and so do the others.
+void drain_all(const Call& call, Action& action, const std::vector<DrainTarget>& targets) {
+    const std::vector<Drain> before = call.status().drains;
+    const auto stands = [&](const DrainTarget& target) {
+        return std::ranges::count(call.status().drains, target.drain) > 0;
+    };
+    std::optional<Refused> unfinished;
+    for (const DrainTarget& target : targets) {
+        try {
+            action.order([&](ManagerControl& manager, const auto& done) { manager.order_drain(target.drain, done); });
+        } catch (const Refused& refused) {
+            unfinished = refused;
+            if (refused.status != 409 || stands(target)) continue;
+            for (const DrainTarget& other : targets)
+                if (std::ranges::count(before, other.drain) == 0 && stands(other))
+                    action.order(
+                        [&](ManagerControl& manager, const auto& done) { manager.order_undrain(other.drain, done); });
+            break;
+        }
+    }
+    if (unfinished) throw *std::move(unfinished);
 }
 
 Refused only_in_weftd(std::string_view what) {
@@ -93,17 +131,27 @@ Response post_reload(const Call& call) {
 
 Response post_drain(const Call& call) {
     const auto view = call.view();
-    const DrainTarget target = drain_at(*view, call.node_or_port(*view, "target"));
-    Action action(call, "drain " + target.name);
-    action.order([&](ManagerControl& manager, const auto& done) { manager.order_drain(target.drain, done); });
-    return action.done(fmt::format("Drained {}. No route between hosts crosses it.", target.name));
+    std::vector<DrainTarget> targets;
+    for (const PortRef place : call.nodes_or_ports(*view, "target")) targets.push_back(drain_at(*view, place));
+    Action action(call, "drain " + names_of(targets));
+    drain_all(call, action, targets);
+    return action.done(fmt::format("Drained {}. No route between hosts crosses {}.", names_of(targets),
+                                   targets.size() == 1 ? "it" : "them"));
 }
 
 Response post_undrain(const Call& call) {
-    const DrainTarget target = drain_to_undo(call, *call.view());
-    Action action(call, "undrain " + target.name);
-    action.order([&](ManagerControl& manager, const auto& done) { manager.order_undrain(target.drain, done); });
-    return action.done(fmt::format("Undrained {}.", target.name));
+    const std::vector<DrainTarget> targets = drains_to_undo(call, *call.view());
+    Action action(call, "undrain " + names_of(targets));
+    std::optional<Refused> unfinished;
+    for (const DrainTarget& target : targets) {
+        try {
+            action.order([&](ManagerControl& manager, const auto& done) { manager.order_undrain(target.drain, done); });
+        } catch (const Refused& refused) {
+            if (!unfinished) unfinished = refused;
+        }
+    }
+    if (unfinished) throw *std::move(unfinished);
+    return action.done(fmt::format("Undrained {}.", names_of(targets)));
 }
 
 Response post_priority(const Call& call) {

@@ -45,7 +45,7 @@ Response get_balance(const Call& call) {
     std::vector<SwitchId> leaves(graph.switches().begin(), graph.switches().end());
     std::erase_if(leaves, [&](SwitchId id) { return graph.host_count(id) == 0; });
     const SwitchGraph::Distances tiers = graph.distances(leaves);
-    const std::vector<NodeId> nodes = call.chosen_nodes(*view).first;
+    const std::vector<NodeId> nodes = call.chosen_nodes(*view).nodes;
     std::vector<Spread> spreads;
     for (const NodeId node : nodes)
         if (view->snapshot.routes->tables.has(topology[node].switch_id) && view->is_present(node))

@@ -42,37 +42,21 @@ std::optional<bool> Call::flag(const std::string& name) const {
     return chosen ? std::optional(*chosen % 2 == 1) : std::nullopt;
 }
 
-PortRef Call::node_or_port(const View& view, const std::string& name) const {
-    const auto found = view.find(text(name));
-    if (!found) throw Refused{404, found.error()};
-    return *found;
-}
-
 std::vector<PortRef> Call::nodes_or_ports(const View& view, const std::string& name) const {
     auto found = look_up_all(view.topology, text(name));
     if (!found) throw Refused{404, found.error()};
     return *std::move(found);
 }
 
-PortRef Call::port(const View& view, const std::string& name) const {
-    const PortRef named = node_or_port(view, name);
-    if (named.port != no_port) return named;
-    const Node& node = view.topology[named.node];
-    if (node.is_switch())
-        throw Refused{
-            400,
-            {"E8217", fmt::format("{} has many ports.", view.topology.name(named.node)), "Name one, after a colon."}};
-    for (const bool must_be_linked : {true, false})
-        for (const PortNum number : node.external_ports())
-            if (node.ports[number].end_port && (node.ports[number].peer || !must_be_linked))
-                return {named.node, number};
-    return {named.node, PortNum{1}};
-}
-
-std::pair<std::vector<NodeId>, PortNum> Call::chosen_nodes(const View& view) const {
-    if (!has("node")) return {view.by_name(view.nodes()), no_port};
-    const PortRef named = node_or_port(view, "node");
-    return {{named.node}, named.port};
+ChosenNodes Call::chosen_nodes(const View& view) const {
+    if (!has("node")) return {view.by_name(view.nodes())};
+    ChosenNodes chosen;
+    absl::flat_hash_set<NodeId> seen;
+    for (const PortRef named : nodes_or_ports(view, "node")) {
+        if (seen.insert(named.node).second) chosen.nodes.push_back(named.node);
+        chosen.named.insert(named);
+    }
+    return chosen;
 }
 
 void Call::wait(const std::function<bool(Duration)>& is_ready_within, Duration limit) const {
@@ -116,6 +100,33 @@ std::shared_ptr<const View> Call::view_with_counters() const {
     throw Refused{503,
                   {"E8207", "the performance manager is off, so there are no counters.",
                    "Run `weft counters on`, or start weftd with --perfmgr."}};
+}
+
+std::vector<PortRef> with_rails(const View& view, const std::vector<PortRef>& named) {
+    std::vector<PortRef> all;
+    for (const PortRef each : named) {
+        const Node& node = view.topology[each.node];
+        if (each.port != no_port || node.is_switch()) {
+            all.push_back(each);
+            continue;
+        }
+        const std::size_t before = all.size();
+        for (const bool is_up : {true, false})
+            for (const PortNum number : node.external_ports())
+                if (node.ports[number].end_port && static_cast<bool>(node.ports[number].peer) == is_up)
+                    all.push_back({each.node, number});
+        if (all.size() == before) all.push_back({each.node, PortNum{1}});
+    }
+    return all;
+}
+
+void limit_answers_in_full(std::size_t count) {
+    constexpr std::size_t most = 1024;
+    if (count > most)
+        throw Refused{
+            400,
+            {"E3103", fmt::format("that is {} nodes or ports, and at most {} are shown in full.", count, most),
+             "Ask for fewer at a time. `weft links` and `weft counters show` take any number."}};
 }
 
 Refused no_such(std::string_view kind, const std::string& name) {

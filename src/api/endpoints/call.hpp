@@ -2,12 +2,23 @@
 // Each function here throws Refused if it cannot deliver.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <future>
 
 #include "api/endpoints/view.hpp"
 #include "api/responder.hpp"
 
 namespace weft::api {
+
+struct ChosenNodes {
+    std::vector<NodeId> nodes;           // each once
+    absl::flat_hash_set<PortRef> named;  // with no_port for a whole node; empty if all are chosen
+
+    [[nodiscard]] bool has(PortRef at) const {
+        return named.empty() || named.contains(at) || named.contains(PortRef{at.node, no_port});
+    }
+};
 
 class Call {
 public:
@@ -21,15 +32,11 @@ public:
     [[nodiscard]] std::optional<std::size_t> choice(const std::string& name,
                                                     const std::vector<std::string_view>& choices) const;
     [[nodiscard]] std::optional<bool> flag(const std::string& name) const;
-    // The node that the parameter names, with no_port unless it names a port too.
-    [[nodiscard]] PortRef node_or_port(const View& view, const std::string& name) const;
     // All that the parameter names: a host is all its adapters, and a host list all its hosts or switches. Each has
     // no_port unless a port is named too. There is at least one.
     [[nodiscard]] std::vector<PortRef> nodes_or_ports(const View& view, const std::string& name) const;
-    // The port that the parameter names. A host's name alone stands for its first port that has a cable.
-    [[nodiscard]] PortRef port(const View& view, const std::string& name) const;
-    // The node that the parameter `node` names, with its port if any. Without that parameter, all nodes by name.
-    [[nodiscard]] std::pair<std::vector<NodeId>, PortNum> chosen_nodes(const View& view) const;
+    // What the parameter `node` names. Without that parameter, all nodes by name.
+    [[nodiscard]] ChosenNodes chosen_nodes(const View& view) const;
 
     [[nodiscard]] ManagerStatus status() const;
     // Refused unless this manager is the master, and has brought the fabric up.
@@ -54,6 +61,11 @@ public:
 private:
     void wait(const std::function<bool(Duration)>& is_ready_within, Duration limit) const;
 };
+
+// With each adapter that has no_port replaced by its ports that have a cable, and then those that have lost one.
+std::vector<PortRef> with_rails(const View& view, const std::vector<PortRef>& named);
+// Refuses an answer in full for more nodes, ports or paths than anyone reads.
+void limit_answers_in_full(std::size_t count);
 
 // The 404 for a partition or group that does not exist.
 Refused no_such(std::string_view kind, const std::string& name);

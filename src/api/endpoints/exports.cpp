@@ -7,23 +7,12 @@
 #include "api/endpoints/call.hpp"
 #include "api/stream.hpp"
 #include "base/text.hpp"
-#include "fabric/descriptions.hpp"
 #include "fabric/fabric_file.hpp"
+#include "fabric/hosts.hpp"
 #include "routing/switch_graph.hpp"
 
 namespace weft::api {
 namespace {
-
-bool suits_slurm(char letter) { return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.'; }
-
-// Hosts describe an adapter as "HOSTNAME DEVICE". One that still has its factory description names no host.
-std::optional<std::string> host_name(const Node& node) {
-    const std::vector<std::string_view> parts = words(node.description);
-    if (is_anonymous(node.description) || !std::ranges::all_of(parts[0], suits_slurm) ||
-        !absl::ascii_isalnum(parts[0][0]))
-        return std::nullopt;
-    return std::string(parts[0]);
-}
 
 using SwitchNames = Indexed<SwitchId, std::string>;
 
@@ -34,7 +23,8 @@ SwitchNames slurm_switch_names(const SwitchGraph& graph) {
         const Node& node = graph.topology().node_of(id);
         names[id] = trimmed(node.description).substr(0, 40);
         if (names[id].empty()) names[id] = to_string(node.guid);
-        std::ranges::replace_if(names[id], std::not_fn(suits_slurm), '_');
+        std::ranges::replace_if(
+            names[id], [](char letter) { return !absl::ascii_isalnum(letter) && letter != '-' && letter != '.'; }, '_');
         ++uses[names[id]];
     }
     for (const SwitchId id : graph.switches())
@@ -42,22 +32,46 @@ SwitchNames slurm_switch_names(const SwitchGraph& graph) {
     return names;
 }
 
-// Returns the switches that have hosts.
-std::vector<SwitchId> write_leaves(const SwitchGraph& graph, const SwitchNames& names, std::string& text) {
-    std::vector<SwitchId> leaves;
+struct SlurmLeaves {
+    std::vector<SwitchId> all;     // the switches that have hosts
+    std::vector<SwitchId> listed;  // those that a host is listed under
+};
+
+// A host with several rails is listed once, under the one of its leaves that has the most hosts. So hosts that share
+// their leaves stay together, also if one of them lacks a rail.
+SlurmLeaves write_leaves(const SwitchGraph& graph, const SwitchNames& names, std::string& text) {
+    const Hosts hosts(graph.topology());
+    SlurmLeaves leaves;
+    Indexed<SwitchId, std::set<const Host*>> hosts_on(graph.switch_slots());
     for (const SwitchId id : graph.switches()) {
-        std::set<std::string, decltype(&natural_less)> hosts(natural_less);
         for (const Destination& each : graph.destinations(id)) {
-            const Node& node = graph.topology().node_of(each.id);
-            if (!each.is_host || node.type != NodeType::adapter) continue;
-            if (const auto name = host_name(node))
-                hosts.insert(*name);
+            const NodeId node = graph.topology()[each.id].at.node;
+            const Host* host = hosts.of(node);
+            if (host == nullptr || graph.topology()[node].type != NodeType::adapter) continue;
+            if (host->is_named)
+                hosts_on[id].insert(host);
             else
-                text += fmt::format("# {} is left out: its description holds no host name.\n", node.guid);
+                text +=
+                    fmt::format("# {} is left out: its description holds no host name.\n", graph.topology()[node].guid);
         }
-        if (hosts.empty()) continue;
-        text += fmt::format("SwitchName={} Nodes={}\n", names[id], fmt::join(hosts, ","));
-        leaves.push_back(id);
+        if (!hosts_on[id].empty()) leaves.all.push_back(id);
+    }
+
+    std::vector<SwitchId> fullest_first = leaves.all;
+    std::ranges::sort(fullest_first, [&](SwitchId a, SwitchId b) {
+        return hosts_on[a].size() != hosts_on[b].size() ? hosts_on[a].size() > hosts_on[b].size()
+                                                        : natural_less(names[a], names[b]);
+    });
+    absl::flat_hash_set<const Host*> placed;
+    for (const SwitchId id : fullest_first)
+        std::erase_if(hosts_on[id], [&](const Host* host) { return !placed.insert(host).second; });
+
+    for (const SwitchId id : leaves.all) {
+        if (hosts_on[id].empty()) continue;
+        std::vector<std::string_view> listed;
+        for (const Host* host : hosts_on[id]) listed.emplace_back(host->name);
+        text += fmt::format("SwitchName={} Nodes={}\n", names[id], fmt::join(listed, ","));
+        leaves.listed.push_back(id);
     }
     return leaves;
 }
@@ -68,8 +82,8 @@ std::string slurm_topology(const Topology& topology) {
     const SwitchGraph graph(topology);
     const SwitchNames names = slurm_switch_names(graph);
     std::string text = "# For TopologyPlugin=topology/tree.\n";
-    const std::vector<SwitchId> leaves = write_leaves(graph, names, text);
-    const SwitchGraph::Distances heights = graph.distances(leaves);
+    const SlurmLeaves leaves = write_leaves(graph, names, text);
+    const SwitchGraph::Distances heights = graph.distances(leaves.all);
     std::vector<SwitchId> rising(graph.switches().begin(), graph.switches().end());
     std::erase_if(rising, [&](SwitchId id) { return heights[id] == SwitchGraph::unreachable; });
     std::ranges::stable_sort(rising, {}, [&](SwitchId id) { return heights[id]; });
@@ -77,21 +91,24 @@ std::string slurm_topology(const Topology& topology) {
     // A switch has a leaf below it if they are no further apart than it is high.
     const auto spans_all = [&](SwitchId top) {
         const SwitchGraph::Distances distances = graph.distances(top);
-        return std::ranges::all_of(leaves, [&](SwitchId leaf) { return distances[leaf] == heights[top]; });
+        return std::ranges::all_of(leaves.listed, [&](SwitchId leaf) { return distances[leaf] == heights[top]; });
     };
-    std::set<SwitchId> tops;
+    std::set<SwitchId> tops, written(leaves.listed.begin(), leaves.listed.end());
     std::uint16_t height = 0;
     for (const SwitchId id : rising) {
         // Once a switch spans all leaves, any that seem higher still are only leaves without hosts.
         if (std::exchange(height, heights[id]) != heights[id] && std::ranges::any_of(tops, spans_all)) return text;
         std::set<std::string> children;
         for (const ChannelId channel : graph.channels(id))
-            if (const SwitchId child = graph[channel].to; heights[child] < heights[id]) {
+            if (const SwitchId child = graph[channel].to; heights[child] < heights[id] && written.contains(child)) {
                 children.insert(names[child]);
                 tops.erase(child);
             }
-        if (!children.empty()) text += fmt::format("SwitchName={} Switches={}\n", names[id], fmt::join(children, ","));
-        tops.insert(id);
+        if (!children.empty()) {
+            text += fmt::format("SwitchName={} Switches={}\n", names[id], fmt::join(children, ","));
+            written.insert(id);
+        }
+        if (written.contains(id)) tops.insert(id);
     }
 
     if (tops.empty() || std::ranges::any_of(tops, spans_all)) return text;

@@ -13,14 +13,18 @@ Guid named_manager(const Call& call) {
     if (!call.has("manager")) return {};
     const auto view = call.view();
     const Topology& topology = view->topology;
-    const PortRef named = call.node_or_port(*view, "manager");
+    const std::vector<PortRef> all = call.nodes_or_ports(*view, "manager");
     // Of a host with a manager on each port, that is another one if there is any.
     for (const KnownManager& manager : view->status.managers | std::views::reverse)
-        if (const EndPortId id = topology.find_end_port(manager.port);
-            id && topology[id].at.node == named.node && (named.port == no_port || named.port == topology[id].at.port))
-            return manager.port;
+        for (const PortRef named : all)
+            if (const EndPortId id = topology.find_end_port(manager.port);
+                id && topology[id].at.node == named.node &&
+                (named.port == no_port || named.port == topology[id].at.port))
+                return manager.port;
     throw Refused{409,
-                  {"E8132", fmt::format("no manager answers on {}.", topology.name(named.node)),
+                  {"E8132",
+                   fmt::format("no manager answers on {}.",
+                               all.size() == 1 ? topology.name(all[0].node) : abridged(call.text("manager"))),
                    "`weft status` lists the managers."}};
 }
 

@@ -1,6 +1,7 @@
 // Nodes and cables: the search, one node with its ports, and the list of cables.
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
+#include "fabric/lookup.hpp"
 
 namespace weft::api {
 namespace {
@@ -42,6 +43,15 @@ Json port_json(const View& view, PortRef port) {
             {"counters", counters_json(view, port)}};
 }
 
+Json node_detail_json(const View& view, NodeId id) {
+    const Node& node = view.topology[id];
+    return {{"node", node_json(view, id)},
+            {"vendor_id", node.vendor_id},
+            {"device_id", node.device_id},
+            {"system_guid", to_string(node.system_guid)},
+            {"ports", array_of(node.external_ports(), [&](PortNum port) { return port_json(view, {id, port}); })}};
+}
+
 }  // namespace
 
 Response get_nodes(const Call& call) {
@@ -49,32 +59,33 @@ Response get_nodes(const Call& call) {
     const auto type = call.choice("type", types);
     const std::string wanted = lower_case(trimmed(call.text("search")));
     const auto view = call.view();
-    const auto exact = wanted.empty() ? PortRef{} : view->find(wanted);
-    const NodeId meant = exact ? exact->node : NodeId{};
+    absl::flat_hash_set<NodeId> meant;
+    if (const auto named = wanted.empty() ? std::vector<PortRef>() : look_up_all(view->topology, wanted))
+        for (const PortRef each : *named) meant.insert(each.node);
     const bool may_be_guid = wanted.size() >= 6;
 
     std::vector<NodeId> nodes = view->nodes();
     std::erase_if(nodes, [&](NodeId id) {
         const Node& node = view->topology[id];
         if (type && type_of(node) != types[*type]) return true;
-        return id != meant && lower_case(node.description).find(wanted) == std::string::npos &&
+        return !meant.contains(id) && lower_case(node.description).find(wanted) == std::string::npos &&
                !(may_be_guid && to_string(node.guid).find(wanted) != std::string::npos);
     });
     nodes = view->by_name(std::move(nodes));
-    std::ranges::stable_partition(nodes, [meant](NodeId id) { return id == meant; });
+    std::ranges::stable_partition(nodes, [&](NodeId id) { return meant.contains(id); });
     return listing(call, "nodes", std::move(nodes), [view](NodeId id) { return node_json(*view, id); });
 }
 
 Response get_node(const Call& call) {
     const auto view = call.view();
-    const NodeId id = call.node_or_port(*view, "name").node;
-    const Node& node = view->topology[id];
+    const std::vector<PortRef> named = call.nodes_or_ports(*view, "name");
+    limit_answers_in_full(named.size());
+    std::vector<NodeId> others;
+    for (const PortRef each : named)
+        if (each.node != named[0].node && std::ranges::count(others, each.node) == 0) others.push_back(each.node);
     return answer_with(
-        {{"node", node_json(*view, id)},
-         {"vendor_id", node.vendor_id},
-         {"device_id", node.device_id},
-         {"system_guid", to_string(node.system_guid)},
-         {"ports", array_of(node.external_ports(), [&](PortNum port) { return port_json(*view, {id, port}); })}});
+        node_detail_json(*view, named[0].node),
+        {long_array("others", std::move(others), [view](NodeId id) { return node_detail_json(*view, id); })});
 }
 
 Response get_links(const Call& call) {
@@ -82,10 +93,10 @@ Response get_links(const Call& call) {
     states.front() = "trouble";
     const auto state = call.choice("state", states);
     const auto view = call.view();
-    const auto [nodes, port] = call.chosen_nodes(*view);
-    std::vector<Cable> cables = view->cables(nodes);
-    std::erase_if(cables, [state, end = port == no_port ? PortRef{} : PortRef{nodes[0], port}](const Cable& cable) {
-        if (end && cable.from != end && cable.to != end) return true;
+    const ChosenNodes chosen = call.chosen_nodes(*view);
+    std::vector<Cable> cables = view->cables(chosen.nodes);
+    std::erase_if(cables, [&](const Cable& cable) {
+        if (!chosen.has(cable.from) && !chosen.has(cable.to)) return true;
         return state && (*state == 0 ? cable.state == LinkState::up : static_cast<LinkState>(*state) != cable.state);
     });
     return listing(call, "links", std::move(cables), [view](const Cable& cable) {

@@ -9,17 +9,13 @@ namespace weft::api {
 namespace {
 
 // A path to a switch ends at its port 0, whichever of its ports is named.
-EndPortId path_end(const Call& call, const View& view, const std::string& parameter) {
+Result<EndPortId> path_end(const View& view, PortRef named) {
     const Topology& topology = view.topology;
-    const Node& node = topology[call.node_or_port(view, parameter).node];
-    const EndPortId id =
-        node.is_switch() ? topology[node.switch_id].management : topology[call.port(view, parameter)].end_port;
+    const Node& node = topology[named.node];
+    const EndPortId id = node.is_switch() ? topology[node.switch_id].management : topology[named].end_port;
     if (id && topology[id].present && topology[id].lid != Lid{}) return id;
-    throw Refused{
-        409,
-        {"E8213",
-         fmt::format("{} is not on the fabric.", id ? topology.name(id) : topology.name(call.port(view, parameter))),
-         "`weft links --trouble` lists the cables that are down."}};
+    return Diagnostic{"E8213", fmt::format("{} is not on the fabric.", id ? topology.name(id) : topology.name(named)),
+                      "`weft links --trouble` lists the cables that are down."};
 }
 
 // The VL by the SL2VL table that the port has acknowledged. Without QoS the manager writes no such table, and all that
@@ -53,34 +49,58 @@ Json rule_json(const Config& config, const QosRule* rule) {
             {"line", rule != nullptr ? Json(rule->line) : Json()}};
 }
 
-}  // namespace
-
-Response get_path(const Call& call) {
-    const auto view = call.view();
-    const Topology& topology = view->topology;
-    const Config& config = *view->snapshot.config;
-    sa::PathQuestion question{path_end(call, *view, "from"), path_end(call, *view, "to"), call.number("service_id"),
-                              call.number("qos_class", 0, 4095)};
+Result<Json> path_json(const Call& call, const View& view, PortRef from, PortRef to) {
+    const Topology& topology = view.topology;
+    const Config& config = *view.snapshot.config;
+    const auto source = path_end(view, from), destination = path_end(view, to);
+    if (!source || !destination) return source ? destination.error() : source.error();
+    sa::PathQuestion question{*source, *destination, call.number("service_id"), call.number("qos_class", 0, 4095)};
     if (const auto key = call.number("pkey", 1, 0xFFFF)) question.pkey = Pkey{*key};
     const auto sl = call.number("sl", 0, 15);
-    const auto path = sa::trace_path(view->status.snapshot, question, sl ? std::optional(Sl{*sl}) : std::nullopt);
-    if (!path) throw Refused{409, path.error()};
+    const auto path = sa::trace_path(view.status.snapshot, question, sl ? std::optional(Sl{*sl}) : std::nullopt);
+    if (!path) return path.error();
 
     const wire::PathRecord& record = path->record;
     const Partition* partition = partitions_of(config).find(record.pkey);
-    return answer_with({{"from", end_json(*view, topology[question.source].at)},
-                        {"to", end_json(*view, topology[question.destination].at)},
-                        {"source_lid", record.source_lid.value()},
-                        {"destination_lid", record.destination_lid.value()},
-                        {"pkey", to_string(record.pkey)},
-                        {"partition", partition != nullptr ? printable(partition->name) : ""},
-                        {"qos", rule_json(config, path->rule)},
-                        {"sl", record.sl.value()},
-                        {"mtu", bytes_of(record.mtu.value)},
-                        {"gigabits", wire::megabits_of(record.rate.value) / 1000.0},
-                        {"packet_life", record.packet_life.value},
-                        {"reversible", record.reversible},
-                        {"hops", hops_json(*view, *path)}});
+    return Json{{"from", end_json(view, topology[question.source].at)},
+                {"to", end_json(view, topology[question.destination].at)},
+                {"source_lid", record.source_lid.value()},
+                {"destination_lid", record.destination_lid.value()},
+                {"pkey", to_string(record.pkey)},
+                {"partition", partition != nullptr ? printable(partition->name) : ""},
+                {"qos", rule_json(config, path->rule)},
+                {"sl", record.sl.value()},
+                {"mtu", bytes_of(record.mtu.value)},
+                {"gigabits", wire::megabits_of(record.rate.value) / 1000.0},
+                {"packet_life", record.packet_life.value},
+                {"reversible", record.reversible},
+                {"hops", hops_json(view, *path)}};
+}
+
+}  // namespace
+
+// Between hosts, each rail is paired with the one of the same rank, as jobs pair them. The side that has
+// fewer starts over.
+Response get_path(const Call& call) {
+    const auto view = call.view();
+    const std::vector<PortRef> from = with_rails(*view, call.nodes_or_ports(*view, "from"));
+    const std::vector<PortRef> to = with_rails(*view, call.nodes_or_ports(*view, "to"));
+    const std::size_t pairs = std::max(from.size(), to.size());
+    limit_answers_in_full(pairs);
+    Json paths = Json::array();
+    Diagnostics failures;
+    for (std::size_t at = 0; at < pairs; ++at)
+        if (auto path = path_json(call, *view, from[at % from.size()], to[at % to.size()]))
+            paths.push_back(*std::move(path));
+        else
+            failures.push_back(path.error());
+    if (paths.empty()) throw Refused{409, failures.back(), {failures.begin(), failures.end() - 1}};
+
+    Json first = std::move(paths[0]);
+    paths.erase(0);
+    first["others"] = std::move(paths);
+    first["failures"] = array_of(failures, diagnostic_json);
+    return answer_with(first);
 }
 
 }  // namespace weft::api

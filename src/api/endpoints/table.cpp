@@ -29,6 +29,8 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/events/stream", "after severity limit", HANDLER(get_event_stream)},
     {"GET", "/v1/balance", "node offset limit", HANDLER(get_balance)},
     {"GET", "/v1/routing", "", HANDLER(get_routing)},
+    {"GET", "/v1/cabling", "limit", HANDLER(get_cabling)},
+    {"GET", "/v1/cabling/fabric", "", HANDLER(get_cabling_fabric)},
     {"GET", "/v1/export", "format!", HANDLER(get_export)},
     {"GET", "/v1/config", "", HANDLER(get_config)},
     {"GET", "/metrics", "ports", HANDLER(get_metrics)},

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "fabric/lookup.hpp"
 
 namespace weft::api {
 namespace {
@@ -25,8 +24,6 @@ View::View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> cou
       topology(*snapshot.topology) {
     for (const LostCable& cable : *status.lost_cables) lost_[cable.one_end] = lost_[cable.other_end] = &cable;
 }
-
-Result<PortRef> View::find(std::string_view text) const { return look_up(topology, text); }
 
 std::string View::name(NodeId node) const { return printable(topology.name(node)); }
 

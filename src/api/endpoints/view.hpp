@@ -34,8 +34,6 @@ public:
     // The status must have a snapshot.
     View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report);
 
-    // By name, GUID or LID, perhaps with :PORT.
-    [[nodiscard]] Result<PortRef> find(std::string_view text) const;
     [[nodiscard]] std::string name(NodeId node) const;  // with control characters escaped
     [[nodiscard]] bool is_present(NodeId node) const;
     [[nodiscard]] Lid lid_of(NodeId node) const;

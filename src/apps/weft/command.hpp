@@ -81,6 +81,7 @@ Command check_command();
 Command demo_command();
 Command completion_command();
 std::vector<Command> live_commands();
+std::vector<Command> cabling_commands();
 Command manual_command();
 
 // All of them, in the order of --help.

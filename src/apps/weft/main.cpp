@@ -13,6 +13,7 @@ namespace weft::cli {
 
 std::vector<Command> commands() {
     std::vector<Command> all = live_commands();
+    std::ranges::move(cabling_commands(), std::back_inserter(all));
     all.insert(all.end(), {route_command(), verify_command(), plan_command(), generate_command(), sim_serve_command(),
                            sim_run_command(), check_command(), demo_command(), manual_command(), completion_command()});
     return all;
@@ -25,8 +26,9 @@ CLI::App& add_parser(CLI::App& app, const Command& command) {
     if (parts.size() == 1) return *app.add_subcommand(command.name, command.summary);
     const std::string group(parts[0]);
     const auto known = app.get_subcommands([&](CLI::App* other) { return other->get_name() == group; });
-    const char* summary = group == "sim" ? "Serve a simulated fabric, or run a program on one"
-                                         : "Show port counters, or steer how they are read";
+    const char* summary = group == "sim"       ? "Serve a simulated fabric, or run a program on one"
+                          : group == "cabling" ? "Hold the cables against a plan, or write one"
+                                               : "Show port counters, or steer how they are read";
     CLI::App* parent = known.empty() ? app.add_subcommand(group, summary) : known[0];
     return *parent->require_subcommand(1)->add_subcommand(std::string(parts[1]), command.summary);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "config/cabling/plan_file.hpp"
 #include "config/files/lists.hpp"
 #include "config/files/truncation.hpp"
 #include "config/loading.hpp"
@@ -122,6 +123,16 @@ void read_whole(Loading& load, const Wanted& file, Result<T> (*reader)(std::stri
         field = std::make_shared<T>(*std::move(content));
     else
         load.add_tolerable(content.error(), without_the_file);
+}
+
+void read_cabling_file(Loading& load) {
+    const std::string& path = load.config.files.cabling_plan;
+    const auto text = fetch(load, {path});
+    if (!text) return;
+    if (auto plan = read_cabling_plan(*text, path))
+        load.config.cabling_plan = std::make_shared<const CablingPlan>(*std::move(plan));
+    else
+        for (const Diagnostic& error : plan.error()) load.add_tolerable(error, without_the_file);
 }
 
 // partitions.applied exists but is unreadable. The fabric was partitioned, but nobody knows how, so grant the least.
@@ -268,6 +279,7 @@ void read_policy_files(Loading& load) {
     if (load.running == nullptr) load.config.registrations = fetch(load, {files.registrations}).value_or("");
     parse_file(load, {files.node_names, Role::labels},
                [&](Source& source) { load.config.node_names = read_node_names(source); });
+    read_cabling_file(load);
 }
 
 void refuse_cut_options(Loading& load) {

@@ -237,6 +237,9 @@ void add_routing(Table& table, Config& config) {
 
 void add_ports(Table& table, Config& config) {
     table.topic("Ports and switches");
+    table.add(live, "cabling_plan_file --cabling_plan FILE", text(config.files.cabling_plan),
+              "The cables that the fabric should have, as CSV or the output of ibnetdiscover. Each difference is a "
+              "finding. Not in OpenSM.");
     table.add(live, "subnet_timeout", number(config.subnet_timeout, 0, 31),
               "The longest that a packet takes across the fabric, as N in 4.096 us * 2^N.");
     table.add(live, "packet_life_time", number(config.switch_lifetime, 0, 31),

@@ -85,6 +85,9 @@ TEST_F(Live, AnOperatorLooksSteersAndRestarts) {
                 Ends(0, testing::EndsWith("SwitchName=spine0001 Switches=leaf0000,leaf0001,leaf0002\n")));
     const std::string exported = fabric.folder().write("export.net", weft("export ibnetdiscover").output);
     EXPECT_THAT(weft("route " + exported), Ends(0, HasSubstr("8 host ports")));
+    const std::string plan = fabric.folder().write("plan.csv", weft("cabling export").output);
+    EXPECT_THAT(weft("cabling check " + plan), Ends(0, HasSubstr("agrees")));
+    EXPECT_THAT(weft("cabling check"), Ends(2, HasSubstr("E3126")));
 
     EXPECT_THAT(weft("drain leaf0001:3"),
                 Ends(0, HasSubstr("Drained the cable from leaf0001 port 3 to spine0000 port 2")));
@@ -93,6 +96,7 @@ TEST_F(Live, AnOperatorLooksSteersAndRestarts) {
     EXPECT_THAT(weft("plan --without leaf0001:3"), Ends(0, HasSubstr("Changes     0 entries")));
     fabric.console("Unlink " + fabric.quoted("leaf0002") + "[3]");
     EXPECT_TRUE(follower->wait_for("leaf0002 port 3")) << follower->output();
+    EXPECT_THAT(weft("diff " + exported), Ends(1, HasSubstr("leaf0002 port 3 to spine0000 port 3 is missing")));
     EXPECT_THAT(weft("links --trouble"),
                 Ends(1, ContainsRegex("leaf0001:3 +spine0000:2 +drained.*\nleaf0002:3 +spine0000:3 +down")));
     EXPECT_THAT(weft("status"), Ends(1, HasSubstr("1 cable down")));

@@ -60,6 +60,11 @@ Exit run_links(const Invocation& invocation) {
     return bad_news_if(static_cast<bool>(show(invocation, question, print_troubled_links)["total"]));
 }
 
+Exit run_path(const Invocation& invocation) {
+    const Question question{"/v1/path", {"FROM", "TO", "--pkey", "--service_id", "--qos_class", "--sl"}};
+    return bad_news_if(!show(invocation, question, print_path)["failures"].items().empty());
+}
+
 Question ranking(const Invocation& invocation, const char* order, const char* limit) {
     return {"/v1/counters", {"NODE"}, {{"sort", order}, {"limit", invocation.text("--limit", limit)}}};
 }
@@ -95,7 +100,9 @@ Parameter optional_word(const char* name, const char* help) { return {name, "TEX
 Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
 Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
 
-constexpr const char* naming = "Give a node by its name as printed, a part of its description, a GUID or a LID.";
+constexpr const char* naming =
+    "Give a node by its name as printed, a part of its description, a GUID or a LID. A host's name means all its "
+    "rails, and gpu[01-18] all those hosts.";
 
 Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
     own.push_back(json_parameter());
@@ -134,7 +141,7 @@ std::vector<Command> fabric_queries() {
                {"--service_id", "ID", "For this service"},
                {"--qos_class", "N", "For this QoS class"},
                {"--sl", "N", "At this SL"}},
-              shows({"/v1/path", {"FROM", "TO", "--pkey", "--service_id", "--qos_class", "--sl"}}, print_path), naming),
+              run_path, naming),
         query("partitions", "List partitions, or the members of one", {optional_word("PARTITION", "Its name or P_Key")},
               shows({"/v1/partitions", {"PARTITION"}}, print_partitions)),
         query("groups", "List multicast groups, or the members of one",

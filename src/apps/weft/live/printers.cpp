@@ -64,6 +64,14 @@ void print_list(const Table& table, const JsonValue& answer, const char* key, st
         fmt::print("and {} more; --limit shows them\n", answer["total"].count() - shown);
 }
 
+// For a host or a host list, the answers after the first.
+void print_others(const JsonValue& answer, Printer* print) {
+    for (const JsonValue& other : answer["others"].items()) {
+        fmt::print("\n");
+        print(other);
+    }
+}
+
 void add_routing(Table& table, const JsonValue& routing) {
     const std::vector<JsonValue> asked = routing["asked"].items();
     table.add({"Routing", fmt::format("{} ({}), {}, {}", routing["engine"], routing["method"],
@@ -194,6 +202,7 @@ void print_node(const JsonValue& answer) {
                    port["lanes"], load_cell(port["counters"]["load"]), error_cell(port["counters"]["errors"]),
                    is_switch ? Cell("") : port["guid"], is_switch ? Cell("") : port["lid"]});
     table.print();
+    print_others(answer, print_node);
 }
 
 void print_links(const JsonValue& answer) { print_cables(answer, "No cable matches."); }
@@ -219,6 +228,8 @@ void print_path(const JsonValue& path) {
                   hop["mtu"], state_cell(hop["state"]), load_cell(hop["load"]), error_cell(hop["errors_per_hour"])});
     fmt::print("\n");
     print_list(hops, path, "hops", "The path crosses no cable.");
+    print_others(path, print_path);
+    for (const JsonValue& failure : path["failures"].items()) fmt::print("\n{}\n", diagnostic_text(failure));
 }
 
 void print_partitions(const JsonValue& answer) {
@@ -300,6 +311,7 @@ void print_history(const JsonValue& answer) {
                    gigabits(sample["receive_bytes_per_second"]), whole(sample["wait_per_second"]),
                    error_cell(sample["errors"])});
     print_list(table, answer, "samples", "This port has not been read yet.");
+    print_others(answer, print_history);
 }
 
 void print_event(const JsonValue& event) {

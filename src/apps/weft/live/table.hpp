@@ -24,6 +24,7 @@ struct Cell {
     Colour colour;
 };
 
+// No cell is ever cut: long names often differ only in the middle, and an operator pastes them into the next command.
 class Table {
 public:
     // A heading that begins with > makes its column right-aligned. With no headings, no heading row is printed.

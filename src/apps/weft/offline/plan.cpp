@@ -14,23 +14,19 @@
 namespace weft::cli {
 namespace {
 
-// Removes the node or cable that `text` names from `damaged`, and returns its name for the report.
-Result<std::string> remove(const Topology& whole, std::string_view text, Topology& damaged) {
-    const auto found = look_up(whole, text);
-    if (!found) return found.error();
-    // A bare GUID means the whole node, even where it is also a port GUID, as a host's often is.
-    if (found->port != no_port && !parse_guid(trimmed(text))) {
-        const PortRef peer = whole[*found].peer;
+// Removes the node or cable from `damaged`, and returns its name for the report.
+Result<std::string> remove(const Topology& whole, PortRef named, Topology& damaged) {
+    if (named.port != no_port) {
+        const PortRef peer = whole[named].peer;
         if (!peer)
-            return Diagnostic{"E4405", fmt::format("{} has no cable.", whole.name(*found)),
-                              "Name a port that has one."};
-        damaged.disconnect(*found);
-        return fmt::format("the cable from {} to {}", whole.name(*found), whole.name(peer));
+            return Diagnostic{"E4405", fmt::format("{} has no cable.", whole.name(named)), "Name a port that has one."};
+        damaged.disconnect(named);
+        return fmt::format("the cable from {} to {}", whole.name(named), whole.name(peer));
     }
-    const Node& node = whole[found->node];
-    for (const PortNum port : node.external_ports()) damaged.disconnect({found->node, port});
+    const Node& node = whole[named.node];
+    for (const PortNum port : node.external_ports()) damaged.disconnect({named.node, port});
     if (node.is_switch()) damaged.set_present(node.switch_id, false);
-    return whole.name(found->node);
+    return whole.name(named.node);
 }
 
 // The hosts that were in the connected part with the most hosts, and no longer are.
@@ -79,8 +75,13 @@ Exit run_plan(const Invocation& invocation) {
     const Topology& whole = job.topology;
     Topology damaged = whole;
     LossForecast forecast;
+    const NodeNames names(whole);
     for (const std::string& text : invocation.values.at("--without"))
-        forecast.removed.push_back(value_or_stop(remove(whole, text, damaged)));
+        for (PortRef named : value_or_stop(names.find(text))) {
+            // A bare GUID means the whole node, even where it is also a port GUID, as a host's often is.
+            if (parse_guid(trimmed(text))) named.port = no_port;
+            forecast.removed.push_back(value_or_stop(remove(whole, named, damaged)));
+        }
 
     Planner planner(job.options);
     const Stopwatch stopwatch;
@@ -112,7 +113,7 @@ Command plan_command() {
             with_routing_flags(with_daemon_flags(
                 {fabric,
                  {"--without", "NODE[:PORT]",
-                  "A node, by description, GUID or LID, or the cable on one of its ports; may be repeated", true},
+                  "A node, a host or a host list, or the cable on one of its ports; may be repeated", true},
                  json_parameter()})),
             run_plan};
 }

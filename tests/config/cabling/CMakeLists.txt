@@ -1,0 +1,1 @@
+weft_test(USES weft::config)

@@ -32,6 +32,9 @@ std::optional<LinkRate> parse_link_rate(std::string_view text);
 // The values are the specification's MTU codes, so they compare by size.
 enum class Mtu : std::uint8_t { none = 0, bytes256, bytes512, bytes1024, bytes2048, bytes4096 };
 
+// As in a PathRecord or an MCMemberRecord.
+constexpr bool is_rate_code(std::uint64_t number) { return number >= 2 && number <= 25; }
+
 constexpr bool is_valid(Mtu mtu) { return mtu >= Mtu::bytes256 && mtu <= Mtu::bytes4096; }
 constexpr unsigned bytes_of(Mtu mtu) { return is_valid(mtu) ? 128U << static_cast<unsigned>(mtu) : 0; }
 

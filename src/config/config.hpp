@@ -19,6 +19,7 @@ namespace weft {
 
 struct CablingPlan;     // fabric/cabling/plan.hpp
 class PartitionPolicy;  // config/partitions/policy.hpp
+class Tenants;          // config/partitions/tenants.hpp
 struct QosPolicy;       // config/qos/policy.hpp
 
 // Which packets a switch port checks against its P_Key table: part_enforce.
@@ -155,6 +156,10 @@ struct Config {
     // Only if there is no partitions file: the policy last applied, from partitions.applied in the cache folder. Null
     // if there is none.
     std::shared_ptr<const PartitionPolicy> last_partitions;
+    // The partitions that were made by orders, and the Config that they were laid over. Both are null in a Config that
+    // comes from files. Read the first through tenants_of().
+    std::shared_ptr<const Tenants> tenants;
+    std::shared_ptr<const Config> without_tenants;
     Enforcement enforcement = Enforcement::both;
     bool never_enforce = false;  // the -N flag; `enforcement` already reflects it
     bool allow_both_pkeys = false;

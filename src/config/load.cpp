@@ -103,8 +103,10 @@ Result<Loaded, Diagnostics> finish(Loading& load) {
 }
 
 Result<Loaded, Diagnostics> load_for_daemon(const Config* running, const Arguments& arguments,
-                                            const Environment& environment, const ReadFile& read) {
+                                            const Environment& environment, const ReadFile& read,
+                                            const Tenants* tenants) {
     Loading load(running, environment, read);
+    load.tenants = tenants;
     for (const auto& [name, text] : environment) {
         if (name == "OSM_CACHE_DIR" && !text.empty()) load.config.cache_folder = text;
         if (name == "OSM_TMP_DIR" && !text.empty()) load.config.dump_folder = text;
@@ -175,13 +177,14 @@ Result<std::optional<std::string>> read_if_present(const std::string& path, std:
 }
 
 Result<Loaded, Diagnostics> load_config(const Arguments& arguments, const Environment& environment,
-                                        const ReadFile& read) {
-    return load_for_daemon(nullptr, arguments, environment, read);
+                                        const ReadFile& read, const Tenants* tenants) {
+    return load_for_daemon(nullptr, arguments, environment, read, tenants);
 }
 
 Result<Loaded, Diagnostics> reload_config(const Config& running, const Arguments& arguments,
-                                          const Environment& environment, const ReadFile& read) {
-    return load_for_daemon(&running, arguments, environment, read);
+                                          const Environment& environment, const ReadFile& read,
+                                          const Tenants* tenants) {
+    return load_for_daemon(&running, arguments, environment, read, tenants);
 }
 
 Result<Loaded, Diagnostics> load_routing_options(const Arguments& arguments, const ReadFile& read) {

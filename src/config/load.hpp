@@ -40,7 +40,7 @@ struct Loaded {
 // Takes OpenSM's command line. Flags win over opensm.conf, and that over the environment. A failure lists every mistake
 // in every file, and the warnings too. Only `Request::run` reads the files that the options name.
 Result<Loaded, Diagnostics> load_config(const Arguments& arguments, const Environment& environment,
-                                        const ReadFile& read);
+                                        const ReadFile& read, const Tenants* tenants = nullptr);
 
 // The warning that lists the settings which a reload could not change.
 inline constexpr Code needs_a_restart{"W5030"};
@@ -48,7 +48,8 @@ inline constexpr Code needs_a_restart{"W5030"};
 // load_config() for a running manager. Settings that only a restart can change keep their values, and a warning lists
 // them.
 Result<Loaded, Diagnostics> reload_config(const Config& running, const Arguments& arguments,
-                                          const Environment& environment, const ReadFile& read);
+                                          const Environment& environment, const ReadFile& read,
+                                          const Tenants* tenants = nullptr);
 
 // For offline commands: reads no opensm.conf, and only the files that routing needs.
 Result<Loaded, Diagnostics> load_routing_options(const Arguments& arguments, const ReadFile& read);

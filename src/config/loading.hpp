@@ -24,7 +24,8 @@ struct Loading {
     void add_tolerable(Diagnostic diagnostic, std::string_view instead);
     [[nodiscard]] bool is_fatal() const { return count_errors(found) > config.files.tolerated_errors.size(); }
 
-    const Config* running;  // the configuration in force, or null at start-up
+    const Config* running;             // the configuration in force, or null at start-up
+    const Tenants* tenants = nullptr;  // null if none are known
     const ReadFile& read;
     UsualFolders folders;
     bool options_show_folder = false;  // the options file was in a usual folder, so look there first

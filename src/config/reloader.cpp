@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft {
 
@@ -14,8 +15,9 @@ Result<Loaded, Diagnostics> Reloader::read_files(const Config* running, const En
         if (text && *text) digests[path] = std::hash<std::string>{}(**text);
         return text;
     };
-    auto loaded = running != nullptr ? reload_config(*running, arguments_, environment, noting)
-                                     : load_config(arguments_, environment, noting);
+    const auto tenants = tenants_ ? tenants_() : nullptr;
+    auto loaded = running != nullptr ? reload_config(*running, arguments_, environment, noting, tenants.get())
+                                     : load_config(arguments_, environment, noting, tenants.get());
     if (!loaded) return loaded;
     const Config::Files& files = loaded->config.files;
     std::erase_if(digests, [&](const auto& entry) {
@@ -33,23 +35,42 @@ Result<Loaded, Diagnostics> Reloader::load() {
     return loaded;
 }
 
+Result<Config, Diagnostics> Reloader::start_again(const std::string& cache_folder) {
+    Environment moved = environment_;
+    moved["OSM_CACHE_DIR"] = cache_folder;
+    Digests digests;
+    auto loaded = read_files(nullptr, moved, digests);
+    if (!loaded) return loaded.error();
+    findings_ = loaded->warnings;
+    digests_ = std::move(digests);
+    return std::move(loaded->config);
+}
+
 Result<Done, Diagnostics> Reloader::amend(std::function<void(Config&)> amendment) {
     Config amended = *config_;
     amendment(amended);
     if (amended.cache_folder != config_->cache_folder) {
-        Environment moved = environment_;
-        moved["OSM_CACHE_DIR"] = amended.cache_folder;
-        Digests digests;
-        auto loaded = read_files(nullptr, moved, digests);
+        auto loaded = start_again(amended.cache_folder);
         if (!loaded) return loaded.error();
-        amended = std::move(loaded->config);
-        findings_ = loaded->warnings;
-        digests_ = std::move(digests);
+        amended = *std::move(loaded);
         amended.cache_folder = config_->cache_folder;
         amendment(amended);
     }
     amendment_ = std::move(amendment);
     config_ = std::make_shared<const Config>(std::move(amended));
+    return Done{};
+}
+
+Result<Done, Diagnostics> Reloader::respect(std::function<std::shared_ptr<const Tenants>()> tenants) {
+    tenants_ = std::move(tenants);
+    if (!config_ || !config_->partitions) return Done{};
+    const auto known = tenants_();
+    if (tenants_in_force(*config_, known) == known && find_tenant_clashes(*config_, *known).empty()) return Done{};
+    auto loaded = start_again(config_->cache_folder);
+    if (!loaded) return loaded.error();
+    if (amendment_) amendment_(*loaded);
+    loaded->cache_folder = config_->cache_folder;
+    config_ = std::make_shared<const Config>(*std::move(loaded));
     return Done{};
 }
 

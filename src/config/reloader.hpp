@@ -22,6 +22,9 @@ public:
     // folder, the files are read again and compared with the copies last applied there, which can fail. Call it after a
     // successful load().
     Result<Done, Diagnostics> amend(std::function<void(Config&)> amendment);
+    // From now on the partitions file is held against what `tenants` returns. If the one in force has a tenant's key or
+    // name, the files are read again as at the start, which can fail.
+    Result<Done, Diagnostics> respect(std::function<std::shared_ptr<const Tenants>()> tenants);
     // Reads all files again, and logs the outcome. Call it after a successful load().
     Outcome reload(const Log& log);
 
@@ -36,11 +39,14 @@ private:
     Result<Loaded, Diagnostics> read_files(const Config* running, const Environment& environment,
                                            Digests& digests) const;
 
+    Result<Config, Diagnostics> start_again(const std::string& cache_folder);
+
     Arguments arguments_;
     Environment environment_;
     ReadFile read_;
     std::shared_ptr<const Config> config_;
     std::function<void(Config&)> amendment_;
+    std::function<std::shared_ptr<const Tenants>()> tenants_;
     Digests digests_;
     Diagnostics findings_;
 };

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "config/config.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft {
 
@@ -13,6 +13,8 @@ struct IntentChange {
     IntentChange(std::shared_ptr<const Config> older, const Config& newer);
 
     std::shared_ptr<const Config> before;
+    std::vector<TenantChange> tenants;
+    bool only_tenants;      // so no port but their members need be looked at
     bool partitions;        // any port may be granted other P_Keys
     bool first_partitions;  // there is a partitions file where there was none
     // The partitions in which a multicast group, such as the broadcast group of IPoIB, has other parameters.

@@ -18,7 +18,7 @@ auto sources_of_config(const Intent& intent) {
 
 std::shared_ptr<const Config> config_of(const Intent& intent) {
     const auto& policy = intent.inherited.config ? intent.inherited.config : intent.files;
-    if (!intent.priority && intent.sweeping && !is_in_doubt(intent)) return policy;
+    if (!intent.priority && intent.sweeping && !is_in_doubt(intent)) return with_tenants(policy, intent.tenants);
     Config config = *policy;
     config.priority = intent.priority.value_or(config.priority);
     if (!intent.sweeping) {
@@ -27,17 +27,19 @@ std::shared_ptr<const Config> config_of(const Intent& intent) {
     }
     // Without a policy, ports keep the P_Keys that they have.
     if (is_in_doubt(intent) && config.partitions) config.last_partitions = std::exchange(config.partitions, nullptr);
-    return std::make_shared<const Config>(std::move(config));
+    return with_tenants(std::make_shared<const Config>(std::move(config)), intent.tenants);
 }
 
 }  // namespace
 
 IntentKeeper::IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised)
-    : intent_{.files = files,
+    : tenant_records_(storage.journal()),
+      intent_{.files = std::move(files),
               .planned = Shared<PlannedWork>(store::read_planned_work(storage.journal())),
-              .config = std::move(files)},
+              .tenants = tenant_records_.read()},
       storage_(storage),
       revised_(std::move(revised)) {
+    intent_.config = config_of(intent_);
     store_files();
 }
 
@@ -48,10 +50,14 @@ void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
     if (shared_policy_) intent_.inherited = shared_policy_->settle(intent_.files, intent_.files_in_doubt.has_value());
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
     if (*intent_.planned == *before.planned) intent_.planned = before.planned;
-    if (!config_is_new && intent_.planned.shares_with(before.planned)) return;
-    if (config_is_new) intent_.config = config_of(intent_);
+    if (!config_is_new && intent_.planned.shares_with(before.planned) && intent_.tenants == before.tenants) return;
+    if (config_is_new)
+        intent_.config = config_of(intent_);
+    else if (const auto& base = before.config->without_tenants; intent_.tenants != before.tenants)
+        intent_.config = with_tenants(base ? base : before.config, intent_.tenants);
     ++intent_.version;
     store::write_planned_work(storage_.journal(), *intent_.planned, *before.planned);
+    tenant_records_.write(intent_.tenants);
     if (intent_.files != before.files) store_files();
     followed_number_ = last_stored_change();
     revised_();
@@ -69,7 +75,10 @@ void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
 void IntentKeeper::follow_storage() {
     const std::uint64_t number = last_stored_change();
     if (std::exchange(followed_number_, number) == number) return;
-    revise([this](Intent& intent) { intent.planned.edit() = store::read_planned_work(storage_.journal()); });
+    revise([this](Intent& intent) {
+        intent.planned.edit() = store::read_planned_work(storage_.journal());
+        intent.tenants = tenant_records_.read();
+    });
 }
 
 std::uint64_t IntentKeeper::last_stored_change() const {

@@ -8,6 +8,7 @@
 #include "base/shared.hpp"
 #include "config/config.hpp"
 #include "intent/shared_policy.hpp"
+#include "intent/tenant_records.hpp"
 #include "store/planned_work.hpp"
 #include "store/storage.hpp"
 
@@ -24,13 +25,14 @@ struct Intent {
     std::optional<std::uint8_t> priority;
     bool sweeping = true;
     Shared<PlannedWork> planned;
+    std::shared_ptr<const Tenants> tenants;  // never null
 
     // `files` with the above applied. It stays the same object for as long as it means the same.
     std::shared_ptr<const Config> config;
 };
 
-// Holds the newest Intent, and announces every change. Planned work and the files' policy are stored; the priority and
-// sweeping last until a restart.
+// Holds the newest Intent, and announces every change. Planned work, tenants and the files' policy are stored; the
+// priority and sweeping last until a restart.
 class IntentKeeper {
 public:
     IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised);
@@ -49,10 +51,13 @@ public:
     // Null without peers.
     SharedPolicy* shared_policy() { return shared_policy_ ? &*shared_policy_ : nullptr; }
 
+    Diagnostics take_warnings() { return tenant_records_.take_warnings(); }
+
 private:
     void store_files();
     [[nodiscard]] std::uint64_t last_stored_change() const;
 
+    TenantRecords tenant_records_;
     Intent intent_;
     Storage& storage_;
     std::function<void()> revised_;

@@ -1,6 +1,7 @@
 #include "intent/shared_policy.hpp"
 
 #include "config/partitions/chosen_keys.hpp"
+#include "intent/tenant_records.hpp"
 #include "store/packing.hpp"
 
 namespace weft {
@@ -58,8 +59,8 @@ std::optional<SharedPolicy::Version> SharedPolicy::in_force(const PortablePolicy
 void SharedPolicy::enforce(const Config& files, const std::optional<Version>& before) {
     // Partitions that name no P_Key keep those that the last master chose for them.
     const ChosenKeys chosen = before ? split_policy_text(before->policy.partitions).chosen : ChosenKeys{};
-    const PortablePolicy policy =
-        portable_policy_of(files.partitions && !chosen.empty() ? with_chosen_keys(files, chosen) : files);
+    const PortablePolicy policy = portable_policy_of(
+        files.partitions && !chosen.empty() ? with_chosen_keys(files, chosen, *read_tenants(journal_)) : files);
     const auto keys = store::unpack<SecretsRecord>(journal_.find(Topic::secret_policy, in_force_key).value_or(""));
     if (before && before->policy == policy && keys && keys->id == before->id) return;
     const std::string id = fmt::format("{:016x}.{}", journal_.run(), journal_.last());

@@ -87,6 +87,12 @@ public:
         wakeup_.signal();
     }
 
+    void find_group(const Gid& mgid, std::function<void(bool)> reader) {
+        const std::scoped_lock lock(mutex_);
+        tasks_.emplace_back([this, mgid, read = std::move(reader)] { read(master_ && registry_->groups.find(mgid)); });
+        wakeup_.signal();
+    }
+
     Statistics statistics() {
         const std::scoped_lock lock(mutex_);
         return published_;
@@ -286,6 +292,10 @@ void Administrator::forward(const wire::Notice& notice) { parts_->forward(notice
 
 void Administrator::read_registrations(std::function<void(store::Registrations)> reader) {
     parts_->read_registrations(std::move(reader));
+}
+
+void Administrator::find_group(const Gid& mgid, std::function<void(bool)> reader) {
+    parts_->find_group(mgid, std::move(reader));
 }
 
 Statistics Administrator::statistics() const { return parts_->statistics(); }

@@ -43,6 +43,8 @@ public:
 
     // Calls `reader` soon, on the loop's thread, with all that is registered.
     void read_registrations(std::function<void(store::Registrations)> reader);
+    // The same, with whether the group exists under the snapshot that was last published.
+    void find_group(const Gid& mgid, std::function<void(bool exists)> reader);
     [[nodiscard]] Statistics statistics() const;
 
 private:

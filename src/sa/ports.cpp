@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft::sa {
 
@@ -36,7 +36,9 @@ bool may_stay_in(const Snapshot& snapshot, EndPortId port, Pkey partition) {
 
 bool is_entitled(const Snapshot& snapshot, EndPortId port, Pkey partition) {
     const auto identity = PortIdentity::of(*snapshot.topology, port, snapshot.own_port);
-    return belongs_to(partitions_of(*snapshot.config).entitlement(identity, false).keys, partition);
+    const Config& config = *snapshot.config;
+    const Entitlement by_file = partitions_of(config).entitlement(identity, false);
+    return belongs_to(with_tenant_keys(by_file, tenants_of(config), identity.guid).keys, partition);
 }
 
 }  // namespace weft::sa

@@ -29,7 +29,8 @@ public:
         if (std::exchange(version_, newest.version) == newest.version) return;
         wanted_.drains = newest.planned->drains.list;
         wanted_.planned = newest.planned;
-        if (std::exchange(wanted_.config, newest.config) != newest.config) devices_.reconfigure(newest.config);
+        const auto before = std::exchange(wanted_.config, newest.config);
+        if (!differ_only_in_tenants(*before, *newest.config)) devices_.reconfigure(newest.config);
     }
     // Adopts it, and returns what differs in its settings from those at the last call.
     std::optional<IntentChange> take_change() {
@@ -39,6 +40,7 @@ public:
         IntentChange change(std::exchange(taken_, wanted_.config), *wanted_.config);
         // Discovery has entered names and links under every version that came and went while it ran.
         if (is_first) change.links = change.node_names = true;
+        change.only_tenants &= !is_first;
         return change;
     }
 

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "sm/orders/orders.hpp"
+#include "sm/orders/tenant_orders.hpp"
 
 namespace weft {
 namespace {
@@ -104,6 +105,7 @@ public:
         if (role_.is_master()) around_.storage.journal().replace(store::Topic::conflicts, {});
     }
 
+    sm::TenantOrders& tenant_orders() { return tenant_orders_; }
     Rereader& rereader() { return rereader_; }
     [[nodiscard]] sm::Master* master() const { return term() != nullptr ? term_->master() : nullptr; }
 
@@ -124,6 +126,7 @@ public:
         }
         for (const auto& trouble : {around_.storage.trouble(), intent.files_in_doubt})
             if (trouble) status.troubles.push_back(*trouble);
+        tenant_orders_.add_troubles(master(), status.troubles);
         std::ranges::move(around_.peers.troubles(), std::back_inserter(status.troubles));
         status.inherits_policy = !intent.inherited.differences.empty();
         status.peers = around_.peers.statuses();
@@ -155,6 +158,7 @@ private:
         port_.beat();
         around_.storage.merge_reread();
         intent_.follow_storage();
+        tenant_orders_.report_news();
         // A term that went on without its port would blame every device for the silence. And a port that was opened
         // anew is in Init, and another manager may have come meanwhile.
         const std::pair now{port_.reopenings(), port_.trouble().has_value()};
@@ -206,6 +210,7 @@ private:
     std::uint64_t terms_ = 0;
     std::unique_ptr<sm::Term> term_;
     Scheduler::Counters earlier_smps_;
+    sm::TenantOrders tenant_orders_{around_};
     std::list<sm::Order> orders_;
 
 public:
@@ -267,6 +272,13 @@ void Manager::order_undrain(Drain what, OrderCompletion done) {
 
 void Manager::order_handover(Guid successor, OrderCompletion done) {
     parts_->post_order([successor](sm::Order& order) { return sm::run_handover(order, successor); }, std::move(done));
+}
+
+void Manager::order_tenant(TenantRequest request, TenantCompletion done) {
+    const auto job = std::make_shared<sm::TenantOrders::Job>();
+    job->request = std::move(request);
+    parts_->post_order([this, job](sm::Order& order) { return parts_->tenant_orders().run(order, job); },
+                       [job, then = std::move(done)](OrderOutcome outcome) { then(std::move(outcome), job->effect); });
 }
 
 void Manager::set_priority(std::uint8_t priority, OrderCompletion done) {

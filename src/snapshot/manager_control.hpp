@@ -3,11 +3,14 @@
 
 #include <functional>
 
+#include "intent/tenant_request.hpp"
 #include "snapshot/demands.hpp"
 #include "snapshot/order_outcome.hpp"
 #include "snapshot/status.hpp"
 
 namespace weft {
+
+using TenantCompletion = std::function<void(OrderOutcome, TenantEffect)>;
 
 // Each function is for any thread, and calls back on the manager's. An order's `done` is called once the fabric has
 // acknowledged the change and it is safe on disk, or with the reason and what is left.
@@ -25,6 +28,8 @@ public:
     // Hands the fabric to the standby with that port GUID, or without one to the best, whatever their ranks. It is done
     // when that manager is the master and its SA answers.
     virtual void order_handover(Guid successor, OrderCompletion done) = 0;
+    // Makes, changes or deletes a tenant. Of its members, only those that are on the fabric must acknowledge it.
+    virtual void order_tenant(TenantRequest request, TenantCompletion done) = 0;
     // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
     // has the role that follows from it.
     virtual void set_priority(std::uint8_t priority, OrderCompletion done) = 0;

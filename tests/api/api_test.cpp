@@ -46,9 +46,10 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
     fabric.cut(host(7));
     expect_calm();
     const std::map<std::string, std::string> examples{
-        {"name", "leaf0000"}, {"from", "node00000"},    {"to", "node00003"}, {"port", "leaf0000:3"},
-        {"format", "slurm"},  {"target", "leaf0000:3"}, {"value", "3"},      {"enabled", "true"},
-        {"level", "debug"},   {"what", "totals"}};
+        {"name", "leaf0000"},         {"from", "node00000"},    {"to", "node00003"},   {"port", "leaf0000:3"},
+        {"format", "slurm"},          {"target", "leaf0000:3"}, {"value", "3"},        {"enabled", "true"},
+        {"level", "debug"},           {"what", "totals"},       {"partition", "blue"}, {"pkey", "0x12"},
+        {"guids", "0002c90300001234"}};
     for (const api::Endpoint& endpoint : api::endpoints()) {
         api::Request request{std::string(endpoint.method), std::string(endpoint.path), {}, "a test"};
         std::vector<std::string> described;
@@ -62,6 +63,8 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
             described.push_back(name + (parameter.contains("required") ? "!" : ""));
             if (parameter.contains("required")) request.parameters.emplace(name, examples.at(name));
         }
+        if (const Json::json_pointer body("/requestBody/content/application~1json/example"); operation.contains(body))
+            request.body = operation.at(body).dump();
         EXPECT_EQ(fmt::to_string(fmt::join(described, " ")), endpoint.parameters);
         const Reply reply = ask(request);
         EXPECT_EQ(reply.status, 200) << request.path << reply.text;

@@ -1,6 +1,5 @@
 #include "api/endpoints/action.hpp"
 
-#include "api/endpoints/json.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 
@@ -37,10 +36,13 @@ void Action::warn(const Diagnostics& warnings) {
             warnings_.push_back(warning);
 }
 
-Response Action::done(const std::string& message) const {
-    return answer_with({{"message", printable(message)},
-                        {"seconds", in_seconds(std::chrono::steady_clock::now() - began_)},
-                        {"warnings", array_of(warnings_, diagnostic_json)}});
+Response Action::done(const std::string& message, const std::vector<LongArray>& long_arrays,
+                      const Json& more_fields) const {
+    Json object{{"message", printable(message)},
+                {"seconds", in_seconds(std::chrono::steady_clock::now() - began_)},
+                {"warnings", array_of(warnings_, diagnostic_json)}};
+    object.update(more_fields);
+    return answer_with(object, long_arrays);
 }
 
 }  // namespace weft::api

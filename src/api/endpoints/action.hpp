@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "api/endpoints/call.hpp"
+#include "api/endpoints/json.hpp"
 #include "perf/performance_manager.hpp"
 #include "snapshot/manager_control.hpp"
 
@@ -21,7 +21,8 @@ public:
         const std::function<void(perf::PerformanceManager&, perf::PerformanceManager::Completion)>& give) const;
     void warn(const Diagnostics& warnings);
 
-    [[nodiscard]] Response done(const std::string& message) const;
+    [[nodiscard]] Response done(const std::string& message, const std::vector<LongArray>& long_arrays = {},
+                                const Json& more_fields = Json::object()) const;
 
 private:
     const Call& call_;

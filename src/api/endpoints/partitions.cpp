@@ -3,7 +3,7 @@
 
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft::api {
 namespace {
@@ -29,17 +29,42 @@ std::vector<HeldKey> held_keys(const View& view) {
     return held;
 }
 
-// The policy's partitions, and then those that it no longer has but whose P_Key some port still holds.
+// The file's partitions, the tenants, and then those that are no more but whose P_Key some port still holds.
 std::vector<Partition> partitions_in_use(const Config& config, const std::vector<HeldKey>& held) {
     const PartitionPolicy& policy = partitions_of(config);
     std::vector<Partition> all;
     for (const Partition& each : policy.partitions())
         all.push_back({.name = each.name, .pkey = each.pkey, .sl = each.sl});
+    const Tenants& tenants = tenants_of(config);
+    for (const auto& tenant : tenants.all())
+        if (!tenant->is_deleted()) all.push_back(tenant->partition());
     std::set<Pkey> others;
     for (const HeldKey& each : held)
-        if (policy.find(each.key) == nullptr) others.insert(each.key.limited());
+        if (policy.find(each.key) == nullptr && tenants.find(each.key) == nullptr) others.insert(each.key.limited());
     for (const Pkey key : others) all.push_back({.pkey = key});
     return all;
+}
+
+// The members that do not hold what the tenant grants them: most often, since they are not on the fabric.
+Json waiting_members(const View& view, const Tenant& tenant) {
+    Json waiting = Json::array();
+    for (const auto& [guid, role] : tenant.members) {
+        const EndPortId id = view.topology.find_end_port(guid);
+        const bool is_present = id && view.topology[id].present;
+        const Pkey key = role.is_full ? tenant.pkey.full() : tenant.pkey;
+        if (is_present && std::ranges::count(view.snapshot[id].pkeys, key) > 0) continue;
+        waiting.push_back(member_json(view, id, guid));
+        waiting.back().update({{"full", role.is_full}, {"present", is_present}});
+    }
+    return waiting;
+}
+
+Json tenant_json(const Tenant* tenant) {
+    if (tenant == nullptr) return {};
+    return {{"member_count", tenant->members.size()},
+            {"ipoib", tenant->has_ipoib},
+            {"mtu", bytes_of(tenant->mtu)},
+            {"rate", tenant->rate_code}};
 }
 
 }  // namespace
@@ -65,14 +90,18 @@ Response get_partitions(const Call& call) {
         members.push_back(member_json(*view, each.port, view->topology[each.port].guid));
         members.back().update({{"full", each.key.is_full()}, {"revoked", each.is_revoked}});
     }
+    const Tenants& tenants = tenants_of(*view->snapshot.config);
     Json list = array_of(chosen != nullptr ? std::span(chosen, 1) : std::span(all), [&](const Partition& each) {
         return Json{{"name", printable(each.name)},
                     {"pkey", to_string(each.pkey)},
                     {"sl", each.sl.value()},
                     {"full_members", counts[each.pkey.full()]},
-                    {"limited_members", counts[each.pkey]}};
+                    {"limited_members", counts[each.pkey]},
+                    {"tenant", tenant_json(tenants.find(each.pkey))}};
     });
     if (chosen != nullptr) list[0]["members"] = std::move(members);
+    if (const Tenant* tenant = chosen != nullptr ? tenants.find(chosen->pkey) : nullptr)
+        list[0]["waiting"] = waiting_members(*view, *tenant);
     return answer_with({{"partitions", std::move(list)}});
 }
 

@@ -1,7 +1,7 @@
 // GET /v1/path: the PathRecord that the SA would give for two ports, and each cable on the way.
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 #include "config/qos/policy.hpp"
 #include "sa/records/trace.hpp"
 
@@ -61,13 +61,13 @@ Result<Json> path_json(const Call& call, const View& view, PortRef from, PortRef
     if (!path) return path.error();
 
     const wire::PathRecord& record = path->record;
-    const Partition* partition = partitions_of(config).find(record.pkey);
+    const auto partition = find_partition(config, record.pkey);
     return Json{{"from", end_json(view, topology[question.source].at)},
                 {"to", end_json(view, topology[question.destination].at)},
                 {"source_lid", record.source_lid.value()},
                 {"destination_lid", record.destination_lid.value()},
                 {"pkey", to_string(record.pkey)},
-                {"partition", partition != nullptr ? printable(partition->name) : ""},
+                {"partition", partition ? printable(partition->name) : ""},
                 {"qos", rule_json(config, path->rule)},
                 {"sl", record.sl.value()},
                 {"mtu", bytes_of(record.mtu.value)},

@@ -12,6 +12,9 @@
 
 namespace weft::api {
 
+// Room for the GUIDs of 49,000 hosts.
+constexpr std::size_t longest_member_list = 1 << 20;
+
 constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/openapi.json", "", HANDLER(get_description)},
     {"GET", "/v1/status", "", HANDLER(get_status)},
@@ -22,6 +25,10 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/map", "", HANDLER(get_map)},
     {"GET", "/v1/path", "from! to! pkey service_id qos_class sl", HANDLER(get_path)},
     {"GET", "/v1/partitions", "partition", HANDLER(get_partitions)},
+    {"POST", "/v1/partitions", "dry_run timeout", HANDLER(post_partitions), longest_member_list},
+    {"GET", "/v1/partitions/{partition}", "", HANDLER(get_partitions)},
+    {"POST", "/v1/partitions/{partition}", "dry_run timeout", HANDLER(post_partition), longest_member_list},
+    {"DELETE", "/v1/partitions/{partition}", "dry_run timeout", HANDLER(delete_partition)},
     {"GET", "/v1/groups", "group offset limit", HANDLER(get_groups)},
     {"GET", "/v1/counters", "node sort offset limit", HANDLER(get_counters)},
     {"GET", "/v1/history", "port!", HANDLER(get_history)},
@@ -47,6 +54,14 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"POST", "/v1/counters/sweep", "timeout", HANDLER(post_counter_sweep)},
     {"POST", "/v1/counters/settings", "enabled interval timeout", HANDLER(post_counter_settings)},
     {"POST", "/v1/counters/clear", "what! timeout", HANDLER(post_counter_clearing)},
+    {"GET", "/ufmRest/app/ufm_version", "", HANDLER(get_ufm_version)},
+    {"GET", "/ufmRest/resources/pkeys", "guids_data", HANDLER(get_ufm_pkeys)},
+    {"POST", "/ufmRest/resources/pkeys", "", HANDLER(post_ufm_pkeys), longest_member_list},
+    {"PUT", "/ufmRest/resources/pkeys", "", HANDLER(put_ufm_pkeys), longest_member_list},
+    {"GET", "/ufmRest/resources/pkeys/{pkey}", "guids_data", HANDLER(get_ufm_pkey)},
+    {"DELETE", "/ufmRest/resources/pkeys/{pkey}/guids/{guids}", "", HANDLER(delete_ufm_guids)},
+    {"POST", "/ufmRest/actions/remove_guids_from_pkey", "", HANDLER(post_ufm_guid_removal), longest_member_list},
+    {"DELETE", "/ufmRest/resources/pkeys/{pkey}", "", HANDLER(delete_ufm_pkey)},
 });
 
 #undef HANDLER

@@ -82,6 +82,7 @@ Command demo_command();
 Command completion_command();
 std::vector<Command> live_commands();
 std::vector<Command> cabling_commands();
+std::vector<Command> tenant_commands();
 Command manual_command();
 
 // All of them, in the order of --help.

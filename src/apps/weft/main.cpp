@@ -29,8 +29,10 @@ CLI::App& add_parser(CLI::App& app, const Command& command) {
     const char* summary = group == "sim"       ? "Serve a simulated fabric, or run a program on one"
                           : group == "cabling" ? "Hold the cables against a plan, or write one"
                                                : "Show port counters, or steer how they are read";
-    CLI::App* parent = known.empty() ? app.add_subcommand(group, summary) : known[0];
-    return *parent->require_subcommand(1)->add_subcommand(std::string(parts[1]), command.summary);
+    CLI::App* parent = known.empty() ? app.add_subcommand(group, summary)->require_subcommand(1) : known[0];
+    // The first word may be a command by itself, as `weft partitions` is.
+    if (parent->get_require_subcommand_min() == 0) parent->require_subcommand(0, 1);
+    return *parent->add_subcommand(std::string(parts[1]), command.summary);
 }
 
 void describe(CLI::App& parser, const Command& command, Invocation& invocation) {
@@ -49,6 +51,7 @@ void describe(CLI::App& parser, const Command& command, Invocation& invocation) 
         parser.add_option(parameter.names, keep, parameter.help)
             ->type_name(parameter.argument)
             ->required(!parameter.names.starts_with('-') && !parameter.is_optional)
+            ->allow_extra_args(parameter.repeats && !parameter.names.starts_with('-'))
             ->multi_option_policy(parameter.repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
     }
 }
@@ -88,6 +91,9 @@ Exit run(int argc, char** argv) {
             argc = static_cast<int>(dashes - argv);
         }
     }
+    const auto is_named = [&](const Command& command) {
+        return parsers[command.name]->parsed() && parsers[command.name]->get_subcommands().empty();
+    };
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -96,13 +102,13 @@ Exit run(int argc, char** argv) {
         std::vector<std::string> strays = app.remaining(true);
         std::erase(strays, "--");
         for (const Command& command : all)
-            if (error.get_exit_code() != 0 && parsers[command.name]->parsed() && !command.takes_rest && !strays.empty())
+            if (error.get_exit_code() != 0 && is_named(command) && !command.takes_rest && !strays.empty())
                 return refuse({stray_argument(command, strays.front())});
         return app.exit(error) == 0 ? Exit::fine : Exit::bad_input;
     }
     for (const Command& command : all)
-        if (const CLI::App* parser = parsers[command.name]; parser->parsed()) {
-            if (command.takes_rest) invocation.rest = parser->remaining();
+        if (is_named(command)) {
+            if (command.takes_rest) invocation.rest = parsers[command.name]->remaining();
             const Exit exit = command.run(invocation);
             if (std::fflush(stdout) != 0)
                 throw std::system_error(errno, std::generic_category(), "cannot write the output");

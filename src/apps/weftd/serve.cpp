@@ -11,6 +11,7 @@
 #include "daemon/daemon.hpp"
 #include "daemon/files/cache_folder.hpp"
 #include "daemon/files/port_folder.hpp"
+#include "intent/tenant_records.hpp"
 #include "store/formats.hpp"
 #include "transport/umad/umad_port.hpp"
 #include "transport/umad/umad_transport.hpp"
@@ -96,6 +97,8 @@ Result<bool> run_daemon(Reloader& reloader, Transport& transport, const Process&
     const auto config = reloader.config();
     Threads threads;
     CacheFolder cache(*config, threads.disk(), std::bind_front(&LogOutput::write, &process.output));
+    if (const auto read = reloader.respect([&cache] { return read_tenants(cache.storage().journal()); }); !read)
+        return *std::ranges::find_if(read.error(), [](const Diagnostic& one) { return !one.code.is_warning(); });
     bool succeeded = false;
     Daemon daemon(threads.loops(), transport, cache, reloader, [&](bool success) {
         succeeded = success;

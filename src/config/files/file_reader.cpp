@@ -8,6 +8,7 @@
 #include "config/files/truncation.hpp"
 #include "config/loading.hpp"
 #include "config/partitions/chosen_keys.hpp"
+#include "config/partitions/tenants.hpp"
 #include "config/qos/policy.hpp"
 #include "config/qos/vl_settings.hpp"
 #include "dumps/readers.hpp"
@@ -209,8 +210,11 @@ void read_partitions_file(Loading& load) {
     const Wanted file =
         locate(load, load.config.files.partitions, "partition_config_file", partitions_name, Role::security);
     parse_file(load, file, [&](Source& source) {
-        load.config.partitions =
-            std::make_shared<PartitionPolicy>(read_partitions(source, load.config.routing.qos, earlier.get()));
+        load.config.partitions = std::make_shared<PartitionPolicy>(
+            read_partitions(source, load.config.routing.qos, earlier.get(), load.tenants));
+        if (load.tenants != nullptr && !source.has_errors())
+            for (const Diagnostic& clash : find_tenant_clashes(load.config, *load.tenants))
+                load.add_tolerable(clash, "the file has the key, and the tenant is suspended");
         if (source.has_errors() || !earlier) return;
         for (const auto& found :
              {find_cut_partitions(*earlier, *load.config.partitions, file.path),

@@ -138,7 +138,7 @@ Mtu read_mtu(Source& source, std::string_view text) {
 }
 
 std::uint8_t read_rate_code(Source& source, std::string_view text) {
-    if (const auto code = parse_c_number(text); code >= 2U && code <= 25U) return *code;
+    if (const auto code = parse_c_number(text); code && is_rate_code(*code)) return *code;
     source.report("E5005", text, fmt::format("{} is not the code of a rate.", cited(text)),
                   "Codes are 2 to 25: 3 is 10 Gb/s, 6 is 20, 7 is 40, 12 is 56, 16 is 100, 17 is 200, 21 is 400.");
     return 3;

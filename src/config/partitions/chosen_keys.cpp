@@ -123,7 +123,7 @@ ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKey
     return found;
 }
 
-Config with_chosen_keys(Config config, const ChosenKeys& keys) {
+Config with_chosen_keys(Config config, const ChosenKeys& keys, const Tenants& tenants) {
     const PartitionPolicy& policy = *config.partitions;
     auto [chosen, file] = split_policy_text(policy.text());
     const std::set<Pkey> taken = keys_in(keys);
@@ -133,7 +133,7 @@ Config with_chosen_keys(Config config, const ChosenKeys& keys) {
     Diagnostics ignored;
     Source source(config.files.partitions, file, ignored);
     auto rekeyed = std::make_shared<const PartitionPolicy>(
-        read_partitions(source, config.routing.qos, std::move(chosen), nullptr));
+        read_partitions(source, config.routing.qos, std::move(chosen), nullptr, &tenants));
     if (!source.has_errors()) config.partitions = std::move(rekeyed);
     return config;
 }

@@ -30,7 +30,8 @@ PolicyText split_policy_text(std::string_view text);
 std::string join_policy_text(const ChosenKeys& chosen, std::span<const Partition> partitions, std::string_view file);
 
 // Reads a partitions file, given the keys chosen so far. A partition that had a key in `earlier` keeps that too.
-PartitionPolicy read_partitions(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier);
+PartitionPolicy read_partitions(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier,
+                                const Tenants* tenants = nullptr);
 // The reverse of PartitionPolicy::text(). Mistakes go to `found`.
 PartitionPolicy read_policy_text(const std::string& path, std::string_view text, Diagnostics& found);
 
@@ -50,8 +51,8 @@ struct HeldKeys {
 // to be a partition's if exactly that partition's members hold it. Empty unless some port holds a key that this policy
 // never had.
 ChosenKeys recognise_keys(const PartitionPolicy& policy, std::span<const HeldKeys> ports);
-// The configuration with these keys in place of those that it chose. A partition whose chosen key is displaced gets a
-// new one.
-Config with_chosen_keys(Config config, const ChosenKeys& keys);
+// The configuration with these keys in place of those that it chose. A partition whose chosen key is displaced, or is
+// a tenant's, gets a new one.
+Config with_chosen_keys(Config config, const ChosenKeys& keys, const Tenants& tenants);
 
 }  // namespace weft

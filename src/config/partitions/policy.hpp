@@ -115,8 +115,10 @@ private:
 // IPoIB.
 const PartitionPolicy& partitions_of(const Config& config);
 
-// Mistakes are reported to the source. Partitions without a key get the one that they had under `earlier`, if any.
-PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier = nullptr);
+// Mistakes are reported to the source. Partitions without a key get the one that they had under `earlier`, if any, but
+// never a tenant's.
+PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier = nullptr,
+                                const Tenants* tenants = nullptr);
 
 // OpenSM orders partitions by the low byte of their keys first, both to fill a table and to choose one for a path.
 // With the same order, hosts see the same indices and the same paths under either manager.

@@ -7,7 +7,7 @@
 #include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
 #include "config/partitions/chosen_keys.hpp"
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft {
 namespace {
@@ -74,8 +74,8 @@ struct Definition {
 
 class PartitionReader {
 public:
-    PartitionReader(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier)
-        : source_(&source), qos_(qos), chosen_(std::move(chosen)) {
+    PartitionReader(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier, const Tenants* tenants)
+        : source_(&source), qos_(qos), tenants_(tenants), chosen_(std::move(chosen)) {
         add_partition({.name = "Default", .pkey = default_pkey.limited(), .members = {{.kind = Member::Kind::all}}});
         for (const auto& [name, key] : chosen_) reserved_.insert(key);
         for (const Partition& old : earlier != nullptr ? earlier->partitions() : std::span<const Partition>()) {
@@ -209,7 +209,8 @@ private:
         if (!pkey.is_valid() && chosen_.contains(known_as)) pkey = chosen_[known_as];
         if (const auto holder = by_key_.find(pkey); holder != by_key_.end() && in_use_.contains(pkey))
             report_taken_key(name, pkey, line_, partitions_[holder->second].line);
-        if (!pkey.is_valid() || by_key_.contains(pkey)) pkey = free_key();
+        const bool is_a_tenants = tenants_ != nullptr && tenants_->find(pkey) != nullptr;
+        if (!pkey.is_valid() || by_key_.contains(pkey) || is_a_tenants) pkey = free_key();
         if (pkey.is_valid()) {
             chosen_[known_as] = pkey;
             return add_partition({.name = std::string(name), .pkey = pkey, .key_was_chosen = true});
@@ -220,8 +221,11 @@ private:
     }
 
     Pkey free_key() {
-        for (; next_key_ < 0x7FFF; ++next_key_)
-            if (const Pkey key{next_key_}; !by_key_.contains(key) && !reserved_.contains(key)) return key;
+        for (; next_key_ < 0x7FFF; ++next_key_) {
+            const Pkey key{next_key_};
+            const bool was_a_tenants = tenants_ != nullptr && tenants_->owner_of(key) != nullptr;
+            if (!by_key_.contains(key) && !reserved_.contains(key) && !was_a_tenants) return key;
+        }
         return {};
     }
 
@@ -369,6 +373,7 @@ private:
 
     Source* source_;
     bool qos_;
+    const Tenants* tenants_;  // null if none are known
     std::uint32_t line_ = 0;
     std::optional<Definition> open_;
     std::vector<Partition> partitions_;
@@ -385,13 +390,14 @@ private:
 
 }  // namespace
 
-PartitionPolicy read_partitions(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier) {
-    return PartitionReader(source, qos, std::move(chosen), earlier).read();
+PartitionPolicy read_partitions(Source& source, bool qos, ChosenKeys chosen, const PartitionPolicy* earlier,
+                                const Tenants* tenants) {
+    return PartitionReader(source, qos, std::move(chosen), earlier, tenants).read();
 }
 
-PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier) {
+PartitionPolicy read_partitions(Source& source, bool qos, const PartitionPolicy* earlier, const Tenants* tenants) {
     return read_partitions(source, qos, earlier != nullptr ? split_policy_text(earlier->text()).chosen : ChosenKeys{},
-                           earlier);
+                           earlier, tenants);
 }
 
 }  // namespace weft

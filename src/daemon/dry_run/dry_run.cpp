@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "config/partitions/chosen_keys.hpp"
 #include "daemon/files/port_folder.hpp"
+#include "intent/tenant_records.hpp"
 #include "store/folder_storage.hpp"
 #include "store/formats.hpp"
 
@@ -82,8 +84,11 @@ Result<Forecast> run_dry(Transport& transport, const Config& config, const Log& 
     FolderCopy storage(folder, log);
     if (!config.registrations.empty()) storage.import_dump(config.registrations, config.files.registrations);
 
+    // As at a real start, the keys that Weft chooses avoid the tenants'.
+    const Config rekeyed = config.partitions ? with_chosen_keys(config, {}, *read_tenants(storage.journal())) : config;
+
     Threads threads;
-    const DryRun run(threads.loops(), transport, storage, config, log, [&] { threads.stop(); });
+    const DryRun run(threads.loops(), transport, storage, rekeyed, log, [&] { threads.stop(); });
     threads.run();
     return run.forecast();
 }

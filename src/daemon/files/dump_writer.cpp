@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "config/partitions/tenants.hpp"
 #include "dumps/writers.hpp"
 #include "routing/multicast/mft.hpp"
 
@@ -53,8 +54,9 @@ DumpSource source_of(const Snapshot& snapshot) {
 }
 
 bool is_due(std::string_view file, const Snapshot& now, const Snapshot* before) {
-    const bool changed = before == nullptr || before->term != now.term || before->config != now.config ||
-                         before->routes != now.routes || !has_same_cables(*before->topology, *now.topology);
+    const bool changed = before == nullptr || before->term != now.term ||
+                         !differ_only_in_tenants(*before->config, *now.config) || before->routes != now.routes ||
+                         !has_same_cables(*before->topology, *now.topology);
     if (file == "opensm-subnet.lst") return changed;
     if (file == "opensm-ftree-ca-order.dump") return changed && now.routes->engine == "ftree";
     if ((now.config->log_flags & routing_dumps_flag) == 0) return false;

@@ -3,7 +3,7 @@
 #include <absl/hash/hash.h>
 
 #include "base/text.hpp"
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 #include "sa/query/selectors.hpp"
 
 namespace weft::sa {
@@ -70,6 +70,7 @@ std::string parameters_of(const McMemberRecord& group) {
 // For messages: "partition Default (partitions.conf:3)".
 std::string origin_of(const Config& config, const Partition& partition, const PartitionGroup& group) {
     const std::string name = partition.name.empty() ? partition.title() : abridged(partition.name);
+    if (tenants_of(config).find(partition.pkey) != nullptr) return fmt::format("the tenant {}", name);
     if (group.line == 0) return fmt::format("partition {} in a partitions file", name);
     return fmt::format("partition {} ({}:{})", name, config.files.partitions, group.line);
 }
@@ -332,38 +333,64 @@ void Groups::delete_if_unsustained(Group& group) {
 
 void Groups::follow_config() {
     const Config& config = state_.config();
+    const auto for_each_partition = [&](const auto& visit) {
+        for (const Partition& partition : partitions_of(config).partitions()) visit(partition);
+        for (const auto& tenant : tenants_of(config).all()) visit(tenant->partition());
+    };
     std::map<Gid, std::string> origins;
-    for (const Partition& partition : partitions_of(config).partitions())
+    for_each_partition([&](const Partition& partition) {
         for (const PartitionGroup& group : partition.groups) origins[group.mgid] = origin_of(config, partition, group);
+    });
     for (auto next = groups_.begin(); next != groups_.end();) {
         Group& group = (next++)->second;
         group.origin = origins[group.record.mgid];
         delete_if_unsustained(group);
     }
+    lacks_an_mlid_ = false;
+    for_each_partition([this](const Partition& partition) { establish(partition); });
+}
 
-    for (const Partition& partition : partitions_of(config).partitions())
-        for (const PartitionGroup& group : partition.groups) {
-            McMemberRecord record{
-                .mgid = group.mgid,
-                .q_key = group.q_key,
-                .traffic_class = group.traffic_class,
-                .pkey = partition.pkey.full(),
-                .sl = group.sl,
-                .flow_label = group.flow_label,
-                .hop_limit = static_cast<std::uint8_t>(scope_of(group.mgid) == link_local_scope ? 0 : 255),
-                .scope = scope_of(group.mgid)};
-            set_limits(record, {group.mtu, wire::megabits_of(wire::Rate{group.rate_code}), config.subnet_timeout});
-            if (const auto existing = groups_.find(group.mgid); existing != groups_.end()) {
-                record.mlid = existing->second.record.mlid;
-                const McMemberRecord before = std::exchange(existing->second.record, record);
-                if (before == record) continue;
-                state_.keep(store::Group{record});
-                if (!config.no_client_reregistration) follow_broadcast_group(before, record);
-            } else if (const auto lid = mlids_.choose(record)) {
-                record.mlid = *lid;
-                create(record).origin = origin_of(config, partition, group);
-            }
+void Groups::follow_tenants(const Tenants& before) {
+    const std::vector<TenantChange> changes = changes_between(before, tenants_of(state_.config()));
+    const auto has_group = [](const Tenant* tenant) { return tenant != nullptr && tenant->has_broadcast_group(); };
+    for (const TenantChange change : changes) {
+        const auto found = groups_.find(broadcast_gid(change.pkey()));
+        if (found == groups_.end() || !has_group(change.before) || has_group(change.after)) continue;
+        found->second.origin.clear();
+        delete_if_unsustained(found->second);
+    }
+    for (const TenantChange change : changes)
+        if (has_group(change.after)) establish(change.after->partition());
+}
+
+// Makes the partition's groups, or gives them its parameters.
+void Groups::establish(const Partition& partition) {
+    const Config& config = state_.config();
+    for (const PartitionGroup& group : partition.groups) {
+        McMemberRecord record{
+            .mgid = group.mgid,
+            .q_key = group.q_key,
+            .traffic_class = group.traffic_class,
+            .pkey = partition.pkey.full(),
+            .sl = group.sl,
+            .flow_label = group.flow_label,
+            .hop_limit = static_cast<std::uint8_t>(scope_of(group.mgid) == link_local_scope ? 0 : 255),
+            .scope = scope_of(group.mgid)};
+        set_limits(record, {group.mtu, wire::megabits_of(wire::Rate{group.rate_code}), config.subnet_timeout});
+        if (const auto existing = groups_.find(group.mgid); existing != groups_.end()) {
+            existing->second.origin = origin_of(config, partition, group);
+            record.mlid = existing->second.record.mlid;
+            const McMemberRecord before = std::exchange(existing->second.record, record);
+            if (before == record) continue;
+            state_.keep(store::Group{record});
+            if (!config.no_client_reregistration) follow_broadcast_group(before, record);
+        } else if (const auto lid = mlids_.choose(record)) {
+            record.mlid = *lid;
+            create(record).origin = origin_of(config, partition, group);
+        } else {
+            lacks_an_mlid_ = true;
         }
+    }
 }
 
 // IPoIB asks for every group with the parameters of its broadcast group, which it reads again on ClientReregister. If

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "config/partitions/tenants.hpp"
 #include "sa/query/query.hpp"
 #include "sa/registrations/mlids.hpp"
 
@@ -26,6 +27,10 @@ public:
 
     // Makes the groups that the configuration names, and lets go of those that it no longer does.
     void follow_config();
+    // The same, where only the tenants are new. It touches only the groups of those that changed.
+    void follow_tenants(const Tenants& before);
+    // Whether a group that the configuration names could not be made. follow_config() tries again.
+    [[nodiscard]] bool lacks_an_mlid() const { return lacks_an_mlid_; }
     // Ends those of the port's memberships that are in partitions that it has left, or under aliases that it has lost;
     // all of them if it is out of service.
     void review(Guid port);
@@ -70,6 +75,7 @@ private:
     bool admits(const Query& query, const wire::McMemberRecord& group, const std::string& origin, EndPortId port);
 
     Group& create(const wire::McMemberRecord& record);
+    void establish(const Partition& partition);
     void follow_broadcast_group(const wire::McMemberRecord& before, const wire::McMemberRecord& now);
     void set_member(Group& group, Guid name, Member member);
     void narrow_memberships(Guid port, auto bits_to_keep);
@@ -80,6 +86,7 @@ private:
     std::map<Gid, Group> groups_;
     absl::flat_hash_map<Guid, Holdings> holdings_;
     std::uint32_t mgids_made_ = 0;
+    bool lacks_an_mlid_ = false;
 };
 
 }  // namespace weft::sa

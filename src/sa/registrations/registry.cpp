@@ -44,7 +44,10 @@ void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
     else
         restore();
     start_grace_times(before && before->term == now.term ? before.get() : nullptr);
-    if (!before || before->config != now.config) groups.follow_config();
+    if (before && differ_only_in_tenants(*before->config, *now.config) && !groups.lacks_an_mlid())
+        groups.follow_tenants(tenants_of(*before->config));
+    else
+        groups.follow_config();
     if (before && before->term == now.term) return;
     if (before) {
         aliases.repeat_demands();

@@ -123,7 +123,8 @@ void Master::sum_up() {
     if (++complete_passes_ == 1 && are_demands_complete_) take_demand(DemandsComplete{parts_.term});
     head_start_.conclude();
     role_.begin_to_serve();
-    if (std::exchange(reviewed_config_, wanted_.config) != wanted_.config)
+    if (const auto reviewed = std::exchange(reviewed_config_, wanted_.config);
+        !reviewed || !differ_only_in_tenants(*reviewed, *wanted_.config))
         for (const Diagnostic& warning : idle_policy(subnet_)) reporter_.report(warning);
     for (const Target target : devices_.quarantine.end_probations())
         if (fabric_.port_at(target) && reporter_.forget(target))

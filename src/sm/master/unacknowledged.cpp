@@ -32,7 +32,8 @@ std::vector<LaggingPort> lagging_ports(const Subnet& subnet, const Steps& steps,
             if (!carries_traffic(fabric, port) || known.held_out) continue;
             if (!known.peer && !known.end_port) {
                 // Nobody has ever answered here, so what it holds is unknown. On an open fabric that does no harm.
-                if (subnet.wanted.config->partitions) found.push_back({fabric.name(beyond(port)), "P_Keys"});
+                if (subnet.wanted.config->partitions || subnet.wanted.config->tenants)
+                    found.push_back({fabric.name(beyond(port)), "P_Keys"});
             } else if (std::string lacks = steps.lacked_by(port); !lacks.empty()) {
                 found.push_back(
                     {known.end_port ? topology.name(known.end_port) : topology.name(port), std::move(lacks)});

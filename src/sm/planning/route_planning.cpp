@@ -58,6 +58,7 @@ void RoutePlanning::reroute() {
 }
 
 void RoutePlanning::take_change(const IntentChange& change, bool vls_changed) {
+    if (change.only_tenants) return;
     const RoutingOptions& options = wanted_.config->routing;
     bool needs_new_routes = change.routing;
     if (!change.routing && routes_) {

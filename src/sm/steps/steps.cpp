@@ -27,8 +27,8 @@ Steps::Steps(Subnet& subnet) : SubnetAccess(subnet) {
 
 void Steps::take_change(const IntentChange& change) {
     for (const auto& step : steps_) step->take_change(change);
-    // Until the first routing, every node is dirty anyway.
-    if (!wanted_.routes) return;
+    // Until the first routing, every node is dirty anyway. And the P_Key step knows which ports tenants have.
+    if (!wanted_.routes || change.only_tenants) return;
     const Topology& topology = fabric_.topology;
     for (const NodeId node : topology.nodes())
         for (const PortNum number : topology[node].ports.ids()) {

@@ -64,6 +64,28 @@ protected:
     unsigned launched = 0;
 };
 
+TEST_F(Live, TenantsAreMadeByCommandsAndOutlastARestart) {
+    start();
+    EXPECT_THAT(weft("partitions create blue node00001 node00002=limited --pkey 1 --mtu 4096"),
+                Ends(0, HasSubstr("Partition blue (0x0001): it is made; 1 port gains full")));
+    EXPECT_THAT(weft("partitions set blue --dry-run node00002 node00003"),
+                Ends(0, ContainsRegex("node00001 +0x[0-9a-f]+ +full +none")));
+    EXPECT_THAT(weft("partitions add blue 0x0002c90300009999 --limited"), Ends(0, HasSubstr("W8420")));
+    EXPECT_THAT(weft("partitions remove 1 node00002"), Ends(0, HasSubstr("loses limited")));
+    EXPECT_THAT(weft("partitions add blue status"), Ends(2, HasSubstr("E8446")));
+    EXPECT_THAT(weft("partitions add blue node00004 --limted"), Ends(2, HasSubstr("Did you mean --limited?")));
+    const std::string clash = fabric.folder().write("clash.conf", "storage=0x1 : ALL=full;\n");
+    EXPECT_THAT(weft("check -P " + clash), Ends(1, HasSubstr("E8433")));
+
+    EXPECT_EQ(weftd->stop(), 0);
+    start({"-P", fabric.folder().write("keyless.conf", "storage : ALL=full;\n")});
+    EXPECT_THAT(weft("partitions"),
+                Ends(0, ContainsRegex("storage +0x0002.*\nblue +0x0001 +0 +1 +0 +2 members, IPoIB")));
+    EXPECT_THAT(weft("partitions blue"), Ends(0, HasSubstr("limited; absent")));
+    EXPECT_THAT(weft("partitions delete blue"), Ends(0, HasSubstr("it is deleted")));
+    EXPECT_THAT(weft("partitions delete blue"), Ends(2, HasSubstr("E8402")));
+}
+
 TEST_F(Live, AnOperatorLooksSteersAndRestarts) {
     EXPECT_THAT(weft("status"), Ends(3, HasSubstr("E8304")));
     const std::string names = fabric.folder().write(

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "config/reloader.hpp"
+#include "intent/tenant_records.hpp"
 #include "support/cluster.hpp"
 #include "support/config_files.hpp"
 
@@ -30,6 +31,7 @@ public:
         ASSERT_TRUE(loaded) << text_of(loaded.error());
         if (stations.empty()) {
             start(loaded->config);
+            std::ignore = reloader_.respect([this] { return read_tenants(station().storage->journal()); });
         } else {
             station().config = loaded->config;
             restart(station());

@@ -217,7 +217,7 @@ std::vector<Command> steering_commands() {
 
 std::vector<Command> live_commands() {
     std::vector<Command> all;
-    for (const auto some : {fabric_queries, counter_commands, steering_commands})
+    for (const auto some : {fabric_queries, tenant_commands, counter_commands, steering_commands})
         std::ranges::move(some(), std::back_inserter(all));
     return all;
 }

@@ -50,6 +50,10 @@ std::string JsonValue::raw() const {
 
 std::string JsonValue::json(int indent) const { return value_ ? value_->dump(indent, ' ', true) : "null"; }
 
+std::string json_string(const std::string& text) {
+    return nlohmann::ordered_json(text).dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+}
+
 std::string to_string(const JsonValue& answer) { return printable(answer.raw()); }
 
 }  // namespace weft::cli

@@ -37,6 +37,9 @@ private:
     std::shared_ptr<const nlohmann::ordered_json> value_;  // shares ownership of the whole document
 };
 
+// The text as a JSON string, for the body of a request.
+std::string json_string(const std::string& text);
+
 // Safe to print.
 std::string to_string(const JsonValue& answer);
 

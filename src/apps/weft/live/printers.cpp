@@ -105,6 +105,15 @@ std::string membership_text(const JsonValue& member) {
                        member["revoked"] ? "; revoked, not yet removed" : "");
 }
 
+std::string waiting_text(const JsonValue& member) {
+    return fmt::format("{}; {}", membership_text(member), member["present"] ? "has not taken the key" : "absent");
+}
+
+std::string tenant_text(const JsonValue& tenant) {
+    if (!tenant) return "-";
+    return counted(tenant["member_count"].count(), "member") + (tenant["ipoib"] ? ", IPoIB" : "");
+}
+
 std::string join_state_text(const JsonValue& member) {
     constexpr std::array names{"full", "non-member", "send-only", "send-only full"};
     std::vector<std::string_view> held;
@@ -233,12 +242,16 @@ void print_path(const JsonValue& path) {
 }
 
 void print_partitions(const JsonValue& answer) {
-    Table table({"NAME", "P_KEY", ">SL", ">FULL", ">LIMITED"});
+    Table table({"NAME", "P_KEY", ">SL", ">FULL", ">LIMITED", "TENANT"});
     const std::vector<JsonValue> all = answer["partitions"].items();
     for (const JsonValue& each : all)
-        table.add({each["name"], each["pkey"], each["sl"], each["full_members"], each["limited_members"]});
+        table.add({each["name"], each["pkey"], each["sl"], each["full_members"], each["limited_members"],
+                   tenant_text(each["tenant"])});
     table.print();
-    for (const JsonValue& each : all) print_members(each["members"], "MEMBERSHIP", membership_text);
+    for (const JsonValue& each : all) {
+        print_members(each["members"], "MEMBERSHIP", membership_text);
+        if (!each["waiting"].items().empty()) print_members(each["waiting"], "WAITS FOR", waiting_text);
+    }
 }
 
 void print_groups(const JsonValue& answer) {

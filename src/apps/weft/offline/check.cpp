@@ -14,8 +14,10 @@
 #include "config/reloader.hpp"
 #include "daemon/files/port_folder.hpp"
 #include "fabric/missing_lids.hpp"
+#include "intent/tenant_records.hpp"
 #include "planner/fresh_routing.hpp"
 #include "routing/engines/option_checks.hpp"
+#include "store/folder_copy.hpp"
 #include "store/formats.hpp"
 
 namespace weft::cli {
@@ -54,6 +56,9 @@ Result<Loaded, Diagnostics> load_files(const Invocation& invocation, const Argum
     if (!moved) return moved.error();
     if (const auto known = store::refuse_newer_format(reloader.config()->cache_folder); !known)
         return Diagnostics{known.error()};
+    const Log quiet([](Severity, std::string_view) {});
+    FolderCopy folder(reloader.config()->cache_folder, quiet);
+    if (const auto read = reloader.respect([&] { return read_tenants(folder.journal()); }); !read) return read.error();
     return Loaded{*reloader.config(), reloader.findings()};
 }
 

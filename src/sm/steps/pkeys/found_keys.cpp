@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/partitions/tenants.hpp"
 #include "sm/steps/pkeys/pkey_blocks.hpp"
 
 namespace weft::sm {
@@ -35,7 +36,15 @@ Task<ChosenKeys> find_chosen_keys(Subnet& subnet, const std::vector<PortRef>& po
                 at_work.push_back(port);
     co_await for_each_concurrently(at_work, ports_at_once,
                                    [&subnet](PortRef port) { return read_keys_in_use(subnet, port); });
-    ChosenKeys keys = recognise_keys(*policy, keys_held(fabric, at_work));
+    std::vector<HeldKeys> held = keys_held(fabric, at_work);
+    // A tenant may have the very members of a partition, and its key must not be taken for that one's.
+    std::vector<std::vector<Pkey>> tables;
+    tables.reserve(held.size());
+    for (HeldKeys& one : held) {
+        blank_tenant_keys(tables.emplace_back(one.table.begin(), one.table.end()), tenants_of(*subnet.wanted.config));
+        one.table = tables.back();
+    }
+    ChosenKeys keys = recognise_keys(*policy, held);
     if (!keys.empty())
         subnet.reporter.log.report(
             {"W5146",

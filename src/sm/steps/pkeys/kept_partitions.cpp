@@ -93,8 +93,15 @@ void KeptPartitions::learn(std::span<const PkeyFinding> findings) {
         auto kept = keys_to_keep(finding);
         if (!kept || (fallback_ == Fallback::open && is_open_table(kept->keys))) continue;
         found_[finding.port.guid] = std::move(*kept);
-        overlaid_config_ = nullptr;
+        policy_ = nullptr;
     }
+}
+
+void KeptPartitions::forget_keys_of(const Tenants& tenants) {
+    for (auto& [guid, entitlement] : found_) entitlement = without_tenant_keys(std::move(entitlement), tenants);
+    if (fallback_ == Fallback::open)
+        std::erase_if(found_, [](const auto& one) { return is_open_table(one.second.keys); });
+    policy_ = nullptr;
 }
 
 // An open fallback is contradicted by any table that is not open. The last policy is contradicted only where it would
@@ -120,7 +127,7 @@ bool KeptPartitions::refutes_fallback(const PkeyFinding& finding) {
 void KeptPartitions::close() {
     for (const auto& [guid, type] : met_) found_.try_emplace(guid, fallback_for({guid, type}));
     fallback_ = Fallback::closed;
-    overlaid_config_ = nullptr;
+    policy_ = nullptr;
 }
 
 // None if nothing that the port or its switch holds can be taken for the port's own.
@@ -188,9 +195,10 @@ PartitionPolicy KeptPartitions::as_policy() const {
 
 std::shared_ptr<const Config> KeptPartitions::laid_over(const std::shared_ptr<const Config>& config) {
     if (is_open()) return config;
-    if (!overlaid_config_ || plain_config_ != config) {
+    if (!policy_ || plain_config_ != config) {
+        if (!policy_) policy_ = std::make_shared<const PartitionPolicy>(as_policy());
         Config overlaid = *config;
-        overlaid.partitions = std::make_shared<const PartitionPolicy>(as_policy());
+        overlaid.partitions = policy_;
         overlaid_config_ = std::make_shared<const Config>(std::move(overlaid));
         plain_config_ = config;
     }

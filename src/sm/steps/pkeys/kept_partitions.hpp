@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "config/partitions/policy.hpp"
+#include "config/partitions/tenants.hpp"
 
 namespace weft::sm {
 
@@ -53,6 +53,8 @@ public:
     // Each port is learnt once. If it holds something else later, that is a fault to mend.
     void learn(std::span<const PkeyFinding> findings);
     [[nodiscard]] bool knows(Guid port) const { return met_.contains(port); }
+    // For tenants that this manager hears of only after it has found their keys on the fabric.
+    void forget_keys_of(const Tenants& tenants);
 
     [[nodiscard]] Entitlement entitlement(const PortIdentity& port) const;
     [[nodiscard]] Fallback fallback() const { return fallback_; }
@@ -80,6 +82,7 @@ private:
     absl::flat_hash_map<Guid, NodeType> met_;
     std::map<Guid, Entitlement> found_;
     absl::flat_hash_set<NodeId> contradicting_nodes_;  // whose P_Keys contradict the fallback
+    std::shared_ptr<const PartitionPolicy> policy_;    // from as_policy(); null once that is out of date
     std::shared_ptr<const Config> plain_config_, overlaid_config_;
 };
 

@@ -51,6 +51,7 @@ Task<> PkeyPolicy::learn(const std::vector<PortRef>& ports) {
         co_return;
     }
     found_keys_.reset();
+    plain_config_ = nullptr;
     const bool is_first = !kept_;
     if (is_first) {
         kept_.emplace(config->last_partitions, config->allow_both_pkeys);
@@ -74,7 +75,20 @@ void PkeyPolicy::log_changes(const std::shared_ptr<const Config>& before) {
         reporter_.log.info("There are {} more changes of membership.", shifts.size() - shifts_logged);
 }
 
+bool PkeyPolicy::yield_to(const std::vector<TenantChange>& tenants) {
+    if (tenants.empty()) return false;
+    const std::shared_ptr<const Config> in_force = config_in_force();
+    const auto has_a_found_key = [&](TenantChange change) {
+        return change.after != nullptr && partitions_of(*in_force).find(change.pkey()) != nullptr;
+    };
+    if (std::ranges::none_of(tenants, has_a_found_key)) return false;
+    if (kept_) kept_->forget_keys_of(tenants_of(*wanted_.config));
+    plain_config_ = nullptr;
+    return true;
+}
+
 bool PkeyPolicy::is_partitioned() const {
+    if (wanted_.config->tenants) return true;
     return keeps_found_partitions() ? !kept_->is_open() : wanted_.config->partitions != nullptr;
 }
 
@@ -84,11 +98,16 @@ bool PkeyPolicy::knows(PortRef end_port) const {
                                     : wanted_.config->partitions != nullptr;
 }
 
-Entitlement PkeyPolicy::entitlement_of(PortRef end_port) {
+Entitlement PkeyPolicy::entitlement_of(PortRef end_port, const Tenants& tenants) {
     const Topology& topology = fabric_.topology;
-    const auto identity = PortIdentity::of(topology, topology[end_port].end_port, fabric_.own_end_port());
-    if (keeps_found_partitions()) return kept_->entitlement(identity);
-    return with_found_keys()->partitions->entitlement(identity, wanted_.config->allow_both_pkeys);
+    return entitlement_of(PortIdentity::of(topology, topology[end_port].end_port, fabric_.own_end_port()), tenants);
+}
+
+Entitlement PkeyPolicy::entitlement_of(const PortIdentity& port, const Tenants& tenants) {
+    Entitlement base = keeps_found_partitions()
+                           ? without_tenant_keys(kept_->entitlement(port), tenants)
+                           : partitions_of(*with_found_keys()).entitlement(port, wanted_.config->allow_both_pkeys);
+    return with_tenant_keys(std::move(base), tenants, port.guid);
 }
 
 std::shared_ptr<const Config> PkeyPolicy::config_in_force() {
@@ -97,11 +116,17 @@ std::shared_ptr<const Config> PkeyPolicy::config_in_force() {
 
 const std::shared_ptr<const Config>& PkeyPolicy::with_found_keys() {
     if (!found_keys_ || found_keys_->empty() || !wanted_.config->partitions) return wanted_.config;
-    if (std::exchange(plain_config_, wanted_.config) != wanted_.config) {
-        overlaid_config_ = std::make_shared<const Config>(with_chosen_keys(*wanted_.config, *found_keys_));
+    if (plain_config_ == wanted_.config) return overlaid_config_;
+    Config overlaid = *wanted_.config;
+    if (plain_config_ && plain_config_->partitions == overlaid.partitions) {
+        overlaid.partitions = overlaid_config_->partitions;
+    } else {
+        overlaid = with_chosen_keys(std::move(overlaid), *found_keys_, tenants_of(*wanted_.config));
         // The keys that were just chosen for new partitions must stay too.
-        found_keys_ = split_policy_text(overlaid_config_->partitions->text()).chosen;
+        found_keys_ = split_policy_text(overlaid.partitions->text()).chosen;
     }
+    plain_config_ = wanted_.config;
+    overlaid_config_ = std::make_shared<const Config>(std::move(overlaid));
     return overlaid_config_;
 }
 

@@ -1,5 +1,5 @@
 // Which P_Keys each end port is entitled to. With a partitions file, the file says; without one, the fabric itself is
-// the policy, and each port keeps what it was found with.
+// the policy, and each port keeps what it was found with. Tenants come on top of either.
 #pragma once
 
 #include <memory>
@@ -19,18 +19,25 @@ public:
     Task<> learn(const std::vector<PortRef>& ports);
     // Logs who gains or loses a membership.
     void log_changes(const std::shared_ptr<const Config>& before);
+    // A tenant that comes from a peer may have a key that was found on the fabric, and the two must not become one
+    // partition. Returns whether a found key was given up, which may concern any port.
+    bool yield_to(const std::vector<TenantChange>& tenants);
 
     [[nodiscard]] bool is_partitioned() const;
+    [[nodiscard]] bool keeps_found_partitions() const;
     // False while there is no file, and the port's own P_Keys have not been read.
     [[nodiscard]] bool knows(PortRef end_port) const;
-    [[nodiscard]] Entitlement entitlement_of(PortRef end_port);
+    [[nodiscard]] Entitlement entitlement_of(PortRef end_port) {
+        return entitlement_of(end_port, tenants_of(*wanted_.config));
+    }
+    [[nodiscard]] Entitlement entitlement_of(PortRef end_port, const Tenants& tenants);
+    [[nodiscard]] Entitlement entitlement_of(const PortIdentity& port, const Tenants& tenants);
     // Wanted::config, with what was found on the fabric laid over its partitions. It is the same object until either
     // changes.
     std::shared_ptr<const Config> config_in_force();
 
 private:
     Task<> doubt_open_file(const std::vector<PortRef>& ports);
-    [[nodiscard]] bool keeps_found_partitions() const;
     const std::shared_ptr<const Config>& with_found_keys();
 
     bool has_learnt_ = false;

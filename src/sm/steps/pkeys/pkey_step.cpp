@@ -27,9 +27,13 @@ void stop_enforcing(FabricState& fabric, PortRef port) {
 void PkeyStep::take_change(const IntentChange& change) {
     // A host reads a group's parameters when it joins, so the members must join again.
     const auto is_regrouped = [&](Pkey key) { return std::ranges::count(change.regrouped, key.limited()) > 0; };
-    for (const EndPortId id : fabric_.topology.end_ports())
-        if (std::ranges::any_of(fabric_[fabric_.topology[id].at].pkeys, is_regrouped)) fabric_.reregister.insert(id);
+    if (!change.regrouped.empty())
+        for (const EndPortId id : fabric_.topology.end_ports())
+            if (std::ranges::any_of(fabric_[fabric_.topology[id].at].pkeys, is_regrouped))
+                fabric_.reregister.insert(id);
+    take_tenants(change.tenants);
     if (!change.partitions) return;
+    for (const auto& [port, keys] : left_out_) fabric_.dirty.insert(port.node);
     policy_.log_changes(change.before);
     for (const NodeId node : fabric_.topology.nodes())
         for (const PortNum number : fabric_.topology[node].ports.ids()) {
@@ -41,6 +45,56 @@ void PkeyStep::take_change(const IntentChange& change) {
             if (fabric_[port].granted_pkeys || (layout && (!layout->left_out.empty() || layout->first_is_misplaced)))
                 fabric_.dirty.insert(node);
         }
+}
+
+// A dirty host brings the switch port in front of it into the pass.
+void PkeyStep::take_tenants(const std::vector<TenantChange>& tenants) {
+    const Topology& topology = fabric_.topology;
+    if (policy_.yield_to(tenants)) return dirty_all_nodes();
+    for (const TenantChange change : tenants)
+        for (const MemberChange& member : member_changes(change))
+            if (const EndPortId id = topology.find_end_port(member.port); id && topology[id].present)
+                fabric_.dirty.insert(topology[id].at.node);
+}
+
+void PkeyStep::after_next_pass(std::function<void()> review) {
+    reviews_.emplace_back(subnet_.progress.passes_begun + 1, std::move(review));
+}
+
+void PkeyStep::end_pass() {
+    has_ended_a_pass_ = true;
+    std::erase_if(reviews_, [this](const auto& review) {
+        const bool is_due = review.first <= subnet_.progress.passes_begun;
+        if (is_due) review.second();
+        return is_due;
+    });
+}
+
+PortRef PkeyStep::lacks_room_under(const Tenants& tenants, PortRef end_port) {
+    const Entitlement wanted = policy_.entitlement_of(end_port, tenants);
+    if (!layout_for(end_port, wanted).left_out.empty()) return end_port;
+    const PortRef peer = fabric_.topology[end_port].peer;
+    if (!peer || !checks_partitions(subnet_, peer)) return {};
+    return layout_in_front_of_host(peer, wanted).left_out.empty() ? PortRef{} : peer;
+}
+
+std::vector<PortRef> PkeyStep::revoked_holders_of(Pkey partition) const {
+    const auto has_it = [&](const Table& table) { return std::ranges::count(table, partition, &Pkey::limited) > 0; };
+    std::vector<PortRef> holders;
+    for (const PortRef port : behind_) {
+        const PortRecord& record = fabric_[port];
+        if (fabric_.is_present(port) && has_it(record.pkeys) && record.granted_pkeys && !has_it(*record.granted_pkeys))
+            holders.push_back(port);
+    }
+    return holders;
+}
+
+void PkeyStep::note_left_out(PortRef port, PortRef end_port, const Table& keys) {
+    const Guid guid = fabric_.topology[fabric_.topology[end_port].end_port].guid;
+    if (keys.empty() || tenants_of(*wanted_.config).grants_of(guid).empty())
+        left_out_.erase(port);
+    else
+        left_out_[port] = keys;
 }
 
 Task<> PkeyStep::prepare_ports(const DirtyPorts& ports) {
@@ -67,7 +121,8 @@ std::optional<PkeyLayout> PkeyStep::wanted_layout(PortRef port) {
     const Port& known = fabric_.topology[port];
     if (!has_pkey_table(port) || !is_sure_of(port) || !policy_.knows(known.end_port ? port : known.peer))
         return std::nullopt;
-    return known.end_port ? layout_for(port) : layout_in_front_of_host(port);
+    return known.end_port ? layout_for(port, policy_.entitlement_of(port))
+                          : layout_in_front_of_host(port, policy_.entitlement_of(known.peer));
 }
 
 PkeyBlocks PkeyStep::blocks_to_check(PortRef port) const {
@@ -76,16 +131,16 @@ PkeyBlocks PkeyStep::blocks_to_check(PortRef port) const {
     return was_disturbed || policy_.is_partitioned() ? PkeyBlocks::all : PkeyBlocks::first;
 }
 
-PkeyLayout PkeyStep::layout_for(PortRef end_port) {
+PkeyLayout PkeyStep::layout_for(PortRef end_port, const Entitlement& wanted) const {
     const PortRecord& record = fabric_[end_port];
-    return lay_out_pkeys(record.pkeys, policy_.entitlement_of(end_port), pkey_capacity(fabric_, end_port),
+    return lay_out_pkeys(record.pkeys, wanted, pkey_capacity(fabric_, end_port),
                          record.info.state == wire::PortState::active);
 }
 
 // The same layout as the host's, so that a change touches the same block of both. A limited key is left out where the
 // full one is there, since that lets limited packets pass too.
-PkeyLayout PkeyStep::layout_in_front_of_host(PortRef port) {
-    Table table = layout_for(fabric_.topology[port].peer).table;
+PkeyLayout PkeyStep::layout_in_front_of_host(PortRef port, const Entitlement& hosts) const {
+    Table table = layout_for(fabric_.topology[port].peer, hosts).table;
     const absl::flat_hash_set<Pkey> all(table.begin(), table.end());
     std::erase_if(table, [&](Pkey key) { return key.is_valid() && !key.is_full() && all.contains(key.full()); });
     while (!table.empty() && !table.back().is_valid()) table.pop_back();
@@ -104,8 +159,8 @@ void PkeyStep::report_overflow(PortRef port, std::string_view name, std::span<co
     constexpr std::size_t keys_named = 8;
     std::vector<std::string> titles;
     for (const Pkey key : left_out.first(std::min(left_out.size(), keys_named))) {
-        const Partition* partition = partitions_of(*policy_.config_in_force()).find(key);
-        titles.push_back(partition != nullptr ? abridged(partition->title()) : to_string(key.limited()));
+        const auto partition = find_partition(*policy_.config_in_force(), key);
+        titles.push_back(partition ? abridged(partition->title()) : to_string(key.limited()));
     }
     reporter_.warn(beyond(port),
                    {"W5130",
@@ -130,6 +185,7 @@ void PkeyStep::report_shortcomings(PortRef end_port, const PkeyLayout& layout) {
 void PkeyStep::limit_grants(PortRef end_port) {
     const PortRecord& record = fabric_[end_port];
     if (record.pkeys.empty()) return;
+    behind_.insert(end_port);
     Table granted = cut_down(record.pkeys, policy_.entitlement_of(end_port).keys);
     if (!record.granted_pkeys || *record.granted_pkeys != granted)
         fabric_.edit(end_port).granted_pkeys = std::make_shared<const Table>(std::move(granted));
@@ -152,12 +208,14 @@ Task<> PkeyStep::program_end_port(PortRef port) {
         failure = co_await refresh_pkeys(subnet_, port, blocks_to_check(port));
 
     if (fabric_[port].pkey_state == PkeyState::acknowledged) {
-        const PkeyLayout layout = layout_for(port);
+        const PkeyLayout layout = layout_for(port, policy_.entitlement_of(port));
+        note_left_out(port, port, layout.left_out);
         report_shortcomings(port, layout);
         if (layout.table != fabric_[port].pkeys && devices_.is_usable(port))
             failure = co_await replace_pkeys(port, layout.table);
         if (layout.table == fabric_[port].pkeys) {
             if (fabric_[port].granted_pkeys) fabric_.edit(port).granted_pkeys = nullptr;
+            behind_.erase(port);
             co_return;
         }
     }
@@ -168,7 +226,10 @@ Task<> PkeyStep::program_end_port(PortRef port) {
 Task<> PkeyStep::program_switch_port(PortRef port) {
     if (!devices_.is_usable(port) || !fabric_.topology[port.node].is_switch() || port.port == management_port)
         co_return;
-    if (!checks_partitions(subnet_, port)) co_return stop_enforcing(fabric_, port);
+    if (!checks_partitions(subnet_, port)) {
+        left_out_.erase(port);
+        co_return stop_enforcing(fabric_, port);
+    }
     const PortRef host = fabric_.topology[port].peer;
     if (!policy_.knows(host)) co_return;
 
@@ -176,7 +237,8 @@ Task<> PkeyStep::program_switch_port(PortRef port) {
     Failure failure;
     if (fabric_[port].pkey_state != PkeyState::acknowledged && fabric_[port].info.state == wire::PortState::active)
         failure = co_await refresh_pkeys(subnet_, port, blocks_to_check(port));
-    const PkeyLayout layout = layout_in_front_of_host(port);
+    const PkeyLayout layout = layout_in_front_of_host(port, policy_.entitlement_of(host));
+    note_left_out(port, host, layout.left_out);
     if (!layout.left_out.empty())
         report_overflow(port, "The switch port of " + fabric_.topology.name(fabric_.topology[host].end_port),
                         layout.left_out);

@@ -148,12 +148,19 @@ Task<> survey_pkeys(Subnet& subnet, KeptPartitions& kept, const std::vector<Port
     for (PkeySurvey& survey : surveys) each.push_back(&survey);
     co_await for_each_concurrently(each, ports_at_once,
                                    [&subnet](PkeySurvey* survey) { return read_both_tables(subnet, *survey); });
-    const bool may_be_partitioned = !kept.is_open() || std::ranges::any_of(surveys, shows_partitions);
+    const Tenants& tenants = tenants_of(*subnet.wanted.config);
+    const bool may_be_partitioned =
+        !kept.is_open() || !tenants.all().empty() || std::ranges::any_of(surveys, shows_partitions);
     if (may_be_partitioned)
         co_await for_each_concurrently(each, ports_at_once,
                                        [&subnet](PkeySurvey* survey) { return read_later_blocks(subnet, *survey); });
 
     std::vector<PkeyFinding> findings = take_findings(fabric, surveys);
+    // Who holds a tenant's key is for the tenant's records to say. A port may have missed its removal.
+    for (PkeyFinding& finding : findings) {
+        blank_tenant_keys(finding.own.keys, tenants);
+        if (finding.enforced) blank_tenant_keys(finding.enforced->keys, tenants);
+    }
     if (may_be_partitioned && kept.can_tell_newcomers && !findings.empty()) mark_newcomers(subnet, findings);
     kept.learn(findings);
 }

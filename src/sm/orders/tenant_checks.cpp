@@ -1,0 +1,173 @@
+#include "sm/orders/tenant_checks.hpp"
+
+#include "base/text.hpp"
+#include "routing/multicast/mft.hpp"
+#include "sm/state/loose_ends.hpp"
+
+namespace weft::sm {
+namespace {
+
+// The end port's own table, or that of the switch port in front of one.
+std::string name_of_table(const Topology& topology, PortRef port) {
+    const EndPortId id = topology[topology[port].end_port ? port : topology[port].peer].end_port;
+    return fmt::format("{}{} with GUID {}", topology[port].end_port ? "" : "the switch port in front of ",
+                       topology.name(id), topology[id].guid);
+}
+
+std::optional<Diagnostic> find_full_table(Master& master, const Tenants& after, const TenantEffect& effect) {
+    const FabricState& fabric = master.subnet().fabric;
+    for (const MemberChange& member : effect.members) {
+        const EndPortId id = member.before ? EndPortId{} : fabric.topology.find_end_port(member.port);
+        const PortRef full = id ? master.steps().pkeys().lacks_room_under(after, fabric.topology[id].at) : PortRef{};
+        if (!full) continue;
+        return Diagnostic{
+            "E8407",
+            fmt::format("the P_Key table of {} is full: it has room for {}.", name_of_table(fabric.topology, full),
+                        counted(pkey_capacity(fabric, full), "key")),
+            "Nothing has changed. Take that port out of another partition first."};
+    }
+    return std::nullopt;
+}
+
+// Hosts make groups of their own, which only the SA knows, so this counts the least that is needed.
+std::optional<Diagnostic> check_mlids(Master& master, const Tenants& after) {
+    constexpr std::size_t groups_of_an_ip_link = 4;  // broadcast, all hosts, IPv6's all nodes, and solicited nodes
+    const auto config = master.steps().pkeys().policy().config_in_force();
+    std::size_t standing = std::ranges::count_if(after.all(), &Tenant::has_broadcast_group);
+    for (const Partition& partition : partitions_of(*config).partitions()) standing += partition.groups.size();
+
+    const Topology& topology = master.subnet().fabric.topology;
+    std::size_t capacity = Mft::offset_of(permissive_lid);
+    for (const SwitchId id : topology.switches())
+        if (topology[id].present && topology[id].mft_capacity > 0)
+            capacity = std::min<std::size_t>(capacity, topology[id].mft_capacity);
+    if (standing > capacity)
+        return Diagnostic{"E8408",
+                          fmt::format("there is no MLID for this tenant's broadcast group: the switches hold {}.",
+                                      fmt::group_digits(capacity)),
+                          "Nothing has changed. Turn IPoIB off for the tenants that do not need it."};
+    if (standing * groups_of_an_ip_link <= capacity) return std::nullopt;
+    return Diagnostic{"W8423",
+                      fmt::format("Partitions now take {} of the {} that the switches hold, and hosts make three or "
+                                  "more groups in each that carries IP.",
+                                  fmt::group_digits(standing), counted(capacity, "MLID")),
+                      "Turn IPoIB off for the tenants that do not need it."};
+}
+
+void warn_of_new_members(Master& master, const Tenants& after, const TenantEffect& effect, Diagnostics& warnings) {
+    const FabricState& fabric = master.subnet().fabric;
+    const Topology& topology = fabric.topology;
+    std::vector<Guid> absent, open, contested;
+    for (const MemberChange& member : effect.members) {
+        if (!member.after) continue;
+        const EndPortId id = topology.find_end_port(member.port);
+        const auto identity = id ? PortIdentity::of(topology, id, fabric.own_end_port()) : PortIdentity{member.port};
+        const Entitlement keys = master.steps().pkeys().policy().entitlement_of(identity, after);
+        const auto asks_too = [&](const Tenants::Grant& one) {
+            return one.role.at_index_zero && one.pkey != effect.pkey;
+        };
+        if (member.after->at_index_zero &&
+            (keys.first.limited() != effect.pkey || std::ranges::any_of(after.grants_of(member.port), asks_too)))
+            contested.push_back(member.port);
+        if (member.before) continue;
+        if (!id || !topology[id].present) absent.push_back(member.port);
+        if (!identity.is_manager && std::ranges::count(keys.keys, default_pkey) > 0) open.push_back(member.port);
+    }
+    if (!absent.empty())
+        warnings.push_back({"W8420",
+                            fmt::format("{} not on the fabric: {}.", counted(absent.size(), "member is", "members are"),
+                                        list_ports(absent, topology)),
+                            "A port gets its key when it arrives. If those hosts are up, give the port GUIDs that "
+                            "ibstat shows; virtual ports are not managed."});
+    if (!open.empty())
+        warnings.push_back({"W8421",
+                            fmt::format("The default partition still lets {} talk to every host: {}.",
+                                        counted(open.size(), "member"), list_ports(open, topology)),
+                            "To keep tenants apart, write `Default=0x7fff, ipoib : ALL=limited, SELF=full;` in the "
+                            "partitions file, and reload."});
+    if (!contested.empty())
+        warnings.push_back(
+            {"W8422", fmt::format("Another partition also asks for index 0 of {}.", list_ports(contested, topology)),
+             "The partitions file gets it first, and then the tenant with the lowest key."});
+}
+
+// A host that has not answered since this term began is not in the topology, but its jobs may go on. Its stored LID is
+// still routed to where it is.
+std::vector<Guid> unseen_among(const Subnet& subnet, const std::set<Guid>& ports) {
+    const Quarantine& quarantine = subnet.devices.quarantine;
+    if (ports.empty() || (quarantine.faulty().empty() && !quarantine.awaits_a_retry())) return {};
+    std::set<Lid> lids;
+    for (const LooseEnd& end : silent_ends(subnet.fabric)) lids.insert(end.unowned.begin(), end.unowned.end());
+    std::vector<Guid> unseen;
+    for (const LidEntry& entry : subnet.storage.lids())
+        if (lids.contains(entry.first) && ports.contains(entry.port)) unseen.push_back(entry.port);
+    return unseen;
+}
+
+}  // namespace
+
+Result<Diagnostics> check_tenant_fits(Master& master, const Tenants& before, const Tenants& after,
+                                      const TenantEffect& effect) {
+    if (const auto full = find_full_table(master, after, effect)) return *full;
+    const Tenant* old = before.find(effect.pkey);
+    const bool needs_an_mlid = effect.has_broadcast_group && (old == nullptr || !old->has_broadcast_group());
+    const auto shortage = needs_an_mlid ? check_mlids(master, after) : std::nullopt;
+    if (shortage && !shortage->code.is_warning()) return *shortage;
+    Diagnostics warnings;
+    if (shortage) warnings.push_back(*shortage);
+    warn_of_new_members(master, after, effect, warnings);
+    return warnings;
+}
+
+Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, bool also_former_members) {
+    const Topology& topology = master.subnet().fabric.topology;
+    PkeyStep& step = master.steps().pkeys();
+    if (also_former_members)
+        for (const PortRef port : step.revoked_holders_of(key)) ports.insert(topology[topology[port].end_port].guid);
+
+    Diagnostics found;
+    const auto is_silent = [&](const std::string& name) {
+        found.push_back({"E8410", fmt::format("{} has not acknowledged its P_Keys.", name),
+                         "It gets them as soon as it answers again. Until then, disable or unplug it if its old keys "
+                         "are not safe."});
+    };
+    const auto check = [&](PortRef port) {
+        const auto crowded = step.left_out().find(port);
+        if (!step.lacked_by(port).empty())
+            is_silent(name_of_table(topology, port));
+        else if (crowded != step.left_out().end() && std::ranges::count(crowded->second, key, &Pkey::limited) > 0)
+            found.push_back({"E8411", fmt::format("{} has no room for {}.", name_of_table(topology, port), key),
+                             "Take that port out of another partition."});
+    };
+    std::set<Guid> absent;
+    for (const Guid guid : ports) {
+        const EndPortId id = topology.find_end_port(guid);
+        if (!id || !topology[id].present) {
+            absent.insert(guid);
+            continue;
+        }
+        check(topology[id].at);
+        if (const PortRef peer = topology[topology[id].at].peer; peer && !topology[peer].end_port) check(peer);
+    }
+    for (const Guid guid : unseen_among(master.subnet(), absent)) is_silent(fmt::format("the port with GUID {}", guid));
+    return found;
+}
+
+std::optional<Diagnostic> crowded_members(Master& master) {
+    const Topology& topology = master.subnet().fabric.topology;
+    std::set<Guid> ports;
+    for (const auto& [port, keys] : master.steps().pkeys().left_out()) {
+        const PortRef host = topology[port].end_port ? port : topology[port].peer;
+        const EndPortId id = host ? topology[host].end_port : EndPortId{};
+        if (id && topology[id].present) ports.insert(topology[id].guid);
+    }
+    if (ports.empty()) return std::nullopt;
+    return Diagnostic{
+        "W8432",
+        fmt::format("{} in more partitions than the P_Key tables hold: {}.",
+                    counted(ports.size(), "port is", "ports are"),
+                    list_ports(std::vector(ports.begin(), ports.end()), topology)),
+        "`weft events --severity warning` names the keys left out. Take those ports out of some tenants."};
+}
+
+}  // namespace weft::sm

@@ -131,6 +131,8 @@ std::vector<std::vector<Guid>> ports_named(const Topology& topology, std::span<c
         const bool is_list = names[at].find_first_of("[,") != std::string::npos;
         const auto listed = is_list ? expand_host_list(names[at], ",") : std::vector{names[at]};
         if (!listed) throw Refused{400, listed.error()};
+        // A list of nothing is a slip, and must not empty a tenant.
+        if (listed->empty()) singles.push_back(names[at]);
         singles.insert(singles.end(), listed->begin(), listed->end());
         origins.resize(singles.size(), at);
         if (singles.size() > most_listed_hosts)

@@ -36,6 +36,7 @@ TEST_F(Cloud, AHostListMeansEachOfItsHostsOrNone) {
     EXPECT_EQ(table(5), "7fff 7ffe");
     EXPECT_EQ(change("blue", "{'add':['node0000[6-9]']}").verdict(), "404 E8446");
     EXPECT_EQ(change("blue", "{'add':['a[1-60000]', 'b[1-60000]']}").verdict(), "400 E8439");
+    EXPECT_EQ(change("blue", "{'members':[',']}").verdict(), "404 E8446");
     EXPECT_EQ(table(6), "7fff");
 }
 

@@ -206,10 +206,12 @@ Result<std::vector<PortRef>> NodeNames::find_listed(std::string_view list, std::
 
 Result<std::vector<PortRef>> NodeNames::find_whole(std::string_view text) const {
     text = trimmed(text);
-    // A name goes before a list, so "leaf07[12]" is a port if there is a leaf07, and else the host leaf0712.
-    if (auto one = find_one(text); !one || !one->empty()) return one;
-    // Descriptions hold blanks, so those part a list only if it makes no sense otherwise.
+    auto one = find_one(text);
     auto listed = find_listed(text, ",\r\n");
+    // "leaf07[12]" is a port if there is a switch leaf07. But no host can take a list's place by the name it chooses.
+    const bool is_switch = one && !one->empty() && topology_[one->front().node].is_switch();
+    if (is_switch || (!listed && (!one || !one->empty()))) return one;
+    // Descriptions hold blanks, so those part a list only if it makes no sense otherwise.
     if (listed || words(text).size() < 2) return listed;
     auto by_blanks = find_listed(text, ", \t\r\n");
     return by_blanks ? std::move(by_blanks) : std::move(listed);

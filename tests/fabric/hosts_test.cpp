@@ -98,6 +98,13 @@ TEST_F(NamedHosts, AndListsStandWhereverANodeDoes) {
     EXPECT_FALSE(NodeNames(topology).find_whole("array"));
 }
 
+TEST_F(NamedHosts, CannotPassForAList) {
+    topology.describe(NodeId{5}, "gpu[02,010]");
+    topology.describe(NodeId{6}, "a,b[");
+    EXPECT_EQ(found("gpu[02,010]"), "gpu02|gpu02 HCA-1|gpu010 HCA-1");
+    EXPECT_EQ(found("a,b["), "a,b[");
+}
+
 TEST_F(NamedHosts, EveryPrintedNameLeadsToItsNode) {
     const NodeNames names(topology);
     for (const NodeId id : topology.nodes())

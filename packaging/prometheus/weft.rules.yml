@@ -36,7 +36,7 @@ groups:
           description: "Orders are stored on the master alone, and a takeover could forget them. Run `weft status`."
 
       - alert: WeftRoutesCanDeadlock
-        expr: weft_routing_verified == 0
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7512"})
         labels: {severity: critical}
         annotations:
           summary: "The routes of {{ $labels.job }} have a credit loop."
@@ -51,44 +51,60 @@ groups:
           description: "The routes are safe. `weft status` says why the engine declined."
 
       - alert: WeftSweepsOff
-        expr: weft_sweeping == 0
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7511"})
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} does not look for changes."
+          summary: "A manager of {{ $labels.job }} does not look for changes."
           description: "Faults are not repaired until `weft sweeping on`."
 
+      - alert: WeftSwitchLost
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7501|W7502"})
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.node }} is lost."
+          description: "`weft status` names its hosts. If it was removed for good, `weft accept {{ $labels.id }}` ends this."
+
       - alert: WeftCableDown
-        expr: weft_link_trouble{state=~"down|inactive"}
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7503|W7504|W7505|W7507"})
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is {{ $labels.state }}."
-          description: "If it was removed for good, `weft sweep --forget` ends this."
+          summary: "A cable of {{ $labels.node }} is down, disabled or inactive."
+          description: "`weft status` names it. If it was removed for good, `weft accept {{ $labels.id }}` ends this."
 
       - alert: WeftCableFailing
-        expr: weft_link_trouble{state=~"failing|quarantined"}
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7508|W7509"})
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is {{ $labels.state }}."
-          description: "See `weft errors`. Between switches, run `weft drain {{ $labels.guid }}:{{ $labels.port }}`, then replace it."
+          summary: "A cable of {{ $labels.node }} fails or flaps."
+          description: "See `weft status` and `weft errors`. Between switches, drain it, then replace it."
 
       - alert: WeftCableSlow
-        expr: weft_link_trouble{state="degraded"}
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7510|W7523"})
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} runs below its rate."
-          description: "Reseat or replace the cable."
+          summary: "A cable of {{ $labels.node }} runs below its rate."
+          description: "Reseat or replace it. If it is meant to be so, `weft accept {{ $labels.id }}` ends this."
+
+      - alert: WeftCablingDiffers
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W752[0124]|W753."})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cabling at {{ $labels.node }} differs from its like, or from the plan."
+          description: "`weft status` says how."
 
       - alert: WeftFaultyDevices
-        expr: weft_faulty_devices > 0
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code=~"W7506"})
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} devices of {{ $labels.job }} fail requests, or are set aside."
-          description: "`weft events --severity warning` names them."
+          summary: "{{ $labels.node }} fails requests, or is set aside."
+          description: "`weft events --severity warning` says how."
 
       - alert: WeftPacketsLost
         expr: rate(weft_smp_timeouts_total[10m]) > clamp_min(0.05 * rate(weft_smps_total[10m]), 1)
@@ -117,9 +133,9 @@ groups:
           description: "The ports' metrics are old. See `weft events`."
 
       - alert: WeftInTrouble
-        expr: weft_troubles > 0
+        expr: max by (job, id, code, node) (weft_finding{severity=~"critical|warning", code!~"W75.."})
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot store its state, has lost its port, or cannot put its policy in force."
-          description: "`weft status` names each trouble and its remedy."
+          summary: "A manager of {{ $labels.job }} cannot keep its word: {{ $labels.code }}."
+          description: "It cannot store its state, has lost its port, or the like. `weft status` gives the remedy."

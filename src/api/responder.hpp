@@ -19,6 +19,9 @@ class EventLog;
 namespace sa {
 class Administrator;
 }
+namespace health {
+class Monitor;
+}
 namespace perf {
 class History;
 class PerformanceManager;
@@ -34,6 +37,7 @@ struct Sources {
     ManagerControl& manager;
     sa::Administrator& administrator;
     perf::PerformanceManager& counters;
+    health::Monitor& health;
     const perf::History& history;
     const EventLog& events;
     const Log& log;  // records who asked for each action

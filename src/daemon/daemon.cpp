@@ -41,9 +41,11 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
     const auto record = [this](std::shared_ptr<const perf::Report> report, const PerformanceOptions& options) {
         history_.record(std::move(report), options,
                         std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+        health_->look_soon();
     };
     // The services, one line each.
     counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record);
+    health_ = &add<health::Monitor>(loops.health, storage.journal(), [this] { return counters_->report(); });
     administrator_ =
         &add<sa::Administrator>(loops.administration, replica_ ? &replica_->registrations() : storage.registrations());
 }
@@ -77,7 +79,7 @@ void Daemon::dispatch(const Incoming& incoming) {
 }
 
 api::Sources Daemon::api_sources(const store::EventLog& events) {
-    api::Sources sources{manager_, *administrator_, *counters_, history_, events, log_};
+    api::Sources sources{manager_, *administrator_, *counters_, *health_, history_, events, log_};
     if (reloading_) sources.reload = [this] { return reload(); };
     if (replica_) sources.answer_peer = std::bind_front(&Daemon::answer_peer, this);
     return sources;

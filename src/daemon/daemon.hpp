@@ -9,6 +9,7 @@
 
 #include "api/server.hpp"
 #include "daemon/threads.hpp"
+#include "health/monitor.hpp"
 #include "perf/history.hpp"
 #include "perf/performance_manager.hpp"
 #include "replica/replica.hpp"
@@ -63,6 +64,7 @@ public:
     Manager& manager() { return manager_; }
     sa::Administrator& administrator() { return *administrator_; }
     perf::PerformanceManager& counters() { return *counters_; }
+    health::Monitor& health() { return *health_; }
     perf::History& history() { return history_; }
 
 private:
@@ -80,6 +82,7 @@ private:
     std::vector<std::unique_ptr<Service>> services_;
     sa::Administrator* administrator_ = nullptr;
     perf::PerformanceManager* counters_ = nullptr;
+    health::Monitor* health_ = nullptr;
     DumpWriter* dumps_ = nullptr;  // null without files, as `reloading_` is
     Manager manager_;
     std::unique_ptr<Reloading> reloading_;

@@ -291,10 +291,9 @@ void Manager::set_sweeping(bool enabled, OrderCompletion done) {
 
 void Manager::catch_up(OrderCompletion done) { parts_->post_order(sm::run_catch_up, std::move(done)); }
 
-void Manager::forget_lost_cables() {
-    parts_->commands.post([this] {
-        if (sm::Master* master = parts_->master()) master->publisher().forget_lost_cables();
-    });
+void Manager::order_acceptance(std::vector<store::Edit> edits, OrderCompletion done) {
+    parts_->post_order([all = std::move(edits)](sm::Order& order) { return sm::run_acceptance(order, all); },
+                       std::move(done));
 }
 
 void Manager::read_status(std::function<void(ManagerStatus)> reader) {

@@ -55,7 +55,7 @@ public:
     void set_sweeping(bool enabled, OrderCompletion done) override;
     void catch_up(OrderCompletion done) override;
     void demand(Demand demand) override;
-    void forget_lost_cables() override;
+    void order_acceptance(std::vector<store::Edit> edits, OrderCompletion done) override;
     void read_status(std::function<void(ManagerStatus)> reader) override;
 
     // For the loop's thread.

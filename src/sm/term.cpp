@@ -105,7 +105,14 @@ void Term::add_to(ManagerStatus& status) const {
     status.subnet_is_up = progress_.subnet_is_up && around_.role.is_master();
     status.settled = followed || is_idle;
     status.smps = devices_.smps.counters();
-    status.faulty_devices = devices_.quarantine.faulty().size();
+    const auto place_of = [this](PortRef port) { return GuidPort{topology_[port.node].guid, port.port}; };
+    for (const Target target : devices_.quarantine.faulty()) {
+        const PortRef port = fabric_.port_at(target);
+        status.faulty.push_back({fabric_.name(target), port ? place_of(port).node : Guid{},
+                                 target.via ? place_of({target.via, target.exit}) : GuidPort{}});
+    }
+    for (const PortRef end : devices_.quarantine.flapping_cables(around_.loop.now()))
+        status.flapping_cables.push_back({place_of(end), devices_.quarantine.flaps_of(end)});
     if (master_) master_->add_to(status);
 
     if (followed) status.troubles = standby_.troubles();

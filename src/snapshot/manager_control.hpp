@@ -30,6 +30,8 @@ public:
     virtual void order_handover(Guid successor, OrderCompletion done) = 0;
     // Makes, changes or deletes a tenant. Of its members, only those that are on the fabric must acknowledge it.
     virtual void order_tenant(TenantRequest request, TenantCompletion done) = 0;
+    // Changes what is accepted as no fault (health/memory/acceptances.hpp). The fabric is left alone.
+    virtual void order_acceptance(std::vector<store::Edit> edits, OrderCompletion done) = 0;
     // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager
     // has the role that follows from it.
     virtual void set_priority(std::uint8_t priority, OrderCompletion done) = 0;
@@ -38,8 +40,6 @@ public:
     virtual void catch_up(OrderCompletion done) = 0;
 
     virtual void demand(Demand demand) = 0;
-    // Cables that are down are no longer missed.
-    virtual void forget_lost_cables() = 0;
     virtual void read_status(std::function<void(ManagerStatus)> reader) = 0;
 };
 

@@ -8,7 +8,6 @@
 
 #include "intent/peers.hpp"
 #include "planner/planner.hpp"
-#include "snapshot/lost_cables.hpp"
 #include "snapshot/snapshot.hpp"
 #include "store/storage.hpp"
 #include "transport/smp/scheduler.hpp"
@@ -38,6 +37,20 @@ struct KnownManager {
     bool stands_aside = false;  // it ranks above the master, which was handed the fabric on purpose
 };
 
+// One that fails requests, or is set aside.
+struct FaultyDevice {
+    std::string name;  // a stranger's text
+    Guid node;         // 0 if it has never answered
+    GuidPort behind;   // the port that leads to it, unless it is a switch that has answered
+
+    bool operator==(const FaultyDevice&) const = default;
+};
+
+struct FlappingCable {
+    GuidPort end;
+    unsigned losses = 0;
+};
+
 struct ManagerStatus {
     wire::SmState state = wire::SmState::discovering;
     bool subnet_is_up = false;
@@ -56,9 +69,9 @@ struct ManagerStatus {
     bool inherits_policy = false;  // its own files differ from the policy in force
     std::string master_url;        // on a standby whose master is one of its peers
     std::vector<Drain> drains;
-    Shared<PlannedWork> planned;                    // those drains too. It may be newer than the snapshot's.
-    std::shared_ptr<const LostCables> lost_cables;  // of the snapshot; null without one
-    std::size_t faulty_devices = 0;                 // that fail requests, or are set aside
+    Shared<PlannedWork> planned;  // those drains too. It may be newer than the snapshot's.
+    std::vector<FaultyDevice> faulty;
+    std::vector<FlappingCable> flapping_cables;
     // What keeps this manager from its word, in any role. All is well only if there is none.
     Diagnostics troubles;
     // Since the start.

@@ -44,12 +44,13 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
     start_with("perfmgr TRUE");
     events.add(Severity::warning, "W1101 A cause.\n      A remedy.");
     fabric.cut(host(7));
+    fabric.connect(host(6), fabric[host(6)].cable, {Width::x1, Speed::sdr});  // something to accept
     expect_calm();
     const std::map<std::string, std::string> examples{
-        {"name", "leaf0000"},         {"from", "node00000"},    {"to", "node00003"},   {"port", "leaf0000:3"},
-        {"format", "slurm"},          {"target", "leaf0000:3"}, {"value", "3"},        {"enabled", "true"},
-        {"level", "debug"},           {"what", "totals"},       {"partition", "blue"}, {"pkey", "0x12"},
-        {"guids", "0002c90300001234"}};
+        {"finding", "W7510"},   {"name", "leaf0000"},         {"from", "node00000"},    {"to", "node00003"},
+        {"port", "leaf0000:3"}, {"format", "slurm"},          {"target", "leaf0000:3"}, {"value", "3"},
+        {"enabled", "true"},    {"level", "debug"},           {"what", "totals"},       {"partition", "blue"},
+        {"pkey", "0x12"},       {"guids", "0002c90300001234"}};
     for (const api::Endpoint& endpoint : api::endpoints()) {
         api::Request request{std::string(endpoint.method), std::string(endpoint.path), {}, "a test"};
         std::vector<std::string> described;
@@ -57,7 +58,8 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
         for (const Json& parameter : operation.value("parameters", Json::array())) {
             const std::string name = parameter["name"];
             if (parameter["in"] == "path") {
-                request.path = absl::StrReplaceAll(request.path, {{"{" + name + "}", examples.at(name)}});
+                const std::string example = examples.at(request.path.starts_with("/v1/hosts") ? "from" : name);
+                request.path = absl::StrReplaceAll(request.path, {{"{" + name + "}", example}});
                 continue;
             }
             described.push_back(name + (parameter.contains("required") ? "!" : ""));

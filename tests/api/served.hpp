@@ -68,9 +68,10 @@ public:
 
     Reply ask(const api::Request& request) {
         Daemon& daemon = *(asked != nullptr ? *asked : station()).daemon;
-        api::Responder responder({daemon.manager(), daemon.administrator(), daemon.counters(), daemon.history(), events,
-                                  station().log.log(), [this] { return reload_files(); }, [this] { return log_flags; },
-                                  [this](std::uint8_t flags) { log_flags = flags; }, nullptr,
+        api::Responder responder({daemon.manager(), daemon.administrator(), daemon.counters(), daemon.health(),
+                                  daemon.history(), events, station().log.log(), [this] { return reload_files(); },
+                                  [this] { return log_flags; }, [this](std::uint8_t flags) { log_flags = flags; },
+                                  nullptr,
                                   [this](const auto& done, Duration limit) { return loop.run_until(done, limit); }});
         const api::Response response = responder.answer(request);
         Reply reply{response.status, response.body};

@@ -35,11 +35,12 @@ struct Printing : testing::Test {
         return process.output();
     }
 
-    std::string status(std::string_view state, std::string_view troubles, int expected_status) {
+    std::string status(std::string_view state, std::string_view finding, int expected_status) {
         return printed({"status"}, 200,
-                       fmt::format(R"({{"state": "{}", "subnet_up": {}, "sweeping": true, "troubles": [{}],
+                       fmt::format(R"({{"state": "{}", "health": {{"verdict": "{}", "summary": "{}", "findings": [{}]}},
                                         "counters": {{"enabled": true, "interval_seconds": 5, "sweeps": 0}}}})",
-                                   state, state == "master", troubles),
+                                   state, finding.empty() ? "well" : "faults",
+                                   finding.empty() ? "all well" : "1 trouble", finding),
                        expected_status);
     }
 
@@ -50,9 +51,9 @@ struct Printing : testing::Test {
 TEST_F(Printing, ATroubleIsBadNewsInAnyRole) {
     EXPECT_THAT(status("master", "", 0), testing::HasSubstr("all well"));
     for (const char* state : {"master", "standby"}) {
-        const std::string text =
-            status(state, R"({"code": "E1", "cause": "it is full.", "remedy": "Free it.", "file": "db"})", 1);
-        EXPECT_THAT(text, testing::ContainsRegex("Trouble +E1 db: it is full.\n +Free it.\n"));
+        const std::string text = status(
+            state, R"({"code": "E1", "severity": "critical", "text": "db: it is full.", "remedy": "Free it."})", 1);
+        EXPECT_THAT(text, testing::ContainsRegex("critical +E1 db: it is full.\n +Free it.\n"));
         EXPECT_THAT(text, testing::Not(testing::HasSubstr("all well")));
     }
 }

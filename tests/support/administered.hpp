@@ -79,7 +79,7 @@ public:
     void set_sweeping(bool /*enabled*/, OrderCompletion done) override { done({Done{}}); }
     void catch_up(OrderCompletion done) override { done({Done{}}); }
     void demand(Demand demand) override { on_demand_(demand); }
-    void forget_lost_cables() override {}
+    void order_acceptance(std::vector<store::Edit> /*edits*/, OrderCompletion /*done*/) override {}
     void read_status(std::function<void(ManagerStatus)> reader) override { reader(status); }
 
     ManagerStatus status;

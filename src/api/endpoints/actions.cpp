@@ -1,6 +1,4 @@
 // The POST endpoints. Each passes an order to the manager or the performance manager, and answers when that is done.
-#include <absl/cleanup/cleanup.h>
-
 #include "api/endpoints/action.hpp"
 #include "api/endpoints/json.hpp"
 #include "base/log.hpp"
@@ -88,11 +86,20 @@ Refused only_in_weftd(std::string_view what) {
 Response post_sweep(const Call& call) {
     const bool forget = call.flag("forget").value_or(false);
     Action action(call, forget ? "sweep, and forget the cables that are down" : "sweep");
-    // Forget them even if the sweep is refused, or done only in part.
-    const absl::Cleanup forget_cables = [&] {
-        if (forget) call.sources.manager.forget_lost_cables();
-    };
-    action.order([](ManagerControl& manager, const auto& done) { manager.order_sweep(done); });
+    std::exception_ptr refusal;
+    try {
+        action.order([](ManagerControl& manager, const auto& done) { manager.order_sweep(done); });
+    } catch (const Refused&) {
+        refusal = std::current_exception();
+    }
+    // This also brings `weft host` up to date. The cables are retired even if the sweep was done only in part.
+    if (const auto report = call.health(); forget && report->survey) {
+        health::Findings losses = report->findings->all;
+        std::erase_if(losses, [](const health::Finding& each) { return !each.is_fault() || !each.is_loss(); });
+        action.order(
+            [&](ManagerControl& manager, const auto& done) { manager.order_acceptance(acceptance_of(losses), done); });
+    }
+    if (refusal) std::rethrow_exception(refusal);
     return action.done("The whole fabric has been read, with every table, and is now as it should be.");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "fabric/lookup.hpp"
+#include "health/monitor.hpp"
 #include "perf/performance_manager.hpp"
 #include "sa/administrator.hpp"
 #include "snapshot/manager_control.hpp"
@@ -82,13 +83,21 @@ ManagerStatus Call::status() const {
     return await<ManagerStatus>([this](const auto& give) { sources.manager.read_status(give); });
 }
 
+std::shared_ptr<const health::Report> Call::health() const {
+    return await<std::shared_ptr<const health::Report>>([this](const auto& give) { sources.health.refresh(give); });
+}
+
 std::shared_ptr<const View> Call::view() const {
-    ManagerStatus now = status();
-    if (now.state == wire::SmState::master && now.snapshot)
-        return std::make_shared<const View>(std::move(now), sources.counters.report());
+    const auto report = health();
+    const ManagerStatus& now = report->status;
+    if (now.state == wire::SmState::master && now.snapshot) return std::make_shared<const View>(*report);
+    throw no_survey(now);
+}
+
+Refused no_survey(const ManagerStatus& now) {
     if (now.state == wire::SmState::master || now.state == wire::SmState::discovering)
-        throw Refused{503, {"E8205", "the fabric is not up yet.", "`weft events --follow` shows how far it is."}};
-    throw Refused{
+        return {503, {"E8205", "the fabric is not up yet.", "`weft events --follow` shows how far it is."}};
+    return {
         503,
         {"E8206", fmt::format("this manager is {}, and does not watch the fabric.", to_string(now.state)),
          now.managers.size() > 1 ? fmt::format("Ask the master, on {}.", now.managers[1].node) : "Ask the master."}};

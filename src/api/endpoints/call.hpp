@@ -39,6 +39,8 @@ public:
     [[nodiscard]] ChosenNodes chosen_nodes(const View& view) const;
 
     [[nodiscard]] ManagerStatus status() const;
+    // The findings as of now, with the status that they follow from. It is never refused for the manager's role.
+    [[nodiscard]] std::shared_ptr<const health::Report> health() const;
     // Refused unless this manager is the master, and has brought the fabric up.
     [[nodiscard]] std::shared_ptr<const View> view() const;
     // The same, and also refused if no counters are read.
@@ -67,6 +69,8 @@ std::vector<PortRef> with_rails(const View& view, const std::vector<PortRef>& na
 // Refuses an answer in full for more nodes, ports or paths than anyone reads.
 void limit_answers_in_full(std::size_t count);
 
+// The 503 of a manager that is not the master, or has not looked at the fabric yet.
+Refused no_survey(const ManagerStatus& now);
 // The 404 for a partition or group that does not exist.
 Refused no_such(std::string_view kind, const std::string& name);
 

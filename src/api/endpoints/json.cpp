@@ -24,6 +24,25 @@ Json end_json(const View& view, PortRef end) {
     return object;
 }
 
+Json end_json(const health::Affected& end) {
+    return {{"node", end.name},
+            {"guid", to_string(end.node)},
+            {"port", end.port == no_port ? Json() : Json(end.port.value())}};
+}
+
+Json finding_json(const health::Finding& finding, const std::vector<std::string>& hosts) {
+    return {{"id", finding.id},
+            {"code", finding.code},
+            {"severity", name_of(finding.grade)},
+            {"text", finding.text},
+            {"remedy", finding.remedy},
+            {"since", time_text(finding.since)},
+            {"nodes", array_of(finding.nodes, [](const health::Affected& each) { return end_json(each); })},
+            {"hosts", hosts},
+            {"acceptable", finding.is_acceptable() && !finding.is_from_master},
+            {"from_master", finding.is_from_master}};
+}
+
 Json member_json(const View& view, EndPortId port, Guid guid) {
     return {{"node", port ? view.name(view.topology[port].at.node) : to_string(guid)}, {"guid", to_string(guid)}};
 }

@@ -23,6 +23,9 @@ Json array_of(const auto& items, const auto& convert) {
 Json diagnostic_json(const Diagnostic& each);
 // One end of a cable; null if there is none.
 Json end_json(const View& view, PortRef end);
+Json end_json(const health::Affected& end);
+Json finding_json(const health::Finding& finding, const std::vector<std::string>& hosts);
+inline Json finding_json(const health::Finding& finding) { return finding_json(finding, finding.hosts); }
 // A member of a partition or a multicast group. Its port may be unknown.
 Json member_json(const View& view, EndPortId port, Guid guid);
 // Null unless the port's counters have been read.
@@ -46,13 +49,15 @@ LongArray long_array(std::string name, std::vector<Item> items, const auto& conv
 // The object, with the long arrays as its last fields.
 Response answer_with(const Json& object, const std::vector<LongArray>& long_arrays = {});
 
-// The items that the parameters `offset` and `limit` select, and the number of all.
+// The items that the parameters `offset` and `limit` select, and the number of all, after the fields of `head`.
 template <class Item>
-Response listing(const Call& call, std::string name, std::vector<Item> items, const auto& convert) {
+Response listing(const Call& call, std::string name, std::vector<Item> items, const auto& convert,
+                 Json head = Json::object()) {
     const std::size_t total = items.size();
     items.erase(items.begin(), items.begin() + std::min<std::uint64_t>(call.number("offset").value_or(0), total));
     items.resize(std::min<std::uint64_t>(call.number("limit").value_or(total), items.size()));
-    return answer_with({{"total", total}}, {long_array(std::move(name), std::move(items), convert)});
+    head["total"] = total;
+    return answer_with(head, {long_array(std::move(name), std::move(items), convert)});
 }
 
 }  // namespace weft::api

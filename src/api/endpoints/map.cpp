@@ -20,11 +20,15 @@ Response get_map(const Call& call) {
         if (far.is_switch()) trunks.push_back(cable);
         if (!leaf || far.is_switch() || far.is_aggregation_node()) continue;
         Hosts& hosts = hosts_at[leaf];
-        ++(cable.state == LinkState::down ? hosts.down : hosts.up);
+        ++(view->topology[cable.from].peer ? hosts.up : hosts.down);
         hosts.load = std::max(hosts.load, view->load(cable));
         hosts.errors = std::max(hosts.errors, view->recent_errors(cable));
         if (cable.state != LinkState::up) troubled_hosts.push_back(cable);
     }
+    for (const AbsentCable& cable : view->absent_cables())
+        if (const NodeId leaf = view->topology.find_node(cable.from.node);
+            leaf && cable.is_of_host && view->topology[leaf].is_switch())
+            ++hosts_at[view->topology[leaf].switch_id].down;
 
     const auto index = [view](PortRef end) { return view->topology[end.node].switch_id.value(); };
     const auto a_switch = [view, hosts_at](std::size_t at) {

@@ -46,9 +46,8 @@ void add_manager(Families& families, const ManagerStatus& status) {
                      peer.is_in_step, {{"peer", peer.url}});
     families.add("weft_subnet_up", "Whether this manager is master, and has brought the subnet up.",
                  status.subnet_is_up);
-    families.add("weft_sweeping", "Whether changes to the fabric are looked for.",
-                 status.config->sweep_interval > 0s || status.config->sweep_on_trap);
-    families.add("weft_faulty_devices", "Devices that fail requests, or are set aside.", status.faulty_devices);
+    families.add("weft_sweeping", "Whether changes to the fabric are looked for.", health::sweeps(*status.config));
+    families.add("weft_faulty_devices", "Devices that fail requests, or are set aside.", status.faulty.size());
     families.add("weft_troubles", "Problems of this manager itself, in any role. `weft status` lists them.",
                  status.troubles.size());
     std::map<std::string_view, unsigned> by_code;
@@ -70,6 +69,25 @@ void add_manager(Families& families, const ManagerStatus& status) {
     for (std::size_t bucket = 0; bucket < changes.within.size(); ++bucket)
         histogram.bucket.push_back({changes.within[bucket], in_seconds(ChangeTimes::bounds[bucket])});
     histogram.bucket.push_back({changes.count, std::numeric_limits<double>::infinity()});
+}
+
+void add_findings(Families& families, const health::Report& report) {
+    constexpr std::size_t most_series = 1000;
+    const health::FindingList& findings = *report.findings;
+    for (const std::string_view verdict : health::verdict_names)
+        families.add("weft_health", "1 for the verdict of `weft status`.", verdict == name_of(report.verdict()),
+                     {{"verdict", std::string(verdict)}});
+    for (std::size_t grade = 0; grade < findings.counts.size(); ++grade)
+        families.add("weft_findings", "Findings, by severity.", findings.counts.at(grade),
+                     {{"severity", std::string(health::grade_names.at(grade))}});
+    for (const health::Finding& finding : std::span(findings.all).first(std::min(most_series, findings.all.size())))
+        if (!finding.is_from_master)
+            families.add("weft_finding",
+                         "1 for each of the worst thousand findings. A standby leaves out its master's.", 1,
+                         {{"id", finding.id},
+                          {"code", finding.code},
+                          {"severity", std::string(name_of(finding.grade))},
+                          {"node", finding.nodes.empty() ? "" : finding.nodes.front().name}});
 }
 
 void add_fabric(Families& families, const View& view) {
@@ -146,6 +164,18 @@ public:
             [](const Subject& port, const auto& add) { add("1", fmt::format(",state=\"{}\"", name_of(port.state))); });
     }
 
+    [[nodiscard]] Rows absent_links() const {
+        const auto cables = std::make_shared<const std::vector<AbsentCable>>(view_->absent_cables());
+        return {
+            cables->size(), [cables](Output& output, std::size_t row) {
+                const auto& [from, to, link, state, is_of_host] = (*cables)[row];
+                output.add(fmt::format(
+                    "weft_link_trouble{{node={},guid=\"{}\",port=\"{}\",peer={},peer_port=\"{}\",state=\"{}\"}} 1\n",
+                    in_quotes(from.name), to_string(from.node), from.port.value(), in_quotes(to.name), to.port.value(),
+                    name_of(state)));
+            }};
+    }
+
     std::vector<Rows> counters() {
         using enum wire::Counter;
         const auto total = [](wire::Counter counter) {
@@ -197,14 +227,15 @@ private:
 
 Response get_metrics(const Call& call) {
     const bool with_ports = call.flag("ports").value_or(true);
-    const ManagerStatus status = call.status();
+    const auto health = call.health();
+    const ManagerStatus& status = health->status;
     const auto report = call.sources.counters.report();
-    const auto view = status.state == wire::SmState::master && status.snapshot
-                          ? std::make_shared<const View>(status, report)
-                          : nullptr;
+    const auto view =
+        status.state == wire::SmState::master && status.snapshot ? std::make_shared<const View>(*health) : nullptr;
 
     Families families;
     add_manager(families, status);
+    add_findings(families, *health);
     if (view) add_fabric(families, *view);
     for (const auto& [fate, count] : request_fates(call.sources))
         families.add("weft_sa_requests_total", "Requests to the SA, by their fate.", count, {{"fate", fate}});
@@ -215,6 +246,7 @@ Response get_metrics(const Call& call) {
         const bool with_counters = with_ports && !report->nodes.empty();
         const auto series = std::make_shared<PortSeries>(view, with_counters);
         parts.push_back(series->troubled_links());
+        parts.push_back(series->absent_links());
         if (with_counters) std::ranges::move(series->counters(), std::back_inserter(parts));
     }
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .stream = stream_of(std::move(parts))};

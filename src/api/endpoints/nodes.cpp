@@ -1,7 +1,10 @@
 // Nodes and cables: the search, one node with its ports, and the list of cables.
+#include <variant>
+
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
 #include "fabric/lookup.hpp"
+#include "health/wording.hpp"
 
 namespace weft::api {
 namespace {
@@ -27,6 +30,18 @@ Json node_json(const View& view, NodeId id) {
             {"type", type_of(node)},          {"lid", view.lid_of(id).value()},
             {"present", view.is_present(id)}, {"ports", node.external_ports().size()},
             {"linked_ports", linked},         {"attached_to", end_json(view, attachment)}};
+}
+
+Json link_json(const Json& from, const Json& to, LinkState state, LinkTraits link, std::optional<double> load = {},
+               std::optional<std::uint64_t> errors = {}) {
+    return {{"from", from},
+            {"to", to},
+            {"state", name_of(state)},
+            {"rate", to_string(link.rate)},
+            {"mtu", bytes_of(link.mtu)},
+            {"lanes", link.vls},
+            {"load", or_null(load)},
+            {"errors_per_hour", or_null(errors)}};
 }
 
 Json port_json(const View& view, PortRef port) {
@@ -94,16 +109,25 @@ Response get_links(const Call& call) {
     const auto state = call.choice("state", states);
     const auto view = call.view();
     const ChosenNodes chosen = call.chosen_nodes(*view);
-    std::vector<Cable> cables = view->cables(chosen.nodes);
-    std::erase_if(cables, [&](const Cable& cable) {
-        if (!chosen.has(cable.from) && !chosen.has(cable.to)) return true;
-        return state && (*state == 0 ? cable.state == LinkState::up : static_cast<LinkState>(*state) != cable.state);
-    });
-    return listing(call, "links", std::move(cables), [view](const Cable& cable) {
-        return Json{{"from", end_json(*view, cable.from)}, {"to", end_json(*view, cable.to)},
-                    {"state", name_of(cable.state)},       {"rate", to_string(cable.link.rate)},
-                    {"mtu", bytes_of(cable.link.mtu)},     {"lanes", cable.link.vls},
-                    {"load", or_null(view->load(cable))},  {"errors_per_hour", or_null(view->recent_errors(cable))}};
+    const auto has_state = [state](LinkState its) {
+        return !state || (*state == 0 ? its != LinkState::up : static_cast<LinkState>(*state) == its);
+    };
+    const auto is_chosen = [&](const health::Affected& end) {
+        const PortRef port = health::port_at(view->topology, {end.node, end.port});
+        return !call.has("node") || (port && std::ranges::count(chosen.nodes, port.node) > 0 && chosen.has(port));
+    };
+    using AnyCable = std::variant<Cable, AbsentCable>;
+    std::vector<AnyCable> cables;
+    for (const Cable& cable : view->cables(chosen.nodes))
+        if (has_state(cable.state) && (chosen.has(cable.from) || chosen.has(cable.to))) cables.emplace_back(cable);
+    for (const AbsentCable& cable : view->absent_cables())
+        if (has_state(cable.state) && (is_chosen(cable.from) || is_chosen(cable.to))) cables.emplace_back(cable);
+    return listing(call, "links", std::move(cables), [view](const AnyCable& any) {
+        if (const auto* absent = std::get_if<AbsentCable>(&any))
+            return link_json(end_json(absent->from), end_json(absent->to), absent->state, absent->link);
+        const auto& cable = std::get<Cable>(any);
+        return link_json(end_json(*view, cable.from), end_json(*view, cable.to), cable.state, cable.link,
+                         view->load(cable), view->recent_errors(cable));
     });
 }
 

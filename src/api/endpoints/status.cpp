@@ -7,13 +7,21 @@ namespace weft::api {
 namespace {
 
 Json counts_json(const FabricCounts& counts) {
-    Json object{{"switches", counts.switches}, {"hosts", counts.hosts}, {"cables", 0}};
-    std::size_t linked = 0;
-    for (std::size_t state = 1; state < counts.cables.size(); ++state) {
-        if (link_state_names[state] != "down") linked += counts.cables[state];
+    Json object{{"switches", counts.switches}, {"hosts", counts.hosts}, {"cables", counts.linked_cables}};
+    for (std::size_t state = 1; state < counts.cables.size(); ++state)
         if (link_state_names[state] != "up") object[std::string(link_state_names[state])] = counts.cables[state];
-    }
-    object["cables"] = linked;
+    return object;
+}
+
+Json health_json(const health::Report& report) {
+    constexpr std::size_t most_of_a_kind = 20;
+    Json object{{"verdict", name_of(report.verdict())}, {"summary", report.summary()}};
+    for (std::size_t grade = 0; grade < health::grade_names.size(); ++grade)
+        object[std::string(health::grade_names.at(grade))] = report.findings->counts.at(grade);
+    std::map<std::pair<health::Grade, std::string_view>, std::size_t> listed;
+    Json& findings = object["findings"] = Json::array();
+    for (const health::Finding& finding : report.findings->all)
+        if (++listed[{finding.grade, finding.code}] <= most_of_a_kind) findings.push_back(finding_json(finding));
     return object;
 }
 
@@ -59,7 +67,8 @@ Json sweeps_json(const perf::Report& report) {
 }  // namespace
 
 Response get_status(const Call& call) {
-    const ManagerStatus status = call.status();
+    const auto health = call.health();
+    const ManagerStatus& status = health->status;
     const Config& config = *status.config;
     const auto report = call.sources.counters.report();
     const bool runs_fabric = status.state == wire::SmState::master && status.snapshot;
@@ -70,11 +79,12 @@ Response get_status(const Call& call) {
     return answer_with(
         {{"version", version()},
          {"state", to_string(status.state)},
+         {"health", health_json(*health)},
          {"subnet_up", status.subnet_is_up},
          {"settled", status.settled},
          {"uptime_seconds", in_seconds(std::chrono::steady_clock::now() - call.state.started)},
          {"priority", config.priority},
-         {"sweeping", config.sweep_interval > 0s || config.sweep_on_trap},
+         {"sweeping", health::sweeps(config)},
          {"log_level", (log_flags & 0x3C) != 0   ? "debug"
                        : (log_flags & 0x02) != 0 ? "info"
                        : (log_flags & 0x01) != 0 ? "warning"
@@ -82,9 +92,9 @@ Response get_status(const Call& call) {
          {"managers", managers_json(status)},
          {"master_url", status.master_url.empty() ? Json() : Json(printable(status.master_url))},
          {"peers", array_of(status.peers, peer_json)},
-         {"fabric", runs_fabric ? counts_json(View(status, report).counts()) : Json()},
+         {"fabric", runs_fabric ? counts_json(View(*health).counts()) : Json()},
          {"troubles", array_of(status.troubles, diagnostic_json)},
-         {"faulty_devices", status.faulty_devices},
+         {"faulty_devices", status.faulty.size()},
          {"routing", runs_fabric && status.plan ? routing_json(config, *status.plan) : Json()},
          {"drains", drains_json(status)},
          {"changes", status.changes.count},

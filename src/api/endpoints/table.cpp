@@ -18,6 +18,9 @@ constexpr std::size_t longest_member_list = 1 << 20;
 constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/openapi.json", "", HANDLER(get_description)},
     {"GET", "/v1/status", "", HANDLER(get_status)},
+    {"GET", "/v1/findings", "severity offset limit", HANDLER(get_findings)},
+    {"GET", "/v1/hosts", "hosts trouble offset limit", HANDLER(get_hosts)},
+    {"GET", "/v1/hosts/{name}", "", HANDLER(get_host)},
     {"GET", "/v1/nodes", "search type offset limit", HANDLER(get_nodes)},
     {"GET", "/v1/node", "name!", HANDLER(get_node)},
     {"GET", "/v1/nodes/{name}", "", HANDLER(get_node)},
@@ -42,6 +45,8 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/config", "", HANDLER(get_config)},
     {"GET", "/metrics", "ports", HANDLER(get_metrics)},
     {"POST", "/v1/sweep", "forget timeout", HANDLER(post_sweep)},
+    {"POST", "/v1/findings/accept", "finding! timeout", HANDLER(post_accept)},
+    {"POST", "/v1/findings/unaccept", "finding! timeout", HANDLER(post_unaccept)},
     {"POST", "/v1/reroute", "timeout", HANDLER(post_reroute)},
     {"POST", "/v1/reload", "timeout", HANDLER(post_reload)},
     {"POST", "/v1/drain", "target! timeout", HANDLER(post_drain)},

@@ -5,6 +5,9 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "health/host_health.hpp"
+#include "health/wording.hpp"
+#include "snapshot/excuses.hpp"
 
 namespace weft::api {
 namespace {
@@ -17,13 +20,12 @@ double data_bytes_per_second(LinkRate rate) {
 
 }  // namespace
 
-View::View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report)
-    : status(std::move(manager_status)),
-      report(std::move(counter_report)),
+View::View(const health::Report& findings)
+    : status(findings.status),
+      report(findings.counters),
       snapshot(*status.snapshot),
-      topology(*snapshot.topology) {
-    for (const LostCable& cable : *status.lost_cables) lost_[cable.one_end] = lost_[cable.other_end] = &cable;
-}
+      topology(*snapshot.topology),
+      survey_(findings.survey) {}
 
 std::string View::name(NodeId node) const { return printable(topology.name(node)); }
 
@@ -51,36 +53,37 @@ std::vector<NodeId> View::by_name(std::vector<NodeId> nodes) const {
     return nodes;
 }
 
-PortRef View::far_end(PortRef port) const {
-    if (const PortRef peer = topology[port].peer) return peer;
-    const auto lost = lost_.find(port);
-    if (lost == lost_.end()) return {};
-    return lost->second->one_end == port ? lost->second->other_end : lost->second->one_end;
+PortRef View::as_seen(PortRef port) const {
+    if (!survey_) return {};
+    const PortRef seen = health::port_at(survey_->known->topology, health::place_of(topology, port));
+    return survey_->live(seen) == port ? seen : PortRef{};
 }
+
+PortRef View::far_end(PortRef port) const { return topology[port].peer ? topology[port].peer : cable_at(port).to; }
 
 Cable View::cable_at(PortRef port) const {
-    const PortRef far = far_end(port);
-    if (!far) return {port};
-    if (!topology[port].peer) return {port, far, lost_.at(port)->link, LinkState::down};
-    return {port, far, topology[port].link, state_of(port, far)};
+    const PortRef seen = survey_ && !survey_->exceptions.empty() ? as_seen(port) : PortRef{};
+    const LinkState state = seen ? survey_->cable_at(seen).state : LinkState::unused;
+    if (const PortRef peer = topology[port].peer)
+        return {port, peer, topology[port].link, state == LinkState::unused ? LinkState::up : state};
+    if (state == LinkState::unused)
+        return {.from = port, .state = is_disabled(snapshot, port) ? LinkState::disabled : LinkState::unused};
+    const Port& was = survey_->known->topology[seen];
+    return {port, survey_->live(was.peer), was.link, state};
 }
 
-LinkState View::state_of(PortRef near, PortRef far) const {
-    const auto at_either = [&](auto holds) { return holds(near) || holds(far); };
-    const auto is_drained = [this](PortRef end) {
-        return std::ranges::any_of(status.drains, [&](Drain drain) {
-            return drain.node == topology[end.node].guid && (drain.port == end.port || drain.port == management_port);
-        });
-    };
-    const auto is_failing = [this](PortRef end) {
-        const perf::PortCounters* read = counters(end);
-        return read != nullptr && read->is_over_threshold();
-    };
-    if (topology[near].held_out) return at_either(is_drained) ? LinkState::drained : LinkState::quarantined;
-    if (at_either([this](PortRef end) { return snapshot[end].info.state != wire::PortState::active; }))
-        return LinkState::inactive;
-    if (at_either(is_failing)) return LinkState::failing;
-    return perf::slow_link_at(snapshot, near, best_rate_) ? LinkState::degraded : LinkState::up;
+std::vector<AbsentCable> View::absent_cables() const {
+    std::vector<AbsentCable> found;
+    if (!survey_) return found;
+    const Topology& whole = survey_->known->topology;
+    for (const auto& [end, cable] : survey_->exceptions)
+        if (const PortRef far = whole[end].peer; far && cable.state != LinkState::unused &&
+                                                 health::first_end(whole, end) == end &&
+                                                 !(survey_->live(end) && survey_->live(far)))
+            found.push_back({health::affected(whole, end), health::affected(whole, far), whole[end].link, cable.state,
+                             !whole[far.node].is_switch()});
+    std::ranges::sort(found, {}, [](const AbsentCable& cable) { return std::tie(cable.from.name, cable.from.port); });
+    return found;
 }
 
 std::vector<Cable> View::cables(const std::vector<NodeId>& nodes) const {
@@ -103,7 +106,11 @@ FabricCounts View::counts() const {
     FabricCounts counts;
     for (const SwitchId id : topology.switches()) counts.switches += topology[id].present;
     for (const EndPortId id : topology.end_ports()) counts.hosts += topology[id].present && topology.is_host(id);
-    for (const Cable& cable : cables(nodes())) ++counts.cables[static_cast<std::size_t>(cable.state)];
+    for (const Cable& cable : cables(nodes())) {
+        ++counts.cables[static_cast<std::size_t>(cable.state)];
+        counts.linked_cables += static_cast<bool>(topology[cable.from].peer);
+    }
+    for (const AbsentCable& cable : absent_cables()) ++counts.cables[static_cast<std::size_t>(cable.state)];
     return counts;
 }
 
@@ -125,13 +132,9 @@ std::optional<double> View::load(PortRef port) const {
 
 std::optional<std::uint64_t> View::recent_errors(const Cable& cable) const {
     std::optional<std::uint64_t> sum;
-    for (const PortRef end : {cable.from, cable.to}) {
-        const perf::PortCounters* read = counters(end);
-        if (read == nullptr) continue;
-        sum = sum.value_or(0);
-        for (const wire::CounterName& each : wire::counters)
-            if (read->errors && wire::blames_cable(each.counter)) *sum += read->last_hour(each.counter);
-    }
+    for (const PortRef end : {cable.from, cable.to})
+        if (const auto errors = end ? health::cable_errors(*report, health::place_of(topology, end)) : std::nullopt)
+            sum = sum.value_or(0) + *errors;
     return sum;
 }
 

@@ -1,4 +1,5 @@
-// The fabric as an operator sees it: one snapshot, joined with the port counters and with the cables that are down.
+// The fabric as an operator sees it: one snapshot, joined with the port counters and with the states that health/ gives
+// its cables.
 #pragma once
 
 #include <array>
@@ -6,17 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "perf/report.hpp"
-#include "perf/slow_links.hpp"
-#include "snapshot/status.hpp"
+#include "health/report.hpp"
 
 namespace weft::api {
 
-// A cable has the first of these states that applies. `unused` is for a port without a cable.
-enum class LinkState : std::uint8_t { unused, down, drained, quarantined, inactive, failing, degraded, up };
-inline constexpr std::array<std::string_view, 8> link_state_names{"unused",   "down",    "drained",  "quarantined",
-                                                                  "inactive", "failing", "degraded", "up"};
-constexpr std::string_view name_of(LinkState state) { return link_state_names[static_cast<std::size_t>(state)]; }
+using health::link_state_names;
+using health::LinkState;
 
 struct Cable {
     PortRef from, to;
@@ -24,15 +20,23 @@ struct Cable {
     LinkState state = LinkState::unused;
 };
 
+// One with an end that has been gone since before this manager's term, and so is not in the topology.
+struct AbsentCable {
+    health::Affected from, to;
+    LinkTraits link;
+    LinkState state = LinkState::down;
+    bool is_of_host = false;
+};
+
 struct FabricCounts {
-    std::size_t switches = 0, hosts = 0;
+    std::size_t switches = 0, hosts = 0, linked_cables = 0;
     std::array<std::size_t, link_state_names.size()> cables{};  // by LinkState
 };
 
 class View {
 public:
-    // The status must have a snapshot.
-    View(ManagerStatus manager_status, std::shared_ptr<const perf::Report> counter_report);
+    // Its status must have a snapshot.
+    explicit View(const health::Report& findings);
 
     [[nodiscard]] std::string name(NodeId node) const;  // with control characters escaped
     [[nodiscard]] bool is_present(NodeId node) const;
@@ -46,6 +50,7 @@ public:
     [[nodiscard]] Cable cable_at(PortRef port) const;
     // Each cable of these nodes once. `from` is a switch, if either end is.
     [[nodiscard]] std::vector<Cable> cables(const std::vector<NodeId>& nodes) const;
+    [[nodiscard]] std::vector<AbsentCable> absent_cables() const;
     [[nodiscard]] FabricCounts counts() const;
 
     // Null unless the port has been read.
@@ -64,10 +69,10 @@ public:
     const Topology& topology;
 
 private:
-    [[nodiscard]] LinkState state_of(PortRef near, PortRef far) const;
+    // The same port in the survey's whole topology, or none.
+    [[nodiscard]] PortRef as_seen(PortRef port) const;
 
-    absl::flat_hash_map<PortRef, const LostCable*> lost_;  // by either end
-    LinkRate best_rate_ = perf::best_rate_in_use(topology);
+    std::shared_ptr<const health::Survey> survey_;  // null while the snapshot is provisional
 };
 
 // The sum of all error counters, which stops at the largest number.

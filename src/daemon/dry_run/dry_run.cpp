@@ -45,7 +45,7 @@ DryRun::DryRun(Loops loops, Transport& transport, Storage& storage, const Config
       finished_(std::move(finished)),
       overlay_(loop_, transport, [this] { note_first_plan(); }),
       // The Overlay is for one thread, so all that may send runs on the manager's.
-      daemon_({loop_, loops.planning, loop_, loop_, loop_}, overlay_, storage, config_, log, [](bool) {}),
+      daemon_({loop_, loops.planning, loop_, loop_, loop_, loop_}, overlay_, storage, config_, log, [](bool) {}),
       began_(loop_.now()),
       last_busy_(began_),
       checker_(loop_, [this] { check(); }) {

@@ -41,6 +41,8 @@ public:
     [[nodiscard]] bool is_flapping(PortRef end, PortRef other_end, Instant now) const;
     // One end of each such cable.
     [[nodiscard]] std::vector<PortRef> flapping_cables(Instant now) const;
+    // How often such a cable has lost its link, by that end.
+    [[nodiscard]] unsigned flaps_of(PortRef end) const { return cables_.at(end).flaps; }
     [[nodiscard]] std::optional<Instant> next_cable_release(Instant now) const;
 
 private:

@@ -30,9 +30,6 @@ void Publisher::publish(bool is_early) {
 
 void Publisher::hand_out(Snapshot snapshot) {
     store_found_partitions(*snapshot.config);
-    if (snapshot_)
-        lost_cables_ =
-            std::make_shared<const LostCables>(still_lost(*lost_cables_, *snapshot_->topology, *snapshot.topology));
     snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
     around_.reassign_lids = false;
     around_.config_as_standby = nullptr;

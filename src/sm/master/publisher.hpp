@@ -16,11 +16,7 @@ public:
     // Its two halves, for a caller that has something to add.
     [[nodiscard]] Snapshot draft() const;
     void hand_out(Snapshot snapshot);
-    void forget_lost_cables() { lost_cables_ = std::make_shared<const LostCables>(); }
-    void add_to(ManagerStatus& status) const {
-        status.snapshot = snapshot_;
-        if (snapshot_) status.lost_cables = lost_cables_;
-    }
+    void add_to(ManagerStatus& status) const { status.snapshot = snapshot_; }
 
 private:
     void store_found_partitions(const Config& in_force);
@@ -30,7 +26,6 @@ private:
     Steps& steps_;
     std::uint64_t term_;
     std::shared_ptr<const Snapshot> snapshot_;
-    std::shared_ptr<const LostCables> lost_cables_ = std::make_shared<const LostCables>();
 };
 
 }  // namespace weft::sm

@@ -107,6 +107,13 @@ Task<> run_set_sweeping(Order& order, bool enabled) {
     co_await order.carry_out(revision);
 }
 
+Task<> run_acceptance(Order& order, std::vector<store::Edit> edits) {
+    co_await order.await_master();
+    if (order.master() == nullptr) co_return;
+    order.around.storage.journal().apply(store::Topic::accepted, std::move(edits));
+    co_await order.await_disk(StoredItem::orders);
+}
+
 // A priority is not written to any device. It is done when the election has drawn the consequence.
 Task<> run_set_priority(Order& order, std::uint8_t priority) {
     order.around.intent.revise([priority](Intent& intent) { intent.priority = std::min<std::uint8_t>(priority, 15); });

@@ -12,6 +12,7 @@ Task<> run_undrain(Order& order, Drain what);
 Task<> run_handover(Order& order, Guid asked);
 Task<> run_set_priority(Order& order, std::uint8_t priority);
 Task<> run_set_sweeping(Order& order, bool enabled);
+Task<> run_acceptance(Order& order, std::vector<store::Edit> edits);
 Task<> run_catch_up(Order& order);
 
 }  // namespace weft::sm

@@ -20,10 +20,14 @@ enum class Topic : std::uint8_t {
     conflicts,
     managers,
     withheld_keys,
+    accepted,
 
     generation,
     drained_cables,
     fabric,
+    seen,
+    cable_verdicts,
+    findings,
 
     lids,
     m_keys,
@@ -49,24 +53,18 @@ struct TopicTraits {
 inline constexpr auto topic_table = [] {
     using enum TopicTraits::Kind;
     return std::to_array<TopicTraits>({
-        {"policy", ordered},
-        {"secret_policy", ordered, true},
-        {"drains", ordered},
-        {"disabled_ports", ordered},
-        {"maintenance", ordered},
-        {"tenants", ordered},
-        {"conflicts", ordered},
-        {"managers", ordered},
-        {"withheld_keys", ordered},
+        {"policy", ordered},          {"secret_policy", ordered, true},
+        {"drains", ordered},          {"disabled_ports", ordered},
+        {"maintenance", ordered},     {"tenants", ordered},
+        {"conflicts", ordered},       {"managers", ordered},
+        {"withheld_keys", ordered},   {"accepted", ordered},
 
-        {"generation", observed},
-        {"drained_cables", observed},
-        {"fabric", observed},
+        {"generation", observed},     {"drained_cables", observed},
+        {"fabric", observed},         {"seen", observed},
+        {"cable_verdicts", observed}, {"findings", observed},
 
-        {"lids", mirrored},
-        {"m_keys", mirrored, true},
-        {"registrations", mirrored},
-        {"events", mirrored},
+        {"lids", mirrored},           {"m_keys", mirrored, true},
+        {"registrations", mirrored},  {"events", mirrored},
     });
 }();
 

@@ -55,7 +55,8 @@ TEST(WarmStart, ARestartServesBeforeItChecksAndMovesNothing) {
     EXPECT_EQ(pair.cluster.fabric[pair.cluster.host(127)].reregistrations, 2U);
     EXPECT_EQ(facts_of(*pair.master.status().snapshot), facts);
     EXPECT_EQ(troubles_of(pair.master), "");
-    EXPECT_TRUE(pair.master.status().lost_cables->empty());
+    pair.cluster.loop.run_for(1s);
+    EXPECT_EQ(pair.master.daemon->health().latest()->summary(), "subnet up, all well");
     EXPECT_EQ(pair.cluster.faults(), "");
 }
 

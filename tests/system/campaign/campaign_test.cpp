@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "system/campaign/fabric_faults.hpp"
+#include "system/campaign/findings.hpp"
 #include "system/campaign/managers.hpp"
 #include "system/campaign/operator.hpp"
 #include "system/campaign/service_levels.hpp"
@@ -50,6 +51,7 @@ public:
             wrong = converge(2s);
         }
         if (wrong.empty() && is_healed_) wrong = wrong_with_bandwidth(*scene_.master());
+        if (wrong.empty()) wrong = FindingsCheck(scene_).wrong_at_rest();
         if (wrong.empty()) return "";
         return fmt::format("{} ({}, {})", wrong, scene_.recipe, counted(cluster_.stations.size(), "manager"));
     }

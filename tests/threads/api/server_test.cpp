@@ -47,7 +47,13 @@ protected:
     ~ApiServer() override { threads.stop(); }
 
     api::Sources sources() {
-        return {daemon->manager(), daemon->administrator(), daemon->counters(), daemon->history(), events, log};
+        return {daemon->manager(),
+                daemon->administrator(),
+                daemon->counters(),
+                daemon->health(),
+                daemon->history(),
+                events,
+                log};
     }
 
     [[nodiscard]] bool logged(std::string_view part) const {

@@ -4,34 +4,14 @@
 
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/live/client.hpp"
+#include "apps/weft/live/health.hpp"
+#include "apps/weft/live/live_command.hpp"
 #include "apps/weft/live/printers.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
 namespace {
 
-JsonValue show(const Invocation& invocation, const Question& question, Printer* print) {
-    JsonValue answer = ask(invocation, question);
-    if (invocation.has("--json"))
-        fmt::print("{}\n", answer.json(2));
-    else
-        print(answer);
-    return answer;
-}
-
-Exit bad_news_if(bool is_bad) { return is_bad ? Exit::found_trouble : Exit::fine; }
-
-Exit tell(const Invocation& invocation, const Question& question, Printer* print) {
-    show(invocation, question, print);
-    return Exit::fine;
-}
-
-Exit act(const Invocation& invocation, Question question) {
-    question.is_action = true;
-    return tell(invocation, question, print_outcome);
-}
-
-using Run = decltype(Command::run);
 using In = const Invocation&;
 
 // For the commands that always send the same request.
@@ -96,30 +76,18 @@ Exit run_events(const Invocation& invocation) {
         Exit::unreachable);
 }
 
-Parameter optional_word(const char* name, const char* help) { return {name, "TEXT", help, false, true}; }
 Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
-Parameter limit_flag() { return {"-n,--limit", "N", "The most rows to show"}; }
 
 constexpr const char* naming =
     "Give a node by its name as printed, a part of its description, a GUID or a LID. A host's name means all its "
     "rails, and gpu[01-18] all those hosts.";
 
-Command query(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
-    own.push_back(json_parameter());
-    return {name, summary, with_daemon_flags(std::move(own)), std::move(run), footer};
-}
-
-Command action(const char* name, const char* summary, std::vector<Parameter> own, Run run, const char* footer = "") {
-    own.push_back({"--timeout", "SECONDS", "How long to wait for the fabric to acknowledge it; 60 by default"});
-    return query(name, summary, std::move(own), std::move(run), footer);
-}
-
 std::vector<Command> fabric_queries() {
     return {
         query(
             "status", "Show the manager's state and the fabric's health", {},
-            [](In in) { return bad_news_if(!troubles_in(show(in, {"/v1/status"}, print_status)).empty()); },
-            "The exit status is 1 if the line Health names any trouble."),
+            [](In in) { return bad_news_if(!is_well(show(in, {"/v1/status"}, print_status)["health"])); },
+            "The exit status is 1 if any finding is a fault, or the fabric has not been checked."),
         query("nodes", "List nodes",
               {optional_word("SEARCH", "A part of a name, a GUID or a LID"),
                {"--type", "switch|host|router|aggregation", "Only those of this type"},
@@ -131,7 +99,8 @@ std::vector<Command> fabric_queries() {
         query("links", "List cables",
               {only_node(),
                {"--trouble", "", "Only those in any state but up; the exit status is 1 if there are any"},
-               {"--state", "up|down|inactive|drained|quarantined|failing|degraded", "Only those in this state"},
+               {"--state", "up|down|disabled|maintenance|drained|quarantined|inactive|flapping|failing|degraded",
+                "Only those in this state"},
                limit_flag()},
               run_links, naming),
         query("path", "Show the path between two ports, as the SA gives it to hosts",
@@ -195,7 +164,8 @@ std::vector<Command> steering_commands() {
                does({"/v1/drain", {"TARGET"}}), "It is refused if it would cut anything off, and survives a restart."),
         action("undrain", "Use a drained cable or switch again", {target}, does({"/v1/undrain", {"TARGET"}})),
         action("reload", "Apply the configuration files, all or none", {}, does({"/v1/reload"})),
-        action("sweep", "Read the whole fabric again", {{"--forget", "", "And forget the cables that are down"}},
+        action("sweep", "Read the whole fabric again",
+               {{"--forget", "", "And retire the cables, hosts and switches that are gone"}},
                [](In in) { return act(in, {"/v1/sweep", {}, {{"forget", fmt::to_string(in.has("--forget"))}}}); }),
         action("reroute", "Route the fabric afresh", {}, does({"/v1/reroute"})),
         action("handover", "Hand the fabric to a standby, whatever its priority",
@@ -217,7 +187,7 @@ std::vector<Command> steering_commands() {
 
 std::vector<Command> live_commands() {
     std::vector<Command> all;
-    for (const auto some : {fabric_queries, tenant_commands, counter_commands, steering_commands})
+    for (const auto some : {fabric_queries, health_commands, tenant_commands, counter_commands, steering_commands})
         std::ranges::move(some(), std::back_inserter(all));
     return all;
 }

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "apps/weft/live/client.hpp"
+#include "apps/weft/live/health.hpp"
 #include "apps/weft/live/table.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -13,17 +14,6 @@
 
 namespace weft::cli {
 namespace {
-
-std::string end_text(const JsonValue& end) {
-    if (!end) return "-";
-    return end["port"].is_null() ? to_string(end["node"]) : fmt::format("{}:{}", end["node"], end["port"]);
-}
-
-Cell state_cell(const JsonValue& state) {
-    const std::string name = state.raw();
-    if (name == "up" || name == "unused") return {name, name == "up" ? Colour::good : Colour::none};
-    return {name, name == "down" || name == "failing" ? Colour::bad : Colour::warning};
-}
 
 Cell load_cell(const JsonValue& load) {
     if (load.is_null()) return "-";
@@ -43,33 +33,8 @@ std::string time_span(const JsonValue& seconds) {
                           : counted(all / 86400, "day");
 }
 
-// Converts the API's UTC time to local time, in the format of the log.
-std::string local_time(const JsonValue& time) {
-    std::string text = to_string(time);
-    std::tm parts{};
-    const char* rest = ::strptime(text.c_str(), "%FT%T", &parts);
-    if (rest == nullptr) return text;
-    return fmt::format("{:%F %T}{:.4}", fmt::localtime(::timegm(&parts)), rest);
-}
-
 bool lists(const JsonValue& names, const std::string& name) {
     return std::ranges::any_of(names.items(), [&](const JsonValue& each) { return each.raw() == name; });
-}
-
-void print_list(const Table& table, const JsonValue& answer, const char* key, std::string_view if_empty) {
-    const std::size_t shown = answer[key].items().size();
-    if (shown == 0) return fmt::print("{}\n", if_empty);
-    table.print();
-    if (answer["total"].count() > shown)
-        fmt::print("and {} more; --limit shows them\n", answer["total"].count() - shown);
-}
-
-// For a host or a host list, the answers after the first.
-void print_others(const JsonValue& answer, Printer* print) {
-    for (const JsonValue& other : answer["others"].items()) {
-        fmt::print("\n");
-        print(other);
-    }
 }
 
 void add_routing(Table& table, const JsonValue& routing) {
@@ -132,32 +97,44 @@ void print_cables(const JsonValue& answer, std::string_view if_empty) {
 
 }  // namespace
 
-std::vector<std::string> troubles_in(const JsonValue& status) {
-    std::vector<std::string> found;
-    if (status["state"].raw() != "standby" && !status["subnet_up"]) found.emplace_back("the subnet is not up");
-    for (const char* state : {"down", "inactive", "quarantined", "failing", "degraded"})
-        if (const std::uint64_t count = status["fabric"][state].count())
-            found.push_back(fmt::format("{} {}", counted(count, "cable"), state));
-    if (const std::uint64_t count = status["faulty_devices"].count()) found.push_back(counted(count, "faulty device"));
-    if (status["routing"] && !status["routing"]["verified"]) found.emplace_back("the routes can deadlock");
-    if (const std::size_t count = status["troubles"].items().size())
-        found.push_back(fmt::format("{} of this manager", counted(count, "trouble")));
-    if (!status["sweeping"]) found.emplace_back("sweeps are off");
-    return found;
+std::string end_text(const JsonValue& end) {
+    if (!end) return "-";
+    return end["port"].is_null() ? to_string(end["node"]) : fmt::format("{}:{}", end["node"], end["port"]);
+}
+
+Cell state_cell(const JsonValue& state) {
+    const std::string name = state.raw();
+    if (name == "up" || name == "unused") return {name, name == "up" ? Colour::good : Colour::none};
+    return {name, name == "down" || name == "flapping" || name == "failing" ? Colour::bad : Colour::warning};
+}
+
+std::string local_time(const JsonValue& time) {
+    std::string text = to_string(time);
+    std::tm parts{};
+    const char* rest = ::strptime(text.c_str(), "%FT%T", &parts);
+    if (rest == nullptr) return text;
+    return fmt::format("{:%F %T}{:.4}", fmt::localtime(::timegm(&parts)), rest);
+}
+
+void print_list(const Table& table, const JsonValue& answer, const char* key, std::string_view if_empty) {
+    const std::size_t shown = answer[key].items().size();
+    if (shown == 0) return fmt::print("{}\n", if_empty);
+    table.print();
+    if (answer["total"].count() > shown)
+        fmt::print("and {} more; --limit shows them\n", answer["total"].count() - shown);
+}
+
+// For a host or a host list, the answers after the first.
+void print_others(const JsonValue& answer, Printer* print) {
+    for (const JsonValue& other : answer["others"].items()) {
+        fmt::print("\n");
+        print(other);
+    }
 }
 
 void print_status(const JsonValue& status) {
     Table table;
-    const std::vector<std::string> troubles = troubles_in(status);
-    table.add({"Health", troubles.empty()
-                             ? Cell(status["subnet_up"] ? "subnet up, all well" : "standing by", Colour::good)
-                             : Cell(fmt::to_string(fmt::join(troubles, ", ")), Colour::bad)});
-    for (const JsonValue& trouble : status["troubles"].items()) {
-        const std::string text = diagnostic_text(trouble);
-        for (const Line& line : lines(text))
-            table.add({line.number == 1 ? "Trouble" : "",
-                       {trimmed(line.text), line.number == 1 ? Colour::bad : Colour::none}});
-    }
+    add_health(table, status["health"]);
     for (const JsonValue& each : status["managers"].items())
         table.add({each["is_this_one"] ? "This manager" : "Other manager",
                    fmt::format("{} on {}, priority {}, GUID {}", each["state"], each["node"], each["priority"],

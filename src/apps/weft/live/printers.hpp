@@ -1,7 +1,7 @@
 // Prints the replies of weftd's API as tables and sentences: one function for each kind of reply.
 #pragma once
 
-#include "apps/weft/live/json_value.hpp"
+#include "apps/weft/live/table.hpp"
 
 namespace weft::cli {
 
@@ -10,7 +10,12 @@ Printer print_status, print_nodes, print_node, print_links, print_troubled_links
     print_groups, print_balance;
 Printer print_errors, print_top, print_totals, print_history, print_event, print_outcome;
 
-// The problems that `weft status` lists under Health. If there is any, it exits with 1.
-std::vector<std::string> troubles_in(const JsonValue& status);
+// "leaf07:12"
+std::string end_text(const JsonValue& end);
+Cell state_cell(const JsonValue& state);
+// Converts the API's UTC time to local time, in the format of the log.
+std::string local_time(const JsonValue& time);
+// The table of the answer's array `key`, and how many more there are.
+void print_list(const Table& table, const JsonValue& answer, const char* key, std::string_view if_empty);
 
 }  // namespace weft::cli

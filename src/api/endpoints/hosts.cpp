@@ -1,0 +1,92 @@
+// Hosts and their rails. Every node of a cluster may ask for itself at once, so a question about named hosts is
+// answered from the last report, and waits for no other thread.
+#include "api/endpoints/json.hpp"
+#include "base/text.hpp"
+#include "fabric/host_list.hpp"
+#include "health/host_health.hpp"
+#include "health/monitor.hpp"
+#include "health/wording.hpp"
+
+namespace weft::api {
+namespace {
+
+using SharedReport = std::shared_ptr<const health::Report>;
+
+// Findings that may be out of date vouch for no host.
+SharedReport trusted_report(const Call& call, bool may_be_prepared) {
+    const auto is_trusted = [](const SharedReport& report) {
+        return report && report->survey && report->status.subnet_is_up && health::sweeps(*report->status.config);
+    };
+    SharedReport report = may_be_prepared ? call.sources.health.latest() : nullptr;
+    if (!is_trusted(report)) report = call.health();
+    if (is_trusted(report)) return report;
+    if (!report->survey || !report->status.subnet_is_up) throw no_survey(report->status);
+    throw Refused{
+        503, {"E7550", "sweeps are off, so nothing is known of hosts as they are now.", "Run `weft sweeping on`."}};
+}
+
+const Host* host_named(const health::Report& report, const std::string& name) {
+    const Host* host = find_host(report, name);
+    if (host == nullptr) throw no_such("host", name);
+    return host;
+}
+
+std::vector<const Host*> hosts_listed(const health::Report& report, const std::string& list) {
+    if (const Host* host = find_host(report, list)) return {host};
+    const auto names = expand_host_list(list);
+    if (!names) throw Refused{400, names.error()};
+    if (names->empty()) throw no_such("host", list);
+    std::vector<const Host*> hosts;
+    for (const std::string& name : *names) hosts.push_back(host_named(report, name));
+    std::ranges::sort(hosts);
+    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    return hosts;
+}
+
+Json rate_json(std::optional<LinkRate> rate) { return rate ? Json(to_string(*rate)) : Json(); }
+
+Json host_json(const health::Report& report, const Host& host, bool in_detail) {
+    const health::HostHealth health = health_of(report, host);
+    Json object{{"name", health.name},
+                {"well", health.is_well},
+                {"summary", health.summary},
+                {"rails_up", health.rails_up},
+                {"rails_expected", health.rails_expected},
+                {"slowest_rate", rate_json(health.slowest)},
+                {"errors_per_hour", or_null(health.errors_per_hour)}};
+    if (!in_detail) return object;
+    const Topology& whole = report.survey->known->topology;
+    object["rails"] = array_of(health.rails, [&](const health::Rail& rail) {
+        const PortRef peer = whole[rail.at].peer;
+        return Json{{"at", end_json(health::affected(whole, rail.at))},
+                    {"peer", peer ? end_json(health::affected(whole, peer)) : Json()},
+                    {"state", name_of(rail.cable.state)},
+                    {"rate", rate_json(rail.rate)},
+                    {"errors_per_hour", or_null(rail.errors_per_hour)}};
+    });
+    // A lost switch may name thousands of hosts, and each of them asks.
+    object["findings"] = array_of(
+        health.findings, [&](const health::Finding* finding) { return finding_json(*finding, {health.name}); });
+    return object;
+}
+
+}  // namespace
+
+Response get_hosts(const Call& call) {
+    const bool only_troubled = call.flag("trouble").value_or(false), are_named = call.has("hosts");
+    const SharedReport report = trusted_report(call, are_named);
+    std::vector<const Host*> hosts = are_named ? hosts_listed(*report, call.text("hosts")) : all_hosts(*report);
+    const auto is_well = [&](const Host* host) { return health_of(*report, *host).is_well; };
+    if (only_troubled) std::erase_if(hosts, is_well);
+    const std::size_t unwell = hosts.size() - std::ranges::count_if(hosts, is_well);
+    return listing(call, "hosts", std::move(hosts),
+                   [report, are_named](const Host* host) { return host_json(*report, *host, are_named); },
+                   {{"unwell", unwell}});
+}
+
+Response get_host(const Call& call) {
+    const SharedReport report = trusted_report(call, true);
+    return answer_with(host_json(*report, *host_named(*report, call.text("name")), true));
+}
+
+}  // namespace weft::api

@@ -1,0 +1,1 @@
+weft_room(health USES weft::snapshot weft::perf)

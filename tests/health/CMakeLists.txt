@@ -1,0 +1,1 @@
+weft_test(USES weft_test_cluster)

@@ -12,8 +12,14 @@ TEST(ApiStandby, ARefusalGivesTheMastersUrl) {
     standby.status = {.state = wire::SmState::standby, .config = std::make_shared<const Config>()};
     standby.sweep_outcome = {Diagnostic{"E8106", "this manager is standby, not the master.", "Ask it."}};
     Daemon& daemon = *served.station().daemon;
-    api::Responder responder({standby, daemon.administrator(), daemon.counters(), daemon.history(), served.events,
-                              served.station().log.log()});
+    const Log& log = served.station().log.log();
+    store::Journal journal;
+    health::Monitor monitor({served.loop, *served.station().transport, standby, log}, journal,
+                            [&daemon] { return daemon.counters().report(); });
+    api::Sources sources{standby, daemon.administrator(), daemon.counters(), monitor, daemon.history(), served.events,
+                         log};
+    sources.run_until = [&](const auto& done, Duration limit) { return served.loop.run_until(done, limit); };
+    api::Responder responder(sources);
     const auto answer = [&](const char* method, const char* path) {
         return test::Json::parse(responder.answer({method, path, {}, "a test"}).body);
     };

@@ -153,7 +153,7 @@ private:
         constexpr std::size_t added = 8;
         start(second_);
         await_standby();
-        // The first tenant partitions the fabric, which has every P_Key table read.
+        // The tenant is made first, so that only adding to it is timed.
         add_to_tenant({hosts_.front()});
         rest();
         std::vector<NodeId> hosts;

@@ -20,6 +20,7 @@ namespace weft {
 struct CablingPlan;     // fabric/cabling/plan.hpp
 class PartitionPolicy;  // config/partitions/policy.hpp
 class Tenants;          // config/partitions/tenants.hpp
+struct WithheldKeys;    // config/partitions/withheld_keys.hpp
 struct QosPolicy;       // config/qos/policy.hpp
 
 // Which packets a switch port checks against its P_Key table: part_enforce.
@@ -160,6 +161,7 @@ struct Config {
     // comes from files. Read the first through tenants_of().
     std::shared_ptr<const Tenants> tenants;
     std::shared_ptr<const Config> without_tenants;
+    std::shared_ptr<const WithheldKeys> withheld_keys;  // null if there are none, as in any Config from files
     Enforcement enforcement = Enforcement::both;
     bool never_enforce = false;  // the -N flag; `enforcement` already reflects it
     bool allow_both_pkeys = false;

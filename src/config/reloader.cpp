@@ -74,6 +74,18 @@ Result<Done, Diagnostics> Reloader::respect(std::function<std::shared_ptr<const 
     return Done{};
 }
 
+std::shared_ptr<const Config> Reloader::preview() {
+    std::vector<std::string> paths = config_->files.read;
+    paths.insert(paths.end(), {config_->files.options, config_->files.partitions});
+    Digests digests;
+    for (const std::string& path : paths)
+        if (const auto text = read_(path, policy_file_limit); text && *text)
+            digests[path] = std::hash<std::string>{}(**text);
+    if (std::exchange(previewed_, digests) == digests) return nullptr;
+    auto loaded = read_files(config_.get(), environment_, digests);
+    return loaded ? std::make_shared<const Config>(std::move(loaded->config)) : nullptr;
+}
+
 Reloader::Outcome Reloader::reload(const Log& log) {
     Digests digests;
     auto loaded = read_files(config_.get(), environment_, digests);

@@ -27,6 +27,8 @@ public:
     Result<Done, Diagnostics> respect(std::function<std::shared_ptr<const Tenants>()> tenants);
     // Reads all files again, and logs the outcome. Call it after a successful load().
     Outcome reload(const Log& log);
+    // What a reload would bring. Null if it would be refused, or no file has changed since the last call.
+    std::shared_ptr<const Config> preview();
 
     [[nodiscard]] const std::shared_ptr<const Config>& config() const { return config_; }
     // The warnings of the configuration in force. After a refused reload, that reload's mistakes instead, ending with
@@ -47,7 +49,7 @@ private:
     std::shared_ptr<const Config> config_;
     std::function<void(Config&)> amendment_;
     std::function<std::shared_ptr<const Tenants>()> tenants_;
-    Digests digests_;
+    Digests digests_, previewed_;
     Diagnostics findings_;
 };
 

@@ -9,8 +9,8 @@
 namespace weft {
 namespace {
 
-replica::Setup peers_of(const ApiOptions& options, store::EventLog& events) {
-    replica::Setup setup{.events = &events};
+replica::Setup peers_of(const ApiOptions& options, store::EventLog& events, std::function<void()> look_at_files) {
+    replica::Setup setup{.events = &events, .look_at_files = std::move(look_at_files)};
     for (const std::string& url : options.peers)
         setup.links.push_back(replica::make_http_link(url, api::read_token(options.token_file), options));
     return setup;
@@ -53,7 +53,8 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
 Daemon::Daemon(Loops loops, Transport& transport, CacheFolder& cache, Reloader& reloader, Finished finished)
     : Daemon(
           loops, transport, cache.storage(), reloader.config(), cache.log(), std::move(finished),
-          [this] { reloading_->read_for_takeover(); }, peers_of(reloader.config()->api, cache.events())) {
+          [this] { reloading_->read_for_takeover(); },
+          peers_of(reloader.config()->api, cache.events(), [this] { reloading_->look_at_files(); })) {
     history_.keep_in(reloader.config()->cache_folder);
     dumps_ = &add<DumpWriter>(loops.disk, reloader.config()->dump_folder);
     reloading_ = std::make_unique<Reloading>(reloader, manager_, cache);

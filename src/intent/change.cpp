@@ -49,7 +49,8 @@ IntentChange::IntentChange(std::shared_ptr<const Config> older, const Config& ne
     : before(std::move(older)),
       tenants(changes_between(tenants_of(*before), tenants_of(newer))),
       only_tenants(differ_only_in_tenants(*before, newer)),
-      partitions(!have_same_partitions(*before, newer) || before->enforcement != newer.enforcement),
+      partitions(!have_same_partitions(*before, newer) || before->withheld_keys != newer.withheld_keys ||
+                 before->enforcement != newer.enforcement),
       first_partitions(newer.partitions && !before->partitions),
       regrouped(regrouped_partitions(*before, newer, tenants)),
       m_keys(before->m_key != newer.m_key || before->m_key_per_port != newer.m_key_per_port),

@@ -13,13 +13,16 @@ bool is_in_doubt(const Intent& intent) {
 }
 
 auto sources_of_config(const Intent& intent) {
-    return std::tuple(intent.files, intent.inherited.config, is_in_doubt(intent), intent.priority, intent.sweeping);
+    return std::tuple(intent.files, intent.inherited.config, is_in_doubt(intent), intent.withheld_keys, intent.priority,
+                      intent.sweeping);
 }
 
 std::shared_ptr<const Config> config_of(const Intent& intent) {
     const auto& policy = intent.inherited.config ? intent.inherited.config : intent.files;
-    if (!intent.priority && intent.sweeping && !is_in_doubt(intent)) return with_tenants(policy, intent.tenants);
+    if (!intent.priority && intent.sweeping && !is_in_doubt(intent) && !intent.withheld_keys)
+        return with_tenants(policy, intent.tenants);
     Config config = *policy;
+    config.withheld_keys = intent.withheld_keys;
     config.priority = intent.priority.value_or(config.priority);
     if (!intent.sweeping) {
         config.sweep_interval = 0s;
@@ -39,15 +42,25 @@ IntentKeeper::IntentKeeper(std::shared_ptr<const Config> files, Storage& storage
               .tenants = tenant_records_.read()},
       storage_(storage),
       revised_(std::move(revised)) {
+    intent_.withheld_keys = read_withheld_keys(storage.journal());
     intent_.config = config_of(intent_);
     store_files();
 }
 
 void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
     follow_storage();
+    commit(edit, false);
+}
+
+// What comes from the journal is not written back: this release may know only a part of a newer peer's record.
+void IntentKeeper::commit(const std::function<void(Intent&)>& edit, bool is_from_journal) {
     const Intent before = intent_;
     edit(intent_);
     if (shared_policy_) intent_.inherited = shared_policy_->settle(intent_.files, intent_.files_in_doubt.has_value());
+    if (intent_.withheld_keys && before.withheld_keys && *intent_.withheld_keys == *before.withheld_keys)
+        intent_.withheld_keys = before.withheld_keys;
+    if (intent_.withheld_keys != before.withheld_keys && !is_from_journal)
+        write_withheld_keys(storage_.journal(), intent_.withheld_keys.get());
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
     if (*intent_.planned == *before.planned) intent_.planned = before.planned;
     if (!config_is_new && intent_.planned.shares_with(before.planned) && intent_.tenants == before.tenants) return;
@@ -56,11 +69,15 @@ void IntentKeeper::revise(const std::function<void(Intent&)>& edit) {
     else if (const auto& base = before.config->without_tenants; intent_.tenants != before.tenants)
         intent_.config = with_tenants(base ? base : before.config, intent_.tenants);
     ++intent_.version;
-    store::write_planned_work(storage_.journal(), *intent_.planned, *before.planned);
+    if (!is_from_journal) store::write_planned_work(storage_.journal(), *intent_.planned, *before.planned);
     tenant_records_.write(intent_.tenants);
     if (intent_.files != before.files) store_files();
     followed_number_ = last_stored_change();
     revised_();
+}
+
+void IntentKeeper::affirm(store::Topic topic, const std::vector<std::string>& keys) {
+    if (shared_policy_) storage_.journal().affirm(topic, keys);
 }
 
 void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
@@ -75,10 +92,12 @@ void IntentKeeper::take_files(std::shared_ptr<const Config> files) {
 void IntentKeeper::follow_storage() {
     const std::uint64_t number = last_stored_change();
     if (std::exchange(followed_number_, number) == number) return;
-    revise([this](Intent& intent) {
+    const auto read = [this](Intent& intent) {
         intent.planned.edit() = store::read_planned_work(storage_.journal());
         intent.tenants = tenant_records_.read();
-    });
+        intent.withheld_keys = read_withheld_keys(storage_.journal());
+    };
+    commit(read, true);
 }
 
 std::uint64_t IntentKeeper::last_stored_change() const {

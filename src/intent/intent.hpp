@@ -9,6 +9,7 @@
 #include "config/config.hpp"
 #include "intent/shared_policy.hpp"
 #include "intent/tenant_records.hpp"
+#include "intent/withheld_records.hpp"
 #include "store/planned_work.hpp"
 #include "store/storage.hpp"
 
@@ -25,7 +26,8 @@ struct Intent {
     std::optional<std::uint8_t> priority;
     bool sweeping = true;
     Shared<PlannedWork> planned;
-    std::shared_ptr<const Tenants> tenants;  // never null
+    std::shared_ptr<const WithheldKeys> withheld_keys;  // null unless this manager may lack a peer's orders
+    std::shared_ptr<const Tenants> tenants;             // never null
 
     // `files` with the above applied. It stays the same object for as long as it means the same.
     std::shared_ptr<const Config> config;
@@ -40,6 +42,8 @@ public:
     [[nodiscard]] const Intent& current() const { return intent_; }
 
     void revise(const std::function<void(Intent&)>& edit);
+    // See Journal::affirm. Only peers need it.
+    void affirm(store::Topic topic, const std::vector<std::string>& keys);
     // Orders that set what the new files change give way to them.
     void take_files(std::shared_ptr<const Config> files);
     // Takes in the orders that have come into the journal from elsewhere: from a peer, or from a folder that could
@@ -48,12 +52,14 @@ public:
 
     // From now on, the policy in force is the journal's. Call revise() after changing the result.
     SharedPolicy& share_policy(Guid own_port);
+    void run_alone(Guid own_port) { SharedPolicy::note_run_alone(storage_.journal(), own_port); }
     // Null without peers.
     SharedPolicy* shared_policy() { return shared_policy_ ? &*shared_policy_ : nullptr; }
 
     Diagnostics take_warnings() { return tenant_records_.take_warnings(); }
 
 private:
+    void commit(const std::function<void(Intent&)>& edit, bool is_from_journal);
     void store_files();
     [[nodiscard]] std::uint64_t last_stored_change() const;
 

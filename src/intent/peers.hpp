@@ -32,7 +32,6 @@ public:
         Guid port;
         std::function<Standing()> standing;
         std::function<void()> review_election;  // a peer has become fit to take over
-        std::function<void()> read_files;       // may be empty
     };
     // What the fabric has shown of the master before this one.
     struct LastMaster {
@@ -48,7 +47,7 @@ public:
     Peers& operator=(const Peers&) = delete;
     virtual ~Peers() = default;
 
-    virtual void start(OwnManager /*manager*/) {}
+    virtual void start(const OwnManager& manager) { manager.intent.run_alone(manager.port); }
 
     // Before this manager may lead: takes in what its peers have. Returns false if it may still lack an order, because
     // one of them did not answer.

@@ -40,6 +40,11 @@ SharedPolicy::SharedPolicy(store::Journal& journal, Guid port, const Config& fil
         wish_ = Wish::edited_while_stopped;
 }
 
+void SharedPolicy::note_run_alone(store::Journal& journal, Guid port) {
+    if (const auto record = store::unpack<PolicyRecord>(journal.find(Topic::policy, in_force_key).value_or("")))
+        journal.apply(Topic::managers, {{to_string(port), record->id}});
+}
+
 void SharedPolicy::drop_wish(bool stands_by) {
     if (wish_ == Wish::edited_while_stopped) journal_.apply(Topic::managers, {{own_key_, ""}});
     if (wish_ == Wish::edited_while_stopped || stands_by) wish_ = Wish::none;
@@ -61,8 +66,7 @@ void SharedPolicy::enforce(const Config& files, const std::optional<Version>& be
     const ChosenKeys chosen = before ? split_policy_text(before->policy.partitions).chosen : ChosenKeys{};
     const PortablePolicy policy = portable_policy_of(
         files.partitions && !chosen.empty() ? with_chosen_keys(files, chosen, *read_tenants(journal_)) : files);
-    const auto keys = store::unpack<SecretsRecord>(journal_.find(Topic::secret_policy, in_force_key).value_or(""));
-    if (before && before->policy == policy && keys && keys->id == before->id) return;
+    // Even the same policy is written anew, so that it counts against one that another manager was given meanwhile.
     const std::string id = fmt::format("{:016x}.{}", journal_.run(), journal_.last());
     journal_.apply(Topic::secret_policy, {{in_force_key, store::pack(SecretsRecord{id, policy.secrets})}});
     const PolicyRecord record{id, policy.settings, policy.paths, policy.files, policy.partitions};
@@ -71,7 +75,10 @@ void SharedPolicy::enforce(const Config& files, const std::optional<Version>& be
 
 const Inheritance& SharedPolicy::settle(const std::shared_ptr<const Config>& files, bool files_are_in_doubt) {
     const bool may_enforce = leads_ && !files_are_in_doubt && (wish_ != Wish::none || settled_number_ == 0);
-    if (!may_enforce && files == settled_files_ && last_change() == settled_number_) return inheritance_;
+    const bool is_as_before = !may_enforce && files == settled_files_ && last_change() == settled_number_;
+    if (is_as_before && on_disk_ == settled_on_disk_) return inheritance_;
+    if (files != settled_files_) on_disk_ = nullptr;
+    settled_on_disk_ = on_disk_;
 
     const PortablePolicy own = portable_policy_of(*files);
     std::optional<Version> version = in_force(own);
@@ -84,20 +91,25 @@ const Inheritance& SharedPolicy::settle(const std::shared_ptr<const Config>& fil
     settled_files_ = files;
     settled_number_ = version ? last_change() : 0;
 
+    const auto inherited_before = inheritance_.config;
     inheritance_ = {.is_confirmed = version.has_value(),
                     .differences = version ? differences(own, version->policy) : std::vector<std::string>{}};
     const bool has_other_keys =
         version && files->partitions &&
         split_policy_text(own.partitions).chosen != split_policy_text(version->policy.partitions).chosen;
     if (version && (has_other_keys || !inheritance_.differences.empty())) {
-        if (auto config = with_policy(*files, version->policy))
+        if (is_as_before && inherited_before)
+            inheritance_.config = inherited_before;
+        else if (auto config = with_policy(*files, version->policy))
             inheritance_.config = std::make_shared<const Config>(*std::move(config));
         else
             inheritance_.fault = config.error();
     }
-    // While the wish stands, the record is what another start would know it by.
-    if (wish_ != Wish::edited_while_stopped)
-        journal_.apply(Topic::managers, {{own_key_, version && inheritance_.differences.empty() ? version->id : ""}});
+    if (version && on_disk_) inheritance_.differences = differences(portable_policy_of(*on_disk_), version->policy);
+    // A manager that leads on another's policy must not take its own files for newer at its next start.
+    const bool is_same = version && inheritance_.differences.empty();
+    if (is_same || leads_ || !journal_.find(Topic::managers, own_key_))
+        journal_.apply(Topic::managers, {{own_key_, is_same ? version->id : ""}});
     return inheritance_;
 }
 

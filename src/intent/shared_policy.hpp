@@ -13,7 +13,7 @@ namespace weft {
 struct Inheritance {
     bool is_confirmed = false;             // the journal has a policy in force
     std::shared_ptr<const Config> config;  // null while the manager's own files mean the same
-    std::vector<std::string> differences;  // keys of opensm.conf
+    std::vector<std::string> differences;  // from the files on disk, by the keys of opensm.conf
     std::optional<Diagnostic> fault;       // why the policy in force cannot be used here
 };
 
@@ -28,6 +28,10 @@ public:
     void ask_for_own_files() { wish_ = Wish::reloaded; }
     // Another manager leads, or has just handed over. Its policy stays until this one is reloaded as master.
     void drop_wish(bool stands_by);
+    // The files as they are on disk, which have not been reloaded.
+    void compare_with(std::shared_ptr<const Config> files) { on_disk_ = std::move(files); }
+    // For a manager with no peers, whose own files are in force. If it gets peers again, they stay so.
+    static void note_run_alone(store::Journal& journal, Guid port);
 
     // Call it after any change to the files or the journal. It writes what the calls above have made due.
     const Inheritance& settle(const std::shared_ptr<const Config>& files, bool files_are_in_doubt);
@@ -52,7 +56,7 @@ private:
     Wish wish_ = Wish::none;
     std::string id_at_start_;
 
-    std::shared_ptr<const Config> settled_files_;
+    std::shared_ptr<const Config> settled_files_, on_disk_, settled_on_disk_;
     std::uint64_t settled_number_ = 0;
     Inheritance inheritance_;
 };

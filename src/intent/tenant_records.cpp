@@ -31,8 +31,6 @@ std::optional<Tenant> tenant_in(Pkey key, const std::string& value) {
     return is_sound ? std::optional(std::move(tenant)) : std::nullopt;
 }
 
-std::string key_of_member(Pkey key, Guid port) { return fmt::format("{} {}", key, port); }
-
 // "10 1 blue": full membership, not at index 0, and the tenant's generation and name.
 std::string value_of_member(const Tenant& tenant, TenantRole role) {
     return fmt::format("{:d}{:d} {} {}", role.is_full, role.at_index_zero, tenant.generation, tenant.name);

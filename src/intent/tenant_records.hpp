@@ -8,6 +8,8 @@
 
 namespace weft {
 
+inline std::string key_of_member(Pkey key, Guid port) { return fmt::format("{} {}", key, port); }
+
 class TenantRecords {
 public:
     explicit TenantRecords(store::Journal& journal) : journal_(journal) {}

@@ -21,13 +21,14 @@ std::string account_of(store::Topic topic, const store::Conflict& conflict) {
     const auto keys = SharedPolicy::differences_between(conflict.kept.value_or(""), conflict.lost.value_or(""));
     if (keys.empty()) return "";
     return fmt::format(
-        "each was reloaded, with another {}. The master's stands, and what only the other revoked is granted",
+        "each was reloaded, with another {}. The later master's stands, and what only the other revoked is granted",
         fmt::join(keys, ", "));
 }
 
 Diagnostic conflict_warning(std::string_view account) {
     return {"W2508", fmt::format("Two managers took contrary orders while they were apart: {}.", account),
-            "Give the order that you mean again. Then `weft reload` on the master ends this warning."};
+            "Give the order that you mean again. Then `weft reload` on the master ends this warning, and brings that "
+            "manager's files into force."};
 }
 
 }  // namespace

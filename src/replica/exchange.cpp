@@ -31,7 +31,7 @@ Message Exchange::message_for(Remote* to, bool is_confidential, bool with_observ
     const Intent& intent = manager_.intent.current();
     const auto trouble = storage_.trouble();
     Message message{{journal_.run(), ++sequence_, manager_.port, standing.node, intent.files->subnet_prefix,
-                     standing.state, leads_, generation(), intent.inherited.differences,
+                     standing.state, leads_, is_new_, generation(), intent.inherited.differences,
                      trouble ? trouble->cause : ""}};
     if (to == nullptr) return message;
 
@@ -105,7 +105,8 @@ bool Exchange::take_updates(Message& message, bool is_confidential) {
     const Sender& sender = message.sender;
     const bool follows = !leads_ && (sender.leads || sender.generation > generation());
     // The policy that the fabric runs on is not changed by a manager's return.
-    const Winner policy_winner = leads_ == sender.leads ? Winner::lesser : leads_ ? Winner::ours : Winner::theirs;
+    const std::pair ours(leads_, generation()), theirs(sender.leads, sender.generation);
+    const Winner policy_winner = ours == theirs ? Winner::lesser : ours > theirs ? Winner::ours : Winner::theirs;
     bool fits = true;
     for (store::Update& update : message.updates) {
         const Topic topic = update.topic;
@@ -133,9 +134,10 @@ bool Exchange::follow_disk() {
     return is_all_stored;
 }
 
-bool Exchange::has_taken(const Remote& remote, std::uint64_t number) const {
+bool Exchange::has_taken(const Remote& remote, std::uint64_t number, Peers::Scope scope) const {
     return remote.receipt.run != 0 && std::ranges::all_of(remote.receipt.taken, [&](const auto& entry) {
                return entry.second >= std::min(number, journal_.last(entry.first)) ||
+                      (scope == Peers::Scope::orders && !is_ordered(entry.first)) ||
                       (traits_of(entry.first).is_secret && !remote.is_confidential);
            });
 }

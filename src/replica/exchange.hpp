@@ -52,7 +52,7 @@ public:
 
     [[nodiscard]] bool is_in_reach(const Remote& remote) const { return loop_.now() < remote.heard + lease; }
     // Whether it has each topic at least up to that number of this journal, as far as it may have it.
-    [[nodiscard]] bool has_taken(const Remote& remote, std::uint64_t number) const;
+    [[nodiscard]] bool has_taken(const Remote& remote, std::uint64_t number, Peers::Scope scope) const;
 
     std::map<Guid, Remote> remotes;
 
@@ -68,6 +68,7 @@ private:
     Mirrors& mirrors_;
     Peers::OwnManager manager_;
     const Log& log_;
+    const bool is_new_ = !journal_.find(store::Topic::managers, to_string(manager_.port));
     bool leads_ = false;
     std::uint64_t sequence_ = 0;
 };

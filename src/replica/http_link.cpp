@@ -25,34 +25,42 @@ Diagnostic refusal_in(const httplib::Response& response) {
     return {
         "E2504",
         fmt::format("it refuses, with HTTP status {}: {}", response.status, text("/error/cause", "no cause is given.")),
-        response.status == 401 ? "Put the same token in each manager's --token_file, and restart the one that changes."
-                               : text("/error/remedy", "Check the URL in --peer.")};
+        response.status == 401 || response.status == 429
+            ? "Put the same token in each manager's --token_file, and restart the one that changes."
+            : text("/error/remedy", "Check the URL in --peer.")};
+}
+
+std::unique_ptr<httplib::ClientImpl> client_for(const Url& url, const ApiOptions& options) {
+    if (!url.is_https) return std::make_unique<httplib::ClientImpl>(url.address.host, url.address.port);
+    auto client = std::make_unique<httplib::SSLClient>(url.address.host, url.address.port);
+    if (!options.peer_ca_file.empty())
+        client->set_ca_cert_path(options.peer_ca_file);
+    else
+        client->set_ca_cert_path(options.certificate_file, X509_get_default_cert_dir());
+    return client;
 }
 
 class HttpLink final : public Link {
 public:
-    HttpLink(Url url, Result<std::string> token, const ApiOptions& options) : url_(std::move(url)), client_(url_.text) {
+    HttpLink(Url url, Result<std::string> token, const ApiOptions& options)
+        : url_(std::move(url)), client_(client_for(url_, options)) {
         if (!token)
             obstacle_ = token.error();
         else if (!is_confidential() && !options.trusted_network)
             obstacle_ = {"E2505", "the token would cross the network in clear text, so it is not sent.",
                          "Use https, or give both managers --trusted_network."};
         else
-            client_.set_bearer_token_auth(*token);
-        if (!options.peer_ca_file.empty())
-            client_.set_ca_cert_path(options.peer_ca_file);
-        else if (!options.certificate_file.empty())
-            client_.set_ca_cert_path(options.certificate_file, X509_get_default_cert_dir());
-        client_.set_connection_timeout(longest_connect);
-        client_.set_read_timeout(longest_silence);
-        client_.set_write_timeout(longest_silence);
-        client_.set_keep_alive(true);
-        client_.set_tcp_nodelay(true);
-        client_.set_decompress(false);
+            client_->set_bearer_token_auth(*token);
+        client_->set_connection_timeout(longest_connect);
+        client_->set_read_timeout(longest_silence);
+        client_->set_write_timeout(longest_silence);
+        client_->set_keep_alive(true);
+        client_->set_tcp_nodelay(true);
+        client_->set_decompress(false);
     }
     ~HttpLink() override {
         loop_.stop();
-        client_.stop();
+        client_->stop();
     }
 
     [[nodiscard]] const std::string& url() const override { return url_.text; }
@@ -72,7 +80,7 @@ private:
             return response.body.append(bytes, size).size() <= longest_message;
         };
         httplib::Error error{};
-        if (client_.send(request, response, error))
+        if (client_->send(request, response, error))
             return response.status == 200 ? decode(response.body) : refusal_in(response);
         if (error == httplib::Error::SSLServerVerification || error == httplib::Error::SSLLoadingCerts)
             return Diagnostic{"E2506", "its certificate cannot be verified.",
@@ -82,7 +90,7 @@ private:
     }
 
     Url url_;
-    httplib::Client client_;
+    std::unique_ptr<httplib::ClientImpl> client_;
     std::optional<Diagnostic> obstacle_;
     EventLoop loop_{EventLoop::Time::real};
     Mailbox<std::pair<Message, Reader>> outbox_{loop_, [this](auto& letter) { letter.second(exchange(letter.first)); }};

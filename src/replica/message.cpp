@@ -20,7 +20,7 @@ struct PackedMessage {
     std::uint64_t last_order = 0;
 
     MSGPACK_DEFINE(format, sender.run, sender.sequence, sender.port, sender.node, sender.subnet_prefix, state,
-                   sender.leads, sender.generation, sender.differences, sender.disk_trouble, receipt.run,
+                   sender.leads, sender.is_new, sender.generation, sender.differences, sender.disk_trouble, receipt.run,
                    receipt.is_on_same_fabric, taken, receipt.stored, updates, last_order)
 };
 

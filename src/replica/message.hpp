@@ -21,6 +21,7 @@ struct Sender {
     std::uint64_t subnet_prefix = 0;
     wire::SmState state{};
     bool leads = false;
+    bool is_new = false;                   // this run began with no record of an earlier one
     std::uint64_t generation = 0;          // of the last master whose observations it has
     std::vector<std::string> differences;  // between its files and the policy in force
     std::string disk_trouble;

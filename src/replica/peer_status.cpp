@@ -36,6 +36,15 @@ std::optional<Diagnostic> Replica::trouble_with(const Peer& peer) const {
                                       "on this one at its port, {}.",
                                       who, peer.port),
                           "Check the URL in --peer, that manager's -g, and whether its port has a link."};
+    const wire::SmState state = remote->sender.state;
+    if (exchange_->leads() && state != wire::SmState::standby &&
+        (state != wire::SmState::discovering ||
+         std::ranges::count(manager_->standing().managers_on_fabric, peer.port) == 0))
+        return Diagnostic{
+            "W2517", fmt::format("The peer {} is no standby: it is {}.", who, to_string(state)),
+            state == wire::SmState::master
+                ? "The fabric is in pieces, or the two do not trust each other. They still share their orders."
+                : "It cannot take over like that. Check its link, and `weft status` there."};
     if (!remote->sender.disk_trouble.empty())
         return Diagnostic{
             "E2512", fmt::format("The peer {} stores nothing: its cache folder {}", who, remote->sender.disk_trouble),
@@ -96,9 +105,10 @@ void Replica::notice_changes() {
             continue;
         }
         const bool is_refusal = peer.failure && peer.failure->code != no_answer;
-        const bool is_discovering = manager_->standing().state == wire::SmState::discovering ||
-                                    (remote != nullptr && exchange_->is_in_reach(*remote) &&
-                                     remote->sender.state == wire::SmState::discovering);
+        // Until both have discovered the fabric, neither can tell whether the other is on it.
+        const bool is_discovering =
+            manager_->standing().state == wire::SmState::discovering ||
+            (remote != nullptr && !remote->is_on_same_fabric && remote->sender.state == wire::SmState::discovering);
         if (peer.reported == trouble->code ||
             (!is_refusal && (is_discovering || loop_.now() < peer.was_well + unreported_trouble)))
             continue;

@@ -16,21 +16,24 @@ constexpr Duration longest_wait_for_standby = 6s;
 constexpr Duration longest_catching_up = 2s;
 // If nobody else has led meanwhile, a peer is unlikely to know more, and a dead host must not delay a restart.
 constexpr Duration longest_catching_up_after_restart = 300ms;
-// So that files which are shared, or copied a moment after the master's reload, are no longer said to differ.
-constexpr Duration file_reading_interval = 2s;
+constexpr Duration look_at_files_interval = 2s;
 
 }  // namespace
 
 Replica::Replica(EventLoop& loop, Storage& storage, Setup setup, const Log& log)
-    : loop_(loop), storage_(storage), log_(log), mirrors_(storage, setup.events) {
+    : loop_(loop),
+      storage_(storage),
+      log_(log),
+      mirrors_(storage, setup.events),
+      look_at_files_(std::move(setup.look_at_files)) {
     for (std::unique_ptr<Link>& link : setup.links) peers_.push_back({.link = std::move(link), .was_well = loop.now()});
 }
 
-void Replica::start(OwnManager manager) {
+void Replica::start(const OwnManager& manager) {
     manager_.emplace(manager);
-    manager.intent.share_policy(manager.port);
-    manager.intent.revise([](Intent&) {});
-    exchange_ = std::make_unique<Exchange>(loop_, storage_, mirrors_, std::move(manager), log_);
+    exchange_ = std::make_unique<Exchange>(loop_, storage_, mirrors_, manager, log_);
+    manager_->intent.share_policy(manager_->port);
+    manager_->intent.revise([](Intent&) {});
     wakeup_.signal();
 }
 
@@ -56,9 +59,25 @@ void Replica::call_those_due() {
     }
     timer_.start_at(next);
     notice_changes();
-    if (manager_->intent.current().inherited.differences.empty() || now < next_reading_of_files_) return;
-    next_reading_of_files_ = now + file_reading_interval;
-    if (manager_->read_files) manager_->read_files();
+    if (exchange_->leads() && manager_->intent.current().withheld_keys) review_withheld_keys();
+    // A master's files are expected to be edited before a reload, and are looked at only if they differ already.
+    if (now < next_look_at_files_ || (exchange_->leads() && manager_->intent.current().inherited.differences.empty()))
+        return;
+    next_look_at_files_ = now + look_at_files_interval;
+    if (look_at_files_) look_at_files_();
+}
+
+void Replica::review_withheld_keys() {
+    WithheldKeys withheld = *manager_->intent.current().withheld_keys;
+    if (withheld.is_final || !has_heard_all_since(last_catching_up_)) return;
+    // A peer that has lost its cache folder cannot say what it had revoked.
+    withheld.is_final = !withheld.keys.empty() && std::ranges::any_of(exchange_->remotes, [](const auto& one) {
+        return one.second.sender.is_new;
+    });
+    if (!withheld.is_final) log_.info("Every peer has been heard, so no order is missing, and no P_Key is withheld.");
+    manager_->intent.revise([&withheld](Intent& intent) {
+        intent.withheld_keys = withheld.is_final ? std::make_shared<const WithheldKeys>(withheld) : nullptr;
+    });
 }
 
 void Replica::call(Peer& peer) {
@@ -133,6 +152,7 @@ bool Replica::has_heard_all_since(Instant since) const {
 }
 
 Task<bool> Replica::catch_up(LastMaster last) {
+    last_catching_up_ = loop_.now();
     const auto was_in_step = [&last](const Peer& peer) {
         return last.port && peer.port == last.port && peer.led_when_caught_up && last.gone_by < peer.caught_up + lease;
     };
@@ -145,8 +165,7 @@ Task<bool> Replica::catch_up(LastMaster last) {
     call_all_now();
     while (std::ranges::any_of(peers_, is_awaited) && loop_.now() < limit) co_await sleep_for(loop_, 1ms);
     wants_news_since_ = Instant::max();
-    const bool is_sure = last.was_this_one || has_heard_all_since(began);
-    co_return is_sure;
+    co_return has_heard_all_since(began);
 }
 
 void Replica::begin_to_lead() { set_leading(true); }
@@ -154,7 +173,6 @@ void Replica::begin_to_lead() { set_leading(true); }
 void Replica::stop_leading() { set_leading(false); }
 
 void Replica::set_leading(bool leads) {
-    if (leads && !exchange_->leads()) leads_since_ = loop_.now();
     exchange_->set_leading(leads);
     manager_->intent.shared_policy()->set_leading(leads);
     if (leads) manager_->intent.revise([](Intent&) {});
@@ -163,7 +181,7 @@ void Replica::set_leading(bool leads) {
 
 bool Replica::is_in_step(const Remote& remote) const {
     return remote.is_on_same_fabric && exchange_->is_in_reach(remote) &&
-           (!exchange_->leads() || remote.sender.leads || exchange_->has_taken(remote, 1));
+           (!exchange_->leads() || remote.sender.leads || exchange_->has_taken(remote, 1, Scope::everything));
 }
 
 bool Replica::is_ready(Guid port) const {
@@ -180,8 +198,11 @@ Task<Diagnostics> Replica::await_standbys(Scope scope) {
     const auto is_awaited = [&](const auto& entry) {
         const Remote& remote = entry.second;
         if (!remote.is_on_same_fabric || !exchange_->is_in_reach(remote)) return false;
-        return (remote.receipt.stored < last_order && remote.sender.disk_trouble.empty()) ||
-               (wants_all && !remote.sender.leads && !exchange_->has_taken(remote, last));
+        // One that cannot store must at least hold the orders, since it may take over.
+        const bool has_orders = remote.sender.disk_trouble.empty()
+                                    ? remote.receipt.stored >= last_order
+                                    : exchange_->has_taken(remote, last_order, Scope::orders);
+        return !has_orders || (wants_all && !remote.sender.leads && !exchange_->has_taken(remote, last, scope));
     };
     const Instant limit = loop_.now() + longest_wait_for_standby;
     while (std::ranges::any_of(exchange_->remotes, is_awaited) && loop_.now() < limit) {
@@ -192,8 +213,7 @@ Task<Diagnostics> Replica::await_standbys(Scope scope) {
     Diagnostics warnings;
     for (const Peer& peer : peers_) {
         const Remote* remote = remote_of(peer);
-        if (peer.is_this_manager || (remote != nullptr && remote->receipt.stored >= last_order && !trouble_with(peer)))
-            continue;
+        if (peer.is_this_manager || (remote != nullptr && remote->receipt.stored >= last_order)) continue;
         const auto trouble = trouble_with(peer);
         warnings.push_back({"W2509",
                             fmt::format("The standby may not have this. {}",

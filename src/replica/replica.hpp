@@ -14,6 +14,7 @@ namespace weft::replica {
 struct Setup {
     std::vector<std::unique_ptr<Link>> links;
     store::EventLog* events = nullptr;
+    std::function<void()> look_at_files;  // if set, it starts what ends in Manager::compare_files, if they have changed
 };
 
 // Destroy it with the loop at rest.
@@ -26,7 +27,7 @@ public:
     // Where the SA is to keep its registrations.
     store::RegistrationStore& registrations() { return mirrors_; }
 
-    void start(OwnManager manager) override;
+    void start(const OwnManager& manager) override;
     Task<bool> catch_up(LastMaster last) override;
     void begin_to_lead() override;
     void stop_leading() override;
@@ -62,6 +63,7 @@ private:
     void take_reply(Peer& peer, Instant asked, Result<Message> reply);
     Result<Message> reply_to(Message request, bool is_confidential);
     void notice_changes();
+    void review_withheld_keys();
     void set_leading(bool leads);
 
     [[nodiscard]] Remote* remote_of(const Peer& peer) const;
@@ -73,11 +75,12 @@ private:
     Storage& storage_;
     const Log& log_;
     Mirrors mirrors_;
+    std::function<void()> look_at_files_;
     std::optional<OwnManager> manager_;
     std::unique_ptr<Exchange> exchange_;  // null until start()
-    Instant next_reading_of_files_;
+    Instant next_look_at_files_;
     Instant wants_news_since_ = Instant::max();  // set while catch_up() waits
-    Instant leads_since_;
+    Instant last_catching_up_;
 
     Timer timer_{loop_, [this] { call_those_due(); }};
     Wakeup wakeup_{loop_, [this] { call_those_due(); }};

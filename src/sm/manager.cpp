@@ -71,8 +71,7 @@ public:
         around_.peers.start({intent_, port_.local_port().guid, [this] { return standing(); },
                              [this] {
                                  if (master() != nullptr) term_->notice_intent();
-                             },
-                             outlets_.read_files});
+                             }});
         beat();
         if (intent_.current().config->start_inactive)
             role_.enter(wire::SmState::inactive);
@@ -98,14 +97,20 @@ public:
 
     void reload(std::shared_ptr<const Config> files) {
         SharedPolicy* shared = intent_.shared_policy();
-        if (shared != nullptr && (role_.is_master() || role_.state() == wire::SmState::discovering))
-            shared->ask_for_own_files();
+        if (shared != nullptr && role_.is_master()) shared->ask_for_own_files();
         rereader_.take_files(std::move(files));
         // Whoever reloads the master has seen what `weft status` says of orders that managers took while apart.
-        if (role_.is_master()) around_.storage.journal().replace(store::Topic::conflicts, {});
+        if (!role_.is_master()) return;
+        around_.storage.journal().replace(store::Topic::conflicts, {});
+        intent_.revise([](Intent& intent) { intent.withheld_keys = nullptr; });
     }
 
     sm::TenantOrders& tenant_orders() { return tenant_orders_; }
+    void compare_files(std::shared_ptr<const Config> files) {
+        intent_.shared_policy()->compare_with(std::move(files));
+        intent_.revise([](Intent&) {});
+    }
+
     Rereader& rereader() { return rereader_; }
     [[nodiscard]] sm::Master* master() const { return term() != nullptr ? term_->master() : nullptr; }
 
@@ -128,7 +133,7 @@ public:
             if (trouble) status.troubles.push_back(*trouble);
         tenant_orders_.add_troubles(master(), status.troubles);
         std::ranges::move(around_.peers.troubles(), std::back_inserter(status.troubles));
-        status.inherits_policy = !intent.inherited.differences.empty();
+        status.inherits_policy = intent.inherited.config != nullptr;
         status.peers = around_.peers.statuses();
         for (const PeerStatus& peer : status.peers)
             if (peer.state == wire::SmState::master && !role_.is_master()) status.master_url = peer.url;
@@ -252,6 +257,10 @@ void Manager::reconfigure(std::shared_ptr<const Config> config) {
 
 void Manager::note_files(std::shared_ptr<const Config> config) {
     parts_->commands.post([this, latest = std::move(config)] { parts_->rereader().take_files(latest); });
+}
+
+void Manager::compare_files(std::shared_ptr<const Config> config) {
+    parts_->commands.post([this, latest = std::move(config)] { parts_->compare_files(latest); });
 }
 
 void Manager::refuse_files() {

@@ -44,6 +44,8 @@ public:
     // The two answers to Outlets::read_files: the files, or that they have errors.
     void note_files(std::shared_ptr<const Config> config);
     void refuse_files();
+    // With peers: the files as they are on disk now. They change nothing but whether they are said to differ.
+    void compare_files(std::shared_ptr<const Config> config);
 
     void order_sweep(OrderCompletion done) override;
     void order_reroute(OrderCompletion done) override;

@@ -1,6 +1,7 @@
 #include "sm/term.hpp"
 
 #include "sm/discovery/first_discovery.hpp"
+#include "sm/steps/pkeys/witness.hpp"
 
 namespace weft::sm {
 
@@ -26,9 +27,12 @@ Task<> Term::live(Role::Beginning beginning) {
     }
     co_await succession_.accept_handover(beginning.handed_over_by);
     if (!must_lead) co_await standby_.await_busy_master(discovery_.observer);
-    const Peers::LastMaster last = last_master();
-    [[maybe_unused]] const bool has_all_orders = co_await around_.peers.catch_up(last);
+    // If it was the local link that failed, the master may have gone on for long.
+    const Peers::LastMaster last = link_came ? Peers::LastMaster{} : last_master();
+    const bool has_all_orders = co_await around_.peers.catch_up(last);
     co_await intake_.refresh();
+    if (!has_all_orders && (must_lead || !standby_.find_leader()))
+        co_await take_fabric_as_witness(subnet_, around_.intent);
     // Another standby may have woken meanwhile too.
     co_await others_.ask_again();
 
@@ -118,6 +122,8 @@ void Term::add_to(ManagerStatus& status) const {
     if (followed) status.troubles = standby_.troubles();
     if (reporter_.obstacle) status.troubles.push_back(*reporter_.obstacle);
     if (master_ && !followed) master_->add_troubles(status.troubles);
+    if (master_ && !followed && wanted_.config->withheld_keys)
+        status.troubles.push_back(warning_of(*wanted_.config->withheld_keys, topology_));
 
     if (fabric_.own) status.managers.front().node = topology_.name(fabric_.own.node);
     status.managers.front().stands_aside = standby_.stands_aside();

@@ -69,7 +69,9 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
             request.body = operation.at(body).dump();
         EXPECT_EQ(fmt::to_string(fmt::join(described, " ")), endpoint.parameters);
         const Reply reply = ask(request);
-        EXPECT_EQ(reply.status, 200) << request.path << reply.text;
+        // These two need a second manager, and have tests of their own.
+        const bool is_refused = request.path == "/v1/handover" || request.path == "/v1/peer";
+        EXPECT_EQ(reply.status, is_refused ? 409 : 200) << request.path << reply.text;
     }
     EXPECT_EQ(answered.size(), test::openapi()["paths"].size());
     EXPECT_EQ(log_flags, 7);

@@ -122,6 +122,79 @@ TEST_F(Pair, KeepsTheMastersPolicyIfEachWasReloadedApartAndSaysSoUntilTheNextRel
     EXPECT_EQ(troubles_of(first) + troubles_of(second), "");
 }
 
+TEST_F(Pair, WithholdsAKeyThatTheFabricLacksWhileItCannotAskItsPeer) {
+    start_both(with_tenant(5));
+    Cluster::kill(second);
+    ASSERT_THAT(reload_with(first, with_tenant({})), StartsWith("done"));
+    Cluster::kill(first);
+    cluster.restart(second);
+    EXPECT_FALSE(cluster.loop.run_until([&] { return is_tenant(5); }, 10s));
+    ASSERT_TRUE(second.status().subnet_is_up);
+    cluster.fabric.reboot(cluster.host(5).node);
+    start(second);
+    EXPECT_FALSE(is_tenant(5));
+    EXPECT_TRUE(is_tenant(1));
+    EXPECT_THAT(troubles_of(second), AllOf(HasSubstr("W2515"), HasSubstr("0x8010 of node00005")));
+
+    cluster.restart(first);
+    EXPECT_FALSE(cluster.loop.run_until([&] { return is_tenant(5); }, 10s));
+    EXPECT_THAT(troubles_of(first), AllOf(Not(HasSubstr("W2515")), HasSubstr("W2510")));
+}
+
+TEST_F(Pair, GivesWithheldKeysAtAReload) {
+    start_both(with_tenant(5));
+    split_network();
+    ASSERT_THAT(reload_with(first, with_tenant({})), StartsWith("done"));
+    kill_first();
+    EXPECT_FALSE(is_tenant(5));
+    EXPECT_THAT(reload(cluster, second, second.config), StartsWith("done"));
+    EXPECT_TRUE(is_tenant(5));
+    EXPECT_THAT(troubles_of(second), Not(HasSubstr("W2515")));
+}
+
+TEST_F(Pair, KeepsWithholdingIfThePeerHasLostItsFolder) {
+    start_both(with_tenant(5));
+    split_network();
+    ASSERT_THAT(reload_with(first, with_tenant({})), StartsWith("done"));
+    kill_first();
+    cluster.network.blocked.clear();
+    first.storage = std::make_unique<SlowDisk>(cluster.loop, first, 5ms);
+    start(first);
+    start(first);
+    EXPECT_FALSE(is_tenant(5));
+    EXPECT_THAT(troubles_of(first), HasSubstr("W2515"));
+}
+
+TEST_F(Pair, DoesNotTrustWhatItKnewBeforeItLostBothItsLinks) {
+    start_both(with_tenant(5));
+    split_network();
+    cluster.fabric.cut(second.at);
+    ASSERT_THAT(reload_with(first, with_tenant({})), StartsWith("done"));
+    cluster.loop.run_for(10s);
+    Cluster::kill(first);
+    cluster.fabric.restore(second.at);
+    EXPECT_FALSE(cluster.loop.run_until([&] { return is_tenant(5); }, 10s));
+    EXPECT_THAT(troubles_of(second), HasSubstr("W2515"));
+}
+
+TEST_F(Pair, ReportsAStandbyThatHasLostItsLinkOrWhoseFilesWereEdited) {
+    start_both(with_tenant(5));
+    give_files(second, with_tenant(3));
+    calm_down();
+    EXPECT_THAT(troubles_of(first), HasSubstr("W2510"));
+    cluster.fabric.cut(second.at);
+    cluster.loop.run_for(10s);
+    EXPECT_THAT(troubles_of(first), HasSubstr("W2517"));
+    EXPECT_FALSE(first.status().peers.at(0).is_in_step);
+}
+
+TEST_F(Pair, HasNoDoubtIfItWasInStepOrNobodyElseHasLed) {
+    start_both(with_tenant(5));
+    kill_first();
+    start(second);
+    EXPECT_THAT(second.log.text(), Not(HasSubstr("W2515")));
+}
+
 TEST(PortablePolicy, CarriesWhatIsTheFabricsAndLeavesWhatIsAManagersOwn) {
     const Config master = configured("-Q -R updn,no_fallback -a /roots -p 9 -t 50",
                                      {{options_path, "sm_key 7\nqos_max_vls 4\nnode_name_map_name /names\n"},

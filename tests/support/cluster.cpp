@@ -64,7 +64,9 @@ void Cluster::restart(Station& station) {
     std::function<void()> read_files;
     if (station.rereads_files)
         read_files = [&station] { station.manager().note_files(std::make_shared<const Config>(station.config)); };
-    replica::Setup peers{.events = &station.events};
+    replica::Setup peers{.events = &station.events, .look_at_files = [&station] {
+                             station.manager().compare_files(std::make_shared<const Config>(station.config));
+                         }};
     for (const Station& other : stations)
         if (!station.url.empty() && !other.url.empty() && &other != &station)
             peers.links.push_back(network.link(station.url, other.url));

@@ -16,6 +16,11 @@ Result<api::Sources::Reloaded, Diagnostics> Reloading::reload() {
                                   reloader_.findings()};
 }
 
+void Reloading::preview() {
+    const std::scoped_lock lock(mutex_);
+    if (auto files = reloader_.preview()) manager_.compare_files(std::move(files));
+}
+
 // The manager may ask every second, so this logs only what differs from the last time.
 void Reloading::read_quietly() {
     const std::scoped_lock lock(mutex_);

@@ -22,10 +22,13 @@ public:
     Result<api::Sources::Reloaded, Diagnostics> reload();
     // Returns at once. The files are read on a thread of their own, since they may lie on a server that hangs.
     void read_for_takeover() { wakeup_.signal(); }
+    // The same, only to compare them with the policy that this manager shares with its peers.
+    void look_at_files() { look_.signal(); }
 
 private:
     void pass_to_cache(Reloader::Outcome outcome);
     void read_quietly();
+    void preview();
 
     Reloader& reloader_;
     Manager& manager_;
@@ -35,6 +38,7 @@ private:
 
     EventLoop loop_{EventLoop::Time::real};
     Wakeup wakeup_{loop_, [this] { read_quietly(); }};
+    Wakeup look_{loop_, [this] { preview(); }};
     std::jthread thread_{[this] { loop_.run(); }};
 };
 

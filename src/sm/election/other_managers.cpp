@@ -13,6 +13,7 @@ namespace {
 constexpr Duration longest_master_pause = 2min;
 // OpenSM may not answer while it routes. Its own standbys poll four times, ten seconds apart.
 constexpr Duration longest_silence_of_opensm = 40s;
+constexpr Duration longest_poll = 800ms;
 
 }  // namespace
 
@@ -141,6 +142,7 @@ Task<> OtherManagers::follow(EndPortId leader, SmInfo own, FollowedMaster& follo
     std::uint32_t activity = 0;
     while (true) {
         const Duration interval = wanted_.config->master_poll_interval;
+        const Instant asked = loop_.now();
         const auto marked = co_await devices_.get<MarkedSmInfo>(target, 0, Effort::hasty);
         const Reply<SmInfo> reply{marked->info, marked.failure};
         if (reply && reply->guid == guid) {
@@ -158,7 +160,9 @@ Task<> OtherManagers::follow(EndPortId leader, SmInfo own, FollowedMaster& follo
             continue;
         }
         devices_.directed_routes.try_another_way(target);
-        followed = {guid, answered, answered + longest_silence_of(leader)};
+        // If this process stood still meanwhile, the master may have lived until just now.
+        const Instant missed = loop_.now() - asked > longest_poll ? loop_.now() : asked;
+        followed = {guid, followed.port ? followed.silent_since : missed, answered + longest_silence_of(leader)};
         if (loop_.now() - answered < interval * wanted_.config->master_poll_tries) {
             co_await sleep_for(loop_, interval / 16);
             continue;

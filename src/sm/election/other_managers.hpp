@@ -15,7 +15,7 @@ namespace weft::sm {
 // What a standby remembers of its master from one discovery to the next.
 struct FollowedMaster {
     Guid port;
-    Instant answered;
+    Instant silent_since;
     Instant may_be_busy_until;  // its silence proves nothing before then
 };
 

@@ -42,10 +42,8 @@ Task<> Standby::follow(ManagerRecord leader) {
     const Task<> watching = watch_.run(others_.is_weft(leader.port));
     co_await others_.follow(leader.port, role_.own_info(), role_.followed_master);
     followed_ = {};
-    // It fell silent before the poll that followed its last answer.
     const FollowedMaster& lost = role_.followed_master;
-    role_.last_master = {leader.info.guid,
-                         lost.port ? lost.answered + wanted_.config->master_poll_interval : loop_.now()};
+    role_.last_master = {leader.info.guid, lost.port ? lost.silent_since : loop_.now()};
     reporter_.log.info("The manager at {} {}. Looking at the fabric again.", others_.name(leader),
                        role_.followed_master.port ? "does not answer" : "no longer leads");
     role_.begin_anew({});

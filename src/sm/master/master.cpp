@@ -103,12 +103,17 @@ Task<bool> Master::observe() {
 }
 
 Task<Outcome> Master::make_pass() {
+    IntentKeeper& keeper = parts_.around.intent;
+    // A standby that lacked a new M_Key would be locked out of each port that gets it.
+    while (shared_m_key_ != keeper.current().config->m_key) {
+        shared_m_key_ = keeper.current().config->m_key;
+        co_await parts_.around.peers.await_standbys(Peers::Scope::orders);
+    }
     // With a link, but no answer from its far end, there is no subnet to bring up.
     if (!fabric_.topology[fabric_.own_end_port()].present)
         co_return devices_.quarantine.awaits_a_retry() ? Outcome::unfinished : Outcome::impossible;
     if (!parts_.succession.may_write()) co_return Outcome::unfinished;
 
-    IntentKeeper& keeper = parts_.around.intent;
     if (!keeper.current().planned->drains.list.empty())
         keeper.revise([this](Intent& intent) { follow_fabric(intent.planned.edit().drains, fabric_.topology); });
     // Observing may have taken long, and only the newest policy is ever written.

@@ -81,6 +81,7 @@ private:
     Auditor auditor_;
     std::uint64_t complete_passes_ = 0;
     bool is_writing_ = false;
+    std::uint64_t shared_m_key_ = 0;
     bool are_demands_complete_ = false;
     std::shared_ptr<const Config> reviewed_config_;  // its idle parts have been reported
     Diagnostics left_undone_;

@@ -140,7 +140,10 @@ Task<> Order::await_disk(StoredItem item) {
     if (trouble && std::ranges::count(left, trouble->code, &Diagnostic::code) == 0) left.push_back(*trouble);
     if (item != StoredItem::orders) co_return;
     const Diagnostics missing = co_await around.peers.await_standbys(Peers::Scope::orders);
-    for (const Diagnostic& warning : missing) hear(warning);
+    std::erase_if(warnings_, [&](const Diagnostic& said) {
+        return std::ranges::count(missing, said.code, &Diagnostic::code) > 0;
+    });
+    warnings_.insert(warnings_.end(), missing.begin(), missing.end());
 }
 
 }  // namespace weft::sm

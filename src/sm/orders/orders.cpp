@@ -70,6 +70,7 @@ Task<> run_drain(Order& order, Drain what) {
     }
     const bool is_new = std::ranges::count(order.around.intent.current().planned->drains.list, what) == 0;
     Order::Revision revision{.stored_as = StoredItem::orders};
+    if (!is_new) order.around.intent.affirm(store::Topic::drains, {store::key_of(what)});
     revision.edit = [=](Intent& intent) {
         if (is_new) intent.planned.edit().drains.list.push_back(what);
     };
@@ -154,7 +155,12 @@ Task<> run_catch_up(Order& order) {
     } while (order.failure && order.has_lost_its_term() && !order.is_overdue());
     co_await order.await_disk(StoredItem::keys);
     co_await order.await_disk(StoredItem::policy);
-    if (role.is_master()) co_await order.await_disk(StoredItem::orders);
+    if (!role.is_master()) co_return;
+    co_await order.await_disk(StoredItem::orders);
+    if (!order.failure && !order.around.intent.current().inherited.differences.empty())
+        order.failure = {"E2516",
+                         "these files are not in force: this manager was not yet the master when it read them.",
+                         "It has its peer's policy. If you mean these files, reload again."};
 }
 
 }  // namespace weft::sm

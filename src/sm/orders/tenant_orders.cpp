@@ -8,6 +8,19 @@ namespace {
 
 using TenantJob = TenantOrders::Job;
 
+void release_keys(Intent& intent, Pkey key, const TenantRequest& request) {
+    WithheldKeys rest = *intent.withheld_keys;
+    for (const auto& [port, role] : request.added) rest.release(port, key);
+    intent.withheld_keys = std::make_shared<const WithheldKeys>(std::move(rest));
+}
+
+std::vector<std::string> records_named_by(const TenantJob& job) {
+    std::vector<std::string> keys;
+    for (const auto& [port, role] : job.request.added) keys.push_back(key_of_member(job.effect.pkey, port));
+    for (const Guid port : job.request.removed) keys.push_back(key_of_member(job.effect.pkey, port));
+    return keys;
+}
+
 // Puts the job's change into the intent, unless it is refused or a dry run.
 Result<Done> decide_on_tenant(Master& master, Intent& intent, TenantJob& job) {
     PkeyPolicy& policy = master.steps().pkeys().policy();
@@ -124,10 +137,13 @@ void TenantOrders::decide_all(Master& master) {
             const bool had_waited = job->awaits_its_key;
             if (const auto decided = decide_on_tenant(master, intent, *job); !decided) job->refusal = decided.error();
             if (had_waited) job->awaits_its_key = false;
+            if (intent.withheld_keys && !job->refusal && !job->request.is_dry_run)
+                release_keys(intent, job->effect.pkey, job->request);
         }
     });
     for (const auto& job : jobs) {
         if (job->refusal || job->awaits_its_key || job->request.is_dry_run) continue;
+        around_.intent.affirm(store::Topic::tenants, records_named_by(*job));
         master.steps().pkeys().after_next_pass([job, &master] { job->left = left_of_job(master, *job); });
         master.after_next_pass([job](Pass::Outcome) { job->pass_has_concluded = true; });
     }

@@ -59,6 +59,15 @@ void Journal::apply(Topic topic, std::vector<Edit> edits) {
     write_changes(topic, std::move(edits));
 }
 
+void Journal::affirm(Topic topic, const std::vector<std::string>& keys) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& key : keys) {
+        const Entry* entry = table_of(topic).find(key);
+        write(topic, entry != nullptr ? entry->edit : Edit{key});
+    }
+    if (!keys.empty()) announce(topic);
+}
+
 void Journal::replace(Topic topic, std::vector<Record> records) {
     std::vector<std::string_view> keys;
     keys.reserve(records.size());

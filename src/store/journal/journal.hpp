@@ -35,6 +35,9 @@ public:
 
     // All of them at once, or as far as any reader or follower can tell. An edit that changes nothing gets no number.
     void apply(Topic topic, std::vector<Edit> edits);
+    // Writes these records again as they are, or as erased. An order that changes nothing here must still count against
+    // a contrary one that another manager took.
+    void affirm(Topic topic, const std::vector<std::string>& keys);
     // Leaves the topic with just these records.
     void replace(Topic topic, std::vector<Record> records);
 

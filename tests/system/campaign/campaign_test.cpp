@@ -1,16 +1,14 @@
 // Random fabrics, managers, orders and faults. Then the faults stop, and everything must come right.
 // WEFT_SEEDS=17 or WEFT_SEEDS=1-10000 chooses the seeds, and WEFT_TEST_LOG=1 tells the story of each.
 #include <gtest/gtest.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
 
 #include "base/text.hpp"
 #include "system/campaign/fabric_faults.hpp"
 #include "system/campaign/findings.hpp"
 #include "system/campaign/managers.hpp"
 #include "system/campaign/operator.hpp"
+#include "system/campaign/peer_links.hpp"
+#include "system/campaign/seeds.hpp"
 #include "system/campaign/service_levels.hpp"
 #include "verify/traffic.hpp"
 
@@ -42,6 +40,7 @@ public:
         wait_a_moment();
         fabric_faults_.stop(is_healed_);
         managers_.stop_faults();
+        mend_peer_links(cluster_);
         // Otherwise stray Sets are left to the audit.
         if (Station* master = scene_.master(); master != nullptr && dice_.one_in(2)) operator_.sweep(*master);
 
@@ -71,6 +70,7 @@ private:
     }
 
     void strike() {
+        if (managers_.are_peers() && dice_.one_in(4)) scene_.tell("{}", disturb_peer_links(cluster_, dice_));
         const unsigned kind = dice_.between(0, 15);
         if (kind < 9) return fabric_faults_.strike();
         Station* master = scene_.master();
@@ -145,28 +145,8 @@ private:
                  }};
 };
 
-// So that a crash, a failed assertion or a time limit also names its seed.
-std::atomic<std::uint64_t> running_seed;
-void name_the_seed(int signal) {
-    std::array<char, 64> text{};
-    const char* end = fmt::format_to(text.data(), "WEFT_SEEDS={}: signal {}\n", running_seed.load(), signal);
-    std::ignore = ::write(STDERR_FILENO, text.data(), end - text.data());
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-}
-
 TEST(Campaign, ConvergesOnceTheFaultsStop) {
-    const char* chosen = std::getenv("WEFT_SEEDS");
-    const auto range = words(chosen != nullptr ? chosen : "1-100", "-");
-    ASSERT_TRUE(!range.empty() && range.size() <= 2 && parse_number(range.front()) &&
-                parse_number(range.back()) >= parse_number(range.front()))
-        << "WEFT_SEEDS is one seed or a range, like 17 or 1-10000";
-    for (const int signal : {SIGABRT, SIGSEGV, SIGTERM, SIGINT}) std::signal(signal, name_the_seed);
-    for (std::uint64_t seed = *parse_number(range.front()); seed <= *parse_number(range.back()); ++seed) {
-        running_seed = seed;
-        if (const std::string wrong = Trial(seed).run(); !wrong.empty())
-            ADD_FAILURE() << "WEFT_SEEDS=" << seed << ": " << wrong;
-    }
+    for_each_seed("1-100", [](std::uint64_t seed) { return Trial(seed).run(); });
 }
 
 }  // namespace

@@ -30,9 +30,13 @@ public:
             Cluster::kill(station);
             station.rereads_files = true;
             station.storage = std::make_unique<SlowDisk>(cluster_.loop, station);
-            cluster_.restart(station);
         }
+        // A peer takes no policy from its files at a takeover, which the checks of partitions count on.
+        if (cluster_.stations.size() > 1 && !scene.has_tenants && !dice_.one_in(3)) cluster_.make_peers();
+        for (Station& station : cluster_.stations) cluster_.restart(station);
     }
+
+    [[nodiscard]] bool are_peers() const { return !cluster_.stations.front().url.empty(); }
 
     void disturb(Station& station) {
         if (!scene_.fabric[station.at.node].powered) return;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "config/partitions/review.hpp"
+#include "config/partitions/withheld_keys.hpp"
 #include "sm/steps/pkeys/found_keys.hpp"
 #include "sm/steps/pkeys/pkey_survey.hpp"
 
@@ -107,7 +108,9 @@ Entitlement PkeyPolicy::entitlement_of(const PortIdentity& port, const Tenants& 
     Entitlement base = keeps_found_partitions()
                            ? without_tenant_keys(kept_->entitlement(port), tenants)
                            : partitions_of(*with_found_keys()).entitlement(port, wanted_.config->allow_both_pkeys);
-    return with_tenant_keys(std::move(base), tenants, port.guid);
+    Entitlement granted = with_tenant_keys(std::move(base), tenants, port.guid);
+    const auto& withheld = wanted_.config->withheld_keys;
+    return withheld ? withheld->taken_from(std::move(granted), port.guid) : granted;
 }
 
 std::shared_ptr<const Config> PkeyPolicy::config_in_force() {

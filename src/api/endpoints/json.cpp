@@ -59,10 +59,12 @@ Json counters_json(const View& view, PortRef port) {
         if (read->is_over_threshold(counter)) over.push_back(name);
         if (read->has_saturated(counter)) saturated.push_back(name);
     }
+    // The last rates that were read no longer hold once the link is down.
+    const perf::Rates rates = view.topology[port].peer ? read->rates : perf::Rates{};
     return {{"load", view.load(port).value_or(0)},
-            {"transmit_bytes_per_second", std::round(read->rates.transmit_bytes)},
-            {"receive_bytes_per_second", std::round(read->rates.receive_bytes)},
-            {"wait_per_second", std::round(read->rates.transmit_wait)},
+            {"transmit_bytes_per_second", std::round(rates.transmit_bytes)},
+            {"receive_bytes_per_second", std::round(rates.receive_bytes)},
+            {"wait_per_second", std::round(rates.transmit_wait)},
             {"errors_per_hour", recent},
             {"errors", error_total(*read)},
             {"totals", std::move(totals)},

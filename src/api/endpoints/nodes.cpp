@@ -3,6 +3,7 @@
 
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
+#include "fabric/descriptions.hpp"
 #include "fabric/lookup.hpp"
 #include "health/wording.hpp"
 
@@ -12,24 +13,6 @@ namespace {
 std::string_view type_of(const Node& node) {
     if (node.type != NodeType::adapter) return node.is_switch() ? "switch" : "router";
     return node.is_aggregation_node() ? "aggregation" : "host";
-}
-
-Json node_json(const View& view, NodeId id) {
-    const Node& node = view.topology[id];
-    PortRef attachment;
-    std::size_t linked = 0;
-    std::vector<std::string> port_guids;
-    for (const Port& port : node.ports)
-        if (port.end_port) port_guids.push_back(to_string(view.topology[port.end_port].guid));
-    for (const PortNum number : node.external_ports()) {
-        linked += static_cast<bool>(node.ports[number].peer);
-        if (!attachment && !node.is_switch()) attachment = view.far_end({id, number});
-    }
-    return {{"name", view.name(id)},          {"description", printable(trimmed(node.description))},
-            {"guid", to_string(node.guid)},   {"port_guids", port_guids},
-            {"type", type_of(node)},          {"lid", view.lid_of(id).value()},
-            {"present", view.is_present(id)}, {"ports", node.external_ports().size()},
-            {"linked_ports", linked},         {"attached_to", end_json(view, attachment)}};
 }
 
 Json link_json(const Json& from, const Json& to, LinkState state, LinkTraits link, std::optional<double> load = {},
@@ -51,20 +34,83 @@ Json port_json(const View& view, PortRef port) {
             {"guid", own ? Json(to_string(view.topology[own].guid)) : Json()},
             {"lid", own ? Json(view.topology[own].lid.value()) : Json()},
             {"state", name_of(cable.state)},
+            {"linked", static_cast<bool>(view.topology[port].peer)},
             {"peer", end_json(view, cable.to)},
             {"rate", cable.to ? Json(to_string(cable.link.rate)) : Json()},
             {"mtu", cable.to ? Json(bytes_of(cable.link.mtu)) : Json()},
             {"lanes", cable.to ? Json(cable.link.vls) : Json()},
-            {"counters", counters_json(view, port)}};
+            {"counters", counters_json(view, port)},
+            {"peer_counters", counters_json(view, cable.to)}};
 }
 
-Json node_detail_json(const View& view, NodeId id) {
+// A port may share its node's GUID, and then that GUID means the node.
+PortRef as_meant(const View& view, PortRef found, std::string_view text) {
+    return parse_guid(trimmed(text)) == view.topology[found.node].guid ? PortRef{found.node, no_port} : found;
+}
+
+// `named` has a port if the request named one.
+Json node_json(const View& view, PortRef named) {
+    const NodeId id = named.node;
     const Node& node = view.topology[id];
-    return {{"node", node_json(view, id)},
+    PortRef attachment;
+    std::size_t linked = 0;
+    std::vector<std::string> port_guids;
+    for (const Port& port : node.ports)
+        if (port.end_port) port_guids.push_back(to_string(view.topology[port.end_port].guid));
+    for (const PortNum number : node.external_ports()) {
+        linked += static_cast<bool>(node.ports[number].peer);
+        if (!attachment && !node.is_switch()) attachment = view.far_end({id, number});
+    }
+    const std::string_view host = host_name_of(node);
+    return {{"name", view.name(id)},
+            {"description", printable(trimmed(node.description))},
+            {"guid", to_string(node.guid)},
+            {"port_guids", port_guids},
+            {"type", type_of(node)},
+            {"lid", view.lid_of(id).value()},
+            {"present", view.is_present(id)},
+            {"ports", node.external_ports().size()},
+            {"linked_ports", linked},
+            {"attached_to", end_json(view, attachment)},
+            {"host", host.empty() ? Json() : Json(host)},
+            {"named_port", named.port == no_port ? Json() : port_json(view, named)}};
+}
+
+Json node_detail_json(const View& view, PortRef named) {
+    const NodeId id = named.node;
+    const Node& node = view.topology[id];
+    return {{"node", node_json(view, named)},
             {"vendor_id", node.vendor_id},
             {"device_id", node.device_id},
             {"system_guid", to_string(node.system_guid)},
             {"ports", array_of(node.external_ports(), [&](PortNum port) { return port_json(view, {id, port}); })}};
+}
+
+// The nodes that a search offers: first those that the text names, then those that have it as a part.
+std::vector<PortRef> search_nodes(const View& view, const std::string& text) {
+    const std::string wanted = folded(text);
+    absl::flat_hash_map<NodeId, PortNum> meant;
+    if (const auto named = wanted.empty() ? std::vector<PortRef>() : look_up_all(view.topology, wanted))
+        for (const PortRef each : *named) meant.emplace(each.node, as_meant(view, each, wanted).port);
+    const NameAndPort part = split_off_port(wanted);
+    std::string digits = wanted;
+    std::erase(digits, ':');
+
+    std::vector<PortRef> found;
+    for (const NodeId id : view.by_name(view.nodes())) {
+        const Node& node = view.topology[id];
+        const std::string description = folded(node.description);
+        const bool has_port = part.port >= 1U && part.port <= node.external_ports().size();
+        if (const auto named = meant.find(id); named != meant.end())
+            found.push_back({id, named->second});
+        else if (description.find(wanted) != std::string::npos ||
+                 (digits.size() >= 6 && to_string(node.guid).find(digits) != std::string::npos))
+            found.push_back({id, no_port});
+        else if (has_port && !part.name.empty() && description.find(part.name) != std::string::npos)
+            found.push_back({id, PortNum{part.port.value_or(0)}});
+    }
+    std::ranges::stable_partition(found, [&](PortRef each) { return meant.contains(each.node); });
+    return found;
 }
 
 }  // namespace
@@ -72,23 +118,10 @@ Json node_detail_json(const View& view, NodeId id) {
 Response get_nodes(const Call& call) {
     const std::vector<std::string_view> types{"switch", "host", "router", "aggregation"};
     const auto type = call.choice("type", types);
-    const std::string wanted = lower_case(trimmed(call.text("search")));
     const auto view = call.view();
-    absl::flat_hash_set<NodeId> meant;
-    if (const auto named = wanted.empty() ? std::vector<PortRef>() : look_up_all(view->topology, wanted))
-        for (const PortRef each : *named) meant.insert(each.node);
-    const bool may_be_guid = wanted.size() >= 6;
-
-    std::vector<NodeId> nodes = view->nodes();
-    std::erase_if(nodes, [&](NodeId id) {
-        const Node& node = view->topology[id];
-        if (type && type_of(node) != types[*type]) return true;
-        return !meant.contains(id) && lower_case(node.description).find(wanted) == std::string::npos &&
-               !(may_be_guid && to_string(node.guid).find(wanted) != std::string::npos);
-    });
-    nodes = view->by_name(std::move(nodes));
-    std::ranges::stable_partition(nodes, [&](NodeId id) { return meant.contains(id); });
-    return listing(call, "nodes", std::move(nodes), [view](NodeId id) { return node_json(*view, id); });
+    std::vector<PortRef> found = search_nodes(*view, call.text("search"));
+    std::erase_if(found, [&](PortRef each) { return type && type_of(view->topology[each.node]) != types[*type]; });
+    return listing(call, "nodes", std::move(found), [view](PortRef each) { return node_json(*view, each); });
 }
 
 Response get_node(const Call& call) {
@@ -98,9 +131,9 @@ Response get_node(const Call& call) {
     std::vector<NodeId> others;
     for (const PortRef each : named)
         if (each.node != named[0].node && std::ranges::count(others, each.node) == 0) others.push_back(each.node);
-    return answer_with(
-        node_detail_json(*view, named[0].node),
-        {long_array("others", std::move(others), [view](NodeId id) { return node_detail_json(*view, id); })});
+    return answer_with(node_detail_json(*view, as_meant(*view, named[0], call.text("name"))),
+                       {long_array("others", std::move(others),
+                                   [view](NodeId id) { return node_detail_json(*view, {id, no_port}); })});
 }
 
 Response get_links(const Call& call) {

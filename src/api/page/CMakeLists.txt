@@ -15,3 +15,6 @@ foreach(file ${files})
 endforeach()
 configure_file(files.cpp.in files.cpp @ONLY)
 target_sources(weft_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/files.cpp)
+# A change to the page then compiles this file alone.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/files.cpp TARGET_DIRECTORY weft_api
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

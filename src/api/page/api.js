@@ -10,33 +10,63 @@ import {askForToken, forgetToken, token} from './token.js';
  *                    saturated: string[], answered: boolean}} Reading
  */
 /**
- * @typedef {{name: string, guid: string, type: string, lid: number, present: boolean,
- *            attached_to: End | null}} FabricNode
+ * @typedef {{port: number, lid: number | null, state: string, linked: boolean, peer: End | null, rate: string | null,
+ *            mtu: number | null, counters: Reading | null, peer_counters: Reading | null}} Port
  */
 /**
- * @typedef {{port: number, state: string, peer: End | null, rate: string | null, mtu: number | null,
- *            counters: Reading | null}} Port
+ * @typedef {{name: string, guid: string, type: string, host: string | null, lid: number, present: boolean,
+ *            attached_to: End | null, named_port: Port | null}} FabricNode
  */
 /** @typedef {Measured & {guid: string, name: string, present: boolean, hosts: number, hosts_down: number}} MapSwitch */
-/** @typedef {{id: number, time: string, severity: string, code: string | null, text: string}} LogEvent */
+/**
+ * @typedef {{id: number, time: string, count: number, severity: string, code: string | null, text: string}} LogEvent
+ */
+/** @typedef {{node: string, guid: string | null, port: number | null}} Site  a node or a port, which may be absent */
+/**
+ * @typedef {{id: string, code: string, severity: 'critical' | 'warning' | 'planned' | 'accepted', text: string,
+ *            remedy: string, since: string, nodes: Site[], hosts: string[]}} Finding
+ */
+/**
+ * @typedef {{verdict: 'well' | 'faults' | 'unchecked' | 'standing_by', summary: string, critical: number,
+ *            warning: number, planned: number, accepted: number, findings: Finding[]}} Health
+ */
+/**
+ * @typedef {{name: string, well: boolean, summary: string, rails_up: number, rails_expected: number,
+ *            slowest_rate: string | null, errors_per_hour: number | null}} Host
+ */
+/** @typedef {{at: End, peer: End | null, state: string, rate: string | null, errors_per_hour: number | null}} Rail */
+/** @typedef {{reason: string | null, by: string | null, time: string | null}} Note  on an operator's order */
+/** @typedef {{from: Site, to: Site}} Span */
+/** @typedef {{kind: string, text: string, remedy: string, planned: Span[], found: Span[]}} Difference */
 
 /**
  * @typedef {object} Status
  * @property {string} version
  * @property {'master' | 'standby' | 'discovering' | 'inactive'} state
- * @property {boolean} subnet_up
- * @property {{node: string, state: string}[]} managers
+ * @property {Health} health
+ * @property {{node: string, guid: string, state: string, priority: number, is_this_one: boolean}[]} managers
+ * @property {{url: string, guid: string | null, in_step: boolean}[]} peers
  * @property {Census | null} fabric
- * @property {{code: string, cause: string, remedy: string, file?: string}[]} troubles  the manager's own
+ * @property {(Site & Note)[]} drains
+ * @property {(Site & Note)[]} disabled_ports
+ * @property {(Note & {name: string})[]} maintenance
  * @property {{engine: string, verified: boolean, lanes: number} | null} routing
  * @property {number} changes
  * @property {number} last_change_seconds
  * @property {{enabled: boolean, sweeps: number}} counters
  */
 
+/** @typedef {Listed & {'hosts/{name}': Host & {rails: Rail[], findings: Finding[]}}} Answers  by the path after v1/ */
+
 /**
- * @typedef {object} Answers
+ * @typedef {object} Listed
  * @property {Status} status
+ * @property {{events: LogEvent[]}} events
+ * @property {{total: number, findings: Finding[]}} findings
+ * @property {{total: number, unwell: number, hosts: Host[]}} hosts
+ * @property {{plan: string | null, agrees: boolean | null, planned_cables: number, right_cables: number, total: number,
+ *             errors: {code: string, cause: string, remedy: string, file?: string, line?: number}[],
+ *             differences: Difference[], notes: {text: string}[]}} cabling
  * @property {{switches: MapSwitch[],
  *             cables: [number, number, number, number, string, number | null, number | null][],
  *             host_cables: [number, number, string, string, string][]}} map
@@ -48,47 +78,60 @@ import {askForToken, forgetToken, token} from './token.js';
  *             hops: (Measured & {from: End, to: End, lane: number, rate: string, state: string})[]}} path
  */
 
-const patience = 15_000;
+const leastPatience = 5000;
+const mostPatience = 60_000;
+/** How long a request may take. It follows the daemon's pace, so that a slow one is not taken for dead for ever. */
+let patience = leastPatience;
 
 /** The daemon refused the request, and said why. */
 export class Refusal extends Error {}
 
+/** @param {unknown} error  of a request */
+export const reasonFor = error => (error instanceof Refusal ? error.message : 'The daemon does not answer.');
+
 /**
- * Every request goes through this, so that it carries the token. If that is missing or wrong, it waits for the user's.
+ * One try, with a time limit that covers the body too.
  * @param {string} address
- * @param {() => AbortSignal} makeSignal  called for each try, so that no time limit runs while the user types
- * @returns {Promise<Response>}
+ * @param {string | null} sent  the token
  */
-export async function request(address, makeSignal) {
-  for (;;) {
-    const sent = token();
+async function fetchInTime(address, sent) {
+  const started = performance.now();
+  const giveUp = new AbortController();
+  const timer = setTimeout(() => giveUp.abort(), patience);
+  try {
     const response = await fetch(address, {
-      signal: makeSignal(),
+      signal: giveUp.signal,
       cache: 'no-store',
       headers: sent ? {Authorization: `Bearer ${sent}`} : {},
     });
-    if (response.ok) return response;
-    const {error} = await response.json();
-    // A token that the manager does not take here would cross the network in clear text for nothing.
-    const takesToken = response.headers.get('Weft-Takes-Token') === 'yes';
-    if (!takesToken) forgetToken();
-    if (response.status !== 401 || !takesToken) throw new Refusal(`${error.cause} ${error.remedy}`);
-    if (token() && token() !== sent) continue;
-    await askForToken(sent ? 'That is not this manager’s token.' : 'This manager shows its fabric only with its token.');
+    return {response, body: await response.json()};
+  } finally {
+    clearTimeout(timer);
+    patience = Math.min(mostPatience, Math.max(leastPatience, 0.9 * patience, 2 * (performance.now() - started)));
   }
 }
 
 /**
+ * Every request goes through this, so that it carries the token. If that is missing or wrong, it waits for the user's.
  * @template {keyof Answers} Topic
  * @param {Topic} topic
- * @param {Record<string, string>} [parameters]
+ * @param {Record<string, string>} [parameters]  the query, but for one that the topic names in braces
  * @returns {Promise<Answers[Topic]>}
  */
 export async function ask(topic, parameters = {}) {
-  const response = await request(`v1/${topic}?${new URLSearchParams(parameters)}`, () => {
-    const giveUp = new AbortController();
-    setTimeout(() => giveUp.abort(), patience);
-    return giveUp.signal;
-  });
-  return response.json();
+  const query = new URLSearchParams(Object.entries(parameters).filter(([name]) => !topic.includes(`{${name}}`)));
+  const address = `v1/${topic.replace(/{(\w+)}/, (_, name) => encodeURIComponent(parameters[name]))}?${query}`;
+  for (;;) {
+    const sent = token();
+    const {response, body} = await fetchInTime(address, sent);
+    if (response.ok) return body;
+    // A token that the manager does not take here would cross the network in clear text for nothing.
+    const takesToken = response.headers.get('Weft-Takes-Token') === 'yes';
+    if (!takesToken) forgetToken();
+    if (response.status !== 401 || !takesToken) throw new Refusal(`${body.error.cause} ${body.error.remedy}`);
+    if (token() && token() !== sent) continue;
+    await askForToken(
+      sent ? 'That is not this manager’s token.' : 'This manager shows its fabric only with its token.',
+    );
+  }
 }

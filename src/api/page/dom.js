@@ -14,6 +14,22 @@ export function element(tag, ...children) {
 }
 
 /**
+ * @template {Element} Made
+ * @param {Made} made
+ * @param {Record<string, string | number>} attributes
+ */
+export function withAttributes(made, attributes) {
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  return made;
+}
+
+/**
+ * Says what an element stands for, so that a refresh finds it again among its siblings.
+ * @type {<Made extends Element>(key: string, made: Made) => Made}
+ */
+export const keyed = (key, made) => withAttributes(made, {'data-key': key});
+
+/**
  * @template {Element} Parent
  * @param {Parent} parent
  * @param {...Child} children
@@ -23,21 +39,14 @@ export function fill(parent, ...children) {
   return parent;
 }
 
-/**
- * Like fill, but the keyboard's focus stays on the same link, and nothing is touched if nothing differs.
- * @param {HTMLElement} parent
- * @param {...Child} children
- */
-export function refill(parent, ...children) {
-  const fresh = fill(/** @type {HTMLElement} */ (parent.cloneNode()), ...children);
-  if (fresh.isEqualNode(parent) && !fresh.querySelector('canvas')) return;
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute('href');
-  parent.replaceChildren(...fresh.childNodes);
-  [...parent.querySelectorAll('a')].find(link => link.getAttribute('href') === focused)?.focus({preventScroll: true});
-}
-
 /** @param {string} id */
 export const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {Child[]} cells  the first tells it from other rows */
+function row(cells) {
+  const made = cells.map(cell => element('td', cell));
+  return keyed(made[0].textContent ?? '', element('tr', ...made));
+}
 
 /**
  * @param {string[]} headings
@@ -47,7 +56,7 @@ export function table(headings, rows) {
   return element(
     'table',
     element('thead', element('tr', ...headings.map(heading => element('th', heading)))),
-    element('tbody', ...rows.map(cells => element('tr', ...cells.map(cell => element('td', cell))))),
+    element('tbody', ...rows.map(row)),
   );
 }
 
@@ -60,6 +69,6 @@ export function facts(entries) {
     'dl',
     ...Object.entries(entries)
       .filter(([, value]) => value)
-      .map(([name, value]) => element('div', element('dt', name), element('dd', value))),
+      .map(([name, value]) => keyed(name, element('div', element('dt', name), element('dd', value)))),
   );
 }

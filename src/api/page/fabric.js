@@ -1,6 +1,8 @@
 // The switches and cables that the map shows.
 import {largest, membership, range, sum} from './graph.js';
 import {layOut} from './layout.js';
+import {labelsFor} from './names.js';
+import {troubles} from './paint.js';
 
 /**
  * @typedef {object} Cable  between two switches
@@ -14,13 +16,13 @@ import {layOut} from './layout.js';
  * @property {number} strand  its place among the cables between the same two switches, counted from their middle
  */
 
+const longestHandyName = 24;
 const byName = new Intl.Collator('en', {numeric: true});
 
-/** The states of a cable in trouble, the worst first. */
-export const troubleOrder = ['down', 'failing', 'quarantined', 'inactive', 'degraded', 'drained'];
+const troubleOrder = Object.keys(troubles);
 
 /** @type {(a: {state: string}, b: {state: string}) => number} */
-export const worstFirst = (a, b) => troubleOrder.indexOf(a.state) - troubleOrder.indexOf(b.state);
+const worstFirst = (a, b) => troubleOrder.indexOf(a.state) - troubleOrder.indexOf(b.state);
 
 export class Fabric {
   /**
@@ -41,24 +43,26 @@ export class Fabric {
       errors,
       strand: 0,
     }));
+    const labels = labelsFor(order.map(index => map.switches[index].name));
     this.switches = order
       .map(index => map.switches[index])
-      .map(own => ({
+      .map((own, id) => ({
         guid: own.guid,
         name: own.name,
+        labels: labels[id],
+        label: labels[id][labels[id][0].length > longestHandyName ? 1 : 0],
         present: own.present,
         hosts: own.hosts + own.hosts_down,
         state: 'up',
         load: own.load,
         errors: own.errors_per_hour,
         cables: /** @type {Cable[]} */ ([]),
-        hostTroubles: /** @type {{port: number, name: string, state: string}[]} */ ([]),
+        hostTroubles: /** @type {{state: string}[]} */ ([]),
       }));
     this.ids = new Map(this.switches.map(({guid}, id) => [guid, id]));
     for (const cable of this.cables)
       for (const end of new Set([cable.a, cable.b])) this.switches[end].cables.push(cable);
-    for (const [index, port, name, , state] of map.host_cables)
-      this.switches[idOf[index]].hostTroubles.push({port, name, state});
+    for (const [index, , , , state] of map.host_cables) this.switches[idOf[index]].hostTroubles.push({state});
 
     /** @type {import('./graph.js').Graph} */
     this.graph = {
@@ -95,12 +99,12 @@ export class Fabric {
 
   /**
    * The switches among these ends, and the cables between switches that are plugged in at them.
-   * @param {{guid: string, port: number}[]} ends
+   * @param {{guid: string | null, port: number | null}[]} ends
    * @returns {import('./paint.js').Highlight}
    */
   at(ends) {
     const known = ends.flatMap(({guid, port}) => {
-      const id = this.ids.get(guid);
+      const id = this.ids.get(guid ?? '');
       return id === undefined ? [] : {id, port};
     });
     const cables = known.flatMap(({id, port}) =>

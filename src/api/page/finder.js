@@ -1,48 +1,72 @@
-// A text field that offers the nodes that match what is typed. A port may follow, as in leaf07:12.
-import {ask} from './api.js';
-import {element, fill} from './dom.js';
+// A text field that offers the nodes and ports that match what is typed. Only the daemon takes the text apart.
+import {ask, reasonFor} from './api.js';
+import {element, fill, withAttributes} from './dom.js';
 import {count} from './format.js';
+
+/** @typedef {{text: string, detail: string, place: import('./place.js').Place}} Offer */
 
 const mostOffered = 10;
 const typingPause = 120;
 
-/** @type {(text: string) => [name: string, port: string]} */
-export function splitPort(text) {
-  const [, name = text, port = ''] = /^(.+):(\d{1,3})$/.exec(text) ?? [];
-  return [name, port];
+/**
+ * @param {import('./api.js').FabricNode} node
+ * @returns {Offer}
+ */
+export function offerOf({name, guid, type, attached_to, named_port}) {
+  const peer = named_port ? named_port.peer : attached_to;
+  return {
+    text: named_port ? `${name} port ${named_port.port}` : name,
+    detail: peer ? `to ${peer.node} port ${peer.port}` : type,
+    place: {node: guid, port: named_port ? String(named_port.port) : ''},
+  };
 }
 
 export class Finder {
   #list = element('ul');
-  /** @type {import('./api.js').FabricNode[]} */
-  #nodes = [];
+  /** The offers, with the text that they are for. */
+  #found = {text: '', offers: /** @type {Offer[]} */ ([])};
   #marked = 0;
-  /** The text for which the list shows matches. */
-  #answered = '';
+  #timer = 0;
 
   /**
    * @param {HTMLInputElement} input
-   * @param {(guid: string, port: string) => void} onChoice
+   * @param {() => void} onEnter  also called when an offer is clicked
+   * @param {boolean} [offersHosts]  whether a host's name also offers the host, with all its rails
    */
-  constructor(input, onChoice) {
+  constructor(input, onEnter, offersHosts = false) {
     this.input = input;
-    this.onChoice = onChoice;
-    Object.assign(this.#list, {id: `${input.id}-matches`, role: 'listbox'});
-    Object.assign(input, {role: 'combobox', autocomplete: 'off', spellcheck: false});
-    input.setAttribute('aria-controls', this.#list.id);
+    this.onEnter = onEnter;
+    this.offersHosts = offersHosts;
+    withAttributes(this.#list, {id: `${input.id}-matches`, role: 'listbox'});
+    withAttributes(input, {role: 'combobox', 'aria-controls': this.#list.id});
+    withAttributes(input, {autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', enterkeyhint: 'go'});
     input.after(this.#list);
     this.#open(false);
 
-    let timer = 0;
     input.addEventListener('input', () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => this.#search(), typingPause);
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#search(), typingPause);
     });
     input.addEventListener('focus', () => input.select());
     input.addEventListener('blur', () => this.#open(false));
     input.addEventListener('keydown', event => this.#press(event));
     // Keeps the focus in the field until the click has arrived.
     this.#list.addEventListener('mousedown', event => event.preventDefault());
+  }
+
+  /** The offer that the field stands for: none if nothing matches. Text that is unchanged keeps its meaning. */
+  async choice() {
+    clearTimeout(this.#timer);
+    if (this.#found.text !== this.input.value) await this.#search();
+    return this.#found.text === this.input.value ? this.#found.offers.at(this.#marked) : undefined;
+  }
+
+  /** @param {Offer} offer */
+  show(offer) {
+    this.input.value = this.input.title = offer.text;
+    this.#found = {text: offer.text, offers: offer.text ? [offer] : []};
+    this.#marked = 0;
+    this.#open(false);
   }
 
   /** @param {boolean} open */
@@ -53,27 +77,35 @@ export class Finder {
 
   async #search() {
     const text = this.input.value;
-    const [search] = splitPort(text.trim());
-    if (!search) return this.#open(false);
-    const answer = await ask('nodes', {search, limit: String(mostOffered)}).catch(() => null);
+    if (!text.trim()) return this.#open(false);
+    const answer = await ask('nodes', {search: text, limit: String(mostOffered)}).catch(reasonFor);
     if (this.input.value !== text) return;
-    this.#nodes = answer?.nodes ?? [];
-    this.#answered = text;
-    const options = this.#nodes.map(({name, type, attached_to}, index) => {
-      const option = element(
-        'li',
-        element('span', name),
-        element('small', attached_to ? `on ${attached_to.node}` : type),
-      );
-      option.addEventListener('click', () => this.#choose(index));
-      return Object.assign(option, {id: `${this.#list.id}-${index}`, role: 'option'});
+    if (typeof answer === 'string') {
+      this.#found = {text: '', offers: []};
+      return this.#offer(answer);
+    }
+    // A second answer for the same text must not move the mark.
+    if (this.#found.text === text && !this.#list.hidden) return;
+    const {nodes, total} = answer;
+    const offers = nodes.map(offerOf);
+    const hosts = nodes.flatMap(node => node.host ?? []);
+    const [host, ...others] = hosts.filter(name => name.toLowerCase() === text.trim().toLowerCase());
+    if (this.offersHosts && others.length) offers.unshift({text: host, detail: 'all its rails', place: {host}});
+    this.#found = {text, offers};
+    this.#offer(total ? total > nodes.length && `${count(total - nodes.length)} more` : 'Nothing matches');
+  }
+
+  /** @param {string | false} note */
+  #offer(note) {
+    const options = this.#found.offers.map(({text, detail}, index) => {
+      const option = element('li', element('span', text), element('small', detail));
+      option.addEventListener('click', () => {
+        this.#found.text = this.input.value;
+        this.#mark(index);
+        this.onEnter();
+      });
+      return withAttributes(option, {id: `${this.#list.id}-${index}`, role: 'option'});
     });
-    const more = (answer?.total ?? 0) - options.length;
-    const note = !answer
-      ? 'The daemon cannot search now'
-      : !answer.total
-        ? 'Nothing matches'
-        : more > 0 && `${count(more)} more`;
     fill(this.#list, ...options, note && element('li.quiet', note));
     this.#mark(0);
     this.#open(document.activeElement === this.input);
@@ -81,29 +113,22 @@ export class Finder {
 
   /** @param {number} index */
   #mark(index) {
-    this.#marked = (index + this.#nodes.length) % this.#nodes.length;
+    const {length} = this.#found.offers;
+    this.#marked = length && (index + length) % length;
     [...this.#list.children].forEach((option, own) =>
-      option.setAttribute('aria-selected', String(own === this.#marked)),
+      option.setAttribute('aria-selected', String(length > 0 && own === this.#marked)),
     );
     this.input.setAttribute('aria-activedescendant', `${this.#list.id}-${this.#marked}`);
   }
 
-  /** @param {number} index */
-  #choose(index) {
-    if (!this.#nodes[index]) return;
-    this.input.blur();
-    this.onChoice(this.#nodes[index].guid, splitPort(this.#answered.trim())[1]);
-  }
-
   /** @param {KeyboardEvent} event */
-  async #press(event) {
+  #press(event) {
     if (event.key === 'Escape') this.input.blur();
+    else if (event.key === 'Enter') this.onEnter();
     else if (event.key === 'ArrowDown' || event.key === 'ArrowUp') {
       event.preventDefault();
       this.#mark(this.#marked + (event.key === 'ArrowDown' ? 1 : -1));
-    } else if (event.key === 'Enter') {
-      if (this.#answered !== this.input.value) await this.#search();
-      if (this.#answered === this.input.value) this.#choose(this.#marked);
+      this.#list.children[this.#marked]?.scrollIntoView({block: 'nearest'});
     }
   }
 }

@@ -2,7 +2,9 @@
 
 const whole = new Intl.NumberFormat('en', {maximumFractionDigits: 0});
 const rounded = new Intl.NumberFormat('en', {maximumSignificantDigits: 3});
-const clock = new Intl.DateTimeFormat('en', {timeStyle: 'medium', hourCycle: 'h23'});
+const monthAndDay = new Intl.DateTimeFormat('en', {month: 'short', day: 'numeric'});
+// Swedish writes dates as ISO 8601 does.
+const calendar = new Intl.DateTimeFormat('sv', {dateStyle: 'short', timeStyle: 'medium'});
 
 /** @param {number} number */
 export const count = number => whole.format(number);
@@ -27,5 +29,11 @@ export const bitRate = bytesPerSecond => scaled(8 * bytesPerSecond, 'b/s');
 export const duration = seconds =>
   seconds < 1 ? `${rounded.format(1000 * seconds)} ms` : `${rounded.format(seconds)} s`;
 
+/**
+ * As in 2027-01-31 23:59:00, in the browser's time zone.
+ * @param {number} milliseconds  since 1970
+ */
+export const dateAndTime = milliseconds => calendar.format(milliseconds);
+
 /** @param {number} milliseconds  since 1970 */
-export const timeOfDay = milliseconds => clock.format(milliseconds);
+export const dayOf = milliseconds => monthAndDay.format(milliseconds);

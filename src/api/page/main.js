@@ -1,106 +1,79 @@
 // Keeps the page in step with the daemon and with the address.
-import {ask, Refusal} from './api.js';
-import {colouring, showControls, wireControls} from './controls.js';
-import {byId, element, refill} from './dom.js';
+import {ask, reasonFor} from './api.js';
+import {colouring, Controls} from './controls.js';
 import {Events} from './events.js';
 import {Fabric} from './fabric.js';
-import {timeOfDay} from './format.js';
-import {showHealth, showNotice} from './health.js';
+import {dateAndTime} from './format.js';
 import {FabricMap} from './map.js';
-import {nodeView} from './node.js';
-import {overview} from './overview.js';
-import {pathView} from './path.js';
-import {here} from './place.js';
-import {portView} from './port.js';
+import {Panel} from './panel.js';
+import {clickIsOver} from './refill.js';
+import {showNotice, showStatus, showTitle} from './status.js';
 
-const pollInterval = 2000;
-const leastPause = 250;
+const leastPause = 1000;
+const mostPause = 3000;
 const noFabric = {switches: [], cables: [], host_cables: []};
-
-/** @param {number} milliseconds */
-const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds));
 
 class Page {
   #map = new FabricMap();
-  #events = new Events(() => this.#onNews());
+  #panel = new Panel(this.#map);
+  #events = new Events();
+  #controls = new Controls(() => this.#showPlace());
   #fabric = new Fabric(noFabric);
-  /** What the status said when the map was fetched; empty if the map must be fetched anyway. */
+  /** @type {import('./status.js').HostCount} */
+  #hosts = null;
+  /** What the daemon said when the map was fetched; empty if the map must be fetched anyway. */
   #edition = '';
   #heardAt = 0;
-  #viewsAsked = 0;
-  #isNewPlace = true;
   #wake = () => {};
 
   async run() {
-    wireControls(() => {
-      this.#isNewPlace = true;
-      showControls();
-      this.#showView();
-    });
-    showControls();
-    // A hidden tab asks for nothing, and leaves the browser's few connections to the others.
-    document.addEventListener('visibilitychange', () => (document.hidden ? this.#events.pause() : this.#wake()));
+    this.#showPlace();
+    document.addEventListener('visibilitychange', () => this.#wake());
     for (;;) {
       const started = performance.now();
-      const due = Promise.race([sleep(pollInterval), new Promise(resolve => (this.#wake = () => resolve(null)))]);
-      if (!document.hidden) await this.#poll().catch(error => this.#showSilence(error));
-      // However many events there are, the daemon spends a small share of its time on this page.
-      await sleep(Math.min(pollInterval, leastPause + 2 * (performance.now() - started)));
-      await due;
+      // A hidden tab keeps its title true, and asks for no more than that takes.
+      await (document.hidden ? this.#pollStatus() : this.#poll()).catch(error => this.#showSilence(error));
+      // The larger the fabric, the longer the pause: the daemon spends a small share of its time on this page.
+      const pause = document.hidden
+        ? 10 * mostPause
+        : Math.min(mostPause, leastPause + 2 * (performance.now() - started));
+      await new Promise(resolve => setTimeout((this.#wake = () => resolve(null)), pause));
     }
   }
 
-  #onNews() {
-    this.#edition = '';
-    this.#wake();
+  #showPlace() {
+    this.#controls.show();
+    this.#map.show(this.#fabric, colouring());
+    this.#panel.showPlace();
+  }
+
+  async #pollStatus() {
+    showTitle({verdict: (await ask('status')).health.verdict});
   }
 
   async #poll() {
-    const status = await ask('status');
-    this.#heardAt = Date.now();
-    this.#events.follow();
-    const edition = JSON.stringify([status.fabric, status.changes, status.counters]);
+    const [status, newestEvent] = await Promise.all([ask('status'), this.#events.refresh()]);
+    const edition = JSON.stringify([status.fabric, status.changes, status.counters, status.health, newestEvent]);
     const isNews = edition !== this.#edition;
-    this.#edition = edition;
-    if (isNews) this.#fabric = new Fabric(status.fabric ? await ask('map') : noFabric, this.#fabric);
-    showHealth(status, this.#fabric);
-    document.body.classList.toggle('blind', !status.fabric);
-    if (isNews) await this.#showView();
+    // The daemon says nothing of hosts while it cannot vouch for them.
+    if (status.fabric && (isNews || !this.#hosts)) this.#hosts = await ask('hosts', {limit: '1'}).catch(() => null);
+    if (isNews) {
+      this.#fabric = new Fabric(status.fabric ? await ask('map') : noFabric, this.#fabric);
+      this.#edition = edition;
+    }
+    this.#heardAt = Date.now();
+    await clickIsOver();
+    showStatus(status, this.#fabric, this.#hosts);
+    if (isNews) this.#map.show(this.#fabric, colouring());
+    this.#panel.refresh(status, this.#fabric, isNews);
   }
 
   /** @param {unknown} error */
   #showSilence(error) {
     this.#edition = '';
-    document.title = 'No connection · Weft';
-    const since = this.#heardAt ? ` What is shown is from ${timeOfDay(this.#heardAt)}.` : '';
-    showNotice(
-      `${error instanceof Refusal ? error.message : 'The daemon does not answer.'}${since} Trying again.`,
-      'error',
-    );
-  }
-
-  /** @returns {Promise<import('./widgets.js').View>} */
-  async #view() {
-    const {node, port, from, to} = here();
-    const fabric = this.#fabric;
-    if (from && to) return pathView(fabric, from, to);
-    if (node) return port ? portView(fabric, node, Number(port)) : nodeView(fabric, node);
-    return overview(fabric);
-  }
-
-  async #showView() {
-    if (!this.#heardAt) return;
-    const asked = ++this.#viewsAsked;
-    const {content, highlight} = await this.#view().catch(error => ({
-      content: [element('p.refusal', error instanceof Refusal ? error.message : 'The daemon does not answer.')],
-      highlight: null,
-    }));
-    if (asked !== this.#viewsAsked) return;
-    refill(byId('view'), ...content);
-    this.#map.show(this.#fabric, colouring());
-    this.#map.choose(highlight, this.#isNewPlace);
-    if (this.#isNewPlace) byId('panel').scrollTop = 0;
-    this.#isNewPlace = false;
+    showTitle({verdict: 'silent'});
+    const since = this.#heardAt ? ` What is shown is from ${dateAndTime(this.#heardAt)}.` : '';
+    showNotice(`${reasonFor(error)}${since} Trying again.`, 'error');
   }
 }
 

@@ -1,18 +1,32 @@
-// The map's pointer and keys, and when it is painted.
+// The map's keys, legend and tooltip, and when it is painted.
 import {byId, element, fill} from './dom.js';
 import {count, counted, percent} from './format.js';
-import {paintFabric, paintHighlight} from './paint.js';
+import {followGestures} from './gestures.js';
+import {largest} from './graph.js';
+import {paintFabric, paintHighlight, troubles} from './paint.js';
 import {Pen} from './pen.js';
 import {go} from './place.js';
+import {refill} from './refill.js';
 import {Scene} from './scene.js';
 import {Viewport} from './viewport.js';
+import {badge} from './widgets.js';
 
-/** @typedef {import('./fabric.js').Cable} Cable */
-/** @typedef {import('./paint.js').Highlight} Highlight */
+/** @typedef {import('./fabric.js').Fabric} Fabric */
+/** @typedef {import('./viewport.js').Point} Point */
 
 const step = 80;
 const zoomStep = 1.5;
-const leastDrag = 4;
+
+/** @type {(fabric: Fabric, colouring: import('./paint.js').Colouring) => void} */
+function showLegend({switches, cables}, colouring) {
+  const states = new Set(
+    [...cables, ...switches, ...switches.flatMap(own => own.hostTroubles)].map(({state}) => state),
+  );
+  const signs = Object.keys(troubles).filter(state => states.has(state));
+  refill(byId('signs'), ...signs.map(badge));
+  refill(byId('scale'), colouring === 'load' ? '0 to 100% load' : '0 to 10,000 errors an hour');
+  byId('scale').className = `ramp ${colouring}`;
+}
 
 export class FabricMap {
   #base = /** @type {HTMLCanvasElement} */ (byId('fabric'));
@@ -22,15 +36,29 @@ export class FabricMap {
   #scene;
   /** @type {import('./paint.js').Colouring} */
   #colouring = 'load';
-  /** @type {Highlight | null} */
-  #chosen = null;
-  /** @type {Highlight | null} */
-  #pointed = null;
+  /** @type {import('./widgets.js').View['highlight']} */
+  #chosen;
+  /**
+   * What lies under it is looked up at each painting, since that changes while it rests.
+   * @type {Point | null}
+   */
+  #pointer = null;
   #paintIsDue = false;
 
   constructor() {
     new ResizeObserver(() => this.repaint()).observe(this.#base);
-    this.#listenToPointer();
+    followGestures(this.#overlay, {
+      move: (right, down, factor, fixed) =>
+        this.#move(viewport => {
+          viewport.pan(right, down);
+          viewport.magnify(factor, fixed);
+        }),
+      point: at => {
+        this.#pointer = at;
+        this.#paintOverlay();
+      },
+      click: at => go(this.#find(at)?.place ?? {}),
+    });
     /** @type {Record<string, (viewport: Viewport) => void>} */
     const keys = {
       '+': viewport => viewport.magnify(zoomStep),
@@ -52,13 +80,17 @@ export class FabricMap {
   }
 
   /**
-   * @param {import('./fabric.js').Fabric} fabric
+   * @param {Fabric} fabric
    * @param {import('./paint.js').Colouring} colouring
    */
   show(fabric, colouring) {
     const viewport = this.#scene?.viewport ?? new Viewport(fabric.layout);
-    if (viewport.layout !== fabric.layout) this.#chosen = this.#pointed = null;
-    Object.assign(viewport, {layout: fabric.layout, width: this.#base.clientWidth, height: this.#base.clientHeight});
+    const pen = new Pen(this.#overlay);
+    viewport.layout = fabric.layout;
+    viewport.nameLength = largest(fabric.switches.map(({labels}) => pen.widthOf(labels[1])));
+    byId('stage').style.minHeight = `${viewport.leastHeight}px`;
+    showLegend(fabric, colouring);
+    Object.assign(viewport, {width: this.#base.clientWidth, height: this.#base.clientHeight});
     this.#scene = new Scene(fabric, viewport);
     this.#colouring = colouring;
     this.#overlay.setAttribute(
@@ -69,13 +101,14 @@ export class FabricMap {
   }
 
   /**
-   * @param {Highlight | null} highlight
+   * @param {import('./widgets.js').View['highlight']} highlight
    * @param {boolean} reveal  whether to move the map so that it is in sight
    */
   choose(highlight, reveal) {
     this.#chosen = highlight;
-    this.#base.classList.toggle('dimmed', Boolean(highlight?.switches.length));
-    this.#move(viewport => reveal && highlight && viewport.reveal(highlight.switches));
+    const switches = (this.#scene && highlight?.(this.#scene.fabric).switches) ?? [];
+    this.#base.classList.toggle('dimmed', switches.length > 0);
+    this.#move(viewport => reveal && viewport.reveal(switches));
   }
 
   repaint() {
@@ -94,49 +127,32 @@ export class FabricMap {
   }
 
   #paintOverlay() {
+    if (!this.#scene) return;
     const pen = new Pen(this.#overlay);
-    for (const highlight of [this.#pointed, this.#chosen])
-      if (highlight && this.#scene) paintHighlight(pen, this.#scene, highlight, this.#colouring);
+    const found = this.#pointer && this.#find(this.#pointer);
+    for (const highlight of [found?.highlight, this.#chosen?.(this.#scene.fabric)])
+      if (highlight) paintHighlight(pen, this.#scene, highlight, this.#colouring);
+    this.#tip.hidden = !found;
+    this.#overlay.classList.toggle('pointing', Boolean(found));
+    if (found && this.#pointer) this.#showTip(this.#pointer, found.lines, found.measured);
   }
 
-  /** @param {(viewport: Viewport) => void} change */
+  /**
+   * Returns whether the map moved.
+   * @param {(viewport: Viewport) => void} change
+   */
   #move(change) {
-    if (this.#scene) change(this.#scene.viewport);
+    if (!this.#scene) return false;
+    const {viewport} = this.#scene;
+    const position = () => JSON.stringify([viewport.zoom, viewport.centre]);
+    const before = position();
+    change(viewport);
     this.repaint();
+    return position() !== before;
   }
 
-  #listenToPointer() {
-    const canvas = this.#overlay;
-    let dragged = 0;
-    canvas.addEventListener('pointerdown', event => {
-      dragged = 0;
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener('pointermove', event => {
-      if (!event.buttons) return this.#point(event);
-      dragged += Math.hypot(event.movementX, event.movementY);
-      this.#point(null);
-      this.#move(viewport => viewport.pan(event.movementX, event.movementY));
-    });
-    canvas.addEventListener('pointerleave', () => this.#point(null));
-    canvas.addEventListener('click', event => dragged < leastDrag && go(this.#find(event)?.place ?? {}));
-    canvas.addEventListener(
-      'wheel',
-      event => {
-        event.preventDefault();
-        const {deltaX, deltaY, offsetX: x, offsetY: y} = event;
-        this.#point(null);
-        this.#move(viewport => {
-          viewport.magnify(Math.exp(-deltaY / 400), {x, y});
-          viewport.pan(-deltaX, 0);
-        });
-      },
-      {passive: false},
-    );
-  }
-
-  /** @param {MouseEvent} event */
-  #find({offsetX: x, offsetY: y}) {
+  /** @param {Point} at */
+  #find({x, y}) {
     if (!this.#scene) return null;
     const {fabric} = this.#scene;
     const id = this.#scene.switchAt({x, y});
@@ -156,21 +172,11 @@ export class FabricMap {
     };
   }
 
-  /** @param {PointerEvent | null} event */
-  #point(event) {
-    const found = event && this.#find(event);
-    this.#pointed = found?.highlight ?? null;
-    this.#tip.hidden = !found;
-    this.#overlay.classList.toggle('pointing', Boolean(found));
-    this.#paintOverlay();
-    if (!found) return;
-    const {
-      lines: [title, detail],
-      measured: {load, errors},
-    } = found;
+  /** @type {(at: Point, lines: string[], measured: {load: number | null, errors: number | null}) => void} */
+  #showTip({x, y}, [title, detail], {load, errors}) {
     const notes = [detail, load !== null && `load ${percent(load)}`, errors && `${count(errors)} errors an hour`];
     fill(this.#tip, element('strong', title), notes.filter(Boolean).join(' · '));
-    this.#tip.style.left = `${Math.max(0, Math.min(event.offsetX + 14, this.#overlay.clientWidth - this.#tip.offsetWidth - 8))}px`;
-    this.#tip.style.top = `${Math.min(event.offsetY + 18, this.#overlay.clientHeight - this.#tip.offsetHeight - 8)}px`;
+    this.#tip.style.left = `${Math.max(0, Math.min(x + 14, this.#overlay.clientWidth - this.#tip.offsetWidth - 8))}px`;
+    this.#tip.style.top = `${Math.min(y + 18, this.#overlay.clientHeight - this.#tip.offsetHeight - 8)}px`;
   }
 }

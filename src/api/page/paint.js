@@ -1,6 +1,6 @@
 // Paints the map: the fabric on one canvas, and what is chosen or pointed at on another above it.
-import {count} from './format.js';
 import {largest, sum} from './graph.js';
+import {paintLabels, paintTags, paintTierNames} from './labels.js';
 import {pointOn} from './scene.js';
 
 /** @typedef {import('./fabric.js').Cable} Cable */
@@ -20,16 +20,19 @@ const shades = 8;
 const mostBadges = 60;
 
 /**
- * Each state has a sign and a kind of line as well as a colour.
+ * The states of a cable that is not simply up, the worst first. Each has a sign and a kind of line as well as a colour.
  * @type {Record<string, {sign: string, dashes: number[]}>}
  */
 export const troubles = {
   down: {sign: '×', dashes: [7, 5]},
+  flapping: {sign: 'F', dashes: [4, 3]},
   failing: {sign: '!', dashes: []},
   quarantined: {sign: 'Q', dashes: [2, 4]},
-  drained: {sign: 'D', dashes: [2, 4]},
-  degraded: {sign: 'S', dashes: [12, 3]},
   inactive: {sign: 'I', dashes: [2, 4]},
+  degraded: {sign: 'S', dashes: [12, 3]},
+  disabled: {sign: 'O', dashes: [7, 5]},
+  maintenance: {sign: 'M', dashes: [2, 4]},
+  drained: {sign: 'D', dashes: [2, 4]},
 };
 
 /**
@@ -91,101 +94,6 @@ function paintSigns(pen, scene) {
   }
 }
 
-/**
- * The rows of dots under a leaf, one for each host.
- * @type {(scene: Scene, hosts: number) => {across: number, height: number}}
- */
-function hostGrid({viewport}, hosts) {
-  const across = Math.min(hosts, 6, Math.floor((viewport.pitch - 3) / 4));
-  const rows = Math.ceil(hosts / across);
-  return across > 0 && rows <= 8 && viewport.layout.rows === 1
-    ? {across, height: 4 * rows + 4}
-    : {across: 0, height: 0};
-}
-
-/**
- * Managed switches call themselves "MF0;name:model/U1". Switches that share a name have their GUID after it, and
- * are labelled with that.
- * @param {string} name
- */
-const shortName = name => /\((0x[0-9a-f]{16})\)$/.exec(name)?.[1] ?? /^MF0;([^:]+):[^:]*\/U1$/.exec(name)?.[1] ?? name;
-
-/** @type {(pen: Pen, scene: Scene, id: number) => void} */
-function paintHosts(pen, scene, id) {
-  const {hosts, hostTroubles} = scene.fabric.switches[id];
-  const {across} = hostGrid(scene, hosts);
-  const {x, y} = scene.points[id];
-  for (let host = 0; across && host < hosts; ++host) {
-    pen.context.fillStyle = pen.colour(hostTroubles[host]?.state ?? 'quiet');
-    pen.context.fillRect(
-      Math.round(x - 2 * across + 4 * (host % across) + 0.5),
-      Math.round(y + scene.size / 2 + 4 + 4 * Math.floor(host / across)),
-      3,
-      3,
-    );
-  }
-}
-
-/**
- * Names and hosts, wherever there is room for them.
- * @type {(pen: Pen, scene: Scene) => void}
- */
-function paintLabels(pen, scene) {
-  const {
-    viewport: {pitch, isTree, layout},
-    points,
-    size,
-    fabric,
-    middle,
-  } = scene;
-  const mostHosts = Math.max(...fabric.graph.hosts);
-  const folded = layout.rows > 1;
-  for (const id of scene.switches) {
-    const {x, y} = points[id];
-    const name = shortName(fabric.switches[id].name);
-    const isLeaf = isTree && layout.spots[id].y === layout.spots[layout.tiers[0][0]].y;
-    const below = y + size / 2 + (isLeaf ? hostGrid(scene, mostHosts).height : 0);
-    if (isLeaf) paintHosts(pen, scene, id);
-    if (layout.kind === 'ring' && pitch >= 12) {
-      const angle = Math.atan2(y - middle.y, x - middle.x);
-      const flipped = x < middle.x;
-      const out = size / 2 + 5;
-      if (Math.hypot(x - middle.x, y - middle.y) > 0.49 * scene.viewport.scale.x)
-        pen.write(
-          pen.shorten(name, 64),
-          {x: x + out * Math.cos(angle), y: y + out * Math.sin(angle)},
-          {angle: flipped ? angle + Math.PI : angle, align: flipped ? 'right' : 'left'},
-        );
-    } else if (layout.kind === 'lattice') {
-      if (pitch >= 30) pen.write(pen.shorten(name, 2.5 * pitch), {x: x + size / 2 + 3, y: y + 9}, {align: 'left'});
-    } else if (pitch >= 80 && folded)
-      pen.write(pen.shorten(name, pitch - size - 8), {x: x + size / 2 + 4, y}, {align: 'left'});
-    else if (pitch >= 56 && !folded) pen.write(pen.shorten(name, pitch - 6), {x, y: below + 10});
-    else if (pitch >= 12 && isLeaf && !folded)
-      pen.write(pen.shorten(name, 64), {x, y: below + 4}, {angle: -Math.PI / 2, align: 'right'});
-  }
-}
-
-/** @type {(pen: Pen, scene: Scene) => void} */
-function paintTierNames(
-  pen,
-  {
-    viewport: {
-      layout: {tiers, spots},
-      frame,
-      height,
-    },
-  },
-) {
-  pen.context.fillStyle = pen.colour('ground');
-  pen.context.fillRect(0, 0, 76, height);
-  tiers.forEach((members, rank) => {
-    const y = frame.y + (spots[members[0]].y - 0.5) * frame.height;
-    pen.write(rank === 0 ? 'LEAVES' : `TIER ${rank + 1}`, {x: 18, y: y - 7}, {align: 'left', colour: 'ink'});
-    pen.write(count(members.length), {x: 18, y: y + 8}, {align: 'left'});
-  });
-}
-
 /** @type {(pen: Pen, scene: Scene, colouring: Colouring) => void} */
 export function paintFabric(pen, scene, colouring) {
   if (!scene.points.length) return;
@@ -203,23 +111,22 @@ export function paintFabric(pen, scene, colouring) {
   }
   paintLabels(pen, scene);
   paintSigns(pen, scene);
-  if (scene.viewport.isTree) paintTierNames(pen, scene);
+  if (scene.viewport.gutter) paintTierNames(pen, scene);
 }
 
 /** @type {(pen: Pen, scene: Scene, switches: number[], ends: [string, string]) => void} */
-function paintHops(pen, {points, viewport}, switches, ends) {
+function paintHops(pen, scene, switches, ends) {
+  const {points, viewport} = scene;
   const first = points[switches[0]];
   const last = points[switches[switches.length - 1]];
-  [first, last].forEach((from, index) => {
+  const tags = [first, last].map((from, index) => {
     const side = (first.x <= last.x ? -1 : 1) * (index ? -1 : 1);
-    const host = {x: from.x + 14 * side, y: from.y + 44};
+    const host = {x: from.x + 14 * side, y: Math.min(from.y + 26, viewport.height - 24)};
     pen.line([from, host]).stroke('chosen', 2.5);
     pen.disc(host, 5).fill('chosen');
-    const name = pen.shorten(ends[index], 180);
-    const half = pen.context.measureText(name).width / 2;
-    const x = Math.max(half + 4, Math.min(viewport.width - half - 4, host.x + side * (half - 10)));
-    pen.write(name, {x, y: host.y + 16}, {colour: 'ink'});
+    return {text: ends[index], at: host, offsets: [15, 32, -15]};
   });
+  paintTags(pen, viewport, tags);
   switches.forEach((id, hop) => {
     pen.disc(points[id], 10).fill('chosen').stroke('ground', 2);
     pen.write(String(hop + 1), {x: points[id].x, y: points[id].y + 0.5}, {colour: 'ground', halo: false});
@@ -237,9 +144,12 @@ export function paintHighlight(pen, scene, {switches, cables, ends}, colouring) 
     if (troubled) paintBadge(pen, pointOn(scene.curveOf(cable), 0.5), cable.state);
   }
   if (ends && switches.length) return paintHops(pen, scene, switches, ends);
-  for (const id of switches) {
-    const {x, y} = scene.points[id];
-    pen.square({x, y}, scene.size + 6).stroke('chosen', 2);
-    pen.write(pen.shorten(scene.fabric.switches[id].name, 220), {x, y: y - scene.size / 2 - 13}, {colour: 'ink'});
-  }
+  for (const id of switches) pen.square(scene.points[id], scene.size + 6).stroke('chosen', 2);
+  const away = scene.size / 2 + 14;
+  const tags = switches.map(id => ({
+    text: scene.fabric.switches[id].label,
+    at: scene.points[id],
+    offsets: [-away, away],
+  }));
+  paintTags(pen, scene.viewport, tags);
 }

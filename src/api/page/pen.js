@@ -1,4 +1,4 @@
-// A canvas with the page's colours, and the few shapes that the map and the charts are made of.
+// A canvas with the page's colours, and the few shapes that the map is made of.
 
 /** @typedef {import('./viewport.js').Point} Point */
 
@@ -123,13 +123,8 @@ export class Pen {
     context.restore();
   }
 
-  /**
-   * As much of the text as fits. The middle is left out, since names differ at either end.
-   * @param {string} text
-   * @param {number} room  in pixels
-   */
-  shorten(text, room) {
-    const kept = Math.floor((text.length * room) / this.context.measureText(text).width);
-    return kept >= text.length ? text : `${text.slice(0, (kept - 1) >> 1)}…${text.slice(text.length - (kept >> 1))}`;
+  /** @param {string} text */
+  widthOf(text) {
+    return this.context.measureText(text).width;
   }
 }

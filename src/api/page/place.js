@@ -1,10 +1,13 @@
 // What is being looked at. It lives in the address's fragment, so that links and the Back button work.
-import {element} from './dom.js';
+import {element, withAttributes} from './dom.js';
 
-/** @typedef {{node?: string, port?: string, from?: string, to?: string, colour?: string, theme?: string}} Place */
+/** @typedef {Partial<Record<'view' | 'host' | 'node' | 'port' | 'from' | 'to' | 'colour' | 'theme', string>>} Place */
 
 /** @returns {Place} */
 export const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+/** The place less its colouring and theme, as text: empty for the overview. */
+export const subject = () => addressOf({...here(), colour: '', theme: ''}).slice(1);
 
 /**
  * The colouring and the theme are kept unless the place names them.
@@ -24,8 +27,4 @@ export function go(place) {
  * @param {Place} place
  * @param {...import('./dom.js').Child} children
  */
-export function link(place, ...children) {
-  const made = element('a', ...children);
-  made.setAttribute('href', addressOf(place));
-  return made;
-}
+export const link = (place, ...children) => withAttributes(element('a', ...children), {href: addressOf(place)});

@@ -1,77 +1,92 @@
-// The side panel for one port: its cable, and its counters over time.
-import {ask, Refusal} from './api.js';
-import {chart} from './chart.js';
+// The side panel for one port: its cable, and the counters at both ends of that over time.
+import {ask} from './api.js';
+import {charts} from './chart.js';
 import {element, facts, table} from './dom.js';
+import {findingList} from './findings.js';
 import {bitRate, count, scaled} from './format.js';
 import {link} from './place.js';
-import {badge, gauge, portLink, remark} from './widgets.js';
+import {badge, errorRate, gauge, remark, siteLink, timestamp} from './widgets.js';
 
-/** @param {import('./api.js').Answers['history']['samples']} samples */
-function charts(samples) {
-  if (samples.length < 2) return [remark('Charts appear once there are two samples.')];
-  const times = samples.map(({time}) => Date.parse(time));
-  return [
-    chart(
-      times,
-      [
-        {name: 'Sent', colour: 'sent', values: samples.map(sample => sample.transmit_bytes_per_second)},
-        {
-          name: 'Received',
-          colour: 'received',
-          dashes: [4, 3],
-          values: samples.map(sample => sample.receive_bytes_per_second),
-        },
-      ],
-      bitRate,
-    ),
-    chart(times, [{name: 'Errors in a sample', colour: 'failing', values: samples.map(({errors}) => errors)}], count),
-    samples.some(sample => sample.wait_per_second) &&
-      chart(
-        times,
-        [{name: 'Waiting to send', colour: 'drained', values: samples.map(sample => sample.wait_per_second)}],
-        ticks => scaled(ticks, ' ticks/s'),
-      ),
+/** @typedef {import('./api.js').Answers['history']['samples']} Samples */
+/** @typedef {import('./api.js').Reading} Reading */
+
+/** @type {(near: Samples, far: Samples, linked: boolean) => Node} */
+function history(near, far, linked) {
+  if (near.length < 2 && far.length < 2) return remark('Charts appear once there are two samples.');
+  /** @type {(samples: Samples, field: Exclude<keyof Samples[number], 'time'>) => import('./chart.js').Sample[]} */
+  const of = (samples, field) => samples.map(sample => ({time: Date.parse(sample.time), value: sample[field]}));
+  const traffic = [
+    {name: 'Sent', colour: 'sent', samples: of(near, 'transmit_bytes_per_second')},
+    {name: 'Received', colour: 'received', samples: of(near, 'receive_bytes_per_second')},
   ];
-}
-
-/** @param {import('./api.js').Reading} reading */
-function totals({totals: all, over_threshold, saturated}) {
-  return table(
-    ['Counter', 'Total'],
-    Object.entries(all)
-      .filter(([, total]) => total)
-      .map(([name, total]) => [
-        over_threshold.includes(name) ? element('span.state.failing', `${name}, over its threshold`) : name,
-        `${saturated.includes(name) ? 'at least ' : ''}${count(total)}`,
-      ]),
+  const errors = [
+    {name: 'Errors at this end', colour: 'failing', samples: of(near, 'errors')},
+    {name: 'At the far end', colour: 'far', samples: of(far, 'errors')},
+  ];
+  const waiting = near.some(sample => sample.wait_per_second) ? of(near, 'wait_per_second') : [];
+  return charts(
+    [
+      {series: traffic, format: bitRate},
+      {series: errors, format: count},
+      {
+        series: [{name: 'Waiting to send', colour: 'drained', samples: waiting}],
+        format: rate => scaled(rate, ' ticks/s'),
+      },
+    ],
+    linked,
   );
 }
 
+/** @param {(Reading | null)[]} ends */
+function totals(ends) {
+  const names = new Set(ends.flatMap(end => Object.keys(end?.totals ?? {}).filter(name => end?.totals[name])));
+  /** @type {(end: Reading | null, name: string) => Node | string} */
+  const cell = (end, name) =>
+    end && name in end.totals
+      ? element(
+          'div.lines.number',
+          `${end.saturated.includes(name) ? '≥ ' : ''}${count(end.totals[name])}`,
+          end.over_threshold.includes(name) && element('small.errors', 'over its threshold'),
+        )
+      : '–';
+  const rows = [...names].map(name => [name, ...ends.map(end => cell(end, name))]);
+  return rows.length > 0 && element('div.totals', table(['Counter', 'This end', 'Far end'], rows));
+}
+
 /**
- * @param {import('./fabric.js').Fabric} fabric
- * @param {string} name
- * @param {number} number
+ * @param {import('./api.js').FabricNode} node
+ * @param {import('./api.js').Port} port
+ * @param {import('./api.js').Finding[]} findings
  * @returns {Promise<import('./widgets.js').View>}
  */
-export async function portView(fabric, name, number) {
-  const {node, ports} = await ask('node', {name});
-  const port = ports.find(other => other.port === number);
-  if (!port) throw new Refusal(`${node.name} has no such port.`);
-  const {state, peer, rate, mtu, counters} = port;
-  const history = counters && (await ask('history', {port: `${node.guid}:${number}`}));
+export async function portView(node, {port, lid, state, linked, peer, rate, mtu, counters, peer_counters}, findings) {
+  const own = {guid: node.guid, port};
+  const [near, far] = await Promise.all(
+    [counters && own, peer_counters && peer].map(async end =>
+      end ? (await ask('history', {port: `${end.guid}:${end.port}`})).samples : [],
+    ),
+  );
+  const errors = [
+    errorRate(counters?.errors_per_hour, 'at this end'),
+    errorRate(peer_counters?.errors_per_hour, 'at the far end'),
+  ];
+  const [onset] = [near, far].flatMap(samples => samples.find(sample => sample.errors)?.time ?? []).sort();
   const content = [
-    element('h2', link({node: node.guid}, node.name), ` port ${number}`),
+    element('h2', link({node: node.guid}, node.name), ` port ${port}`),
     facts({
       State: badge(state),
-      'Cabled to': peer && portLink(peer),
-      Link: rate && `${rate}, MTU ${mtu}`,
-      Sending: counters && gauge(counters.load),
+      'Cabled to': peer && siteLink(peer),
+      LID: lid ? String(lid) : null,
+      Link: linked && rate && `${rate}, MTU ${mtu}`,
+      Sending: linked && counters && gauge(counters.load),
+      Errors: errors.some(Boolean) && element('div.lines', ...errors),
+      'First error charted': onset && timestamp(onset),
     }),
-    state === 'failing' && !counters?.over_threshold.length && remark('The errors are counted at the other end.'),
-    counters?.answered === false && remark('The last sweep got no reading from this port.'),
-    ...(history
-      ? [...charts(history.samples), totals(counters)]
-      : [remark('No counters have been read from this port.')]),
+    node.type !== 'switch' && element('p.actions', link({from: `${node.guid}:${port}`}, 'Trace a path from here')),
+    findingList(findings),
+    linked && counters?.answered === false && remark('The last sweep got no reading from this port.'),
+    counters || peer_counters ? history(near, far, linked) : remark('No counters have been read from this port.'),
+    totals([counters, peer_counters]),
   ];
-  return {content, highlight: fabric.at([{guid: node.guid, port: number}, ...(peer ? [peer] : [])])};
+  return {title: `${node.name} port ${port}`, content, highlight: fabric => fabric.at(peer ? [own, peer] : [own])};
 }

@@ -7,6 +7,7 @@ import {range} from './graph.js';
 
 const mostSingleCables = 3000;
 const reach = 5;
+const mostBow = 44;
 const piecesOfACurve = 8;
 
 /**
@@ -91,7 +92,7 @@ export class Scene {
     const start = this.points[Math.min(cable.a, cable.b)];
     const end = this.points[Math.max(cable.a, cable.b)];
     const detour = this.passesOver(cable)
-      ? Math.min(90, 0.14 * Math.hypot(end.x - start.x, end.y - start.y)) + this.size
+      ? Math.min(mostBow, 0.14 * Math.hypot(end.x - start.x, end.y - start.y)) + this.size
       : 0;
     return this.curveBetween(start, end, detour + cable.strand * Math.min(7, this.size / 2));
   }

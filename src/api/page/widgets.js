@@ -1,13 +1,14 @@
 // Small parts that several views share.
-import {element} from './dom.js';
-import {percent} from './format.js';
+import {element, withAttributes} from './dom.js';
+import {count, dateAndTime, percent} from './format.js';
 import {troubles} from './paint.js';
 import {link} from './place.js';
 
 /**
  * @typedef {object} View  what the side panel shows, and what the map marks for it
+ * @property {string} title  for the browser's tab
  * @property {import('./dom.js').Child[]} content
- * @property {import('./paint.js').Highlight | null} highlight
+ * @property {(fabric: import('./fabric.js').Fabric) => import('./paint.js').Highlight} [highlight]
  */
 
 /** @param {string} state  of a cable */
@@ -22,8 +23,23 @@ export function gauge(load) {
   return made;
 }
 
-/** @param {import('./api.js').End} end */
-export const portLink = ({node, guid, port}) => link({node: guid, port: String(port)}, `${node} port ${port}`);
+/** @param {number | null | undefined} errors  in the last hour */
+export const errorRate = (errors, where = '') =>
+  errors ? element('small.errors', `${count(errors)} errors/h ${where}`.trim()) : null;
+
+/** @param {import('./api.js').Site} site */
+export function siteLink({node, guid, port}) {
+  const text = port ? `${node} port ${port}` : node;
+  return guid ? link({node: guid, port: port ? String(port) : ''}, text) : element('span', text);
+}
+
+/** @param {string} time  in ISO 8601 */
+export const timestamp = time =>
+  withAttributes(element('time', dateAndTime(Date.parse(time))), {datetime: time, title: time});
 
 /** @param {string} text */
 export const remark = text => element('p.quiet', text);
+
+/** @type {(total: number, shown: number, command: string) => false | Node} */
+export const leftOut = (total, shown, command) =>
+  total > shown && remark(`And ${count(total - shown)} more: see ${command}.`);

@@ -1,134 +1,87 @@
-#include <gmock/gmock.h>
-
-#include "browser.hpp"
-#include "support/outside.hpp"
+#include "pages.hpp"
 
 namespace weft::test {
 namespace {
 
 using testing::HasSubstr;
-using testing::IsEmpty;
-
-// The word that follows the text.
-std::string word_after(const std::string& output, std::string_view text) {
-    return std::string(words(std::string_view(output).substr(output.find(text) + text.size()), " \n/").at(0));
-}
-
-std::string page_of(Process& server) {
-    if (!server.wait_for("http://")) throw std::runtime_error("no page is served: " + server.output());
-    return "http://" + word_after(server.output(), "http://") + "/";
-}
-
-// Whether a pixel of the canvas has that colour of the style sheet.
-std::string is_painted(std::string_view canvas, std::string_view colour) {
-    return fmt::format(R"((canvas => {{
-        const pen = new OffscreenCanvas(1, 1).getContext('2d');
-        pen.fillStyle = getComputedStyle(canvas).getPropertyValue('--{}');
-        pen.fillRect(0, 0, 1, 1);
-        const pixels = context => new Uint32Array(context.getImageData(0, 0, context.canvas.width, context.canvas.height).data.buffer);
-        return pixels(canvas.getContext('2d')).includes(pixels(pen)[0]);
-    }})(document.getElementById('{}')))",
-                       colour, canvas);
-}
-
-class Page : public testing::Test {
-protected:
-    static void SetUpTestSuite() { browser = std::make_unique<Browser>(); }
-    static void TearDownTestSuite() { browser.reset(); }
-    void TearDown() override { EXPECT_THAT(browser->complaints(), IsEmpty()); }
-
-    static void enter(std::string_view text) {
-        browser->type(text);
-        browser->press("Enter");
-    }
-
-    static inline std::unique_ptr<Browser> browser;
-};
-
-class LivePage : public Page {
-protected:
-    void SetUp() override {
-        ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
-        browser->open(page_of(*weftd));
-        ASSERT_TRUE(browser->shows("#health", "Healthy"));
-    }
-
-    OutsideFabric fabric{generated("fattree2 3 2 2")};
-    std::unique_ptr<Process> weftd = fabric.start_weftd("node00000", {"--listen", "127.0.0.1:0", "-p", "1"});
-};
 
 TEST_F(LivePage, FindsAHostAndTracesAPathFromIt) {
-    browser->press("/");
-    browser->type("node0000");
-    EXPECT_TRUE(browser->shows("#search-matches li", "node00005"));
+    start();
+    browser().press("/");
+    browser().type("node0000");
+    EXPECT_TRUE(browser().shows("#search-matches li", "node00005"));
     enter("1");
-    ASSERT_TRUE(browser->shows("#view h2", "node00001"));
-    EXPECT_TRUE(browser->shows("#view table", "leaf"));
+    ASSERT_TRUE(browser().shows("#view h2", "node00001"));
+    EXPECT_TRUE(browser().shows("#view table", "leaf"));
 
-    ASSERT_TRUE(browser->click("#view .actions a"));
-    ASSERT_TRUE(browser->holds("document.activeElement.id === 'to'"));
+    ASSERT_TRUE(browser().click("#view .actions a"));
+    ASSERT_TRUE(browser().holds("document.activeElement.id === 'to'"));
     enter("node00005");
-    EXPECT_TRUE(browser->shows("#view h2", "Path through 3 switches"));
-    EXPECT_TRUE(browser->shows(".hops li:nth-child(3)", "spine"));
-    EXPECT_TRUE(browser->shows(".hops li:last-child", "node00005"));
-    EXPECT_TRUE(browser->holds(is_painted("overlay", "chosen")));
+    EXPECT_TRUE(browser().shows("#view h2", "Path through 3 switches"));
+    EXPECT_TRUE(browser().shows(".hops li:nth-child(3)", "spine"));
+    EXPECT_TRUE(browser().shows(".hops li:last-child", "node00005"));
+    EXPECT_TRUE(browser().holds(is_painted("overlay", "chosen")));
 
-    browser->press("Escape");
-    EXPECT_TRUE(browser->holds("!" + is_painted("overlay", "chosen")));
-    browser->open(page_of(*weftd) + "#from=node00000&to=nobody");
-    EXPECT_TRUE(browser->shows("#view .refusal", "nobody"));
+    browser().press("Escape");
+    EXPECT_TRUE(browser().holds("!" + is_painted("overlay", "chosen")));
+    browser().open(page_of(*weftd) + "#from=node00000&to=nobody");
+    EXPECT_TRUE(browser().shows("#view .refusal", "nobody"));
 }
 
 TEST_F(LivePage, ShowsACutCableAndItsReturn) {
-    const Topology& topology = fabric.topology();
+    start();
+    const Topology& topology = fabric->topology();
     const PortRef leaf = topology[port_named(topology, "node00005", 1)].peer;
     const PortRef cable{leaf.node, PortNum{3}};
     ASSERT_TRUE(topology[topology[cable].peer.node].is_switch());
-    ASSERT_TRUE(browser->holds(is_painted("fabric", "load0") + " && !" + is_painted("fabric", "down")));
+    ASSERT_TRUE(browser().holds(is_painted("fabric", "load0") + " && !" + is_painted("fabric", "down")));
 
-    fabric.console("Unlink " + fabric.quoted(topology.name(cable.node)) + "[3]");
-    EXPECT_TRUE(browser->shows("#health", "1 cable down"));
-    EXPECT_TRUE(browser->shows("#view .rows", topology.name(cable)));
-    EXPECT_TRUE(browser->shows("#events", topology.name(cable)));
-    EXPECT_TRUE(browser->holds(is_painted("fabric", "down")));
+    fabric->console("Unlink " + fabric->quoted(topology.name(cable.node)) + "[3]");
+    EXPECT_TRUE(browser().shows("#health", "Faults"));
+    EXPECT_TRUE(browser().shows("#view .findings", topology.name(cable)));
+    EXPECT_TRUE(browser().shows("#events", topology.name(cable)));
+    EXPECT_TRUE(browser().holds(is_painted("fabric", "down")));
 
-    fabric.console("ReLink " + fabric.quoted(topology.name(cable.node)) + "[3]");
-    EXPECT_TRUE(browser->shows("#health", "Healthy"));
-    EXPECT_TRUE(browser->holds("!" + is_painted("fabric", "down")));
+    fabric->console("ReLink " + fabric->quoted(topology.name(cable.node)) + "[3]");
+    EXPECT_TRUE(browser().shows("#health", "All well"));
+    EXPECT_TRUE(browser().holds("!" + is_painted("fabric", "down")));
 }
 
 TEST_F(LivePage, ShowsAHostileDescriptionAsText) {
+    start();
     // The console reads \xNN as a byte, and the page shows such a byte as \xNN.
     const std::string hostile = R"(<script>hit=1</script><img src=x onerror="hit='1'">\x0a\x1b[31m\xff&lt;)";
-    fabric.console("Describe " + fabric.quoted("node00003") + " " + hostile);
-    ASSERT_TRUE(browser->holds("fetch('v1/nodes').then(answer => answer.text()).then(text => text.includes('hit=1'))"));
+    fabric->console("Describe " + fabric->quoted("node00003") + " " + hostile);
+    ASSERT_TRUE(
+        browser().holds("fetch('v1/nodes').then(answer => answer.text()).then(text => text.includes('hit=1'))"));
     const auto is_text_in = [&](std::string_view selector) {
-        EXPECT_TRUE(browser->shows(selector, hostile));
-        EXPECT_TRUE(browser->holds("!window.hit && !document.querySelector('body script, img[src=x]')")) << selector;
+        EXPECT_TRUE(browser().shows(selector, hostile));
+        EXPECT_TRUE(browser().holds("!window.hit && !document.querySelector('body script, img[src=x]')")) << selector;
     };
 
-    browser->press("/");
-    browser->type("<script>");
+    browser().press("/");
+    browser().type("<script>");
     is_text_in("#search-matches");
-    browser->press("Enter");
+    browser().press("Enter");
     is_text_in("#view h2");
-    browser->open(page_of(*weftd) + "#from=node00000&to=%3Cscript%3E");
+    browser().open(page_of(*weftd) + "#from=node00000&to=%3Cscript%3E");
     is_text_in(".hops");
-    browser->press("Escape");
-    fabric.console("Unlink " + fabric.quoted("node00003"));
-    is_text_in("#view .rows");
+    browser().press("Escape");
+    fabric->console("Unlink " + fabric->quoted("node00003"));
+    is_text_in("#view .findings");
     is_text_in("#events");
 }
 
 TEST_F(LivePage, SaysWhyItHasNothingToShow) {
-    EXPECT_TRUE(browser->shows("#notice", "--perfmgr"));
+    start();
+    EXPECT_TRUE(browser().shows("#notice", "--perfmgr"));
 
-    const auto standby = fabric.start_weftd("node00004", {"--listen", "127.0.0.1:0"});
-    browser->open(page_of(*standby));
-    EXPECT_TRUE(browser->shows("#notice", "the master, on node00000"));
+    const auto standby = fabric->start_weftd("node00004", {"--listen", "127.0.0.1:0"});
+    browser().open(page_of(*standby));
+    EXPECT_TRUE(browser().shows("#notice", "the master, on node00000"));
 
     ASSERT_EQ(standby->stop(), 0);
-    EXPECT_TRUE(browser->shows("#notice", "does not answer"));
+    EXPECT_TRUE(browser().shows("#notice", "does not answer"));
 }
 
 TEST_F(Page, BeyondLoopbackItAsksForTheTokenAndKeepsItForTheTab) {
@@ -138,37 +91,37 @@ TEST_F(Page, BeyondLoopbackItAsksForTheTokenAndKeepsItForTheTab) {
     const auto weftd = fabric.start_weftd("node00000", {"--listen", "127.0.0.1:0", "--token_file", token});
     ASSERT_TRUE(weftd->wait_for("SUBNET UP")) << weftd->output();
     const auto log_in = [](std::string_view text) {
-        browser->type(text);
-        return browser->click("#login button");
+        browser().type(text);
+        return browser().click("#login button");
     };
 
     // The header makes the browser a client behind a proxy.
-    browser->add_header("X-Forwarded-Proto", "http");
-    browser->open(page_of(*weftd));
-    EXPECT_TRUE(browser->shows("#notice", "not taken in clear text"));
-    EXPECT_TRUE(browser->holds("document.getElementById('login').hidden"));
+    browser().add_header("X-Forwarded-Proto", "http");
+    browser().open(page_of(*weftd));
+    EXPECT_TRUE(browser().shows("#notice", "not taken in clear text"));
+    EXPECT_TRUE(browser().holds("document.getElementById('login').hidden"));
 
-    browser->add_header("X-Forwarded-Proto", "https");
-    EXPECT_TRUE(browser->shows("#login", "only with its token") && log_in("wrong"));
-    EXPECT_TRUE(browser->shows("#login", "That is not") && log_in(" 0123456789abcdef "));
-    EXPECT_TRUE(browser->shows("#health", "Healthy"));
+    browser().add_header("X-Forwarded-Proto", "https");
+    EXPECT_TRUE(browser().shows("#login", "only with its token") && log_in("wrong"));
+    EXPECT_TRUE(browser().shows("#login", "That is not") && log_in(" 0123456789abcdef "));
+    EXPECT_TRUE(browser().shows("#health", "All well"));
     fabric.console("Unlink " + fabric.quoted("node00003"));
-    EXPECT_TRUE(browser->shows("#events", "node00003"));
+    EXPECT_TRUE(browser().shows("#events", "node00003"));
 
-    browser->open(page_of(*weftd) + "index.html#node=node00001");
-    EXPECT_TRUE(browser->shows("#view h2", "node00001"));
+    browser().open(page_of(*weftd) + "index.html#node=node00001");
+    EXPECT_TRUE(browser().shows("#view h2", "node00001"));
     EXPECT_TRUE(
-        browser->holds("localStorage.length === 0 && !document.cookie && "
-                       "!performance.getEntries().some(({name}) => name.includes('abcdef'))"));
-    browser->add_header("");
+        browser().holds("localStorage.length === 0 && !document.cookie && "
+                        "!performance.getEntries().some(({name}) => name.includes('abcdef'))"));
+    browser().add_header("");
 }
 
 TEST_F(Page, TheDemoServesTrafficAndAFailingCableUntilInterrupted) {
     const ScratchFolder folder;
     Process demo({program("weft"), "demo", "--serve", "torus", "3x5", "1"}, folder.path() / "demo");
-    browser->open(page_of(demo));
-    EXPECT_TRUE(browser->shows("#view", "Busiest cables"));
-    EXPECT_TRUE(browser->holds("document.getElementById('overlay').ariaLabel.includes('15 switches, as lattice')"));
+    browser().open(page_of(demo));
+    EXPECT_TRUE(browser().shows("#view", "Busiest cables"));
+    EXPECT_TRUE(browser().holds("document.getElementById('overlay').ariaLabel.includes('15 switches, as lattice')"));
 
     ASSERT_TRUE(demo.wait_for("begins to fail", 2)) << demo.output();
     const std::string output = demo.output();
@@ -177,9 +130,11 @@ TEST_F(Page, TheDemoServesTrafficAndAFailingCableUntilInterrupted) {
     status.wait();
     EXPECT_THAT(status.output(), HasSubstr("15 switches"));
 
-    ASSERT_TRUE(browser->click("#view .rows .failing"));
-    EXPECT_TRUE(browser->shows("#view table", "over its threshold"));
-    EXPECT_TRUE(browser->shows("#view figure", "Received"));
+    ASSERT_TRUE(
+        browser().holds("$$('.findings li').find(each => "
+                        "each.textContent.includes('error')).querySelector('a').click() === undefined"));
+    EXPECT_TRUE(browser().shows("#view table", "over its threshold"));
+    EXPECT_TRUE(browser().shows("#view figure", "Received"));
 
     demo.signal(SIGINT);
     EXPECT_EQ(demo.wait(), 0) << demo.output();

@@ -12,5 +12,8 @@ file(READ openapi.json description)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
 configure_file(description.cpp.in description.cpp @ONLY)
 target_sources(weft_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/description.cpp)
+# The standard promises string literals of only 64 kB. GCC and Clang take any length.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/description.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(page)

@@ -3,7 +3,7 @@ import {ask} from './api.js';
 import {element, facts, keyed} from './dom.js';
 import {linkRow} from './findings.js';
 import {count} from './format.js';
-import {leftOut, remark, siteLink} from './widgets.js';
+import {advice, leftOut, remark, siteLink} from './widgets.js';
 
 const mostDifferences = 200;
 
@@ -19,7 +19,7 @@ function item(difference) {
   const links = linkRow(endsOf(difference).map(siteLink));
   return keyed(
     text,
-    element('li.warning', element('header', element('b', kind)), element('p', text), remark(remedy), links),
+    element('li.warning', element('header', element('b', kind)), element('p', text), advice(remedy), links),
   );
 }
 
@@ -29,9 +29,9 @@ export async function cablingView() {
   const {plan, agrees, planned_cables, right_cables, errors, differences, total, notes} = report;
   const title = 'Cabling';
   if (!plan) {
-    const advice =
-      'There is no plan to compare with. Write one with weft cabling export, and give it to weftd as --cabling_plan.';
-    return {title, content: [element('h2', title), remark(advice)]};
+    const text =
+      'There is no plan to compare with. Write one with `weft cabling export`, and give it to weftd as --cabling_plan.';
+    return {title, content: [element('h2', title), advice(text)]};
   }
   const content = [
     element('h2', title),

@@ -3,7 +3,7 @@ import {ask} from './api.js';
 import {element, keyed} from './dom.js';
 import {count} from './format.js';
 import {link} from './place.js';
-import {leftOut, remark, siteLink, timestamp} from './widgets.js';
+import {advice, leftOut, remark, siteLink, timestamp} from './widgets.js';
 
 /** @typedef {import('./api.js').Finding} Finding */
 
@@ -27,7 +27,7 @@ const item = ({id, code, severity, text, remedy, since, nodes, hosts}) =>
       `li.${severity}`,
       element('header', element('b', `${code} ${severity}`), element('small', 'since ', timestamp(since))),
       element('p', text),
-      remedy && remark(remedy),
+      remedy && advice(remedy),
       linkRow(nodes.map(siteLink)),
       linkRow(hosts.map(host => link({host}, host))),
     ),

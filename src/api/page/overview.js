@@ -9,7 +9,8 @@ import {gauge, leftOut, remark, siteLink, timestamp} from './widgets.js';
 /** @typedef {import('./dom.js').Child} Child */
 /** @typedef {import('./fabric.js').Fabric} Fabric */
 
-const mostFaults = 20;
+const mostFaults = 12;
+const mostOfACode = 2;
 const mostOrders = 20;
 const mostBusy = 8;
 
@@ -18,7 +19,10 @@ const section = (title, ...content) => keyed(title, element('section', element('
 
 /** @param {import('./api.js').Health} health */
 function faults({findings, critical, warning, planned, accepted}) {
-  const shown = findings.filter(({severity}) => severity === 'critical' || severity === 'warning').slice(0, mostFaults);
+  const shown = findings
+    .filter(({severity}) => severity === 'critical' || severity === 'warning')
+    .filter((own, _, each) => each.filter(({code}) => code === own.code).indexOf(own) < mostOfACode)
+    .slice(0, mostFaults);
   const all = critical + warning + planned + accepted;
   return section(
     'Needs attention',

@@ -40,6 +40,10 @@ export const timestamp = time =>
 /** @param {string} text */
 export const remark = text => element('p.quiet', text);
 
+/** @param {string} text  with commands between backticks */
+export const advice = text =>
+  element('p.quiet', ...text.split(/`(weft [^`]*)`/).map((part, index) => (index % 2 ? element('code', part) : part)));
+
 /** @type {(total: number, shown: number, command: string) => false | Node} */
 export const leftOut = (total, shown, command) =>
   total > shown && remark(`And ${count(total - shown)} more: see ${command}.`);

@@ -49,7 +49,7 @@ TEST_F(PageHealth, ListsHostsWithTheirRailsAndFindings) {
     go("view=findings");
     EXPECT_TRUE(browser().holds(
         R"(api('findings').then(({findings}) => findings.length > 0 && $('#view h2').textContent === 'Findings' &&
-        findings.every(({text, remedy}, index) => [text, remedy].every(part => $$('.findings li')[index].textContent.includes(part)))))"));
+        findings.every(({text, remedy}, index) => [text, ...remedy.split('`')].every(part => $$('.findings li')[index].textContent.includes(part)))))"));
 }
 
 TEST_F(PageHealth, ShowsWhereTheCablingDiffersFromItsPlan) {

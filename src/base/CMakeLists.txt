@@ -1,4 +1,4 @@
-weft_room(base USES fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings Threads::Threads)
+weft_room(base USES fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings absl::time Threads::Threads)
 target_include_directories(weft_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 
 # utfcpp is headers only, and no header of Weft includes it, so programs that link Weft do not need it.

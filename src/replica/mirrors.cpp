@@ -12,7 +12,8 @@ constexpr const char* whole_key = "all";
 
 using PackedLids = std::vector<std::tuple<Guid, Lid, Lid, std::uint64_t>>;
 using PackedKeys = std::tuple<KeyRecords::Keys, KeyRecords::Keys, KeyRecords::Neighbours>;
-using PackedEvent = std::tuple<std::int64_t, std::uint8_t, std::string, std::string>;
+using PackedEvent = std::tuple<std::int64_t, std::uint8_t, std::string, std::string, std::string, std::uint64_t,
+                               std::uint64_t, std::int64_t>;
 
 std::string packed(const std::vector<LidEntry>& lids) {
     PackedLids rows;
@@ -34,11 +35,15 @@ std::optional<std::vector<LidEntry>> lids_in(const std::string& value) {
 std::optional<store::Event> event_in(const std::string& value) {
     const auto fields = store::unpack<PackedEvent>(value);
     if (!fields) return std::nullopt;
-    const auto& [time, severity, text, manager] = *fields;
+    const auto& [time, severity, text, manager, about, count, series, first_time] = *fields;
     constexpr std::int64_t end_of_time = std::int64_t{1} << 43;
-    if (time < 0 || time >= end_of_time || severity < 1 || severity > 3) return std::nullopt;
-    return store::Event{decltype(store::Event::time)(std::chrono::milliseconds(time)), static_cast<Severity>(severity),
-                        text, manager};
+    if (first_time < 0 || first_time > time || time >= end_of_time || severity < 1 || severity > 3 || count == 0 ||
+        series == 0 || manager.empty())
+        return std::nullopt;
+    const auto at = [](std::int64_t since_1970) { return store::Event::Time(std::chrono::milliseconds(since_1970)); };
+    return store::Event{
+        at(time),      static_cast<Severity>(severity), text, manager, store::unpack_mentions(about), count, series,
+        at(first_time)};
 }
 
 }  // namespace
@@ -68,16 +73,32 @@ void Mirrors::copy_in(const std::string& node) {
 void Mirrors::copy_events_in(const std::string& node) {
     std::vector<store::Edit> edits;
     if (last_event_id_ == 0) {
-        event_keys_.clear();
+        event_ids_.clear();
         journal_.replace(Topic::events, {});
     }
     for (const auto& [id, event] : events_->since(last_event_id_, Severity::info, store::most_events)) {
-        const PackedEvent fields{event.time.time_since_epoch().count(), static_cast<std::uint8_t>(event.severity),
-                                 event.text, event.manager.empty() ? node : event.manager};
-        edits.push_back({event_keys_.emplace_back(std::to_string(id)), store::pack(fields)});
+        const PackedEvent fields{event.time.time_since_epoch().count(),
+                                 static_cast<std::uint8_t>(event.severity),
+                                 event.text,
+                                 event.manager.empty() ? node : event.manager,
+                                 store::pack_mentions(event.about),
+                                 event.count,
+                                 event.series,
+                                 event.first_time.time_since_epoch().count()};
+        edits.push_back({std::to_string(event_ids_.emplace_back(id)), store::pack(fields)});
         last_event_id_ = id;
     }
-    for (; event_keys_.size() > store::most_events; event_keys_.pop_front()) edits.push_back({event_keys_.front()});
+    // A standby folds and drops events by itself, so the journal need not hear of each at once.
+    constexpr std::size_t events_between_prunings = 500;
+    unpruned_events_ += edits.size();
+    if (unpruned_events_ >= events_between_prunings) {
+        unpruned_events_ = 0;
+        std::erase_if(event_ids_, [&](std::uint64_t id) {
+            if (events_->holds(id)) return false;
+            edits.push_back({std::to_string(id)});
+            return true;
+        });
+    }
     journal_.apply(Topic::events, std::move(edits));
 }
 

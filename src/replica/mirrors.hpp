@@ -2,9 +2,10 @@
 // into the journal on the master, and out of it on a standby.
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "store/event_log.hpp"
+#include "store/registrations.hpp"
 #include "store/storage.hpp"
 
 namespace weft::replica {
@@ -36,7 +37,8 @@ private:
 
     Storage::Values copied_;
     std::uint64_t last_event_id_ = 0;
-    std::deque<std::string> event_keys_;
+    std::vector<std::uint64_t> event_ids_;  // in the journal
+    std::size_t unpruned_events_ = 0;
 };
 
 }  // namespace weft::replica

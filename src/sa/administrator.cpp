@@ -193,7 +193,7 @@ private:
     void ignore_wrong_key(EndPortId caller) {
         ++counted_.wrong_key;
         state_.warn(
-            state_.topology()[caller].guid.value(),
+            caller, state_.topology()[caller].guid.value(),
             {"W2002",
              fmt::format("{} sent a query with a wrong SA key, and gets no answer.", state_.topology().name(caller)),
              "Have that program send no key. Give it sa_key only if that host may see and change every registration."});
@@ -213,7 +213,7 @@ private:
 
     wire::Bytes answer(Query& query, Status status) {
         if (query.is_too_large() || (status == wire::sa_status::no_resources && !is_change(query.method())))
-            state_.warn(query.topology()[query.caller()].guid.value(),
+            state_.warn(query.caller(), query.topology()[query.caller()].guid.value(),
                         {"W2003",
                          fmt::format("{} asked for more records of attribute {:#06x} than one reply may hold or cost.",
                                      query.topology().name(query.caller()), query.header().mad.attribute.value()),

@@ -22,7 +22,7 @@ std::shared_ptr<const SaState::AliasList> SaState::alias_list() {
 }
 
 wire::Status SaState::over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting) {
-    warn(topology()[port].guid.value(),
+    warn(port, topology()[port].guid.value(),
          {"W2001", fmt::format("{} has {}, and is refused more.", topology().name(port), counted(quota, thing)),
           fmt::format("Look for a runaway program on that host, or raise {}.", setting)});
     return wire::sa_status::no_resources;

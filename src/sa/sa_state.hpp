@@ -9,6 +9,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
+#include "fabric/mentions.hpp"
 #include "sa/query/path_cache.hpp"
 #include "snapshot/manager_control.hpp"
 #include "store/registrations.hpp"
@@ -45,6 +46,9 @@ struct SaState {
     [[nodiscard]] Gid gid_of(Guid guid) const { return {config().subnet_prefix, guid}; }
 
     void warn(std::uint64_t subject, Diagnostic diagnostic) { log.report(loop.now(), subject, std::move(diagnostic)); }
+    void warn(EndPortId about, std::uint64_t subject, Diagnostic diagnostic) {
+        log.report(loop.now(), subject, std::move(diagnostic), {mention_of(topology(), about)});
+    }
     // Warns that the port has reached the quota that the option `setting` gives it, and returns the status for that.
     wire::Status over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting);
 

@@ -43,7 +43,7 @@ private:
     Progress progress_;
     FabricState fabric_{topology_};
     Agenda agenda_{around_.loop};
-    Reporter reporter_{around_.loop, around_.log, around_.warnings, around_.warned};
+    Reporter reporter_{around_.loop, around_.log, around_.warnings, topology_, around_.warned};
     Devices devices_{around_.loop, around_.port, around_.storage, fabric_, agenda_, reporter_, wanted_.config, number_};
     Subnet subnet_{around_.loop, around_.storage, wanted_, progress_, fabric_, agenda_, devices_, reporter_};
 

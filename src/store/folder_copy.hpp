@@ -17,7 +17,7 @@ public:
     // Adds the registrations of an opensm-sa.dump to those that the SA will take. Call it before the SA starts.
     void import_dump(std::string_view text, const std::string& file);
     // The events of earlier runs, the oldest first.
-    std::vector<store::Event> take_events() { return std::exchange(events_, {}); }
+    std::vector<store::NumberedEvent> take_events() { return std::exchange(events_, {}); }
 
     store::RegistrationStore* registrations() override { return this; }
     store::Registrations take_registrations() override { return std::exchange(registrations_, {}); }
@@ -32,7 +32,7 @@ protected:
 
 private:
     store::Registrations registrations_;
-    std::vector<store::Event> events_;
+    std::vector<store::NumberedEvent> events_;
 };
 
 }  // namespace weft

@@ -112,8 +112,8 @@ void FolderStorage::copy(const std::string& key, const std::string& record) {
     note([&](store::Changes& changes) { changes.registrations[key] = record; });
 }
 
-void FolderStorage::save_event(store::Event event) {
-    note([&](store::Changes& changes) { changes.add(std::move(event)); });
+void FolderStorage::save_event(std::uint64_t id, std::optional<store::Event> event) {
+    note([&](store::Changes& changes) { changes.put_event(id, std::move(event)); });
 }
 
 void FolderStorage::keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix) {

@@ -31,7 +31,7 @@ public:
     void copy(const std::string& key, const std::string& record) override;
 
     // These two are for any thread.
-    void save_event(store::Event event);
+    void save_event(std::uint64_t id, std::optional<store::Event> event);
     // From now on, keeps an opensm-sa.dump at this path current. An empty path ends that.
     void keep_dump(std::filesystem::path path, std::uint64_t subnet_prefix);
 

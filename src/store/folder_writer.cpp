@@ -67,7 +67,7 @@ void FolderWriter::close_state_file() {
     if (!file_) return;
     if (auto state = file_->read()) {
         Changes all = Changes::to_hold_only(state->registrations);
-        all.events = std::move(state->events);
+        for (auto& [id, event] : state->events) all.put_event(id, std::move(event));
         all.add(std::move(unwritten_));
         unwritten_ = std::move(all);
     }

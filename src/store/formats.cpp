@@ -37,6 +37,10 @@ constexpr const char* state_steps[] = {
         SELECT CAST('drained_cables' AS BLOB), CAST(printf('0x%016x:%d', far_node, far_port) AS BLOB), 0, 0,
                CAST(printf('0x%016x:%d', node, port) AS BLOB) FROM drained_cables ORDER BY rowid;
     ALTER TABLE events ADD COLUMN manager BLOB;
+    ALTER TABLE events ADD COLUMN nodes BLOB;
+    ALTER TABLE events ADD COLUMN count INTEGER;
+    ALTER TABLE events ADD COLUMN series INTEGER;
+    ALTER TABLE events ADD COLUMN first_time_ms INTEGER;
     DROP TABLE drained_cables;
     DROP TABLE m_keys;
     DROP TABLE neighbors;

@@ -352,9 +352,9 @@ TEST(ApiExport, SlurmGetsOneSwitchAboveAllWhereTheFabricHasNone) {
 
 TEST_F(Api, EventsKeepTheirIdsOverARestart) {
     start_with();
-    const std::vector<store::Event> stored{events.add(Severity::info, "one"),
-                                           events.add(Severity::error, "E1113 two\n      A remedy."),
-                                           events.add(Severity::info, "three")};
+    events.add(Severity::info, "one");
+    events.add(Severity::error, "E1113 two\n      A remedy.");
+    events.add(Severity::info, "three");
     events.add(Severity::debug, "unseen");
     const Json all = get("/v1/events")["events"];
     ASSERT_EQ(all.size(), 3U);
@@ -365,7 +365,7 @@ TEST_F(Api, EventsKeepTheirIdsOverARestart) {
     EXPECT_EQ(
         ask({.path = "/v1/events/stream", .parameters = {{"after", "0"}}, .last_event_id = all[1]["id"].dump()}).text,
         get("/v1/events/stream", {{"limit", "1"}}).text);
-    EXPECT_EQ(store::EventLog(stored).last_id(), all[2]["id"]);
+    EXPECT_EQ(store::EventLog(events.since(0, Severity::info, 3)).last_id(), all[2]["id"]);
 }
 
 TEST(ApiOptions, AWrongAddressIsRefusedAndAnIdleTokenIsNamed) {

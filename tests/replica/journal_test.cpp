@@ -64,7 +64,8 @@ TEST_F(Pair, HasTheStandbyRememberTheLidOfAnAbsentHostAndTheEvents) {
     start_both();
     const Lid lid = cluster.fabric.lid(cluster.host(3));
     cluster.fabric.set_power(cluster.host(3).node, false);
-    first.events.add(Severity::warning, "W9999 last night");
+    const Mentions about{{Guid{7}, "gpu1 mlx5_0", Guid{8}}};
+    first.events.add(Severity::warning, "W9999 last night", about);
     calm_down();
     kill_first();
     cluster.fabric.set_power(cluster.host(3).node, true);
@@ -74,6 +75,7 @@ TEST_F(Pair, HasTheStandbyRememberTheLidOfAnAbsentHostAndTheEvents) {
     start(first);
     for (const Station* station : {&first, &second}) ASSERT_EQ(station->events.since(0, Severity::info, 9).size(), 1U);
     EXPECT_EQ(second.events.since(0, Severity::info, 9)[0].event.manager, "node00000");
+    EXPECT_EQ(second.events.since(0, Severity::info, 9)[0].event.about, about);
 }
 
 TEST_F(Pair, TakesTheRegistrationsOfTheLastMasterEachTimeItLeads) {

@@ -62,10 +62,10 @@ void expect_all_of_first_release(FolderCopy&& storage) {
     EXPECT_EQ(keys.neighbours.size(), 16U);
     EXPECT_EQ(keys.neighbours.at({west, PortNum{2}}), std::pair(b, PortNum{1}));
     expect_first_release_registrations(storage.take_registrations(), b);
-    const std::vector<Event> events = storage.take_events();
+    const std::vector<NumberedEvent> events = storage.take_events();
     ASSERT_EQ(events.size(), 15U);
-    EXPECT_EQ(events.front().text, "This manager is master.");
-    EXPECT_EQ(events.back().severity, Severity::warning);
+    EXPECT_EQ(events.front().event.text, "This manager is master.");
+    EXPECT_EQ(events.back().event.severity, Severity::warning);
 }
 
 TEST(FirstRelease, OpensWholeAndKeepsItsOtherFilesAsTheyAre) {

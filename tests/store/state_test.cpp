@@ -66,17 +66,18 @@ TEST_F(StateFolder, GivesBackAllThatWasKeptAndNothingThatWasDropped) {
     fill();
     const Membership other{.mgid = mgid, .member = Guid{5}, .join_state = 1};
     storage->keep(other);
-    for (std::size_t i = 0; i <= most_events; ++i) storage->save_event({{}, Severity::warning, std::to_string(i)});
+    const Event folded{Event::Time(9s), Severity::warning, "text", "peer", {{host, "gpu1", Guid{5}}}, 3, 7,
+                       Event::Time(8s)};
+    for (const std::uint64_t id : {1, 2}) storage->save_event(id, folded);
     loop.run_for(1s);
+    storage->save_event(1, std::nullopt);
     storage->drop(Membership{.mgid = mgid, .member = other.member});
     restart();
 
     EXPECT_THAT(storage->lids(), ElementsAre(host_lids));
     EXPECT_THAT(storage->drains(), ElementsAre(Drain{host, PortNum{3}}));
     EXPECT_EQ(storage->take_registrations(), one_of_each());
-    const std::vector<Event> events = storage->take_events();
-    ASSERT_THAT(events, SizeIs(most_events));
-    EXPECT_EQ(events.front(), (Event{{}, Severity::warning, "1"}));
+    EXPECT_THAT(storage->take_events(), ElementsAre(testing::FieldsAre(2, folded)));
     EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0600});
     EXPECT_EQ(log.count(""), 0U) << log.text();
 }
@@ -188,7 +189,7 @@ TEST_F(StateFolder, StoresAgainWhateverIsRemovedUnderIt) {
     fill();
     storage->save_keys({.held = {{host, 7}}});
     storage->save_partitions("Default : ALL;");
-    storage->save_event({{}, Severity::warning, "kept"});
+    storage->save_event(1, Event{{}, Severity::warning, "kept"});
     std::size_t removals = 0;
     for (const char* name : {"weft.db", "guid2lid", "guid2mkey", "partitions.applied", ""}) {
         loop.run_for(2s);

@@ -28,15 +28,20 @@ public:
     }
 
     std::function<std::string()> prefix;  // for printed lines
+    Log::EventSink events;                // if set, it gets the events
 
 private:
     mutable std::mutex mutex_;
     std::vector<std::string> lines_;
     Log log_{[this](Severity, std::string_view line) {
-        if (std::getenv("WEFT_TEST_LOG") != nullptr) fmt::print(stderr, "{}{}\n", prefix ? prefix() : "", line);
-        const std::scoped_lock lock(mutex_);
-        lines_.emplace_back(line);
-    }};
+                 if (std::getenv("WEFT_TEST_LOG") != nullptr)
+                     fmt::print(stderr, "{}{}\n", prefix ? prefix() : "", line);
+                 const std::scoped_lock lock(mutex_);
+                 lines_.emplace_back(line);
+             },
+             [this](Severity severity, std::string_view line, const Mentions& about) {
+                 if (events) events(severity, line, about);
+             }};
 };
 
 }  // namespace weft::test

@@ -2,12 +2,27 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "fabric/lookup.hpp"
+#include "fabric/mentions.hpp"
 
 namespace weft::api {
+namespace {
+
+// Empty if the target is not on the fabric. The event is then found by its text.
+Mentions mentions_of_target(const Call& call) {
+    const auto snapshot = call.has("target") ? call.status().snapshot : nullptr;
+    if (!snapshot) return {};
+    const auto places = look_up_all(*snapshot->topology, call.text("target"));
+    return places ? mentions_at(*snapshot->topology, *places) : Mentions{};
+}
+
+}  // namespace
 
 Action::Action(const Call& call, const std::string& what)
-    : call_(call), limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))) {
-    call.sources.log.info("Asked by {} to {}.", call.request.caller, what);
+    : call_(call),
+      limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))),
+      about_(mentions_of_target(call)) {
+    call.sources.log.info(about_, "Asked by {} to {}.", call.request.caller, what);
 }
 
 void Action::order(const std::function<void(ManagerControl&, OrderCompletion)>& give) {
@@ -15,7 +30,7 @@ void Action::order(const std::function<void(ManagerControl&, OrderCompletion)>& 
         call_.await<OrderOutcome>([&](const auto& finish) { give(call_.sources.manager, finish); }, limit_);
     warn(outcome.warnings);
     if (outcome) return;
-    call_.sources.log.info("That was not done: {}", outcome.error().cause);
+    call_.sources.log.info(about_, "That was not done: {}", outcome.error().cause);
     Diagnostics details = outcome.left;
     details.insert(details.end(), warnings_.begin(), warnings_.end());
     throw Refused{409, outcome.error(), details};

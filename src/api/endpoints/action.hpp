@@ -5,6 +5,7 @@
 #include <string>
 
 #include "api/endpoints/json.hpp"
+#include "base/log.hpp"
 #include "perf/performance_manager.hpp"
 #include "snapshot/manager_control.hpp"
 
@@ -27,6 +28,7 @@ public:
 private:
     const Call& call_;
     Duration limit_;
+    Mentions about_;  // what the parameter `target` names
     Diagnostics warnings_;
     Instant began_ = std::chrono::steady_clock::now();
 };

@@ -1,4 +1,5 @@
-// The log's latest lines, as a list and as an endless stream of server-sent events.
+// The events, as a list and as an endless stream of server-sent events.
+#include "api/endpoints/event_filter.hpp"
 #include "api/endpoints/json.hpp"
 #include "base/text.hpp"
 #include "store/event_log.hpp"
@@ -15,48 +16,75 @@ Json event_json(const EventLog::Entry& entry) {
     std::vector<std::string> rows;
     for (const Line& line : lines(event.text)) rows.push_back(printable(trimmed(line.text)));
     const std::string text = fmt::to_string(fmt::join(rows, "\n"));
-    const bool has_code = event.severity >= Severity::warning && text.find(' ') == 5;
+    const std::string_view code = event.code();
+    const auto node_json = [](const Mention& each) {
+        return Json{{"node", printable(each.description)}, {"guid", to_string(each.node)}};
+    };
     return {{"id", entry.id},
+            {"series", event.series},
             {"time", time_text(event.time)},
+            {"first_time", time_text(event.first_time)},
+            {"count", event.count},
             {"severity", event.severity == Severity::info      ? "info"
                          : event.severity == Severity::warning ? "warning"
                                                                : "error"},
-            {"code", has_code ? Json(text.substr(0, 5)) : Json()},
+            {"code", code.empty() ? Json() : Json(code)},
             {"manager", event.manager.empty() ? Json() : Json(printable(event.manager))},
-            {"text", text.substr(has_code ? 6 : 0)}};
+            {"nodes", array_of(event.about, node_json)},
+            {"text", trimmed(std::string_view(text).substr(code.size()))}};
 }
 
-struct EventFilter {
-    std::uint64_t after;
-    Severity least;
-    std::size_t limit;
-
-    explicit EventFilter(const Call& call)
+// The events so far that a request asks for.
+class EventQuery {
+public:
+    explicit EventQuery(const Call& call)
         : after(call.number("after").value_or(0)),
-          least(static_cast<Severity>(1 + call.choice("severity", {"info", "warning", "error"}).value_or(0))),
-          limit(call.number("limit").value_or(100)) {}
+          filter(call),
+          limit_(call.number("limit").value_or(100)),
+          is_varied_(call.flag("varied").value_or(!call.has("limit") && !call.has("after"))) {}
+
+    // All that match, cut down to the limit, and how many they were.
+    [[nodiscard]] std::pair<std::vector<EventLog::Entry>, std::size_t> run(const EventLog& events) const {
+        std::vector<EventLog::Entry> found = events.since(after, std::cref(filter));
+        const std::size_t total = found.size();
+        if (is_varied_)
+            store::keep_varied(found, limit_);
+        else
+            found.erase(found.begin(), found.end() - static_cast<std::ptrdiff_t>(std::min(limit_, total)));
+        return {std::move(found), total};
+    }
+
+    std::uint64_t after;
+    EventFilter filter;
+
+private:
+    std::size_t limit_;
+    bool is_varied_;
 };
 
 class EventStream {
 public:
-    explicit EventStream(const Call& call) : state_(call.state), events_(call.sources.events), filter_(call) {
+    explicit EventStream(const Call& call) : state_(call.state), events_(call.sources.events), query_(call) {
         // An id may be from another manager, whose clock is ahead.
-        filter_.after = std::min(filter_.after, events_.last_id());
+        query_.after = std::min(query_.after, events_.last_id());
     }
 
     std::optional<std::string_view> operator()() {
-        if (state_.closed) return std::nullopt;
+        if (state_.closed || is_over_) return std::nullopt;
         const bool is_first = last_sent_ == Instant{};
         // A short wait, so that a client that has left, or a daemon that stops, is soon noticed.
-        if (!is_first) events_.await(filter_.after, 250ms);
+        if (!is_first) events_.await(query_.after, 250ms);
+        is_over_ =
+            std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()) > query_.filter.until();
         text_ = is_first ? "retry: 2000\n\n" : "";
         const std::uint64_t latest = events_.last_id();
         for (const EventLog::Entry& entry :
-             events_.since(filter_.after, filter_.least, is_first ? filter_.limit : SIZE_MAX)) {
+             is_first ? query_.run(events_).first : events_.since(query_.after, std::cref(query_.filter))) {
             text_ += fmt::format("id: {}\ndata: {}\n\n", entry.id, event_json(entry).dump());
-            filter_.after = entry.id;
+            query_.after = entry.id;
         }
-        filter_.after = std::max(filter_.after, latest);
+        query_.after = std::max(query_.after, latest);
+        if (is_over_) text_ += ": end\n\n";
         const Instant now = std::chrono::steady_clock::now();
         if (text_.empty() && now > last_sent_ + heartbeat) text_ = ":\n\n";
         if (!text_.empty()) last_sent_ = now;
@@ -66,17 +94,17 @@ public:
 private:
     const SharedState& state_;
     const EventLog& events_;
-    EventFilter filter_;
+    EventQuery query_;
     std::string text_;
     Instant last_sent_;
+    bool is_over_ = false;
 };
 
 }  // namespace
 
 Response get_events(const Call& call) {
-    const EventFilter filter(call);
-    auto found = call.sources.events.since(filter.after, filter.least, filter.limit);
-    return answer_with(Json::object(), {long_array("events", std::move(found), &event_json)});
+    auto [found, total] = EventQuery(call).run(call.sources.events);
+    return answer_with({{"total", total}}, {long_array("events", std::move(found), &event_json)});
 }
 
 Response get_event_stream(const Call& call) {

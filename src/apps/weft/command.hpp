@@ -79,6 +79,8 @@ Command sim_serve_command();
 Command sim_run_command();
 Command check_command();
 Command demo_command();
+Command events_command();
+Command bundle_command();
 Command completion_command();
 std::vector<Command> live_commands();
 std::vector<Command> cabling_commands();

@@ -50,8 +50,8 @@ std::string with_plain_marks(std::string_view text) {
     return plain;
 }
 
-// Cuts the text after the name of a secret key. This applies to every kind of file, since an options file may be named
-// in place of another by mistake.
+}  // namespace
+
 std::string_view up_to_secret(std::string_view text) {
     const std::string lowered = lower_case(text);
     std::size_t end = text.size();
@@ -60,8 +60,6 @@ std::string_view up_to_secret(std::string_view text) {
             if (lowered[at + name.size()] != '_') end = std::min(end, at + name.size());
     return text.substr(0, end);
 }
-
-}  // namespace
 
 Source::Source(std::string name, std::string_view text, Diagnostics& found)
     : name_(std::move(name)), text_(text), found_(&found) {

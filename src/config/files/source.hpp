@@ -82,6 +82,10 @@ std::string_view unquoted(std::string_view text);
 // Without trailing commas, semicolons and blanks.
 std::string_view unpunctuated(std::string_view text);
 
+// Cuts the text after the name of a secret key. This applies to every kind of file, since an options file may be named
+// in place of another by mistake.
+std::string_view up_to_secret(std::string_view text);
+
 // The text in quotes, for a message. It is cut short if it is long, and after the name of a secret key.
 std::string cited(std::string_view text);
 

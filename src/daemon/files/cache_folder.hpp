@@ -15,13 +15,10 @@ class CacheFolder {
 public:
     // Every line of log() also goes to `output`.
     CacheFolder(const Config& config, EventLoop& disk, Log::Sink output)
-        : log_([this, write = std::move(output)](Severity severity, std::string_view line) {
-              write(severity, line);
-              if (severity != Severity::debug) keep(severity, line);
-          }),
+        : log_(std::move(output), std::bind_front(&CacheFolder::keep, this)),
           storage_(config.cache_folder, disk, log_) {
         events_.emplace(storage_.take_events(), std::bind_front(&FolderStorage::save_event, &storage_));
-        for (const auto& [severity, line] : std::exchange(early_lines_, {})) keep(severity, line);
+        for (const auto& [severity, line] : std::exchange(early_lines_, {})) keep(severity, line, {});
         if (!config.registrations.empty()) storage_.import_dump(config.registrations, config.files.registrations);
         follow(config);
     }
@@ -37,9 +34,9 @@ public:
     store::EventLog& events() { return *events_; }
 
 private:
-    void keep(Severity severity, std::string_view line) {
+    void keep(Severity severity, std::string_view line, const Mentions& about) {
         if (events_)
-            events_->add(severity, line);
+            events_->add(severity, line, about);
         else
             early_lines_.emplace_back(severity, line);
     }

@@ -1,6 +1,7 @@
 #include "perf/alerts/auto_drain.hpp"
 
 #include "fabric/connectivity.hpp"
+#include "fabric/mentions.hpp"
 
 namespace weft::perf {
 namespace {
@@ -27,7 +28,8 @@ void AutoDrain::drain_one_of(const Topology& topology, std::vector<FailingPort> 
     failing.resize(std::min(failing.size(), most_considered));
 
     for (const FailingPort& port : failing) {
-        const NamedPort end{PortKey::of(topology, port.at), name_with_peer(topology, port.at)};
+        const NamedPort end{PortKey::of(topology, port.at), name_with_peer(topology, port.at),
+                            mentions_at(topology, port.at)};
         if (has_room && !parted_by(topology, {port.at}, is_held_out)) {
             awaited_ = end;
             ordered_[cable_key(topology, port.at)] = loop_.now();
@@ -63,14 +65,16 @@ void AutoDrain::take_outcome(const OrderOutcome& outcome) {
     if (!outcome) return report_undrained(end, (outcome.left.empty() ? outcome.error() : outcome.left.front()).cause);
     log_.report(loop_.now(), end.key.subject(),
                 {"W7009", fmt::format("The cable at {} is drained, because of its errors.", end.name),
-                 "Replace it, then put it back with weft undrain."});
+                 "Replace it, then put it back with weft undrain."},
+                end.about);
 }
 
 void AutoDrain::report_undrained(const NamedPort& end, std::string_view reason) {
     log_.report(loop_.now(), end.key.subject(),
                 {"W7008", fmt::format("The failing cable at {} stays in use: {}", end.name, reason),
                  "First mend the cables that are down or drained. Before you pull this one, see what that costs "
-                 "with weft plan --without."});
+                 "with weft plan --without."},
+                end.about);
 }
 
 }  // namespace weft::perf

@@ -24,6 +24,7 @@ private:
     struct NamedPort {
         PortKey key;
         std::string name;
+        Mentions about;
     };
 
     std::size_t count_out_of_use(const Topology& topology);

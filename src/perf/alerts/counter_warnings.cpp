@@ -1,6 +1,7 @@
 #include "perf/alerts/counter_warnings.hpp"
 
 #include "base/text.hpp"
+#include "fabric/mentions.hpp"
 #include "perf/slow_links.hpp"
 
 namespace weft::perf {
@@ -38,7 +39,7 @@ std::string name_with_peer(const Topology& topology, PortRef at) {
 }
 
 void CounterWarnings::warn(const Topology& topology, PortRef at, Diagnostic diagnostic) {
-    log_.report(loop_.now(), PortKey::of(topology, at).subject(), std::move(diagnostic));
+    log_.report(loop_.now(), PortKey::of(topology, at).subject(), std::move(diagnostic), mentions_at(topology, at));
 }
 
 void CounterWarnings::no_reading(const Snapshot& snapshot, PortRef at, std::string_view clause) {

@@ -130,7 +130,7 @@ Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId p
     const auto asked = query.wanted<McMemberRecord>();
     const bool sustains = (asked.join_state & wire::join::sustaining) != 0;
     if (!sustains || !query.has(creating_components)) {
-        state_.warn(subject_of(asked.mgid),
+        state_.warn(port, subject_of(asked.mgid),
                     {"W2103",
                      fmt::format("{} asked to join {}, which does not exist and which such a request cannot create.",
                                  state_.topology().name(port), asked.mgid),
@@ -166,7 +166,7 @@ Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId p
     record.scope = scope_of(record.mgid);
     set_limits(record, *fitted);
     if (link && state_.config().validate_ipoib_groups && !suits_link(record, *link)) {
-        state_.warn(subject_of(asked.mgid),
+        state_.warn(port, subject_of(asked.mgid),
                     {"W2105",
                      fmt::format("{} cannot create {}: an IP group must be like its broadcast group, which has {}.",
                                  state_.topology().name(port), asked.mgid, parameters_of(*link)),
@@ -188,7 +188,7 @@ Gid Groups::unused_mgid(std::uint8_t scope) {
 bool Groups::admits(const Query& query, const McMemberRecord& group, const std::string& origin, EndPortId port) {
     const Topology& topology = state_.topology();
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
-        state_.warn(subject_of(group.mgid) ^ topology[port].guid.value(),
+        state_.warn(port, subject_of(group.mgid) ^ topology[port].guid.value(),
                     {"W2104", fmt::format("{} cannot join {}: {}.", topology.name(port), group.mgid, cause), remedy});
         return false;
     };

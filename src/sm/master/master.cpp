@@ -46,6 +46,7 @@ Task<std::optional<ManagerRecord>> Master::run() {
     while (is_linked && !parts_.succession.rival_has_left()) {
         if (const auto higher = parts_.succession.face_rival()) co_return higher;
         const Outcome outcome = co_await make_pass();
+        log_.log_cabling();
         if (outcome == Outcome::complete) sum_up();
         if (outcome != Outcome::unfinished) conclude(outcome);
         if (is_done_with_single_sweep(outcome)) {
@@ -133,7 +134,7 @@ void Master::sum_up() {
         for (const Diagnostic& warning : idle_policy(subnet_)) reporter_.report(warning);
     for (const Target target : devices_.quarantine.end_probations())
         if (fabric_.port_at(target) && reporter_.forget(target))
-            reporter_.log.info("{} works again.", fabric_.name(target));
+            reporter_.log.info(reporter_.mentions_of(target), "{} works again.", fabric_.name(target));
 
     if (parts_.progress.subnet_is_up) return log_.log_changes();
     if (devices_.quarantine.awaits_a_retry() || (!agenda_.empty() && complete_passes_ < most_passes_to_bring_up))

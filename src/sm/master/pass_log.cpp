@@ -1,6 +1,7 @@
 #include "sm/master/pass_log.hpp"
 
 #include "base/text.hpp"
+#include "sm/master/cabling_events.hpp"
 
 namespace weft::sm {
 namespace {
@@ -33,10 +34,16 @@ void PassLog::log_subnet_up() {
     reporter_.take_changes();
     planning_.take_plan_kind();
     lft_.take_moved_entries();
+    logged_cabling_ = fabric_.topology;
     const Plan& plan = *planning_.latest_plan();
     reporter_.log.info("SUBNET UP: {}. Routing {}: engine {} ({}), {}", census(fabric_.topology),
                        plan.kind == PlanKind::adopted ? "adopted" : "computed", plan.routes->engine,
                        plan.routes->method, verdict_and_cost());
+}
+
+void PassLog::log_cabling() {
+    if (logged_cabling_ && record_cabling_events(reporter_.log, *logged_cabling_, fabric_.topology))
+        logged_cabling_ = fabric_.topology;
 }
 
 void PassLog::log_changes() {

@@ -18,6 +18,8 @@ public:
         smps_before_ = devices_.smps.counters().sent;
     }
     void log_subnet_up();
+    // The events for what has gone and come since the last call, or since "SUBNET UP".
+    void log_cabling();
     // Says nothing if no change was noted, and no LFT entry has moved.
     void log_changes();
     // From the event to the last write, for the latest line.
@@ -32,6 +34,7 @@ private:
     Instant began_;
     std::uint64_t smps_before_ = 0;
     Duration last_duration_{};
+    std::optional<Topology> logged_cabling_;  // none until the subnet is up
 };
 
 }  // namespace weft::sm

@@ -8,6 +8,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
+#include "fabric/mentions.hpp"
 #include "transport/smp/request.hpp"
 
 namespace weft::sm {
@@ -15,14 +16,17 @@ namespace weft::sm {
 class Reporter {
 public:
     // `listener` hears of every warning, also of the repeats that the log is spared.
-    Reporter(EventLoop& loop, const Log& plain, ThrottledLog& throttled,
+    Reporter(EventLoop& loop, const Log& plain, ThrottledLog& throttled, const Topology& topology,
              std::function<void(const Diagnostic&)> listener)
-        : log(plain), warnings(throttled), loop_(loop), listener_(std::move(listener)) {}
+        : log(plain), warnings(throttled), loop_(loop), topology_(topology), listener_(std::move(listener)) {}
 
     // Logged once for this device or place, and then at growing intervals.
     void warn(Target subject, Diagnostic diagnostic) {
         listener_(diagnostic);
-        warnings.report(loop_.now(), key_of(subject), std::move(diagnostic));
+        warnings.report(loop_.now(), key_of(subject), std::move(diagnostic), mentions_of(subject));
+    }
+    [[nodiscard]] Mentions mentions_of(Target subject) const {
+        return mentions_at(topology_, PortRef{subject.via, subject.exit});
     }
     // The next warning about it is news again. False if there had been none.
     bool forget(Target subject) { return warnings.forget(key_of(subject)); }
@@ -56,6 +60,7 @@ private:
     static std::uint64_t key_of(Target target) { return std::uint64_t{target.via.value()} << 8 | target.exit.value(); }
 
     EventLoop& loop_;
+    const Topology& topology_;
     std::function<void(const Diagnostic&)> listener_;
     std::vector<std::string> changes_;
     std::size_t change_count_ = 0;

@@ -15,9 +15,13 @@ void Changes::keep(const Registration& registration) {
 
 void Changes::drop(const Registration& registration) { registrations[encode_registration(registration).key].clear(); }
 
-void Changes::add(Event event) {
-    if (events.size() >= 2 * most_events) events.erase(events.begin(), events.end() - most_events);
-    events.push_back(std::move(event));
+void Changes::put_event(std::uint64_t id, std::optional<Event> event) {
+    // Removals pile up while the disk refuses them. The rows that those beyond this leave go at the next start.
+    constexpr std::size_t most_unwritten = 10 * most_events;
+    if (!event && events.size() > most_unwritten)
+        events.erase(id);
+    else
+        events[id] = std::move(event);
 }
 
 void Changes::add(Changes later) {
@@ -29,7 +33,7 @@ void Changes::add(Changes later) {
         registrations.clear();
     }
     for (auto& [key, record] : later.registrations) registrations[key] = std::move(record);
-    for (Event& event : later.events) add(std::move(event));
+    for (auto& [id, event] : later.events) put_event(id, std::move(event));
 }
 
 }  // namespace weft::store

@@ -32,6 +32,34 @@ Update read_topic(Database& database, Topic topic) {
     return whole;
 }
 
+std::vector<NumberedEvent> read_events(Database& database) {
+    std::vector<NumberedEvent> events;
+    Statement row(database,
+                  "SELECT id, time_ms, severity, text, manager, nodes, coalesce(count, 1), series, "
+                  "coalesce(first_time_ms, time_ms) FROM events ORDER BY id");
+    const auto time_in = [&row](int column) { return Event::Time(std::chrono::milliseconds(row.number(column))); };
+    while (row.next_row())
+        events.push_back({row.number(0),
+                          {time_in(1), static_cast<Severity>(row.number(2) & 3), row.bytes(3), row.bytes(4),
+                           unpack_mentions(row.bytes(5)), row.number(6), row.number(7), time_in(8)}});
+    return events;
+}
+
+void write_events(Database& database, const Changes& changes) {
+    Statement erase(database, "DELETE FROM events WHERE id = ?");
+    Statement put(database,
+                  "REPLACE INTO events (id, time_ms, severity, text, manager, nodes, count, series, first_time_ms) "
+                  "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    for (const auto& [id, event] : changes.events) {
+        if (event)
+            put.run(id, event->time.time_since_epoch().count(), static_cast<std::uint64_t>(event->severity),
+                    event->text, event->manager, pack_mentions(event->about), event->count, event->series,
+                    event->first_time.time_since_epoch().count());
+        else
+            erase.run(id);
+    }
+}
+
 // This table is only for people who read the database.
 void list_drains(Database& database) {
     database.execute("DELETE FROM drains");
@@ -53,9 +81,7 @@ State read_state(Database& database) {
         require_intact(registration.has_value());
         state.registrations.push_back(*registration);
     }
-    for (Statement row(database, "SELECT time_ms, severity, text, manager FROM events ORDER BY id"); row.next_row();)
-        state.events.push_back({decltype(Event::time)(std::chrono::milliseconds(row.number(0))),
-                                static_cast<Severity>(row.number(1) & 3), row.bytes(2), row.bytes(3)});
+    state.events = read_events(database);
     return state;
 }
 
@@ -77,13 +103,7 @@ void write_changes(Database& database, const Changes& changes) {
     Statement erase(database, "DELETE FROM registrations WHERE key = ?");
     Statement put(database, "REPLACE INTO registrations VALUES (?, ?)");
     for (const auto& [key, record] : changes.registrations) record.empty() ? erase.run(key) : put.run(key, record);
-
-    if (changes.events.empty()) return;
-    Statement add(database, "INSERT INTO events (time_ms, severity, text, manager) VALUES (?, ?, ?, ?)");
-    for (const Event& event : changes.events)
-        add.run(event.time.time_since_epoch().count(), static_cast<std::uint64_t>(event.severity), event.text,
-                event.manager);
-    Statement(database, "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?").run(most_events);
+    if (!changes.events.empty()) write_events(database, changes);
 }
 
 void write_update(Database& database, const Update& update) {

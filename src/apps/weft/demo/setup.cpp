@@ -27,12 +27,15 @@ std::shared_ptr<const Config> demo_config(const Topology& topology) {
 }  // namespace
 
 DemoSetup::DemoSetup(const Topology& topology, PortRef manager_port)
-    : log([this](Severity severity, std::string_view line) {
-          if (severity == Severity::debug) return;
-          events.add(severity, line);
-          fmt::print("weftd: {}\n", line);
-          std::fflush(stdout);
-      }),
+    : log(
+          [](Severity severity, std::string_view line) {
+              if (severity == Severity::debug) return;
+              fmt::print("weftd: {}\n", line);
+              std::fflush(stdout);
+          },
+          [this](Severity severity, std::string_view line, const Mentions& about) {
+              events.add(severity, line, about);
+          }),
       fabric(loop, topology),
       traffic(loop, fabric, Duration(sweep_interval(topology)) / traffic_ticks_in_a_sweep),
       transport(fabric.open_port(manager_port)),

@@ -55,27 +55,6 @@ Exit run_errors(const Invocation& invocation) {
     return bad_news_if(!ports.empty() && !ports.front()["counters"]["over_threshold"].items().empty());
 }
 
-Exit run_events(const Invocation& invocation) {
-    Question question{"/v1/events", {"--severity"}, {{"limit", invocation.text("--limit", "20")}}};
-    if (!invocation.has("--follow"))
-        return tell(invocation, question, [](const JsonValue& answer) {
-            for (const JsonValue& event : answer["events"].items()) print_event(event);
-        });
-    question.path += "/stream";
-    ask_for_lines(invocation, question, [&](std::string_view line) {
-        constexpr std::string_view data = "data: ";
-        if (!line.starts_with(data)) return;
-        const JsonValue event = JsonValue::parse(line.substr(data.size()));
-        if (invocation.has("--json"))
-            fmt::print("{}\n", event.json());
-        else
-            print_event(event);
-    });
-    return refuse(
-        {{"E8307", "weftd has stopped, so there are no more events.", "Follow the manager that has taken over."}},
-        Exit::unreachable);
-}
-
 Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
 
 constexpr const char* naming =
@@ -121,11 +100,8 @@ std::vector<Command> fabric_queries() {
               [](In in) {
                   return tell(in, {"/v1/balance", {"NODE"}, {{"limit", in.text("--limit", "20")}}}, print_balance);
               }),
-        query("events", "Show what the manager has logged",
-              {{"-f,--follow", "", "Go on with each new event; --json then prints one on each line"},
-               {"--severity", "info|warning|error", "The lowest severity to show"},
-               limit_flag()},
-              run_events),
+        events_command(),
+        bundle_command(),
         {"export", "Print the fabric for another program",
          with_daemon_flags({{"FORMAT", "ibnetdiscover|slurm|graphviz",
                              "The output of ibnetdiscover, Slurm's topology.conf, or a graph for dot"}}),

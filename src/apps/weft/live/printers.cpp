@@ -304,17 +304,6 @@ void print_history(const JsonValue& answer) {
     print_others(answer, print_history);
 }
 
-void print_event(const JsonValue& event) {
-    std::string margin = local_time(event["time"]) + ' ';
-    if (event["code"])
-        margin +=
-            coloured(to_string(event["code"]), event["severity"].raw() == "error" ? Colour::bad : Colour::warning) +
-            ' ';
-    if (event["manager"]) margin += fmt::format("[{}] ", event["manager"]);
-    const std::string text = event["text"].raw();
-    for (const Line& line : lines(text)) fmt::print("{}{}\n", std::exchange(margin, "      "), printable(line.text));
-}
-
 void print_outcome(const JsonValue& outcome) {
     for (const JsonValue& warning : outcome["warnings"].items()) fmt::print(stderr, "{}\n", diagnostic_text(warning));
     fmt::print("{} ({})\n", outcome["message"], time_span(outcome["seconds"]));

@@ -8,7 +8,7 @@ namespace weft::cli {
 using Printer = void(const JsonValue&);
 Printer print_status, print_nodes, print_node, print_links, print_troubled_links, print_path, print_partitions,
     print_groups, print_balance;
-Printer print_errors, print_top, print_totals, print_history, print_event, print_outcome;
+Printer print_errors, print_top, print_totals, print_history, print_outcome;
 
 // "leaf07:12"
 std::string end_text(const JsonValue& end);

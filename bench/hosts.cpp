@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include "base/file_descriptor.hpp"
 #include "daemon/daemon.hpp"
 #include "sim/fabric.hpp"
 #include "support/fabrics.hpp"

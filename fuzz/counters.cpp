@@ -82,7 +82,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     EventLoop loop(EventLoop::Time::simulated);
     Agents agents(input);
     test::FakeManager manager;
-    perf::PerformanceManager counters({loop, agents, manager, quiet}, snapshot->config->performance);
+    perf::PerformanceManager counters({loop, agents, manager, quiet}, snapshot->config->performance, {},
+                                      [] { return std::chrono::sys_seconds{}; });
     agents.start([&](const Incoming& incoming) { counters.receive(incoming); });
     counters.publish(snapshot);
     for (unsigned sweep = 0; sweep < 4; ++sweep) {

@@ -66,6 +66,7 @@ struct SharedState {
     Instant started = std::chrono::steady_clock::now();
     std::atomic<bool> closed = false;  // the daemon is stopping
     mutable std::mutex reading_registrations;
+    mutable std::mutex previewing_routes;
 };
 
 class Responder {

@@ -43,8 +43,9 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
                         std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
         health_->look_soon();
     };
+    const auto wall_clock = [] { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); };
     // The services, one line each.
-    counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record);
+    counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record, wall_clock);
     health_ = &add<health::Monitor>(loops.health, storage.journal(), [this] { return counters_->report(); });
     administrator_ =
         &add<sa::Administrator>(loops.administration, replica_ ? &replica_->registrations() : storage.registrations());

@@ -21,10 +21,10 @@ public:
     [[nodiscard]] bool joins(SwitchId a, SwitchId b) { return root_of(a) == root_of(b); }
     // Counts one more cable. False if its switches were joined already.
     bool add_cable(SwitchId a, SwitchId b);
-
-private:
+    // The same switch for all that are joined.
     SwitchId root_of(SwitchId id);
 
+private:
     Indexed<SwitchId, SwitchId> parents_;  // a union-find forest
 };
 

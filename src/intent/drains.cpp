@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
+#include "intent/places.hpp"
+
 namespace weft {
 namespace {
 
 bool covers(Drain drain, Drain end) {
     return drain.node == end.node && (drain.port == management_port || drain.port == end.port);
-}
-
-// None unless that switch is on the fabric.
-NodeId present_switch(const Topology& topology, Guid guid) {
-    const NodeId node = topology.find_node(guid);
-    return node && topology[node].is_switch() && topology[topology[node].switch_id].present ? node : NodeId{};
 }
 
 // The switch port that this one is cabled to, if any.
@@ -81,6 +77,12 @@ void follow_fabric(Drains& drains, const Topology& topology) {
     for (const Drain drain : drains.list)
         if (present_switch(topology, drain.node)) note_cables(drain, drains, topology);
     drop_cables_without_a_drain(drains);
+}
+
+void add_drain(Drains& drains, Drain what, const OrderNote& note) {
+    const bool is_new = std::ranges::count(drains.list, what) == 0;
+    if (is_new) drains.list.push_back(what);
+    if (note != OrderNote{} && (is_new || !note.reason.empty())) drains.notes[what] = note;
 }
 
 bool remove_drain(Drains& drains, Drain what) {

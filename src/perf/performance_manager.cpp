@@ -23,14 +23,14 @@ constexpr std::size_t most_waiting_replies = 1024;
 
 class PerformanceManager::Parts {
 public:
-    Parts(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept)
+    Parts(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept, WallClock clock)
         : loop_(setup.loop),
           log_(setup.log),
           swept_(std::move(swept)),
           configured_(options),
           options_(options),
           engine_(loop_, setup.transport, pacing_, {.window = 0}),
-          auto_drain_(setup),
+          auto_drain_(setup, std::move(clock)),
           next_sweep_(loop_, [this] { schedule(); }),
           end_of_yield_(loop_, [this] { set_window(); }),
           commands(loop_, [](const std::function<void()>& command) { command(); }),
@@ -65,7 +65,20 @@ public:
         if (std::exchange(options_.enabled, enabled) && !enabled) halt();
     }
     void set_interval(std::chrono::seconds interval) { options_.interval = interval; }
-    void clear_totals() { totals_.clear_totals(); }
+    void clear_totals() { totals_.clear_totals(loop_.now()); }
+
+    void clear_ports(const std::vector<PortKey>& ports,
+                     const std::function<void(std::optional<std::vector<PortKey>>)>& done) {
+        if (!options_.enabled || !snapshot_) return done(std::nullopt);
+        for (const PortKey port : ports) totals_.ask_to_clear(port);
+        ask_for_sweep([this, ports, done](bool) {
+            std::vector<PortKey> missed = ports;
+            std::erase_if(missed, [this](PortKey port) { return totals_.end_asking_to_clear(port, loop_.now()); });
+            update_report();
+            done(std::move(missed));
+        });
+    }
+
     void forget_agents() { sweeper_.forget_agents(); }
 
     void forget_absent_nodes() {
@@ -244,8 +257,9 @@ public:
     Mailbox<ReceivedMad> replies;
 };
 
-PerformanceManager::PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept)
-    : parts_(std::make_unique<Parts>(setup, options, std::move(swept))) {}
+PerformanceManager::PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept,
+                                       WallClock clock)
+    : parts_(std::make_unique<Parts>(setup, options, std::move(swept), std::move(clock))) {}
 
 PerformanceManager::~PerformanceManager() = default;
 
@@ -269,6 +283,11 @@ void PerformanceManager::set_interval(std::chrono::seconds interval, Completion 
 
 void PerformanceManager::clear_totals(Completion done) {
     parts_->command([this] { parts_->clear_totals(); }, std::move(done));
+}
+
+void PerformanceManager::clear_ports(std::vector<PortKey> ports,
+                                     std::function<void(std::optional<std::vector<PortKey>>)> done) {
+    parts_->commands.post([this, keys = std::move(ports), tell = std::move(done)] { parts_->clear_ports(keys, tell); });
 }
 
 void PerformanceManager::forget_redirections(Completion done) {

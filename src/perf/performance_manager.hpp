@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "perf/report.hpp"
+#include "perf/totals/counter_totals.hpp"
 #include "snapshot/service.hpp"
 
 namespace weft::perf {
@@ -13,10 +14,12 @@ namespace weft::perf {
 class PerformanceManager final : public Service {
 public:
     using OnSweep = std::function<void(std::shared_ptr<const Report>, const PerformanceOptions&)>;
+    using WallClock = std::function<std::chrono::sys_seconds()>;
     using Completion = std::function<void(bool succeeded)>;
 
     // The options hold until the first snapshot brings its own. `swept` is called on the loop's thread.
-    PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept = {});
+    // `clock` dates the drains that it orders.
+    PerformanceManager(const ServiceSetup& setup, const PerformanceOptions& options, OnSweep swept, WallClock clock);
     ~PerformanceManager() override;
 
     void publish(std::shared_ptr<const Snapshot> snapshot) override;
@@ -36,6 +39,9 @@ public:
     void set_interval(std::chrono::seconds interval, Completion done = {});  // fails unless 1 to 65,535
     // Totals start again from 0. The ports' own counters are left alone.
     void clear_totals(Completion done = {});
+    // Clears these ports' own counters too, in a sweep. `done` gets those that did not obey, of which only the totals
+    // are cleared; or none if there can be no sweep.
+    void clear_ports(std::vector<PortKey> ports, std::function<void(std::optional<std::vector<PortKey>>)> done);
     // Asks every agent anew what it can do and where it is.
     void forget_redirections(Completion done = {});
     void forget_absent_nodes(Completion done = {});

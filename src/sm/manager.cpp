@@ -271,12 +271,20 @@ void Manager::order_sweep(OrderCompletion done) { parts_->post_order(sm::run_swe
 
 void Manager::order_reroute(OrderCompletion done) { parts_->post_order(sm::run_reroute, std::move(done)); }
 
-void Manager::order_drain(Drain what, OrderCompletion done) {
+void Manager::order_drain(DrainOrder what, OrderCompletion done) {
     parts_->post_order([what](sm::Order& order) { return sm::run_drain(order, what); }, std::move(done));
 }
 
 void Manager::order_undrain(Drain what, OrderCompletion done) {
     parts_->post_order([what](sm::Order& order) { return sm::run_undrain(order, what); }, std::move(done));
+}
+
+void Manager::order_ports(PortOrder what, OrderCompletion done) {
+    parts_->post_order([what](sm::Order& order) { return sm::run_port_order(order, what); }, std::move(done));
+}
+
+void Manager::order_maintenance(MaintenanceOrder what, OrderCompletion done) {
+    parts_->post_order([what](sm::Order& order) { return sm::run_maintenance(order, what); }, std::move(done));
 }
 
 void Manager::order_handover(Guid successor, OrderCompletion done) {

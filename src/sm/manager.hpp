@@ -49,8 +49,10 @@ public:
 
     void order_sweep(OrderCompletion done) override;
     void order_reroute(OrderCompletion done) override;
-    void order_drain(Drain what, OrderCompletion done) override;
+    void order_drain(DrainOrder what, OrderCompletion done) override;
     void order_undrain(Drain what, OrderCompletion done) override;
+    void order_ports(PortOrder what, OrderCompletion done) override;
+    void order_maintenance(MaintenanceOrder what, OrderCompletion done) override;
     void order_handover(Guid successor, OrderCompletion done) override;
     void order_tenant(TenantRequest request, TenantCompletion done) override;
     void set_priority(std::uint8_t priority, OrderCompletion done) override;

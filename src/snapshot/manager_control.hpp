@@ -7,6 +7,7 @@
 #include "snapshot/demands.hpp"
 #include "snapshot/order_outcome.hpp"
 #include "snapshot/status.hpp"
+#include "snapshot/work_orders.hpp"
 
 namespace weft {
 
@@ -22,9 +23,12 @@ public:
     virtual void order_sweep(OrderCompletion done) = 0;
     virtual void order_reroute(OrderCompletion done) = 0;
     // Routes leave the cable or switch until that is undone. Refused where that would cut something off.
-    virtual void order_drain(Drain what, OrderCompletion done) = 0;
+    virtual void order_drain(DrainOrder what, OrderCompletion done) = 0;
     // A cable may be named by either end.
     virtual void order_undrain(Drain what, OrderCompletion done) = 0;
+    // Routes leave a trunk before it goes down. After an enable or a reset, it warns of a link that does not come back.
+    virtual void order_ports(PortOrder what, OrderCompletion done) = 0;
+    virtual void order_maintenance(MaintenanceOrder what, OrderCompletion done) = 0;
     // Hands the fabric to the standby with that port GUID, or without one to the best, whatever their ranks. It is done
     // when that manager is the master and its SA answers.
     virtual void order_handover(Guid successor, OrderCompletion done) = 0;

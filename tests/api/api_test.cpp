@@ -67,6 +67,7 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
         }
         if (const Json::json_pointer body("/requestBody/content/application~1json/example"); operation.contains(body))
             request.body = operation.at(body).dump();
+        if (request.path.starts_with("/v1/maintenance/")) request.parameters = {{"target", "node00003"}};
         EXPECT_EQ(fmt::to_string(fmt::join(described, " ")), endpoint.parameters);
         const Reply reply = ask(request);
         // These two need a second manager, and have tests of their own.

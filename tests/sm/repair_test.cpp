@@ -145,7 +145,7 @@ TEST_F(LivingFabric, ADrainedCableLosesItsRoutesButNoPacketAndStaysDrainedOverAR
 }
 
 TEST_F(LivingFabric, ADrainedSwitchCarriesNoHostButCanStillBeReached) {
-    cost_of([&] { station.manager().order_drain({cluster.topology()[spine].guid}, unheeded); });
+    cost_of([&] { station.manager().order_drain(Drain{cluster.topology()[spine].guid}, unheeded); });
     EXPECT_EQ(cluster.faults(), "");
     cluster.fabric.set_power(spine, false);
     for (std::size_t from = 0; from < 54; from += 3)

@@ -11,7 +11,7 @@ protected:
     void SetUp() override {
         ASSERT_TRUE(cluster.settle());
         const PortRef uplink = cluster.port("leaf03-01", 5);
-        station.manager().order_drain({cluster.topology()[uplink.node].guid, uplink.port},
+        station.manager().order_drain(Drain{cluster.topology()[uplink.node].guid, uplink.port},
                                       [this](const Result<Done>& outcome) { drained = bool{outcome}; });
         cluster.loop.run_for(100ms);
         ASSERT_FALSE(drained);

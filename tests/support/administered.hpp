@@ -71,8 +71,10 @@ public:
 
     void order_sweep(OrderCompletion done) override { done(sweep_outcome); }
     void order_reroute(OrderCompletion done) override { done({Done{}}); }
-    void order_drain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
+    void order_drain(DrainOrder /*what*/, OrderCompletion done) override { done({Done{}}); }
     void order_undrain(Drain /*what*/, OrderCompletion done) override { done({Done{}}); }
+    void order_ports(PortOrder /*what*/, OrderCompletion done) override { done({Done{}}); }
+    void order_maintenance(MaintenanceOrder /*what*/, OrderCompletion done) override { done({Done{}}); }
     void order_handover(Guid /*successor*/, OrderCompletion done) override { done({Done{}}); }
     void order_tenant(TenantRequest /*request*/, TenantCompletion done) override { done({Done{}}, {}); }
     void set_priority(std::uint8_t /*priority*/, OrderCompletion done) override { done({Done{}}); }

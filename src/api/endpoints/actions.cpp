@@ -10,73 +10,6 @@
 namespace weft::api {
 namespace {
 
-struct DrainTarget {
-    Drain drain;
-    std::string name;
-};
-
-DrainTarget drain_at(const View& view, PortRef place) {
-    const Topology& topology = view.topology;
-    const Guid guid = topology[place.node].guid;
-    if (place.port == no_port) return {{guid, management_port}, topology.name(place.node)};
-    const PortRef far = view.far_end(place);
-    return {
-        {guid, place.port},
-        far ? fmt::format("the cable from {} to {}", topology.name(place), topology.name(far)) : topology.name(place)};
-}
-
-// A drain stays when its switch or cable is gone. So it may also be named by the GUID of a switch that is no longer
-// known, or by the other end of a cable that is down.
-std::vector<DrainTarget> drains_to_undo(const Call& call, const View& view) {
-    const std::string text = lower_case(trimmed(call.text("target")));
-    for (const Drain drain : view.status.drains) {
-        const std::string port = drain.port == management_port ? "" : fmt::format(":{}", drain.port);
-        if (!view.topology.find_node(drain.node) && text == to_string(drain.node) + port)
-            return {DrainTarget{drain, text}};
-    }
-    std::vector<DrainTarget> targets;
-    for (const PortRef place : call.nodes_or_ports(view, "target")) {
-        const PortRef far = place.port == no_port ? PortRef{} : view.far_end(place);
-        const bool is_far = far && std::ranges::count(view.status.drains, drain_at(view, far).drain) > 0;
-        targets.push_back(drain_at(view, is_far ? far : place));
-    }
-    // Of a list, those that are not drained are as they should be.
-    std::vector<DrainTarget> drained = targets;
-    std::erase_if(drained,
-                  [&](const DrainTarget& each) { return std::ranges::count(view.status.drains, each.drain) == 0; });
-    return drained.empty() ? targets : drained;
-}
-
-std::string names_of(const std::vector<DrainTarget>& targets) {
-    std::vector<std::string_view> names;
-    for (const DrainTarget& target : targets) names.emplace_back(target.name);
-    return fmt::to_string(fmt::join(names, ", "));
-}
-
-// A drain that is refused takes the others of its list with it, unless they stood before. One that is done only in part
-// stands, and so do the others.
-void drain_all(const Call& call, Action& action, const std::vector<DrainTarget>& targets) {
-    const std::vector<Drain> before = call.status().drains;
-    const auto stands = [&](const DrainTarget& target) {
-        return std::ranges::count(call.status().drains, target.drain) > 0;
-    };
-    std::optional<Refused> unfinished;
-    for (const DrainTarget& target : targets) {
-        try {
-            action.order([&](ManagerControl& manager, const auto& done) { manager.order_drain(target.drain, done); });
-        } catch (const Refused& refused) {
-            unfinished = refused;
-            if (refused.status != 409 || stands(target)) continue;
-            for (const DrainTarget& other : targets)
-                if (std::ranges::count(before, other.drain) == 0 && stands(other))
-                    action.order(
-                        [&](ManagerControl& manager, const auto& done) { manager.order_undrain(other.drain, done); });
-            break;
-        }
-    }
-    if (unfinished) throw *std::move(unfinished);
-}
-
 Refused only_in_weftd(std::string_view what) {
     return {409, {"E8216", fmt::format("this manager has no {}.", what), "Only weftd has."}};
 }
@@ -103,14 +36,6 @@ Response post_sweep(const Call& call) {
     return action.done("The whole fabric has been read, with every table, and is now as it should be.");
 }
 
-Response post_reroute(const Call& call) {
-    Action action(call, "reroute");
-    action.order([](ManagerControl& manager, const auto& done) { manager.order_reroute(done); });
-    const auto routes = call.view()->snapshot.routes;
-    action.warn(routes->warnings);
-    return action.done(fmt::format("The fabric is routed afresh, by {} ({}).", routes->engine, routes->method));
-}
-
 Response post_reload(const Call& call) {
     if (!call.sources.reload) throw only_in_weftd("files to read");
     Action action(call, "reload");
@@ -134,31 +59,6 @@ Response post_reload(const Call& call) {
     if (state == wire::SmState::master) return action.done("The new configuration is in force.");
     return action.done(fmt::format("This manager has the new configuration. It is {}, so the fabric has the master's.",
                                    to_string(state)));
-}
-
-Response post_drain(const Call& call) {
-    const auto view = call.view();
-    std::vector<DrainTarget> targets;
-    for (const PortRef place : call.nodes_or_ports(*view, "target")) targets.push_back(drain_at(*view, place));
-    Action action(call, "drain " + names_of(targets));
-    drain_all(call, action, targets);
-    return action.done(fmt::format("Drained {}. No route between hosts crosses {}.", names_of(targets),
-                                   targets.size() == 1 ? "it" : "them"));
-}
-
-Response post_undrain(const Call& call) {
-    const std::vector<DrainTarget> targets = drains_to_undo(call, *call.view());
-    Action action(call, "undrain " + names_of(targets));
-    std::optional<Refused> unfinished;
-    for (const DrainTarget& target : targets) {
-        try {
-            action.order([&](ManagerControl& manager, const auto& done) { manager.order_undrain(target.drain, done); });
-        } catch (const Refused& refused) {
-            if (!unfinished) unfinished = refused;
-        }
-    }
-    if (unfinished) throw *std::move(unfinished);
-    return action.done(fmt::format("Undrained {}.", names_of(targets)));
 }
 
 Response post_priority(const Call& call) {

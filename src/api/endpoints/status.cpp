@@ -1,5 +1,5 @@
 // What any manager says of itself, a standby too: its status with a summary of the fabric, and the API's description.
-#include "api/endpoints/json.hpp"
+#include "api/endpoints/planned_work.hpp"
 #include "base/text.hpp"
 #include "perf/performance_manager.hpp"
 
@@ -48,15 +48,6 @@ Json peer_json(const PeerStatus& peer) {
             {"in_step", peer.is_in_step}};
 }
 
-Json drains_json(const ManagerStatus& status) {
-    return array_of(status.drains, [&](Drain drain) {
-        const NodeId node = status.snapshot ? status.snapshot->topology->find_node(drain.node) : NodeId{};
-        return Json{{"node", node ? printable(status.snapshot->topology->name(node)) : to_string(drain.node)},
-                    {"guid", to_string(drain.node)},
-                    {"port", drain.port == management_port ? Json() : Json(drain.port.value())}};
-    });
-}
-
 Json sweeps_json(const perf::Report& report) {
     const perf::SweepStatistics& last = report.last_sweep;
     return {{"enabled", report.enabled}, {"interval_seconds", report.interval.count()},
@@ -76,6 +67,7 @@ Response get_status(const Call& call) {
     const Scheduler::Counters& smps = status.all_smps;
     Json fates;
     for (const auto& [fate, count] : request_fates(call.sources)) fates[fate] = count;
+    const Json planned = planned_work_json(status);
     return answer_with(
         {{"version", version()},
          {"state", to_string(status.state)},
@@ -96,7 +88,9 @@ Response get_status(const Call& call) {
          {"troubles", array_of(status.troubles, diagnostic_json)},
          {"faulty_devices", status.faulty.size()},
          {"routing", runs_fabric && status.plan ? routing_json(config, *status.plan) : Json()},
-         {"drains", drains_json(status)},
+         {"drains", planned["drains"]},
+         {"disabled_ports", planned["disabled_ports"]},
+         {"maintenance", planned["maintenance"]},
          {"changes", status.changes.count},
          {"last_change_seconds", in_seconds(status.last_pass)},
          {"smps", {{"sent", smps.sent}, {"sets", smps.sets}, {"timeouts", smps.timeouts}, {"nonsense", smps.nonsense}}},

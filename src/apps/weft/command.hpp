@@ -22,6 +22,7 @@ enum class Exit {
 // Thrown to end a command, once the reason has been printed.
 struct Stop {
     Exit exit;
+    std::string code;  // of weftd's refusal, if that is the reason
 };
 
 struct Parameter {
@@ -85,6 +86,7 @@ Command completion_command();
 std::vector<Command> live_commands();
 std::vector<Command> cabling_commands();
 std::vector<Command> tenant_commands();
+std::vector<Command> maintenance_commands();
 Command manual_command();
 
 // All of them, in the order of --help.

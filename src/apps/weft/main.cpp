@@ -21,15 +21,21 @@ std::vector<Command> commands() {
 
 namespace {
 
+const char* summary_of_group(std::string_view group) {
+    if (group == "sim") return "Serve a simulated fabric, or run a program on one";
+    if (group == "cabling") return "Hold the cables against a plan, or write one";
+    if (group == "port") return "Disable, enable or reset a switch port";
+    if (group == "maintenance") return "Take hosts and switches out of service, and list all such work";
+    return "Show port counters, or steer how they are read";
+}
+
 CLI::App& add_parser(CLI::App& app, const Command& command) {
     const auto parts = words(command.name);
     if (parts.size() == 1) return *app.add_subcommand(command.name, command.summary);
     const std::string group(parts[0]);
     const auto known = app.get_subcommands([&](CLI::App* other) { return other->get_name() == group; });
-    const char* summary = group == "sim"       ? "Serve a simulated fabric, or run a program on one"
-                          : group == "cabling" ? "Hold the cables against a plan, or write one"
-                                               : "Show port counters, or steer how they are read";
-    CLI::App* parent = known.empty() ? app.add_subcommand(group, summary)->require_subcommand(1) : known[0];
+    CLI::App* parent =
+        known.empty() ? app.add_subcommand(group, summary_of_group(group))->require_subcommand(1) : known[0];
     // The first word may be a command by itself, as `weft partitions` is.
     if (parent->get_require_subcommand_min() == 0) parent->require_subcommand(0, 1);
     return *parent->add_subcommand(std::string(parts[1]), command.summary);

@@ -33,7 +33,9 @@ void AutoDrain::drain_one_of(const Topology& topology, std::vector<FailingPort> 
         if (has_room && !parted_by(topology, {port.at}, is_held_out)) {
             awaited_ = end;
             ordered_[cable_key(topology, port.at)] = loop_.now();
-            return manager_.order_drain({end.key.node, end.key.port},
+            const OrderNote note{fmt::format("its errors are {:.1f} times the threshold", port.excess), "weftd",
+                                 clock_()};
+            return manager_.order_drain({Drain{end.key.node, end.key.port}, note},
                                         [this](OrderOutcome outcome) { outcomes_.post(std::move(outcome)); });
         }
         report_undrained(end,

@@ -11,8 +11,9 @@ namespace weft::perf {
 
 class AutoDrain {
 public:
-    explicit AutoDrain(const ServiceSetup& setup)
-        : loop_(setup.loop),
+    AutoDrain(const ServiceSetup& setup, std::function<std::chrono::sys_seconds()> clock)
+        : clock_(std::move(clock)),
+          loop_(setup.loop),
           manager_(setup.manager),
           log_(setup.log),
           outcomes_(setup.loop, [this](const OrderOutcome& outcome) { take_outcome(outcome); }) {}
@@ -31,6 +32,7 @@ private:
     void take_outcome(const OrderOutcome& outcome);
     void report_undrained(const NamedPort& end, std::string_view reason);
 
+    std::function<std::chrono::sys_seconds()> clock_;
     EventLoop& loop_;
     ManagerControl& manager_;
     ThrottledLog log_;

@@ -58,7 +58,9 @@ void PortReader::judge() {
         return;
     }
     update = totals_.add_reading(key_, raw_, redirected_to_);
-    if (!may_clear_ || update->nearly_full == 0) return;
+    const bool is_ordered = totals_.is_to_clear(key_);
+    if (is_ordered) update->nearly_full = raw_.sources.all();
+    if (!(may_clear_ || is_ordered) || update->nearly_full == 0) return;
     totals_.begin_clear(key_, update->nearly_full);
     begin(Step::clear, update->nearly_full);
 }

@@ -39,7 +39,8 @@ std::vector<EndPortId> Sweeper::list_agents() {
     agents_.resize(topology.end_ports().size());
     std::vector<EndPortId> agents;
     for (const EndPortId id : topology.end_ports()) {
-        const bool is_ignored = options_.switches_only && topology.node_of(id).type == NodeType::adapter;
+        const bool is_ignored = options_.switches_only && topology.node_of(id).type == NodeType::adapter &&
+                                !totals_.is_to_clear(PortKey::of(topology, topology[id].at));
         if (!is_ignored && takes_queries(*snapshot_, id)) agents.push_back(id);
     }
     std::ranges::stable_sort(agents, {}, [&](EndPortId id) {
@@ -60,7 +61,8 @@ std::vector<Sweeper::PortJob> Sweeper::list_jobs(EndPortId agent_port) {
     for (const PortNum port : node.external_ports()) {
         const bool linked =
             node.ports[port].peer || (*snapshot_)[PortRef{topology[agent_port].at.node, port}].info.link_is_up();
-        if (totals_.exchange_linked({node.guid, port}, linked) || linked) jobs.push_back({port});
+        if (totals_.exchange_linked({node.guid, port}, linked) || linked || totals_.is_to_clear({node.guid, port}))
+            jobs.push_back({port});
     }
     return jobs;
 }
@@ -164,6 +166,8 @@ Task<> Sweeper::read_ports(Visit& visit) {
             co_return;
         }
         const Agent& agent = agents_[visit.agent_port];
+        const PortRecord& record = (*snapshot_)[PortRef{visit.at.node, job.port}];
+        totals_.note_link({visit.node, job.port}, record.trainings, record.ordered_downs);
         PortReader reader(totals_, {visit.node, job.port}, *agent.sources,
                           agent.redirection ? destination->address.lid : Lid{}, options_.clear_counters);
         // A switch may leave its port 0 out of the sums.

@@ -140,7 +140,9 @@ CounterTotals::Update CounterTotals::add_reading(PortKey key, const RawCounters&
         if (index >= error_counter_count)
             add_to(port.traffic[index - error_counter_count], rises[index], unit_of(index));
     }
+    forgive_if_mended(port, notes, rises, fell & ~notes.clearing, raw.time);
     count_errors(port, notes, rises, !is_first, raw.time);
+    notes.excused_downs = 0;
     remember(port, notes, raw.values);
 
     update.was_reset = (fell & ~std::exchange(notes.clearing, 0)) != 0;
@@ -159,6 +161,26 @@ CounterTotals::Update CounterTotals::add_reading(PortKey key, const RawCounters&
     return update;
 }
 
+// A cable that was replugged, and whose counters someone has reset, was mended. A reset alone says nothing: some sites
+// reset all counters every few minutes.
+void CounterTotals::forgive_if_mended(PortCounters& port, PortNotes& notes, const CounterValues& rises,
+                                      std::uint32_t reset, Instant now) {
+    const bool is_steady = !std::exchange(notes.has_retrained, false) && rises[index_of(Counter::link_downed)] == 0;
+    bool has_errors = false;
+    for (std::size_t index = 0; index < error_counter_count; ++index) {
+        if (!blames_cable(wire::counters[index].counter)) continue;
+        has_errors |= rises[index] > 0;
+        notes.was_reset |= has_bit(reset, index);
+    }
+    notes.was_replugged |= !is_steady;
+    if (has_errors && is_steady) notes.was_replugged = notes.was_reset = false;
+    if (!notes.was_replugged || !notes.was_reset) return;
+    notes.was_replugged = notes.was_reset = false;
+    port.cleared_at = now;
+    if (notes.extras) notes.extras->buckets.clear();
+    if (port.errors) port.errors = std::make_shared<const Errors>(Errors{.totals = port.errors->totals});
+}
+
 void CounterTotals::count_errors(PortCounters& port, PortNotes& notes, const CounterValues& rises, bool are_recent,
                                  Instant now) const {
     const bool rose = std::any_of(rises.begin(), rises.begin() + error_counter_count, std::identity{});
@@ -173,7 +195,8 @@ void CounterTotals::count_errors(PortCounters& port, PortNotes& notes, const Cou
         // What came over more than an hour is spread evenly over that time.
         const double share = std::min(1.0, seconds_of(1h) / seconds_of(now - port.read_at + 1ns));
         for (std::size_t index = 0; index < error_counter_count; ++index) {
-            add_to(errors.last_sweep[index], rises[index]);
+            const std::uint64_t excused = index == index_of(Counter::link_downed) ? notes.excused_downs : 0;
+            add_to(errors.last_sweep[index], rises[index] - std::min(excused, rises[index]));
             add_to(buckets.back().counts[index], std::llround(errors.last_sweep[index] * share));
         }
     }
@@ -205,13 +228,15 @@ void CounterTotals::begin_clear(PortKey key, std::uint32_t counters) {
 // A counter that was cleared counts from 0, so what it has counted since is added by the next reading.
 void CounterTotals::end_clear(PortKey key, const RawCounters& afterwards) {
     NodeNotes& known = nodes_.at(key.node);
-    const PortCounters& port = known.counters->ports[key.port];
+    PortCounters& port = known.counters.edit().ports[key.port];
     PortNotes& notes = known.ports[key.port];
     CounterValues last = last_values(port, notes);
     for (std::size_t index = 0; index < last.size(); ++index)
         if (has_bit(notes.clearing, index) && afterwards.values[index] < last[index]) last[index] = 0;
     remember(port, notes, last);
-    notes.clearing = 0;
+    const bool has_obeyed = std::none_of(last.begin(), last.begin() + error_counter_count, std::identity{});
+    if (std::exchange(notes.clearing, 0) == port.kept && has_obeyed && to_clear_.erase(key) > 0)
+        clear_port(port, notes, afterwards.time);
 }
 
 void CounterTotals::close_sweep(Instant now) {
@@ -229,17 +254,34 @@ bool CounterTotals::exchange_linked(PortKey key, bool linked) {
     return std::exchange(nodes_.at(key.node).ports[key.port].linked, linked);
 }
 
-void CounterTotals::clear_totals() {
+void CounterTotals::note_link(PortKey key, std::uint8_t trainings, std::uint8_t ordered_downs) {
+    PortNotes& notes = nodes_.at(key.node).ports[key.port];
+    notes.has_retrained |= std::exchange(notes.trainings, trainings) != trainings;
+    // A new term counts from 0.
+    notes.excused_downs += ordered_downs - (ordered_downs < notes.ordered_downs ? 0 : notes.ordered_downs);
+    notes.ordered_downs = ordered_downs;
+}
+
+void CounterTotals::clear_port(PortCounters& port, PortNotes& notes, Instant now) {
+    if (!port.has_totals()) return;
+    notes.make_extras() = {.last = last_values(port, notes)};
+    port.traffic = {};
+    port.errors = nullptr;
+    port.saturated = port.outside_resets = 0;
+    port.cleared_at = now;
+}
+
+bool CounterTotals::end_asking_to_clear(PortKey key, Instant now) {
+    if (to_clear_.erase(key) == 0) return true;
+    if (const auto known = nodes_.find(key.node); known != nodes_.end() && known->second.ports.has(key.port))
+        clear_port(known->second.counters.edit().ports[key.port], known->second.ports[key.port], now);
+    return false;
+}
+
+void CounterTotals::clear_totals(Instant now) {
     for (auto& [guid, known] : nodes_)
-        for (const PortNum number : known.ports.ids()) {
-            PortCounters& port = known.counters.edit().ports[number];
-            if (!port.has_totals()) continue;
-            PortNotes& notes = known.ports[number];
-            notes.make_extras() = {.last = last_values(port, notes)};
-            port.traffic = {};
-            port.errors = nullptr;
-            port.saturated = port.outside_resets = 0;
-        }
+        for (const PortNum number : known.ports.ids())
+            clear_port(known.counters.edit().ports[number], known.ports[number], now);
 }
 
 void CounterTotals::forget_if(const std::function<bool(Guid, Instant)>& is_unwanted) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "config/config.hpp"
@@ -67,7 +68,16 @@ public:
     // Sets whether the port has a link, and returns whether it had one in the sweep before.
     bool exchange_linked(PortKey key, bool linked);
 
-    void clear_totals();
+    // Call it before a reading, with the counts of the port's PortRecord.
+    void note_link(PortKey key, std::uint8_t trainings, std::uint8_t ordered_downs);
+
+    // The port's next reading is followed by a clear of all its counters, and of its totals.
+    void ask_to_clear(PortKey key) { to_clear_.insert(key); }
+    [[nodiscard]] bool is_to_clear(PortKey key) const { return to_clear_.contains(key); }
+    // If that has not happened, this clears the totals alone, and returns false.
+    bool end_asking_to_clear(PortKey key, Instant now);
+
+    void clear_totals(Instant now);
     void forget_if(const std::function<bool(Guid, Instant last_present)>& is_unwanted);
     void copy_to(Report& report) const;
 
@@ -87,6 +97,10 @@ private:
         std::uint32_t clearing = 0;  // and for each that is being cleared
         bool was_asked = false;      // in this sweep
         bool linked = false;
+        std::uint8_t trainings = 0, ordered_downs = 0;  // as last noted
+        std::uint8_t excused_downs = 0;                 // ordered since the last reading
+        bool has_retrained = false;                     // since the last reading
+        bool was_replugged = false, was_reset = false;  // since it last counted errors on a steady link
 
         Extras& make_extras();
     };
@@ -98,12 +112,16 @@ private:
 
     static CounterValues last_values(const PortCounters& port, const PortNotes& notes);
     static void remember(const PortCounters& port, PortNotes& notes, const CounterValues& values);
+    static void clear_port(PortCounters& port, PortNotes& notes, Instant now);
+    static void forgive_if_mended(PortCounters& port, PortNotes& notes, const CounterValues& rises, std::uint32_t reset,
+                                  Instant now);
     void count_errors(PortCounters& port, PortNotes& notes, const CounterValues& rises, bool are_recent,
                       Instant now) const;
     void mark_unread(PortCounters& port, PortNotes& notes, Reading reading, Instant now) const;
 
     const PerformanceOptions& options_;
     absl::flat_hash_map<Guid, NodeNotes> nodes_;
+    std::set<PortKey> to_clear_;
 };
 
 }  // namespace weft::perf

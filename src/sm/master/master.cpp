@@ -1,6 +1,7 @@
 #include "sm/master/master.hpp"
 
 #include "intent/drains.hpp"
+#include "intent/maintenance.hpp"
 #include "sm/master/idle_policy.hpp"
 #include "sm/master/unacknowledged.hpp"
 
@@ -115,12 +116,18 @@ Task<Outcome> Master::make_pass() {
         co_return devices_.quarantine.awaits_a_retry() ? Outcome::unfinished : Outcome::impossible;
     if (!parts_.succession.may_write()) co_return Outcome::unfinished;
 
-    if (!keeper.current().planned->drains.list.empty())
-        keeper.revise([this](Intent& intent) { follow_fabric(intent.planned.edit().drains, fabric_.topology); });
+    if (!keeper.current().planned->drains.list.empty() || !keeper.current().planned->maintenance.empty())
+        keeper.revise([this](Intent& intent) {
+            follow_fabric(intent.planned.edit().drains, fabric_.topology);
+            follow_swaps(intent.planned.edit(), fabric_.topology);
+        });
     // Observing may have taken long, and only the newest policy is ever written.
     parts_.take_intent();
     is_writing_ = true;
-    const Outcome outcome = co_await pass_.run();
+    Outcome outcome = Outcome::unfinished;
+    const bool has_changed_links = co_await links_.before_pass();
+    if (!has_changed_links) outcome = co_await pass_.run();
+    if (outcome == Outcome::complete) co_await links_.after_pass();
     is_writing_ = false;
     co_return outcome;
 }
@@ -213,6 +220,7 @@ void Master::add_troubles(Diagnostics& troubles) const {
     if (planning_.has_untried_options() && planning_.refused_rerouting())
         troubles.push_back(*planning_.refused_rerouting());
     if (reporter_.doubted_policy) troubles.push_back(*reporter_.doubted_policy);
+    links_.add_troubles(troubles);
     troubles.insert(troubles.end(), left_undone_.begin(), left_undone_.end());
 }
 

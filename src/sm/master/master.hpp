@@ -11,6 +11,7 @@
 #include "sm/master/pass.hpp"
 #include "sm/master/pass_log.hpp"
 #include "sm/master/publisher.hpp"
+#include "sm/steps/link_control.hpp"
 #include "sm/warm/head_start.hpp"
 
 namespace weft::sm {
@@ -57,6 +58,7 @@ public:
     // False while the SA answers from the last master's picture, and some trunks are unread.
     [[nodiscard]] bool knows_the_cabling() const { return !parts_.discovery.observer.has_postponed(); }
     RoutePlanning& planning() { return planning_; }
+    LinkControl& links() { return links_; }
     Publisher& publisher() { return publisher_; }
 
 private:
@@ -74,6 +76,7 @@ private:
     Role& role_ = parts_.around.role;
     Addresses addresses_;
     RoutePlanning planning_;
+    LinkControl links_{subnet_, parts_.discovery.editor, planning_.hold_outs};
     Publisher publisher_;
     HeadStart head_start_;
     Pass pass_;

@@ -16,6 +16,8 @@ public:
     // Its two halves, for a caller that has something to add.
     [[nodiscard]] Snapshot draft() const;
     void hand_out(Snapshot snapshot);
+    // Null before the first.
+    [[nodiscard]] const std::shared_ptr<const Snapshot>& latest() const { return snapshot_; }
     void add_to(ManagerStatus& status) const { status.snapshot = snapshot_; }
 
 private:

@@ -44,8 +44,7 @@ Task<> Order::carry_out(Revision revision) {
 }
 
 void Order::hear(const Diagnostic& warning) {
-    if (!is_answered() && warnings_.size() < most_warnings &&
-        std::ranges::count(warnings_, warning.cause, &Diagnostic::cause) == 0)
+    if (warnings_.size() < most_warnings && std::ranges::count(warnings_, warning.cause, &Diagnostic::cause) == 0)
         warnings_.push_back(warning);
 }
 
@@ -75,10 +74,11 @@ Task<> Order::until(std::function<bool()> condition) {
         if (present == nullptr || !present->obstacle()) was_clear = around.loop.now();
         if (present != nullptr && around.loop.now() - was_clear > longest_obstacle)
             failure = {"E8116", "nothing can be written to the fabric for now. " + present->obstacle()->cause,
-                       "A drain is withdrawn. Any other order stands, and follows when that is over."};
+                       "A drain or a disable is withdrawn. Any other order stands, and follows when that is over."};
         else if (is_overdue())
-            failure = {"E8101", "the change is still not on the fabric.",
-                       "`weft events` says what holds it up. A drain is withdrawn; any other order stands."};
+            failure = {
+                "E8101", "the change is still not on the fabric.",
+                "`weft events` says what holds it up. A drain or a disable is withdrawn; any other order stands."};
         else
             co_await sleep_for(around.loop, order_poll_interval);
     }

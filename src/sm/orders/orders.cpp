@@ -1,6 +1,5 @@
 #include "sm/orders/orders.hpp"
 
-#include "intent/drains.hpp"
 #include "sm/master/unacknowledged.hpp"
 
 namespace weft::sm {
@@ -59,42 +58,6 @@ Task<> run_reroute(Order& order) {
         order.left = switches_behind_routing(master.subnet());
     };
     co_await order.await_pass(review);
-}
-
-Task<> run_drain(Order& order, Drain what) {
-    co_await order.await_master();
-    if (order.master() == nullptr) co_return;
-    if (const auto admitted = order.master()->planning().hold_outs.admit(what); !admitted) {
-        order.failure = admitted.error();
-        co_return;
-    }
-    const bool is_new = std::ranges::count(order.around.intent.current().planned->drains.list, what) == 0;
-    Order::Revision revision{.stored_as = StoredItem::orders};
-    if (!is_new) order.around.intent.affirm(store::Topic::drains, {store::key_of(what)});
-    revision.edit = [=](Intent& intent) {
-        if (is_new) intent.planned.edit().drains.list.push_back(what);
-    };
-    if (is_new) revision.undo = [what](Intent& intent) { remove_drain(intent.planned.edit().drains, what); };
-    revision.review = [&order, what](Master& master) {
-        if (const auto why = master.planning().hold_outs.why_in_use(what))
-            order.refuse(why);
-        else
-            order.left = switches_behind_drain(master.subnet(), what);
-    };
-    co_await order.carry_out(revision);
-}
-
-Task<> run_undrain(Order& order, Drain what) {
-    co_await order.await_master();
-    Drains rest = order.around.intent.current().planned->drains;
-    if (!order.failure && !remove_drain(rest, what))
-        order.failure = {"E8107", "no such drain is in force.",
-                         "`weft status` lists the drains. A switch that was drained whole is undrained whole."};
-    if (order.failure) co_return;
-    Order::Revision revision{.stored_as = StoredItem::orders};
-    revision.edit = [&rest](Intent& intent) { intent.planned.edit().drains = rest; };
-    revision.review = [&order](Master& master) { order.left = switches_behind_routing(master.subnet()); };
-    co_await order.carry_out(revision);
 }
 
 Task<> run_set_sweeping(Order& order, bool enabled) {

@@ -34,7 +34,7 @@ void add_trunks(const Topology& topology, NodeId node, PortNum port, std::vector
 std::size_t HoldOuts::drains_spared_singly() const { return std::min<std::size_t>(wanted_.drains.size(), 8); }
 
 bool HoldOuts::is_spared(std::size_t drain) const {
-    return attempt_ > drains_spared_singly() || drain + attempt_ == wanted_.drains.size();
+    return has_given_up() || drain + attempt_ == wanted_.drains.size();
 }
 
 bool HoldOuts::hold_out_less() {
@@ -65,7 +65,7 @@ std::vector<PortRef> HoldOuts::candidates() const {
     std::vector<PortRef> ends;
     const auto add = [&](NodeId node, PortNum port) { add_trunks(topology, node, port, ends); };
 
-    if (attempt_ > drains_spared_singly()) return ends;
+    if (has_given_up()) return ends;
     for (std::size_t index = 0; index < wanted_.drains.size(); ++index)
         if (const NodeId node = topology.find_node(wanted_.drains[index].node); node && !is_spared(index))
             add(node, wanted_.drains[index].port);
@@ -73,6 +73,7 @@ std::vector<PortRef> HoldOuts::candidates() const {
     // A switch that does not answer usually still forwards, so one that has hosts stays in use.
     for (const Target target : devices_.quarantine.faulty())
         if (target.exit != management_port || host_count(topology, target.via) == 0) add(target.via, target.exit);
+    for (const PortRef end : going_down_) add(end.node, end.port);
     return ends;
 }
 
@@ -110,8 +111,9 @@ void HoldOuts::apply() {
     Topology& topology = editor_.topology();
     if (const auto next = devices_.quarantine.next_cable_release(loop_.now())) release_.start_at(*next);
 
-    const bool drains_are_new = std::exchange(attempted_for_, wanted_.drains) != wanted_.drains;
-    if (drains_are_new || (fabric_.needs_plan && !is_retrying_)) attempt_ = 0;
+    const std::pair asked{wanted_.drains, going_down_};
+    const bool orders_are_new = std::exchange(attempted_for_, asked) != asked;
+    if (orders_are_new || (fabric_.needs_plan && !is_retrying_)) attempt_ = 0;
     std::vector<PortRef> ends = candidates();
     std::set<PortRef> wanted(ends.begin(), ends.end());
     if (!wanted.empty()) {

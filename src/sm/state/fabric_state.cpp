@@ -3,6 +3,7 @@
 namespace weft::sm {
 
 void FabricState::store(PortRef ref, const wire::PortInfo& info) {
+    if (info.state == wire::PortState::init && (*this)[ref].info.state != info.state) ++edit(ref).trainings;
     if ((*this)[ref].info != info) edit(ref).info = info;
     const EndPortId id = topology[ref].end_port;
     if (!id || ref == own) return;

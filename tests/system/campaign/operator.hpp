@@ -13,8 +13,8 @@ public:
         switch (dice_.between(0, 5)) {
             case 0:
             case 1: return scene_.has_tenants ? reload(master) : drain(master);
-            case 2:
-            case 3: return drain(master);
+            case 2: return drain(master);
+            case 3: return dice_.one_in(2) ? drain(master) : reset_port(master);
             case 4: return undrain(master);
             default:
                 scene_.tell("reroute at {}", scene_.name(master));
@@ -70,6 +70,15 @@ private:
             scene_.tell("{} is {}drained", name(what), outcome ? "" : "not ");
             if (outcome && undrains == undrains_) confirmed_.emplace(&master, what);
         });
+    }
+
+    // Unconfirmed, so it is refused wherever it would cut a host off.
+    void reset_port(Station& master) {
+        const NodeId node = dice_.one_of(scene_.switches);
+        const GuidPort what{scene_.topology[node].guid,
+                            PortNum{dice_.between(1, scene_.topology[node].ports.size() - 1)}};
+        scene_.tell("reset {} at {}", name(what), scene_.name(master));
+        master.manager().order_ports({PortOrder::Kind::reset, {what}}, [](const auto&) {});
     }
 
     void undrain(Station& master) {

@@ -33,7 +33,8 @@ private:
     fmt::print(stderr, "{}\n", diagnostic_text(refusal["error"]));
     throw Stop{status == 400 || status == 404   ? Exit::bad_input
                : status == 409 || status == 504 ? Exit::found_trouble
-                                                : Exit::unreachable};
+                                                : Exit::unreachable,
+               refusal["error"]["code"].raw()};
 }
 
 void fetch(const Invocation& invocation, const Question& question, const std::function<void(std::string_view)>& take) {

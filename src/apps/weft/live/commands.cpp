@@ -55,6 +55,13 @@ Exit run_errors(const Invocation& invocation) {
     return bad_news_if(!ports.empty() && !ports.front()["counters"]["over_threshold"].items().empty());
 }
 
+Exit run_counters_clear(const Invocation& invocation) {
+    const std::string what = lower_case(trimmed(invocation.text("WHAT")));
+    if (what == "totals" || what == "redirections" || what == "absent")
+        return act(invocation, {"/v1/counters/clear", {"WHAT"}});
+    return act(invocation, {"/v1/port/clear", {}, {{"target", invocation.text("WHAT")}}});
+}
+
 Parameter only_node() { return optional_word("NODE", "Only this node, or with :PORT this port"); }
 
 constexpr const char* naming =
@@ -126,24 +133,20 @@ std::vector<Command> counter_commands() {
                does({"/v1/counters/settings", {"--interval"}, {{"enabled", "true"}}})),
         action("counters off", "Stop reading them", {}, does({"/v1/counters/settings", {}, {{"enabled", "false"}}})),
         action("counters sweep", "Read them now", {}, does({"/v1/counters/sweep"})),
-        action("counters clear", "Forget what has been read; the ports' own counters stay",
-               {{"WHAT", "totals|redirections|absent",
-                 "All totals, the PMAs' redirections, or the totals of nodes that have left"}},
-               does({"/v1/counters/clear", {"WHAT"}})),
+        action("counters clear", "Clear one cable's counters, or forget what has been read",
+               {{"WHAT", "TEXT",
+                 "SWITCH:PORT or a host; or totals, redirections (of the PMAs) or absent (the totals of nodes that "
+                 "have left)"}},
+               run_counters_clear, "For a port, its own counters and those of its cable's other end are cleared too."),
     };
 }
 
 std::vector<Command> steering_commands() {
-    const Parameter target{"TARGET", "TEXT", "A switch, or SWITCH:PORT for the cable on that port"};
     return {
-        action("drain", "Move all routes off a cable or a switch, before service", {target},
-               does({"/v1/drain", {"TARGET"}}), "It is refused if it would cut anything off, and survives a restart."),
-        action("undrain", "Use a drained cable or switch again", {target}, does({"/v1/undrain", {"TARGET"}})),
         action("reload", "Apply the configuration files, all or none", {}, does({"/v1/reload"})),
         action("sweep", "Read the whole fabric again",
                {{"--forget", "", "And retire the cables, hosts and switches that are gone"}},
                [](In in) { return act(in, {"/v1/sweep", {}, {{"forget", fmt::to_string(in.has("--forget"))}}}); }),
-        action("reroute", "Route the fabric afresh", {}, does({"/v1/reroute"})),
         action("handover", "Hand the fabric to a standby, whatever its priority",
                {optional_word("MANAGER", "Its node's name, GUID or LID; by default, the one that ranks highest")},
                does({"/v1/handover", {"MANAGER"}}),
@@ -163,7 +166,8 @@ std::vector<Command> steering_commands() {
 
 std::vector<Command> live_commands() {
     std::vector<Command> all;
-    for (const auto some : {fabric_queries, health_commands, tenant_commands, counter_commands, steering_commands})
+    for (const auto some :
+         {fabric_queries, health_commands, tenant_commands, counter_commands, maintenance_commands, steering_commands})
         std::ranges::move(some(), std::back_inserter(all));
     return all;
 }

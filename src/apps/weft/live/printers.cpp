@@ -7,6 +7,7 @@
 
 #include "apps/weft/live/client.hpp"
 #include "apps/weft/live/health.hpp"
+#include "apps/weft/live/maintenance.hpp"
 #include "apps/weft/live/table.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -153,7 +154,7 @@ void print_status(const JsonValue& status) {
                                          counted(fabric["hosts"].count(), "host port"),
                                          counted(fabric["cables"].count(), "cable"))});
     if (status["routing"]) add_routing(table, status["routing"]);
-    for (const JsonValue& drain : status["drains"].items()) table.add({"Drained", {end_text(drain), Colour::warning}});
+    add_planned_work(table, status);
     if (status["changes"])
         table.add({"Changes",
                    fmt::format("{}; the last took {}", status["changes"], time_span(status["last_change_seconds"]))});

@@ -95,7 +95,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "The cabling at {{ $labels.node }} differs from its like, or from the plan."
+          summary: "The cabling at {{ $labels.node }} differs from others like it, or from the plan."
           description: "`weft status` says how."
 
       - alert: WeftFaultyDevices

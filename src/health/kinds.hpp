@@ -57,8 +57,8 @@ inline constexpr Kind rails_missing{"W7521", Grade::warning, "host lacks a rail"
 inline constexpr Kind cables_missing{
     "W7522", Grade::warning, "trunk lacks cables", "trunks lack cables",
     "Look for ports with a cable and no link. If it is meant to be so, `weft accept` it."};
-inline constexpr Kind slower_than_like{"W7523", Grade::warning, "cable slower than its like",
-                                       "cables slower than their like",
+inline constexpr Kind slower_than_like{"W7523", Grade::warning, "cable slower than others like it",
+                                       "cables slower than others like them",
                                        "Check the cable and both ports. If it is meant to be so, `weft accept` it."};
 inline constexpr Kind self_cable{"W7524", Grade::warning, "cable from a switch to itself",
                                  "cables from a switch to itself",

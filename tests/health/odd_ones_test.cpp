@@ -71,7 +71,7 @@ TEST(OddOnes, NamesAHostThatLacksARailOrHasASlowOne) {
     topology.connect(slow, topology[slow].peer, {{Width::x1, topology[slow].link.rate.speed}});
     EXPECT_THAT(odd_in(topology),
                 testing::MatchesRegex(
-                    "warning W7521 gpu03 has 3 rails, and its like have 4: it lacks mlx5_2 port 1.\n"
+                    "warning W7521 gpu03 has 3 rails, and hosts like it have 4: it lacks mlx5_2 port 1.\n"
                     "warning W7523 The cable from leaf0001 port 5 to gpu05 mlx5_1 port 1 runs at 1x[^\n]*\n"));
 }
 

@@ -32,7 +32,7 @@ function faults({findings, critical, warning, planned, accepted}) {
 }
 
 /** @param {Status} status */
-function plannedWork({drains, disabled_ports = [], maintenance = []}) {
+function plannedWork({drains, disabled_ports, maintenance}) {
   const orders = [
     ...maintenance.map(order => ({...order, kind: 'maintenance', what: element('span', order.name)})),
     ...disabled_ports.map(order => ({...order, kind: 'disabled', what: siteLink(order)})),

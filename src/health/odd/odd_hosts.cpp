@@ -84,7 +84,7 @@ Findings hosts_that_lack_rails(const Topology& topology, const Hosts& hosts, boo
             const std::vector<std::string> lacked = rails_lacked(topology, *odd.host, *usual.host);
             Finding& finding = found.emplace_back(make_finding(
                 kinds::rails_missing, odd.host->name,
-                fmt::format("{} has {}, and its like have {}{}.", odd.host->name, counted(odd.measure, "rail"),
+                fmt::format("{} has {}, and hosts like it have {}{}.", odd.host->name, counted(odd.measure, "rail"),
                             usual.measure, lacked.empty() ? "" : ": it lacks " + some_of(lacked))));
             finding.hosts = {odd.host->name};
             finding.extent = counted(odd.measure, "rail");
@@ -108,9 +108,9 @@ Findings slow_rails(const Topology& topology, const Hosts& hosts) {
         for (const auto& [odd, usual, is_in_a_row] : shortfalls_in(group.second)) {
             if (is_in_a_row) continue;
             const LinkRate rate = topology[odd.rail].link.rate;
-            found.push_back(
-                cable_finding(kinds::slower_than_like, topology, hosts, odd.rail,
-                              fmt::format("runs at {}, and its like at {}", rate, topology[usual.rail].link.rate)));
+            found.push_back(cable_finding(
+                kinds::slower_than_like, topology, hosts, odd.rail,
+                fmt::format("runs at {}, and others like it at {}", rate, topology[usual.rail].link.rate)));
             found.back().extent = to_string(rate);
         }
     return found;

@@ -46,7 +46,7 @@ Findings odd_trunks(const Topology& topology, const Hosts& hosts) {
             } else if ((is_slow_for(id) || is_slow_for(far.id)) && lets_it_pass(id) && lets_it_pass(far.id)) {
                 const LinkRate others = usual[is_slow_for(id) ? id : far.id].value_or(rate);
                 found.push_back(cable_finding(kinds::slower_than_like, topology, hosts, topology.port_of(near),
-                                              fmt::format("runs at {}, and its like at {}", rate, others)));
+                                              fmt::format("runs at {}, and others like it at {}", rate, others)));
                 found.back().extent = to_string(rate);
             }
         }

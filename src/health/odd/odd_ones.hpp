@@ -1,5 +1,5 @@
-// Finds the odd one out with no plan and no past: a host, a cable or a switch that has less than its like. Where too
-// few are alike, or too many differ, the fabric is taken to be irregular on purpose, and nothing is said.
+// Finds the odd one out with no plan and no past: a host, a cable or a switch that has less than others like it. Where
+// too few are alike, or too many differ, the fabric is taken to be irregular on purpose, and nothing is said.
 #pragma once
 
 #include "fabric/hosts.hpp"

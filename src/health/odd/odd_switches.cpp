@@ -181,7 +181,7 @@ private:
                                                 to_string(std::max(guid(one), guid(other))));
         if (natural_less(topology_.name(other), topology_.name(one))) std::swap(one, other);
         Finding finding = make_finding(kinds::cables_missing, subject,
-                                       fmt::format("{} missing between {} and {}: their like have {}.",
+                                       fmt::format("{} missing between {} and {}: switches like them have {}.",
                                                    counted(usual - own, "cable is", "cables are"), topology_.name(one),
                                                    topology_.name(other), usual));
         for (const SwitchId id : {one, other})

@@ -1,7 +1,7 @@
 // Two weftd processes as peers on ibsim, over real sockets.
-#include <arpa/inet.h>
 #include <gmock/gmock.h>
 
+#include "support/free_port.hpp"
 #include "support/outside.hpp"
 
 namespace weft {
@@ -12,22 +12,11 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-// One that the kernel has just found free.
-std::uint16_t free_port() {
-    const FileDescriptor socket(::socket(AF_INET, SOCK_STREAM, 0));
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (::bind(socket.get(), generic, size) != 0 || ::getsockname(socket.get(), generic, &size) != 0)
-        throw std::runtime_error("no port is free");
-    return ntohs(address.sin_port);
-}
-
 class RealPair : public testing::Test {
 protected:
     struct Manager {
         std::string node, priority;
-        std::string address = fmt::format("127.0.0.1:{}", free_port());
+        std::string address = fmt::format("127.0.0.1:{}", test::free_port());
         std::unique_ptr<test::Process> process;
     };
 

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
 #include "fabric/host_list.hpp"
+#include "health/kinds.hpp"
 #include "health/wording.hpp"
 
 namespace weft::health {
@@ -93,7 +94,7 @@ HostHealth health_of(const Report& report, const Host& host) {
             health.findings.push_back(&finding);
             if (finding.grade != Grade::accepted)
                 health.rails_expected = std::max(health.rails_expected, finding.usual_rails);
-            health.is_well = health.is_well && !finding.is_fault();
+            health.is_well = health.is_well && !finding.is_fault() && finding.code != kinds::faulty_device.code.text();
         }
     health.is_well = health.is_well && health.rails_up == health.rails_expected;
     health.summary = line_for(health);

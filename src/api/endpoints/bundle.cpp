@@ -86,11 +86,26 @@ public:
     }
 
 private:
+    // An operator's reason for an order may quote a key that is no longer in force.
+    void redact_texts(Json& value) const {
+        if (value.is_structured())
+            for (Json& part : value) redact_texts(part);
+        if (!value.is_string()) return;
+        const std::string text = redactor_->messages(value.get<std::string>());
+        value = text.substr(0, text.find_last_not_of('\n') + 1);
+    }
+
     void add_answer(const char* name, const char* path,
                     const std::multimap<std::string, std::string>& parameters = {}) {
         files_.push_back({name, [this, request = Request{.path = path, .parameters = parameters, .caller = caller_}] {
                               if (no_status_) throw Refused(*no_status_);  // each would wait as long again
-                              return as_utf8(redactor_->answer(whole_answer(state_, request)));
+                              std::string text = whole_answer(state_, request);
+                              if (request.path == "/v1/status" || request.path == "/v1/findings") {
+                                  Json answer = Json::parse(text);
+                                  redact_texts(answer);
+                                  text = answer.dump();
+                              }
+                              return as_utf8(redactor_->answer(std::move(text)));
                           }});
     }
 

@@ -2,6 +2,8 @@
 #include "api/endpoints/action.hpp"
 #include "api/endpoints/planned_work.hpp"
 #include "base/text.hpp"
+#include "fabric/host_list.hpp"
+#include "health/report.hpp"
 #include "intent/places.hpp"
 #include "snapshot/excuses.hpp"
 
@@ -26,6 +28,26 @@ std::vector<PortRef> ports_among(const View& view, const std::vector<PortRef>& t
     return ports;
 }
 
+// After a restart the topology lacks the rails that are down, but health remembers where they were. Empty unless the
+// target names only hosts.
+std::vector<GuidPort> remembered_ports_of_hosts(const Call& call, const Topology& topology) {
+    const auto report = call.health();
+    const auto names = expand_host_list(call.text("target"));
+    if (!report->survey || !names) return {};
+    const auto& known = *report->survey->known;
+    std::vector<GuidPort> ends;
+    for (const std::string& name : *names) {
+        const Host* host = known.hosts.named(name);
+        if (host == nullptr) return {};
+        for (const EndPortId id : host->rails) {
+            const PortRef far = known.topology[known.topology[id].at].peer;
+            if (!far || !known.topology[far.node].is_switch()) continue;
+            if (const GuidPort end = guid_port_of(known.topology, far); find_port(topology, end)) ends.push_back(end);
+        }
+    }
+    return ends;
+}
+
 // A host's port is switched at the switch, which can still be reached afterwards.
 std::vector<GuidPort> switch_ports_named(const Call& call, const View& view, PortOrder::Kind kind) {
     const Topology& topology = view.topology;
@@ -34,6 +56,8 @@ std::vector<GuidPort> switch_ports_named(const Call& call, const View& view, Por
         enables && gone && view.status.planned->disabled_ports.contains(*gone))
         return {*gone};
     std::vector<GuidPort> ports;
+    if (kind != PortOrder::Kind::reset) ports = remembered_ports_of_hosts(call, topology);
+    if (!ports.empty()) return ports;
     for (const PortRef named : ports_among(view, whole_targets(call, view))) {
         const PortRef far = other_end(view, named);
         const bool far_is_switch = far && topology[far.node].is_switch();

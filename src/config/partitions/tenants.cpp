@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "config/partitions/found_policy.hpp"
 
 namespace weft {
 namespace {
@@ -138,7 +139,8 @@ const PartitionPolicy* file_partitions(const Config& config) {
 
 std::shared_ptr<const Tenants> tenants_in_force(const Config& config, std::shared_ptr<const Tenants> tenants) {
     const PartitionPolicy* file = file_partitions(config);
-    if (file == nullptr) return tenants;
+    // What was only found on the fabric may be a tenant that this manager had not heard of.
+    if (file == nullptr || (!config.partitions && file->text().starts_with(found_policy_heading))) return tenants;
     std::shared_ptr<Tenants> rest;
     for (const auto& tenant : tenants->all()) {
         if (file->find(tenant->pkey) == nullptr) continue;

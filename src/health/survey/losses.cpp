@@ -208,7 +208,8 @@ private:
         Finding finding = cable_finding(is_off ? kinds::cable_disabled : kinds::cable_down, whole_, surveyor_.hosts,
                                         end, is_off ? "is disabled" : "is down");
         claim(finding, end);
-        surveyor_.add(std::move(finding), surveyor_.excuse_for(end) != nullptr);
+        const Excuses::Excuse* excuse = surveyor_.excuse_for(end);
+        surveyor_.add(std::move(finding), excuse != nullptr && excuse->note.by != "weftd");
     }
 
     Surveyor& surveyor_;

@@ -44,7 +44,12 @@ bool Surveyor::is_here(NodeId node) const { return is_on_fabric(live, result.liv
 const Excuses::Excuse* Surveyor::excuse_for(PortRef either_end) const {
     for (const PortRef end : {either_end, whole[either_end].peer}) {
         if (!end) continue;
-        if (const auto* excuse = excuses.of_port(whole[end.node].guid, end.port)) return excuse;
+        const GuidPort place = place_of(whole, end);
+        const auto* own = excuses.of_port(place.node, place.port);
+        // The far end of a disabled port may have another cable by now.
+        if (own != nullptr && own->kind == Excuses::Kind::disabled && !status.planned->disabled_ports.contains(place))
+            own = excuses.of_node(place.node);
+        if (own != nullptr) return own;
         if (const Host* host = hosts.of(end.node))
             if (const auto* excuse = excuses.of_host(host->name)) return excuse;
     }

@@ -29,7 +29,9 @@ public:
         }
         if (has_verdict(CableVerdicts::Fault::flapping))
             add(kinds::flapping, LinkState::flapping, "keeps losing its link");
-        if (has_verdict(CableVerdicts::Fault::failing))
+        // A cable that weftd has drained carries nothing, and so shows no more errors.
+        const Excuses::Excuse* order = surveyor_.excuse_for(end);
+        if (has_verdict(CableVerdicts::Fault::failing) || (order != nullptr && order->note.by == "weftd"))
             add(kinds::failing, LinkState::failing, "is over an error threshold");
         check_rate(near);
     }

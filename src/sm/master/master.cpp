@@ -228,6 +228,8 @@ void Master::add_to(ManagerStatus& status) const {
     status.passes = complete_passes_;
     status.last_pass = log_.last_duration();
     status.plan = planning_.latest_plan();
+    // No snapshot is published while every plan is refused, so the last one vouches for no host.
+    if (planning_.refused_plan()) status.subnet_is_up = false;
     publisher_.add_to(status);
 }
 

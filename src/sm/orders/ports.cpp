@@ -14,10 +14,15 @@ constexpr Duration link_check_interval = 10ms;
 constexpr Duration link_read_interval = 1s;
 
 // A cable may be named by either end.
-std::set<GuidPort> ends_in_force(const PlannedWork& planned, const std::vector<GuidPort>& named) {
+std::set<GuidPort> ends_in_force(const Topology& topology, const PlannedWork& planned,
+                                 const std::vector<GuidPort>& named) {
     std::set<GuidPort> ports(named.begin(), named.end());
-    for (const auto& [port, disabled] : planned.disabled_ports)
-        if (!planned.disabled_ports.contains(disabled.far) && ports.erase(disabled.far) > 0) ports.insert(port);
+    for (const auto& [port, disabled] : planned.disabled_ports) {
+        const PortRef far = find_port(topology, disabled.far);
+        const bool is_recabled = far && topology[far].peer && guid_port_of(topology, topology[far].peer) != port;
+        if (!is_recabled && !planned.disabled_ports.contains(disabled.far) && ports.erase(disabled.far) > 0)
+            ports.insert(port);
+    }
     return ports;
 }
 
@@ -47,7 +52,7 @@ std::set<GuidPort> ends_in_reach(Order& order, const FabricState& fabric, const 
 std::set<GuidPort> admit_ports(Order& order, Master& master, const PortOrder& what) {
     const FabricState& fabric = master.subnet().fabric;
     const PlannedWork& planned = *order.around.intent.current().planned;
-    std::set<GuidPort> ports = ends_in_force(planned, what.ports);
+    std::set<GuidPort> ports = ends_in_force(fabric.topology, planned, what.ports);
     if (what.kind == PortOrder::Kind::enable) {
         // Someone may have disabled the named end too.
         for (const GuidPort named : what.ports)

@@ -18,6 +18,9 @@ std::vector<std::string> records_named_by(const TenantJob& job) {
     std::vector<std::string> keys;
     for (const auto& [port, role] : job.request.added) keys.push_back(key_of_member(job.effect.pkey, port));
     for (const Guid port : job.request.removed) keys.push_back(key_of_member(job.effect.pkey, port));
+    // A peer that is out of reach may have a tenant that this manager has not heard of.
+    if (job.request.verb == TenantRequest::Verb::erase && job.effect.pkey.is_valid())
+        keys.push_back(to_string(job.effect.pkey));
     return keys;
 }
 
@@ -29,6 +32,13 @@ Result<Done> decide_on_tenant(Master& master, Intent& intent, TenantJob& job) {
     if (const PartitionPolicy* file = file_partitions(*intent.config)) others.insert(others.begin(), file);
 
     const std::shared_ptr<const Tenants> before = intent.tenants;
+    // A tenant that is in force has its key and name already, whatever was found on the fabric before it was known.
+    const auto is_meant_and_in_force = [&](const auto& one) {
+        const TenantRequest& asked = job.request;
+        return !one->is_deleted() && (asked.pkey.is_valid() ? one->pkey == asked.pkey : one->name == asked.name) &&
+               tenants_of(*intent.config).find(one->pkey) != nullptr;
+    };
+    if (!intent.config->partitions && std::ranges::any_of(before->all(), is_meant_and_in_force)) others.clear();
     const auto tenant = apply_request(job.request, *before, others);
     if (!tenant) return tenant.error();
     const Tenant* old = before->find(tenant->pkey);
@@ -57,13 +67,15 @@ Result<Done> decide_on_tenant(Master& master, Intent& intent, TenantJob& job) {
 }
 
 // The ports that the request names count even if nothing changes for them, so that it can be given again until it is
-// done. A former member counts where the request says who all the members are.
+// done. A former member counts where the request says who all the members are, or the key was another tenant's.
 Diagnostics left_of_job(Master& master, const TenantJob& job) {
     const TenantRequest& request = job.request;
     std::set<Guid> ports = request.removed;
     for (const auto& [port, role] : request.added) ports.insert(port);
     for (const MemberChange& member : job.effect.members) ports.insert(member.port);
-    const bool names_all = request.replaces_members || request.verb == TenantRequest::Verb::erase ||
+    const Tenant* now = tenants_of(*master.subnet().wanted.config).find(job.effect.pkey);
+    const bool joins_a_used_key = !request.added.empty() && now != nullptr && now->generation > 1;
+    const bool names_all = joins_a_used_key || request.replaces_members || request.verb == TenantRequest::Verb::erase ||
                            (!job.was_there && !job.effect.name.empty());
     return ports_behind_tenant(master, job.effect.pkey, std::move(ports), names_all);
 }
@@ -100,6 +112,9 @@ Task<> TenantOrders::run(Order& order, std::shared_ptr<Job> job) {
     }
     if (order.failure) co_return;
     for (const Diagnostic& warning : job->warnings) order.hear(warning);
+    if (job->request.replaces_members && around_.intent.current().withheld_keys)
+        order.hear({"W2518", "Members that an unheard peer has added are not known here, and would return with it.",
+                    "Remove them by GUID, or give this order again once the peer is back."});
     if (job->request.is_dry_run) co_return;
 
     const std::function<bool()> is_installed = [&] {
@@ -144,7 +159,9 @@ void TenantOrders::decide_all(Master& master) {
     for (const auto& job : jobs) {
         if (job->refusal || job->awaits_its_key || job->request.is_dry_run) continue;
         around_.intent.affirm(store::Topic::tenants, records_named_by(*job));
-        master.steps().pkeys().after_next_pass([job, &master] { job->left = left_of_job(master, *job); });
+        master.steps().pkeys().after_next_pass([waiting = std::weak_ptr(job), &master] {
+            if (const auto still = waiting.lock()) still->left = left_of_job(master, *still);
+        });
         master.after_next_pass([job](Pass::Outcome) { job->pass_has_concluded = true; });
     }
 }

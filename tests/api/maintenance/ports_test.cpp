@@ -63,6 +63,25 @@ TEST_F(Ports, StayDisabledOverARestartAndARebootWithTheirNote) {
     EXPECT_EQ(faults(), "");
 }
 
+TEST_F(Ports, OfAHostAreEnabledByItsNameAfterARestart) {
+    ASSERT_EQ(outcome("port/disable", "node0000[2-3]", yes), "200");
+    rest();
+    restart(station());
+    rest();
+    EXPECT_EQ(outcome("port/enable", "node0000[2-3]"), "200");
+    EXPECT_TRUE(is_active(edge) && is_active(port("leaf0001", 2)));
+}
+
+TEST_F(Ports, ExcuseNothingAtTheFarEndOnceThatHasAnotherCable) {
+    const PortRef far = fabric[trunk].cable, spare = port("leaf0002", 3);
+    ASSERT_EQ(outcome("port/disable", "leaf0001:3"), "200");
+    fabric.connect(far, spare);
+    rest();
+    fabric.cut(far);
+    rest();
+    EXPECT_THAT(get("/v1/findings", {{"severity", "warning"}}).text, HasSubstr("leaf0002"));
+}
+
 TEST_F(Ports, ThatAnotherToolDisabledAreListedAndCanBeEnabled) {
     ASSERT_EQ(outcome("port/disable", "leaf0001:3"), "200");
     Cluster::kill(station());

@@ -337,5 +337,17 @@ TEST_F(TenantPair, KeysThatAMasterFoundBeforeItHeardOfTheirTenantFollowThatTenan
     EXPECT_FALSE(is_tenant(3));
 }
 
+TEST_F(TenantPair, ADeletionCountsAgainstATenantThatTheMasterHasNotHeardOf) {
+    start_both(with_tenant({}));
+    split_network();
+    EXPECT_THAT(give(first, joining(0x12, {guid(3)})), HasSubstr("done"));
+    kill_first();
+    EXPECT_THAT(give(second, {.verb = TenantRequest::Verb::erase, .pkey = Pkey{0x12}}), HasSubstr("E8402"));
+    cluster.network.blocked.clear();
+    start(first);
+    EXPECT_FALSE(cluster.fabric[cluster.host(3)].pkey_index(Pkey{0x12}));
+    EXPECT_THAT(troubles_of(first), HasSubstr("W2508"));
+}
+
 }  // namespace
 }  // namespace weft::test

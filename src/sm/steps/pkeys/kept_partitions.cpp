@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/partitions/found_policy.hpp"
 #include "sm/steps/pkeys/pkey_table.hpp"
 
 namespace weft::sm {
@@ -44,7 +45,7 @@ void add_member(Partition& partition, Guid port, Pkey key, bool at_index_zero) {
 // A partitions file that gives the same keys.
 std::string partitions_text(std::span<const Partition> partitions) {
     constexpr std::array memberships{"limited", "full", "both"};
-    std::string text = "# Found on the fabric by a manager that had no partitions file.\n";
+    std::string text(found_policy_heading);
     for (const Partition& partition : partitions) {
         const std::string name =
             partition.name.empty() ? fmt::format("p{:04x}", partition.pkey.value()) : partition.name;

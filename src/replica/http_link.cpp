@@ -85,7 +85,9 @@ private:
         if (error == httplib::Error::SSLServerVerification || error == httplib::Error::SSLLoadingCerts)
             return Diagnostic{"E2506", "its certificate cannot be verified.",
                               "It must name the host in the URL, and be vouched for by --peer_ca_file."};
-        return Diagnostic{no_answer, fmt::format("it does not answer ({}).", httplib::to_string(error)),
+        return Diagnostic{no_answer,
+                          error == httplib::Error::Read || error == httplib::Error::Write ? "its connection broke off."
+                                                                                          : "it does not answer.",
                           "Start it, or check the network, its --listen, and whether it speaks TLS."};
     }
 

@@ -16,7 +16,7 @@ template <class T>
 struct msgpack::adaptor::convert<T> {
     const msgpack::object& operator()(const msgpack::object& from, T& to) const {
         to = T{from.as<typename T::Rep>()};
-        return from;
+        return from;  // NOLINT(bugprone-return-const-ref-from-parameter): the library prescribes it
     }
 };
 
@@ -46,7 +46,8 @@ std::optional<T> unpack(std::string_view bytes) {
     const std::size_t most = bytes.size();
     const auto refer_to_bytes = [](msgpack::type::object_type, std::size_t, void*) { return true; };
     try {
-        return msgpack::unpack(bytes.data(), most, refer_to_bytes, nullptr, {most, most, most, most, most, deepest})
+        return msgpack::unpack(bytes.data(), bytes.size(), refer_to_bytes, nullptr,
+                               {most, most, most, most, most, deepest})
             ->template as<T>();
     } catch (const msgpack::unpack_error&) {
         return std::nullopt;

@@ -33,7 +33,7 @@ TEST(DaemonWithFiles, StoresItsEventsReloadsAndLeavesItsDumps) {
         EXPECT_EQ(daemon.manager().status().config->priority, 9);
     }
     EXPECT_TRUE(std::filesystem::exists(folder.path() / "opensm-subnet.lst"));
-    const CacheFolder reopened(*reloader.config(), cluster.loop, ignore_line);
+    CacheFolder reopened(*reloader.config(), cluster.loop, ignore_line);
     EXPECT_TRUE(std::ranges::any_of(reopened.events().since(0, Severity::info, 100),
                                     [](const auto& entry) { return entry.event.text.starts_with("SUBNET UP"); }));
 }

@@ -25,14 +25,37 @@ SharedReport trusted_report(const Call& call, bool may_be_prepared) {
         503, {"E7550", "sweeps are off, so nothing is known of hosts as they are now.", "Run `weft sweeping on`."}};
 }
 
+// If most switches are out of sight, it is more likely this manager that is cut off than all those hosts.
+bool is_beyond_an_island(const health::Report& report, const Host& host) {
+    const health::Survey& survey = *report.survey;
+    const Topology& whole = survey.known->topology;
+    const auto is_in_sight = [&](SwitchId id) {
+        return id && health::is_on_fabric(*survey.snapshot->topology, survey.live_nodes[whole[id].node]);
+    };
+    for (const EndPortId rail : host.rails)
+        if (const PortRef far = whole[whole[rail].at].peer; !far || is_in_sight(whole[far.node].switch_id))
+            return false;
+    std::size_t in_sight = 0;
+    for (const SwitchId id : whole.switches()) in_sight += is_in_sight(id);
+    return 2 * in_sight < whole.switches().size();
+}
+
+const Host* vouched_for(const health::Report& report, const Host* host) {
+    if (!is_beyond_an_island(report, *host)) return host;
+    throw Refused{
+        503,
+        {"E7551", fmt::format("this manager is cut off from most of the fabric, and from {}.", printable(host->name)),
+         "Look at `weft status`, and at the uplinks of this manager's switch."}};
+}
+
 const Host* host_named(const health::Report& report, const std::string& name) {
     const Host* host = find_host(report, name);
     if (host == nullptr) throw no_such("host", name);
-    return host;
+    return vouched_for(report, host);
 }
 
 std::vector<const Host*> hosts_listed(const health::Report& report, const std::string& list) {
-    if (const Host* host = find_host(report, list)) return {host};
+    if (const Host* host = find_host(report, list)) return {vouched_for(report, host)};
     const auto names = expand_host_list(list);
     if (!names) throw Refused{400, names.error()};
     if (names->empty()) throw no_such("host", list);

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "fabric/host_list.hpp"
 #include "fabric/lookup.hpp"
+#include "health/report.hpp"
 #include "intent/places.hpp"
 #include "snapshot/excuses.hpp"
 
@@ -87,9 +88,30 @@ std::vector<PortRef> whole_targets(const Call& call, const View& view) {
     return *std::move(found);
 }
 
+namespace {
+
+// "spine01" or "spine01:7", of a switch that has been off since before this manager's discovery.
+std::optional<GuidPort> remembered_switch(const Call& call, const View& view, const std::string& text) {
+    const std::size_t colon = text.rfind(':');
+    const auto port = colon != std::string::npos ? parse_number(text.substr(colon + 1)) : std::nullopt;
+    const std::string name = port ? text.substr(0, colon) : text;
+    const auto report = call.health();
+    if (!report->survey || port >= no_port.value()) return std::nullopt;
+    const Topology& known = report->survey->known->topology;
+    std::optional<GuidPort> found;
+    for (const SwitchId id : known.switches()) {
+        if (!equal_ignoring_case(known.name(id), name)) continue;
+        if (view.topology.find_node(known.node_of(id).guid)) return std::nullopt;
+        found = {known.node_of(id).guid, PortNum{port.value_or(0)}};
+    }
+    return found;
+}
+
+}  // namespace
+
 std::optional<GuidPort> unknown_target(const Call& call, const View& view) {
     const std::string text = lower_case(trimmed(call.text("target")));
-    if (!text.starts_with("0x")) return std::nullopt;
+    if (!text.starts_with("0x")) return remembered_switch(call, view, text);
     const auto place = store::drain_in(text.find(':') == std::string::npos ? text + ":0" : text);
     return place && !view.topology.find_node(place->node) ? place : std::nullopt;
 }

@@ -10,15 +10,15 @@
 namespace weft::api {
 namespace {
 
-// A host stands for all its rails.
-std::vector<PortRef> ports_among(const View& view, const std::vector<PortRef>& targets) {
+// A host stands for all its rails, and where that does no harm, a switch for all its cabled ports.
+std::vector<PortRef> ports_among(const View& view, const std::vector<PortRef>& targets, bool takes_switches = false) {
     std::vector<PortRef> ports;
     for (const PortRef target : targets) {
         const Node& node = view.topology[target.node];
         const std::size_t before = ports.size();
         for (const PortNum number : node.external_ports())
-            if (target.port == number ||
-                (target.port == no_port && !node.is_switch() && other_end(view, {target.node, number})))
+            if (target.port == number || (target.port == no_port && (takes_switches || !node.is_switch()) &&
+                                          other_end(view, {target.node, number})))
                 ports.push_back({target.node, number});
         if (ports.size() == before)
             throw Refused{400,
@@ -80,7 +80,8 @@ std::string link_news(const ManagerStatus& status, const std::vector<GuidPort>& 
     std::vector<LinkRate> rates;
     for (const GuidPort place : ports)
         if (const PortRef port = find_port(topology, place);
-            port && topology[port].peer && (*status.snapshot)[port].info.state == wire::PortState::active)
+            port && topology[port].peer &&
+            (topology[port].held_out || (*status.snapshot)[port].info.state == wire::PortState::active))
             rates.push_back(topology[port].link.rate);
     if (ports.size() > 1) return fmt::format(" {} of {} links are up.", rates.size(), ports.size());
     return rates.empty() ? " Its link is down." : fmt::format(" Its link is up, at {}.", to_string(rates.front()));
@@ -112,7 +113,7 @@ Response post_port_clearing(const Call& call) {
     const Topology& topology = view->topology;
     std::set<perf::PortKey> ends;
     std::vector<std::string> names;
-    for (const PortRef named : ports_among(*view, call.nodes_or_ports(*view, "target")))
+    for (const PortRef named : ports_among(*view, call.nodes_or_ports(*view, "target"), true))
         for (const PortRef end : {named, other_end(*view, named)})
             if (end && ends.insert(perf::PortKey::of(topology, end)).second) names.push_back(topology.name(end));
 

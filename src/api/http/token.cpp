@@ -48,7 +48,7 @@ Result<std::string> read_token(const std::string& file) {
 std::optional<std::string> offered_token(std::string_view authorization) {
     authorization = trimmed(authorization);
     const std::string_view scheme = authorization.substr(0, authorization.find_first_of(" \t"));
-    const std::string credentials(trimmed(authorization.substr(scheme.size())));
+    std::string credentials(trimmed(authorization.substr(scheme.size())));
     if (equal_ignoring_case(scheme, "bearer")) return credentials;
     constexpr std::string_view user = "admin:";
     std::string decoded;

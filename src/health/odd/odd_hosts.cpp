@@ -61,6 +61,7 @@ std::string rail_name(const Topology& topology, PortRef rail) {
 
 std::vector<std::string> rails_lacked(const Topology& topology, const Host& host, const Host& usual) {
     std::vector<std::string> names;
+    names.reserve(usual.rails.size());
     for (const EndPortId rail : usual.rails) names.push_back(rail_name(topology, topology[rail].at));
     for (const EndPortId rail : host.rails) std::erase(names, rail_name(topology, topology[rail].at));
     // Otherwise the two name their adapters differently.

@@ -140,7 +140,9 @@ Task<> await_links(Order& order, std::vector<GuidPort> ports) {
             seen = master->publisher().latest();
             std::erase_if(ports, [&](GuidPort place) {
                 const PortRef port = find_port(*seen->topology, place);
-                return port && (*seen->topology)[port].peer && (*seen)[port].info.state == wire::PortState::active;
+                // A cable that is held out of routing is not made Active.
+                return port && (*seen->topology)[port].peer &&
+                       ((*seen)[port].info.state == wire::PortState::active || (*seen->topology)[port].held_out);
             });
         }
         if (ports.empty()) co_return;

@@ -82,6 +82,25 @@ TEST_F(Ports, ExcuseNothingAtTheFarEndOnceThatHasAnotherCable) {
     EXPECT_THAT(get("/v1/findings", {{"severity", "warning"}}).text, HasSubstr("leaf0002"));
 }
 
+TEST_F(Ports, OfADrainedSwitchComeBackAtOnceAndItIsUndrainedByNameWhileOff) {
+    ASSERT_EQ(outcome("drain", "spine0000"), "200");
+    ASSERT_EQ(outcome("port/disable", "leaf0001:3"), "200");
+    EXPECT_THAT(give("port/enable", "leaf0001:3").text, HasSubstr("Its link is up"));
+    EXPECT_EQ(outcome("port/clear", "spine0000"), "200");
+    fabric.set_power(node("spine0000"), false);
+    rest();
+    restart(station());
+    rest();
+    EXPECT_EQ(outcome("undrain", "spine0000"), "200");
+}
+
+TEST_F(Ports, OfTheManagersLeafThatAreAllLostFailNoHostElsewhere) {
+    for (const unsigned uplink : {3, 4}) fabric.cut(port("leaf0000", uplink));
+    rest();
+    EXPECT_EQ(get("/v1/hosts", {{"hosts", "node00005"}}).verdict(), "503 E7551");
+    EXPECT_EQ(get("/v1/hosts", {{"hosts", "node00001"}}).verdict(), "200");
+}
+
 TEST_F(Ports, ThatAnotherToolDisabledAreListedAndCanBeEnabled) {
     ASSERT_EQ(outcome("port/disable", "leaf0001:3"), "200");
     Cluster::kill(station());

@@ -156,9 +156,11 @@ void check_cables(const SwitchGraph& graph, const TreeLevels& levels, Routes& ro
                 missing.add(graph.topology(), at, parent);
     }
     if (missing.count == 0) return;
-    routes.warnings.push_back({"W3011",
-                               fmt::format("The fat tree lacks {}: {}.", counted(missing.count, "link"), missing.names),
-                               "It is still routed as a tree, with less bandwidth. Check the cables there."});
+    routes.warnings.push_back(
+        {"W3011",
+         fmt::format("In the fat tree, {} no cable at all between them: {}.",
+                     counted(missing.count, "pair of switches has", "pairs of switches have"), missing.names),
+         "It is still routed as a tree, with less bandwidth. Check the cables there."});
 }
 
 }  // namespace

@@ -194,6 +194,7 @@ void keep_varied(std::vector<NumberedEvent>& events, std::size_t limit) {
     }
     std::ranges::sort(claims);
     std::vector<NumberedEvent> kept;
+    kept.reserve(limit);
     for (std::size_t place = 0; place < limit; ++place)
         kept.push_back(std::move(events[events.size() - 1 - std::get<2>(claims[place])]));
     std::ranges::sort(kept, {}, &NumberedEvent::id);

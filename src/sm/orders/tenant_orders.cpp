@@ -16,6 +16,7 @@ void release_keys(Intent& intent, Pkey key, const TenantRequest& request) {
 
 std::vector<std::string> records_named_by(const TenantJob& job) {
     std::vector<std::string> keys;
+    keys.reserve(job.request.added.size() + job.request.removed.size() + 1);
     for (const auto& [port, role] : job.request.added) keys.push_back(key_of_member(job.effect.pkey, port));
     for (const Guid port : job.request.removed) keys.push_back(key_of_member(job.effect.pkey, port));
     // A peer that is out of reach may have a tenant that this manager has not heard of.

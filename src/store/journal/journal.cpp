@@ -174,6 +174,7 @@ std::optional<Journal::Taken> Journal::take(std::uint64_t run, Update update, Wi
 
     if (update.after == 0) {
         std::vector<std::string_view> keys;
+        keys.reserve(update.edits.size());
         for (const StampedEdit& each : update.edits) keys.emplace_back(each.edit.key);
         // The sender lacks these. In an ordered topic that is an erasure only if it once knew of them.
         for (const Edit& erasure : table.erasures_of_all_but(keys)) {

@@ -17,11 +17,11 @@ public:
         const auto is_active = [this](PortRef at) {
             return surveyor_.snapshot[at].info.state == wire::PortState::active;
         };
+        // A cable that is held out of routing is left inactive on purpose.
         if (live_[near].held_out) {
             const Excuses::Excuse* excuse = surveyor_.excuse_for(end);
             surveyor_.set_state(end, excuse != nullptr ? state_for(*excuse) : LinkState::quarantined);
-        }
-        if (!is_active(near) || !is_active(far)) {
+        } else if (!is_active(near) || !is_active(far)) {
             surveyor_.set_state(end, LinkState::inactive);
             // Every new link is inactive until the pass that found it ends.
             if (surveyor_.status.settled && !is_faulty(near) && !is_faulty(far))

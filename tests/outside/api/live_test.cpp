@@ -200,7 +200,8 @@ TEST_F(Live, PlantedErrorsReachTheToolAndPrometheus) {
     const std::string dashboard = test::contents_of(test::source_folder() / "packaging/grafana/weft.json");
     const std::string uses = test::contents_of(rules) + dashboard;
     for (const std::string_view word : words(uses, " \n(){}[]\","))
-        if (word.starts_with("weft_")) {
+        // Only a manager with peers has the one that is left out, and the tests of a pair look for it.
+        if (word.starts_with("weft_") && word != "weft_peer_in_step") {
             EXPECT_THAT(metrics, ContainsRegex(fmt::format("\n{}[{{ ]", word)));
         }
 
@@ -236,7 +237,7 @@ TEST_F(Live, BashCompletesCommandsFlagsAndChoices) {
     EXPECT_EQ(complete("weft und"), "undrain");
     EXPECT_EQ(complete("weft counters o"), "on off");
     EXPECT_EQ(complete("weft counters on --i"), "--interval");
-    EXPECT_EQ(complete("weft links leaf0000 --state d"), "down drained degraded");
+    EXPECT_EQ(complete("weft links leaf0000 --state d"), "down disabled drained degraded");
     EXPECT_EQ(complete("weft export s"), "slurm");
 }
 

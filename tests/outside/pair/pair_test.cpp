@@ -83,6 +83,9 @@ TEST_F(RealPair, ForgetsNothingAtAKillAndKeepsTheMastersPolicy) {
     ASSERT_TRUE(second.process->wait_for("SUBNET UP")) << second.process->output();
     EXPECT_THAT(weft(both, {"status"}),
                 AllOf(HasSubstr("exit 1"), HasSubstr("leaf0001"), HasSubstr("W2503"), HasSubstr("W2510")));
+    test::Process scrape({"curl", "-s", "--noproxy", "*", url(second) + "/metrics"}, fabric.folder().path() / "scrape");
+    EXPECT_EQ(scrape.wait(), 0);
+    EXPECT_THAT(scrape.output(), HasSubstr(fmt::format("\nweft_peer_in_step{{peer=\"{}\"}} 0\n", url(first))));
     EXPECT_THAT(weft(both, {"events"}), HasSubstr("to drain"));
     EXPECT_FALSE(is_blue("node00003"));
     EXPECT_TRUE(is_blue("node00004"));

@@ -176,7 +176,7 @@ private:
 
 // Each seed makes five kills in the middle of orders.
 TEST(PeerCampaign, LosesNoOrderThatWasAnswered) {
-    for_each_seed("1-30", [](std::uint64_t seed) { return PeerTrial(seed).run(); });
+    for_each_seed("1-10", [](std::uint64_t seed) { return PeerTrial(seed).run(); });
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // `weft host` at 11,664 hosts, on real sockets and threads: how long one takes, and what a crowd does to a repair.
 #include <benchmark/benchmark.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -39,7 +41,9 @@ public:
 
     // On a connection of its own, as the command has.
     [[nodiscard]] FileDescriptor ask_for(std::size_t host) const {
-        FileDescriptor client(::socket(AF_UNIX, SOCK_STREAM, 0));
+        // The server is in this process too, and can use only the descriptors that select() takes.
+        const FileDescriptor low(::socket(AF_UNIX, SOCK_STREAM, 0));
+        FileDescriptor client(::fcntl(low.get(), F_DUPFD, FD_SETSIZE));
         sockaddr_un address{.sun_family = AF_UNIX};
         socket_.string().copy(address.sun_path, sizeof address.sun_path - 1);
         const std::string request =
@@ -115,11 +119,14 @@ BENCHMARK(one_host)->UseRealTime()->Unit(benchmark::kMillisecond);
 void repair_while_hosts_ask(benchmark::State& state) {
     Running& daemon = running();
     std::size_t answered = 0;
-    const auto crowd = [&] {
+    // Real hosts ask from other machines, so here they take only the time that the daemon leaves.
+    const auto ask_all = [&] {
+        ::setpriority(PRIO_PROCESS, ::gettid(), PRIO_MAX);
         std::vector<FileDescriptor> clients;
         for (std::int64_t host = 0; host < state.range(); ++host) clients.push_back(daemon.ask_for(host));
         answered += std::ranges::count_if(clients, Running::says_well);
     };
+    const auto crowd = [&] { std::async(std::launch::async, ask_all).get(); };
     for ([[maybe_unused]] auto round : state)
         state.SetIterationTime(std::chrono::duration<double>(daemon.repair(crowd)).count());
     if (std::cmp_not_equal(answered, state.range() * state.iterations())) state.SkipWithError("a host got no answer");

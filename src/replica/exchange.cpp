@@ -11,6 +11,13 @@ using store::Topic;
 constexpr std::size_t most_remotes = 64;
 constexpr const char* generation_key = "number";
 
+// It began with no record of an earlier run, and yet this journal knows of one.
+bool has_lost_its_folder(const store::Journal& journal, const Sender& sender) {
+    if (!sender.is_new || !journal.find(Topic::managers, to_string(sender.port))) return false;
+    const std::array whole{std::pair(Topic::managers, std::uint64_t{0})};
+    return !journal.updates_after(whole).at(0).seen.contains(sender.run);
+}
+
 }  // namespace
 
 // Each manager that begins to lead raises it. Of two that do not lead, the one with the higher has the later news.
@@ -76,7 +83,9 @@ bool Exchange::is_on_this_fabric(Guid port) const {
 Result<Exchange::Taken> Exchange::take(Message message, bool is_confidential) {
     if (const auto refusal = reason_to_refuse(message.sender)) return *refusal;
     Remote& remote = remotes[message.sender.port];
-    if (remote.sender.run != message.sender.run) remote = {};
+    if (remote.sender.run != message.sender.run)
+        remote = {.sender = {.run = message.sender.run, .is_new = has_lost_its_folder(journal_, message.sender)}};
+    message.sender.is_new = remote.sender.is_new;
     const bool is_for_this_run = message.receipt.run == journal_.run();
     remote.heard = loop_.now();
     remote.is_confidential = is_confidential;

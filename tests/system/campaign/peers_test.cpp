@@ -90,12 +90,14 @@ private:
     void give_order(Station& leader, Subject& subject) {
         subject.is_wanted = dice_.one_in(2);
         subject.is_answered = subject.is_everywhere = false;
-        ++subject.open_orders;
+        // Two orders that overlap may take effect in either sequence.
+        const bool is_alone = subject.open_orders++ == 0;
         tell(fmt::format("{} {} at {}", subject.is_wanted ? "add" : "remove", name(subject), leader.url));
-        const OrderCompletion done = [this, &subject, number = ++subject.orders](const OrderOutcome& outcome) {
+        const OrderCompletion done = [this, &subject, is_alone,
+                                      number = ++subject.orders](const OrderOutcome& outcome) {
             tell(fmt::format("{}: {}", name(subject), text_of(outcome)));
             subject.open_orders -= subject.open_orders > 0;
-            if (!outcome || number != subject.orders) return;
+            if (!outcome || !is_alone || number != subject.orders) return;
             subject.is_answered = true;
             subject.is_everywhere = text_of(outcome).find("W2509") == std::string::npos;
         };

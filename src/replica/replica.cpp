@@ -69,11 +69,12 @@ void Replica::call_those_due() {
 
 void Replica::review_withheld_keys() {
     WithheldKeys withheld = *manager_->intent.current().withheld_keys;
-    if (withheld.is_final || !has_heard_all_since(last_catching_up_)) return;
+    if (withheld.is_final) return;
     // A peer that has lost its cache folder cannot say what it had revoked.
     withheld.is_final = !withheld.keys.empty() && std::ranges::any_of(exchange_->remotes, [](const auto& one) {
         return one.second.sender.is_new;
     });
+    if (!withheld.is_final && !has_heard_all_since(last_catching_up_)) return;
     if (!withheld.is_final) log_.info("Every peer has been heard, so no order is missing, and no P_Key is withheld.");
     manager_->intent.revise([&withheld](Intent& intent) {
         intent.withheld_keys = withheld.is_final ? std::make_shared<const WithheldKeys>(withheld) : nullptr;

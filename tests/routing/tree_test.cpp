@@ -117,7 +117,8 @@ TEST(Auto, StillRoutesATreeThatLacksACableAsATreeAndNamesTheCable) {
     for (const std::string_view name : {"auto", "ftree"}) {
         const Routes routes = routed(topology, name);
         EXPECT_EQ(routes.method, "fat tree of 2 levels");
-        EXPECT_THAT(warnings_of(routes), HasSubstr("lacks 1 link: leaf0001 to spine0000."));
+        EXPECT_THAT(warnings_of(routes),
+                    HasSubstr("1 pair of switches has no cable at all between them: leaf0001 to spine0000."));
     }
 }
 

@@ -123,6 +123,7 @@ void repair_while_hosts_ask(benchmark::State& state) {
     const auto ask_all = [&] {
         ::setpriority(PRIO_PROCESS, ::gettid(), PRIO_MAX);
         std::vector<FileDescriptor> clients;
+        clients.reserve(state.range());
         for (std::int64_t host = 0; host < state.range(); ++host) clients.push_back(daemon.ask_for(host));
         answered += std::ranges::count_if(clients, Running::says_well);
     };

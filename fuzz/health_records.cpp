@@ -15,6 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     // The first byte chooses a node, and the rest is laid over its record.
     if (size == 0) return 0;
     std::vector<store::Record> records;
+    records.reserve(sound.size());
     for (const store::Edit& edit : sound) records.push_back({edit.key, edit.value.value_or("")});
     std::string& damaged = records[data[0] % records.size()].value;
     damaged.resize(std::max(damaged.size(), size - 1));

@@ -110,14 +110,16 @@ export function charts(wanted, isCurrent) {
     .filter(({series}) => series.length);
   const every = all.flatMap(({series}) => series);
   const first = Math.min(...every.map(({samples}) => samples[0].time));
-  const span = {first, last: largest([first + 1000, ...every.map(({samples}) => samples[samples.length - 1].time)])};
+  const latest = largest(every.map(({samples}) => samples[samples.length - 1].time));
+  // The axis is a second long at least, and may so end after the latest sample.
+  const span = {first, last: Math.max(first + 1000, latest)};
   const drawn = all.map(({series, format}) => {
     const most = largest(series.flatMap(({samples}) => samples.map(({value}) => value)));
     return {series, format, most, outlines: series.map(({samples}) => outline(span, samples, most))};
   });
 
   const parts = () => {
-    const time = pointed === null ? (isCurrent ? span.last : null) : timeUnder(span, every, pointed);
+    const time = pointed === null ? (isCurrent ? latest : null) : timeUnder(span, every, pointed);
     const figures = drawn.map(({series, format, most, outlines}) => {
       const keys = series.map(({name, colour, samples}) => {
         const sample = samples.find(each => each.time === time);
@@ -135,7 +137,7 @@ export function charts(wanted, isCurrent) {
       return element('figure', element('figcaption', ...keys), plot, axis(span));
     });
     return [
-      element('small.moment', time ? `At ${dateAndTime(time)}` : `Last read ${dateAndTime(span.last)}`),
+      element('small.moment', time ? `At ${dateAndTime(time)}` : `Last read ${dateAndTime(latest)}`),
       ...figures,
     ];
   };

@@ -13,7 +13,7 @@ inline std::string text_of(const OrderOutcome& outcome) {
 
 // order(cluster, station, &Manager::order_drain, drain)
 template <class Order, class... Arguments>
-std::string order(Cluster& cluster, const Station& station, Order give, Arguments... arguments) {
+std::string order(Cluster& cluster, const Station& station, Order give, const Arguments&... arguments) {
     const auto answer = std::make_shared<std::string>();
     (station.manager().*give)(arguments..., [answer](const OrderOutcome& outcome) { *answer = text_of(outcome); });
     return cluster.loop.run_until([&] { return !answer->empty(); }, 5min) ? *answer : "no answer";

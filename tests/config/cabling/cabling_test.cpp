@@ -117,6 +117,7 @@ struct Cabling : testing::Test {
         notes.clear();
         for (const CablingNote& note : report.notes) notes.emplace_back(name_of(note.kind));
         std::vector<std::string> all;
+        all.reserve(report.differences.size());
         for (const CablingDifference& each : report.differences)
             all.push_back(each.moves.empty() ? each.text : each.remedy);
         return all;

@@ -28,7 +28,8 @@ inline constexpr const char* head_start_line = "The SA answers, and";
 struct Pair {
     // Slow devices leave time for queries while the fabric is being checked.
     explicit Pair(std::string_view recipe = "fattree3 4", Config config = {})
-        : cluster(recipe, {.device_latency = 200us, .watchdog = true}), master(cluster.start(ranked(config, 9))) {
+        : cluster(recipe, {.device_latency = 200us, .watchdog = true}),
+          master(cluster.start(ranked(std::move(config), 9))) {
         rest();
     }
 

@@ -172,6 +172,7 @@ struct Config {
     bool use_optimised_sl2vl = true;
 
     RoutingOptions routing;
+    std::chrono::hours job_time_limit = 2400h;  // for a job that was started without one; 0: none
 
     // Subnet administration.
     std::uint64_t sa_key = 1;

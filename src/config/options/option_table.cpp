@@ -226,6 +226,9 @@ void add_routing(Table& table, Config& config) {
     table.add(live, "lfts_file -U --lfts_file FILE", text(config.files.tables), "LFTs for the file engine.");
     table.add(live, "lid_matrix_dump_file -M --lid_matrix_file FILE", text(config.files.hops),
               "Hop counts for the file engine.");
+    table.add(live, "job_time_limit_hours", number(config.job_time_limit, 0, 24 * 3660),
+              "End a job after this long if its end is never told and its start gave no limit. 0 never does. Not in "
+              "OpenSM.");
     table.unused(not_needed, "use_ucast_cache -A --ucast_cache", "FALSE",
                  "Routes that still work are always kept, and only broken ones are computed again.");
     table.unused(not_needed, "port_profile_switch_nodes", "FALSE",

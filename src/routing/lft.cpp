@@ -39,6 +39,16 @@ Lft::Block Lft::block(std::size_t index) const {
     return block;
 }
 
+std::span<const PortNum> Lft::view(std::size_t first, std::size_t count, std::vector<PortNum>& spare) const {
+    const auto is_in_the_way = [&](const Amendment& each) { return each.index >= first && each.index < first + count; };
+    if (first + count <= block_count() && (!amendments_ || std::ranges::none_of(*amendments_, is_in_the_way)))
+        return {first_ + (first * block_size), count * block_size};
+    spare.resize(count * block_size);
+    for (std::size_t index = 0; index < count; ++index)
+        std::ranges::copy(view(first + index), &spare[index * block_size]);
+    return spare;
+}
+
 void Lft::set_block(std::size_t index, const Block& block) {
     reserve(Lid{index * block_size});
     std::ranges::copy(block, edit_entries().subspan(index * block_size).begin());

@@ -44,6 +44,9 @@ public:
     void set_block(std::size_t index, const Block& block);
     // As block(), without a copy. It is valid until the table is next edited.
     [[nodiscard]] std::span<const PortNum, block_size> view(std::size_t index) const;
+    // As view(), for `count` blocks in a row. They are copied into `spare` only if they do not lie in one piece.
+    [[nodiscard]] std::span<const PortNum> view(std::size_t first, std::size_t count,
+                                                std::vector<PortNum>& spare) const;
 
     // As set() and set_block(), for a few changes to a table that has copies: the other blocks stay shared.
     void amend(Lid lid, PortNum port);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,8 @@ struct RoutingOptions {
 
     // If set, long work calls it now and then, from one thread at a time, with a fraction from 0 to 1.
     std::function<void(std::string_view stage, double done)> progress;
+    // Once it is set, an engine soon throws Cancelled.
+    std::stop_token stop;
 };
 
 }  // namespace weft

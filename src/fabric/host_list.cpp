@@ -125,6 +125,21 @@ std::string compress_host_list(std::vector<std::string> names) {
     return fmt::format("{}", fmt::join(parts, ","));
 }
 
+std::string compress_in_order(const std::vector<std::string>& names) {
+    const auto breaks_run = [](const std::string& name, const std::string& next) {
+        const NumberedName one(name), other(next);
+        return one.stem != other.stem || one.key() >= other.key() || !suits_slurm(name);
+    };
+    std::vector<std::string> runs;
+    for (auto first = names.begin(); first != names.end();) {
+        auto end = std::adjacent_find(first, names.end(), breaks_run);
+        if (end != names.end()) ++end;
+        runs.push_back(compress_host_list({first, end}));
+        first = end;
+    }
+    return fmt::format("{}", fmt::join(runs, ","));
+}
+
 bool suits_slurm(std::string_view name) {
     return !name.empty() && absl::ascii_isalnum(name.front()) && std::ranges::all_of(name, [](char letter) {
         return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.';

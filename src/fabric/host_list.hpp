@@ -19,6 +19,8 @@ Result<std::vector<std::string>> expand_host_list(std::string_view list, std::st
 
 // A list that scontrol accepts, in order and with each name once. The names must pass suits_slurm().
 std::string compress_host_list(std::vector<std::string> names);
+// A list that keeps their order and their repeats. A name that does not suit Slurm stands by itself.
+std::string compress_in_order(const std::vector<std::string>& names);
 
 // Letters, digits, '-', '_' and '.', with a letter or digit first. Such a name is also safe in a shell.
 bool suits_slurm(std::string_view name);

@@ -49,6 +49,25 @@ void append_port(std::string& bytes, PortNum number, const PortCounters& port) {
         }
 }
 
+// Removes a node from the front, and returns its GUID and the bytes of its ports.
+std::pair<Guid, std::string_view> take_node(std::string_view& chunk) {
+    const Guid guid{take(chunk, 8)};
+    const std::size_t length = take(chunk, 2);
+    const std::string_view ports = chunk.substr(0, length);
+    chunk.remove_prefix(ports.size());
+    return {guid, ports};
+}
+
+std::pair<PortNum, Sample> take_port(std::string_view& ports, WallTime time) {
+    const PortNum number{take(ports, 1)};
+    const std::uint64_t mask = take(ports, 1);
+    std::array<std::uint64_t, numbers_per_sample> numbers{};
+    for (std::size_t index = 0; index < numbers.size(); ++index)
+        if ((mask >> index & 1) != 0) numbers[index] = expanded(take(ports, 2));
+    const auto rate = [&](std::size_t index) { return static_cast<double>(numbers[index]); };
+    return {number, Sample{time, rate(0), rate(1), rate(2), numbers[3], numbers[4]}};
+}
+
 }  // namespace
 
 std::uint64_t stable_hash(Guid node) { return (node.value() * 0x9E37'79B9'7F4A'7C15) >> 33; }
@@ -71,23 +90,22 @@ std::vector<std::string> chunks_of(const Report& report) {
 }
 
 std::optional<Sample> sample_in(std::string_view chunk, Guid node, PortNum port, WallTime time) {
-    std::string_view ports;
-    while (!chunk.empty() && ports.empty()) {
-        const Guid guid{take(chunk, 8)};
-        const std::size_t length = take(chunk, 2);
-        if (guid == node) ports = chunk.substr(0, length);
-        chunk.remove_prefix(std::min(length, chunk.size()));
-    }
-    while (!ports.empty()) {
-        const PortNum number{take(ports, 1)};
-        const std::uint64_t mask = take(ports, 1);
-        std::array<std::uint64_t, numbers_per_sample> numbers{};
-        for (std::size_t index = 0; index < numbers.size(); ++index)
-            if ((mask >> index & 1) != 0) numbers[index] = expanded(take(ports, 2));
-        const auto rate = [&](std::size_t index) { return static_cast<double>(numbers[index]); };
-        if (number == port) return Sample{time, rate(0), rate(1), rate(2), numbers[3], numbers[4]};
-    }
+    while (!chunk.empty())
+        for (auto [guid, ports] = take_node(chunk); guid == node && !ports.empty();)
+            if (const auto [number, sample] = take_port(ports, time); number == port) return sample;
     return std::nullopt;
+}
+
+void add_samples(std::string_view chunk, Period& period) {
+    while (!chunk.empty()) {
+        auto [guid, ports] = take_node(chunk);
+        const auto wanted = period.ports.find(guid);
+        while (wanted != period.ports.end() && !ports.empty()) {
+            const auto [number, sample] = take_port(ports, {});
+            if (const auto found = wanted->second.find(number); found != wanted->second.end())
+                found->second.add(sample);
+        }
+    }
 }
 
 }  // namespace weft::perf

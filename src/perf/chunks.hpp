@@ -16,5 +16,7 @@ std::uint64_t stable_hash(Guid node);
 std::vector<std::string> chunks_of(const Report& report);
 // None if the port is not in the chunk. A damaged chunk gives wrong numbers at worst.
 std::optional<Sample> sample_in(std::string_view chunk, Guid node, PortNum port, WallTime time);
+// Adds the chunk's samples to those of its ports that are in the period.
+void add_samples(std::string_view chunk, Period& period);
 
 }  // namespace weft::perf

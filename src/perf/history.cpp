@@ -69,10 +69,53 @@ public:
         return found;
     }
 
+    // The file is let go after each sweep, so that a long period keeps no write waiting.
+    void sum_up(Period& period, WallTime since, WallTime until) {
+        for (const auto& [id, time, chunk_count] : sweeps_between(since, until)) {
+            if (period.sweeps++ == 0) period.first = time;
+            period.last = time;
+            for (const std::string& chunk : chunks_for(period, id, chunk_count)) add_samples(chunk, period);
+        }
+    }
+
     std::string path;  // empty to keep the history in memory
     Mailbox<Sweep> sweeps;
 
 private:
+    struct StoredSweep {
+        std::uint64_t id = 0;
+        WallTime time;
+        std::uint64_t chunks = 0;
+    };
+
+    std::vector<StoredSweep> sweeps_between(WallTime since, WallTime until) {
+        const std::scoped_lock turn(readers_);
+        std::vector<StoredSweep> found;
+        use(Database::Access::read, [&](Database& database) {
+            Statement row(database,
+                          "SELECT id, time_ms, chunks FROM sweeps "
+                          "WHERE time_ms BETWEEN ? AND ? AND chunks BETWEEN 1 AND 65535 ORDER BY id");
+            for (row.bind_all(since.time_since_epoch().count(), until.time_since_epoch().count()); row.next_row();)
+                found.push_back({row.number(0), WallTime(std::chrono::milliseconds(row.number(1))), row.number(2)});
+        });
+        return found;
+    }
+
+    std::vector<std::string> chunks_for(const Period& period, std::uint64_t sweep, std::uint64_t chunk_count) {
+        std::vector<bool> is_wanted(chunk_count);
+        for (const auto& node : period.ports) is_wanted[stable_hash(node.first) % chunk_count] = true;
+        const std::scoped_lock turn(readers_);
+        std::vector<std::string> found;
+        use(Database::Access::read, [&](Database& database) {
+            Statement row(database, "SELECT nodes FROM chunks WHERE id = ? * 65536 + ?");
+            for (std::uint64_t number = 0; number < chunk_count; ++number) {
+                row.bind_all(sweep, number);
+                if (is_wanted[number] && row.next_row()) found.push_back(row.bytes(0));
+            }
+        });
+        return found;
+    }
+
     void record(const Sweep& sweep) {
         const std::vector<std::string> chunks = chunks_of(*sweep.report);
         use(Database::Access::write, [&](Database& database) {
@@ -135,6 +178,14 @@ private:
     bool has_reported_ = false;
 };
 
+void Summary::add(const Sample& sample) {
+    const auto count = static_cast<double>(++samples);
+    transmit_bytes += (sample.transmit_bytes - transmit_bytes) / count;
+    transmit_wait += (sample.transmit_wait - transmit_wait) / count;
+    peak_transmit_bytes = std::max(peak_transmit_bytes, sample.transmit_bytes);
+    cable_errors += sample.cable_errors;
+}
+
 History::History(EventLoop& disk, const Log& log) : file_(std::make_unique<File>(disk, log)) {}
 
 History::~History() = default;
@@ -148,5 +199,7 @@ void History::record(std::shared_ptr<const Report> report, const PerformanceOpti
 std::vector<Sample> History::samples(Guid node, PortNum port, WallTime since) const {
     return file_->samples(node, port, since);
 }
+
+void History::sum_up(Period& period, WallTime since, WallTime until) const { file_->sum_up(period, since, until); }
 
 }  // namespace weft::perf

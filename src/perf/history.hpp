@@ -22,6 +22,22 @@ struct Sample {
     std::uint64_t cable_errors = 0, other_errors = 0;                 // new since the sweep before
 };
 
+// One port over many sweeps.
+struct Summary {
+    void add(const Sample& sample);
+
+    std::size_t samples = 0;
+    double transmit_bytes = 0, transmit_wait = 0;  // the means, per second
+    double peak_transmit_bytes = 0;
+    std::uint64_t cable_errors = 0;
+};
+
+struct Period {
+    std::size_t sweeps = 0;
+    WallTime first, last;
+    absl::flat_hash_map<Guid, absl::flat_hash_map<PortNum, Summary>> ports;
+};
+
 // It is bounded by age and by size, and opens no file until it is used.
 class History {
 public:
@@ -36,6 +52,9 @@ public:
     void record(std::shared_ptr<const Report> report, const PerformanceOptions& options, WallTime time);
     // Oldest first, for each sweep that read the port. It reads the file, so it blocks.
     [[nodiscard]] std::vector<Sample> samples(Guid node, PortNum port, WallTime since = {}) const;
+    // Sums up the sweeps between two times, for the ports that `period` has a place for. It reads each sweep once,
+    // however many ports there are, and blocks too.
+    void sum_up(Period& period, WallTime since, WallTime until) const;
 
 private:
     class File;

@@ -39,6 +39,7 @@ IntentKeeper::IntentKeeper(std::shared_ptr<const Config> files, Storage& storage
     : tenant_records_(storage.journal()),
       intent_{.files = std::move(files),
               .planned = Shared<PlannedWork>(store::read_planned_work(storage.journal())),
+              .jobs = Shared<Jobs>(store::read_jobs(storage.journal())),
               .tenants = tenant_records_.read()},
       storage_(storage),
       revised_(std::move(revised)) {
@@ -63,13 +64,18 @@ void IntentKeeper::commit(const std::function<void(Intent&)>& edit, bool is_from
         write_withheld_keys(storage_.journal(), intent_.withheld_keys.get());
     const bool config_is_new = sources_of_config(intent_) != sources_of_config(before);
     if (*intent_.planned == *before.planned) intent_.planned = before.planned;
-    if (!config_is_new && intent_.planned.shares_with(before.planned) && intent_.tenants == before.tenants) return;
+    if (!intent_.jobs.shares_with(before.jobs) && *intent_.jobs == *before.jobs) intent_.jobs = before.jobs;
+    const bool has_new_jobs = !intent_.jobs.shares_with(before.jobs);
+    if (!config_is_new && !has_new_jobs && intent_.planned.shares_with(before.planned) &&
+        intent_.tenants == before.tenants)
+        return;
     if (config_is_new)
         intent_.config = config_of(intent_);
     else if (const auto& base = before.config->without_tenants; intent_.tenants != before.tenants)
         intent_.config = with_tenants(base ? base : before.config, intent_.tenants);
     ++intent_.version;
     if (!is_from_journal) store::write_planned_work(storage_.journal(), *intent_.planned, *before.planned);
+    if (!is_from_journal && has_new_jobs) store::write_jobs(storage_.journal(), *intent_.jobs, *before.jobs);
     tenant_records_.write(intent_.tenants);
     if (intent_.files != before.files) store_files();
     followed_number_ = last_stored_change();
@@ -94,6 +100,7 @@ void IntentKeeper::follow_storage() {
     if (std::exchange(followed_number_, number) == number) return;
     const auto read = [this](Intent& intent) {
         intent.planned.edit() = store::read_planned_work(storage_.journal());
+        intent.jobs = Shared(store::read_jobs(storage_.journal(), *intent.jobs));
         intent.tenants = tenant_records_.read();
         intent.withheld_keys = read_withheld_keys(storage_.journal());
     };

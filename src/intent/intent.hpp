@@ -10,6 +10,7 @@
 #include "intent/shared_policy.hpp"
 #include "intent/tenant_records.hpp"
 #include "intent/withheld_records.hpp"
+#include "store/jobs.hpp"
 #include "store/planned_work.hpp"
 #include "store/storage.hpp"
 
@@ -26,6 +27,7 @@ struct Intent {
     std::optional<std::uint8_t> priority;
     bool sweeping = true;
     Shared<PlannedWork> planned;
+    Shared<Jobs> jobs;
     std::shared_ptr<const WithheldKeys> withheld_keys;  // null unless this manager may lack a peer's orders
     std::shared_ptr<const Tenants> tenants;             // never null
 
@@ -33,8 +35,8 @@ struct Intent {
     std::shared_ptr<const Config> config;
 };
 
-// Holds the newest Intent, and announces every change. Planned work, tenants and the files' policy are stored; the
-// priority and sweeping last until a restart.
+// Holds the newest Intent, and announces every change. Planned work, jobs, tenants and the files' policy are stored;
+// the priority and sweeping last until a restart.
 class IntentKeeper {
 public:
     IntentKeeper(std::shared_ptr<const Config> files, Storage& storage, std::function<void()> revised);

@@ -361,7 +361,8 @@ private:
 };
 
 std::string_view to_string(PlanKind kind) {
-    return std::array{"fresh", "adopted", "repaired", "rebalanced", "unchanged"}[static_cast<std::size_t>(kind)];
+    return std::array{
+        "fresh", "adopted", "repaired", "rebalanced", "refined", "unchanged"}[static_cast<std::size_t>(kind)];
 }
 
 Planner::Planner(RoutingOptions options) : state_(std::make_unique<State>(std::move(options))) {}

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
+#include "planner/job_routing.hpp"
 #include "routing/options.hpp"
 #include "routing/routes.hpp"
 #include "routing/transition/transition.hpp"
@@ -24,6 +25,7 @@ enum class PlanKind : std::uint8_t {
     adopted,     // the tables found on the switches were kept, and mended where they had to be
     repaired,    // only broken or missing entries changed
     rebalanced,  // working routes moved, to use cables or switches that arrived
+    refined,     // only routes to the hosts of jobs moved
     unchanged,   // the same Routes as in the last plan
 };
 
@@ -35,6 +37,10 @@ struct Plan {
     PlanKind kind = PlanKind::fresh;
     Transition transition;  // from the installed tables
     Diagnostics warnings;   // only those that are new since the last plan, the engine's included
+
+    // The next two are set by a JobPlanner.
+    std::shared_ptr<const JobRouting> jobs;             // as of their last placement; null if there are none
+    std::shared_ptr<const Routes> routes_without_jobs;  // null if no route is moved for a job
 };
 
 // For one thread at a time.

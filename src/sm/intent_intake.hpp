@@ -29,6 +29,7 @@ public:
         if (std::exchange(version_, newest.version) == newest.version) return;
         wanted_.drains = newest.planned->drains.list;
         wanted_.planned = newest.planned;
+        wanted_.jobs = newest.jobs;
         const auto before = std::exchange(wanted_.config, newest.config);
         if (!differ_only_in_tenants(*before, *newest.config)) devices_.reconfigure(newest.config);
     }

@@ -122,6 +122,7 @@ public:
         status.managers = {{port_.local_port().name, own.guid, own.priority, own.state}};
         status.drains = intent.planned->drains.list;
         status.planned = intent.planned;
+        status.jobs = intent.jobs;
         status.changes = around_.change_times;
         status.all_smps = all_smps();
         if (term() != nullptr) term_->add_to(status);
@@ -296,6 +297,11 @@ void Manager::order_tenant(TenantRequest request, TenantCompletion done) {
     job->request = std::move(request);
     parts_->post_order([this, job](sm::Order& order) { return parts_->tenant_orders().run(order, job); },
                        [job, then = std::move(done)](OrderOutcome outcome) { then(std::move(outcome), job->effect); });
+}
+
+void Manager::order_job(JobOrder what, OrderCompletion done) {
+    parts_->post_order([job = std::move(what)](sm::Order& order) { return sm::run_job_order(order, job); },
+                       std::move(done));
 }
 
 void Manager::set_priority(std::uint8_t priority, OrderCompletion done) {

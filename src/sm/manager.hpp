@@ -55,6 +55,7 @@ public:
     void order_maintenance(MaintenanceOrder what, OrderCompletion done) override;
     void order_handover(Guid successor, OrderCompletion done) override;
     void order_tenant(TenantRequest request, TenantCompletion done) override;
+    void order_job(JobOrder what, OrderCompletion done) override;
     void set_priority(std::uint8_t priority, OrderCompletion done) override;
     void set_sweeping(bool enabled, OrderCompletion done) override;
     void catch_up(OrderCompletion done) override;

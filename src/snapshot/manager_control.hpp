@@ -5,6 +5,7 @@
 
 #include "intent/tenant_request.hpp"
 #include "snapshot/demands.hpp"
+#include "snapshot/job_order.hpp"
 #include "snapshot/order_outcome.hpp"
 #include "snapshot/status.hpp"
 #include "snapshot/work_orders.hpp"
@@ -34,6 +35,8 @@ public:
     virtual void order_handover(Guid successor, OrderCompletion done) = 0;
     // Makes, changes or deletes a tenant. Of its members, only those that are on the fabric must acknowledge it.
     virtual void order_tenant(TenantRequest request, TenantCompletion done) = 0;
+    // Starts or ends a job. It warns of hosts that are unknown or absent, and of routes that cannot be refined.
+    virtual void order_job(JobOrder what, OrderCompletion done) = 0;
     // Changes what is accepted as no fault (health/memory/acceptances.hpp). The fabric is left alone.
     virtual void order_acceptance(std::vector<store::Edit> edits, OrderCompletion done) = 0;
     // These two hold until a restart, or a reload that changes the same setting. A priority is done when the manager

@@ -84,6 +84,8 @@ struct Snapshot {
     // The end ports, their LIDs and their P_Keys have been. `routes` holds only the LFTs and the SLs.
     bool is_provisional = false;
     Shared<PlannedWork> planned;
+    // `routes` as they would be if no job had been told of. Null if they are the same.
+    std::shared_ptr<const Routes> routes_without_jobs;
 
     const PortRecord& operator[](PortRef ref) const { return records[ref.node]->ports[ref.port]; }
     const PortRecord& operator[](EndPortId id) const { return (*this)[(*topology)[id].at]; }

@@ -9,6 +9,7 @@
 #include "intent/peers.hpp"
 #include "planner/planner.hpp"
 #include "snapshot/snapshot.hpp"
+#include "store/jobs.hpp"
 #include "store/storage.hpp"
 #include "transport/smp/scheduler.hpp"
 
@@ -70,6 +71,7 @@ struct ManagerStatus {
     std::string master_url;        // on a standby whose master is one of its peers
     std::vector<Drain> drains;
     Shared<PlannedWork> planned;  // those drains too. It may be newer than the snapshot's.
+    Shared<Jobs> jobs;            // it may be newer than `plan->jobs`
     std::vector<FaultyDevice> faulty;
     std::vector<FlappingCable> flapping_cables;
     // What keeps this manager from its word, in any role. All is well only if there is none.

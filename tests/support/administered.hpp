@@ -77,6 +77,7 @@ public:
     void order_maintenance(MaintenanceOrder /*what*/, OrderCompletion done) override { done({Done{}}); }
     void order_handover(Guid /*successor*/, OrderCompletion done) override { done({Done{}}); }
     void order_tenant(TenantRequest /*request*/, TenantCompletion done) override { done({Done{}}, {}); }
+    void order_job(JobOrder /*what*/, OrderCompletion done) override { done({Done{}}); }
     void set_priority(std::uint8_t /*priority*/, OrderCompletion done) override { done({Done{}}); }
     void set_sweeping(bool /*enabled*/, OrderCompletion done) override { done({Done{}}); }
     void catch_up(OrderCompletion done) override { done({Done{}}); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sm/orders/order.hpp"
+#include "snapshot/job_order.hpp"
 #include "snapshot/work_orders.hpp"
 
 namespace weft::sm {
@@ -12,6 +13,7 @@ Task<> run_drain(Order& order, DrainOrder what);
 Task<> run_undrain(Order& order, Drain what);
 Task<> run_port_order(Order& order, PortOrder what);
 Task<> run_maintenance(Order& order, MaintenanceOrder what);
+Task<> run_job_order(Order& order, JobOrder what);
 Task<> run_handover(Order& order, Guid asked);
 Task<> run_set_priority(Order& order, std::uint8_t priority);
 Task<> run_set_sweeping(Order& order, bool enabled);

@@ -9,6 +9,7 @@
 #include "sm/state/agenda.hpp"
 #include "sm/state/fabric_state.hpp"
 #include "sm/state/reporter.hpp"
+#include "store/jobs.hpp"
 #include "store/storage.hpp"
 
 namespace weft::sm {
@@ -26,6 +27,7 @@ struct Wanted {
     std::shared_ptr<const Config> config_as_standby;  // at a takeover: what it was when this manager began to stand by
     std::vector<Drain> drains;
     Shared<PlannedWork> planned;
+    Shared<Jobs> jobs;
     std::shared_ptr<const Routes> routes;  // verified; null before the first plan
     // The last master's, while the SA answers from them. They give SLs, but nothing is planned from them.
     std::shared_ptr<const Routes> recalled_routes;

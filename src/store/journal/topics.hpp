@@ -21,6 +21,7 @@ enum class Topic : std::uint8_t {
     managers,
     withheld_keys,
     accepted,
+    jobs,
 
     generation,
     drained_cables,
@@ -28,6 +29,7 @@ enum class Topic : std::uint8_t {
     seen,
     cable_verdicts,
     findings,
+    job_routes,
 
     lids,
     m_keys,
@@ -53,18 +55,30 @@ struct TopicTraits {
 inline constexpr auto topic_table = [] {
     using enum TopicTraits::Kind;
     return std::to_array<TopicTraits>({
-        {"policy", ordered},          {"secret_policy", ordered, true},
-        {"drains", ordered},          {"disabled_ports", ordered},
-        {"maintenance", ordered},     {"tenants", ordered},
-        {"conflicts", ordered},       {"managers", ordered},
-        {"withheld_keys", ordered},   {"accepted", ordered},
+        {"policy", ordered},
+        {"secret_policy", ordered, true},
+        {"drains", ordered},
+        {"disabled_ports", ordered},
+        {"maintenance", ordered},
+        {"tenants", ordered},
+        {"conflicts", ordered},
+        {"managers", ordered},
+        {"withheld_keys", ordered},
+        {"accepted", ordered},
+        {"jobs", ordered},
 
-        {"generation", observed},     {"drained_cables", observed},
-        {"fabric", observed},         {"seen", observed},
-        {"cable_verdicts", observed}, {"findings", observed},
+        {"generation", observed},
+        {"drained_cables", observed},
+        {"fabric", observed},
+        {"seen", observed},
+        {"cable_verdicts", observed},
+        {"findings", observed},
+        {"job_routes", observed},
 
-        {"lids", mirrored},           {"m_keys", mirrored, true},
-        {"registrations", mirrored},  {"events", mirrored},
+        {"lids", mirrored},
+        {"m_keys", mirrored, true},
+        {"registrations", mirrored},
+        {"events", mirrored},
     });
 }();
 

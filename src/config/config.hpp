@@ -71,6 +71,20 @@ struct PerformanceOptions {
     bool operator==(const PerformanceOptions&) const = default;
 };
 
+// The virt_ keys.
+struct VirtualPortOptions {
+    // The values of virt_enabled.
+    static constexpr std::uint8_t ignore = 0, disable = 1, manage = 2;
+
+    std::uint8_t mode = ignore;
+    std::uint8_t hop_limit = 2;     // of a path with a virtual port at either end
+    unsigned ports_at_once = 64;    // physical ports that are worked on side by side; 0: all
+    bool listed_in_records = true;  // NodeRecord and PortInfoRecord list those that have their own LID
+
+    [[nodiscard]] bool are_managed() const { return mode == manage; }
+    bool operator==(const VirtualPortOptions&) const = default;
+};
+
 // Where the API listens, and how it authenticates clients.
 struct ApiOptions {
     std::string socket;  // empty: weft.sock in the cache folder; "off": none
@@ -172,6 +186,8 @@ struct Config {
     bool use_optimised_sl2vl = true;
 
     RoutingOptions routing;
+
+    VirtualPortOptions virtual_ports;
     std::chrono::hours job_time_limit = 2400h;  // for a job that was started without one; 0: none
 
     // Subnet administration.

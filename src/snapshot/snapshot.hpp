@@ -17,6 +17,7 @@
 namespace weft {
 
 class Mfts;
+class VirtualPorts;  // snapshot/virtual_ports.hpp
 
 // The tables of a port that most fabrics never need. Each is empty until it has been read or written.
 struct PortTables {
@@ -78,6 +79,7 @@ struct Snapshot {
     std::shared_ptr<const Routes> routes;
     std::shared_ptr<const Mfts> multicast;  // null if there are none
     Indexed<NodeId, Shared<NodeRecord>> records;
+    std::shared_ptr<const VirtualPorts> virtual_ports;  // may be null: read it through virtual_ports_of()
     EndPortId own_port;
     std::vector<ManagerRecord> managers;  // this one first
     // After a restart or a takeover: the trunks and the routes are the last master's, and have yet to be read back.

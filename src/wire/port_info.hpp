@@ -28,6 +28,7 @@ enum class Capability : std::uint8_t {
     other_local_changes_notice = 26,
     multicast_pkey_trap_suppression = 29,
     mft_top = 30,
+    virtual_ports = 32 + 2,
     width_2x = 32 + 4,
     hdr = 32 + 5,
     ndr = 32 + 10,

@@ -24,7 +24,6 @@ constexpr std::array<Feature, 11> features{{
      "fast_recovery_conf_file=/etc/opensm/fast_recovery.conf dump_ar ar_* shield_* pfrn_* hbf_* dfp_* fast_recovery*"},
     {"SHARP", "sharp_enabled=1 sharp_*"},
     {"virtual ports",
-     "virt_enabled=1 virt_max_ports_in_process=64 virt_default_hop_limit=2 enable_virt_rec_ext=1 "
      "aguid_default_hop_limit=1 sm_assign_guid_func=uniq_count enhanced_qos_vport0_unlimit_default_rl=1 "
      "rereg_on_guid_migr enhanced_qos_* virt_* aguid_*"},
     {"congestion control",

@@ -337,6 +337,21 @@ void add_qos(Table& table, Config& config) {
     table.unused(not_needed, "suppress_sl2vl_mad_status_errors", "FALSE", "A repeated error is said once and counted.");
 }
 
+void add_virtual_ports(Table& table, Config& config) {
+    VirtualPortOptions& options = config.virtual_ports;
+    table.topic("Virtual ports");
+    table.add(live, "virt_enabled", number(options.mode, 0, 2),
+              "0 leaves the virtual ports of SR-IOV adapters alone, 1 disables them, and 2 manages them. This is "
+              "unproven on hardware. Like all of this section, it is a key of NVIDIA's manager.");
+    table.add(live, "virt_max_ports_in_process", number(options.ports_at_once, 0, UINT32_MAX),
+              "How many physical ports have their virtual ports read or written at once. 0 is all.");
+    table.add(live, "virt_default_hop_limit", number(options.hop_limit, 0, 255),
+              "The hop limit of a path with a virtual port at either end. Above 1, hosts send a GRH, without which a "
+              "virtual port that shares a LID gets nothing.");
+    table.add(live, "enable_virt_rec_ext", boolean(options.listed_in_records),
+              "NodeRecord and PortInfoRecord also list the virtual ports that have their own LID.");
+}
+
 void add_administration(Table& table, Config& config) {
     table.topic("Subnet administration");
     table.add(live, "sa_groups_per_port", number(config.groups_per_port, 1, UINT32_MAX),
@@ -510,7 +525,7 @@ std::vector<Option> option_table(Loaded& loaded) {
     Table table(loaded.config);
     add_process(table, loaded);
     for (const auto add : {add_logging, add_wire, add_managers, add_addresses, add_routing, add_ports, add_isolation,
-                           add_qos, add_administration, add_api})
+                           add_qos, add_virtual_ports, add_administration, add_api})
         add(table, loaded.config);
     add_counters(table, loaded.config.performance);
     add_missing_features(table);

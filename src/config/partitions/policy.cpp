@@ -28,9 +28,10 @@ PartitionPolicy::PartitionPolicy(std::vector<Partition> partitions, std::string 
             grants.push_back({partition->pkey, member.membership, member.at_index_zero, order});
         }
     }
-    for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router}) {
-        Grants& grants = by_kind_[static_cast<std::size_t>(type)];
-        grants = merged(grants, by_kind_[static_cast<std::size_t>(Member::Kind::all)]);
+    using enum Member::Kind;
+    for (const Member::Kind kind : {adapters, switches, routers, virtual_ports}) {
+        Grants& grants = by_kind_[static_cast<std::size_t>(kind)];
+        grants = merged(grants, by_kind_[static_cast<std::size_t>(all)]);
     }
 }
 
@@ -50,8 +51,8 @@ const Partition* PartitionPolicy::find(Pkey pkey) const {
 
 Entitlement PartitionPolicy::entitlement(const PortIdentity& port, bool allow_both) const {
     const auto own = by_guid_.find(port.guid);
-    Grants grants =
-        merged(by_kind_[static_cast<std::size_t>(port.type)], own == by_guid_.end() ? Grants{} : own->second);
+    const auto kind = port.is_virtual ? Member::Kind::virtual_ports : static_cast<Member::Kind>(port.type);
+    Grants grants = merged(by_kind_[static_cast<std::size_t>(kind)], own == by_guid_.end() ? Grants{} : own->second);
     if (port.is_manager) grants = merged(grants, by_kind_[static_cast<std::size_t>(Member::Kind::manager)]);
 
     Entitlement entitlement;

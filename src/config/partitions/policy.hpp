@@ -23,10 +23,12 @@ struct PortIdentity {
     Guid guid;
     NodeType type = NodeType::adapter;
     bool is_manager = false;
+    bool is_virtual = false;  // ALL and ALL_VCAS select a virtual port, and ALL_CAS does not
 
     static PortIdentity of(const Topology& topology, EndPortId port, EndPortId manager) {
         return {topology[port].guid, topology.node_of(port).type, port == manager};
     }
+    static PortIdentity of_virtual(Guid guid) { return {.guid = guid, .is_virtual = true}; }
 };
 
 enum class Membership : std::uint8_t { limited, full, both };
@@ -34,7 +36,7 @@ enum class Membership : std::uint8_t { limited, full, both };
 // One entry of a partition's list of ports.
 struct Member {
     // The first three have the values of NodeType.
-    enum class Kind : std::uint8_t { adapters = 1, switches, routers, all, manager, one_port };
+    enum class Kind : std::uint8_t { adapters = 1, switches, routers, all, manager, virtual_ports, one_port };
 
     Kind kind = Kind::one_port;
     Guid guid;
@@ -108,7 +110,7 @@ private:
     std::string text_;
     absl::flat_hash_map<Pkey, std::size_t> index_;
     absl::flat_hash_map<Guid, Grants> by_guid_;
-    std::array<Grants, 6> by_kind_;
+    std::array<Grants, 7> by_kind_;
 };
 
 // The policy in force. Without a partitions file, every port is a full member of the default partition, which carries

@@ -270,11 +270,7 @@ private:
             if (*kind == 0) return;
             member.kind = static_cast<Member::Kind>(*kind);
         } else if (find_word(item.word, virtual_kind_names)) {
-            return source_->report(
-                "W5119", item.word,
-                fmt::format("{} means virtual ports, which Weft does not manage, so it adds no member.",
-                            cited(item.word)),
-                "Virtual functions need NVIDIA's manager. No other keyword means the same.");
+            member.kind = Member::Kind::virtual_ports;
         } else {
             // Never "did you mean ALL": that would admit every port where one was meant.
             source_->report(

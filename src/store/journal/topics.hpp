@@ -29,6 +29,7 @@ enum class Topic : std::uint8_t {
     seen,
     cable_verdicts,
     findings,
+    virtual_ports,
     job_routes,
 
     lids,
@@ -73,6 +74,7 @@ inline constexpr auto topic_table = [] {
         {"seen", observed},
         {"cable_verdicts", observed},
         {"findings", observed},
+        {"virtual_ports", observed},
         {"job_routes", observed},
 
         {"lids", mirrored},

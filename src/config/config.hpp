@@ -85,6 +85,39 @@ struct VirtualPortOptions {
     bool operator==(const VirtualPortOptions&) const = default;
 };
 
+// An entry of the congestion control table, written shift:multiplier.
+struct CctDelay {
+    std::uint8_t shift = 0;
+    std::uint16_t multiplier = 0;
+
+    bool operator==(const CctDelay&) const = default;
+};
+
+// congestion_control and the cc_ keys: annex A10's settings, the same for every switch and for every adapter port.
+struct CongestionOptions {
+    using PortMask = std::array<std::uint8_t, 32>;  // one big-endian number, whose bit n stands for port n
+    using PerSl = std::array<std::uint16_t, 16>;
+
+    bool enabled = false;
+    std::uint64_t key = 0;  // the CC_Key that requests carry
+    unsigned window = 500;  // MADs in flight
+
+    std::uint32_t switch_control_map = 0;  // which of the next seven apply
+    PortMask victim_mask{}, credit_mask{};
+    std::uint8_t threshold = 0;
+    std::uint8_t packet_size = 0;
+    std::uint8_t starvation_threshold = 0;
+    CctDelay starvation_return_delay;
+    std::uint16_t marking_rate = 0;
+
+    std::uint16_t port_control = 0;
+    std::uint16_t sl_control_map = 0;  // the SLs for which the next four apply
+    PerSl ccti_timer{}, ccti_increase{}, trigger_threshold{}, ccti_min{};
+    std::vector<CctDelay> table;
+
+    bool operator==(const CongestionOptions&) const = default;
+};
+
 // Where the API listens, and how it authenticates clients.
 struct ApiOptions {
     std::string socket;  // empty: weft.sock in the cache folder; "off": none
@@ -228,6 +261,8 @@ struct Config {
     std::map<std::string, std::string, std::less<>> unused_settings;
 
     PerformanceOptions performance;
+
+    CongestionOptions congestion;
 
     ApiOptions api;
 };

@@ -55,6 +55,7 @@ struct PortRecord {
     PkeyState pkey_state = PkeyState::unread;
     // How often in this term its link was seen to come up anew, and how often an order took it down. Both wrap round.
     std::uint8_t trainings = 0, ordered_downs = 0;
+    std::uint8_t resets = 0;  // how often in this term it may have lost all that was written to it. It wraps round.
 };
 
 // What a node last told us.

@@ -12,6 +12,7 @@ enum class MadClass : std::uint8_t {
     lid_routed = 0x01,
     administration = 0x03,
     performance = 0x04,
+    congestion_control = 0x21,
     directed_route = 0x81,
 };
 

@@ -21,6 +21,7 @@ void FabricState::forget_tables(PortRef ref) {
         PortRecord& record = edit({ref.node, port});
         record.pkey_state = PkeyState::unread;
         record.tables.reset();
+        ++record.resets;
     }
     if (!id) return;
     lfts[id] = {};

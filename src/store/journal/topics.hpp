@@ -30,6 +30,7 @@ enum class Topic : std::uint8_t {
     cable_verdicts,
     findings,
     virtual_ports,
+    congestion_agents,
     job_routes,
 
     lids,
@@ -75,6 +76,7 @@ inline constexpr auto topic_table = [] {
         {"cable_verdicts", observed},
         {"findings", observed},
         {"virtual_ports", observed},
+        {"congestion_agents", observed},
         {"job_routes", observed},
 
         {"lids", mirrored},

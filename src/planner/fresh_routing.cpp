@@ -25,7 +25,7 @@ Result<VerifiedRoutes, Rejection> try_engine(std::string_view name, const Topolo
         return Rejection{fmt::format("{} leaves multicast no backbone.", engine->name)};
 
     if (options.progress) options.progress("verifying", 0);
-    Verdict verdict = verifier.check(topology, *routes);
+    Verdict verdict = verifier.check(topology, *routes, options.stop);
     if (!is_acceptable(verdict, options))
         return Rejection{fmt::format("{} fails the verifier: {}", engine->name, verdict.faults.front().cause),
                          verdict.has_only_a_credit_loop()};

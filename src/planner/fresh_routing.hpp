@@ -17,7 +17,7 @@ struct VerifiedRoutes {
 bool is_acceptable(const Verdict& verdict, const RoutingOptions& options);
 
 // Tries the listed engines in order, then `auto` unless `no_fallback`. The result's warnings say why any engine was
-// passed over; so does the error if all were.
+// passed over; so does the error if all were. Throws Cancelled soon after `options.stop` is set.
 Result<VerifiedRoutes> route_afresh(const Topology& topology, const RoutingOptions& options,
                                     IncrementalVerifier& verifier);
 

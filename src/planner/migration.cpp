@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.hpp"
 #include "planner/adoption.hpp"
 #include "planner/table_measures.hpp"
 #include "routing/completion.hpp"
@@ -27,15 +28,16 @@ void forget_unused_switches(const SwitchGraph& graph, Lfts& tables) {
 }
 
 // The current routes with their gaps filled. Nothing if the verifier does not pass them.
-std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes& current) {
+std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes& current, const std::stop_token& stop) {
     for (const bool forgets : {false, true}) {
+        throw_if_stopped(stop);
         Routes routes = current;
         routes.tables = without_strays(graph.topology(), current.tables);
         for (SpanningTree& backbone : routes.backbones) backbone.resize(graph.switch_slots(), no_port);
         if (forgets || routes.vls->count > 1) forget_unused_switches(graph, routes.tables);
         if (routes.vls->count > 1)
             mend_within_vls(graph, routes);
-        else if (!complete_routes(graph, routes))
+        else if (!complete_routes(graph, routes, {}, stop))
             continue;
         if (Verdict verdict = verify(graph.topology(), routes); verdict.passed())
             return VerifiedRoutes{std::move(routes), std::move(verdict)};
@@ -46,11 +48,13 @@ std::optional<VerifiedRoutes> made_whole(const SwitchGraph& graph, const Routes&
 // A lossless move from `start` toward `tables`. Nothing if it needs too many waits, or if the verifier does not pass
 // the routes at its end.
 std::optional<Migration> try_tables(const Topology& topology, const Routes& start, Lfts tables, const Routes& goal,
-                                    std::size_t most_waits) {
+                                    std::size_t most_waits, const std::stop_token& stop) {
+    throw_if_stopped(stop);
     Routes wanted = start;
     wanted.tables = std::move(tables);
     Approach moves = approach(topology, start.tables, wanted);
     if (count_waits(moves.waves) > most_waits) return std::nullopt;
+    throw_if_stopped(stop);
     Verdict verdict = verify(topology, moves.reached);
     if (!verdict.passed()) return std::nullopt;
     const double share =
@@ -58,15 +62,15 @@ std::optional<Migration> try_tables(const Topology& topology, const Routes& star
     return Migration{{std::move(moves.reached), std::move(verdict)}, std::move(moves.waves), share};
 }
 
-Migration next_stage(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal,
-                     std::size_t most_waits) {
+Migration next_stage(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal, std::size_t most_waits,
+                     const std::stop_token& stop) {
     const Topology& topology = graph.topology();
-    std::optional<Migration> best = try_tables(topology, start.routes, goal.tables, goal, most_waits);
+    std::optional<Migration> best = try_tables(topology, start.routes, goal.tables, goal, most_waits, stop);
     if (best && best->share >= as_good) return *std::move(best);
 
     // A mix of two balanced routings is not balanced. So try also to balance the present routes afresh, among the turns
     // that are safe beside them.
-    auto other = try_tables(topology, start.routes, rebalance_within_vls(graph, start.routes), goal, most_waits);
+    auto other = try_tables(topology, start.routes, rebalance_within_vls(graph, start.routes), goal, most_waits, stop);
     if (other && (!best || other->share > best->share)) best = std::move(other);
     const double share_now = share_of_bandwidth(topology, start.routes.tables, goal.tables);
     return best && best->share >= as_good * share_now ? *std::move(best) : Migration{start, {}, share_now};
@@ -74,12 +78,12 @@ Migration next_stage(const SwitchGraph& graph, const VerifiedRoutes& start, cons
 
 // Migrates in several stages. Each frees turns that the routes before it needed, which may let the next get further.
 Migration migrate_in_stages(const SwitchGraph& graph, const VerifiedRoutes& start, const Routes& goal,
-                            std::size_t most_waits) {
-    Migration moves = next_stage(graph, start, goal, most_waits);
+                            std::size_t most_waits, const std::stop_token& stop) {
+    Migration moves = next_stage(graph, start, goal, most_waits, stop);
     for (int stage = 1; stage < most_stages && moves.share < as_good && !moves.transition.empty(); ++stage) {
         const std::size_t waited = count_waits(moves.transition) + 1;
         if (waited > std::min(most_waits, most_waits_before_a_stage)) break;
-        Migration further = next_stage(graph, moves.result, goal, most_waits - waited);
+        Migration further = next_stage(graph, moves.result, goal, most_waits - waited, stop);
         if (further.share * as_good <= moves.share && further.share < 1) break;
         moves.transition.back().then_wait = true;
         further.transition.insert(further.transition.begin(), moves.transition.begin(), moves.transition.end());
@@ -101,16 +105,16 @@ Transition transition_to_start(const Topology& topology, const Lfts& installed, 
 
 std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& current,
                                       const std::vector<SpanningTree>& backbones, const Routes& goal,
-                                      std::size_t most_waits) {
+                                      std::size_t most_waits, const std::stop_token& stop) {
     Routes named = goal;
     named.tables = current.tables;
     named.vls = current.vls;
     named.backbones = backbones;
     named.turns.reset();
-    const std::optional<VerifiedRoutes> start = made_whole(graph, named);
+    const std::optional<VerifiedRoutes> start = made_whole(graph, named, stop);
     if (!start) return std::nullopt;
 
-    Migration migration = migrate_in_stages(graph, *start, goal, most_waits);
+    Migration migration = migrate_in_stages(graph, *start, goal, most_waits, stop);
     Transition waves = transition_to_start(graph.topology(), current.tables, start->routes);
     std::ranges::move(migration.transition, std::back_inserter(waves));
     if (!waves.empty()) waves.pop_back();  // what is left is written in any order anyway
@@ -121,12 +125,12 @@ std::optional<Migration> migrate_with(const SwitchGraph& graph, const Routes& cu
 }  // namespace
 
 std::optional<Migration> migrate(const Topology& topology, const Routes& current, const Routes& goal,
-                                 std::size_t most_waits) {
+                                 std::size_t most_waits, const std::stop_token& stop) {
     const SwitchGraph graph(topology);
-    std::optional<Migration> first = migrate_with(graph, current, current.backbones, goal, most_waits);
+    std::optional<Migration> first = migrate_with(graph, current, current.backbones, goal, most_waits, stop);
     if ((first && first->share == 1 && !blanks(first->transition)) || current.backbones == goal.backbones) return first;
 
-    std::optional<Migration> second = migrate_with(graph, current, goal.backbones, goal, most_waits);
+    std::optional<Migration> second = migrate_with(graph, current, goal.backbones, goal, most_waits, stop);
     const auto merit = [](const Migration& moves) {
         return std::tuple(!blanks(moves.transition), moves.share == 1, moves.share);
     };

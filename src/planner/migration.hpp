@@ -19,9 +19,9 @@ struct Migration {
 };
 
 // `current` has the VLs and backbones that are in force, and the tables that the switches hold. Broken routes in those
-// are mended first. Nothing if the tables cannot be made safe as they are.
+// are mended first. Nothing if the tables cannot be made safe as they are. `stop` is looked at between its steps.
 std::optional<Migration> migrate(const Topology& topology, const Routes& current, const Routes& goal,
-                                 std::size_t most_waits = SIZE_MAX);
+                                 std::size_t most_waits = SIZE_MAX, const std::stop_token& stop = {});
 
 // Whether two routings give the same SLs between the switches that have hosts in both topologies.
 bool has_same_sls(const Topology& before, const VlAssignment& old_vls, const Topology& now, const VlAssignment& vls);

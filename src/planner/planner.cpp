@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <tuple>
 
 #include "planner/adoption.hpp"
 #include "planner/fabric_change.hpp"
@@ -108,8 +109,8 @@ class Planner::State {
 public:
     explicit State(RoutingOptions options) : options_(std::move(options)) {}
 
-    Result<Plan> plan(const Topology& fabric, const Lfts& installed) {
-        Result<Plan> result = new_options ? reroute_as_ordered(fabric, installed) : follow_fabric(fabric, installed);
+    Result<Plan> plan(const Topology& fabric, const Lfts& installed, const std::stop_token& stop) {
+        Result<Plan> result = plan_or_roll_back(fabric, installed, stop);
         if (!result) return result;
         for (const Diagnostic& warning : result->routes->warnings)
             if (!last_ || !is_among(warning, last_->routes->warnings)) result->warnings.push_back(warning);
@@ -123,6 +124,7 @@ public:
 
     std::optional<RoutingOptions> new_options;
     std::optional<VlAssignment> recalled;
+    bool wants_repair_first = false;
     std::size_t local_repairs = 0;
     IncrementalVerifier verifier;
 
@@ -132,6 +134,22 @@ private:
         std::shared_ptr<const Routes> routes;
         Verdict verdict;
     };
+
+    // What a plan may have changed by the time that it is cancelled is put back.
+    Result<Plan> plan_or_roll_back(const Topology& fabric, const Lfts& installed, const std::stop_token& stop) {
+        throw_if_stopped(stop);
+        only_repairs_ = std::exchange(wants_repair_first, false) && last_;
+        options_.stop = stop;
+        if (new_options) new_options->stop = stop;
+        auto before = std::tuple(new_options, repairer_, wants_fresh_, growth_);
+        try {
+            return new_options && !only_repairs_ ? reroute_as_ordered(fabric, installed)
+                                                 : follow_fabric(fabric, installed);
+        } catch (const Cancelled&) {
+            std::tie(new_options, repairer_, wants_fresh_, growth_) = std::move(before);
+            throw;
+        }
+    }
 
     // Routes afresh, as the operator asked. A failure changes nothing.
     Result<Plan> reroute_as_ordered(const Topology& fabric, const Lfts& installed) {
@@ -146,6 +164,7 @@ private:
         slow_cables_ = {};
         slow_cables_.follow(fabric);
         is_ordered_ = true;
+        growth_.reset();
         Plan plan = take_as_baseline(*std::move(fresh), PlanKind::fresh);
         plan.transition = plan_transition(topology_, installed, *plan.routes);
         return plan;
@@ -240,7 +259,10 @@ private:
             restart_repairer(last_->topology, *last_->routes);
             return plan;
         }
-        wants_fresh_ = false;
+        if (!only_repairs_) {
+            wants_fresh_ = false;
+            growth_.reset();
+        }
         const bool only_mends = is_settled && plan->kind == PlanKind::repaired;
         const bool goes_on_as_ordered = is_ordered_ && plan->kind != PlanKind::rebalanced;
         const bool is_forced = plan->kind == PlanKind::fresh || prescribes_tables(*find_engine(plan->routes->engine));
@@ -255,9 +277,10 @@ private:
     }
 
     Result<Plan> choose_routes(const FabricChange& change) {
-        if (!change.any() && !wants_fresh_) return Plan{last_->routes, last_->verdict, PlanKind::unchanged};
+        const bool has_wishes = !only_repairs_ && (wants_fresh_ || growth_);
+        if (!change.any() && !has_wishes) return Plan{last_->routes, last_->verdict, PlanKind::unchanged};
         if (!repairer_) return reroute();
-        if (wants_fresh_ || are_many_new_lids(change.arrived_lids, topology_))
+        if ((wants_fresh_ && !only_repairs_) || are_many_new_lids(change.arrived_lids, topology_))
             if (auto fresh = route_afresh(topology_, options_, verifier); fresh)
                 return take_as_baseline(*std::move(fresh), PlanKind::rebalanced);
 
@@ -267,7 +290,8 @@ private:
         VerifiedRoutes repaired{std::move(repair->routes)};
         repaired.verdict = verifier.check(topology_, repaired.routes);
         if (!is_acceptable(repaired.verdict, options_)) return replace_failed_repair(repaired.verdict);
-        if (repair->needs_rebalance) return rebalance(std::move(repaired), change);
+        if (repair->needs_rebalance && (!growth_ || change.gained_capacity)) growth_ = change;
+        if (growth_ && !only_repairs_) return rebalance(std::move(repaired), *growth_);
         return plan_of(std::move(repaired), repair->restored ? PlanKind::rebalanced : PlanKind::repaired);
     }
 
@@ -328,7 +352,7 @@ private:
 
     // Replaces the plan's routes with the nearest to them that `current` can reach without loss, if there are any.
     void migrate_from(const Routes& current, Plan& plan, std::size_t most_waits = SIZE_MAX) {
-        std::optional<Migration> migration = migrate(topology_, current, *plan.routes, most_waits);
+        std::optional<Migration> migration = migrate(topology_, current, *plan.routes, most_waits, options_.stop);
         if (!migration) return;
         migration->result.verdict = verifier.check(topology_, migration->result.routes);
         Plan instead = take_as_baseline(std::move(migration->result),
@@ -356,8 +380,10 @@ private:
     std::optional<Last> last_;
     std::optional<Repairer> repairer_;
     bool may_adopt_ = true;
-    bool is_ordered_ = false;   // the operator asked for routes that are not yet all installed
-    bool wants_fresh_ = false;  // a cable that was slow when the engine ran has become fast
+    bool is_ordered_ = false;             // the operator asked for routes that are not yet all installed
+    bool wants_fresh_ = false;            // a cable that was slow when the engine ran has become fast
+    bool only_repairs_ = false;           // in the plan being made
+    std::optional<FabricChange> growth_;  // it has routes, but the engine has yet to see it
 };
 
 std::string_view to_string(PlanKind kind) {
@@ -370,9 +396,11 @@ Planner::Planner(Planner&&) noexcept = default;
 Planner& Planner::operator=(Planner&&) noexcept = default;
 Planner::~Planner() = default;
 
-Result<Plan> Planner::plan(const Topology& topology, const Lfts& installed) {
-    return state_->plan(topology, installed);
+Result<Plan> Planner::plan(const Topology& topology, const Lfts& installed, const std::stop_token& stop) {
+    return state_->plan(topology, installed, stop);
 }
+
+void Planner::repair_first() { state_->wants_repair_first = true; }
 
 void Planner::set_options(RoutingOptions options) { state_->new_options = std::move(options); }
 

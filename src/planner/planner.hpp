@@ -9,8 +9,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string_view>
 
+#include "base/cancellation.hpp"
 #include "base/result.hpp"
 #include "planner/job_routing.hpp"
 #include "routing/options.hpp"
@@ -54,7 +56,13 @@ public:
     // `topology` is the same as in the last call, or a later copy. `installed` is what the switches are known to hold;
     // a switch's table is empty or missing if nothing is known. After a failure, the next call starts from the last
     // good plan.
-    Result<Plan> plan(const Topology& topology, const Lfts& installed);
+    //
+    // Once `stop` is set, all long work soon throws Cancelled. The next call then still has all that this one had to
+    // do.
+    Result<Plan> plan(const Topology& topology, const Lfts& installed, const std::stop_token& stop = {});
+    // Makes the next plan only a repair, if the routes that stand can be repaired. New options, and the use of what has
+    // been added to the fabric, wait for the plan after it.
+    void repair_first();
 
     // Makes the next plan a fresh routing with these options, even if the transition loses packets. If that plan fails,
     // the options are dropped, and planning goes on from the routes and options in force.

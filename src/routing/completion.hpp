@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <stop_token>
 
 #include "base/result.hpp"
 #include "routing/routes.hpp"
@@ -16,6 +17,7 @@ namespace weft {
 //
 // Existing backbones are kept as far as they are safe. If there are none, one is grown from each of `roots`, or from a
 // switch chosen here. It refuses if the given routes hold a credit loop, or leave room for no backbone.
-Result<Done, Refusal> complete_routes(const SwitchGraph& graph, Routes& routes, std::span<const SwitchId> roots = {});
+Result<Done, Refusal> complete_routes(const SwitchGraph& graph, Routes& routes, std::span<const SwitchId> roots = {},
+                                      const std::stop_token& stop = {});
 
 }  // namespace weft

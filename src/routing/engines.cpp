@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "routing/engines/dragonfly.hpp"
 #include "routing/engines/general/general.hpp"
@@ -21,7 +22,7 @@ Result<Routes, Refusal> route_automatically(const Topology& topology, const Rout
     const SwitchGraph graph(topology);
     const TreeLevels levels = find_levels(graph, graph.host_counts());
     if (!levels.objection.empty()) return route_general(graph, options);
-    Result<Routes, Refusal> routes = route_tree(graph, levels);
+    Result<Routes, Refusal> routes = route_tree(graph, levels, options.stop);
     if (const auto dragonfly = levels.count == 2 ? describe_dragonfly(graph) : std::nullopt; routes && dragonfly)
         routes->method = *dragonfly + ", as trees joined at the top";
     return routes;
@@ -30,6 +31,7 @@ Result<Routes, Refusal> route_automatically(const Topology& topology, const Rout
 }  // namespace
 
 Result<Routes, Refusal> Engine::route(const Topology& topology, const RoutingOptions& options) const {
+    throw_if_stopped(options.stop);
     Result<Routes, Refusal> routes = compute(topology, options);
     if (!routes) return routes;
     routes->engine = name;

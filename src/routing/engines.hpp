@@ -45,7 +45,7 @@ struct Engine {
     bool repairable = true;
 
     // Runs `compute`, and puts the engine's name in the result. It adds warnings for options that the engine does not
-    // read, and for listed GUIDs that the fabric lacks.
+    // read, and for listed GUIDs that the fabric lacks. Throws Cancelled soon after `options.stop` is set.
     Result<Routes, Refusal> route(const Topology& topology, const RoutingOptions& options) const;
 };
 

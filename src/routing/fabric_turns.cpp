@@ -6,6 +6,8 @@
 #include <array>
 #include <mutex>
 
+#include "base/cancellation.hpp"
+
 namespace weft {
 
 void FabricTurns::make_room_for_new_switches(const Topology& topology) {
@@ -75,13 +77,15 @@ std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Lfts& ta
     return turns;
 }
 
-bool FabricTurns::load(const Lfts& tables, std::span<const SpanningTree> backbones) {
+bool FabricTurns::load(const Lfts& tables, std::span<const SpanningTree> backbones, const std::stop_token& stop) {
     std::mutex adding;
     tbb::parallel_for(std::size_t{0}, std::min(switches().size(), tables.size()), [&](std::size_t at) {
+        if (stop.stop_requested()) return;
         const std::vector<TurnGraph::Turn> turns = turns_from(SwitchId{at}, tables);
         const std::scoped_lock lock(adding);
         for (const auto [from, to] : turns) graph_.add_unchecked(from, to);
     });
+    throw_if_stopped(stop);
     for (const SpanningTree& backbone : backbones) add_unchecked(backbone);
     return graph_.sort();
 }

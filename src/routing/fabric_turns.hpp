@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <vector>
 
 #include "fabric/switch_versions.hpp"
@@ -23,7 +24,8 @@ public:
 
     // Adds all the turns of a routing at once. Every switch counts as a source of traffic, with or without hosts. False
     // if the turns hold a cycle, which is a credit loop.
-    [[nodiscard]] bool load(const Lfts& tables, std::span<const SpanningTree> backbones = {});
+    [[nodiscard]] bool load(const Lfts& tables, std::span<const SpanningTree> backbones = {},
+                            const std::stop_token& stop = {});
 
     // None unless a cable leads from that port, which may be any number, to a switch.
     [[nodiscard]] ChannelId channel_at(SwitchId from, PortNum port) const {

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <bit>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "verify/backbone_turns.hpp"
 #include "verify/dependencies.hpp"
@@ -72,14 +73,16 @@ public:
         if (!vls_.map_choices.empty()) find_first_vls();
     }
 
-    Verdict run() {
+    Verdict run(const std::stop_token& stop) {
         std::vector<Findings> by_block(block_count(wiring_, routes_.tables));
         tbb::parallel_for(std::size_t{0}, by_block.size(), [&](std::size_t block) {
+            if (stop.stop_requested()) return;
             Indexed<SwitchId, MaskBySl> seen;
             for_each_route_tree(wiring_, routes_.tables, block, [&](const RouteTree& tree) {
                 if (scope_ == Scope::everything || tree.target.is_present_host) look_at(tree, seen, by_block[block]);
             });
         });
+        throw_if_stopped(stop);
         for (const Findings& findings : by_block) found_.add(findings);
 
         if (scope_ == Scope::everything) add_backbones();
@@ -296,8 +299,8 @@ private:
 }  // namespace
 
 Verdict check_every_route(const Topology& topology, const Routes& routes, Scope scope,
-                          std::span<const Turn> extra_turns) {
-    return FullCheck(topology, routes, scope, extra_turns).run();
+                          std::span<const Turn> extra_turns, const std::stop_token& stop) {
+    return FullCheck(topology, routes, scope, extra_turns).run(stop);
 }
 
 }  // namespace weft

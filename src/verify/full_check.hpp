@@ -12,6 +12,6 @@ enum class Scope { everything, host_routes };
 
 // Counts the faults, and names one example of each kind.
 Verdict check_every_route(const Topology& topology, const Routes& routes, Scope scope,
-                          std::span<const Turn> extra_turns = {});
+                          std::span<const Turn> extra_turns = {}, const std::stop_token& stop = {});
 
 }  // namespace weft

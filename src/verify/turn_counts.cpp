@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 
+#include "base/cancellation.hpp"
 #include "verify/backbone_turns.hpp"
 #include "verify/route_tree.hpp"
 
@@ -199,7 +200,7 @@ private:
 }  // namespace
 
 std::unique_ptr<TurnCounts> TurnCounts::prove(const Topology& topology, const Routes& routes,
-                                              std::span<const Turn> extra_turns) {
+                                              std::span<const Turn> extra_turns, const std::stop_token& stop) {
     if (!is_on_vl_zero(*routes.vls)) return nullptr;
     auto proof = std::make_unique<TurnCounts>(Wiring(topology), routes);
     const Wiring& wiring = proof->wiring_;
@@ -210,8 +211,10 @@ std::unique_ptr<TurnCounts> TurnCounts::prove(const Topology& topology, const Ro
     const NumberRange<Lid> lids(0, block_count(wiring, routes.tables) * block_size);
     std::atomic<bool> sound = true;
     tbb::parallel_for(std::size_t{0}, wiring.switches().size(), [&](std::size_t at) {
+        if (stop.stop_requested()) return;
         if (sound && !count_turns(wiring, routes.tables, proof->counts_, SwitchId{at}, lids, add)) sound = false;
     });
+    throw_if_stopped(stop);
     count_turns(wiring, proof->counts_, *multicast_turns, add);
     count_turns(wiring, proof->counts_, extra_turns, [](Buffer, std::uint16_t& cell) { cell |= 1; });
     if (!sound) return nullptr;

@@ -20,7 +20,7 @@ class TurnCounts {
 public:
     // Null unless the routing is sound, and on VL 0 alone.
     static std::unique_ptr<TurnCounts> prove(const Topology& topology, const Routes& routes,
-                                             std::span<const Turn> extra_turns = {});
+                                             std::span<const Turn> extra_turns = {}, const std::stop_token& stop = {});
 
     // Proves a later routing sound from its difference to the last. False if it is not sound, or if the difference is
     // too large to save work.

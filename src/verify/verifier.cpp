@@ -22,14 +22,14 @@ IncrementalVerifier::IncrementalVerifier(IncrementalVerifier&&) noexcept = defau
 IncrementalVerifier& IncrementalVerifier::operator=(IncrementalVerifier&&) noexcept = default;
 IncrementalVerifier::~IncrementalVerifier() = default;
 
-Verdict IncrementalVerifier::check(const Topology& topology, const Routes& routes) {
+Verdict IncrementalVerifier::check(const Topology& topology, const Routes& routes, const std::stop_token& stop) {
     if (proof_ && proof_->follow(topology, routes)) {
         ++shortcuts_;
     } else {
         proof_.reset();  // first, so that two are never in memory
-        proof_ = TurnCounts::prove(topology, routes);
+        proof_ = TurnCounts::prove(topology, routes, {}, stop);
     }
-    return proof_ ? proof_->verdict() : check_every_route(topology, routes, Scope::everything);
+    return proof_ ? proof_->verdict() : check_every_route(topology, routes, Scope::everything, {}, stop);
 }
 
 }  // namespace weft

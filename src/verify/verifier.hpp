@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "routing/routes.hpp"
@@ -68,7 +69,8 @@ public:
     IncrementalVerifier& operator=(IncrementalVerifier&&) noexcept;
     ~IncrementalVerifier();
 
-    Verdict check(const Topology& topology, const Routes& routes);
+    // Once `stop` is set, a check of the whole fabric soon throws Cancelled.
+    Verdict check(const Topology& topology, const Routes& routes, const std::stop_token& stop = {});
 
     // How many checks had to look only at what had changed.
     [[nodiscard]] std::size_t shortcuts() const { return shortcuts_; }

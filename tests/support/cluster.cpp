@@ -70,9 +70,11 @@ void Cluster::restart(Station& station) {
     for (const Station& other : stations)
         if (!station.url.empty() && !other.url.empty() && &other != &station)
             peers.links.push_back(network.link(station.url, other.url));
+    const Loops loops{
+        its_loop, station.planning != nullptr ? *station.planning : its_loop, its_loop, its_loop, its_loop, its_loop};
     station.daemon = std::make_unique<Daemon>(
-        Loops::all_on(its_loop), its_port, *station.storage, std::make_shared<const Config>(station.config),
-        station.log.log(), [&station](bool succeeded) { station.finished = succeeded; }, read_files, std::move(peers));
+        loops, its_port, *station.storage, std::make_shared<const Config>(station.config), station.log.log(),
+        [&station](bool succeeded) { station.finished = succeeded; }, read_files, std::move(peers));
     if (const auto started = station.daemon->start(); !started) throw std::runtime_error(to_string(started.error()));
 }
 

@@ -20,7 +20,8 @@ class PausableProcess;
 struct Station {
     PortRef at;
     Config config;
-    bool rereads_files = false;  // at a takeover, the daemon takes `config` as it is by then
+    bool rereads_files = false;     // at a takeover, the daemon takes `config` as it is by then
+    EventLoop* planning = nullptr;  // if set, routes are planned only while the test runs this loop
     RecordedLog log;
     std::string url;  // set if it is a peer of the others that have one
     store::EventLog events;

@@ -27,7 +27,7 @@ Result<Routes, Refusal> route_in_order(const SwitchGraph& graph, const RoutingOp
     const std::size_t tops =
         std::ranges::count_if(graph.switches(), [&](SwitchId id) { return parents[id] == no_port; });
     if (tops == graph.pieces().size()) routes.backbones = {parents};
-    if (const auto completed = complete_routes(graph, routes); !completed) return completed.error();
+    if (const auto completed = complete_routes(graph, routes, {}, options.stop); !completed) return completed.error();
     return routes;
 }
 
@@ -84,11 +84,11 @@ Result<Routes, Refusal> route_min_hop(const Topology& topology, const RoutingOpt
     if (const NextHopFinder in_order = shortest_next_hops_in_a_tree(graph, settings.weights);
         in_order && !options.allow_credit_loops) {
         routes.tables = balance_ports(graph, settings, in_order);
-        if (complete_routes(graph, routes)) return routes;
+        if (complete_routes(graph, routes, {}, options.stop)) return routes;
     }
     routes.tables = balance_ports(graph, settings, shortest_next_hops(graph, settings.weights));
     // If the routes hold a credit loop they are returned all the same, so that the verifier can show it.
-    if (!complete_routes(graph, routes)) routes.backbones = {central_tree(graph)};
+    if (!complete_routes(graph, routes, {}, options.stop)) routes.backbones = {central_tree(graph)};
     return routes;
 }
 

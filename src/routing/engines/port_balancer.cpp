@@ -4,6 +4,7 @@
 #include <bitset>
 #include <random>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "routing/engines/option_checks.hpp"
 
@@ -161,7 +162,8 @@ PortSettings::PortSettings(const SwitchGraph& graph, const RoutingOptions& optio
       weights(graph.channel_count(), 1),
       scatter_seed(options.scatter_seed),
       unscattered(graph.topology().end_ports().size()),
-      port_shifting(options.port_shifting) {
+      port_shifting(options.port_shifting),
+      stop(options.stop) {
     const Topology& topology = graph.topology();
     for (const ChannelId id : graph.channels()) search_positions.add(no_port.value() + graph[id].port.value());
 
@@ -199,6 +201,7 @@ Lfts balance_ports(const SwitchGraph& graph, const PortSettings& settings, const
     NextHops next_hops(graph);
     SwitchId target;
     for (const Destination& destination : settings.order) {
+        throw_if_stopped(settings.stop);
         if (std::exchange(target, destination.at.id) != destination.at.id) find_next_hops(target, next_hops);
         balancer.route(destination, next_hops);
     }

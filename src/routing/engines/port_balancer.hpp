@@ -21,6 +21,7 @@ struct PortSettings {
     std::uint32_t scatter_seed;
     Indexed<EndPortId, bool> unscattered;
     bool port_shifting;
+    std::stop_token stop;
 };
 
 // Gives each LID, at each switch, the next hop that carries the fewest hosts' LIDs for its rate. The LIDs of one port

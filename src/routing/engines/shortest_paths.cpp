@@ -125,9 +125,9 @@ Lfts spread(const SwitchGraph& graph, const RoutingOptions& options, const PortS
 Result<Routes, Lfts> try_one_vl(const SwitchGraph& graph, const PortSettings& settings,
                                 const std::function<Lfts(const NextHopFinder&)>& fill) {
     if (const NextHopFinder in_order = shortest_next_hops_in_a_tree(graph, settings.weights))
-        if (Routes routes{.tables = fill(in_order)}; complete_routes(graph, routes)) return routes;
+        if (Routes routes{.tables = fill(in_order)}; complete_routes(graph, routes, {}, settings.stop)) return routes;
     Routes routes{.tables = fill(shortest_next_hops(graph, settings.weights))};
-    if (complete_routes(graph, routes)) return routes;
+    if (complete_routes(graph, routes, {}, settings.stop)) return routes;
     return std::move(routes.tables);
 }
 

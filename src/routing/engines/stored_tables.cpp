@@ -117,7 +117,7 @@ Result<Routes, Refusal> route_from_file(const Topology& topology, const RoutingO
 
     const Lfts given = routes.tables;
     // If the routes hold a credit loop they are returned all the same, so that the verifier can show it.
-    if (!complete_routes(graph, routes)) routes.backbones = {central_tree(graph)};
+    if (!complete_routes(graph, routes, {}, options.stop)) routes.backbones = {central_tree(graph)};
 
     std::size_t overruled = 0;
     for (const SwitchId at : graph.switches())

@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 
+#include "base/cancellation.hpp"
 #include "routing/multicast/backbones.hpp"
 
 namespace weft {
@@ -101,12 +102,13 @@ void Mender::inspect(Lid lid) {
     }
 }
 
-void Mender::mend() {
+void Mender::mend(const std::stop_token& stop) {
     // Hosts first, since they have most to gain from the turns that are still free.
     std::ranges::stable_sort(faults_, {}, [&](const auto& fault) {
         return (is_host_[fault.first] != 0 ? 0U : 1U << 16U) | fault.first.value();
     });
     for (auto first = faults_.begin(); first != faults_.end();) {
+        throw_if_stopped(stop);
         const auto last = std::find_if(first, faults_.end(), [&](auto fault) { return fault.first != first->first; });
         mend(first->first, {first, last});
         first = last;

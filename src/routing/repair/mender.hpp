@@ -10,6 +10,7 @@
 #include <functional>
 #include <queue>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "routing/fabric_turns.hpp"
@@ -46,7 +47,7 @@ public:
     // The same for one LID's entries in all tables.
     void inspect(Lid lid);
     // Gives new routes to the entries that were noted, and to those whose route led through them.
-    void mend();
+    void mend(const std::stop_token& stop = {});
 
     // Called with the old entry before each change.
     std::function<void(const TableEntry&)> on_change;

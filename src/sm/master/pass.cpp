@@ -33,7 +33,7 @@ Task<Pass::Outcome> Pass::run() {
     for (const auto& step : steps_) step->end_pass();
     fabric_.dirty.take();
     addresses_.save();
-    co_return Outcome::complete;
+    co_return planning_.resume_cancelled_plan() ? Outcome::unfinished : Outcome::complete;
 }
 
 // A plan starts from what the switches hold. False if that is not known yet.

@@ -33,7 +33,12 @@ PlanningJob::PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_p
 
 void PlanningJob::run() {
     if (new_options) planner->set_options(*new_options);
-    plan = planner->plan(topology, unseen.removed_from(installed));
+    if (only_repairs) planner->repair_first();
+    try {
+        plan = planner->plan(topology, unseen.removed_from(installed), stop);
+    } catch (const Cancelled&) {
+        return;
+    }
     if (!*plan) return;
     if (!unseen.empty()) keep_unseen_routes();
     allow_for_frozen_switches();

@@ -24,8 +24,10 @@ struct PlanningJob {
     std::vector<SwitchId> frozen;  // faulty switches: they forward, but take no writes
     std::vector<SwitchId> unread;  // those of them that forward by an LFT that was never seen
     UnseenRoutes unseen;
+    bool only_repairs = false;
+    std::stop_token stop;
 
-    std::optional<Result<Plan>> plan;
+    std::optional<Result<Plan>> plan;  // nothing if it was cancelled
     bool frozen_tables_loop = false;
 
 private:

@@ -2,17 +2,34 @@
 
 #include "routing/engines.hpp"
 #include "routing/engines/option_checks.hpp"
+#include "sm/planning/fault_watch.hpp"
 #include "sm/planning/planning_job.hpp"
 
 namespace weft::sm {
+namespace {
+
+// After so many, a plan runs to its end, so that a stream of faults cannot put it off for ever.
+constexpr unsigned most_cancellations = 3;
+
+}  // namespace
 
 Task<bool> RoutePlanning::plan(Transition& transition) {
     if (!std::exchange(fabric_.needs_plan, false)) co_return true;
-    const bool afresh = std::exchange(wants_afresh_, false);
+    const bool afresh = !repairs_first_ && std::exchange(wants_afresh_, false);
     const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
+    FaultWatch watch(subnet_);
+    // A first plan is never useless: there are no routes to repair until it is done.
+    if (routes_ && !repairs_first_ && cancellations_ < most_cancellations) watch.start();
+    job->stop = watch.token();
+    job->only_repairs = repairs_first_;
     const Task<> planning = thread_.run([job] { job->run(); });
     co_await planning;
 
+    if (!job->plan) {
+        take_cancellation(afresh);
+        co_return false;
+    }
+    if (!repairs_first_) cancellations_ = 0;
     Result<Plan>& plan = *job->plan;
     if (!plan) {
         take_refusal(plan.error(), afresh);
@@ -36,9 +53,26 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
     co_return true;
 }
 
+void RoutePlanning::take_cancellation(bool was_afresh) {
+    reporter_.log.info("A cable has failed while routes were being planned. The routes that stand are repaired first.");
+    ++cancellations_;
+    wants_afresh_ |= was_afresh;
+    fabric_.needs_plan = repairs_first_ = wants_retry_ = true;
+}
+
+bool RoutePlanning::resume_cancelled_plan() {
+    if (!std::exchange(repairs_first_, false)) return false;
+    fabric_.needs_plan = true;
+    agenda_.alarm.ring();
+    return true;
+}
+
 // A refusal must not stop repairs, so the next pass asks for less: the routes that stand, or fewer drains.
 void RoutePlanning::take_refusal(const Diagnostic& refusal, bool was_afresh) {
     fabric_.needs_plan = true;
+    // The plan that was put off may succeed where the repair has not.
+    wants_retry_ = resume_cancelled_plan();
+    if (wants_retry_) return;
     if (was_afresh && wanted_.routes) {
         refused_rerouting_ = refusal;
         reporter_.report(refusal);

@@ -1,5 +1,7 @@
 // Gets the routes that a pass is to install. It runs the planner on its own thread, and deals with a refusal so that
 // repairs go on: the next pass then asks for less.
+//
+// A long plan gives way to a fault. It is cancelled, one pass repairs the routes that stand, and the next plans again.
 #pragma once
 
 #include <memory>
@@ -23,6 +25,8 @@ public:
     Task<bool> plan(Transition& transition);
     // After a failed plan: whether the next may succeed, since it asks for less.
     bool take_wish_to_retry() { return std::exchange(wants_retry_, false); }
+    // At the end of a pass. True if that was a repair for which a plan was cancelled: another pass is then due.
+    bool resume_cancelled_plan();
     // The next plan routes the fabric afresh, where it would otherwise repair the routes that stand.
     void reroute();
     void take_change(const IntentChange& change, bool vls_changed);
@@ -43,6 +47,7 @@ public:
     HoldOuts hold_outs;
 
 private:
+    void take_cancellation(bool was_afresh);
     void take_refusal(const Diagnostic& refusal, bool was_afresh);
 
     Offload& thread_;
@@ -51,6 +56,8 @@ private:
     bool wants_afresh_;
     bool wants_retry_ = false;
     bool has_untried_options_ = false;
+    bool repairs_first_ = false;
+    unsigned cancellations_ = 0;  // of the plan that is due
     std::optional<Plan> latest_plan_;
     PlanKind plan_kind_ = PlanKind::unchanged;
     std::optional<Diagnostic> refused_rerouting_, refused_plan_;

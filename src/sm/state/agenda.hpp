@@ -47,6 +47,7 @@ public:
     [[nodiscard]] bool empty() const {
         return items_.devices.empty() && items_.routes.empty() && items_.abandoned.empty() && !items_.everything;
     }
+    [[nodiscard]] const std::vector<Target>& devices() const { return items_.devices; }
     Items take() { return std::exchange(items_, {}); }
 
     // Starts a pass, also one with nothing to look at.

@@ -69,7 +69,7 @@ Candidate make_safe(const SwitchGraph& graph, Balancer ideal, Layers layers, con
 // Shortest paths in dimension order, if they can be spread over so many VLs without a credit loop.
 std::optional<Candidate> in_dimension_order(const Mesh& mesh, unsigned vls, const RoutingOptions& options) {
     const SwitchGraph& graph = mesh.graph();
-    const PortSettings settings(graph);
+    const PortSettings settings(graph, {.stop = options.stop});
     for (const DimensionOrder& dimension_order : {DimensionOrder::within(mesh, vls), DimensionOrder::fewest(mesh)}) {
         const Lfts tables = dimension_order.shortest_paths(settings);
         for (const unsigned with_walls : {vls, 1U}) {

@@ -60,7 +60,7 @@ enum class Order : std::uint8_t { by_leaf, by_name };
 
 // `others` are routed last and their traffic is not counted, so they cannot upset the balance of `compute`.
 Routes route_hosts(const SwitchGraph& graph, const TreeLevels& levels, std::span<const Destination> compute,
-                   std::span<const Destination> others, Order order) {
+                   std::span<const Destination> others, Order order, const std::stop_token& stop) {
     Routes routes;
     routes.method = fmt::format("fat tree of {}", counted(levels.count, "level"));
     std::vector<HostGroup> groups = group_by_switch(graph, compute);
@@ -70,16 +70,16 @@ Routes route_hosts(const SwitchGraph& graph, const TreeLevels& levels, std::span
     const HostCounts senders = count_by_switch(graph, compute);
 
     const UpDown up_down(graph, tree_order(graph, levels));
-    routes.tables = route_by_funnels(graph, levels, up_down, groups, senders);
-    if (order == Order::by_name && tune_for_shifts(graph, up_down, compute, routes.tables))
+    routes.tables = route_by_funnels(graph, levels, up_down, groups, senders, stop);
+    if (order == Order::by_name && tune_for_shifts(graph, up_down, compute, routes.tables, stop))
         routes.host_order = places_of(graph, compute);
-    if (complete_routes(graph, routes, backbone_roots(graph, levels))) return routes;
+    if (complete_routes(graph, routes, backbone_roots(graph, levels), stop)) return routes;
 
     // The tree's own order leaves no safe multicast tree, so rank all switches from one leaf. That wastes some cables,
     // but it connects every pair and always has a backbone.
     const UpDown from_pivots(graph, order_from(graph, levels.pivots));
     routes.tables.clear();
-    routes.tables = route_by_funnels(graph, levels, from_pivots, groups, senders);
+    routes.tables = route_by_funnels(graph, levels, from_pivots, groups, senders, stop);
     routes.backbones = {from_pivots.parents()};
     routes.method += ", ranked from one leaf";
     return routes;
@@ -165,8 +165,8 @@ void check_cables(const SwitchGraph& graph, const TreeLevels& levels, Routes& ro
 
 }  // namespace
 
-Routes route_tree(const SwitchGraph& graph, const TreeLevels& levels) {
-    Routes routes = route_hosts(graph, levels, graph.hosts_in_order(), {}, Order::by_name);
+Routes route_tree(const SwitchGraph& graph, const TreeLevels& levels, const std::stop_token& stop) {
+    Routes routes = route_hosts(graph, levels, graph.hosts_in_order(), {}, Order::by_name, stop);
     check_cables(graph, levels, routes);
     return routes;
 }
@@ -187,7 +187,7 @@ Result<Routes, Refusal> route_fat_tree(const Topology& topology, const RoutingOp
     const TreeLevels levels = roots.empty() ? find_levels(graph, hosts) : levels_below(graph, hosts, roots);
     if (!levels.objection.empty()) return Refusal{"the fabric is not a tree: " + levels.objection};
 
-    Routes routes = route_hosts(graph, levels, compute, others, Order::by_leaf);
+    Routes routes = route_hosts(graph, levels, compute, others, Order::by_leaf, options.stop);
     check_cables(graph, levels, routes);
     check_reverse_hops(graph, levels, io_nodes, options.max_reverse_hops, routes);
     return routes;

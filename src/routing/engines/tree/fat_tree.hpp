@@ -14,7 +14,7 @@ namespace weft {
 
 // For `auto`: balanced routes for all hosts, tuned for shifts in the order of the hosts' names. It works on any fabric,
 // but is good only on trees.
-Routes route_tree(const SwitchGraph& graph, const TreeLevels& levels);
+Routes route_tree(const SwitchGraph& graph, const TreeLevels& levels, const std::stop_token& stop = {});
 
 // The engine `ftree`. It obeys the operator's lists of roots, compute nodes and I/O nodes. Its routes suit shifts in
 // the order of the leaves, which it reports as `host_order`.

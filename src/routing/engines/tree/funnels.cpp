@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/cancellation.hpp"
+
 namespace weft {
 namespace {
 
@@ -356,10 +358,11 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
 }
 
 Lfts route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
-                      std::span<const HostGroup> groups, const HostCounts& senders) {
+                      std::span<const HostGroup> groups, const HostCounts& senders, const std::stop_token& stop) {
     FunnelRouter router(graph, levels, up_down, senders);
     std::vector<Target> targets(std::min<std::size_t>(groups.size(), 8), Target(graph));
     for (std::size_t first = 0; first < groups.size(); first += targets.size()) {
+        throw_if_stopped(stop);
         const std::span batch = groups.subspan(first, std::min(targets.size(), groups.size() - first));
         tbb::parallel_for(std::size_t{0}, batch.size(),
                           [&](std::size_t index) { targets[index].find(up_down, batch[index].front().at.id); });

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <span>
+#include <stop_token>
 
 #include "routing/engines/tree/levels.hpp"
 #include "routing/engines/up_down.hpp"
@@ -22,6 +23,6 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
 // LFTs with a funnel for each host, balanced for traffic from `senders`. Earlier groups choose first, and every host
 // must be in a group. An entry stays empty where up/down order allows no route.
 Lfts route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
-                      std::span<const HostGroup> groups, const HostCounts& senders);
+                      std::span<const HostGroup> groups, const HostCounts& senders, const std::stop_token& stop);
 
 }  // namespace weft

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/cancellation.hpp"
+
 namespace weft {
 namespace {
 
@@ -36,13 +38,16 @@ public:
         }
     }
 
-    bool run() {
+    bool run(const std::stop_token& stop) {
         const double first = play_all();
         double best = first;
         // Moves are chosen by estimates, so a pass is undone unless the measured bandwidth has risen.
         const auto attempt = [&](void (ShiftTuner::*pass)(std::span<const Host>)) {
             const Lfts before = tables_;
-            for (const SwitchId leaf : leaves_) (this->*pass)(members_[leaf]);
+            for (const SwitchId leaf : leaves_) {
+                throw_if_stopped(stop);
+                (this->*pass)(members_[leaf]);
+            }
             if (const double now = bandwidth(); now > best) {
                 best = now;
             } else {
@@ -266,11 +271,11 @@ private:
 
 }  // namespace
 
-bool tune_for_shifts(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts,
-                     Lfts& tables) {
+bool tune_for_shifts(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts, Lfts& tables,
+                     const std::stop_token& stop) {
     const std::size_t cells = graph.channel_count() * hosts.size();
     return cells > 0 && std::max(cells, hosts.size() * hosts.size()) <= most_cells &&
-           ShiftTuner(graph, up_down, hosts, tables).run();
+           ShiftTuner(graph, up_down, hosts, tables).run(stop);
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <span>
+#include <stop_token>
 
 #include "routing/engines/up_down.hpp"
 
@@ -13,6 +14,7 @@ namespace weft {
 
 // `hosts` gives the numbering. Only next hops that `up_down` allows are chosen, so the routes stay free of credit
 // loops. A fabric that is too large is left as it is. True if the tables changed.
-bool tune_for_shifts(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts, Lfts& tables);
+bool tune_for_shifts(const SwitchGraph& graph, const UpDown& up_down, std::span<const Destination> hosts, Lfts& tables,
+                     const std::stop_token& stop);
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "snapshot/virtual_ports.hpp"
 #include "support/administered.hpp"
 
 namespace {
@@ -20,7 +21,7 @@ public:
     explicit Run(FuzzedDataProvider& input) : input_(input) { publish(); }
 
     void step() {
-        switch (input_.ConsumeIntegralInRange(0, 11)) {
+        switch (input_.ConsumeIntegralInRange(0, 13)) {
             case 0: return request(input_.ConsumeBytes<std::uint8_t>(input_.ConsumeIntegralInRange(0, 600)));
             case 1: return change_fabric();
             case 2:
@@ -28,6 +29,8 @@ public:
                                         .number = wire::TrapNumber{input_.ConsumeIntegral<std::uint16_t>()},
                                         .issuer = any_port().lid});
                 return loop_.run_for(input_.ConsumeIntegral<std::uint8_t>() * 20ms);
+            case 12:
+            case 13: return change_virtual_port();
             default: return request(plausible_request());
         }
     }
@@ -37,6 +40,16 @@ private:
         return EndPortId{input_.ConsumeIntegralInRange<std::size_t>(0, topology_.end_ports().size() - 1)};
     }
     const EndPort& any_port() { return topology_[any_id()]; }
+    Guid any_virtual_guid() { return Guid{input_.ConsumeIntegralInRange<std::uint64_t>(0xA0, 0xA3)}; }
+    Gid any_gid() { return {default_subnet_prefix, input_.ConsumeBool() ? any_virtual_guid() : any_port().guid}; }
+
+    Address any_sender() {
+        if (!input_.ConsumeBool()) return {any_port().lid, 1};
+        const Gid gid = any_gid();
+        const VirtualPort* port = virtual_ports_.find(gid.guid);
+        return {
+            .lid = port != nullptr ? port->lid : any_port().lid, .queue_pair = 1, .global = GlobalRoute{.gid = gid}};
+    }
 
     // Chance alone would seldom name a port or a group.
     std::vector<std::uint8_t> plausible_request() {
@@ -57,7 +70,7 @@ private:
         for (int patches = input_.ConsumeIntegralInRange(0, 8); patches > 0; --patches) {
             const std::size_t at = input_.ConsumeIntegralInRange(0, 64);
             switch (input_.ConsumeIntegralInRange(0, 3)) {
-                case 0: wire::write_field(Gid{default_subnet_prefix, any_port().guid}, record, at / 8 * 64, 128); break;
+                case 0: wire::write_field(any_gid(), record, at / 8 * 64, 128); break;
                 case 1: wire::write_field(test::broadcast_mgid, record, at / 8 * 64, 128); break;
                 case 2: wire::write_field(any_port().lid, record, at / 2 * 16, 16); break;
                 default: record[at] = input_.ConsumeIntegral<std::uint8_t>();
@@ -69,7 +82,7 @@ private:
     void request(const std::vector<std::uint8_t>& bytes) {
         const store::Registrations before = registrations();
         const std::uint64_t answered = administrator_.statistics().answered;
-        administrator_.receive({{any_port().lid, 1}, bytes});
+        administrator_.receive({any_sender(), bytes});
         loop_.run_for(0s);
         if (administrator_.statistics().answered == answered && registrations() != before) std::abort();
     }
@@ -85,6 +98,26 @@ private:
             topology_.connect(at, (*first_snapshot().topology)[at].peer);
         snapshot_.term += input_.ConsumeBool() ? 1 : 0;
         publish();
+    }
+
+    // It ends, comes, moves or gets another key.
+    void change_virtual_port() {
+        const Guid guid = any_virtual_guid();
+        const auto index = static_cast<std::uint16_t>(guid.value());
+        if (const VirtualPort* old = virtual_ports_.find(guid)) virtual_ports_.erase(old->owner, index);
+        if (const EndPortId owner = any_id(); topology_.is_host(owner)) {
+            const bool needs_lid = input_.ConsumeBool();
+            const std::vector keys{input_.ConsumeBool() ? Pkey{input_.ConsumeIntegral<std::uint16_t>()} : default_pkey};
+            virtual_ports_.put({.owner = owner,
+                                .index = index,
+                                .info = {.state = wire::PortState::active, .needs_lid = needs_lid, .guid = guid},
+                                .lid = needs_lid ? Lid{index} : topology_[owner].lid,
+                                .pkeys = keys,
+                                .granted_pkeys = keys});
+        }
+        snapshot_.virtual_ports = std::make_shared<const VirtualPorts>(virtual_ports_);
+        administrator_.publish(std::make_shared<const Snapshot>(snapshot_));
+        loop_.run_for(0s);
     }
 
     void publish() {
@@ -103,6 +136,7 @@ private:
     FuzzedDataProvider& input_;
     Snapshot snapshot_ = first_snapshot();
     Topology topology_ = *snapshot_.topology;
+    VirtualPorts virtual_ports_;
     EventLoop loop_{EventLoop::Time::simulated};
     Log log_{[](Severity, std::string_view) {}};
     test::Outbox outbox_{[](const Address&, wire::Bytes mad) {

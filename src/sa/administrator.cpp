@@ -7,6 +7,7 @@
 #include "sa/policy.hpp"
 #include "sa/query/fair_queue.hpp"
 #include "sa/query/recent_changes.hpp"
+#include "sa/query/senders.hpp"
 
 namespace weft::sa {
 namespace {
@@ -33,7 +34,7 @@ bool is_change(Method method) { return method == Method::set || method == Method
 // A request may come on an SL that could close a credit loop. The answer goes back on one that the routing allows.
 Address reply_address(const Query& query) {
     Address to = query.request().from;
-    to.sl = routed_sl(query.snapshot(), query.snapshot().own_port, query.caller(), to.sl);
+    to.sl = routed_sl(query.snapshot(), query.snapshot().own_port, query.caller().physical, to.sl);
     return to;
 }
 
@@ -57,8 +58,8 @@ public:
         if (size >= wire::mad_header_size) {
             const auto header = wire::decode<wire::MadHeader>(incoming.bytes);
             if (header.method == (incoming.timed_out ? Method::report : Method::report_response))
-                return post([this, lid = incoming.from.lid, transaction = header.transaction] {
-                    if (master_) registry_->subscriptions.report_ended(lid, transaction);
+                return post([this, from = incoming.from, transaction = header.transaction] {
+                    if (master_) registry_->subscriptions.report_ended(sender_of(state_, from), transaction);
                 });
             if (incoming.timed_out) return;
             if (size >= wire::sa_header_size && size <= longest_request && expects_response(header.method))
@@ -70,7 +71,8 @@ public:
 
     void publish(std::shared_ptr<const Snapshot> snapshot) {
         const std::scoped_lock lock(mutex_);
-        if (snapshot) port_lid_mask_ = 0xFFFF << snapshot->config->lmc;
+        if (snapshot) lmc_ = snapshot->config->lmc;
+        virtual_ports_ = snapshot ? snapshot->virtual_ports : nullptr;
         tasks_.emplace_back([this, next = std::move(snapshot)] { follow(next); });
         wakeup_.signal();
     }
@@ -123,7 +125,7 @@ private:
         std::ranges::copy(incoming.bytes, request.bytes.data());
         const std::scoped_lock lock(mutex_);
         if (requests_.empty()) wakeup_.signal();
-        if (!requests_.push(Lid{incoming.from.lid.value() & port_lid_mask_}, std::move(request)))
+        if (!requests_.push(source_of(incoming.from, virtual_ports_.get(), lmc_), std::move(request)))
             ++published_.overflowed;
     }
 
@@ -172,10 +174,10 @@ private:
     }
 
     void serve(Request&& request, std::optional<Instant> deadline) {
-        const EndPortId caller = port_at(state_.topology(), request.from.lid);
+        const AnyPort caller = sender_of(state_, request.from);
         if (!caller) {
             ++counted_.unknown_source;
-            return;
+            return warn_of_unknown_sender(state_, request.from);
         }
         auto query = std::make_unique<Query>(std::move(request), state_.cache, caller);
         if (query->trusted() && query->header().key != state_.config().sa_key) return ignore_wrong_key(caller);
@@ -190,12 +192,13 @@ private:
             queue_scan(std::move(query));
     }
 
-    void ignore_wrong_key(EndPortId caller) {
+    void ignore_wrong_key(AnyPort caller) {
         ++counted_.wrong_key;
         state_.warn(
-            caller, state_.topology()[caller].guid.value(),
+            caller,
             {"W2002",
-             fmt::format("{} sent a query with a wrong SA key, and gets no answer.", state_.topology().name(caller)),
+             fmt::format("{} sent a query with a wrong SA key, and gets no answer.",
+                         name_of(state_.topology(), caller)),
              "Have that program send no key. Give it sa_key only if that host may see and change every registration."});
     }
 
@@ -213,10 +216,10 @@ private:
 
     wire::Bytes answer(Query& query, Status status) {
         if (query.is_too_large() || (status == wire::sa_status::no_resources && !is_change(query.method())))
-            state_.warn(query.caller(), query.topology()[query.caller()].guid.value(),
+            state_.warn(query.caller(),
                         {"W2003",
                          fmt::format("{} asked for more records of attribute {:#06x} than one reply may hold or cost.",
-                                     query.topology().name(query.caller()), query.header().mad.attribute.value()),
+                                     name_of(query.topology(), query.caller()), query.header().mad.attribute.value()),
                          "Ask for those of one LID at a time."});
         counted_.routes_followed += query.routes_followed();
         const wire::Bytes reply = query.finish(status);
@@ -227,7 +230,7 @@ private:
     }
 
     void queue_scan(std::unique_ptr<Query> query) {
-        const Lid source = query->topology()[query->caller()].lid;
+        const Guid source = query->caller_guid();
         const auto is_same = [&](const auto& other) { return other && other->request() == query->request(); };
         if (is_same(scan_) || scans_.holds(source, is_same))
             ++counted_.repeated;
@@ -260,9 +263,11 @@ private:
 
     // Shared with other threads.
     std::mutex mutex_;
-    FairQueue<Request> requests_{requests_per_port, requests_in_all};
+    FairQueue<Source, Request> requests_{requests_per_port, requests_in_all};
     std::vector<std::function<void()>> tasks_;
-    unsigned port_lid_mask_ = 0xFFFF;  // clears the LMC bits, so that a port has one share of the queue
+    // Of the latest snapshot, so that each port has one share of the queue.
+    unsigned lmc_ = 0;
+    std::shared_ptr<const VirtualPorts> virtual_ports_;
     Statistics published_;
 
     Transport& transport_;
@@ -272,7 +277,7 @@ private:
     Statistics counted_;  // not yet added to `published_`
     std::vector<Request> turn_;
     RecentChanges recent_;
-    FairQueue<std::unique_ptr<Query>> scans_{scans_per_port, scans_in_all};
+    FairQueue<Guid, std::unique_ptr<Query>> scans_{scans_per_port, scans_in_all};
     std::unique_ptr<Query> scan_;
     std::vector<Postponed> postponed_;
     Timer postponement_;

@@ -1,17 +1,20 @@
 #include "sa/policy.hpp"
 
 #include "config/qos/policy.hpp"
-#include "sa/ports.hpp"
 #include "snapshot/routed_sl.hpp"
 #include "wire/sa.hpp"
 
 namespace weft::sa {
 namespace {
 
-PathEnd end_of(const Snapshot& snapshot, EndPortId id) {
+// A virtual machine writes its own description, so no rule may go by that.
+PathEnd end_of(const Snapshot& snapshot, AnyPort port) {
     const Topology& topology = *snapshot.topology;
-    return {PortIdentity::of(topology, id, snapshot.own_port), topology.node_of(id).description, topology[id].at.port,
-            pkeys_of(snapshot, id)};
+    PathEnd end{.identity = identity_of(snapshot, port), .pkeys = pkeys_of(snapshot, port)};
+    if (port.is_virtual()) return end;
+    end.description = topology.node_of(port.physical).description;
+    end.port = topology[port.physical].at.port;
+    return end;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "snapshot/snapshot.hpp"
+#include "sa/ports.hpp"
 
 namespace weft {
 struct QosRule;  // config/qos/policy.hpp
@@ -15,8 +15,8 @@ namespace weft::sa {
 
 // What a path query said, as far as policy may depend on it.
 struct PathQuestion {
-    EndPortId source;
-    EndPortId destination;
+    AnyPort source;
+    AnyPort destination;
     std::optional<std::uint64_t> service_id;
     std::optional<std::uint16_t> qos_class;
     std::optional<Pkey> pkey;

@@ -6,8 +6,8 @@
 
 namespace weft::sa {
 
-EndPortId SaState::port_named(Guid guid) const {
-    if (const EndPortId id = port_with(topology(), guid)) return id;
+AnyPort SaState::port_named(Guid guid) const {
+    if (const AnyPort port = any_port_with(*snapshot, guid)) return port;
     const auto alias = alias_owners.find(guid);
     return alias == alias_owners.end() ? EndPortId{} : port_with(topology(), alias->second);
 }
@@ -21,9 +21,9 @@ std::shared_ptr<const SaState::AliasList> SaState::alias_list() {
     return listed_aliases;
 }
 
-wire::Status SaState::over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting) {
-    warn(port, topology()[port].guid.value(),
-         {"W2001", fmt::format("{} has {}, and is refused more.", topology().name(port), counted(quota, thing)),
+wire::Status SaState::over_quota(AnyPort port, unsigned quota, std::string_view thing, std::string_view setting) {
+    warn(port,
+         {"W2001", fmt::format("{} has {}, and is refused more.", name_of(topology(), port), counted(quota, thing)),
           fmt::format("Look for a runaway program on that host, or raise {}.", setting)});
     return wire::sa_status::no_resources;
 }

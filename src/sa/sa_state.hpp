@@ -40,17 +40,21 @@ struct SaState {
     [[nodiscard]] const Config& config() const { return *snapshot->config; }
 
     // By its own GUID or an alias. None unless it is in service.
-    [[nodiscard]] EndPortId port_named(Guid guid) const;
+    [[nodiscard]] AnyPort port_named(Guid guid) const;
     // A sorted copy of `alias_owners`, which a long scan can hold while aliases change.
     std::shared_ptr<const AliasList> alias_list();
     [[nodiscard]] Gid gid_of(Guid guid) const { return {config().subnet_prefix, guid}; }
 
     void warn(std::uint64_t subject, Diagnostic diagnostic) { log.report(loop.now(), subject, std::move(diagnostic)); }
-    void warn(EndPortId about, std::uint64_t subject, Diagnostic diagnostic) {
-        log.report(loop.now(), subject, std::move(diagnostic), {mention_of(topology(), about)});
+    void warn(AnyPort about, std::uint64_t subject, Diagnostic diagnostic) {
+        log.report(loop.now(), subject, std::move(diagnostic), {mention_of(topology(), about.physical)});
+    }
+    // Repeats are counted by physical port, so that virtual machines that come and go do not flood the log.
+    void warn(AnyPort about, Diagnostic diagnostic) {
+        warn(about, topology()[about.physical].guid.value(), std::move(diagnostic));
     }
     // Warns that the port has reached the quota that the option `setting` gives it, and returns the status for that.
-    wire::Status over_quota(EndPortId port, unsigned quota, std::string_view thing, std::string_view setting);
+    wire::Status over_quota(AnyPort port, unsigned quota, std::string_view thing, std::string_view setting);
 
     void keep(const store::Registration& registration) const {
         if (store != nullptr) store->keep(registration);

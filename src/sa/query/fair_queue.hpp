@@ -9,11 +9,9 @@
 #include <deque>
 #include <list>
 
-#include "base/ids.hpp"
-
 namespace weft::sa {
 
-template <class Item>
+template <class Source, class Item>
 class FairQueue {
 public:
     FairQueue(std::size_t per_source, std::size_t in_all) : per_source_(per_source), in_all_(in_all) {}
@@ -21,7 +19,7 @@ public:
     [[nodiscard]] bool empty() const { return turns_.empty(); }
 
     // False if it is refused.
-    bool push(Lid source, Item&& item) {
+    bool push(Source source, Item&& item) {
         std::list<Item>& own = backlogs_[source];
         if (!own.empty() && (own.size() >= per_source_ || size_ >= in_all_)) return false;
         if (own.empty()) turns_.push_back(source);
@@ -31,7 +29,7 @@ public:
     }
 
     Item pop() {
-        const Lid source = turns_.front();
+        const Source source = turns_.front();
         turns_.pop_front();
         const auto own = backlogs_.find(source);
         Item item = std::move(own->second.front());
@@ -44,7 +42,7 @@ public:
         return item;
     }
 
-    [[nodiscard]] bool holds(Lid source, auto is_it) const {
+    [[nodiscard]] bool holds(Source source, auto is_it) const {
         const auto own = backlogs_.find(source);
         return own != backlogs_.end() && std::ranges::any_of(own->second, is_it);
     }
@@ -54,8 +52,8 @@ public:
 private:
     std::size_t per_source_, in_all_;
     std::size_t size_ = 0;
-    absl::flat_hash_map<Lid, std::list<Item>> backlogs_;
-    std::deque<Lid> turns_;
+    absl::flat_hash_map<Source, std::list<Item>> backlogs_;
+    std::deque<Source> turns_;
 };
 
 }  // namespace weft::sa

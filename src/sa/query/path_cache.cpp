@@ -14,7 +14,14 @@ bool has_same_switches(const Topology& a, const Topology& b) {
 }  // namespace
 
 PathCache::PathCache(std::shared_ptr<const Snapshot> snapshot, const PathCache* before)
-    : snapshot_(std::move(snapshot)), ports_(snapshot_->topology->end_ports().size()) {
+    : snapshot_(std::move(snapshot)) {
+    if (before != nullptr && differ_only_in_virtual_ports(*before->snapshot_, *snapshot_)) {
+        cabling_ = before->cabling_;
+        gathered_ = before->gathered_;
+        return;
+    }
+    gathered_ = std::make_shared<Gathered>();
+    gathered_->ports.resize(snapshot_->topology->end_ports().size());
     if (before != nullptr && has_same_switches(*before->snapshot_->topology, *snapshot_->topology))
         cabling_ = before->cabling_;
 }
@@ -46,7 +53,7 @@ const PathCache::Cabling& PathCache::cabling() {
 }
 
 const PathCache::PortFacts& PathCache::facts(EndPortId id) {
-    PortFacts& known = ports_[id];
+    PortFacts& known = gathered_->ports[id];
     if (known.key_count != 0) return known;
     const EndPort& port = (*snapshot_->topology)[id];
     const LinkTraits& link = (*snapshot_->topology)[port.at].link;
@@ -57,9 +64,19 @@ const PathCache::PortFacts& PathCache::facts(EndPortId id) {
     return known;
 }
 
-Pkeys PathCache::pkeys(EndPortId id) {
-    const PortFacts& known = facts(id);
-    return known.key_count <= known.keys.size() ? Pkeys(known.keys).first(known.key_count) : pkeys_of(*snapshot_, id);
+Pkeys PathCache::pkeys(AnyPort port) {
+    if (port.is_virtual()) return pkeys_of(*snapshot_, port);
+    const PortFacts& known = facts(port.physical);
+    return known.key_count <= known.keys.size() ? Pkeys(known.keys).first(known.key_count) : pkeys_of(*snapshot_, port);
+}
+
+const std::vector<const VirtualPort*>& PathCache::virtual_ports() {
+    if (virtual_ports_) return *virtual_ports_;
+    const VirtualPorts& table = virtual_ports_of(*snapshot_);
+    virtual_ports_.emplace();
+    for (const EndPortId owner : table.owners())
+        for (const VirtualPort& port : table.of(owner)) virtual_ports_->push_back(&port);
+    return *virtual_ports_;
 }
 
 std::optional<Limits> PathCache::evident_limits(EndPortId a, EndPortId b) {
@@ -73,8 +90,8 @@ std::optional<Limits> PathCache::evident_limits(EndPortId a, EndPortId b) {
 
 const std::vector<PathCache::Trunk>& PathCache::trunks_of(SwitchId id) {
     const Topology& topology = *snapshot_->topology;
-    if (trunks_.empty()) trunks_.resize(topology.switches().size());
-    std::vector<Trunk>& known = trunks_[id];
+    if (gathered_->trunks.empty()) gathered_->trunks.resize(topology.switches().size());
+    std::vector<Trunk>& known = gathered_->trunks[id];
     if (!known.empty()) return known;
     known.reserve(topology.node_of(id).ports.size());
     for (const Port& port : topology.node_of(id).ports)

@@ -26,12 +26,15 @@ struct Limits {
 
 class PathCache {
 public:
-    // `before` is the previous snapshot's, or null. What it knows of the cables is reused if no switch has changed.
+    // `before` is the previous snapshot's, or null. What it knows of the cables is reused if no switch has changed, and
+    // all that it knows of physical ports if only virtual ones have.
     PathCache(std::shared_ptr<const Snapshot> snapshot, const PathCache* before);
 
     [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
 
-    Pkeys pkeys(EndPortId id);
+    Pkeys pkeys(AnyPort port);
+    // By owner and index.
+    const std::vector<const VirtualPort*>& virtual_ports();
     const Limits& narrowest_cable() { return cabling().anywhere; }
     const Limits& narrowest_trunk() { return cabling().between_switches; }
 
@@ -60,6 +63,11 @@ private:
         std::uint8_t key_count = 0;  // 0 until it is filled; more than `keys` holds if they do not fit
         std::array<Pkey, 3> keys{};
     };
+    // Each is filled entry by entry.
+    struct Gathered {
+        Indexed<EndPortId, PortFacts> ports;
+        Indexed<SwitchId, std::vector<Trunk>> trunks;
+    };
 
     const Cabling& cabling();
     const PortFacts& facts(EndPortId id);
@@ -67,8 +75,8 @@ private:
 
     std::shared_ptr<const Snapshot> snapshot_;
     std::shared_ptr<const Cabling> cabling_;
-    Indexed<EndPortId, PortFacts> ports_;
-    Indexed<SwitchId, std::vector<Trunk>> trunks_;
+    std::shared_ptr<Gathered> gathered_;
+    std::optional<std::vector<const VirtualPort*>> virtual_ports_;
 };
 
 }  // namespace weft::sa

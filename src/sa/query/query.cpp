@@ -14,7 +14,7 @@ Method response_to(Method request) {
 
 }  // namespace
 
-Query::Query(Request&& request, std::shared_ptr<PathCache> cache, EndPortId caller)
+Query::Query(Request&& request, std::shared_ptr<PathCache> cache, AnyPort caller)
     : request_(std::move(request)),
       header_(wire::decode<wire::SaHeader>(request_.bytes)),
       cache_(std::move(cache)),
@@ -22,7 +22,7 @@ Query::Query(Request&& request, std::shared_ptr<PathCache> cache, EndPortId call
       compared_(header_.components),
       reply_(wire::sa_header_size) {}
 
-bool Query::may_see(EndPortId port) const {
+bool Query::may_see(AnyPort port) const {
     return in_service(topology(), port) &&
            (trusted() || port == caller_ || can_talk(cache_->pkeys(caller_), cache_->pkeys(port)));
 }

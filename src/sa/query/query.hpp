@@ -25,7 +25,7 @@ struct Request {
 
 class Query {
 public:
-    Query(Request&& request, std::shared_ptr<PathCache> cache, EndPortId caller);
+    Query(Request&& request, std::shared_ptr<PathCache> cache, AnyPort caller);
 
     [[nodiscard]] const Request& request() const { return request_; }
     [[nodiscard]] const wire::SaHeader& header() const { return header_; }
@@ -35,11 +35,13 @@ public:
     [[nodiscard]] PathCache& cache() const { return *cache_; }
     [[nodiscard]] const Topology& topology() const { return *snapshot().topology; }
 
-    [[nodiscard]] EndPortId caller() const { return caller_; }
-    // Whether it carries the SA key. A request with a wrong key is dropped before any handler sees it.
-    [[nodiscard]] bool trusted() const { return header_.key != 0; }
+    [[nodiscard]] AnyPort caller() const { return caller_; }
+    [[nodiscard]] Guid caller_guid() const { return guid_of(topology(), caller_); }
+    // Whether it carries the SA key. A request with a wrong key is dropped before any handler sees it. A virtual port's
+    // key is not looked at: it belongs to a tenant, and the default key is no secret.
+    [[nodiscard]] bool trusted() const { return header_.key != 0 && !caller_.is_virtual(); }
     // An untrusted caller sees only its own partitions, and the ports that it can talk to.
-    [[nodiscard]] bool may_see(EndPortId port) const;
+    [[nodiscard]] bool may_see(AnyPort port) const;
     [[nodiscard]] bool may_see(Pkey partition) const;
 
     template <class Record>
@@ -104,7 +106,7 @@ private:
     Request request_;
     wire::SaHeader header_;
     std::shared_ptr<PathCache> cache_;
-    EndPortId caller_;
+    AnyPort caller_;
     wire::ComponentMask compared_;
 
     std::function<bool()> step_;  // false once there is nothing left to do

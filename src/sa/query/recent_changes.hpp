@@ -30,14 +30,16 @@ private:
     static constexpr std::size_t most_remembered = 8192;
     static constexpr Duration remembered_for = 5s;
 
-    using Key = std::pair<Lid, std::uint64_t>;
+    using Key = std::tuple<Lid, Guid, std::uint64_t>;
     struct Change {
         Request request;
         wire::Mad reply{};
     };
 
     static Key key_of(const Request& request) {
-        return {request.from.lid, wire::decode<wire::MadHeader>(request.bytes).transaction};
+        const Address& from = request.from;
+        return {from.lid, from.global ? from.global->gid.guid : Guid{},
+                wire::decode<wire::MadHeader>(request.bytes).transaction};
     }
 
     absl::flat_hash_map<Key, std::unique_ptr<Change>> changes_;

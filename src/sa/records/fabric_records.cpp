@@ -33,17 +33,80 @@ EndPortId end_port_of(const Topology& topology, PortRef port) {
     return topology[topology[port.node].is_switch() ? PortRef{port.node, management_port} : port].end_port;
 }
 
-// Calls `visit` for each port that has been read, with the LID for its records and what it last reported.
+// Calls `visit` for each of the end port's ports that has been read, with the LID for its records and what it last
+// reported.
+void for_each_physical_port(const Query& query, EndPortId id, const auto& visit) {
+    const EndPort& end_port = query.topology()[id];
+    for (const PortNum number : ports_of(query.topology(), id)) {
+        const PortRef port{end_port.at.node, number};
+        const PortRecord& record = query.snapshot()[port];
+        if (record.info.state != wire::PortState::no_change || number == management_port)
+            visit(end_port.lid, port, record);
+    }
+}
+
 void scan_physical_ports(Query& query, const std::function<void(Lid, PortRef, const PortRecord&)>& visit) {
-    scan_ports(query, [&query, visit](EndPortId id) {
-        const EndPort& end_port = query.topology()[id];
-        for (const PortNum number : ports_of(query.topology(), id)) {
-            const PortRef port{end_port.at.node, number};
-            const PortRecord& record = query.snapshot()[port];
-            if (record.info.state != wire::PortState::no_change || number == management_port)
-                visit(end_port.lid, port, record);
-        }
+    scan_ports(query, [&query, visit](EndPortId id) { for_each_physical_port(query, id, visit); });
+}
+
+// Records go by LID, so a virtual port has them only if it has a LID of its own.
+bool has_records(const Query& query, AnyPort port) {
+    return query.may_see(port) && (!port.is_virtual() || (port.virtual_port->has_own_lid() &&
+                                                          query.snapshot().config->virtual_ports.listed_in_records));
+}
+
+// As scan_ports(), with the virtual ports that have records after the physical ones.
+void scan_any_ports(Query& query, const std::function<void(AnyPort)>& visit) {
+    query.take_over(lid_component);
+    if (query.has(lid_component)) {
+        const AnyPort port = any_port_at(query.snapshot(), query.wanted<wire::NodeRecord>().lid);
+        if (has_records(query, port)) visit(port);
+        return;
+    }
+    const std::size_t physical = query.topology().end_ports().size();
+    query.scan(physical + query.cache().virtual_ports().size(), [&query, physical, visit](std::size_t i) {
+        const AnyPort port = i < physical ? AnyPort(EndPortId{i}) : *query.cache().virtual_ports()[i - physical];
+        if (has_records(query, port)) visit(port);
     });
+}
+
+wire::NodeRecord node_record(const Snapshot& snapshot, AnyPort port) {
+    const Topology& topology = *snapshot.topology;
+    const PortRef at = topology[port.physical].at;
+    const NodeRecord& known = *snapshot.records[at.node];
+    wire::NodeRecord record{lid_of(topology, port), known.info, known.description};
+    record.info.port_guid = guid_of(topology, port);
+    record.info.local_port = at.port;
+    if (!port.is_virtual()) return record;
+    const wire::VNodeInfo& own = port.virtual_port->node;
+    record.info.system_guid = record.info.node_guid = own.node_guid;
+    record.info.port_count = own.port_count;
+    record.info.local_port = own.local_port;
+    record.info.partition_capacity = own.partition_capacity;
+    record.description = wire::NodeDescription::of(port.virtual_port->description);
+    return record;
+}
+
+// The link is the owner's, and so are the capabilities but for those of the software behind the port.
+wire::PortInfoRecord virtual_port_record(const Snapshot& snapshot, const VirtualPort& port) {
+    wire::PortInfoRecord record{.lid = port.lid, .port = port.node.local_port, .info = snapshot[port.owner].info};
+    wire::PortInfo& info = record.info;
+    info.m_key = 0;
+    info.lid = port.lid;
+    info.lmc = 0;
+    info.local_port = port.node.local_port;
+    info.guid_capacity = port.info.guid_capacity;
+    info.m_key_violations = 0;
+    info.p_key_violations = port.info.p_key_violations;
+    info.q_key_violations = port.info.q_key_violations;
+    // The next would stand for IsSM, which no virtual machine is believed.
+    constexpr std::array stands_for{16, 17, 19, 20, 23};
+    info.capability_mask &= ~(1U << static_cast<unsigned>(wire::Capability::is_sm));
+    for (std::size_t bit = 0; bit < stands_for.size(); ++bit) {
+        info.capability_mask &= ~(1U << stands_for[bit]);
+        info.capability_mask |= (port.info.capabilities >> bit & 1U) << stands_for[bit];
+    }
+    return record;
 }
 
 void scan_switches(Query& query, const std::function<void(Lid, SwitchId, const wire::SwitchInfo&)>& visit) {
@@ -100,19 +163,12 @@ void scan_ports(Query& query, const std::function<void(EndPortId)>& visit) {
 }
 
 Status find_nodes(Query& query) {
-    const auto offer = [&query](EndPortId id) {
-        const EndPort& port = query.topology()[id];
-        const NodeRecord& known = *query.snapshot().records[port.at.node];
-        wire::NodeRecord record{port.lid, known.info, known.description};
-        record.info.port_guid = port.guid;
-        record.info.local_port = port.at.port;
-        query.offer(record);
-    };
+    const auto offer = [&query](AnyPort port) { query.offer(node_record(query.snapshot(), port)); };
     if (query.has(lid_component) || !query.has(mask_within(&wire::NodeRecord::info, &wire::NodeInfo::port_guid)))
-        scan_ports(query, offer);
-    else if (const EndPortId id = query.topology().find_end_port(query.wanted<wire::NodeRecord>().info.port_guid);
-             query.may_see(id))
-        offer(id);
+        scan_any_ports(query, offer);
+    else if (const AnyPort port = any_port_with(query.snapshot(), query.wanted<wire::NodeRecord>().info.port_guid);
+             has_records(query, port))
+        offer(port);
     return Status::ok;
 }
 
@@ -129,12 +185,17 @@ Status find_ports(Query& query) {
         needed.capability_mask2 = query.given(second_mask, wanted.capability_mask2).value_or(0);
         query.take_over(first_mask | second_mask);
     }
-    scan_physical_ports(query, [&query, needed](Lid lid, PortRef port, const PortRecord& known) {
-        if ((needed.capability_mask & ~known.info.capability_mask) != 0) return;
-        if ((needed.capability_mask2 & ~known.info.capability_mask2) != 0) return;
-        PortInfoRecord record{.lid = lid, .port = port.port, .info = known.info};
+    const auto offer = [&query, needed](PortInfoRecord record) {
+        if ((needed.capability_mask & ~record.info.capability_mask) != 0) return;
+        if ((needed.capability_mask2 & ~record.info.capability_mask2) != 0) return;
         if (!query.trusted()) record.info.m_key = 0;
         query.offer(record);
+    };
+    scan_any_ports(query, [&query, offer](AnyPort any) {
+        if (any.is_virtual()) return offer(virtual_port_record(query.snapshot(), *any.virtual_port));
+        for_each_physical_port(query, any.physical, [&](Lid lid, PortRef port, const PortRecord& known) {
+            offer({.lid = lid, .port = port.port, .info = known.info});
+        });
     });
     return Status::ok;
 }

@@ -28,16 +28,24 @@ constexpr std::uint8_t routed_hop_limit = 255;
 
 // One end of the paths that are asked for.
 struct End {
-    EndPortId port;
+    AnyPort port;
     Gid gid;
     Lid first_lid;
     unsigned lid_count = 1;
     bool beyond_router = false;
 };
 
-End whole_port(const Snapshot& snapshot, EndPortId id) {
-    const EndPort& port = (*snapshot.topology)[id];
-    return {id, {snapshot.config->subnet_prefix, port.guid}, port.lid, 1U << port.lmc};
+End whole_port(const Snapshot& snapshot, AnyPort port) {
+    const Topology& topology = *snapshot.topology;
+    return {port,
+            {snapshot.config->subnet_prefix, guid_of(topology, port)},
+            lid_of(topology, port),
+            port.is_virtual() ? 1U : 1U << topology[port.physical].lmc};
+}
+
+// The LID by which the snapshot's LFTs lead to this LID of the port. They leave out the LIDs of virtual ports.
+Lid routed_lid(const Topology& topology, AnyPort port, Lid lid) {
+    return port.is_virtual() && topology.owner_of(lid) != port.physical ? topology[port.physical].lid : lid;
 }
 
 // What a request asks of each path, apart from its ends.
@@ -94,19 +102,21 @@ struct Route {
     bool reversible = true;
 };
 
-std::optional<Route> measure(Query& query, EndPortId source, EndPortId destination, const PathRecord& lids) {
+std::optional<Route> measure(Query& query, AnyPort from, AnyPort to, const PathRecord& lids) {
+    const EndPortId source = from.physical, destination = to.physical;
     if (const auto evident = query.cache().evident_limits(source, destination)) return Route{*evident};
     query.count_followed_route();
-    if (const auto one_way = query.cache().limits_on_way_to(source, destination, lids.destination_lid))
-        return Route{*one_way};
+    const Lid there = routed_lid(query.topology(), to, lids.destination_lid);
+    if (const auto one_way = query.cache().limits_on_way_to(source, destination, there)) return Route{*one_way};
     Route route;
-    if (!follow(query.snapshot(), source, destination, lids.destination_lid,
+    if (!follow(query.snapshot(), source, destination, there,
                 [&](const Port& port) { route.limits.narrow(port.link); }))
         return std::nullopt;
     // A connection uses one MTU in both directions.
     Mtu both_ways = route.limits.mtu;
-    route.reversible = follow(query.snapshot(), destination, source, lids.source_lid,
-                              [&](const Port& port) { both_ways = std::min(both_ways, port.link.mtu); });
+    route.reversible =
+        follow(query.snapshot(), destination, source, routed_lid(query.topology(), from, lids.source_lid),
+               [&](const Port& port) { both_ways = std::min(both_ways, port.link.mtu); });
     if (route.reversible) route.limits.mtu = both_ways;
     return route;
 }
@@ -130,7 +140,7 @@ std::optional<Sl> path_sl(const Snapshot& snapshot, const End& from, const End& 
     std::optional<Sl> imposed = rule.sl;
     if (vls.prescribes_sls()) {
         const Sl asked = rule.sl.value_or(request.sl.value_or(partition_sl(*snapshot.config, pkey)));
-        imposed = routed_sl(snapshot, from.port, to.port, asked);
+        imposed = routed_sl(snapshot, from.port.physical, to.port.physical, asked);
     }
     if (imposed) return request.sl.value_or(*imposed) == imposed ? imposed : std::nullopt;
     return request.sl ? request.sl : partition_sl(*snapshot.config, pkey);
@@ -144,7 +154,8 @@ void for_each_path(Query& query, const End& from, const End& to, const PathReque
     const auto pkey =
         shared_pkey(query.cache().pkeys(from.port), query.cache().pkeys(to.port), request.pkey, rule.pkeys);
     const auto sl = pkey ? path_sl(snapshot, from, to, request, rule, *pkey) : std::nullopt;
-    if (!sl) return;
+    // A virtual port that asks about two others learns nothing of partitions that it is not in.
+    if (!sl || (query.caller().is_virtual() && !query.may_see(*pkey))) return;
 
     PathRecord path = request.echoed;
     path.service_id = request.service_id.value_or(0);
@@ -153,6 +164,9 @@ void for_each_path(Query& query, const End& from, const End& to, const PathReque
     path.destination_gid = to.gid;
     path.pkey = *pkey;
     path.sl = *sl;
+    // Above 1 this makes Linux send a GRH, by which an adapter finds the virtual port.
+    if (from.port.is_virtual() || to.port.is_virtual())
+        path.hop_limit = std::max(path.hop_limit, snapshot.config->virtual_ports.hop_limit);
     if (to.beyond_router) path.hop_limit = routed_hop_limit;
     const std::uint8_t life = from.port == to.port ? 0 : rule.packet_life.value_or(snapshot.config->subnet_timeout);
 
@@ -198,15 +212,15 @@ Result<End, Status> resolve(const SaState& state, const Query& query, std::optio
     const Snapshot& snapshot = query.snapshot();
     if (!gid && !lid) return End{};
     const bool foreign = gid && gid->prefix != snapshot.config->subnet_prefix && gid->prefix != default_subnet_prefix;
-    EndPortId port;
-    if (!gid)
-        port = port_at(query.topology(), *lid);
+    AnyPort port;
+    if (!gid)  // of those that share a LID, the caller means itself
+        port = answers_to(query.topology(), query.caller(), *lid) ? query.caller() : any_port_at(snapshot, *lid);
     else if (!foreign)  // the caller is one end of most paths, and needs no search
-        port = gid->guid == query.topology()[query.caller()].guid ? query.caller() : state.port_named(gid->guid);
+        port = gid->guid == query.caller_guid() ? query.caller() : state.port_named(gid->guid);
     else if (may_be_routed)
         port = router_for(snapshot, gid->prefix);
     if (!query.may_see(port)) return gid ? wire::sa_status::invalid_gid : wire::sa_status::no_records;
-    if (gid && lid && query.topology().owner_of(*lid) != port) return wire::sa_status::no_records;
+    if (gid && lid && !answers_to(query.topology(), port, *lid)) return wire::sa_status::no_records;
 
     End end = whole_port(snapshot, port);
     end.beyond_router = foreign;
@@ -243,13 +257,16 @@ Status add_path_to_group(Query& query, const End& from, const std::optional<wire
 // For a request that leaves one end open, or both.
 Status scan_pairs(SaState& state, Query& query, const End& from, const End& to, const PathRequest& request) {
     const std::size_t ports = query.topology().end_ports().size();
-    const std::size_t names = ports + state.alias_owners.size();
+    const std::size_t aliases_end = ports + state.alias_owners.size();
+    const std::size_t names = aliases_end + query.cache().virtual_ports().size();
     const std::size_t destinations = to.port ? 1 : names;
     const std::size_t pairs = (from.port ? 1 : names) * destinations;
     if (pairs > most_paths) return wire::sa_status::no_resources;
 
-    const auto end = [&query, ports, aliases = state.alias_list()](std::size_t number) {
+    const auto end = [&query, ports, aliases_end, aliases = state.alias_list()](std::size_t number) {
         if (number < ports) return whole_port(query.snapshot(), EndPortId{number});
+        if (number >= aliases_end)
+            return whole_port(query.snapshot(), *query.cache().virtual_ports()[number - aliases_end]);
         const auto [alias, owner] = (*aliases)[number - ports];
         End found = whole_port(query.snapshot(), query.topology().find_end_port(owner));
         found.gid.guid = alias;
@@ -262,11 +279,13 @@ Status scan_pairs(SaState& state, Query& query, const End& from, const End& to, 
 }
 
 // Takes paths one by one, each time the one that shares least with those already taken.
-void add_independent_paths(Query& query, std::vector<PathRecord> paths, std::size_t count, const SaState& state) {
+void add_independent_paths(Query& query, std::vector<PathRecord> paths, std::size_t count) {
     absl::flat_hash_map<PortRef, unsigned> uses;
     const auto each_cable = [&](const PathRecord& path, auto visit) {
-        follow(query.snapshot(), state.topology().owner_of(path.source_lid),
-               state.topology().owner_of(path.destination_lid), path.destination_lid,
+        const AnyPort from = any_port_at(query.snapshot(), path.source_lid);
+        const AnyPort to = any_port_at(query.snapshot(), path.destination_lid);
+        if (!from || !to) return;
+        follow(query.snapshot(), from.physical, to.physical, routed_lid(query.topology(), to, path.destination_lid),
                [&](const Port& port) { visit(uses[port.peer]); });
     };
     const auto overlap = [&](const PathRecord& path) {
@@ -330,8 +349,9 @@ Result<TracedPath> trace_path(std::shared_ptr<const Snapshot> snapshot, const Pa
         return false;
     });
     if (traced) {
-        follow(query.snapshot(), from.port, to.port, traced->record.destination_lid, [&](const Port& port) {
-            if (port.peer && from.port != to.port) traced->exits.push_back(topology[port.peer].peer);
+        const Lid there = routed_lid(topology, to.port, traced->record.destination_lid);
+        follow(query.snapshot(), from.port.physical, to.port.physical, there, [&](const Port& port) {
+            if (port.peer && from.port.physical != to.port.physical) traced->exits.push_back(topology[port.peer].peer);
         });
         return *std::move(traced);
     }
@@ -340,7 +360,7 @@ Result<TracedPath> trace_path(std::shared_ptr<const Snapshot> snapshot, const Pa
     const bool has_sl = pkey && path_sl(query.snapshot(), from, to, request, rule, *pkey);
     return Diagnostic{
         "E8220",
-        fmt::format("there is no path from {} to {}: {}.", topology.name(from.port), topology.name(to.port),
+        fmt::format("there is no path from {} to {}: {}.", name_of(topology, from.port), name_of(topology, to.port),
                     !pkey    ? "they share no partition that may be used, with one of them as a full member"
                     : has_sl ? "no route joins them"
                              : "policy or the routing demands another SL"),
@@ -382,7 +402,7 @@ Status find_multiple_paths(const SaState& state, Query& query) {
             });
         }
     if (request.path_count != SIZE_MAX)
-        add_independent_paths(query, std::move(paths), request.path_count, state);
+        add_independent_paths(query, std::move(paths), request.path_count);
     else
         for (const PathRecord& path : paths) query.add(path);
     return Status::ok;

@@ -15,7 +15,8 @@ struct TracedPath {
     std::vector<PortRef> exits;     // the port by which a packet enters each cable
 };
 
-// What a trusted Get of a PathRecord would be answered, or why there is no path. Both ports must be in service.
+// What a trusted Get of a PathRecord would be answered, or why there is no path. Both ports must be in service
+// in that snapshot.
 Result<TracedPath> trace_path(std::shared_ptr<const Snapshot> snapshot, const PathQuestion& question,
                               std::optional<Sl> sl = {});
 

@@ -1,5 +1,6 @@
 #include "sa/registrations/aliases.hpp"
 
+#include "config/partitions/tenants.hpp"
 #include "sa/records/fabric_records.hpp"
 #include "wire/records.hpp"
 
@@ -29,7 +30,7 @@ Status Aliases::change(Query& query) {
     GuidInfoRecord record = query.wanted<GuidInfoRecord>();
     const EndPortId port = port_at(query.topology(), record.lid);
     if (!query.may_see(port)) return wire::sa_status::no_records;
-    if (port != query.caller() && !query.trusted()) return wire::sa_status::denied;
+    if (AnyPort(port) != query.caller() && !query.trusted()) return wire::sa_status::denied;
 
     const unsigned first = record.block * guids_per_block;
     const unsigned chosen = query.header().components >> first_guid_component & 0xFF;
@@ -76,9 +77,13 @@ Guid Aliases::at(Slot slot) const {
     return found == aliases_.end() ? Guid{} : found->second;
 }
 
-// Absent ports count, so that nobody can take a host's name while it reboots.
+// Absent ports count, so that nobody can take a host's name while it reboots. Of an absent virtual port, all that is
+// known is that a tenant lists it.
 bool Aliases::is_taken(Guid guid) const {
-    return state_.topology().find_end_port(guid) || state_.alias_owners.contains(guid);
+    const Config& config = state_.config();
+    return state_.topology().find_end_port(guid) || state_.alias_owners.contains(guid) ||
+           virtual_ports_of(*state_.snapshot).find(guid) != nullptr ||
+           (config.virtual_ports.are_managed() && !tenants_of(config).grants_of(guid).empty());
 }
 
 // The GUID is derived from the slot, so that a virtual function usually gets the same one every time.

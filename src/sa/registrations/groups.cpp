@@ -87,16 +87,16 @@ Status Groups::join(Query& query) {
     if (!query.has(naming_components)) return wire::sa_status::insufficient_components;
     const auto asked = query.wanted<McMemberRecord>();
     const Topology& topology = state_.topology();
-    const EndPortId port = state_.port_named(asked.port_gid.guid);
+    const AnyPort port = state_.port_named(asked.port_gid.guid);
     if (!query.may_see(port) || asked.join_state == 0) return invalid_request;
 
     // Without the SA key, no host may join for another. osmtest does so and cannot send a key, so there is an
     // exception: from the manager's own port, into a new group with MGID 0, on that port's quota. A request with a GRH
     // does not count as the manager's, since it may come from a virtual function of that port.
     const bool sponsors_another = port != query.caller() && !query.trusted();
-    const bool is_manager = query.caller() == state_.snapshot->own_port && !query.request().from.global;
+    const bool is_manager = query.caller() == AnyPort(state_.snapshot->own_port) && !query.request().from.global;
     if (sponsors_another && (!is_manager || asked.mgid != Gid{})) return wire::sa_status::denied;
-    const EndPortId sponsor = sponsors_another ? query.caller() : port;
+    const AnyPort sponsor = sponsors_another ? query.caller() : port;
 
     const auto existing = groups_.find(asked.mgid);
     const bool is_new = existing == groups_.end();
@@ -104,10 +104,12 @@ Status Groups::join(Query& query) {
     if (!record) return record.error();
     if (!admits(query, *record, is_new ? "" : existing->second.origin, port)) return invalid_request;
 
-    Member member{topology[port].guid, topology[sponsor].guid};
+    Member member{guid_of(topology, port), guid_of(topology, sponsor), topology[port.physical].guid};
+    const unsigned quota = state_.config().groups_per_port;
     if (!is_new && existing->second.members.contains(asked.port_gid.guid))
         member = existing->second.members.at(asked.port_gid.guid);
-    else if (const unsigned quota = state_.config().groups_per_port; holdings_[member.sponsor].sponsored >= quota)
+    else if (const auto held = holdings_.find(member.sponsor);
+             held != holdings_.end() && held->second.sponsored >= quota)
         return state_.over_quota(sponsor, quota, "multicast membership", "sa_groups_per_port");
 
     if (is_new) {
@@ -126,14 +128,14 @@ Status Groups::join(Query& query) {
 }
 
 // The group that a join would create.
-Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId port) {
+Result<McMemberRecord, Status> Groups::new_group(const Query& query, AnyPort port) {
     const auto asked = query.wanted<McMemberRecord>();
     const bool sustains = (asked.join_state & wire::join::sustaining) != 0;
     if (!sustains || !query.has(creating_components)) {
         state_.warn(port, subject_of(asked.mgid),
                     {"W2103",
                      fmt::format("{} asked to join {}, which does not exist and which such a request cannot create.",
-                                 state_.topology().name(port), asked.mgid),
+                                 name_of(state_.topology(), port), asked.mgid),
                      broadcast_group_of(asked.mgid) == asked.mgid
                          ? fmt::format("For IPoIB on partition {}, give that partition the ipoib flag.", asked.pkey)
                          : "This is harmless if nobody listens to that group."});
@@ -148,7 +150,7 @@ Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId p
     const Limits usual = link ? limits_of(*link) : state_.cache->narrowest_cable();
     const Selectors selectors = Selectors::of(query, asked);
     Limits most{state_.cache->narrowest_trunk().mtu, UINT32_MAX, state_.config().subnet_timeout};
-    most.narrow(state_.topology()[state_.topology()[port].at].link);
+    most.narrow(state_.topology()[state_.topology()[port.physical].at].link);
     if (selectors.mtu.selector == wire::Selector::best) most.mtu = usual.mtu;
     if (selectors.rate.selector == wire::Selector::best) most.megabits = usual.megabits;
     if (selectors.packet_life.selector == wire::Selector::exactly) most.packet_life = selectors.packet_life.value;
@@ -169,7 +171,7 @@ Result<McMemberRecord, Status> Groups::new_group(const Query& query, EndPortId p
         state_.warn(port, subject_of(asked.mgid),
                     {"W2105",
                      fmt::format("{} cannot create {}: an IP group must be like its broadcast group, which has {}.",
-                                 state_.topology().name(port), asked.mgid, parameters_of(*link)),
+                                 name_of(state_.topology(), port), asked.mgid, parameters_of(*link)),
                      "Restart IPoIB on that host when its jobs allow, so that it reads the broadcast group again."});
         return invalid_request;
     }
@@ -185,18 +187,19 @@ Gid Groups::unused_mgid(std::uint8_t scope) {
     return mgid;
 }
 
-bool Groups::admits(const Query& query, const McMemberRecord& group, const std::string& origin, EndPortId port) {
+bool Groups::admits(const Query& query, const McMemberRecord& group, const std::string& origin, AnyPort port) {
     const Topology& topology = state_.topology();
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
-        state_.warn(port, subject_of(group.mgid) ^ topology[port].guid.value(),
-                    {"W2104", fmt::format("{} cannot join {}: {}.", topology.name(port), group.mgid, cause), remedy});
+        state_.warn(
+            port, subject_of(group.mgid) ^ topology[port.physical].guid.value(),
+            {"W2104", fmt::format("{} cannot join {}: {}.", name_of(topology, port), group.mgid, cause), remedy});
         return false;
     };
     const auto lower = [&](std::string_view setting) {
         return origin.empty() ? fmt::format("have the group's creator ask for a lower {}", setting)
                               : fmt::format("lower {}= for {}", setting, origin);
     };
-    const LinkTraits& link = topology[topology[port].at].link;
+    const LinkTraits& link = topology[topology[port.physical].at].link;
     const Limits needed = limits_of(group);
 
     if (!belongs_to(pkeys_of(*state_.snapshot, port), group.pkey))
@@ -234,7 +237,7 @@ Status Groups::leave(Query& query) {
     Group& group = found->second;
     Member member = group.members.at(asked.port_gid.guid);
 
-    const Guid caller = state_.topology()[query.caller()].guid;
+    const Guid caller = query.caller_guid();
     if (caller != member.port && caller != member.sponsor && !query.trusted()) return invalid_request;
     if (asked.join_state == 0 || (asked.join_state & ~member.join_state) != 0) return invalid_request;
 
@@ -265,8 +268,7 @@ void Groups::offer(Query& query, const Group& group) const {
 
     if (query.has(mask_of(&McMemberRecord::port_gid))) {
         const auto member = group.members.find(query.wanted<McMemberRecord>().port_gid.guid);
-        if (member != group.members.end() &&
-            (query.trusted() || member->second.port == query.topology()[query.caller()].guid))
+        if (member != group.members.end() && (query.trusted() || member->second.port == query.caller_guid()))
             offer_member(member->first, member->second);
     } else if (query.trusted()) {
         for (const auto& [name, member] : group.members) offer_member(name, member);
@@ -304,7 +306,7 @@ void Groups::set_member(Group& group, Guid name, Member member) {
 
     group.sustainers += int{(after & wire::join::sustaining) != 0} - int{(before & wire::join::sustaining) != 0};
     holdings_[member.sponsor].sponsored += int{after != 0} - int{before != 0};
-    mlids_.change(group.record.mlid, member.port, before, after);
+    mlids_.change(group.record.mlid, member.physical, before, after);
 
     const store::Membership saved{group.record.mgid, name, member.sponsor == member.port ? Guid{} : member.sponsor,
                                   after};
@@ -312,17 +314,25 @@ void Groups::set_member(Group& group, Guid name, Member member) {
         for (const Guid holder : {member.port, member.sponsor}) holdings_[holder].memberships.emplace(saved.mgid, name);
         state_.keep(saved);
     } else {
-        for (const Guid holder : {member.port, member.sponsor}) holdings_[holder].memberships.erase({saved.mgid, name});
+        for (const Guid holder : {member.port, member.sponsor}) release(holder, saved.mgid, name);
         group.members.erase(entry);
         state_.drop(saved);
     }
+}
+
+// Virtual ports come and go without end, so nothing is kept for one that holds nothing.
+void Groups::release(Guid holder, const Gid& mgid, Guid name) {
+    const auto held = holdings_.find(holder);
+    if (held == holdings_.end()) return;
+    held->second.memberships.erase({mgid, name});
+    if (held->second.memberships.empty()) holdings_.erase(held);
 }
 
 void Groups::delete_if_unsustained(Group& group) {
     if (group.sustainers > 0 || !group.origin.empty()) return;
     while (!group.members.empty()) {
         const auto [name, member] = *group.members.begin();
-        set_member(group, name, {member.port, member.sponsor});
+        set_member(group, name, {member.port, member.sponsor, member.physical});
     }
     const McMemberRecord record = group.record;
     groups_.erase(record.mgid);
@@ -430,11 +440,16 @@ void Groups::narrow_memberships(Guid port, auto bits_to_keep) {
 void Groups::review(Guid port) {
     const Topology& topology = state_.topology();
     narrow_memberships(port, [&](const Group& group, Guid name, const Member& member) {
-        const EndPortId id = state_.port_named(name);
-        const bool may_stay = id && topology[id].guid == member.port && port_with(topology, member.sponsor) &&
-                              may_stay_in(*state_.snapshot, id, group.record.pkey);
+        const AnyPort named = state_.port_named(name);
+        const bool may_stay = named && guid_of(topology, named) == member.port &&
+                              any_port_with(*state_.snapshot, member.sponsor) &&
+                              may_stay_in(*state_.snapshot, named, group.record.pkey);
         return may_stay ? member.join_state : 0;
     });
+}
+
+void Groups::forget(Guid port) {
+    narrow_memberships(port, [](const Group&, Guid, const Member&) { return 0; });
 }
 
 void Groups::drop_unrenewed(Guid port, Instant asked) {
@@ -460,15 +475,16 @@ bool Groups::restore(const store::Group& saved) {
 
 bool Groups::restore(const store::Membership& saved) {
     const auto group = groups_.find(saved.mgid);
-    const EndPortId port = state_.port_named(saved.member);
+    const AnyPort port = state_.port_named(saved.member);
     if (group == groups_.end() || !port || (saved.join_state & 0xF) == 0 ||
         !may_stay_in(*state_.snapshot, port, group->second.record.pkey) ||
-        (saved.sponsor && !port_with(state_.topology(), saved.sponsor)))
+        (saved.sponsor && !any_port_with(*state_.snapshot, saved.sponsor)))
         return false;
-    const Guid own = state_.topology()[port].guid;
+    const Guid own = guid_of(state_.topology(), port);
     if (!group->second.members.contains(saved.member))
         set_member(group->second, saved.member,
-                   {own, saved.sponsor ? saved.sponsor : own, static_cast<std::uint8_t>(saved.join_state & 0xF)});
+                   {own, saved.sponsor ? saved.sponsor : own, state_.topology()[port.physical].guid,
+                    static_cast<std::uint8_t>(saved.join_state & 0xF)});
     return true;
 }
 

@@ -34,6 +34,8 @@ public:
     // Ends those of the port's memberships that are in partitions that it has left, or under aliases that it has lost;
     // all of them if it is out of service.
     void review(Guid port);
+    // Ends all of them.
+    void forget(Guid port);
     // Ends those that it has not joined again since it was sent ClientReregister.
     void drop_unrenewed(Guid port, Instant asked);
     // The manager forgets all demands when a new term begins.
@@ -47,8 +49,9 @@ public:
 
 private:
     struct Member {
-        Guid port;     // the port's own GUID, even if it joined under an alias
-        Guid sponsor;  // the port whose quota it uses: its own, unless another joined for it
+        Guid port;      // the port's own GUID, even if it joined under an alias
+        Guid sponsor;   // the port whose quota it uses: its own, unless another joined for it
+        Guid physical;  // where the tree must lead: the port itself, or the owner of a virtual one
         std::uint8_t join_state = 0;
         std::uint8_t renewed_state = 0;  // the JoinState bits that its recent joins asked for
         Instant renewed = never_renewed;
@@ -70,14 +73,15 @@ private:
                                                std::uint8_t join_state = 0) const;
     void offer(Query& query, const Group& group) const;
 
-    Result<wire::McMemberRecord, wire::Status> new_group(const Query& query, EndPortId port);
+    Result<wire::McMemberRecord, wire::Status> new_group(const Query& query, AnyPort port);
     [[nodiscard]] Gid unused_mgid(std::uint8_t scope);
-    bool admits(const Query& query, const wire::McMemberRecord& group, const std::string& origin, EndPortId port);
+    bool admits(const Query& query, const wire::McMemberRecord& group, const std::string& origin, AnyPort port);
 
     Group& create(const wire::McMemberRecord& record);
     void establish(const Partition& partition);
     void follow_broadcast_group(const wire::McMemberRecord& before, const wire::McMemberRecord& now);
     void set_member(Group& group, Guid name, Member member);
+    void release(Guid holder, const Gid& mgid, Guid name);
     void narrow_memberships(Guid port, auto bits_to_keep);
     void delete_if_unsustained(Group& group);
 

@@ -32,28 +32,67 @@ bool may_have_lost_keys(const Snapshot& before, EndPortId old, const Snapshot& n
     return !same_record && (before[old].pkeys.empty() || !std::ranges::equal(pkeys_of(before, old), pkeys_of(now, id)));
 }
 
+// The GUIDs of the virtual ports that may differ between the two.
+std::vector<Guid> virtual_ports_to_compare(const Snapshot& before, const Snapshot& now) {
+    std::vector<Guid> guids;
+    if (before.term == now.term && before.virtual_ports != now.virtual_ports)
+        for (const auto [old, port] : virtual_ports_of(now).changes_since(virtual_ports_of(before)))
+            guids.push_back((port != nullptr ? port : old)->guid());
+    if (differ_only_in_virtual_ports(before, now)) return guids;
+    for (const Snapshot* each : {&before, &now})
+        for (const EndPortId owner : virtual_ports_of(*each).owners()) {
+            const bool is_as_before = before.term == now.term && in_service(*each->topology, owner) &&
+                                      same_port_in(*each, owner, each == &now ? before : now);
+            if (is_as_before) continue;
+            for (const VirtualPort& port : virtual_ports_of(*each).of(owner)) guids.push_back(port.guid());
+        }
+    std::ranges::sort(guids);
+    guids.erase(std::unique(guids.begin(), guids.end()), guids.end());
+    return guids;
+}
+
+// Null unless it is in service.
+const VirtualPort* virtual_port_with(const Snapshot& snapshot, Guid guid) {
+    return any_port_with(snapshot, guid).virtual_port;
+}
+
+// A GUID that turns up in another place is another function, as after a virtual machine has moved.
+bool is_same_function(const Snapshot& before, const VirtualPort& old, const Snapshot& now, const VirtualPort& port) {
+    return old.index == port.index && (*before.topology)[old.owner].guid == (*now.topology)[port.owner].guid;
+}
+
 }  // namespace
 
 void Registry::follow(std::shared_ptr<const Snapshot> snapshot) {
     const auto before = std::exchange(state_.snapshot, std::move(snapshot));
     const Snapshot& now = *state_.snapshot;
     state_.cache = std::make_shared<PathCache>(state_.snapshot, state_.cache.get());
+    if (before && differ_only_in_virtual_ports(*before, now)) {
+        compare_virtual_ports(*before, virtual_ports_to_compare(*before, now));
+        if (std::exchange(has_restored_groups_, false) || groups.lacks_an_mlid()) groups.follow_config();
+        return;
+    }
     if (before && before->term != now.term) set_aside_absent(all());
-    if (before)
+    if (before) {
+        // Virtual ports come first, so that a physical port inherits nothing from one that had its GUID.
+        compare_virtual_ports(*before, virtual_ports_to_compare(*before, now));
         compare_ports(*before);
-    else
+    } else {
         restore();
+    }
     start_grace_times(before && before->term == now.term ? before.get() : nullptr);
-    if (before && differ_only_in_tenants(*before->config, *now.config) && !groups.lacks_an_mlid())
+    const bool has_restored = std::exchange(has_restored_groups_, false);
+    if (before && differ_only_in_tenants(*before->config, *now.config) && !groups.lacks_an_mlid() && !has_restored)
         groups.follow_tenants(tenants_of(*before->config));
     else
         groups.follow_config();
-    if (before && before->term == now.term) return;
-    if (before) {
+    if (before && before->term != now.term) {
         aliases.repeat_demands();
         groups.repeat_demands();
     }
-    state_.manager.demand(DemandsComplete{now.term});
+    // A provisional snapshot may lack virtual ports, whose multicast must not be pruned before they are found.
+    if (now.is_provisional && now.config->virtual_ports.are_managed()) return;
+    if (std::exchange(completed_term_, now.term) != now.term) state_.manager.demand(DemandsComplete{now.term});
 }
 
 void Registry::restore() {
@@ -86,7 +125,7 @@ void Registry::set_aside_absent(const store::Registrations& registrations) {
     std::map<Gid, store::Group> groups_seen;
     const auto add = [&](Guid name, const store::Registration& registration) {
         const Guid port = alias_owners.contains(name) ? alias_owners.at(name) : name;
-        if (!port_with(state_.topology(), port)) of_absent_ports_[port].push_back(registration);
+        if (!any_port_with(*state_.snapshot, port)) of_absent_ports_[port].push_back(registration);
     };
     for (const store::Registration& each : registrations) {
         if (const auto* alias = std::get_if<store::Alias>(&each)) {
@@ -125,7 +164,6 @@ void Registry::compare_ports(const Snapshot& before) {
 // Trap 64 waits until the port is Active: srp_daemon looks for targets at once, and only once.
 void Registry::take_new_ports(const Snapshot& before) {
     const Snapshot& now = *state_.snapshot;
-    bool has_restored = false;
     for (const EndPortId id : now.topology->end_ports()) {
         if (!in_service(*now.topology, id)) continue;
         const EndPort& port = (*now.topology)[id];
@@ -133,33 +171,71 @@ void Registry::take_new_ports(const Snapshot& before) {
         // Another host must not go on speaking under this port's GUID, which it took while the port was unknown.
         if (const Guid impostor = old ? Guid{} : aliases.withdraw(port.guid)) review(impostor);
         // A port that is Active when it is found never lost its link, so it still relies on what it had registered.
-        if (!old && of_absent_ports_.contains(port.guid) && is_up(now, id)) {
-            for (const store::Registration& registration : of_absent_ports_.at(port.guid)) restore(registration);
-            has_restored = true;
-        }
+        if (!old && is_up(now, id)) restore_absent(port.guid);
         if (!old) of_absent_ports_.erase(port.guid);
         if (is_up(now, id) && !is_up(before, old))
             state_.announce(wire::TrapNumber::gid_up, state_.gid_of(port.guid), pkeys_of(now, id));
     }
-    if (has_restored) groups.follow_config();
+}
+
+void Registry::compare_virtual_ports(const Snapshot& before, std::span<const Guid> ports) {
+    const Snapshot& now = *state_.snapshot;
+    for (const Guid guid : ports) {
+        const VirtualPort *old = virtual_port_with(before, guid), *port = virtual_port_with(now, guid);
+        const bool stays = old != nullptr && port != nullptr && is_same_function(before, *old, now, *port);
+        if (stays && (old->pkeys.empty() || old->granted_pkeys != port->granted_pkeys)) review(guid);
+        if (!stays && old != nullptr) {
+            subscriptions.forget(guid);
+            groups.forget(guid);
+            services.forget(guid);
+            subscriptions.announce(wire::TrapNumber::gid_down, state_.gid_of(guid), old->granted_pkeys, old->lid);
+        }
+        const VirtualPort* listed = virtual_ports_of(now).find(guid);
+        if (listed == nullptr) continue;
+        if (const Guid impostor = aliases.withdraw(guid)) review(impostor);
+        // One that is not Active has started afresh, and relies on nothing that it once had.
+        if (!listed->is_active()) of_absent_ports_.erase(guid);
+        if (port == nullptr) continue;
+        if (!stays) {
+            restore_absent(guid);
+            subscriptions.announce(wire::TrapNumber::gid_up, state_.gid_of(guid), port->granted_pkeys, port->lid);
+        }
+        if (!stays || old->asked_to_reregister != port->asked_to_reregister)
+            start_grace_time(guid, port->asked_to_reregister);
+    }
+}
+
+void Registry::restore_absent(Guid port) {
+    const auto found = of_absent_ports_.extract(port);
+    if (!found) return;
+    for (const store::Registration& registration : found.mapped()) restore(registration);
+    has_restored_groups_ = true;
 }
 
 // After ClientReregister, Linux forgets what it had registered and never deletes it. So what a port does not register
 // again within a grace time ends. A port that was not asked, or did not acknowledge, keeps everything.
 // `before` is null at the start of a term.
 void Registry::start_grace_times(const Snapshot* before) {
-    if (before == nullptr) asked_to_reregister_.clear();
     const Snapshot& now = *state_.snapshot;
+    if (before == nullptr) {
+        asked_to_reregister_.clear();
+        for (const VirtualPort* port : state_.cache->virtual_ports())
+            start_grace_time(port->guid(), port->asked_to_reregister);
+    }
     for (const EndPortId id : now.topology->end_ports()) {
         const PortRef at = (*now.topology)[id].at;
         const bool was_known = before != nullptr && before->records.has(at.node);
         if (was_known && before->records[at.node].shares_with(now.records[at.node])) continue;
         const Instant asked = now[at].asked_to_reregister;
         if (asked != (was_known ? (*before)[at].asked_to_reregister : Instant::min()))
-            asked_to_reregister_.emplace(asked, (*now.topology)[id].guid);
+            start_grace_time((*now.topology)[id].guid, asked);
     }
-    if (!asked_to_reregister_.empty())
-        end_of_grace_.start_no_later_than(asked_to_reregister_.begin()->first + grace_time);
+}
+
+void Registry::start_grace_time(Guid port, Instant asked) {
+    if (asked == Instant::min()) return;
+    asked_to_reregister_.emplace(asked, port);
+    end_of_grace_.start_no_later_than(asked + grace_time);
 }
 
 void Registry::drop_unrenewed() {

@@ -42,8 +42,11 @@ private:
     bool restore(const store::Registration& registration);
     void compare_ports(const Snapshot& before);
     void take_new_ports(const Snapshot& before);
+    void compare_virtual_ports(const Snapshot& before, std::span<const Guid> ports);
+    void restore_absent(Guid port);
     void set_aside_absent(const store::Registrations& registrations);
     void start_grace_times(const Snapshot* before);
+    void start_grace_time(Guid port, Instant asked);
     void drop_unrenewed();
 
     SaState& state_;
@@ -52,6 +55,8 @@ private:
     // A port that a new master does not find may only be silent, with its jobs still running. What it had registered is
     // kept here, so that it gets that back when it answers again. Each membership is preceded by its group.
     absl::flat_hash_map<Guid, store::Registrations> of_absent_ports_;
+    std::optional<std::uint64_t> completed_term_;  // the last for which the manager was told that it has all demands
+    bool has_restored_groups_ = false;             // of those, since the groups last followed the configuration
 };
 
 }  // namespace weft::sa

@@ -20,16 +20,16 @@ Status ServiceRecords::add(Query& query) {
     if (!query.has(mask_of(&ServiceRecord::key))) record.key = {};
     if (!query.has(mask_of(&ServiceRecord::lease_seconds))) record.lease_seconds = wire::endless_lease;
 
-    const EndPortId owner = record.gid.is_multicast() ? query.caller() : state_.port_named(record.gid.guid);
+    const AnyPort owner = record.gid.is_multicast() ? query.caller() : state_.port_named(record.gid.guid);
     if (!query.may_see(owner)) return wire::sa_status::invalid_request;
     if (owner != query.caller() && !query.trusted()) return wire::sa_status::denied;
-    const store::Service service{record, state_.topology()[owner].guid};
+    const store::Service service{record, guid_of(state_.topology(), owner)};
     if (!can_offer(service) || (record.pkey.is_valid() && !belongs_to(pkeys_of(query.snapshot(), owner), record.pkey)))
         return wire::sa_status::invalid_request;
 
     if (const auto old = entries_.find(key_of(record)); old != entries_.end()) {
         if (old->second.service.owner != service.owner && !query.trusted()) return wire::sa_status::denied;
-    } else if (const unsigned quota = state_.config().services_per_port; by_owner_[service.owner].size() >= quota) {
+    } else if (const unsigned quota = state_.config().services_per_port; owned_by(service.owner).size() >= quota) {
         return state_.over_quota(owner, quota, "service", "sa_services_per_port");
     } else if (entries_.size() >= most_services) {
         return wire::sa_status::no_resources;
@@ -50,7 +50,7 @@ Status ServiceRecords::remove(Query& query) {
     if (query.trusted())
         for (const auto& [key, entry] : entries_) consider(entry);
     else
-        for (const Key& key : by_owner_[state_.topology()[query.caller()].guid]) consider(entries_.at(key));
+        for (const Key& key : owned_by(query.caller_guid())) consider(entries_.at(key));
 
     if (found.size() != 1) return found.empty() ? wire::sa_status::no_records : wire::sa_status::too_many_records;
     query.add(as_seen(*found[0], query.trusted()));
@@ -61,16 +61,22 @@ Status ServiceRecords::remove(Query& query) {
 Status ServiceRecords::list(Query& query) const {
     query.scan(entries_, [this, &query](const Entry& entry) {
         const ServiceRecord& record = entry.service.record;
-        const bool visible = query.may_see(query.topology().find_end_port(entry.service.owner)) &&
+        const bool visible = query.may_see(any_port_with(query.snapshot(), entry.service.owner)) &&
                              (!record.pkey.is_valid() || query.may_see(record.pkey));
         if (visible && query.matches(record)) query.add(as_seen(entry, query.trusted()));
     });
     return Status::ok;
 }
 
+const std::set<ServiceRecords::Key>& ServiceRecords::owned_by(Guid port) const {
+    static const std::set<Key> none;
+    const auto found = by_owner_.find(port);
+    return found == by_owner_.end() ? none : found->second;
+}
+
 bool ServiceRecords::can_offer(const store::Service& service) const {
     const ServiceRecord& record = service.record;
-    const EndPortId owner = port_with(state_.topology(), service.owner);
+    const AnyPort owner = any_port_with(*state_.snapshot, service.owner);
     return owner && (record.gid.is_multicast() || state_.port_named(record.gid.guid) == owner) &&
            (!record.pkey.is_valid() || may_stay_in(*state_.snapshot, owner, record.pkey));
 }
@@ -98,7 +104,9 @@ void ServiceRecords::insert(const store::Service& service) {
 
 void ServiceRecords::erase(Key key) {
     const Entry entry = entries_.extract(key).mapped();
-    by_owner_[entry.service.owner].erase(key);
+    const auto owned = by_owner_.find(entry.service.owner);
+    owned->second.erase(key);
+    if (owned->second.empty()) by_owner_.erase(owned);
     leases_.erase({entry.end, key});
     state_.drop(entry.service);
 }
@@ -108,25 +116,27 @@ void ServiceRecords::expire() {
     if (!leases_.empty()) expiry_.start_at(leases_.begin()->first);
 }
 
-void ServiceRecords::review(Guid port) {
-    const auto found = by_owner_.find(port);
-    if (found == by_owner_.end()) return;
-    const std::set<Key> owned = found->second;
+void ServiceRecords::erase_if(Guid port, const std::function<bool(const Entry&)>& is_over) {
+    const std::set<Key> owned = owned_by(port);
     for (const Key& key : owned)
-        if (!can_offer(entries_.at(key).service)) erase(key);
+        if (is_over(entries_.at(key))) erase(key);
+}
+
+void ServiceRecords::review(Guid port) {
+    erase_if(port, [this](const Entry& entry) { return !can_offer(entry.service); });
+}
+
+void ServiceRecords::forget(Guid port) {
+    erase_if(port, [](const Entry&) { return true; });
 }
 
 void ServiceRecords::drop_unrenewed(Guid port, Instant asked) {
-    const auto found = by_owner_.find(port);
-    if (found == by_owner_.end()) return;
-    const std::set<Key> owned = found->second;
-    for (const Key& key : owned)
-        if (entries_.at(key).renewed < asked) erase(key);
+    erase_if(port, [asked](const Entry& entry) { return entry.renewed < asked; });
 }
 
 bool ServiceRecords::restore(store::Service saved) {
-    if (const EndPortId named = state_.port_named(saved.record.gid.guid); named && !saved.owner)
-        saved.owner = state_.topology()[named].guid;
+    if (const AnyPort named = state_.port_named(saved.record.gid.guid); named && !saved.owner)
+        saved.owner = guid_of(state_.topology(), named);
     if (!can_offer(saved)) return false;
     insert(saved);
     return true;

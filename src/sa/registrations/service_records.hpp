@@ -21,6 +21,7 @@ public:
 
     // Ends those of the port's services that it can no longer offer; all of them if it is out of service.
     void review(Guid port);
+    void forget(Guid port);
     // Ends those that it has not registered again since it was sent ClientReregister.
     void drop_unrenewed(Guid port, Instant asked);
 
@@ -38,10 +39,12 @@ private:
 
     static Key key_of(const wire::ServiceRecord& record) { return {record.service_id, record.gid, record.pkey}; }
 
+    [[nodiscard]] const std::set<Key>& owned_by(Guid port) const;
     [[nodiscard]] bool can_offer(const store::Service& service) const;
     [[nodiscard]] wire::ServiceRecord as_seen(const Entry& entry, bool trusted) const;
     void insert(const store::Service& service);
     void erase(Key key);
+    void erase_if(Guid port, const std::function<bool(const Entry&)>& is_over);
     void expire();
 
     SaState& state_;

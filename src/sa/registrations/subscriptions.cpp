@@ -36,7 +36,7 @@ std::chrono::milliseconds timeout_of(const InformInfo& info) {
 
 // The P_Key index for a Report. The one that was stored with the subscription may be from another manager's table, or
 // of a partition that has gone since.
-std::uint16_t usable_pkey_index(const Snapshot& snapshot, EndPortId subscriber, std::uint16_t stored) {
+std::uint16_t usable_pkey_index(const Snapshot& snapshot, AnyPort subscriber, std::uint16_t stored) {
     const Pkeys own = pkeys_of(snapshot, snapshot.own_port);
     if (stored < own.size() && can_talk(own.subspan(stored, 1), pkeys_of(snapshot, subscriber))) return stored;
     return std::ranges::find(own, default_pkey) - own.begin();
@@ -48,7 +48,7 @@ Status Subscriptions::change(Query& query) {
     const auto asked = query.wanted<InformInfo>();
     if (asked.generic > 1 || asked.subscribe > 1) return wire::sa_status::invalid_request;
     const Address& from = query.request().from;
-    store::Subscription subscription{.port = query.topology()[query.caller()].guid,
+    store::Subscription subscription{.port = query.caller_guid(),
                                      .info = asked,
                                      .pkey_index = from.pkey_index,
                                      .sl = from.sl,
@@ -113,7 +113,7 @@ Status Subscriptions::list(Query& query) const {
         std::uint16_t index = 0;
         for (const auto& [queue_pair, subscriber] : of_port) {
             for (const auto& [subscription, renewed] : subscriber.entries) {
-                if (!query.may_see(query.topology().find_end_port(subscription.port))) return;
+                if (!query.may_see(any_port_with(query.snapshot(), subscription.port))) return;
                 wire::InformInfoRecord record{state_.gid_of(subscription.port), index++, subscription.info};
                 if (!query.trusted()) record.info.queue_pair = 0;
                 query.offer(record);
@@ -123,7 +123,7 @@ Status Subscriptions::list(Query& query) const {
     return Status::ok;
 }
 
-void Subscriptions::announce(TrapNumber number, const Gid& subject, Pkeys audience) {
+void Subscriptions::announce(TrapNumber number, const Gid& subject, Pkeys audience, Lid subject_lid) {
     if (subscribers_.empty()) return;
     const Topology& topology = state_.topology();
     const EndPort& own = topology[state_.snapshot->own_port];
@@ -134,10 +134,8 @@ void Subscriptions::announce(TrapNumber number, const Gid& subject, Pkeys audien
                         .issuer = own.lid};
     wire::encode(wire::GidDetails{subject}, notice.details);
     const EndPortId port = subject.is_multicast() ? EndPortId{} : topology.find_end_port(subject.guid);
-    post({{notice, state_.gid_of(own.guid)},
-          subject,
-          port ? topology[port].lid : own.lid,
-          {audience.begin(), audience.end()}});
+    if (subject_lid == Lid{}) subject_lid = port ? topology[port].lid : own.lid;
+    post({{notice, state_.gid_of(own.guid)}, subject, subject_lid, {audience.begin(), audience.end()}});
 }
 
 void Subscriptions::forward(const wire::Notice& notice) {
@@ -196,8 +194,8 @@ std::size_t Subscriptions::advance(Guid port, Subscriber& subscriber) {
         subscriber.next_event = first_event_;
         subscriber.next_subscription = 0;
     }
-    const EndPortId id = port_with(state_.topology(), port);
-    if (!id || state_.loop.now() < subscriber.awaits_until) return 0;
+    const AnyPort holder = any_port_with(*state_.snapshot, port);
+    if (!holder || state_.loop.now() < subscriber.awaits_until) return 0;
 
     std::size_t work = 0;
     for (; subscriber.next_event < end_of_events() && work < work_per_round; ++subscriber.next_event) {
@@ -206,8 +204,8 @@ std::size_t Subscriptions::advance(Guid port, Subscriber& subscriber) {
             const store::Subscription& subscription = subscriber.entries[subscriber.next_subscription++].subscription;
             ++work;
             if (concerns(event, subscription) && (subscription.trusted || event.subject.guid == port ||
-                                                  can_talk(pkeys_of(*state_.snapshot, id), event.audience))) {
-                report(event, subscription, state_.topology()[id].lid, subscriber);
+                                                  can_talk(pkeys_of(*state_.snapshot, holder), event.audience))) {
+                report(event, subscription, holder, subscriber);
                 return work + work_per_report;
             }
         }
@@ -216,27 +214,30 @@ std::size_t Subscriptions::advance(Guid port, Subscriber& subscriber) {
     return work;
 }
 
-void Subscriptions::report(const Event& event, const store::Subscription& subscription, Lid lid,
+void Subscriptions::report(const Event& event, const store::Subscription& subscription, AnyPort port,
                            Subscriber& subscriber) {
     wire::SaHeader header;
     header.mad.method = wire::Method::report;
     header.mad.transaction = subscriber.awaited = ++transactions_;
     const Snapshot& snapshot = *state_.snapshot;
-    const EndPortId port = state_.topology().owner_of(lid);
-    Address to{.lid = lid,
+    Address to{.lid = lid_of(state_.topology(), port),
                .queue_pair = subscription.info.queue_pair,
-               .sl = routed_sl(snapshot, snapshot.own_port, port, subscription.sl),
+               .sl = routed_sl(snapshot, snapshot.own_port, port.physical, subscription.sl),
                .pkey_index = usable_pkey_index(snapshot, port, subscription.pkey_index)};
-    if (subscription.global != Gid{}) to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
+    // Without a GRH, a Report to a shared LID would go to the port that holds it.
+    if (port.is_virtual())
+        to.global =
+            GlobalRoute{.gid = state_.gid_of(subscription.port), .hop_limit = snapshot.config->virtual_ports.hop_limit};
+    else if (subscription.global != Gid{})
+        to.global = GlobalRoute{.gid = subscription.global, .hop_limit = 1};
 
     const RetryPolicy retry_policy{timeout_of(subscription.info), report_retries};
     subscriber.awaits_until = state_.loop.now() + retry_policy.timeout * (report_retries + 1);
     transport_.send(to, wire::sa_mad(header, event.issued), retry_policy);
 }
 
-void Subscriptions::report_ended(Lid subscriber, std::uint64_t transaction) {
-    const EndPortId port = port_at(state_.topology(), subscriber);
-    const auto found = port ? subscribers_.find(state_.topology()[port].guid) : subscribers_.end();
+void Subscriptions::report_ended(AnyPort subscriber, std::uint64_t transaction) {
+    const auto found = subscriber ? subscribers_.find(guid_of(state_.topology(), subscriber)) : subscribers_.end();
     if (found == subscribers_.end()) return;
     for (auto& [queue_pair, waiting] : found->second) {
         if (waiting.awaited != static_cast<std::uint32_t>(transaction)) continue;
@@ -261,7 +262,8 @@ void Subscriptions::drop_unrenewed(Guid port, Instant asked) {
 }
 
 bool Subscriptions::restore(const store::Subscription& saved) {
-    if (!port_with(state_.topology(), saved.port)) return false;
+    const AnyPort port = any_port_with(*state_.snapshot, saved.port);
+    if (!port || (port.is_virtual() && saved.trusted)) return false;
     add(saved, never_renewed);
     return true;
 }

@@ -20,11 +20,12 @@ public:
     wire::Status list(Query& query) const;
 
     // Reports one of the SA's own traps, 64 to 67, to the subscribers that share a partition with `audience`.
-    void announce(wire::TrapNumber number, const Gid& subject, Pkeys audience);
+    // Give the subject's LID if it is a virtual port, which the snapshot may no longer have.
+    void announce(wire::TrapNumber number, const Gid& subject, Pkeys audience, Lid subject_lid = {});
     // Reports a device's trap.
     void forward(const wire::Notice& notice);
     // A Report was answered, or has timed out.
-    void report_ended(Lid subscriber, std::uint64_t transaction);
+    void report_ended(AnyPort subscriber, std::uint64_t transaction);
     // Forgets the events that are not yet reported.
     void drop_events();
 
@@ -67,7 +68,7 @@ private:
     void send_round();
     // Sends the next Report that is due to this subscriber, if it can. Returns the work that it took.
     std::size_t advance(Guid port, Subscriber& subscriber);
-    void report(const Event& event, const store::Subscription& subscription, Lid lid, Subscriber& subscriber);
+    void report(const Event& event, const store::Subscription& subscription, AnyPort port, Subscriber& subscriber);
 
     SaState& state_;
     Transport& transport_;

@@ -12,12 +12,6 @@
 namespace weft {
 namespace {
 
-// A number with a leading zero, like "07", is taken as part of a name and not as a LID.
-std::optional<Lid> parse_lid(std::string_view text) {
-    const auto number = text.starts_with('0') && !text.starts_with("0x") ? std::nullopt : parse_number(text);
-    return number && *number <= permissive_lid.value() ? std::optional(Lid{*number}) : std::nullopt;
-}
-
 PortRef place_of(const Topology& topology, EndPortId id) {
     if (!id) return {};
     return topology.node_of(id).is_switch() ? PortRef{topology[id].at.node, no_port} : topology[id].at;
@@ -118,6 +112,11 @@ Result<PortRef> find_host_at(const Topology& topology, const NameAndRemark& mean
 }
 
 }  // namespace
+
+std::optional<Lid> parse_lid(std::string_view text) {
+    const auto number = text.starts_with('0') && !text.starts_with("0x") ? std::nullopt : parse_number(text);
+    return number && *number <= permissive_lid.value() ? std::optional(Lid{*number}) : std::nullopt;
+}
 
 Result<PortRef> look_up(const Topology& topology, std::string_view text) {
     text = trimmed(text);

@@ -1,6 +1,7 @@
 // Resolves the name that an operator types to a node or a port, or to the many that a host or a host list means.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "fabric/topology.hpp"
 
 namespace weft {
+
+// A number with a leading zero, like "07", is taken as part of a name and not as a LID.
+std::optional<Lid> parse_lid(std::string_view text);
 
 // Accepts "leaf07", "leaf07:12", "leaf07[12]", and anything that Topology::name() returns. A node may be given by its
 // GUID, a port GUID, a LID, its description, or a part of that which no other node has.

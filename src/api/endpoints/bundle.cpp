@@ -58,6 +58,7 @@ public:
         add_answer("status.json", "/v1/status");
         add_answer("findings.json", "/v1/findings");
         add_answer("hosts.json", "/v1/hosts");
+        add_answer("virtual-ports.json", "/v1/virtual-ports");
         add_answer("cabling.json", "/v1/cabling");
         add_answer("topology.net", "/v1/export", {{"format", "ibnetdiscover"}});
         add_answer("links.json", "/v1/links");

@@ -49,7 +49,7 @@ Response get_groups(const Call& call) {
         if (!is_one) return object;
         object["members"] = array_of(group.members, [&](const store::Membership& each) {
             const Guid port = alias_owners.contains(each.member) ? alias_owners.at(each.member) : each.member;
-            Json member = member_json(*view, view->topology.find_end_port(port), each.member);
+            Json member = member_json(*view, view->port_with(port), each.member);
             member["join_state"] = each.join_state;
             return member;
         });

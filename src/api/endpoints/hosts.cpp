@@ -1,6 +1,6 @@
 // Hosts and their rails. Every node of a cluster may ask for itself at once, so a question about named hosts is
 // answered from the last report, and waits for no other thread.
-#include "api/endpoints/json.hpp"
+#include "api/endpoints/virtual_ports.hpp"
 #include "base/text.hpp"
 #include "fabric/host_list.hpp"
 #include "health/host_health.hpp"
@@ -48,14 +48,22 @@ const Host* vouched_for(const health::Report& report, const Host* host) {
          "Look at `weft status`, and at the uplinks of this manager's switch."}};
 }
 
+// A virtual port's GUID or LID names its host too.
+const Host* find_any_host(const health::Report& report, const std::string& name) {
+    if (const Host* host = find_host(report, name)) return host;
+    const Snapshot& snapshot = *report.survey->snapshot;
+    const VirtualPort* port = virtual_port_named(snapshot, name);
+    return port != nullptr ? find_host(report, to_string((*snapshot.topology)[port->owner].guid)) : nullptr;
+}
+
 const Host* host_named(const health::Report& report, const std::string& name) {
-    const Host* host = find_host(report, name);
+    const Host* host = find_any_host(report, name);
     if (host == nullptr) throw no_such("host", name);
     return vouched_for(report, host);
 }
 
 std::vector<const Host*> hosts_listed(const health::Report& report, const std::string& list) {
-    if (const Host* host = find_host(report, list)) return {vouched_for(report, host)};
+    if (const Host* host = find_any_host(report, list)) return {vouched_for(report, host)};
     const auto names = expand_host_list(list);
     if (!names) throw Refused{400, names.error()};
     if (names->empty()) throw no_such("host", list);
@@ -70,22 +78,28 @@ Json rate_json(std::optional<LinkRate> rate) { return rate ? Json(to_string(*rat
 
 Json host_json(const health::Report& report, const Host& host, bool in_detail) {
     const health::HostHealth health = health_of(report, host);
+    const health::Survey& survey = *report.survey;
+    std::size_t virtual_ports = 0;
+    for (const health::Rail& rail : health.rails)
+        virtual_ports += virtual_ports_at(*survey.snapshot, survey.live(rail.at)).size();
     Json object{{"name", health.name},
                 {"well", health.is_well},
                 {"summary", health.summary},
                 {"rails_up", health.rails_up},
                 {"rails_expected", health.rails_expected},
                 {"slowest_rate", rate_json(health.slowest)},
-                {"errors_per_hour", or_null(health.errors_per_hour)}};
+                {"errors_per_hour", or_null(health.errors_per_hour)},
+                {"virtual_port_count", virtual_ports}};
     if (!in_detail) return object;
-    const Topology& whole = report.survey->known->topology;
+    const Topology& whole = survey.known->topology;
     object["rails"] = array_of(health.rails, [&](const health::Rail& rail) {
         const PortRef peer = whole[rail.at].peer;
         return Json{{"at", end_json(health::affected(whole, rail.at))},
                     {"peer", peer ? end_json(health::affected(whole, peer)) : Json()},
                     {"state", name_of(rail.cable.state)},
                     {"rate", rate_json(rail.rate)},
-                    {"errors_per_hour", or_null(rail.errors_per_hour)}};
+                    {"errors_per_hour", or_null(rail.errors_per_hour)},
+                    {"virtual_ports", virtual_ports_json(*survey.snapshot, survey.live(rail.at))}};
     });
     // A lost switch may name thousands of hosts, and each of them asks.
     object["findings"] = array_of(

@@ -43,8 +43,10 @@ Json finding_json(const health::Finding& finding, const std::vector<std::string>
             {"from_master", finding.is_from_master}};
 }
 
-Json member_json(const View& view, EndPortId port, Guid guid) {
-    return {{"node", port ? view.name(view.topology[port].at.node) : to_string(guid)}, {"guid", to_string(guid)}};
+Json member_json(const View& view, sa::AnyPort port, Guid guid) {
+    return {{"node", port ? view.name(view.topology[port.physical].at.node) : to_string(guid)},
+            {"guid", to_string(guid)},
+            {"virtual_port", port.is_virtual() ? Json(port.virtual_port->index) : Json()}};
 }
 
 Json counters_json(const View& view, PortRef port) {

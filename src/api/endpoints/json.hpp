@@ -27,7 +27,7 @@ Json end_json(const health::Affected& end);
 Json finding_json(const health::Finding& finding, const std::vector<std::string>& hosts);
 inline Json finding_json(const health::Finding& finding) { return finding_json(finding, finding.hosts); }
 // A member of a partition or a multicast group. Its port may be unknown.
-Json member_json(const View& view, EndPortId port, Guid guid);
+Json member_json(const View& view, sa::AnyPort port, Guid guid);
 // Null unless the port's counters have been read.
 Json counters_json(const View& view, PortRef port);
 std::string time_text(std::chrono::sys_time<std::chrono::milliseconds> time);

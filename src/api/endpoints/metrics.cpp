@@ -97,6 +97,16 @@ void add_fabric(Families& families, const View& view) {
     for (std::size_t state = 1; state < counts.cables.size(); ++state)
         families.add("weft_links", "Cables, by state.", counts.cables[state],
                      {{"state", std::string(link_state_names[state])}});
+    constexpr std::string_view by_state = "Virtual ports, by state.";
+    families.add("weft_virtual_ports", by_state, counts.active_virtual_ports, {{"state", "active"}});
+    families.add("weft_virtual_ports", by_state, counts.virtual_ports - counts.active_virtual_ports,
+                 {{"state", "init"}});
+    const VirtualPorts& virtual_ports = virtual_ports_of(view.snapshot);
+    families.add("weft_virtual_port_lids", "The LIDs that virtual ports have of their own.",
+                 virtual_ports.own_lid_count());
+    families.add("weft_virtual_port_failed_guards",
+                 "Physical ports whose virtual ports are left untouched, since they failed the guard.",
+                 virtual_ports.failed_guards().size());
     const auto& plan = view.status.plan;
     if (!plan) return;
     const auto& asked = view.snapshot.config->routing.engines;

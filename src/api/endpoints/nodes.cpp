@@ -1,7 +1,7 @@
 // Nodes and cables: the search, one node with its ports, and the list of cables.
 #include <variant>
 
-#include "api/endpoints/json.hpp"
+#include "api/endpoints/virtual_ports.hpp"
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
 #include "fabric/lookup.hpp"
@@ -40,7 +40,8 @@ Json port_json(const View& view, PortRef port) {
             {"mtu", cable.to ? Json(bytes_of(cable.link.mtu)) : Json()},
             {"lanes", cable.to ? Json(cable.link.vls) : Json()},
             {"counters", counters_json(view, port)},
-            {"peer_counters", counters_json(view, cable.to)}};
+            {"peer_counters", counters_json(view, cable.to)},
+            {"virtual_ports", virtual_ports_json(view.snapshot, port)}};
 }
 
 // A port may share its node's GUID, and then that GUID means the node.
@@ -48,38 +49,42 @@ PortRef as_meant(const View& view, PortRef found, std::string_view text) {
     return parse_guid(trimmed(text)) == view.topology[found.node].guid ? PortRef{found.node, no_port} : found;
 }
 
-// `named` has a port if the request named one.
-Json node_json(const View& view, PortRef named) {
+// `named` has a port if the request named one, or a virtual port of one.
+Json node_json(const View& view, PortRef named, const VirtualPort* named_virtual = nullptr) {
     const NodeId id = named.node;
     const Node& node = view.topology[id];
     PortRef attachment;
-    std::size_t linked = 0;
+    std::size_t linked = 0, virtual_ports = 0;
     std::vector<std::string> port_guids;
     for (const Port& port : node.ports)
         if (port.end_port) port_guids.push_back(to_string(view.topology[port.end_port].guid));
     for (const PortNum number : node.external_ports()) {
         linked += static_cast<bool>(node.ports[number].peer);
+        virtual_ports += virtual_ports_at(view.snapshot, {id, number}).size();
         if (!attachment && !node.is_switch()) attachment = view.far_end({id, number});
     }
     const std::string_view host = host_name_of(node);
-    return {{"name", view.name(id)},
-            {"description", printable(trimmed(node.description))},
-            {"guid", to_string(node.guid)},
-            {"port_guids", port_guids},
-            {"type", type_of(node)},
-            {"lid", view.lid_of(id).value()},
-            {"present", view.is_present(id)},
-            {"ports", node.external_ports().size()},
-            {"linked_ports", linked},
-            {"attached_to", end_json(view, attachment)},
-            {"host", host.empty() ? Json() : Json(host)},
-            {"named_port", named.port == no_port ? Json() : port_json(view, named)}};
+    return {
+        {"name", view.name(id)},
+        {"description", printable(trimmed(node.description))},
+        {"guid", to_string(node.guid)},
+        {"port_guids", port_guids},
+        {"type", type_of(node)},
+        {"lid", view.lid_of(id).value()},
+        {"present", view.is_present(id)},
+        {"ports", node.external_ports().size()},
+        {"linked_ports", linked},
+        {"attached_to", end_json(view, attachment)},
+        {"host", host.empty() ? Json() : Json(host)},
+        {"named_port", named.port == no_port ? Json() : port_json(view, named)},
+        {"virtual_port_count", virtual_ports},
+        {"named_virtual_port", named_virtual != nullptr ? virtual_port_json(view.snapshot, *named_virtual) : Json()}};
 }
 
-Json node_detail_json(const View& view, PortRef named) {
+Json node_detail_json(const View& view, PortRef named, const VirtualPort* named_virtual = nullptr) {
     const NodeId id = named.node;
     const Node& node = view.topology[id];
-    return {{"node", node_json(view, named)},
+    return {{"node", node_json(view, named, named_virtual)},
             {"vendor_id", node.vendor_id},
             {"device_id", node.device_id},
             {"system_guid", to_string(node.system_guid)},
@@ -119,13 +124,26 @@ Response get_nodes(const Call& call) {
     const std::vector<std::string_view> types{"switch", "host", "router", "aggregation"};
     const auto type = call.choice("type", types);
     const auto view = call.view();
+    const VirtualPort* named = virtual_port_named(view->snapshot, call.text("search"));
+    const PortRef owner = named != nullptr ? view->topology[named->owner].at : PortRef{};
     std::vector<PortRef> found = search_nodes(*view, call.text("search"));
+    if (owner) {
+        std::erase_if(found, [&](PortRef each) { return each.node == owner.node; });
+        found.insert(found.begin(), owner);
+    }
     std::erase_if(found, [&](PortRef each) { return type && type_of(view->topology[each.node]) != types[*type]; });
-    return listing(call, "nodes", std::move(found), [view](PortRef each) { return node_json(*view, each); });
+    return listing(call, "nodes", std::move(found), [view, named, owner](PortRef each) {
+        return node_json(*view, each, each == owner ? named : nullptr);
+    });
 }
 
 Response get_node(const Call& call) {
     const auto view = call.view();
+    if (const VirtualPort* port = virtual_port_named(view->snapshot, call.text("name"))) {
+        Json answer = node_detail_json(*view, view->topology[port->owner].at, port);
+        answer["others"] = Json::array();
+        return answer_with(answer);
+    }
     const std::vector<PortRef> named = call.nodes_or_ports(*view, "name");
     limit_answers_in_full(named.size());
     std::vector<NodeId> others;

@@ -9,7 +9,7 @@ namespace weft::api {
 namespace {
 
 struct HeldKey {
-    EndPortId port;
+    sa::AnyPort port;
     Pkey key;
     bool is_revoked = false;  // the policy no longer grants it
 };
@@ -18,13 +18,18 @@ struct HeldKey {
 // key of a partition is listed with the full one.
 std::vector<HeldKey> held_keys(const View& view) {
     std::vector<HeldKey> held;
+    const auto add = [&](sa::AnyPort port, sa::Pkeys table, sa::Pkeys granted) {
+        const std::set<Pkey> keys(table.begin(), table.end());
+        for (const Pkey key : keys)
+            if (key.is_valid() && (key.is_full() || !keys.contains(key.full())))
+                held.push_back({port, key, std::ranges::count(granted, key) == 0});
+    };
     for (const EndPortId id : view.topology.end_ports()) {
         if (!view.topology[id].present) continue;
         const PortRecord& record = view.snapshot[id];
-        const std::set<Pkey> keys(record.pkeys.begin(), record.pkeys.end());
-        for (const Pkey key : keys)
-            if (key.is_valid() && (key.is_full() || !keys.contains(key.full())))
-                held.push_back({id, key, record.granted_pkeys && std::ranges::count(*record.granted_pkeys, key) == 0});
+        add(id, record.pkeys, record.granted_pkeys ? *record.granted_pkeys : record.pkeys);
+        for (const VirtualPort& port : virtual_ports_of(view.snapshot).of(id))
+            add(port, port.pkeys, port.granted_pkeys);
     }
     return held;
 }
@@ -49,11 +54,11 @@ std::vector<Partition> partitions_in_use(const Config& config, const std::vector
 Json waiting_members(const View& view, const Tenant& tenant) {
     Json waiting = Json::array();
     for (const auto& [guid, role] : tenant.members) {
-        const EndPortId id = view.topology.find_end_port(guid);
-        const bool is_present = id && view.topology[id].present;
+        const sa::AnyPort port = view.port_with(guid);
+        const bool is_present = view.is_present(port);
         const Pkey key = role.is_full ? tenant.pkey.full() : tenant.pkey;
-        if (is_present && std::ranges::count(view.snapshot[id].pkeys, key) > 0) continue;
-        waiting.push_back(member_json(view, id, guid));
+        if (is_present && std::ranges::count(sa::table_of(view.snapshot, port), key) > 0) continue;
+        waiting.push_back(member_json(view, port, guid));
         waiting.back().update({{"full", role.is_full}, {"present", is_present}});
     }
     return waiting;
@@ -87,7 +92,7 @@ Response get_partitions(const Call& call) {
     for (const HeldKey& each : held) {
         ++counts[each.key];
         if (chosen == nullptr || each.key.limited() != chosen->pkey) continue;
-        members.push_back(member_json(*view, each.port, view->topology[each.port].guid));
+        members.push_back(member_json(*view, each.port, guid_of(view->topology, each.port)));
         members.back().update({{"full", each.key.is_full()}, {"revoked", each.is_revoked}});
     }
     const Tenants& tenants = tenants_of(*view->snapshot.config);

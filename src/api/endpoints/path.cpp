@@ -1,5 +1,5 @@
 // GET /v1/path: the PathRecord that the SA would give for two ports, and each cable on the way.
-#include "api/endpoints/json.hpp"
+#include "api/endpoints/virtual_ports.hpp"
 #include "base/text.hpp"
 #include "config/partitions/tenants.hpp"
 #include "config/qos/policy.hpp"
@@ -9,13 +9,28 @@ namespace weft::api {
 namespace {
 
 // A path to a switch ends at its port 0, whichever of its ports is named.
-Result<EndPortId> path_end(const View& view, PortRef named) {
+Result<sa::AnyPort> path_end(const View& view, PortRef named) {
     const Topology& topology = view.topology;
     const Node& node = topology[named.node];
     const EndPortId id = node.is_switch() ? topology[node.switch_id].management : topology[named].end_port;
-    if (id && topology[id].present && topology[id].lid != Lid{}) return id;
+    if (sa::in_service(topology, id)) return sa::AnyPort(id);
     return Diagnostic{"E8213", fmt::format("{} is not on the fabric.", id ? topology.name(id) : topology.name(named)),
                       "`weft links --trouble` lists the cables that are down."};
+}
+
+// Each is an end of a path, or why it cannot be one.
+std::vector<Result<sa::AnyPort>> path_ends(const Call& call, const View& view, const std::string& parameter) {
+    std::vector<Result<sa::AnyPort>> ends;
+    const VirtualPort* port = virtual_port_named(view.snapshot, call.text(parameter));
+    if (port == nullptr)
+        for (const PortRef rail : with_rails(view, call.nodes_or_ports(view, parameter)))
+            ends.push_back(path_end(view, rail));
+    else if (sa::in_service(view.topology, *port))
+        ends.emplace_back(sa::AnyPort(*port));
+    else
+        ends.emplace_back(Diagnostic{"E1452", fmt::format("{} is not Active.", sa::name_of(view.topology, *port)),
+                                     "If that lasts, `weft status` says why."});
+    return ends;
 }
 
 // The VL by the SL2VL table that the port has acknowledged. Without QoS the manager writes no such table, and all that
@@ -49,10 +64,10 @@ Json rule_json(const Config& config, const QosRule* rule) {
             {"line", rule != nullptr ? Json(rule->line) : Json()}};
 }
 
-Result<Json> path_json(const Call& call, const View& view, PortRef from, PortRef to) {
+Result<Json> path_json(const Call& call, const View& view, const Result<sa::AnyPort>& source,
+                       const Result<sa::AnyPort>& destination) {
     const Topology& topology = view.topology;
     const Config& config = *view.snapshot.config;
-    const auto source = path_end(view, from), destination = path_end(view, to);
     if (!source || !destination) return source ? destination.error() : source.error();
     sa::PathQuestion question{*source, *destination, call.number("service_id"), call.number("qos_class", 0, 4095)};
     if (const auto key = call.number("pkey", 1, 0xFFFF)) question.pkey = Pkey{*key};
@@ -62,8 +77,11 @@ Result<Json> path_json(const Call& call, const View& view, PortRef from, PortRef
 
     const wire::PathRecord& record = path->record;
     const auto partition = find_partition(config, record.pkey);
-    return Json{{"from", end_json(view, topology[question.source].at)},
-                {"to", end_json(view, topology[question.destination].at)},
+    const auto index_of = [](sa::AnyPort port) { return port.is_virtual() ? Json(port.virtual_port->index) : Json(); };
+    return Json{{"from", end_json(view, topology[question.source.physical].at)},
+                {"to", end_json(view, topology[question.destination.physical].at)},
+                {"from_virtual_port", index_of(question.source)},
+                {"to_virtual_port", index_of(question.destination)},
                 {"source_lid", record.source_lid.value()},
                 {"destination_lid", record.destination_lid.value()},
                 {"pkey", to_string(record.pkey)},
@@ -83,8 +101,8 @@ Result<Json> path_json(const Call& call, const View& view, PortRef from, PortRef
 // fewer starts over.
 Response get_path(const Call& call) {
     const auto view = call.view();
-    const std::vector<PortRef> from = with_rails(*view, call.nodes_or_ports(*view, "from"));
-    const std::vector<PortRef> to = with_rails(*view, call.nodes_or_ports(*view, "to"));
+    const auto from = path_ends(call, *view, "from");
+    const auto to = path_ends(call, *view, "to");
     const std::size_t pairs = std::max(from.size(), to.size());
     limit_answers_in_full(pairs);
     Json paths = Json::array();

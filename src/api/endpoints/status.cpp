@@ -7,7 +7,10 @@ namespace weft::api {
 namespace {
 
 Json counts_json(const FabricCounts& counts) {
-    Json object{{"switches", counts.switches}, {"hosts", counts.hosts}, {"cables", counts.linked_cables}};
+    Json object{{"switches", counts.switches},
+                {"hosts", counts.hosts},
+                {"cables", counts.linked_cables},
+                {"virtual_ports", counts.virtual_ports}};
     for (std::size_t state = 1; state < counts.cables.size(); ++state)
         if (link_state_names[state] != "up") object[std::string(link_state_names[state])] = counts.cables[state];
     return object;

@@ -24,6 +24,7 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/nodes", "search type offset limit", HANDLER(get_nodes)},
     {"GET", "/v1/node", "name!", HANDLER(get_node)},
     {"GET", "/v1/nodes/{name}", "", HANDLER(get_node)},
+    {"GET", "/v1/virtual-ports", "search offset limit", HANDLER(get_virtual_ports)},
     {"GET", "/v1/links", "node state offset limit", HANDLER(get_links)},
     {"GET", "/v1/map", "", HANDLER(get_map)},
     {"GET", "/v1/path", "from! to! pkey service_id qos_class sl", HANDLER(get_path)},

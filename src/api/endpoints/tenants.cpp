@@ -101,9 +101,9 @@ Json member_change_json(const View& view, const MemberChange& change) {
     const auto membership = [](const std::optional<TenantRole>& role) {
         return !role ? "none" : role->is_full ? "full" : "limited";
     };
-    const EndPortId id = view.topology.find_end_port(change.port);
-    Json object = member_json(view, id, change.port);
-    object.update({{"present", id && view.topology[id].present},
+    const sa::AnyPort port = view.port_with(change.port);
+    Json object = member_json(view, port, change.port);
+    object.update({{"present", view.is_present(port)},
                    {"before", membership(change.before)},
                    {"after", membership(change.after)},
                    {"index0", change.after && change.after->at_index_zero}});

@@ -40,6 +40,11 @@ Lid View::lid_of(NodeId node) const {
     return {};
 }
 
+sa::AnyPort View::port_with(Guid guid) const {
+    if (const VirtualPort* port = virtual_ports_of(snapshot).find(guid)) return *port;
+    return topology.find_end_port(guid);
+}
+
 std::vector<NodeId> View::nodes() const {
     std::vector<NodeId> all;
     for (const NodeId node : topology.nodes())
@@ -106,6 +111,10 @@ FabricCounts View::counts() const {
     FabricCounts counts;
     for (const SwitchId id : topology.switches()) counts.switches += topology[id].present;
     for (const EndPortId id : topology.end_ports()) counts.hosts += topology[id].present && topology.is_host(id);
+    const VirtualPorts& virtual_ports = virtual_ports_of(snapshot);
+    counts.virtual_ports = virtual_ports.size();
+    for (const EndPortId owner : virtual_ports.owners())
+        counts.active_virtual_ports += std::ranges::count_if(virtual_ports.of(owner), &VirtualPort::is_active);
     for (const Cable& cable : cables(nodes())) {
         ++counts.cables[static_cast<std::size_t>(cable.state)];
         counts.linked_cables += static_cast<bool>(topology[cable.from].peer);

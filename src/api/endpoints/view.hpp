@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "health/report.hpp"
+#include "sa/ports.hpp"
 
 namespace weft::api {
 
@@ -30,6 +31,7 @@ struct AbsentCable {
 
 struct FabricCounts {
     std::size_t switches = 0, hosts = 0, linked_cables = 0;
+    std::size_t virtual_ports = 0, active_virtual_ports = 0;
     std::array<std::size_t, link_state_names.size()> cables{};  // by LinkState
 };
 
@@ -41,6 +43,9 @@ public:
     [[nodiscard]] std::string name(NodeId node) const;  // with control characters escaped
     [[nodiscard]] bool is_present(NodeId node) const;
     [[nodiscard]] Lid lid_of(NodeId node) const;
+    // The physical or virtual port with that GUID, in any state. None if there is neither.
+    [[nodiscard]] sa::AnyPort port_with(Guid guid) const;
+    [[nodiscard]] bool is_present(sa::AnyPort port) const { return port && topology[port.physical].present; }
     // All, also absent ones, but for those that have been retired from the topology.
     [[nodiscard]] std::vector<NodeId> nodes() const;
     [[nodiscard]] std::vector<NodeId> by_name(std::vector<NodeId> nodes) const;

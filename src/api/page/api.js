@@ -10,12 +10,17 @@ import {askForToken, forgetToken, token} from './token.js';
  *                    saturated: string[], answered: boolean}} Reading
  */
 /**
+ * @typedef {{at: End, index: number, guid: string, description: string, state: 'init' | 'active', lid: number | null,
+ *            own_lid: boolean, pkeys: string[]}} VirtualPort
+ */
+/**
  * @typedef {{port: number, lid: number | null, state: string, linked: boolean, peer: End | null, rate: string | null,
- *            mtu: number | null, counters: Reading | null, peer_counters: Reading | null}} Port
+ *            mtu: number | null, counters: Reading | null, peer_counters: Reading | null,
+ *            virtual_ports: VirtualPort[]}} Port
  */
 /**
  * @typedef {{name: string, guid: string, type: string, host: string | null, lid: number, present: boolean,
- *            attached_to: End | null, named_port: Port | null}} FabricNode
+ *            attached_to: End | null, named_port: Port | null, named_virtual_port: VirtualPort | null}} FabricNode
  */
 /** @typedef {Measured & {guid: string, name: string, present: boolean, hosts: number, hosts_down: number}} MapSwitch */
 /**
@@ -34,7 +39,10 @@ import {askForToken, forgetToken, token} from './token.js';
  * @typedef {{name: string, well: boolean, summary: string, rails_up: number, rails_expected: number,
  *            slowest_rate: string | null, errors_per_hour: number | null}} Host
  */
-/** @typedef {{at: End, peer: End | null, state: string, rate: string | null, errors_per_hour: number | null}} Rail */
+/**
+ * @typedef {{at: End, peer: End | null, state: string, rate: string | null, errors_per_hour: number | null,
+ *            virtual_ports: VirtualPort[]}} Rail
+ */
 /** @typedef {{reason: string | null, by: string | null, time: string | null}} Note  on an operator's order */
 /** @typedef {{from: Site, to: Site}} Span */
 /** @typedef {{kind: string, text: string, remedy: string, planned: Span[], found: Span[]}} Difference */

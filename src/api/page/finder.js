@@ -12,11 +12,12 @@ const typingPause = 120;
  * @param {import('./api.js').FabricNode} node
  * @returns {Offer}
  */
-export function offerOf({name, guid, type, attached_to, named_port}) {
+export function offerOf({name, guid, type, attached_to, named_port, named_virtual_port}) {
   const peer = named_port ? named_port.peer : attached_to;
+  const leadsTo = peer ? `to ${peer.node} port ${peer.port}` : type;
   return {
     text: named_port ? `${name} port ${named_port.port}` : name,
-    detail: peer ? `to ${peer.node} port ${peer.port}` : type,
+    detail: named_virtual_port ? `has it as virtual port ${named_virtual_port.index}` : leadsTo,
     place: {node: guid, port: named_port ? String(named_port.port) : ''},
   };
 }

@@ -4,6 +4,7 @@ import {element, facts, table} from './dom.js';
 import {findingList} from './findings.js';
 import {count} from './format.js';
 import {link} from './place.js';
+import {virtualPortList} from './virtual.js';
 import {badge, errorRate, leftOut, remark, siteLink} from './widgets.js';
 
 /** @typedef {import('./api.js').Host} Host */
@@ -47,6 +48,7 @@ export async function hostView(name) {
     remark(host.summary),
     facts({'Rails up': railCount(host), 'Slowest link': host.slowest_rate}),
     table(['Rail', 'Link'], rows),
+    virtualPortList(host.rails),
     findingList(host.findings),
   ];
   return {title: host.name, content, highlight: fabric => fabric.at(host.rails.flatMap(({peer}) => peer ?? []))};

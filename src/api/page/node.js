@@ -5,6 +5,7 @@ import {findingList} from './findings.js';
 import {count} from './format.js';
 import {link} from './place.js';
 import {portView} from './port.js';
+import {virtualPortList} from './virtual.js';
 import {badge, errorRate, gauge, siteLink} from './widgets.js';
 
 /** @type {(guid: string, port: import('./api.js').Port) => import('./dom.js').Child[]} */
@@ -54,6 +55,7 @@ export async function nodeView({health}, name, number) {
       ['Port', 'Leads to', 'Sending'],
       used.map(each => portRow(node.guid, each)),
     ),
+    virtualPortList(used),
     findingList(findings),
   ];
   return {

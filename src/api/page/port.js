@@ -5,6 +5,7 @@ import {element, facts, table} from './dom.js';
 import {findingList} from './findings.js';
 import {bitRate, count, scaled} from './format.js';
 import {link} from './place.js';
+import {virtualPortList} from './virtual.js';
 import {badge, errorRate, gauge, remark, siteLink, timestamp} from './widgets.js';
 
 /** @typedef {import('./api.js').Answers['history']['samples']} Samples */
@@ -55,11 +56,12 @@ function totals(ends) {
 
 /**
  * @param {import('./api.js').FabricNode} node
- * @param {import('./api.js').Port} port
+ * @param {import('./api.js').Port} shown
  * @param {import('./api.js').Finding[]} findings
  * @returns {Promise<import('./widgets.js').View>}
  */
-export async function portView(node, {port, lid, state, linked, peer, rate, mtu, counters, peer_counters}, findings) {
+export async function portView(node, shown, findings) {
+  const {port, lid, state, linked, peer, rate, mtu, counters, peer_counters} = shown;
   const own = {guid: node.guid, port};
   const [near, far] = await Promise.all(
     [counters && own, peer_counters && peer].map(async end =>
@@ -84,6 +86,7 @@ export async function portView(node, {port, lid, state, linked, peer, rate, mtu,
     }),
     node.type !== 'switch' && element('p.actions', link({from: `${node.guid}:${port}`}, 'Trace a path from here')),
     findingList(findings),
+    virtualPortList([shown]),
     linked && counters?.answered === false && remark('The last sweep got no reading from this port.'),
     counters || peer_counters ? history(near, far, linked) : remark('No counters have been read from this port.'),
     totals([counters, peer_counters]),

@@ -7,6 +7,7 @@
 #include "apps/weft/live/health.hpp"
 #include "apps/weft/live/live_command.hpp"
 #include "apps/weft/live/printers.hpp"
+#include "apps/weft/live/virtual_ports.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -166,8 +167,8 @@ std::vector<Command> steering_commands() {
 
 std::vector<Command> live_commands() {
     std::vector<Command> all;
-    for (const auto some :
-         {fabric_queries, health_commands, tenant_commands, counter_commands, maintenance_commands, steering_commands})
+    for (const auto some : {fabric_queries, health_commands, virtual_port_commands, tenant_commands, counter_commands,
+                            maintenance_commands, steering_commands})
         std::ranges::move(some(), std::back_inserter(all));
     return all;
 }

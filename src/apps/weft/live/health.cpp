@@ -1,6 +1,7 @@
 #include "apps/weft/live/health.hpp"
 
 #include "apps/weft/live/live_command.hpp"
+#include "apps/weft/live/virtual_ports.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -45,7 +46,10 @@ void print_hosts(const JsonValue& answer) {
 }
 
 void print_verdicts(const JsonValue& answer) {
-    for (const JsonValue& host : answer["hosts"].items()) fmt::print("{}\n", host["summary"]);
+    for (const JsonValue& host : answer["hosts"].items()) {
+        const std::uint64_t virtual_ports = host["virtual_port_count"].count();
+        fmt::print("{}{}\n", host["summary"], virtual_ports > 0 ? "; " + counted(virtual_ports, "virtual port") : "");
+    }
 }
 
 void print_rails(const JsonValue& answer) {
@@ -58,6 +62,7 @@ void print_rails(const JsonValue& answer) {
         rails.print();
         add_findings(findings, host["findings"].items());
         findings.print();
+        print_virtual_ports_of(host["rails"]);
     }
 }
 
@@ -117,7 +122,7 @@ std::vector<Command> health_commands() {
               run_hosts),
         query("host", "Say in one line whether a host is fit for jobs",
               {{"NAME", "TEXT", "Its host name, or a list such as gpu[01-18]"},
-               {"--rails", "", "And show each rail and finding"}},
+               {"--rails", "", "And show each rail, finding and virtual port"}},
               run_host, "The exit status is 0 if it is, and 1 if it is not. It suits Slurm's HealthCheckProgram."),
         action("accept", "Retire what is gone for good, or accept what is meant to be so", {findings},
                changes_findings("/v1/findings/accept"), "It holds until the thing returns, is mended or gets worse."),

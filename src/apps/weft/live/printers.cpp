@@ -9,6 +9,7 @@
 #include "apps/weft/live/health.hpp"
 #include "apps/weft/live/maintenance.hpp"
 #include "apps/weft/live/table.hpp"
+#include "apps/weft/live/virtual_ports.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "wire/counter.hpp"
@@ -61,7 +62,8 @@ std::string sweeps_text(const JsonValue& counters, bool is_master) {
 void print_members(const JsonValue& members, const char* heading, std::string (*role)(const JsonValue&)) {
     if (members.is_null()) return;
     Table table({"MEMBER", "PORT GUID", heading});
-    for (const JsonValue& member : members.items()) table.add({member["node"], member["guid"], role(member)});
+    for (const JsonValue& member : members.items())
+        table.add({with_virtual_port(member["node"].raw(), member["virtual_port"]), member["guid"], role(member)});
     fmt::print("\n");
     table.print();
 }
@@ -150,9 +152,12 @@ void print_status(const JsonValue& status) {
                    {fmt::format("{}, {}", peer["url"], peer["in_step"] ? "in step" : "not in step"),
                     peer["in_step"] ? Colour::none : Colour::bad}});
     if (const JsonValue fabric = status["fabric"])
-        table.add({"Fabric", fmt::format("{}, {}, {}", counted(fabric["switches"].count(), "switch", "switches"),
-                                         counted(fabric["hosts"].count(), "host port"),
-                                         counted(fabric["cables"].count(), "cable"))});
+        table.add(
+            {"Fabric",
+             fmt::format(
+                 "{}, {}, {}{}", counted(fabric["switches"].count(), "switch", "switches"),
+                 counted(fabric["hosts"].count(), "host port"), counted(fabric["cables"].count(), "cable"),
+                 fabric["virtual_ports"] ? ", " + counted(fabric["virtual_ports"].count(), "virtual port") : "")});
     if (status["routing"]) add_routing(table, status["routing"]);
     add_planned_work(table, status);
     if (status["changes"])
@@ -169,11 +174,17 @@ void print_status(const JsonValue& status) {
 
 void print_nodes(const JsonValue& answer) {
     Table table({"NAME", "TYPE", "GUID", ">LID", ">LINKS", "ATTACHED TO", ""});
-    for (const JsonValue& node : answer["nodes"].items())
+    std::vector<JsonValue> named;
+    for (const JsonValue& node : answer["nodes"].items()) {
+        const std::uint64_t virtual_ports = node["virtual_port_count"].count();
+        const std::string remark = virtual_ports > 0 ? counted(virtual_ports, "virtual port") : "";
         table.add({node["name"], node["type"], node["guid"], node["lid"],
                    fmt::format("{}/{}", node["linked_ports"], node["ports"]), end_text(node["attached_to"]),
-                   node["present"] ? Cell("") : Cell("absent", Colour::bad)});
+                   node["present"] ? Cell(remark) : Cell("absent", Colour::bad)});
+        if (node["named_virtual_port"]) named.push_back(node["named_virtual_port"]);
+    }
     print_list(table, answer, "nodes", "No node matches.");
+    print_virtual_ports(named);
 }
 
 void print_node(const JsonValue& answer) {
@@ -189,6 +200,7 @@ void print_node(const JsonValue& answer) {
                    port["lanes"], load_cell(port["counters"]["load"]), error_cell(port["counters"]["errors"]),
                    is_switch ? Cell("") : port["guid"], is_switch ? Cell("") : port["lid"]});
     table.print();
+    print_virtual_ports_of(answer["ports"]);
     print_others(answer, print_node);
 }
 
@@ -197,8 +209,10 @@ void print_troubled_links(const JsonValue& answer) { print_cables(answer, "No ca
 
 void print_path(const JsonValue& path) {
     Table facts;
-    facts.add({"From", fmt::format("{}, LID {}", end_text(path["from"]), path["source_lid"])});
-    facts.add({"To", fmt::format("{}, LID {}", end_text(path["to"]), path["destination_lid"])});
+    facts.add({"From", fmt::format("{}, LID {}", with_virtual_port(end_text(path["from"]), path["from_virtual_port"]),
+                                   path["source_lid"])});
+    facts.add({"To", fmt::format("{}, LID {}", with_virtual_port(end_text(path["to"]), path["to_virtual_port"]),
+                                 path["destination_lid"])});
     facts.add({"Partition", trimmed(fmt::format("{} (P_Key {})", path["partition"], path["pkey"]))});
     const JsonValue qos = path["qos"];
     facts.add({"QoS rule", !qos          ? "no policy"

@@ -5,6 +5,7 @@
 #include "apps/weft/live/client.hpp"
 #include "apps/weft/live/printers.hpp"
 #include "apps/weft/live/table.hpp"
+#include "apps/weft/live/virtual_ports.hpp"
 #include "base/text.hpp"
 
 namespace weft::cli {
@@ -44,8 +45,8 @@ std::string tenant_body(const Invocation& invocation, const char* list) {
 void print_member_changes(const JsonValue& changes) {
     Table table({"MEMBER", "PORT GUID", "NOW", "WOULD BE"});
     for (const JsonValue& change : changes.items())
-        table.add({change["present"] ? change["node"].raw() : "(absent)", change["guid"], change["before"],
-                   change["after"].raw() + (change["index0"] ? ", at index 0" : "")});
+        table.add({change["present"] ? with_virtual_port(change["node"].raw(), change["virtual_port"]) : "(absent)",
+                   change["guid"], change["before"], change["after"].raw() + (change["index0"] ? ", at index 0" : "")});
     if (!changes.items().empty()) table.print();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct JobRouting {
     std::vector<double> rings;         // see measure_rings()
     std::vector<double> rings_before;  // the same, on the routes without jobs
 
+    // The jobs whose rings are placed, but whose all-to-all traffic waits for the next placement.
+    std::set<std::shared_ptr<const JobRequest>> unspread;
     // Why no route is moved for a job, as a clause. Empty if routes are moved.
     std::string refusal;
 };

@@ -1,6 +1,6 @@
 // Plans that are given up half way.
-#include "routing/engines.hpp"
 #include "planner/site.hpp"
+#include "routing/engines.hpp"
 
 namespace weft::test {
 namespace {

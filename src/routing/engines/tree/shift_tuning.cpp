@@ -21,7 +21,7 @@ constexpr float random_weight = 0.3F;
 // So that rounding never counts as a gain.
 constexpr float least_gain = 0.05F;
 
-using Host = std::uint32_t;  // a host's number in the shift patterns
+using Rank = std::uint32_t;  // a host's number in the shift patterns
 
 class ShiftTuner {
 public:
@@ -32,7 +32,7 @@ public:
           tables_(tables),
           cells_(graph.channel_count() * hosts.size()) {
         for (unsigned count = 0; count < shares_.size(); ++count) shares_[count] = 1.0F / (count + 1);
-        for (Host host = 0; host < hosts.size(); ++host) {
+        for (Rank host = 0; host < hosts.size(); ++host) {
             if (members_[hosts[host].at.id].empty()) leaves_.push_back(hosts[host].at.id);
             members_[hosts[host].at.id].push_back(host);
         }
@@ -42,7 +42,7 @@ public:
         const double first = play_all();
         double best = first;
         // Moves are chosen by estimates, so a pass is undone unless the measured bandwidth has risen.
-        const auto attempt = [&](void (ShiftTuner::*pass)(std::span<const Host>)) {
+        const auto attempt = [&](void (ShiftTuner::*pass)(std::span<const Rank>)) {
             const Lfts before = tables_;
             for (const SwitchId leaf : leaves_) {
                 throw_if_stopped(stop);
@@ -86,15 +86,15 @@ private:
         return path_;
     }
 
-    [[nodiscard]] std::size_t shift(Host sender, Host target) const {
+    [[nodiscard]] std::size_t shift(Rank sender, Rank target) const {
         return sender >= target ? sender - target : sender + hosts_.size() - target;
     }
 
     // Adds flows to the counts along a path, or with a `sign` of -1 takes them off.
-    void play(const Path& path, std::span<const Host> senders, Host target, int sign) {
+    void play(const Path& path, std::span<const Rank> senders, Rank target, int sign) {
         for (const ChannelId channel : path) {
             Cell* const row = &cells_[channel.value() * hosts_.size()];
-            for (const Host sender : senders) {
+            for (const Rank sender : senders) {
                 Cell& cell = row[shift(sender, target)];
                 cell.flows += sign;
                 cell.senders += sign * sender;
@@ -103,21 +103,21 @@ private:
         }
     }
 
-    void play(Host target, int sign) {
+    void play(Rank target, int sign) {
         for (const SwitchId leaf : leaves_) play(path_from(leaf, hosts_[target].lid), members_[leaf], target, sign);
     }
 
     double play_all() {
         std::ranges::fill(cells_, Cell{});
         std::ranges::fill(loads_, 0);
-        for (Host host = 0; host < hosts_.size(); ++host) play(host, 1);
+        for (Rank host = 0; host < hosts_.size(); ++host) play(host, 1);
         return bandwidth();
     }
 
     // The bandwidth that flows would get on a path, less what they would take from those already there.
-    [[nodiscard]] float worth(const Path& path, std::span<const Host> senders, Host target) const {
+    [[nodiscard]] float worth(const Path& path, std::span<const Rank> senders, Rank target) const {
         float sum = 0;
-        for (const Host sender : senders) {
+        for (const Rank sender : senders) {
             const Cell* const column = &cells_[shift(sender, target)];
             std::uint8_t most = 0;
             Cell previous;
@@ -136,10 +136,10 @@ private:
     // The share of a link that each flow gets, summed over all flows of all shifts.
     double bandwidth() {
         double sum = 0;
-        for (Host target = 0; target < hosts_.size(); ++target)
+        for (Rank target = 0; target < hosts_.size(); ++target)
             for (const SwitchId leaf : leaves_) {
                 const Path& path = path_from(leaf, hosts_[target].lid);
-                for (const Host sender : members_[leaf]) {
+                for (const Rank sender : members_[leaf]) {
                     std::uint8_t most = 1;
                     for (const ChannelId channel : path)
                         most = std::max(most, cells_[(channel.value() * hosts_.size()) + shift(sender, target)].flows);
@@ -150,7 +150,7 @@ private:
     }
 
     // For each host of a switch, the one whose routes it should take.
-    std::vector<std::size_t> best_trade(std::span<const Host> group) {
+    std::vector<std::size_t> best_trade(std::span<const Rank> group) {
         const std::size_t size = group.size();
         std::vector<float> worths(size * size);  // by host, then by whose routes it takes
         for (const SwitchId leaf : leaves_) {
@@ -180,8 +180,8 @@ private:
 
     // The hosts of one switch may swap their routes freely: the load on each link stays the same, so random traffic is
     // not affected.
-    void trade_routes(std::span<const Host> group) {
-        for (const Host host : group) play(host, -1);
+    void trade_routes(std::span<const Rank> group) {
+        for (const Rank host : group) play(host, -1);
         const std::vector<std::size_t> taken = best_trade(group);
         for (const SwitchId at : graph_.switches()) {
             if (at == hosts_[group.front()].at.id) continue;
@@ -191,7 +191,7 @@ private:
                     tables_[at].set(hosts_[group[index]].lid + offset,
                                     before[hosts_[group[taken[index]]].lid + offset]);
         }
-        for (const Host host : group) play(host, 1);
+        for (const Rank host : group) play(host, 1);
     }
 
     // The bandwidth, below zero, that flows on a path can expect to lose in random traffic, where any route to another
@@ -204,7 +204,7 @@ private:
 
     // The best next hop for these flows. Only paths with the same link rates as the present one are compared, since the
     // counts ignore rates.
-    ChannelId best_choice(const Channel& present, std::span<const Host> senders, Host target) {
+    ChannelId best_choice(const Channel& present, std::span<const Rank> senders, Rank target) {
         const auto rates = [&](const Path& path) {
             return std::accumulate(path.begin(), path.end(), std::uint32_t{0},
                                    [&](std::uint32_t sum, ChannelId id) { return sum + graph_[id].megabits; });
@@ -224,7 +224,7 @@ private:
     }
 
     // From the leaves toward the host, each switch chooses anew for the flows that reach it.
-    void move_entries_of(Host target) {
+    void move_entries_of(Rank target) {
         const Lid lid = hosts_[target].lid;
         std::ranges::fill(own_loads_, 0);
         for (const SwitchId leaf : leaves_)
@@ -250,9 +250,9 @@ private:
     }
 
     // A port with several LIDs is left alone, so that their paths stay apart.
-    void move_entries(std::span<const Host> group) {
+    void move_entries(std::span<const Rank> group) {
         up_down_.find_next_hops(hosts_[group.front()].at.id, next_hops_);
-        for (const Host host : group)
+        for (const Rank host : group)
             if (hosts_[host].lmc == 0) move_entries_of(host);
     }
 
@@ -262,7 +262,7 @@ private:
     Lfts& tables_;
     NextHops next_hops_{graph_};
     std::vector<SwitchId> leaves_;
-    PerSwitch<std::vector<Host>> members_{graph_}, passing_{graph_};
+    PerSwitch<std::vector<Rank>> members_{graph_}, passing_{graph_};
     std::vector<Cell> cells_;  // by channel, then shift
     PerChannel<int> loads_{graph_}, own_loads_{graph_};
     std::array<float, 256> shares_{};

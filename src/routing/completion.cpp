@@ -17,10 +17,8 @@ Result<Done, Refusal> complete_routes(const SwitchGraph& graph, Routes& routes, 
 
     PortLoads loads;
     Mender mender(graph, *turns, routes, loads);
-    for (const SwitchId at : graph.switches()) {
-        throw_if_stopped(stop);
-        mender.inspect(at);
-    }
+    throw_if_stopped(stop);
+    mender.inspect_all();
     mender.mend(stop);
     routes.turns = std::move(turns);
     return Done{};

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/cancellation.hpp"
+#include "routing/port_runs.hpp"
 
 namespace weft {
 
@@ -44,31 +45,35 @@ void FabricTurns::follow(const Topology& topology) {
 }
 
 std::vector<TurnGraph::Turn> FabricTurns::turns_from(SwitchId at, const Lfts& tables) const {
-    const Lft none;
-    std::array<const Lft*, 256> next_tables{};
-    next_tables.fill(&none);
+    const std::size_t blocks = tables[at].block_count();
+    std::vector<std::vector<PortNum>> spares(ports(at).size() + 1);
+    const std::span<const PortNum> here = tables[at].view(0, blocks, spares.back());
+    // By port: the next switch's LFT. Where there is none, this switch's own stands in, and the result is not read.
+    std::array<const PortNum*, 256> next_tables{};
+    next_tables.fill(here.data());
     for (const PortNum port : ports(at))
         if (const ChannelId channel = channel_at(at, port); channel && tables.has(far_ends_[channel].id))
-            next_tables[port.value()] = &tables[far_ends_[channel].id];
+            next_tables[port.value()] = tables[far_ends_[channel].id].view(0, blocks, spares[port.value()]).data();
 
-    // Whether some LID takes a turn: by its port here, then its port at the next switch. The spare last row collects
-    // the entries that name no port of this switch.
-    std::vector<std::array<bool, 256>> taken(ports(at).size() + 1);
-    const std::size_t spare = ports(at).size();
-    for (std::size_t index = 0; index < tables[at].block_count(); ++index) {
-        const auto here = tables[at].view(index);
-        // Two loops, so that the cache misses of reading many tables overlap.
-        Lft::Block onward;
-        for (std::size_t offset = 0; offset < here.size(); ++offset)
-            onward[offset] = (*next_tables[here[offset].value()])[Lid{(index * here.size()) + offset}];
-        for (std::size_t offset = 0; offset < here.size(); ++offset)
-            taken[std::min<std::size_t>(here[offset].value(), spare)][onward[offset].value()] = true;
+    // Whether some LID takes a turn: by its port here, then its port at the next switch.
+    std::vector<std::array<bool, 256>> taken(256);
+    std::array<bool, 256>* const rows = taken.data();
+    for (std::size_t first = 0; first < here.size(); first += run_length) {
+        if (is_run(&here[first]) && is_run(next_tables[here[first].value()] + first)) {
+            rows[here[first].value()][next_tables[here[first].value()][first].value()] = true;
+            continue;
+        }
+#pragma GCC unroll 8
+        for (std::size_t offset = 0; offset < run_length; ++offset) {
+            const std::size_t lid = first + offset, port = here[lid].value();
+            rows[port][next_tables[port][lid].value()] = true;
+        }
     }
 
     std::vector<TurnGraph::Turn> turns;
     for (const PortNum port : ports(at)) {
         const ChannelId from = channel_at(at, port);
-        if (!from) continue;
+        if (!from || !tables.has(far_ends_[from].id)) continue;
         const SwitchId next = far_ends_[from].id;
         for (const PortNum onward : ports(next))
             if (taken[port.value()][onward.value()] && channel_at(next, onward))

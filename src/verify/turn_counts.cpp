@@ -9,6 +9,7 @@
 #include "base/cancellation.hpp"
 #include "verify/backbone_turns.hpp"
 #include "verify/route_tree.hpp"
+#include "verify/whole_table.hpp"
 
 namespace weft {
 namespace {
@@ -208,11 +209,11 @@ std::unique_ptr<TurnCounts> TurnCounts::prove(const Topology& topology, const Ro
     if (!multicast_turns) return nullptr;
 
     const auto add = [](Buffer, std::uint16_t& cell) { ++cell; };
-    const NumberRange<Lid> lids(0, block_count(wiring, routes.tables) * block_size);
+    const std::size_t blocks = block_count(wiring, routes.tables);
     std::atomic<bool> sound = true;
     tbb::parallel_for(std::size_t{0}, wiring.switches().size(), [&](std::size_t at) {
         if (stop.stop_requested()) return;
-        if (sound && !count_turns(wiring, routes.tables, proof->counts_, SwitchId{at}, lids, add)) sound = false;
+        if (sound && !count_whole_table(wiring, routes.tables, blocks, SwitchId{at}, proof->counts_)) sound = false;
     });
     throw_if_stopped(stop);
     count_turns(wiring, proof->counts_, *multicast_turns, add);

@@ -7,6 +7,7 @@
 #include "support/fabrics.hpp"
 #include "verify/full_check.hpp"
 #include "verify/traffic.hpp"
+#include "verify/turn_counts.hpp"
 
 namespace weft::test {
 namespace {
@@ -243,6 +244,50 @@ TEST(IncrementalVerifier, AgreesWithTheThoroughCheck) {
     }
     EXPECT_GT(shortcuts, seeds * 100 / 3);
     EXPECT_GT(loops, seeds * 2 / 3);
+}
+
+// The quick proof takes like entries eight at a time, and does not ask where the LID is of an entry that leads on.
+TEST(QuickProof, AgreesWithTheThoroughCheckOnSpoiledTables) {
+    std::size_t sound = 0, unsound = 0;
+    for (unsigned seed = 1; seed <= 12; ++seed) {
+        Topology topology = generated(fmt::format("random 6 3 2 --seed {}", seed), seed % 3 * 2);
+        if (seed % 4 == 0)
+            for (const PortNum port : NumberRange<PortNum>(3, 6))
+                topology.disconnect(topology.port_of({SwitchId{1}, port}));
+        const Routes good = along_a_tree(topology);
+        std::mt19937 random(seed);
+        for (int step = 0; step < 60; ++step) {
+            Routes routes = good;
+            const std::size_t first = random() % (topology.highest_lid().value() + 20);
+            const NumberRange<Lid> lids(first, first + std::array{1, 8, 20}[random() % 3]);
+            const Lid model{random() % (topology.highest_lid().value() + 1)};
+            const SwitchId one{random() % 6};
+            const PortNum any_port = random() % 8 == 0 ? no_port : PortNum{random() % 7};
+            // Either one switch gets any port, or those LIDs take another's routes: everywhere, or but for one switch.
+            const unsigned kind = random() % 3;
+            for (const SwitchId at : topology.switches())
+                for (const Lid lid : lids) {
+                    if (kind == 0 && at == one) routes.tables[at].amend(lid, any_port);
+                    if (kind == 1 || (kind == 2 && at != one)) routes.tables[at].set(lid, good.tables[at][model]);
+                }
+            const bool passes = check_every_route(topology, routes, Scope::everything).passed();
+            ASSERT_EQ(TurnCounts::prove(topology, routes) != nullptr, passes) << "seed " << seed << " step " << step;
+            ++(passes ? sound : unsound);
+        }
+    }
+    EXPECT_GT(sound, 10);
+    EXPECT_GT(unsound, 300);
+}
+
+TEST(QuickProof, SeesALoopThatEveryEntryOfAnOverlongTableTakes) {
+    const Topology topology = generated("mesh 2 1");
+    Routes routes = along_a_tree(topology);
+    const SwitchPort near{SwitchId{1}, routes.backbones[0][SwitchId{1}]};
+    for (const SwitchPort out : {near, topology.far_switch(near)}) {
+        routes.tables[out.id].reserve(Lid{UINT16_MAX});
+        std::ranges::fill(routes.tables[out.id].edit_entries(), out.port);
+    }
+    EXPECT_EQ(TurnCounts::prove(topology, routes), nullptr);
 }
 
 TEST(Traffic, IsWhatArithmeticGivesForOneTrunk) {

@@ -13,7 +13,7 @@ namespace weft {
 
 // What it costs to take each channel; empty if every hop costs 1.
 using HopWeights = Indexed<ChannelId, std::uint8_t>;
-inline std::uint32_t weight_of(const HopWeights& weights, ChannelId channel) {
+inline std::uint8_t weight_of(const HopWeights& weights, ChannelId channel) {
     return weights.empty() ? 1 : weights[channel];
 }
 

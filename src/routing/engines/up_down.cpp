@@ -10,7 +10,8 @@ UpDown::UpDown(const SwitchGraph& graph, std::vector<SwitchId> order, const HopW
     for (const SwitchId at : order_) {
         for (const ChannelId channel : graph.channels(at)) {
             const SwitchId to = graph[channel].to;
-            (higher[to] ? upward_ : downward_)[at].push_back({to, channel, weight_of(weights, channel)});
+            (higher[to] ? upward_ : downward_)[at].push_back(
+                {to, channel, graph[channel].port, weight_of(weights, channel)});
         }
         higher[at] = true;
     }
@@ -50,7 +51,7 @@ void UpDown::find_next_hops(SwitchId target, NextHops& next_hops) const {
 SpanningTree UpDown::parents() const {
     SpanningTree tree(graph_->switch_slots(), no_port);
     for (const SwitchId at : order_)
-        if (!upward_[at].empty()) tree[at] = (*graph_)[upward_[at].front().channel].port;
+        if (!upward_[at].empty()) tree[at] = upward_[at].front().port;
     return tree;
 }
 

@@ -16,6 +16,13 @@ namespace weft {
 
 class UpDown {
 public:
+    struct Hop {
+        SwitchId to;
+        ChannelId channel;
+        PortNum port;
+        std::uint8_t weight;
+    };
+
     // `order` has every present switch, the highest first.
     UpDown(const SwitchGraph& graph, std::vector<SwitchId> order, const HopWeights& weights = {});
 
@@ -27,13 +34,12 @@ public:
     // upward cable, as when order_from() is given one root in each.
     [[nodiscard]] SpanningTree parents() const;
 
-private:
-    struct Hop {
-        SwitchId to;
-        ChannelId channel;
-        std::uint32_t weight;
-    };
+    [[nodiscard]] std::span<const SwitchId> order() const { return order_; }
+    // In port order.
+    [[nodiscard]] std::span<const Hop> upward(SwitchId from) const { return upward_[from]; }
+    [[nodiscard]] std::span<const Hop> downward(SwitchId from) const { return downward_[from]; }
 
+private:
     static void keep_best(SwitchId from, std::span<const Hop> hops, std::uint32_t& used, NextHops& next_hops);
 
     const SwitchGraph* graph_;

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 #include "base/cancellation.hpp"
 #include "routing/multicast/backbones.hpp"
+#include "routing/port_runs.hpp"
 
 namespace weft {
 namespace {
@@ -28,9 +30,18 @@ Indexed<Lid, std::uint8_t> host_lids(const SwitchGraph& graph) {
 std::vector<std::uint32_t> count_row(const SwitchGraph& graph, const Lfts& tables, SwitchId at,
                                      const Indexed<Lid, std::uint8_t>& is_host) {
     std::array<std::uint32_t, 256> counts{};
-    for (std::size_t index = 0; index < is_host.size() / block_size; ++index)
-        for (std::size_t lid = index * block_size; const PortNum port : tables[at].view(index))
-            counts[port.value()] += is_host[Lid{lid++}];
+    std::vector<PortNum> spare;
+    const std::span<const PortNum> ports = tables[at].view(0, is_host.size() / block_size, spare);
+    const std::uint8_t* const hosts = is_host.data();
+    for (std::size_t first = 0; first < ports.size(); first += run_length) {
+        if (is_run(&ports[first])) {
+            counts[ports[first].value()] += std::accumulate(hosts + first, hosts + first + run_length, std::uint8_t{0});
+            continue;
+        }
+#pragma GCC unroll 8
+        for (std::size_t offset = 0; offset < run_length; ++offset)
+            counts[ports[first + offset].value()] += hosts[first + offset];
+    }
     return {counts.begin(), counts.begin() + graph.topology().node_of(at).ports.size()};
 }
 
@@ -63,6 +74,11 @@ Mender::Mender(const SwitchGraph& graph, FabricTurns& turns, Routes& routes, Por
             places_[lid] = destination.at;
             piece_of_lid_[lid] = piece_of_[destination.at.id];
         }
+    for (const Lid lid : piece_of_lid_.ids())
+        if (lid.value() % block_size == 0)
+            piece_of_block_.push_back(piece_of_lid_[lid]);
+        else if (piece_of_lid_[lid] != piece_of_block_.back())
+            piece_of_block_.back() = UINT32_MAX;
 }
 
 std::vector<std::uint32_t>& Mender::loads(SwitchId at) {
@@ -71,24 +87,44 @@ std::vector<std::uint32_t>& Mender::loads(SwitchId at) {
 }
 
 void Mender::inspect(SwitchId at, std::span<const PortNum> stale) {
+    routes_.tables[at].reserve(graph_.topology().highest_lid());
+    find_faults(at, stale, faults_);
+}
+
+void Mender::inspect_all() {
+    const std::span<const SwitchId> switches = graph_.switches();
+    for (const SwitchId at : switches) routes_.tables[at].reserve(graph_.topology().highest_lid());
+    std::vector<Faults> found(switches.size());
+    tbb::parallel_for(std::size_t{0}, switches.size(),
+                      [&](std::size_t index) { find_faults(switches[index], {}, found[index]); });
+    for (Faults& faults : found) std::ranges::copy(std::exchange(faults, {}), std::back_inserter(faults_));
+}
+
+void Mender::find_faults(SwitchId at, std::span<const PortNum> stale, Faults& faults) const {
     std::array<bool, 256> usable{};
     for (const ChannelId channel : graph_.channels(at)) usable[graph_[channel].port.value()] = true;
     for (const PortNum port : stale) usable[port.value()] = false;
+    const auto are_usable = [&](std::span<const PortNum, block_size> ports) {
+        bool all = true;
+#pragma GCC unroll 16
+        for (const PortNum port : ports) all &= usable[port.value()];
+        return all;
+    };
 
-    routes_.tables[at].reserve(graph_.topology().highest_lid());
     const Lft& table = routes_.tables[at];
     const std::uint32_t piece = piece_of_[at];
     for (std::size_t first = 0; first < places_.size(); first += block_size) {
         const auto block = table.view(first / block_size);
+        if (piece_of_block_[first / block_size] == piece && are_usable(block)) continue;
         for (const Lid lid : NumberRange<Lid>(first, std::min(first + block_size, places_.size()))) {
             const PortNum port = block[lid.value() - first];
             const bool in_order = piece_of_lid_[lid] == piece ? usable[port.value()] : port == no_port;
-            if (!in_order && places_[lid].id != at) faults_.emplace_back(lid, at);
+            if (!in_order && places_[lid].id != at) faults.emplace_back(lid, at);
         }
     }
     for (const Destination& own : graph_.destinations(at))
         for (const Lid lid : own.lids())
-            if (table[lid] != own.at.port) faults_.emplace_back(lid, at);
+            if (table[lid] != own.at.port) faults.emplace_back(lid, at);
 }
 
 void Mender::inspect(Lid lid) {

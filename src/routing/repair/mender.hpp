@@ -44,6 +44,8 @@ public:
     // Notes the faulty entries of one switch: those that are missing, that name a port without a usable cable or one of
     // the `stale` ports, or that are for a LID which cannot be reached.
     void inspect(SwitchId at, std::span<const PortNum> stale = {});
+    // The same for every switch, in parallel.
+    void inspect_all();
     // The same for one LID's entries in all tables.
     void inspect(Lid lid);
     // Gives new routes to the entries that were noted, and to those whose route led through them.
@@ -82,6 +84,9 @@ private:
         auto operator<=>(const Offer&) const = default;
     };
 
+    using Faults = std::vector<std::pair<Lid, SwitchId>>;
+
+    void find_faults(SwitchId at, std::span<const PortNum> stale, Faults& faults) const;
     void mend(Lid lid, std::span<const std::pair<Lid, SwitchId>> faults);
     State& state(SwitchId at);
     void cut_off(SwitchId at);
@@ -120,8 +125,9 @@ private:
     PerSwitch<std::uint32_t> piece_of_{graph_};
     Indexed<Lid, SwitchPort> places_;
     Indexed<Lid, std::uint32_t> piece_of_lid_;
+    std::vector<std::uint32_t> piece_of_block_;  // if all LIDs of an LFT block are in one
     Indexed<Lid, std::uint8_t> is_host_;
-    std::vector<std::pair<Lid, SwitchId>> faults_;
+    Faults faults_;
     std::size_t broken_ = 0;
 
     Lid lid_;

@@ -54,13 +54,13 @@ void Balancer::count_shifts(const Target& target, const SinkTree& tree, int sign
 
 void Balancer::regrow(Layers& layers, Escape escape, const Stage& stage) {
     SinkTree tree(*graph_, &layers);
+    const auto entries = edit_all_entries(tables_);
     for (const Target& target : targets_) {
         stage.reached(&target - targets_.data(), targets_.size());
         tree.read(target.at, tables_, target.lid);
         count(target, tree, -1);
-        if (escape == Escape::backbone) tree.follow(target.at, layers.backbone);
-        tree.regrow(link_costs_);
-        tree.write(tables_, target.lid);
+        escape == Escape::backbone ? tree.regrow(link_costs_, layers.backbone) : tree.regrow(link_costs_);
+        tree.write(entries, target.lid);
         count(target, tree, 1);
     }
 }

@@ -4,16 +4,17 @@
 
 namespace weft {
 
-LinkCosts::LinkCosts(const SwitchGraph& graph) {
+LinkCosts::LinkCosts(const SwitchGraph& graph) : flows_(graph.channel_count()) {
     double total_rate = 0;
     for (const ChannelId channel : graph.channels()) total_rate += graph[channel].megabits;
     std::uint32_t turn_count = 0;
     for (const ChannelId channel : graph.channels()) {
-        const NumberRange<ChannelId> onward = graph.channels(graph[channel].to);
-        const double rate = std::max(graph[channel].megabits, 1U);
-        channels_.add({.slowness = static_cast<float>(total_rate / graph.channel_count() / rate),
-                       .turns = turn_count - (*onward.begin()).value()});
-        turn_count += onward.size();
+        const NumberRange<ChannelId> siblings = graph.channels(graph[channel].from);
+        const double rate = std::max(graph[graph[channel].reverse].megabits, 1U);
+        reverses_.add(graph[channel].reverse);
+        slowness_.push_back(static_cast<float>(total_rate / graph.channel_count() / rate));
+        rows_.add(turn_count - (*siblings.begin()).value());
+        turn_count += siblings.size();
     }
     turn_flows_.resize(turn_count);
 }

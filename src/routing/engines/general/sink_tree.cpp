@@ -15,7 +15,11 @@ constexpr float infinite_cost = std::numeric_limits<float>::infinity();
 }  // namespace
 
 SinkTree::SinkTree(const SwitchGraph& graph, Layers* layers)
-    : graph_(graph), layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr) {}
+    : graph_(graph), layers_(layers != nullptr && !layers->turns.empty() ? layers : nullptr) {
+    for (const ChannelId channel : graph.channels()) far_ends_[channel] = graph[channel].to;
+    for (const SwitchId at : graph.switches())
+        candidates_.resize(std::max(candidates_.size(), graph.channels(at).size()));
+}
 
 void SinkTree::read(SwitchId target, const Lfts& tables, Lid lid) {
     target_ = target;
@@ -28,20 +32,13 @@ void SinkTree::write(Lfts& tables, Lid lid) const {
     for (const SwitchId at : order()) tables[at].set(lid, graph_[exits_[at]].port);
 }
 
-void SinkTree::follow(SwitchId target, const SpanningTree& tree) {
-    target_ = target;
-    for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, tree[at]);
-    // Between the target and the root, the way is down.
-    for (ChannelId up = std::exchange(exits_[target], {}); up;)
-        up = std::exchange(exits_[graph_[up].to], graph_[up].reverse);
-    sort();
-    // Other pieces have roots of their own.
-    for (const SwitchId at : graph_.switches())
-        if (vls_[at] == 0) exits_[at] = {};
+void SinkTree::write(const Indexed<SwitchId, std::span<PortNum>>& entries, Lid lid) const {
+    for (const SwitchId at : order()) entries[at][lid.value()] = graph_[exits_[at]].port;
 }
 
 void SinkTree::sort() {
     constexpr std::uint16_t stray = 1U << 15;
+    is_out_of_order_ = false;
     std::ranges::fill(vls_, 0);
     order_.assign(1, target_);
     vls_[target_] = 1;
@@ -76,7 +73,7 @@ bool SinkTree::add_onward_turns(ChannelId channel, unsigned vl) {
     return true;
 }
 
-void SinkTree::set_exit(ChannelId channel, unsigned vls) {
+inline void SinkTree::set_exit(ChannelId channel, unsigned vls) {
     exits_[graph_[channel].from] = channel;
     vls_[graph_[channel].from] |= vls;
     for (SwitchId at = graph_[channel].to; at != target_ && (vls & ~vls_[at]) != 0; at = graph_[exits_[at]].to)
@@ -88,7 +85,10 @@ bool SinkTree::attach(ChannelId channel) {
     const unsigned own = own_vl(graph_[channel].from);
     if (layers_ != nullptr) {
         const unsigned vl = std::countr_zero(own);
-        if (!layers_->turns[vl].in_trial([&] { return add_onward_turns(channel, vl); })) return false;
+        TurnGraph& turns = layers_->turns[vl];
+        const SwitchId next = far_ends_[channel];
+        const bool is_known = next == target_ || ((vls_[next] & own) != 0 && turns.has(channel, exits_[next]));
+        if (!is_known && !turns.in_trial([&] { return add_onward_turns(channel, vl); })) return false;
     }
     set_exit(channel, own);
     return true;
@@ -116,46 +116,56 @@ bool SinkTree::redirect(ChannelId channel) {
         });
     }
     if (fits) set_exit(channel, vls);
+    is_out_of_order_ |= fits;
     return fits;
 }
 
-bool SinkTree::is_refused(ChannelId channel) const {
-    const Channel& hop = graph_[channel];
-    return layers_ != nullptr && hop.to != target_ &&
-           layers_->turns[layers_->vl(hop.from, target_)].is_refused(channel, exits_[hop.to]);
+inline bool SinkTree::is_refused(SwitchId from, ChannelId channel, ChannelId onward) const {
+    return layers_ != nullptr && onward && layers_->turns[layers_->vl(from, target_)].is_refused(channel, onward);
 }
 
-void SinkTree::offer(ChannelId channel, float cost) {
-    const SwitchId at = graph_[channel].from;
-    if (failed_in_[channel] == attempt_ || is_refused(channel)) return;
-    costs_[at] = cost;
-    offers_[at] = channel;
-    heap_.emplace_back(-cost, channel);
-    std::ranges::push_heap(heap_);
+inline void SinkTree::offer(SwitchId at, ChannelId channel, float cost) {
+    to_beat_[at] = cost;
+    offers_.improve(at, channel, cost);
 }
 
+// Offers each neighbour of a switch the route through it. This is the search's inner loop.
 void SinkTree::offer_around(SwitchId at, const LinkCosts& link_costs) {
+    // Few of them gain by it, and which ones cannot be guessed. So they are first picked out without a branch.
+    const ChannelId onward = exits_[at];
+    const auto cost_before = link_costs.before(onward);
+    const float beyond = costs_[at];
+    Offer* last = candidates_.data();
+#pragma GCC unroll 4
     for (const ChannelId back : graph_.channels(at)) {
-        const Channel& hop = graph_[back];
-        if (has_route(hop.to)) continue;
-        if (const float cost = costs_[at] + link_costs(hop.reverse, exits_[at]); cost < costs_[hop.to])
-            offer(hop.reverse, cost);
+        const float cost = beyond + cost_before(back);
+        *last = {back, cost};
+        last += cost < to_beat_[far_ends_[back]] ? 1 : 0;
+    }
+    for (const auto [back, cost] : std::span(candidates_.data(), last)) {
+        const SwitchId neighbour = far_ends_[back];
+        const ChannelId channel = graph_[back].reverse;
+        if (cost < to_beat_[neighbour] && !is_refused(neighbour, channel, onward)) offer(neighbour, channel, cost);
     }
 }
 
+// Finds a switch's best offer among the neighbours that have routes, after its best so far has failed.
 void SinkTree::offer_again(SwitchId at, const LinkCosts& link_costs) {
-    costs_[at] = infinite_cost;
-    offers_[at] = {};
+    to_beat_[at] = infinite_cost;
+    offers_.withdraw(at);
     for (const ChannelId channel : graph_.channels(at)) {
-        const SwitchId next = graph_[channel].to;
-        if (has_route(next) && costs_[next] + link_costs(channel, after(channel)) < costs_[at])
-            offer(channel, costs_[next] + link_costs(channel, after(channel)));
+        const SwitchId next = far_ends_[channel];
+        if (!has_route(next) || failed_in_[channel] == attempt_) continue;
+        const float cost = costs_[next] + link_costs(channel, exits_[next]);
+        if (cost < to_beat_[at] && !is_refused(at, channel, exits_[next])) offer(at, channel, cost);
     }
 }
 
 void SinkTree::settle(ChannelId channel, const LinkCosts& link_costs) {
     const SwitchId at = graph_[channel].from;
     costs_[at] = costs_[graph_[channel].to] + link_costs(channel, after(channel));
+    to_beat_[at] = -infinite_cost;
+    offers_.withdraw(at);
     order_.push_back(at);
     offer_around(at, link_costs);
 }
@@ -189,11 +199,16 @@ bool SinkTree::grow(const LinkCosts& link_costs) {
     ++attempt_;
     std::ranges::fill(exits_, ChannelId{});
     std::ranges::fill(vls_, 0);
-    costs_.assign(exits_.size(), infinite_cost);
-    offers_.assign(exits_.size(), {});
+    std::ranges::fill(to_beat_, infinite_cost);
     order_.assign(1, target_);
+    is_out_of_order_ = false;
     costs_[target_] = 0;
-    offer_around(target_, link_costs);
+    to_beat_[target_] = -infinite_cost;
+    for (const ChannelId back : graph_.channels(target_)) {
+        const ChannelId channel = graph_[back].reverse;
+        if (const float cost = link_costs(channel, {}); cost < to_beat_[far_ends_[back]])
+            offer(far_ends_[back], channel, cost);
+    }
     for (const SwitchId at : escape_order_)
         if (pinned_[at] != 0) {
             set_exit(escapes_[at], own_vl(at));
@@ -203,17 +218,12 @@ bool SinkTree::grow(const LinkCosts& link_costs) {
         if (!exits_[graph_[channel].from] && has_route(graph_[channel].to) && attach(channel))
             settle(channel, link_costs);
     do {
-        while (!heap_.empty()) {
-            std::ranges::pop_heap(heap_);
-            const ChannelId channel = heap_.back().second;
-            heap_.pop_back();
-            const SwitchId at = graph_[channel].from;
-            if (exits_[at] || offers_[at] != channel) continue;
+        while (const ChannelId channel = offers_.cheapest()) {
             if (attach(channel)) {
                 settle(channel, link_costs);
             } else {
                 failed_in_[channel] = attempt_;
-                offer_again(at, link_costs);
+                offer_again(graph_[channel].from, link_costs);
             }
         }
         if (order_.size() > escape_order_.size()) return true;
@@ -221,9 +231,25 @@ bool SinkTree::grow(const LinkCosts& link_costs) {
     return false;
 }
 
-bool SinkTree::grow_or_escape(const LinkCosts& link_costs, bool may_escape) {
+void SinkTree::escape_by_present_routes() {
     escapes_ = exits_;
     escape_order_.assign(order().begin(), order().end());
+    backbone_target_ = {};
+}
+
+// The present routes are lost. Targets mostly come several times in a row, once for each host.
+void SinkTree::escape_by(const SpanningTree& backbone) {
+    if (backbone_target_ == target_) return;
+    for (const SwitchId at : graph_.switches()) exits_[at] = graph_.channel_at(at, backbone[at]);
+    // Between the target and the root, the way is down.
+    for (ChannelId up = std::exchange(exits_[target_], {}); up;)
+        up = std::exchange(exits_[graph_[up].to], graph_[up].reverse);
+    sort();
+    escape_by_present_routes();
+    backbone_target_ = target_;
+}
+
+bool SinkTree::grow_or_escape(const LinkCosts& link_costs, bool may_escape) {
     pinned_.assign(exits_.size(), 0);
     while (!grow(link_costs)) {
         if (!may_escape) return false;
@@ -232,12 +258,20 @@ bool SinkTree::grow_or_escape(const LinkCosts& link_costs, bool may_escape) {
                 for (SwitchId at = stranded; at != target_ && pinned_[at] == 0; at = graph_[escapes_[at]].to)
                     pinned_[at] = 1;
     }
-    sort();
+    if (is_out_of_order_) sort();
     return true;
 }
 
 void SinkTree::regrow(const LinkCosts& link_costs) {
     kept_.clear();
+    escape_by_present_routes();
+    grow_or_escape(link_costs, true);
+    sort();
+}
+
+void SinkTree::regrow(const LinkCosts& link_costs, const SpanningTree& backbone) {
+    kept_.clear();
+    escape_by(backbone);
     grow_or_escape(link_costs, true);
 }
 
@@ -257,7 +291,7 @@ void SinkTree::claim_turns() {
 
 bool SinkTree::fill_gaps(const LinkCosts& link_costs, bool may_escape) {
     kept_ = take_exits();
-    follow(target_, layers_->backbone);
+    escape_by(layers_->backbone);
     return grow_or_escape(link_costs, may_escape);
 }
 

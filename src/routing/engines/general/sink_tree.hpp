@@ -12,6 +12,7 @@
 
 #include "routing/engines/general/layers.hpp"
 #include "routing/engines/general/link_costs.hpp"
+#include "routing/engines/general/offer_queue.hpp"
 
 namespace weft {
 
@@ -22,12 +23,14 @@ public:
 
     void read(SwitchId target, const Lfts& tables, Lid lid);
     void write(Lfts& tables, Lid lid) const;
-    // Takes the routes that run along a spanning tree.
-    void follow(SwitchId target, const SpanningTree& tree);
+    // Quicker, given edit_all_entries() of tables that have room for the LID.
+    void write(const Indexed<SwitchId, std::span<PortNum>>& entries, Lid lid) const;
 
     // Replaces the tree with the cheapest that the turns allow. The tree as it was provides the escape routes, so its
     // turns must be in the layers.
     void regrow(const LinkCosts& link_costs);
+    // The same with the backbone as the escape, which must be the same one in every call.
+    void regrow(const LinkCosts& link_costs, const SpanningTree& backbone);
     // Adds the turns of the present routes to the layers, and drops the routes whose turns are refused.
     void claim_turns();
     // Finds routes for the switches that have none. It fails if one is stranded, unless `may_escape`. That switch then
@@ -48,15 +51,17 @@ private:
     [[nodiscard]] unsigned own_vl(SwitchId at) const { return layers_ ? 1U << layers_->vl(at, target_) : 1; }
     [[nodiscard]] bool has_route(SwitchId at) const { return at == target_ || exits_[at]; }
     [[nodiscard]] bool passes(SwitchId from, SwitchId through) const;
-    [[nodiscard]] bool is_refused(ChannelId channel) const;
+    [[nodiscard]] bool is_refused(SwitchId from, ChannelId channel, ChannelId onward) const;
     bool add_onward_turns(ChannelId channel, unsigned vl);
     void set_exit(ChannelId channel, unsigned vls);
     bool attach(ChannelId channel);
     bool rescue(SwitchId stranded, const LinkCosts& link_costs);
-    void offer(ChannelId channel, float cost);
+    void offer(SwitchId at, ChannelId channel, float cost);
     void offer_again(SwitchId at, const LinkCosts& link_costs);
     void settle(ChannelId channel, const LinkCosts& link_costs);
     void offer_around(SwitchId at, const LinkCosts& link_costs);
+    void escape_by_present_routes();
+    void escape_by(const SpanningTree& backbone);
     bool grow(const LinkCosts& link_costs);
     bool grow_or_escape(const LinkCosts& link_costs, bool may_escape);
     [[nodiscard]] std::vector<ChannelId> take_exits();
@@ -70,14 +75,23 @@ private:
     std::vector<SwitchId> order_;
 
     // Only while growing.
-    Indexed<SwitchId, ChannelId> escapes_, offers_;
-    Indexed<SwitchId, float> costs_;
+    struct Offer {
+        ChannelId back;
+        float cost = 0;
+    };
+    PerChannel<SwitchId> far_ends_{graph_};  // as in the graph, but dense
+    std::vector<Offer> candidates_;
+    OfferQueue offers_{graph_.switch_slots()};
+    PerSwitch<float> costs_{graph_};    // of the routes found
+    PerSwitch<float> to_beat_{graph_};  // the cost of the best offer; no offer beats that of a switch with a route
+    Indexed<SwitchId, ChannelId> escapes_;
+    SwitchId backbone_target_;      // where `escapes_` lead, if they follow the backbone
+    bool is_out_of_order_ = false;  // a switch in `order_` has been redirected
     Indexed<SwitchId, char> pinned_;
     PerChannel<std::uint32_t> failed_in_{graph_};  // the last attempt in which a channel could not be attached
     std::uint32_t attempt_ = 0;
     std::vector<SwitchId> escape_order_;
     std::vector<ChannelId> kept_;  // exits to keep if their turns allow, nearest to the target first
-    std::vector<std::pair<float, ChannelId>> heap_;
 };
 
 }  // namespace weft

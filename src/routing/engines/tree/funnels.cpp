@@ -4,332 +4,183 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <map>
 
 #include "base/cancellation.hpp"
+#include "routing/engines/tree/funnel_balancer.hpp"
 
 namespace weft {
 namespace {
 
-// The up/down next hops toward one switch. They do not depend on the load, so those of several switches are found in
-// parallel.
-struct Target {
-    explicit Target(const SwitchGraph& graph) : next_hops(graph), is_choice(graph) {}
+using LftEntries = Indexed<SwitchId, std::span<PortNum>>;
+constexpr std::size_t batch_size = TargetBatch::most_targets;
 
-    void find(const UpDown& up_down, SwitchId leaf) {
-        up_down.find_next_hops(leaf, next_hops);
-        std::ranges::fill(is_choice, 0);
-        std::uint8_t* const flags = is_choice.data();
-        for (const SwitchId at : next_hops.nearest_first())
-            for (const ChannelId channel : next_hops.choices(at)) flags[channel.value()] = 1;
-    }
-
-    NextHops next_hops;
-    PerChannel<std::uint8_t> is_choice;
-};
-
-class FunnelRouter {
+// The routes to a batch of switches, on their way from distances through the balancer into the LFTs.
+class BatchRouter {
 public:
-    FunnelRouter(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down, const HostCounts& senders)
-        : graph_(graph), up_down_(up_down), senders_(senders) {
-        std::uint32_t fastest = 0;
-        for (const ChannelId id : graph.channels()) fastest = std::max(fastest, graph[id].megabits);
-        for (const SwitchId at : graph.switches()) {
-            if (senders[at] > 0) sources_.push_back(at);
-            for (const ChannelId id : graph.channels(at)) {
-                const Channel& channel = graph[id];
-                links_[id].slowness = static_cast<float>(fastest) / channel.megabits;
-                if (levels.heights[at] > levels.heights[channel.to])
-                    from_above_[channel.to].push_back(id);
-                else
-                    from_below_[channel.to].push_back({id, at, channel.port});
+    BatchRouter(const SwitchGraph& graph, const UpDown& up_down, const LftEntries& entries)
+        : graph_(graph), entries_(entries), batch_(graph, up_down) {}
+
+    // Finds the paths, and routes the LIDs of switches and aggregation nodes, which need no balance. `turns` rotate the
+    // choice of ports from one target to the next.
+    void route_management(std::span<const SwitchId> targets, TargetBatch::PerTarget<std::size_t> turns) {
+        batch_.find_paths(targets);
+        batch_.choose_ports(turns, ports_);
+        TargetBatch::Ports later_ports;
+        for (unsigned offset = 0;; ++offset) {
+            const std::vector<ManagementLid> lids = management_lids(targets, offset);
+            if (lids.empty()) return;
+            if (offset > 0) batch_.choose_ports(turns, later_ports);
+            for (const SwitchId at : graph_.switches()) {
+                const auto ports = (offset == 0 ? ports_ : later_ports)[at];
+                const std::span<PortNum> entries = entries_[at];
+                for (const auto [lid, target] : lids)
+                    if (ports[target] != no_port) entries[lid.value()] = ports[target];
             }
+            for (std::size_t& turn : turns) ++turn;
         }
-        for (const SwitchId at : graph.switches()) interleave_parallel_cables(from_above_[at]);
     }
 
-    // Routes the hosts of one switch. `target` must hold the next hops toward that switch, and its contents are used
-    // up.
-    void route(const HostGroup& hosts, Target& target) {
-        ++groups_routed_;
-        std::swap(next_hops_, target.next_hops);
-        std::swap(is_choice_, target.is_choice);
-        for (SwitchState& state : switches_) state.usual = {};
-        routed_[next_hops_.target()] = true;
-        tbb::parallel_for(std::size_t{0}, std::size_t{2}, [&](std::size_t job) {
-            job == 0 ? fill_columns(hosts) : route_management(next_hops_, groups_routed_);
-        });
-        write_columns();
+    // `first` is the place of the first of these groups among all.
+    void prepare(std::span<const HostGroup> groups, std::size_t first) {
+        std::vector<SwitchId> targets;
+        TargetBatch::PerTarget<std::size_t> turns{};
+        for (const HostGroup& group : groups) {
+            turns[targets.size()] = ++first;
+            targets.push_back(group.front().at.id);
+        }
+        route_management(targets, turns);
+        leaves_.resize(groups.size());
+        for (std::size_t index = 0; index < groups.size(); ++index) {
+            LeafRoutes& leaf = leaves_[index];
+            leaf.hosts = &groups[index];
+            batch_.copy_distances(index, leaf.distances);
+            leaf.usual_ports.resize(ports_.size());
+            std::ranges::transform(ports_, leaf.usual_ports.begin(), [index](const auto& all) { return all[index]; });
+        }
     }
 
-    // Routes the remaining LIDs of switches and aggregation nodes. They need no balance, so they are routed in
-    // parallel.
-    Lfts finish() && {
-        const std::span<const SwitchId> targets = graph_.switches();
-        tbb::parallel_for(tbb::blocked_range<std::size_t>(0, targets.size(), 128), [&](const auto& range) {
-            NextHops next_hops(graph_);
-            for (std::size_t index = range.begin(); index < range.end(); ++index) {
-                if (routed_[targets[index]]) continue;
-                up_down_.find_next_hops(targets[index], next_hops);
-                route_management(next_hops, index);
+    void balance(FunnelBalancer& balancer) {
+        for (LeafRoutes& leaf : leaves_) balancer.route(leaf);
+    }
+
+    void write_tables() {
+        std::vector<std::uint16_t> lids;
+        for (const LeafRoutes& leaf : leaves_)
+            for (const Lid lid : leaf.lids) lids.push_back(lid.value());
+        const tbb::blocked_range<std::size_t> strips(0, (entries_.size() + strip_width - 1) / strip_width, 4);
+        tbb::parallel_for(strips, [&](const auto& range) {
+            std::vector<Strip> tile(lids.size());
+            for (std::size_t strip = range.begin(); strip < range.end(); ++strip) {
+                const NumberRange<SwitchId> switches(strip * strip_width,
+                                                     std::min((strip + 1) * strip_width, entries_.size()));
+                gather(switches, tile.data());
+                for (const SwitchId at : switches)
+                    if (!entries_[at].empty()) write(at, lids.data(), tile.data());
             }
         });
-        return std::move(tables_);
     }
 
 private:
-    // Downward channels, from the host's switch to the top.
-    using Path = std::vector<ChannelId>;
+    // Columns go into the LFTs by way of a tile that fits the cache: a strip of each column, for a few switches.
+    static constexpr std::size_t strip_width = 64;
+    using Strip = std::array<std::uint8_t, strip_width>;
 
-    struct Link {
-        float slowness = 1;
-        unsigned funnels = 0;  // how many come down this channel
-        ChannelId fed_by;      // the channel above it, in the first funnel that took it
-    };
-    // A channel as the switch that it leads to sees it.
-    struct Inlet {
-        ChannelId channel;
-        SwitchId from;
-        PortNum port;
-    };
-    struct SwitchState {
-        unsigned last_funnel = 0;  // when a funnel last reached this switch, by `clock_`
-        ChannelId usual;           // its hop in the first funnel to the present leaf
-        // While a funnel's load is summed.
-        SwitchId next;
-        unsigned arriving = 0;
-        // While detours are sought.
-        unsigned costed_in = 0;
-        float cost = 0;
-        ChannelId cheapest;
-    };
-    // The routes to one LID: one column across all LFTs.
-    struct Column {
+    struct ManagementLid {
         Lid lid;
-        Indexed<SwitchId, ChannelId> next;
-        Indexed<SwitchId, PortNum> ports;  // the ports of `next`; looking them up would take a third of the time
-
-        void set(const Inlet& inlet) {
-            next[inlet.from] = inlet.channel;
-            ports[inlet.from] = inlet.port;
-        }
+        std::uint16_t target;  // its place in the batch
     };
 
-    [[nodiscard]] Inlet inlet_of(ChannelId id) const { return {id, graph_[id].from, graph_[id].port}; }
-
-    // Reorders the channels so that neighbours in the list come from different switches. Consecutive funnels then
-    // spread over switches before they spread over parallel cables.
-    void interleave_parallel_cables(std::vector<ChannelId>& channels) const {
-        std::vector<ChannelId> result;
-        std::vector<std::size_t> repeats(channels.size());
-        for (std::size_t index = 1; index < channels.size(); ++index)
-            if (graph_[channels[index]].from == graph_[channels[index - 1]].from)
-                repeats[index] = repeats[index - 1] + 1;
-        for (std::size_t round = 0; result.size() < channels.size(); ++round)
-            for (std::size_t index = 0; index < channels.size(); ++index)
-                if (repeats[index] == round) result.push_back(channels[index]);
-        channels = std::move(result);
-    }
-
-    void fill_columns(const HostGroup& hosts) {
-        columns_used_ = 0;
-        std::vector<Path> paths;
-        for (const Destination& host : hosts) {
-            paths.push_back(climb(host.at.id));
-            spread(paths.back(), new_column(host.lid));
-            ++clock_;
-            for (const SwitchId at : reached_) switches_[at].last_funnel = clock_;
+    // Those that are `offset` after their port's first.
+    [[nodiscard]] std::vector<ManagementLid> management_lids(std::span<const SwitchId> targets, unsigned offset) const {
+        std::vector<ManagementLid> lids;
+        for (std::uint16_t target = 0; const SwitchId at : targets) {
+            for (const Destination& destination : graph_.destinations(at))
+                if (!destination.is_host && offset < destination.lids().size())
+                    lids.push_back({destination.lid + offset, target});
+            ++target;
         }
-        for (unsigned offset = 1; offset < 1U << std::ranges::max(hosts, {}, &Destination::lmc).lmc; ++offset)
-            for (std::size_t index = 0; index < hosts.size(); ++index)
-                if (offset < hosts[index].lids().size())
-                    spread(rotated(paths[index], offset), new_column(hosts[index].lid + offset));
-        for (Column& column : std::span(columns_).first(columns_used_)) add_detours(column);
+        return lids;
     }
 
-    // Routes the LIDs at the target switch that are no host's. `turn` rotates the choice of ports from one target to
-    // the next.
-    void route_management(const NextHops& next_hops, std::size_t turn) {
-        for (const Destination& destination : graph_.destinations(next_hops.target())) {
-            if (destination.is_host) continue;
-            for (const SwitchId at : next_hops.nearest_first().subspan(1)) {
-                const std::span<const ChannelId> choices = next_hops.choices(at);
-                for (std::size_t choice = turn; const Lid lid : destination.lids())
-                    entries_[at][lid.value()] = graph_[choices[choice++ % choices.size()]].port;
+    void gather(NumberRange<SwitchId> switches, Strip* tile) const {
+        const auto strip_of = [&](const LeafRoutes::Column& column) {
+            Strip strip{};
+            const PortNum* const first = &column[*switches.begin()];
+            if (switches.size() == strip_width) {
+                std::memcpy(strip.data(), first, strip_width);
+                __builtin_prefetch(first + strip_width);
+            } else {
+                std::memcpy(strip.data(), first, switches.size());
             }
-        }
-    }
-
-    [[nodiscard]] bool is_choice(ChannelId channel) const { return is_choice_[channel] != 0; }
-
-    [[nodiscard]] std::vector<ChannelId> channels_down_to(SwitchId at) const {
-        std::vector<ChannelId> found;
-        std::ranges::copy_if(from_above_[at], std::back_inserter(found),
-                             [&](ChannelId channel) { return is_choice(channel); });
-        return found;
-    }
-
-    Column& new_column(Lid lid) {
-        if (columns_used_ == columns_.size()) columns_.emplace_back();
-        Column& column = columns_[columns_used_++];
-        column.lid = lid;
-        column.next.assign(graph_.switch_slots(), ChannelId{});
-        column.ports.assign(graph_.switch_slots(), no_port);
-        return column;
-    }
-
-    // When two funnels must share a link, this gives the channel above it that lets them share the rest of the path
-    // too. Their flows then collide once, and not with other flows at every level. None if that does not apply.
-    [[nodiscard]] ChannelId shared_channel_up(const Path& path) const {
-        if (path.empty()) return {};
-        const Channel& below = graph_[path.back()];
-        const ChannelId above = links_[path.back()].fed_by;
-        const bool fits = above && is_choice(above) && graph_[above].megabits >= below.megabits;
-        const bool has_room = fits && links_[above].funnels < links_[path.back()].funnels;
-        return has_room && graph_.host_count(below.from) == 0 ? above : ChannelId{};
-    }
-
-    // Chooses a funnel's path, from a leaf to the top. Each step takes the least used link, and among those the one to
-    // the switch that has gone longest without a funnel. That carries the rotation of paths on from leaf to leaf,
-    // whatever their sizes and however their ports are cabled.
-    Path climb(SwitchId at) {
-        Path path;
-        for (auto channels = channels_down_to(at); !channels.empty(); channels = channels_down_to(at)) {
-            ChannelId chosen = shared_channel_up(path);
-            if (!chosen)
-                chosen = std::ranges::min(channels, {}, [&](ChannelId id) {
-                    return std::pair((links_[id].funnels + 1) * links_[id].slowness,
-                                     switches_[graph_[id].from].last_funnel);
-                });
-            if (!path.empty() && !links_[path.back()].fed_by) links_[path.back()].fed_by = chosen;
-            ++links_[chosen].funnels;
-            path.push_back(chosen);
-            at = graph_[chosen].from;
-        }
-        return path;
-    }
-
-    // With an LMC: the path for the LID at `offset` from a port's first. The offset is read as a number with one digit
-    // for each level, and each digit moves that level's choice on from the one in `base`.
-    [[nodiscard]] Path rotated(const Path& base, unsigned offset) const {
-        Path path;
-        for (auto channels = channels_down_to(next_hops_.target()); !channels.empty();
-             channels = channels_down_to(graph_[path.back()].from)) {
-            std::size_t position = 0;
-            if (path.size() < base.size()) {
-                const std::vector<ChannelId> base_channels = channels_down_to(graph_[base[path.size()]].to);
-                position = std::ranges::find(base_channels, base[path.size()]) - base_channels.begin();
-            }
-            path.push_back(channels[(position + offset) % channels.size()]);
-            offset /= channels.size();
-        }
-        return path;
-    }
-
-    [[nodiscard]] float cost(ChannelId channel) const { return (routes_[channel] + 1) * links_[channel].slowness; }
-
-    // Points every switch that can climb to the path at it, and adds the resulting routes to the load of each channel.
-    void spread(const Path& path, Column& column) {
-        reached_.assign(1, next_hops_.target());
-        const auto point = [&](const Inlet& inlet, SwitchId to) {
-            if (!column.next[inlet.from]) reached_.push_back(inlet.from);
-            column.set(inlet);
-            switches_[inlet.from].next = to;
+            return strip;
         };
-        for (const ChannelId channel : path) point(inlet_of(channel), graph_[channel].to);
-        for (std::size_t index = 0; index < reached_.size(); ++index) {
-            const SwitchId at = reached_[index];
-            for (const Inlet& inlet : from_below_[at]) {
-                if (!is_choice(inlet.channel)) continue;
-                const ChannelId rival = column.next[inlet.from];
-                if (!rival || (cost(inlet.channel) < cost(rival) && std::ranges::find(path, rival) == path.end()))
-                    point(inlet, at);
+        for (const LeafRoutes& leaf : leaves_) {
+            const Strip usual = strip_of(leaf.usual_ports);
+            for (const LeafRoutes::Column& column : std::span(leaf.columns).first(leaf.lids.size())) {
+                Strip ports = strip_of(column);
+                for (std::size_t index = 0; index < strip_width; ++index) {
+                    const std::uint8_t own = ports[index], otherwise = usual[index];
+                    ports[index] = own == no_port.value() ? otherwise : own;
+                }
+                *tile++ = ports;
             }
         }
-        for (auto at = reached_.rbegin(); *at != next_hops_.target(); ++at) {
-            SwitchState& state = switches_[*at];
-            if (!state.usual) state.usual = column.next[*at];
-            const unsigned routes = senders_[*at] + state.arriving;
-            routes_[column.next[*at]] += routes;
-            switches_[state.next].arriving += routes;
-        }
-        for (const SwitchId at : reached_) switches_[at].arriving = 0;
     }
 
-    // The load along the cheapest route from a switch to the funnel or the target. A switch without senders that is in
-    // the funnel of another host of this leaf keeps the hop that it has there.
-    float cost_from(SwitchId at, const Column& column) {
-        SwitchState& state = switches_[at];
-        if (state.costed_in == cost_search_) return state.cost;
-        state.costed_in = cost_search_;
-        state.cost = 0;
-        state.cheapest = column.next[at];
-        if (state.cheapest || at == next_hops_.target()) return 0;
-        const bool follows = state.usual && senders_[at] == 0;
-        for (const ChannelId channel : follows ? std::span(&state.usual, 1) : next_hops_.choices(at)) {
-            const float total = cost(channel) + cost_from(graph_[channel].to, column);
-            if (state.cheapest && total >= state.cost) continue;
-            state.cheapest = channel;
-            state.cost = total;
-        }
-        return state.cost;
-    }
-
-    // Routes the leaves that damage has cut off from the funnel.
-    void add_detours(Column& column) {
-        ++cost_search_;
-        reached_.clear();
-        std::ranges::copy_if(sources_, std::back_inserter(reached_),
-                             [&](SwitchId at) { return !column.next[at] && !next_hops_.choices(at).empty(); });
-        for (const SwitchId source : reached_) {
-            cost_from(source, column);
-            for (SwitchId at = source; at != next_hops_.target() && !column.next[at]; at = graph_[column.next[at]].to)
-                column.set(inlet_of(switches_[at].cheapest));
-            for (ChannelId channel = column.next[source]; channel; channel = column.next[graph_[channel].to])
-                routes_[channel] += senders_[source];
-        }
-    }
-
-    // Copies the columns into the LFTs. A switch that no traffic to a LID crosses still needs an entry. It gets the hop
-    // of another host of the same leaf, so that routes which a repair later sends through it join an existing funnel.
-    void write_columns() {
-        std::vector<std::pair<std::size_t, const PortNum*>> columns;
-        for (const Column& column : std::span(columns_).first(columns_used_))
-            columns.emplace_back(column.lid.value(), column.ports.data());
-        tbb::parallel_for(std::size_t{1}, next_hops_.nearest_first().size(), [&](std::size_t index) {
-            const SwitchId at = next_hops_.nearest_first()[index];
-            const std::span<const ChannelId> choices = next_hops_.choices(at);
-            const PortNum usual =
-                graph_[switches_[at].usual ? switches_[at].usual : choices[groups_routed_ % choices.size()]].port;
-            const std::span<PortNum> entries = entries_[at];
-            for (const auto& [lid, ports] : columns) {
-                const PortNum port = ports[at.value()];
-                entries[lid] = port == no_port ? usual : port;
+    void write(SwitchId at, const std::uint16_t* lids, const Strip* tile) const {
+        PortNum* const entries = entries_[at].data();
+        const std::size_t place = at.value() % strip_width;
+        const SwitchId soon{at.value() + 2};
+        const std::span<const PortNum> later = entries_.has(soon) ? entries_[soon] : entries_[at];
+        for (const LeafRoutes& leaf : leaves_) {
+            const std::size_t count = leaf.lids.size();
+            if (!later.empty()) __builtin_prefetch(&later[lids[0]]);
+            // Otherwise it is the leaf itself, which has its entries, or has no way there.
+            if (leaf.usual_ports[at] != no_port) {
+#pragma GCC unroll 4
+                for (std::size_t index = 0; index < count; ++index) entries[lids[index]] = PortNum{tile[index][place]};
             }
-        });
+            lids += count;
+            tile += count;
+        }
     }
 
     const SwitchGraph& graph_;
-    const UpDown& up_down_;
-    const HostCounts& senders_;
-    std::vector<SwitchId> sources_;
-    Lfts tables_ = graph_.delivery_tables();
-    Indexed<SwitchId, std::span<PortNum>> entries_ = edit_all_entries(tables_);
-    PerSwitch<bool> routed_{graph_};  // as a target
-
-    NextHops next_hops_{graph_};
-    PerChannel<Link> links_{graph_};
-    // These two are kept out of `links_`, so that the innermost loop stays in the cache.
-    PerChannel<std::uint32_t> routes_{graph_};
-    PerChannel<std::uint8_t> is_choice_{graph_};
-    PerSwitch<SwitchState> switches_{graph_};
-    PerSwitch<std::vector<ChannelId>> from_above_{graph_};
-    PerSwitch<std::vector<Inlet>> from_below_{graph_};  // also from switches of its own level
-    std::vector<Column> columns_;
-    std::size_t columns_used_ = 0;
-    std::vector<SwitchId> reached_;
-    unsigned groups_routed_ = 0, clock_ = 0, cost_search_ = 0;
+    const LftEntries& entries_;
+    TargetBatch batch_;
+    TargetBatch::Ports ports_;
+    std::vector<LeafRoutes> leaves_;
 };
+
+// Routes the LIDs on the switches that are in no group.
+void route_other_switches(const SwitchGraph& graph, const UpDown& up_down, std::span<const HostGroup> groups,
+                          const LftEntries& entries, const std::stop_token& stop) {
+    PerSwitch<bool> is_routed(graph);
+    for (const HostGroup& group : groups) is_routed[group.front().at.id] = true;
+    std::vector<SwitchId> targets;
+    std::vector<std::size_t> places;
+    for (std::size_t place = 0; const SwitchId at : graph.switches()) {
+        if (!is_routed[at]) {
+            targets.push_back(at);
+            places.push_back(place);
+        }
+        ++place;
+    }
+    const tbb::blocked_range<std::size_t> batches(0, (targets.size() + batch_size - 1) / batch_size, 8);
+    tbb::parallel_for(batches, [&](const auto& range) {
+        BatchRouter router(graph, up_down, entries);
+        for (std::size_t batch = range.begin(); batch < range.end() && !stop.stop_requested(); ++batch) {
+            const std::size_t first = batch * batch_size, count = std::min(batch_size, targets.size() - first);
+            TargetBatch::PerTarget<std::size_t> turns{};
+            std::ranges::copy(std::span(places).subspan(first, count), turns.begin());
+            router.route_management(std::span(targets).subspan(first, count), turns);
+        }
+    });
+    throw_if_stopped(stop);
+}
 
 }  // namespace
 
@@ -359,16 +210,28 @@ std::vector<HostGroup> group_by_switch(const SwitchGraph& graph, std::span<const
 
 Lfts route_by_funnels(const SwitchGraph& graph, const TreeLevels& levels, const UpDown& up_down,
                       std::span<const HostGroup> groups, const HostCounts& senders, const std::stop_token& stop) {
-    FunnelRouter router(graph, levels, up_down, senders);
-    std::vector<Target> targets(std::min<std::size_t>(groups.size(), 8), Target(graph));
-    for (std::size_t first = 0; first < groups.size(); first += targets.size()) {
+    Lfts tables = graph.delivery_tables();
+    const LftEntries entries = edit_all_entries(tables);
+    FunnelBalancer balancer(graph, levels, up_down, senders);
+
+    // While one batch is balanced, the one before it is written and the one after it prepared.
+    std::array routers{BatchRouter(graph, up_down, entries), BatchRouter(graph, up_down, entries)};
+    const std::size_t batches = (groups.size() + batch_size - 1) / batch_size;
+    for (std::size_t step = 0; step < batches + 2; ++step) {
         throw_if_stopped(stop);
-        const std::span batch = groups.subspan(first, std::min(targets.size(), groups.size() - first));
-        tbb::parallel_for(std::size_t{0}, batch.size(),
-                          [&](std::size_t index) { targets[index].find(up_down, batch[index].front().at.id); });
-        for (std::size_t index = 0; index < batch.size(); ++index) router.route(batch[index], targets[index]);
+        tbb::parallel_for(0, 2, [&](int job) {
+            BatchRouter& router = routers[(step + job) % 2];
+            if (job == 0) {
+                if (step >= 1 && step <= batches) router.balance(balancer);
+                return;
+            }
+            if (step >= 2) router.write_tables();
+            if (const std::size_t first = step * batch_size; step < batches)
+                router.prepare(groups.subspan(first, std::min(batch_size, groups.size() - first)), first);
+        });
     }
-    return std::move(router).finish();
+    route_other_switches(graph, up_down, groups, entries, stop);
+    return tables;
 }
 
 }  // namespace weft

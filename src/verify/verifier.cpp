@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.hpp"
 #include "verify/full_check.hpp"
 #include "verify/turn_counts.hpp"
 
@@ -23,6 +24,7 @@ IncrementalVerifier& IncrementalVerifier::operator=(IncrementalVerifier&&) noexc
 IncrementalVerifier::~IncrementalVerifier() = default;
 
 Verdict IncrementalVerifier::check(const Topology& topology, const Routes& routes, const std::stop_token& stop) {
+    throw_if_stopped(stop);
     if (proof_ && proof_->follow(topology, routes)) {
         ++shortcuts_;
     } else {

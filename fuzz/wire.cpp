@@ -1,6 +1,7 @@
 // Any bytes decode as any layout, encode back to themselves, and are safe to interpret.
 #include <cstdlib>
 
+#include "wire/congestion.hpp"
 #include "wire/records.hpp"
 #include "wire/registration_records.hpp"
 #include "wire/smp.hpp"
@@ -34,6 +35,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                 MultiPathRecord, McMemberRecord, ServiceRecord, InformInfoRecord, IssuedNotice, GidDetails,
                 LinkStateDetails, PortErrorDetails, CapabilityDetails, SystemGuidDetails, BadMKeyDetails, BadKeyDetails,
                 SwitchPkeyDetails>(bytes);
+    round_trips<CongestionHeader, CongestionInfo, CongestionKeyInfo, SwitchCongestionSetting, CaCongestionSetting,
+                CctBlock>(bytes);
 
     const auto port = decode<PortInfo>(bytes);
     if (const auto rate = port.active_rate(port.capabilities());

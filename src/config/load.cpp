@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "config/loading.hpp"
+#include "config/options/congestion_values.hpp"
 #include "config/options/settings.hpp"
 
 namespace weft {
@@ -47,6 +48,10 @@ void take(Loading& load, Setting setting) {
         load.places[option.key.empty() ? option.flag_names() : option.key] = setting.place;
     } else if (load.strict || needs_its_value(setting)) {
         load.add(applied.error());
+    } else if (option.topic == congestion_topic) {
+        // These settings work only as a whole: a default in the place of one could throttle every host.
+        load.has_bad_congestion_setting = true;
+        load.add_tolerable(applied.error(), "Weft leaves congestion control alone");
     } else if (is_number_or_nothing(setting.text)) {
         keep_running_value(load, option);
         const std::string kept = option.value.secret ? "" : fmt::format(" It stays {}.", cited(option.value.get()));
@@ -93,6 +98,7 @@ void settle(Loading& load) {
     const Place place = load.places.contains("routing_engine") ? load.places["routing_engine"] : Place{};
     for (const Diagnostic& found : resolve_engines(load.config.routing, place, load.strict))
         load.add_tolerable(found, "the next in the list is tried, or else auto");
+    if (load.has_bad_congestion_setting) load.config.congestion = {};
     load.add(settle_options(load.config, load.table, load.places));
 }
 

@@ -30,6 +30,7 @@ struct Loading {
     UsualFolders folders;
     bool options_show_folder = false;  // the options file was in a usual folder, so look there first
     bool strict = false;               // no error is tolerated
+    bool has_bad_congestion_setting = false;
 
     Loaded loaded;
     Config& config = loaded.config;

@@ -1,6 +1,7 @@
 #include "daemon/daemon.hpp"
 
 #include "api/http/token.hpp"
+#include "congestion/congestion_manager.hpp"
 #include "daemon/files/cache_folder.hpp"
 #include "daemon/files/dump_writer.hpp"
 #include "daemon/files/reloading.hpp"
@@ -46,6 +47,7 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
     const auto wall_clock = [] { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); };
     // The services, one line each.
     counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record, wall_clock);
+    manager_.answer_for(add<congestion::CongestionManager>(loops.manager, manager_.write_access(), storage.journal()));
     health_ = &add<health::Monitor>(loops.health, storage.journal(), [this] { return counters_->report(); });
     administrator_ =
         &add<sa::Administrator>(loops.administration, replica_ ? &replica_->registrations() : storage.registrations());

@@ -50,6 +50,7 @@ struct Settings {
 struct Statistics {
     // As sent by agents, the kernel's retries included.
     std::uint64_t smps = 0, sets = 0, lft_sets = 0, mft_sets = 0;
+    std::uint64_t congestion_mads = 0, congestion_sets = 0;  // requests of annex A10
     std::uint64_t traps = 0;
     std::uint64_t lost = 0;        // to noise
     std::uint64_t unroutable = 0;  // dropped by a dead link, a missing LFT entry or a P_Key check

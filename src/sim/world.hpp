@@ -97,6 +97,8 @@ Delivery send_data(World& world, const DataPacket& packet);
 // device/sma.cpp and device/pma.cpp: the agents in each device. `at` is the port by which the request came in.
 void serve_smp(World& world, PortRef at, Datagram request);
 void serve_counters(World& world, PortRef at, const Datagram& request);
+// device/congestion_agent.cpp: the same for annex A10.
+void serve_congestion_control(World& world, PortRef at, const Datagram& request);
 
 // device/traps.cpp: a trap is sent to the port's MasterSMLID again and again, for as long as it is in `World::traps`.
 void raise_trap(World& world, PortRef from, wire::Notice notice);

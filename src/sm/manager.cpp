@@ -111,6 +111,11 @@ public:
         intent_.revise([](Intent&) {});
     }
 
+    WriteAccess write_access() {
+        return {port_, [this] { return master() != nullptr && !term_->obstacle(); }};
+    }
+    void answer_for(DeviceWriter& writer) { around_.writers.push_back(&writer); }
+
     Rereader& rereader() { return rereader_; }
     [[nodiscard]] sm::Master* master() const { return term() != nullptr ? term_->master() : nullptr; }
 
@@ -133,6 +138,10 @@ public:
         for (const auto& trouble : {around_.storage.trouble(), intent.files_in_doubt})
             if (trouble) status.troubles.push_back(*trouble);
         tenant_orders_.add_troubles(master(), status.troubles);
+        for (const DeviceWriter* writer : around_.writers) {
+            status.settled = status.settled && !writer->is_busy();
+            if (const auto trouble = writer->trouble()) status.troubles.push_back(*trouble);
+        }
         std::ranges::move(around_.peers.troubles(), std::back_inserter(status.troubles));
         status.inherits_policy = intent.inherited.config != nullptr;
         status.peers = around_.peers.statuses();
@@ -231,6 +240,10 @@ Manager::Manager(EventLoop& loop, EventLoop& planning, Transport& transport, Sto
                                      std::move(outlets))) {}
 
 Manager::~Manager() = default;
+
+WriteAccess Manager::write_access() { return parts_->write_access(); }
+
+void Manager::answer_for(DeviceWriter& writer) { parts_->answer_for(writer); }
 
 void Manager::start() {
     parts_->commands.post([this] { parts_->start(); });

@@ -7,6 +7,7 @@
 
 #include "base/event_loop.hpp"
 #include "base/log.hpp"
+#include "snapshot/device_writer.hpp"
 #include "snapshot/manager_control.hpp"
 #include "store/storage.hpp"
 #include "transport/transport.hpp"
@@ -32,6 +33,10 @@ public:
     Manager(const Manager&) = delete;
     Manager& operator=(const Manager&) = delete;
     ~Manager() override;
+
+    // These two are for before start(). The writer must outlive the manager.
+    [[nodiscard]] WriteAccess write_access();
+    void answer_for(DeviceWriter& writer);
 
     // These are for any thread.
     void start();

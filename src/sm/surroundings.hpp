@@ -8,6 +8,7 @@
 #include "sm/election/pause_guard.hpp"
 #include "sm/election/role.hpp"
 #include "sm/warm/picture_keeper.hpp"
+#include "snapshot/device_writer.hpp"
 #include "snapshot/status.hpp"
 
 namespace weft::sm {
@@ -33,6 +34,7 @@ struct Surroundings {
     // Set from when this manager begins to stand by until its first snapshot as master.
     std::shared_ptr<const Config> config_as_standby;
     ChangeTimes change_times;
+    std::vector<DeviceWriter*> writers;
 };
 
 }  // namespace weft::sm

@@ -84,8 +84,8 @@ TEST(Options, AllMistakesComeInOnePassWithTheirPlaces) {
 TEST(Options, AnEmptyFileIsPointedOut) { EXPECT_THAT(messages("", options("\n")), HasSubstr("is empty")); }
 
 TEST(Options, MessagesNeverShowAKey) {
-    for (const char* text :
-         {"m_key 0x5ec7e7z", "m_kye 0x5ec7e7", "sm_key\n0x5ec7e7", "vs_key 0x5ec7e7", "cc_key 0x5ec7e7"})
+    for (const char* text : {"m_key 0x5ec7e7z", "m_kye 0x5ec7e7", "sm_key\n0x5ec7e7", "vs_key 0x5ec7e7",
+                             "cc_key 0x5ec7e7z", "cc_key 0x5ec7e7"})
         EXPECT_THAT(messages("", options(text)), AllOf(HasSubstr("50"), Not(HasSubstr("5ec7e7")))) << text;
     for (const char* line : {"--smkey 5ec7e7z", "--smky=5ec7e7", "--smky 5ec7e7", "-o 5ec7e7"})
         EXPECT_THAT(messages(line), AllOf(StartsWith("refused"), Not(HasSubstr("5ec7e7")))) << line;
@@ -105,7 +105,7 @@ TEST(Options, SettingsOfOtherManagersMakeOneSummary) {
 
 TEST(Options, WhatIsNotInEffectIsReportedOnlyIfItIsAskedFor) {
     EXPECT_EQ(messages("-A", options("console off\ncc_key 0x0000000000000000\nconsole_port 0x2710")), "loaded ");
-    EXPECT_THAT(messages("--congestion_control -q loopback"), HasSubstr("not in effect: console, congestion_control."));
+    EXPECT_THAT(messages("-q loopback"), HasSubstr("not in effect: console."));
 }
 
 TEST(Options, AWrittenFileGivesTheSameSettings) {

@@ -159,5 +159,11 @@ TEST(DryRuns, EndWhereAManagerWouldWaitOrGiveUp) {
     EXPECT_FALSE(rehearsed(cluster, {}, cluster.host(0)).comes_up);
 }
 
+TEST(DryRun, SendsNoCongestionControlMad) {
+    Cluster cluster("fattree2 2 1 2");
+    EXPECT_TRUE(rehearsed(cluster, test::configured("--congestion_control"), cluster.host(0)).comes_up);
+    EXPECT_EQ(cluster.fabric.statistics().congestion_mads, 0);
+}
+
 }  // namespace
 }  // namespace weft

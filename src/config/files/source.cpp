@@ -55,7 +55,7 @@ std::string with_plain_marks(std::string_view text) {
 std::string_view up_to_secret(std::string_view text) {
     const std::string lowered = lower_case(text);
     std::size_t end = text.size();
-    for (const std::string_view name : words("m_key mkey sa_key sakey cc_key vs_key n2n_key key_mgr_seed"))
+    for (const std::string_view name : words("m_key mkey sa_key sakey cc_key cckey vs_key n2n_key key_mgr_seed"))
         for (std::size_t at = lowered.find(name); at < end; at = lowered.find(name, at + 1))
             if (lowered[at + name.size()] != '_') end = std::min(end, at + name.size());
     return text.substr(0, end);

@@ -26,7 +26,7 @@ constexpr std::array<Feature, 11> features{{
     {"virtual ports",
      "aguid_default_hop_limit=1 sm_assign_guid_func=uniq_count enhanced_qos_vport0_unlimit_default_rl=1 "
      "rereg_on_guid_migr enhanced_qos_* virt_* aguid_*"},
-    {"congestion control",
+    {"NVIDIA's own congestion control",
      "mlnx_congestion_control=1 ppcc_algo_dir=/etc/opensm/ppcc_algo_dir congestion_control_policy_file ppcc_*"},
     {"health monitoring",
      "hm_unhealthy_ports_checks=1 hm_num_reboots=10 hm_reboots_period_secs=900 hm_num_no_resp_sweeps=5 "

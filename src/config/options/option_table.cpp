@@ -2,7 +2,9 @@
 
 #include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
+#include "config/options/congestion_values.hpp"
 #include "config/options/listen_address.hpp"
+#include "wire/congestion.hpp"
 #include "wire/counter.hpp"
 
 namespace weft {
@@ -489,20 +491,56 @@ void add_counters(Table& table, PerformanceOptions& options) {
     table.unused(absent, "event_db_dump_file", "(null)", "Counters are not dumped to a file. The API gives them all.");
 }
 
+void add_congestion_control(Table& table, CongestionOptions& options) {
+    table.topic(congestion_topic);
+    table.add(live, "congestion_control --congestion_control --congestion-control", boolean(options.enabled),
+              "Write the settings below, those of annex A10, to every switch and adapter. It is not NVIDIA's own "
+              "scheme, and is unproven on hardware. FALSE leaves the devices as they are.");
+    table.add(live, "cc_key --cc_key --cckey KEY", key(options.key),
+              "The CC_Key that the devices hold. It is shown to them, and never set.");
+    table.add(live, "cc_max_outstanding_mads",
+              zero_is_default(number(options.window, 1, UINT32_MAX), CongestionOptions{}.window),
+              "The most requests in flight. 0, or more than 64, counts as 64.");
+    table.add(live, "cc_sw_cong_setting_control_map",
+              number(options.switch_control_map, 0, wire::SwitchCongestionSetting::selects_all, 2),
+              "Which settings switches take: 0x01 the victim mask, 0x02 the credit mask, 0x04 threshold and packet "
+              "size, 0x08 credit starvation, 0x10 the marking rate.");
+    table.add(live, "cc_sw_cong_setting_victim_mask", port_mask(options.victim_mask),
+              "The ports that mark packets even when the congestion lies beyond them. Bit n is port n.");
+    table.add(live, "cc_sw_cong_setting_credit_mask", port_mask(options.credit_mask),
+              "The ports that hold back credits from a sender that does not slow down.");
+    table.add(live, "cc_sw_cong_setting_threshold", number(options.threshold, 0, 15),
+              "How soon a port marks packets: 0 never, 1 late, 15 earliest.");
+    table.add(live, "cc_sw_cong_setting_packet_size", number(options.packet_size, 0, UINT8_MAX),
+              "The smallest packet to mark, in credits of 64 bytes.");
+    table.add(live, "cc_sw_cong_setting_credit_starvation_threshold", number(options.starvation_threshold, 0, 15),
+              "How soon a port holds back credits: 0 never, 1 late, 15 earliest.");
+    table.add(live, "cc_sw_cong_setting_credit_starvation_return_delay", cct_delay(options.starvation_return_delay),
+              "How long it holds them back, as shift:multiplier.");
+    table.add(live, "cc_sw_cong_setting_marking_rate", number(options.marking_rate, 0, UINT16_MAX),
+              "How many packets a congested port lets pass, on average, for each that it marks.");
+    table.add(live, "cc_ca_cong_setting_port_control", number(options.port_control, 0, 1, 4),
+              "What an adapter slows down: 0 the queue pair whose packets were marked, 1 its whole SL.");
+    table.add(live, "cc_ca_cong_setting_control_map", number(options.sl_control_map, 0, UINT16_MAX, 4),
+              "The SLs for which adapters take the next four settings. Bit n is SL n.");
+    table.add(live, "cc_ca_cong_setting_ccti_timer", per_sl(options.ccti_timer, UINT16_MAX),
+              "An SL, and the time after which its index into the table falls by one. Give a line for each SL.");
+    table.add(live, "cc_ca_cong_setting_ccti_increase", per_sl(options.ccti_increase, UINT8_MAX),
+              "An SL, and how far its index rises with each notice of congestion.");
+    table.add(live, "cc_ca_cong_setting_trigger_threshold", per_sl(options.trigger_threshold, UINT8_MAX),
+              "An SL, and the index at which the adapter makes an entry in its own congestion log.");
+    table.add(live, "cc_ca_cong_setting_ccti_min", per_sl(options.ccti_min, UINT8_MAX), "An SL, and its lowest index.");
+    table.add(
+        live, "cc_cct", cct(options.table),
+        "The congestion control table: for each index, the delay between packets as shift:multiplier, with commas "
+        "between.");
+}
+
 void add_missing_features(Table& table) {
     table.topic("Features that Weft lacks");
     table.missing_feature("console -q --console MODE=off; console_port -C --console-port PORT=10000",
                           "There is no telnet console: `weft` does its work.");
     table.missing_feature("event_plugin_name=(null); event_plugin_options=(null)", "Binary plug-ins are not loaded.");
-    table.missing_feature(
-        "congestion_control --congestion_control --congestion-control=FALSE; cc_key --cc_key --cckey KEY=0;"
-        "cc_max_outstanding_mads=500; cc_sw_cong_setting_control_map=0; cc_sw_cong_setting_victim_mask=0x0;"
-        "cc_sw_cong_setting_credit_mask=0x0; cc_sw_cong_setting_threshold=0; cc_sw_cong_setting_packet_size=0;"
-        "cc_sw_cong_setting_credit_starvation_threshold=0; cc_sw_cong_setting_credit_starvation_return_delay=0:0;"
-        "cc_sw_cong_setting_marking_rate=0; cc_ca_cong_setting_port_control=0; cc_ca_cong_setting_control_map=0;"
-        "cc_ca_cong_setting_ccti_timer=0 0; cc_ca_cong_setting_ccti_increase=0 0;"
-        "cc_ca_cong_setting_trigger_threshold=0 0; cc_ca_cong_setting_ccti_min=0 0; cc_cct=(null)",
-        "Congestion control is not configured.");
 }
 
 }  // namespace
@@ -528,6 +566,7 @@ std::vector<Option> option_table(Loaded& loaded) {
                            add_qos, add_virtual_ports, add_administration, add_api})
         add(table, loaded.config);
     add_counters(table, loaded.config.performance);
+    add_congestion_control(table, loaded.config.congestion);
     add_missing_features(table);
     return std::move(table.rows);
 }

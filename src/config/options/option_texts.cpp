@@ -60,6 +60,7 @@ std::string file_entry(const Option& option) {
     const auto is_default = [&](const Option& row) { return row.key == option.key && row.value.get() == setting; };
     const bool hidden =
         option.help.ends_with("Not in OpenSM.") && std::ranges::any_of(option_table(defaults), is_default);
+    if (option.value.is_per_sl) setting = fmt::to_string(fmt::join(words(setting, ","), "\n" + option.key + " "));
     return fmt::format("\n{}{}{} {}\n", wrapped(explanation(option), "#"), hidden ? "#" : "", option.key, setting);
 }
 

@@ -72,9 +72,11 @@ Setting file_setting(const Source& source, const Option& row, std::string_view t
 }
 
 void report_overruled(Source& source, std::span<const Setting> settings) {
-    std::map<const Option*, const Setting*> last;
+    std::map<std::pair<const Option*, std::optional<std::uint64_t>>, const Setting*> last;
     for (const Setting& setting : settings) {
-        const Setting* before = std::exchange(last[setting.option], &setting);
+        const auto sl =
+            setting.option->value.is_per_sl ? parse_c_number(divide(setting.text, " \t").before) : std::nullopt;
+        const Setting* before = std::exchange(last[{setting.option, sl}], &setting);
         const Effect effect = setting.option->effect;
         if (before == nullptr || effect == Effect::absent || effect == Effect::not_needed || setting.option->adds_up ||
             value::same(before->text, setting.text))
@@ -173,8 +175,8 @@ Result<Done> apply(const Setting& setting) {
     const bool secret = row.value.secret || row.key.starts_with("m_key");
     Place place = setting.place;
     if (secret) place.text.clear();
-    const std::string fault =
-        setting.text.empty() ? "has no value" : "cannot be " + (secret ? "that" : cited(setting.text));
+    std::string fault = setting.text.empty() ? "has no value" : "cannot be " + (secret ? "that" : cited(setting.text));
+    if (row.value.flaw && !setting.text.empty()) fault += ": " + row.value.flaw(setting.text);
     return Diagnostic{"E5016", fmt::format("{} {}.", name, fault), fmt::format("Write {}.", row.value.expected), place};
 }
 

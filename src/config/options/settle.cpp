@@ -6,6 +6,7 @@
 
 #include "config/files/source.hpp"
 #include "config/files/spelling.hpp"
+#include "config/options/congestion_values.hpp"
 #include "config/options/listen_address.hpp"
 #include "routing/engines.hpp"
 
@@ -113,6 +114,7 @@ std::string_view missing_prerequisite(const Option& option, const Config& config
     // Only Weft's own perfmgr keys: OpenSM's appear in every file that it writes, so they show no intent.
     if (key.starts_with("perfmgr_") && option.help.ends_with("Not in OpenSM.") && !config.performance.enabled)
         return "--perfmgr";
+    if (key.starts_with("cc_") && !config.congestion.enabled) return "--congestion_control";
     if (key == "guid_routing_order_no_scatter" && config.routing.scatter_seed == 0) return "--scatter-ports";
     if (key == "torus_config" && std::ranges::count(config.routing.engines, "torus-2QoS") == 0) return "-R torus-2QoS";
     if (key == "allowed_sm_guids" && config.ignore_other_managers) return "ignore_other_sm FALSE";
@@ -157,6 +159,7 @@ Diagnostics settle_options(Config& config, std::span<const Option> table, Places
     settle_lease(config, places, found);
     report_closed_api(config.api, places, found);
     check_peers(config.api, places, found);
+    std::ranges::move(check_congestion_options(config.congestion, places), std::back_inserter(found));
     report_unused_settings(config, table, places, found);
     return found;
 }

@@ -17,6 +17,9 @@ struct Value {
     std::function<bool(std::string_view)> set;  // false, and no change, if the text is not as expected
     std::function<std::string()> get;
     bool secret = false;
+    bool is_per_sl = false;  // a file has a line for each SL, where `get` puts commas
+    // If set: what exactly is wrong with a text that `set` has refused.
+    std::function<std::string(std::string_view)> flaw;
 };
 
 // How opensm.conf says "no text".

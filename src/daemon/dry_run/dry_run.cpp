@@ -23,6 +23,7 @@ std::shared_ptr<const Config> as_sole_master(Config config) {
     config.once = false;
     config.sweep_interval = 0s;
     config.performance.enabled = false;
+    config.congestion.enabled = false;
     return std::make_shared<const Config>(std::move(config));
 }
 
@@ -49,6 +50,10 @@ DryRun::DryRun(Loops loops, Transport& transport, Storage& storage, const Config
       began_(loop_.now()),
       last_busy_(began_),
       checker_(loop_, [this] { check(); }) {
+    // Its MADs travel by LIDs and routes, which may exist only in the Overlay.
+    if (config.congestion.enabled)
+        log.report({"W1506", "The dry run leaves out congestion control, which a real run would also write.",
+                    "`ibccquery` shows what a device holds now, and whether it has the class."});
     daemon_.add<SnapshotWatcher>(loop_, [this] { note_first_plan(); });
     std::ignore = daemon_.start();  // it cannot fail, since an Overlay claims no port
     checker_.start_after(check_interval);

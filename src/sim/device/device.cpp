@@ -113,6 +113,7 @@ void Device::reset() {
     lft.clear();
     mft.clear();
     sl2vl_tables.clear();
+    congestion.ports.clear();
     if (!is_switch()) return;
 
     switch_info.lft_top = switch_info.mft_top = Lid{};

@@ -10,6 +10,7 @@
 
 #include "base/time.hpp"
 #include "fabric/topology.hpp"
+#include "sim/device/congestion_agent.hpp"
 #include "sim/device/pma.hpp"
 #include "wire/counter.hpp"
 #include "wire/node.hpp"
@@ -68,6 +69,7 @@ struct Device {
     bool hides_extended_speeds = false;  // unless the PortInfo modifier asks for them
     std::optional<Duration> latency;     // for each SMP, in place of Settings::device_latency
     Pma pma;
+    CongestionAgent congestion;
 
     [[nodiscard]] bool is_switch() const { return node_info.node_type == static_cast<int>(NodeType::switch_node); }
     // The port that holds the LID, keys and capabilities for this one.

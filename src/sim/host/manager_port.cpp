@@ -20,7 +20,8 @@ std::vector<Registration> manager_registrations() {
              2,
              true,
              {Method::get, Method::set, Method::get_table, Method::get_multi, Method::delete_record}},
-            {MadClass::performance, 1, false, {}}};
+            {MadClass::performance, 1, false, {}},
+            {MadClass::congestion_control, 2, false, {}}};
 }
 
 class ManagerPort final : public Transport {

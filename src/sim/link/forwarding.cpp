@@ -231,12 +231,18 @@ bool is_for_sma(const wire::MadHeader& header) {
            header.attribute != wire::SmInfo::id;
 }
 
+bool is_for_congestion_agent(const wire::MadHeader& header) {
+    return header.mad_class == wire::MadClass::congestion_control && !wire::is_response(header.method);
+}
+
 void arrive(World& world, PortRef at, const wire::MadHeader& header, Datagram& datagram) {
     if (!world[at.node].powered || world[at.node].silent) return;
     if (is_for_sma(header))
         serve_smp(world, at, std::move(datagram));
     else if (header.mad_class == wire::MadClass::performance && !wire::is_response(header.method))
         serve_counters(world, at, datagram);
+    else if (is_for_congestion_agent(header))
+        serve_congestion_control(world, at, datagram);
     else if (const auto real = world.real_kernels.find(at); real != world.real_kernels.end())
         real->second(datagram);
     else
@@ -247,6 +253,10 @@ void arrive(World& world, PortRef at, const wire::MadHeader& header, Datagram& d
 
 void transmit(World& world, PortRef from, Datagram datagram) {
     const wire::MadHeader header = datagram.header();
+    if (is_for_congestion_agent(header)) {
+        ++world.statistics.congestion_mads;
+        world.statistics.congestion_sets += header.method == wire::Method::set ? 1 : 0;
+    }
     Position position{from};
     if (!world[from.node].powered)
         position.at = {};
@@ -264,9 +274,9 @@ void transmit(World& world, PortRef from, Datagram datagram) {
     Duration latency = ((position.hops + 1) * world.settings.hop_latency) + position.longest_wait;
     if (header.mad_class == wire::MadClass::directed_route && position.hops > 1)
         latency += (position.hops - 1) * world.settings.relay_time;
-    // Packets on one VL stay in order, so a Set never overtakes another. Requests to an SMA are therefore never
-    // delayed; their replies are.
-    if (!is_for_sma(header) && world.happens(noise.delay))
+    // Packets on one VL stay in order, so a Set never overtakes another. Requests that may be Sets are therefore
+    // never delayed; their replies are.
+    if (!is_for_sma(header) && !is_for_congestion_agent(header) && world.happens(noise.delay))
         latency += Duration(world.draw(noise.longest_delay.count() + 1));
 
     const auto deliver = [&](Datagram copy) {

@@ -104,6 +104,17 @@ Outcome set_counter(Call& call) {
     return "";
 }
 
+Outcome set_congestion_agent(Call& call) {
+    constexpr std::array<std::string_view, 5> kinds{"working", "absent", "silent", "refusing", "forgetful"};
+    const auto* kind = std::ranges::find(kinds, lower_case(call.words[0]));
+    const auto blocks = call.number(1, UINT8_MAX, CongestionAgent{}.table_blocks);
+    if (kind == kinds.end() || !blocks) return std::nullopt;
+    CongestionAgent& agent = call.fabric.edit(call.node()).congestion;
+    agent.kind = static_cast<CongestionAgent::Kind>(kind - kinds.begin());
+    agent.table_blocks = *blocks;
+    return "";
+}
+
 Outcome set_lid(Call& call) {
     const auto lid = call.number(0, UINT16_MAX), lmc = call.number(1, 7);
     if (!lid || !lmc) return std::nullopt;
@@ -181,10 +192,11 @@ Outcome status(Call& call) {
     const Statistics& count = call.fabric.statistics();
     const std::string loop = call.fabric.find_loop();
     return fmt::format(
-        "smps {}\nsets {}\nlft_sets {}\nmft_sets {}\ntraps {}\nlost {}\nunroutable {}\n"
+        "smps {}\nsets {}\nlft_sets {}\nmft_sets {}\ncc_mads {}\ncc_sets {}\ntraps {}\nlost {}\nunroutable {}\n"
         "overflows {}\nexcused {}\nrefused {}\nloop {}\n",
-        count.smps, count.sets, count.lft_sets, count.mft_sets, count.traps, count.lost, count.unroutable,
-        count.overflows, count.excused, count.refused, loop.empty() ? "none" : printable(loop));
+        count.smps, count.sets, count.lft_sets, count.mft_sets, count.congestion_mads, count.congestion_sets,
+        count.traps, count.lost, count.unroutable, count.overflows, count.excused, count.refused,
+        loop.empty() ? "none" : printable(loop));
 }
 
 Outcome set_description(Call& call) {
@@ -216,6 +228,8 @@ constexpr std::array commands{
     Command{"Silence", "NODE [0|1]", "forward, but answer nothing", silence, 1, 0, 1},
     Command{"Error", "NODE[PORT] PERCENT [ATTRIBUTE]", "lose MADs that come in there", set_error_rate, 1, 1, 2},
     Command{"PerformanceSet", "NODE[PORT] PortCounters.NAME=VALUE", "set a counter", set_counter, 1, 1, 1},
+    Command{"Congestion", "NODE KIND [BLOCKS]", "its agent is working, absent, silent, refusing or forgetful",
+            set_congestion_agent, 1, 1, 2},
     Command{"Baselid", "NODE[PORT] LID [LMC]", "set a port's LID", set_lid, 1, 1, 2},
     Command{"Guid", "NODE[PORT] GUID", "set a port's GUID, or with no port the node's", set_guid, 1, 1, 1},
     Command{"Describe", "NODE TEXT", "set up to 64 bytes of description; \\xNN is any byte", set_description, 1, 1, 32},

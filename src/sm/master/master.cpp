@@ -12,6 +12,7 @@ using Outcome = Pass::Outcome;
 
 // Joins come in bursts, and one pass serves all that have come.
 constexpr Duration demand_delay = 5ms;
+constexpr Duration writer_poll_interval = 100ms;
 constexpr Duration longest_link_training = 1min;
 // "SUBNET UP" waits for a quiet agenda, but for no more passes than this.
 constexpr std::uint64_t most_passes_to_bring_up = 3;
@@ -170,7 +171,11 @@ void Master::conclude(Outcome outcome) {
 }
 
 bool Master::is_done_with_single_sweep(Outcome outcome) {
-    return wanted_.config->once && (parts_.progress.subnet_is_up ? !awaits_hosts() : outcome == Outcome::impossible);
+    if (!wanted_.config->once) return false;
+    if (!parts_.progress.subnet_is_up) return outcome == Outcome::impossible;
+    if (std::ranges::none_of(parts_.around.writers, &DeviceWriter::is_busy)) return !awaits_hosts();
+    agenda_.alarm.ring_after(writer_poll_interval);
+    return false;
 }
 
 // A host whose link was reset for a new MTU is still training, and would stay in Init if the manager left now.

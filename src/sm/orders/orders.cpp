@@ -21,6 +21,17 @@ void name_what_a_sweep_left(Order& order, Master& master, const Auditor::Report&
     order.leave_undone(inactive_hosts(subnet));
 }
 
+Task<> await_writers(Order& order, DeviceWriter::Scope scope) {
+    for (DeviceWriter* writer : order.around.writers) {
+        if (order.failure) break;
+        writer->check_again(scope);
+        // A writer also rests once the term has ended, which must fail the order.
+        const std::function<bool()> rests = [&] { return order.master() == nullptr || !writer->is_busy(); };
+        if (writer->is_busy()) co_await order.until(rests);
+        if (!order.failure) order.leave_undone(writer->left_undone());
+    }
+}
+
 }  // namespace
 
 Task<> run_sweep(Order& order) {
@@ -43,6 +54,7 @@ Task<> run_sweep(Order& order) {
     }
     const Order::Review review = [&](Master& master) { name_what_a_sweep_left(order, master, report); };
     co_await order.await_pass(review);
+    co_await await_writers(order, DeviceWriter::Scope::all_devices);
     co_await order.await_disk(StoredItem::lids);
 }
 
@@ -115,6 +127,7 @@ Task<> run_catch_up(Order& order) {
         // New M_Keys go to the ports only once they are stored.
         co_await order.await_disk(StoredItem::keys);
         co_await order.await_pass(review);
+        co_await await_writers(order, DeviceWriter::Scope::failed_devices);
     } while (order.failure && order.has_lost_its_term() && !order.is_overdue());
     co_await order.await_disk(StoredItem::keys);
     co_await order.await_disk(StoredItem::policy);

@@ -130,9 +130,10 @@ Result<Done> UmadChannel::serve(MadClass mad_class, std::initializer_list<Method
         mask[bit / word_bits] |= static_cast<long>(1UL << bit % word_bits);
     }
     const bool administration = mad_class == MadClass::administration;
+    const int version = administration || mad_class == MadClass::congestion_control ? 2 : 1;
     errno = 0;
-    const int agent = umad_register(handle_, static_cast<int>(mad_class), administration ? 2 : 1,
-                                    administration ? 1 : 0, methods.size() > 0 ? mask : nullptr);
+    const int agent = umad_register(handle_, static_cast<int>(mad_class), version, administration ? 1 : 0,
+                                    methods.size() > 0 ? mask : nullptr);
     if (agent >= 0) {
         agents_[static_cast<std::size_t>(mad_class)] = agent;
         return Done{};
@@ -218,7 +219,8 @@ Result<Done> UmadPort::register_agents(PortUse use) {
     UmadChannel& general = channels_.back();
     auto served = general.serve(MadClass::administration, {Method::get, Method::set, Method::get_table,
                                                            Method::get_multi, Method::delete_record});
-    return served ? general.serve(MadClass::performance, {}) : served;
+    if (served) served = general.serve(MadClass::performance, {});
+    return served ? general.serve(MadClass::congestion_control, {}) : served;
 }
 
 void UmadPort::start(const Transport::Receiver& receiver, const UmadChannel::OnFailure& on_failure) {

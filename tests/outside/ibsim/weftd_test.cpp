@@ -33,6 +33,14 @@ protected:
     test::OutsideFabric fabric{test::value_of(generate_fabric("fattree3 4")), test::Simulator::ibsim};
 };
 
+// It answers a Get of the class with zeros, and a Set with "unsupported".
+TEST_F(OnIbsim, NoDeviceHasCongestionControl) {
+    const std::string file = fabric.folder().write(
+        "opensm.conf", "congestion_control TRUE\ncc_sw_cong_setting_control_map 4\ncc_sw_cong_setting_threshold 9\n");
+    const auto weftd = fabric.start_weftd("node00000", {"-F", file});
+    EXPECT_TRUE(weftd->wait_for("skips 36 without the class")) << weftd->output();
+}
+
 TEST_F(OnIbsim, TheDiagnosticToolsWorkOnTheResult) {
     const auto weftd = fabric.start_weftd("node00000");
     ASSERT_TRUE(weftd->wait_for("SUBNET UP: 20 switches, 16 host ports, 48 cables")) << weftd->output();

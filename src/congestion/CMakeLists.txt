@@ -1,0 +1,1 @@
+weft_room(congestion USES weft::perf)

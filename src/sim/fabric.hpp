@@ -23,6 +23,9 @@ struct Noise {
     double duplication = 0;
     double delay = 0;
     Duration longest_delay = 300ms;
+    // A Set to an SMA is held up, and later SMPs overtake it. It still arrives within a manager's usual timeout.
+    double late_sets = 0;
+    Duration latest_set = 150ms;
 };
 
 struct Settings {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "base/time.hpp"
@@ -82,6 +83,23 @@ struct LocalPort {
 // cannot be told that one is no longer wanted, so a cancelled request counts until it is answered or times out.
 using OutstandingSmps = absl::flat_hash_map<std::uint32_t, Instant>;
 
+// What a request reads or writes.
+struct MadSubject {
+    std::uint64_t device = 0;  // any number that tells devices apart
+    wire::AttributeId attribute;
+    std::uint32_t modifier = 0;
+
+    bool operator==(const MadSubject&) const = default;
+};
+
+// A packet of a Set that nobody waits for any more, but that may still take effect: the request was cancelled, or
+// another copy was answered.
+struct StraySet {
+    std::uint32_t transaction = 0;
+    Instant deadline;
+    std::optional<MadSubject> subject;  // none if an earlier sender left it, who numbered the devices differently
+};
+
 // One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that
 // Weft speaks, and the requests that a subnet manager and its SA serve.
 class Transport {
@@ -112,11 +130,13 @@ public:
     // but perhaps without its LID, and another manager may have taken the fabric meanwhile.
     [[nodiscard]] virtual std::uint64_t reopenings() const { return 0; }
 
-    // For the manager's thread. It is kept with the port, since SMPs stay in flight when their sender is replaced.
+    // For the manager's thread. These are kept with the port, since SMPs stay in flight when their sender is replaced.
     OutstandingSmps& outstanding_smps() { return outstanding_smps_; }
+    std::vector<StraySet>& stray_sets() { return stray_sets_; }
 
 private:
     OutstandingSmps outstanding_smps_;
+    std::vector<StraySet> stray_sets_;
 };
 
 }  // namespace weft

@@ -20,6 +20,22 @@ protected:
     void answer(const wire::Smp& request, wire::Status status = wire::Status::ok) {
         scheduler.receive(wire::to_mad(wire::response_to(request, status, {})), false);
     }
+    template <class Attribute = wire::LftBlock>
+    void write(unsigned node, std::uint32_t modifier = 0, Effort effort = Effort::eager) {
+        tasks.push_back(writing<Attribute>(successor ? *successor : scheduler, NodeId{node}, modifier, effort));
+    }
+    void begin_another_term() {
+        successor.emplace(loop, static_cast<Transport&>(*this), static_cast<Addressing&>(*this),
+                          Scheduler::Settings{.first_sequence = 1000});
+    }
+    // Ends with the copy answered, and sent[0] still on its way.
+    void leave_a_stray_set() {
+        write(1);
+        loop.run_for(25ms);
+        ASSERT_EQ(sent.size(), 2U);
+        answer(sent[1]);
+        ASSERT_THAT(outcomes, testing::ElementsAre(Failure::Kind::none));
+    }
     OutstandingSmps& left_in_flight() { return outstanding_smps(); }
     static unsigned node_of(const wire::Smp& smp) { return smp.initial_path[1].value(); }
 
@@ -29,9 +45,16 @@ protected:
     std::vector<Failure::Kind> outcomes;
     unsigned detours = 0;
     Scheduler scheduler{loop, *this, *this, {.window = 8, .device_window = 2}};
+    std::optional<Scheduler> successor;
     std::vector<Task<>> tasks;
 
 private:
+    template <class Attribute>
+    Task<> writing(Scheduler& sender, NodeId node, std::uint32_t modifier, Effort effort) {
+        const Attribute value{};
+        const auto reply = co_await sender.set(Target{node}, value, modifier, effort);
+        outcomes.push_back(reply.failure.kind);
+    }
     Task<> asking(NodeId node, Effort effort) {
         const auto reply = co_await scheduler.get<wire::NodeInfo>(Target{node}, 0, effort);
         outcomes.push_back(reply.failure.kind);
@@ -109,11 +132,111 @@ TEST_F(Scheduling, CopiesKeepToTheWindowOfTheirDevice) {
     EXPECT_EQ(sent.size(), 2U);
 }
 
-TEST_F(Scheduling, AWriteIsNeverSentTwiceAtOnce) {
-    auto request = scheduler.set(Target{NodeId{1}}, wire::LftBlock{});
-    request.await_suspend(std::noop_coroutine());
+TEST_F(Scheduling, NoCopyIsSentToADeviceThatIsSlowAmongQuickOnes) {
+    ask(1);
+    loop.run_for(60ms);
+    answer(sent[0]);
+    for (unsigned quick = 0; quick < 1000; ++quick) {
+        ask(2);
+        answer(sent.back());
+    }
+    sent.clear();
+    write(1);
+    loop.run_for(100ms);
+    EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(Scheduling, NoCopyIsSentStraightAfterAStall) {
+    write(1);
+    loop.skip(50ms);
+    loop.run_for(1ms);
+    EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(Scheduling, AfterALossCopiesComeSoonerAndTwiceUntilItIsLongAgo) {
+    scheduler.adjust({});
+    leave_a_stray_set();
+    loop.run_for(1s);
+    write(2);
+    loop.run_for(15ms);
+    ASSERT_EQ(sent.size(), 5U);
+    answer(sent.back());
+    loop.run_for(10min);
+    write(3);
+    loop.run_for(15ms);
+    EXPECT_EQ(sent.size(), 6U);
+}
+
+TEST_F(Scheduling, OnlyAnEagerSetIsSentTwiceAtOnce) {
+    write<wire::SwitchInfo>(1, 0, Effort::full);
     loop.run_for(150ms);
     EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(Scheduling, AStraySetHoldsBackItsOwnBlockUntilItIsAnswered) {
+    leave_a_stray_set();
+    write(1);
+    write(1, 1);
+    write(2);
+    ASSERT_EQ(sent.size(), 4U);
+    answer(sent[2]);
+    answer(sent[3]);
+    loop.run_for(100ms);
+    EXPECT_EQ(sent.size(), 4U);
+    answer(sent[0]);
+    loop.run_for(2ms);
+    EXPECT_EQ(sent.size(), 5U);
+}
+
+TEST_F(Scheduling, AStraySetHoldsBackAReadOfItsBlockUntilItTimesOut) {
+    leave_a_stray_set();
+    auto read = scheduler.get<wire::LftBlock>(Target{NodeId{1}}, 0, Effort::background);
+    read.await_suspend(std::noop_coroutine());
+    loop.run_for(180ms);
+    EXPECT_EQ(sent.size(), 2U);
+    loop.run_for(30ms);
+    EXPECT_EQ(sent.size(), 3U);
+}
+
+TEST_F(Scheduling, ACopyThatOutlivesItsTryHoldsBackTheNextSetButNotTheRetry) {
+    write(1);
+    loop.run_for(225ms);
+    ASSERT_EQ(sent.size(), 3U);
+    answer(sent[2]);
+    write(1);
+    loop.run_for(10ms);
+    EXPECT_EQ(sent.size(), 3U);
+    loop.run_for(20ms);
+    EXPECT_EQ(sent.size(), 4U);
+}
+
+TEST_F(Scheduling, ACancelledSetIsAStrayToo) {
+    write(1, 0, Effort::full);
+    tasks.clear();
+    write(1, 0, Effort::full);
+    loop.run_for(200ms);
+    EXPECT_EQ(sent.size(), 1U);
+    loop.run_for(30ms);
+    EXPECT_EQ(sent.size(), 2U);
+}
+
+TEST_F(Scheduling, AHandoverWaitsForEveryStraySet) {
+    leave_a_stray_set();
+    write<wire::SmInfo>(2, 1, Effort::full);
+    loop.run_for(180ms);
+    EXPECT_EQ(sent.size(), 2U);
+    loop.run_for(30ms);
+    EXPECT_EQ(sent.size(), 3U);
+}
+
+TEST_F(Scheduling, TheNextTermWritesNothingBeforeTheStraySetsOfTheLastHaveEnded) {
+    leave_a_stray_set();
+    begin_another_term();
+    write(2, 5, Effort::full);
+    loop.run_for(180ms);
+    EXPECT_EQ(sent.size(), 2U);
+    loop.run_for(30ms);
+    EXPECT_EQ(sent.size(), 3U);
 }
 
 TEST_F(Scheduling, RepairGoesBeforePolling) {

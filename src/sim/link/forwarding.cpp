@@ -274,10 +274,12 @@ void transmit(World& world, PortRef from, Datagram datagram) {
     Duration latency = ((position.hops + 1) * world.settings.hop_latency) + position.longest_wait;
     if (header.mad_class == wire::MadClass::directed_route && position.hops > 1)
         latency += (position.hops - 1) * world.settings.relay_time;
-    // Packets on one VL stay in order, so a Set never overtakes another. Requests that may be Sets are therefore
-    // never delayed; their replies are.
+    // A Set that took effect after its timeout would defeat any manager. So requests that may be Sets get no such
+    // delay, and Sets to an SMA have a shorter one of their own.
     if (!is_for_sma(header) && !is_for_congestion_agent(header) && world.happens(noise.delay))
         latency += Duration(world.draw(noise.longest_delay.count() + 1));
+    if (is_for_sma(header) && header.method == wire::Method::set && world.happens(noise.late_sets))
+        latency += Duration(world.draw(noise.latest_set.count() + 1));
 
     const auto deliver = [&](Datagram copy) {
         world.events.after(latency, [&world, at = position.at, header, carried = std::move(copy)]() mutable {

@@ -28,8 +28,8 @@ public:
         return smps.get<Attribute>(target, modifier, effort);
     }
     template <class Attribute>
-    auto set(Target target, const Attribute& value, std::uint32_t modifier = 0) {
-        return smps.set(target, value, modifier);
+    auto set(Target target, const Attribute& value, std::uint32_t modifier = 0, Effort effort = Effort::full) {
+        return smps.set(target, value, modifier, effort);
     }
 
     // Whether the device that holds this port is present, and not in quarantine.

@@ -264,8 +264,9 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
         unconfirmed_.insert(node);
     } else if (info->port_state_changed) {
         // Clear the flag before reading the ports, so that a change during the read raises it again.
-        const auto cleared = co_await smps.set(target, *info);
+        const auto cleared = co_await smps.set(target, *info, 0, Effort::eager);
         if (!cleared) co_return cleared.failure;
+        look_again_after_stray_clear(node);
     }
 
     auto management = co_await smps.get<PortInfo>(target, fabric_.port_info_modifier(self));
@@ -296,6 +297,14 @@ Task<Failure> Observer::read_switch(NodeId node, bool is_new) {
     if (may_wait_ && is_new && !has_changed && std::erase_if(ports, may_wait_) > 0) postponed_.push_back(node);
     const Task<Failure> reading = read_ports(std::move(ports), is_new ? Effort::full : Effort::hasty);
     co_return co_await reading;
+}
+
+// A late copy of the Set that cleared PortStateChange could clear it again, and so hide a newer change from the polls.
+void Observer::look_again_after_stray_clear(NodeId node) {
+    const auto until = devices_.smps.unsettled_until<SwitchInfo>(Target{node});
+    if (!until) return;
+    may_hide_a_change_.insert(node);
+    second_look_.start_no_later_than(*until);
 }
 
 Task<> Observer::resume(NodeId node) {

@@ -55,6 +55,7 @@ private:
     Task<> scan(NodeId node, bool is_new);
     Task<> check_identity(NodeId node, bool is_new);
     Task<Failure> read_switch(NodeId node, bool is_new);
+    void look_again_after_stray_clear(NodeId node);
     Task<> resume(NodeId node);
     Task<Failure> read_ports(std::vector<PortRef> ports, Effort effort);
     bool accept_capacity(NodeId node, const wire::SwitchInfo& info);
@@ -92,6 +93,12 @@ private:
     IdSet<NodeId> unclaimed_;    // switches that have only been read so far
     IdSet<NodeId> unconfirmed_;  // those of them whose PortStateChange is set
     bool confirmed_ = true;
+
+    IdSet<NodeId> may_hide_a_change_;
+    Timer second_look_{loop_, [this] {
+                           for (const NodeId node : may_hide_a_change_.take())
+                               if (devices_.is_usable({node, management_port})) agenda_.look_at({node});
+                       }};
 };
 
 }  // namespace weft::sm

@@ -16,6 +16,7 @@ class RequestEngine;
 
 enum class Effort : std::uint8_t {
     full,        // with retries
+    eager,       // the same, and a late Set is copied as a Get is: only if writing it twice does no harm
     hasty,       // one try, so that a silent device holds nothing up for long
     background,  // with retries, but only when no other request is waiting
 };
@@ -46,14 +47,16 @@ protected:
 
     // Requests with the same `device`, which may be any number, share one device's window.
     MadRequest(RequestEngine& engine, std::uint64_t device, Effort effort, wire::Method method)
-        : engine_(engine), device_(device), effort_(effort), is_set_(method == wire::Method::set) {}
+        : MadRequest(engine, MadSubject{.device = device}, effort, method) {}
+    MadRequest(RequestEngine& engine, const MadSubject& subject, Effort effort, wire::Method method)
+        : engine_(engine), subject_(subject), effort_(effort), is_set_(method == wire::Method::set) {}
 
     [[nodiscard]] const Failure& failure() const { return failure_; }
 
 private:
     friend class RequestEngine;
 
-    // Called for each try, and for each second copy of a try. None if the device cannot be reached.
+    // Called for each try, and for each copy of a try. None if the device cannot be reached.
     virtual std::optional<Packet> packet(bool is_copy) = 0;
     // Keeps what it needs of a reply, and says what is wrong with it. Nonsense and the status "busy" are tried again at
     // once. None leaves the try to time out.
@@ -61,7 +64,7 @@ private:
     virtual void timed_out(bool /*will_retry*/) {}
 
     RequestEngine& engine_;
-    std::uint64_t device_;
+    MadSubject subject_;
     std::coroutine_handle<> waiter_;
     Instant first_sent_;
     Failure failure_;

@@ -6,13 +6,14 @@
 namespace weft {
 namespace {
 
-constexpr Duration tick_interval = 10ms;
 // A packet this old is in no buffer any more: it is lost, or its device is still working on it.
 constexpr Duration overdue_after = 20ms;
 // The kernel reports most timeouts itself. The engine's own deadline is this much later, and catches the rest.
 constexpr Duration kernel_grace = 20ms;
 // If more requests than this are late at once, this host has stalled, and copies would not help.
 constexpr unsigned copies_per_tick = 8;
+// A tick that is this late shows a stall too. The answers are then likely to be waiting in the mailbox.
+constexpr Duration longest_tick_delay = 5ms;
 
 }  // namespace
 
@@ -52,7 +53,7 @@ void RequestEngine::adjust(const Settings& settings) {
 }
 
 void RequestEngine::submit(MadRequest& request) {
-    Device& device = devices_[request.device_];
+    Device& device = devices_[request.subject_.device];
     if (device.admitted < settings_.device_window) {
         ++device.admitted;
         admit(request);
@@ -78,7 +79,7 @@ void RequestEngine::withdraw(MadRequest& request) {
     free_slot(request);
     if (!std::exchange(request.admitted_, false)) return;
 
-    const auto found = devices_.find(request.device_);
+    const auto found = devices_.find(request.subject_.device);
     Device& device = found->second;
     if (MadRequest* next = device.waiting != nullptr ? device.waiting->pop() : nullptr) {
         admit(*next);
@@ -96,9 +97,14 @@ void RequestEngine::send_what_fits() {
             pacing_.ran_out_of_requests(in_flight_);
             break;
         }
-        send(*next);
+        if (next->tries_ == 0 && pacing_.holds_back(next->subject_, next->is_set_))
+            held_back_.push(*next);
+        else
+            send(*next);
     }
-    if (!ticker_.running() && !devices_.empty()) ticker_.start_after(tick_interval);
+    if (ticker_.running() || devices_.empty()) return;
+    tick_due_ = loop_.now() + pacing_.tick_interval();
+    ticker_.start_at(tick_due_);
 }
 
 void RequestEngine::send(MadRequest& request) {
@@ -122,16 +128,18 @@ void RequestEngine::send(MadRequest& request) {
     slot.transaction = transmit(request, *packet, timeout);
 }
 
-// One lost packet should not cost a whole timeout, so a late first try may be sent again, and either answer will do.
-// Never a Set: the later of the two could undo the next one.
+// One lost packet should not cost a whole timeout, so a late first try may be sent again, and any answer will do.
+// The other packets of a Set may take effect after that, so the Pacing hears of them, and holds back the next Set.
 bool RequestEngine::send_copy(Slot& slot, Instant now) {
     MadRequest& request = *slot.request;
-    if (slot.copy || request.tries_ > 1 || settings_.retries == 0 || request.effort_ == Effort::background ||
-        request.is_set_ || !pacing_.wants_copy(now - slot.sent) ||
-        2 * devices_.at(request.device_).admitted > settings_.device_window)
+    const bool may_be_copied =
+        request.is_set_ ? request.effort_ == Effort::eager : request.effort_ != Effort::background;
+    if (!may_be_copied || slot.copy_count == most_copies || request.tries_ > 1 || settings_.retries == 0 ||
+        !pacing_.wants_copy(request.subject_.device, now - slot.sent, slot.copy_count) ||
+        (slot.copy_count + 2) * devices_.at(request.subject_.device).admitted > settings_.device_window)
         return false;
     auto packet = request.packet(true);
-    if (packet) slot.copy = transmit(request, *packet, settings_.timeout);
+    if (packet) slot.copies[slot.copy_count++] = transmit(request, *packet, settings_.timeout);
     return packet.has_value();
 }
 
@@ -154,6 +162,10 @@ void RequestEngine::free_slot(MadRequest& request) {
     Slot& slot = slots_[*request.slot_];
     --in_flight_.all;
     if (!slot.overdue) --in_flight_.on_time;
+    if (request.is_set_) {
+        pacing_.let_go_of_set(slot.transaction, request.subject_);
+        for (const std::uint32_t copy : slot.sent_copies()) pacing_.let_go_of_set(copy, request.subject_);
+    }
     slot.request = nullptr;
     free_slots_.push_back(*request.slot_);
     request.slot_.reset();
@@ -171,7 +183,7 @@ void RequestEngine::take_answer(const wire::MadHeader& header, wire::Bytes mad, 
     const auto transaction = static_cast<std::uint32_t>(header.transaction);
     if ((transaction & 0xFF) >= slots_.size()) return;
     const Slot& slot = slots_[transaction & 0xFF];
-    const bool is_copy = slot.copy == transaction && !timed_out;
+    const bool is_copy = !timed_out && std::ranges::count(slot.sent_copies(), transaction) > 0;
     if (slot.request == nullptr || (slot.transaction != transaction && !is_copy)) return;
     MadRequest& request = *slot.request;
     if (timed_out) return try_again(request, {Failure::Kind::silence});
@@ -181,7 +193,8 @@ void RequestEngine::take_answer(const wire::MadHeader& header, wire::Bytes mad, 
     if (failure->kind == Failure::Kind::nonsense || failure->status == wire::Status::busy)
         return try_again(request, *failure);
     if (failure->kind == Failure::Kind::none)
-        pacing_.answered({request.first_sent_, slot.sent, loop_.now(), request.tries_ > 1, is_copy});
+        pacing_.answered(
+            {request.first_sent_, slot.sent, loop_.now(), request.tries_ > 1, is_copy, request.subject_.device});
     finish(request, *failure);
 }
 
@@ -206,18 +219,19 @@ void RequestEngine::tick() {
 
     const Instant now = loop_.now();
     pacing_.tick(now);
-    unsigned copies = 0;
+    while (MadRequest* request = held_back_.pop()) admit(*request);
+    unsigned copies_left = now - tick_due_ > longest_tick_delay ? 0 : copies_per_tick;
     for (Slot& slot : slots_) {
         if (slot.request == nullptr) continue;
         if (now >= slot.deadline) {
             try_again(*slot.request, {Failure::Kind::silence});
-        } else if (now - slot.sent >= overdue_after) {
-            if (!std::exchange(slot.overdue, true)) {
-                --in_flight_.on_time;
-                pacing_.became_overdue(in_flight_);
-            }
-            if (copies < copies_per_tick) copies += send_copy(slot, now);
+            continue;
         }
+        if (now - slot.sent >= overdue_after && !std::exchange(slot.overdue, true)) {
+            --in_flight_.on_time;
+            pacing_.became_overdue(in_flight_);
+        }
+        if (copies_left > 0 && send_copy(slot, now)) --copies_left;
     }
     send_what_fits();
 }

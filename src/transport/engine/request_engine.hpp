@@ -6,6 +6,7 @@
 
 #include <array>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "base/event_loop.hpp"
@@ -48,6 +49,8 @@ public:
 private:
     friend class MadRequest;
 
+    static constexpr unsigned most_copies = 2;
+
     // One try that is in flight. The slot's number is the lowest byte of its transaction id.
     struct Slot {
         MadRequest* request = nullptr;
@@ -55,7 +58,10 @@ private:
         Instant sent;
         Instant deadline;
         bool overdue = false;
-        std::optional<std::uint32_t> copy;  // the transaction id of a second packet for the same try
+        std::array<std::uint32_t, most_copies> copies{};  // the transaction ids of further packets for the same try
+        unsigned copy_count = 0;
+
+        [[nodiscard]] std::span<const std::uint32_t> sent_copies() const { return {copies.data(), copy_count}; }
     };
 
     struct Device {
@@ -84,13 +90,14 @@ private:
     absl::flat_hash_map<std::uint64_t, Device> devices_;
     std::deque<IntrusiveQueue<MadRequest>> backlogs_;
     std::vector<IntrusiveQueue<MadRequest>*> spare_backlogs_;
-    IntrusiveQueue<MadRequest> urgent_, background_, unroutable_;
+    IntrusiveQueue<MadRequest> urgent_, background_, held_back_, unroutable_;
 
     std::array<Slot, most_in_flight> slots_;
     std::vector<std::uint8_t> free_slots_;
     std::uint32_t sequence_;
     Pacing::InFlight in_flight_;
     Timer ticker_;
+    Instant tick_due_;
 };
 
 }  // namespace weft

@@ -7,8 +7,8 @@
 namespace weft {
 
 SmpRequest::SmpRequest(Scheduler& scheduler, const Question& question, const wire::SmpPayload& payload)
-    : MadRequest(scheduler.engine_, std::uint64_t{question.target.via.value()} << 8 | question.target.exit.value(),
-                 question.effort, question.method),
+    : MadRequest(scheduler.engine_, subject_of(question.target, question.attribute, question.modifier), question.effort,
+                 question.method),
       payload_(payload),
       scheduler_(scheduler),
       question_(question) {}

@@ -25,6 +25,10 @@ struct Target {
 
 constexpr Target beyond(PortRef port) { return {port.node, port.port}; }
 
+constexpr MadSubject subject_of(Target target, wire::AttributeId attribute, std::uint32_t modifier) {
+    return {std::uint64_t{target.via.value()} << 8 | target.exit.value(), attribute, modifier};
+}
+
 // A Set that failed may have been applied all the same, wholly or in part.
 template <class Attribute>
 struct Reply {

@@ -30,7 +30,7 @@ public:
     using Counters = RequestEngine::Counters;
 
     Scheduler(EventLoop& loop, Transport& transport, Addressing& addressing, const Settings& settings)
-        : addressing_(addressing), pacing_(transport.outstanding_smps()), engine_(loop, transport, pacing_, settings) {}
+        : addressing_(addressing), pacing_(transport), engine_(loop, transport, pacing_, settings) {}
 
     template <class Attribute>
     SmpRequestFor<Attribute> get(Target target, std::uint32_t modifier = 0, Effort effort = Effort::full) {
@@ -38,8 +38,15 @@ public:
     }
 
     template <class Attribute>
-    SmpRequestFor<Attribute> set(Target target, const Attribute& value, std::uint32_t modifier = 0) {
-        return {*this, {target, wire::Method::set, Attribute::id, modifier, Effort::full}, wire::payload_of(value)};
+    SmpRequestFor<Attribute> set(Target target, const Attribute& value, std::uint32_t modifier = 0,
+                                 Effort effort = Effort::full) {
+        return {*this, {target, wire::Method::set, Attribute::id, modifier, effort}, wire::payload_of(value)};
+    }
+
+    // Until when an eager Set that has been answered may take effect once more. None if it cannot.
+    template <class Attribute>
+    [[nodiscard]] std::optional<Instant> unsettled_until(Target target, std::uint32_t modifier = 0) const {
+        return pacing_.fence().unsettled_until(subject_of(target, Attribute::id, modifier));
     }
 
     // Takes a directed-route response, or one of our requests that the kernel gave up on. It may resume a coroutine.

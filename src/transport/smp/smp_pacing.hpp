@@ -3,6 +3,8 @@
 #pragma once
 
 #include "transport/engine/pacing.hpp"
+#include "transport/smp/lateness.hpp"
+#include "transport/smp/set_fence.hpp"
 #include "transport/smp/window.hpp"
 #include "transport/transport.hpp"
 
@@ -13,7 +15,7 @@ inline constexpr unsigned most_outstanding_smps = 128;
 
 class SmpPacing final : public Pacing {
 public:
-    explicit SmpPacing(OutstandingSmps& outstanding) : outstanding_(outstanding) {}
+    explicit SmpPacing(Transport& port) : outstanding_(port.outstanding_smps()), fence_(port.stray_sets()) {}
 
     // A window of 0 is the widest that the driver allows.
     void configure(unsigned window, Duration timeout) override {
@@ -30,15 +32,26 @@ public:
     [[nodiscard]] bool has_room_to_spare() const override {
         return outstanding_.size() + (most_outstanding_smps / 3) < most_outstanding_smps;
     }
-    [[nodiscard]] bool wants_copy(Duration waited) const override {
-        return waited >= 2 * slowest_answer_ && has_room_to_spare();
+    [[nodiscard]] bool wants_copy(std::uint64_t device, Duration waited, unsigned copies) const override {
+        return lateness_.calls_for_copy(device, waited, copies) && has_room_to_spare();
     }
+    [[nodiscard]] Duration tick_interval() const override { return lateness_.shortest_wait() / 2; }
+    [[nodiscard]] bool holds_back(const MadSubject& subject, bool is_set) const override {
+        return fence_.holds_back(subject, is_set);
+    }
+    [[nodiscard]] const SetFence& fence() const { return fence_; }
 
     void sent(std::uint32_t transaction, Instant deadline) override { outstanding_[transaction] = deadline; }
-    void received(std::uint32_t transaction) override { outstanding_.erase(transaction); }
+    void received(std::uint32_t transaction) override {
+        outstanding_.erase(transaction);
+        fence_.received(transaction);
+    }
+    void let_go_of_set(std::uint32_t transaction, const MadSubject& subject) override {
+        if (const auto smp = outstanding_.find(transaction); smp != outstanding_.end())
+            fence_.add({transaction, smp->second, subject});
+    }
     void answered(const RoundTrip& trip) override {
-        if (!trip.by_copy)
-            slowest_answer_ = std::max(trip.answered - trip.last_sent, slowest_answer_ - (slowest_answer_ / 256));
+        lateness_.answered(trip);
         window_.answered(trip.answered, trip.first_sent, trip.was_retried || trip.by_copy);
     }
     void became_overdue(InFlight in_flight) override { window_.narrow_to(in_flight.on_time); }
@@ -46,12 +59,15 @@ public:
     // The kernel does not report every loss, so an SMP also stops counting at its deadline.
     void tick(Instant now) override {
         absl::erase_if(outstanding_, [now](const auto& smp) { return smp.second <= now; });
+        fence_.tick(now);
+        lateness_.tick(now);
     }
 
 private:
     OutstandingSmps& outstanding_;
     Window window_;
-    Duration slowest_answer_{};  // it decays with each quicker answer
+    Lateness lateness_;
+    SetFence fence_;
 };
 
 }  // namespace weft

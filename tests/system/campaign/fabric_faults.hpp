@@ -61,8 +61,9 @@ private:
 
     void make_noise() {
         const auto chance = [this] { return dice_.one_in(2) ? 0 : dice_.between(1, 15) / 100.0; };
-        const sim::Noise noise{chance(), chance(), chance()};
-        scene_.tell("lose {}, duplicate {}, delay {}", noise.loss, noise.duplication, noise.delay);
+        const sim::Noise noise{.loss = chance(), .duplication = chance(), .delay = chance(), .late_sets = chance()};
+        scene_.tell("lose {}, duplicate {}, delay {}, hold up Sets {}", noise.loss, noise.duplication, noise.delay,
+                    noise.late_sets);
         fabric_.set_noise(noise);
     }
 

@@ -250,7 +250,7 @@ Task<> LftStep::write_wave_block(const BlockWrite& write, bool& whole) {
         co_return;
     }
     const LftBlock block{write.ports};
-    const auto reply = co_await devices_.set(target, block, write.index);
+    const auto reply = co_await devices_.set(target, block, write.index, Effort::eager);
     if (reply) {
         acknowledged_.push_back(&write);
     } else {
@@ -297,7 +297,7 @@ Task<> LftStep::write_blocks(SwitchId id, const std::vector<std::size_t>& blocks
     while (transfer.next < blocks.size() && transfer.failure.kind == Failure::Kind::none) {
         const std::size_t index = blocks[transfer.next++];
         const LftBlock block{wanted_.routes->tables[id].block(index)};
-        const auto reply = co_await devices_.set(fabric_.target_of(id), block, index);
+        const auto reply = co_await devices_.set(fabric_.target_of(id), block, index, Effort::eager);
         if (reply)
             moved_entries_ += differing_entries(fabric_.lfts[id].view(index), block.ports);
         else

@@ -250,8 +250,9 @@ Task<bool> MftStep::write(SwitchId id, std::vector<Block> blocks) {
 Task<> MftStep::write_block(SwitchId id, const Block& block, Failure& failure) {
     if (failure.kind != Failure::Kind::none) co_return;
     const MftBlock attribute{block.masks};
-    const auto reply = co_await devices_.set(fabric_.target_of(id), attribute,
-                                             MftBlock::modifier(block.address.position, block.address.block));
+    const auto reply =
+        co_await devices_.set(fabric_.target_of(id), attribute,
+                              MftBlock::modifier(block.address.position, block.address.block), Effort::eager);
     if (reply)
         installed_.edit(id).set_block(block.address, block.masks);
     else

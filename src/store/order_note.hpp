@@ -13,6 +13,7 @@ struct OrderNote {
     std::string reason;
     std::string by;
     std::chrono::sys_seconds time{};  // the epoch if it is not known
+    bool is_automatic = false;        // the manager gave the order itself, because of a fault
 
     bool operator==(const OrderNote&) const = default;
 };

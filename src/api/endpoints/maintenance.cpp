@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "fabric/host_list.hpp"
 #include "fabric/lookup.hpp"
+#include "health/host_health.hpp"
 #include "intent/places.hpp"
 
 namespace weft::api {
@@ -77,6 +78,20 @@ std::set<std::string> hosts_under_maintenance(const PlannedWork& planned) {
     return hosts;
 }
 
+// Takes the hosts that lack a rail out of `hosts`, and returns them.
+std::vector<std::string> take_those_not_back(std::vector<std::string>& hosts, const health::Report& report) {
+    const auto is_back = [&](const std::string& name) {
+        const Host* host = report.survey ? health::find_host(report, name) : nullptr;
+        if (host == nullptr) return false;
+        const health::HostHealth state = health::health_of(report, *host);
+        return state.rails_up == state.rails_expected;
+    };
+    const auto rest = std::ranges::stable_partition(hosts, is_back);
+    std::vector<std::string> not_back(rest.begin(), rest.end());
+    hosts.erase(rest.begin(), rest.end());
+    return not_back;
+}
+
 }  // namespace
 
 Response get_maintenance(const Call& call) {
@@ -129,6 +144,12 @@ Response post_maintenance_end(const Call& call) {
     std::erase_if(freed, [&](const std::string& host) { return still.contains(host); });
     Action action(call, noted_deed(call, "end maintenance on " + named_in_brief(names)));
     action.order([&](ManagerControl& manager, const auto& done) { manager.order_maintenance(what, done); });
+    if (std::vector<std::string> not_back = take_those_not_back(freed, *call.health()); !not_back.empty())
+        action.warn(
+            {Diagnostic{"W8158",
+                        fmt::format("These hosts still have a rail down, and are left out of those to resume: {}.",
+                                    abridged(compress_host_list(std::move(not_back)), 400)),
+                        "`weft host` names the rail. Resume each host when that passes it."}});
     return action.done(fmt::format("Maintenance has ended on {}.", named_in_brief(names)), {},
                        {{"hosts", compress_host_list(std::move(freed))}});
 }

@@ -40,6 +40,10 @@ private:
         return now && surveyor_.is_here(end.node) && is_disabled(surveyor_.snapshot, now);
     }
 
+    [[nodiscard]] bool is_disabled_by_order(PortRef end) const {
+        return surveyor_.status.planned->disabled_ports.contains(place_of(whole_, end));
+    }
+
     void note(PortRef end) {
         const PortRef far = whole_[end].peer;
         const auto is_retired = [this](PortRef at) {
@@ -208,8 +212,10 @@ private:
         Finding finding = cable_finding(is_off ? kinds::cable_disabled : kinds::cable_down, whole_, surveyor_.hosts,
                                         end, is_off ? "is disabled" : "is down");
         claim(finding, end);
+        // The order has a finding of its own, which says the same.
+        if (is_disabled_by_order(end) || is_disabled_by_order(whole_[end].peer)) return;
         const Excuses::Excuse* excuse = surveyor_.excuse_for(end);
-        surveyor_.add(std::move(finding), excuse != nullptr && excuse->note.by != "weftd");
+        surveyor_.add(std::move(finding), excuse != nullptr && !excuse->note.is_automatic);
     }
 
     Surveyor& surveyor_;

@@ -31,7 +31,7 @@ public:
             add(kinds::flapping, LinkState::flapping, "keeps losing its link");
         // A cable that weftd has drained carries nothing, and so shows no more errors.
         const Excuses::Excuse* order = surveyor_.excuse_for(end);
-        if (has_verdict(CableVerdicts::Fault::failing) || (order != nullptr && order->note.by == "weftd"))
+        if (has_verdict(CableVerdicts::Fault::failing) || (order != nullptr && order->note.is_automatic))
             add(kinds::failing, LinkState::failing, "is over an error threshold");
         check_rate(near);
     }
@@ -62,7 +62,7 @@ private:
         finding.extent = std::move(extent);
         // What weftd has drained for its errors, nobody has planned.
         const Excuses::Excuse* excuse = surveyor_.excuse_for(end_);
-        const bool is_planned = excuse != nullptr && excuse->note.by != "weftd";
+        const bool is_planned = excuse != nullptr && !excuse->note.is_automatic;
         if (surveyor_.add(std::move(finding), is_planned) != Grade::accepted) surveyor_.set_state(end_, state);
     }
 

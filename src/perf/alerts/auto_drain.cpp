@@ -33,8 +33,10 @@ void AutoDrain::drain_one_of(const Topology& topology, std::vector<FailingPort> 
         if (has_room && !parted_by(topology, {port.at}, is_held_out)) {
             awaited_ = end;
             ordered_[cable_key(topology, port.at)] = loop_.now();
-            const OrderNote note{fmt::format("its errors are {:.1f} times the threshold", port.excess), "weftd",
-                                 clock_()};
+            const OrderNote note{.reason = fmt::format("its errors are {:.1f} times the threshold", port.excess),
+                                 .by = "weftd",
+                                 .time = clock_(),
+                                 .is_automatic = true};
             return manager_.order_drain({Drain{end.key.node, end.key.port}, note},
                                         [this](OrderOutcome outcome) { outcomes_.post(std::move(outcome)); });
         }

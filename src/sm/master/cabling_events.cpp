@@ -9,6 +9,7 @@
 #include "fabric/host_list.hpp"
 #include "fabric/hosts.hpp"
 #include "fabric/mentions.hpp"
+#include "snapshot/excuses.hpp"
 
 namespace weft::sm {
 namespace {
@@ -49,6 +50,9 @@ public:
         std::string text;
         Mentions about;
     };
+    struct SwitchItem : Item {
+        Guid guid;
+    };
 
     Surplus(const Topology& with, const Topology& without, std::span<const NodeId> changed)
         : with_(with), without_(without) {
@@ -62,7 +66,8 @@ public:
         add_hosts();
     }
 
-    std::vector<Item> switches, cables, hosts;
+    std::vector<SwitchItem> switches;
+    std::vector<Item> cables, hosts;
 
 private:
     [[nodiscard]] bool is_extra_switch(NodeId node) const {
@@ -79,7 +84,7 @@ private:
                 linked_hosts.push_back(far);
         }
         const std::string clause = linked_hosts.empty() ? "" : ", with the links of " + hosts_text(with_, linked_hosts);
-        switches.push_back({with_.name(node) + clause, mentions_at(with_, ends)});
+        switches.push_back({{with_.name(node) + clause, mentions_at(with_, ends)}, with_[node].guid});
     }
 
     void add_cable(PortRef end) {
@@ -118,6 +123,16 @@ private:
     std::map<std::string, std::vector<EndPortId>> rails_;  // by host
 };
 
+void report_gone_switches(const Log& log, const Surplus& gone, const Excuses& excuses) {
+    for (const auto& one : gone.switches)
+        if (excuses.of_node(one.guid) != nullptr)
+            log.report({"I1307", fmt::format("Switch off, as planned: {}.", one.text)}, one.about);
+        else
+            log.report({"W1300", fmt::format("Switch lost: {}.", one.text),
+                        "Unless that was planned, check its power and its cables."},
+                       one.about);
+}
+
 void record_new_rates(const Log& log, const Topology& before, const Topology& now, NodeId node) {
     for (const PortNum number : now[node].external_ports()) {
         const PortRef end{node, number}, peer = now[end].peer;
@@ -130,7 +145,7 @@ void record_new_rates(const Log& log, const Topology& before, const Topology& no
 
 }  // namespace
 
-bool record_cabling_events(const Log& log, const Topology& before, const Topology& now) {
+bool record_cabling_events(const Log& log, const Topology& before, const Topology& now, const PlannedWork& planned) {
     std::vector<NodeId> changed;
     // Copies of a topology share the nodes that have not changed.
     for (const NodeId node : now.nodes())
@@ -140,13 +155,10 @@ bool record_cabling_events(const Log& log, const Topology& before, const Topolog
     if (changed.empty()) return false;
 
     const Surplus gone(before, now, changed), come(now, before, changed);
-    for (const auto& [text, about] : gone.switches)
-        log.report({"W1300", fmt::format("Switch lost: {}.", text),
-                    "Unless that was planned, check its power and its cables."},
-                   about);
+    if (!gone.switches.empty()) report_gone_switches(log, gone, Excuses(planned));
     for (const auto& [text, about] : gone.cables) log.record({"I1302", fmt::format("Cable down: {}.", text)}, about);
     for (const auto& [text, about] : gone.hosts) log.record({"I1304", fmt::format("Host link down: {}.", text)}, about);
-    for (const auto& [text, about] : come.switches) log.report({"I1301", fmt::format("Switch up: {}.", text)}, about);
+    for (const auto& one : come.switches) log.report({"I1301", fmt::format("Switch up: {}.", one.text)}, one.about);
     for (const auto& [text, about] : come.cables) log.record({"I1303", fmt::format("Cable up: {}.", text)}, about);
     for (const auto& [text, about] : come.hosts) log.record({"I1305", fmt::format("Host link up: {}.", text)}, about);
     for (const NodeId node : changed) record_new_rates(log, before, now, node);

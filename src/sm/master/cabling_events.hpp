@@ -5,10 +5,11 @@
 
 #include "base/log.hpp"
 #include "fabric/topology.hpp"
+#include "store/planned_work.hpp"
 
 namespace weft::sm {
 
 // `now` must be a later state of `before`. Returns whether any node differs, be it in a way that is no event.
-bool record_cabling_events(const Log& log, const Topology& before, const Topology& now);
+bool record_cabling_events(const Log& log, const Topology& before, const Topology& now, const PlannedWork& planned);
 
 }  // namespace weft::sm

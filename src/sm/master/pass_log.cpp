@@ -42,7 +42,7 @@ void PassLog::log_subnet_up() {
 }
 
 void PassLog::log_cabling() {
-    if (logged_cabling_ && record_cabling_events(reporter_.log, *logged_cabling_, fabric_.topology))
+    if (logged_cabling_ && record_cabling_events(reporter_.log, *logged_cabling_, fabric_.topology, *wanted_.planned))
         logged_cabling_ = fabric_.topology;
 }
 

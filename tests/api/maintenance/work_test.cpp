@@ -32,6 +32,7 @@ TEST_F(Work, OnALeafNamesItsHostsAndFollowsASwap) {
     swap_node(trunk.node, Guid{0x8800});
     EXPECT_TRUE(is_excused(Guid{0x8800}));
     EXPECT_TRUE(is_off(edge));
+    ASSERT_EQ(outcome("port/enable", "leaf0001:1"), "200");
     EXPECT_EQ(give("maintenance/end", "0x0000000000008800")["hosts"], "node00002");
     EXPECT_FALSE(is_excused(Guid{0x8800}));
     EXPECT_THAT(outcome("maintenance/end", "node[00003-00005]"), StartsWith("404 E8157"));
@@ -45,8 +46,40 @@ TEST_F(Work, OnAHostFollowsASwapAndCanEndWhileItIsUnknown) {
     EXPECT_EQ(outcome("port/disable", "leaf0001:1"), "200");
     bring_up();
     EXPECT_NE(Excuses(*snapshot().planned).of_host("NODE00002"), nullptr);
-    EXPECT_EQ(give("maintenance/end", "node00002")["hosts"], "node00002");
+    EXPECT_EQ(outcome("maintenance/end", "node00002"), "200");
     EXPECT_THAT(planned("maintenance"), IsEmpty());
+}
+
+TEST_F(Work, ThatEndsResumesNoHostWithARailDown) {
+    ASSERT_EQ(outcome("maintenance/start", "leaf0001"), "200");
+    fabric.cut(edge);
+    rest();
+    const Reply ended = give("maintenance/end", "leaf0001");
+    EXPECT_EQ(ended["hosts"], "node00003");
+    EXPECT_THAT(ended["warnings"].dump(), AllOf(HasSubstr("W8158"), HasSubstr("node00002")));
+}
+
+TEST_F(Work, MakesASwitchOffNoWarningUntilItEnds) {
+    const RecordedLog& log = station().log;
+    for (const NodeId node : {trunk.node, fabric[trunk].cable.node}) {
+        ASSERT_EQ(outcome("maintenance/start", topology().name(node)), "200");
+        const std::size_t before = log.text().size();
+        swap_node(node, topology()[node].guid);
+        EXPECT_THAT(log.text().substr(before),
+                    AllOf(HasSubstr("Switch off, as planned"), testing::Not(testing::ContainsRegex("[WE][0-9]{4} "))));
+        ASSERT_EQ(outcome("maintenance/end", topology().name(node)), "200");
+    }
+    fabric.set_power(trunk.node, false);
+    rest();
+    EXPECT_EQ(log.count("W1300"), 1U);
+}
+
+TEST_F(Work, ADisabledTrunkIsOneFinding) {
+    ASSERT_EQ(outcome("port/disable", "leaf0001:3"), "200");
+    rest();
+    const Json findings = get("/v1/findings")["findings"];
+    ASSERT_EQ(findings.size(), 1U) << findings;
+    EXPECT_EQ(findings[0]["code"], "W7540");
 }
 
 TEST_F(Work, OnASpineDrainsItAndTheLastOneNeedsConfirming) {
@@ -84,6 +117,26 @@ TEST_F(Work, AnAutomaticDrainHasANoteToo) {
     rest();
     const Json drain = planned("drains").at(0);
     EXPECT_TRUE(drain["by"] == "weftd" && drain["time"].is_string() && drain["reason"].is_string()) << drain;
+    symbol_errors(trunk) = 0;
+    bring_up();
+    EXPECT_THAT(get("/v1/findings").text, HasSubstr("W7509"));
+    EXPECT_TRUE(snapshot().planned->drains.notes.begin()->second.is_automatic);
+}
+
+TEST_F(Work, ADrainByAUserWhoIsCalledAsTheDaemonIsNoFault) {
+    ASSERT_EQ(ask({"POST", "/v1/drain", {{"target", "leaf0001:3"}}, "weftd"}).status, 200);
+    bring_up();
+    EXPECT_THAT(get("/v1/findings").text, AllOf(HasSubstr("W7540"), testing::Not(HasSubstr("W7509"))));
+}
+
+TEST_F(Work, ANoteThatWasStoredWithoutTheMarkOfAnAutomaticDrainStillOpens) {
+    store::Journal journal;
+    journal.replace(store::Topic::drains,
+                    {{"0x1:2", "\x93\x01\xa5weftd\xa4worn"}, {"0x1:3", "\x93\x01\xa4root\xa4worn"}});
+    const Drains drains = store::read_planned_work(journal).drains;
+    ASSERT_EQ(drains.notes.size(), 2U);
+    EXPECT_TRUE(drains.notes.begin()->second.is_automatic);
+    EXPECT_FALSE(drains.notes.rbegin()->second.is_automatic);
 }
 
 TEST_F(Work, TheSameOrderGivenApartIsNoConflictAndDamagedRecordsAreSafe) {

@@ -108,7 +108,12 @@ void IntentKeeper::follow_storage() {
 }
 
 std::uint64_t IntentKeeper::last_stored_change() const {
-    return std::max(storage_.journal().last_order(), storage_.journal().last(store::Topic::drained_cables));
+    std::uint64_t last = storage_.journal().last(store::Topic::drained_cables);
+    // The routes of jobs change often, and are no part of the intent.
+    for (const store::Topic topic : store::all_topics)
+        if (store::is_ordered(topic) && topic != store::Topic::job_routes)
+            last = std::max(last, storage_.journal().last(topic));
+    return last;
 }
 
 SharedPolicy& IntentKeeper::share_policy(Guid own_port) {

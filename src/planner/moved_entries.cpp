@@ -31,7 +31,8 @@ Lfts with_moves_undone(const Topology& topology, Lfts tables, const MovedEntries
         for (const MovedEntry& entry : moves) {
             const EndPortId owner = topology.owner_of(entry.at);
             const SwitchId at = owner ? topology.node_of(owner).switch_id : SwitchId{};
-            if (at && found.has(at) && entry.moved != no_port && found[at][lid] == entry.moved)
+            if (at && found.has(at) && entry.moved != no_port && found[at][lid] == entry.moved &&
+                (entry.base == no_port || topology.node_of(at).ports.has(entry.base)))
                 tables[at].amend(lid, entry.base);
         }
     return tables;

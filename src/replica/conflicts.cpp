@@ -11,6 +11,8 @@ constexpr std::size_t most_conflicts_named = 20;
 std::string account_of(store::Topic topic, const store::Conflict& conflict) {
     using enum store::Topic;
     if (topic == secret_policy || topic == conflicts || topic == managers || topic == withheld_keys) return "";
+    // A job is only a hint for the routes, and its scheduler has nothing to say again.
+    if (topic == jobs || topic == job_routes) return "";
     // Both gave the same order, with other notes.
     if ((topic == drains || topic == disabled_ports || topic == maintenance) && conflict.kept && conflict.lost)
         return "";

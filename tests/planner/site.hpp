@@ -21,8 +21,10 @@ struct Site {
         : topology(generated(recipe)), options(std::move(chosen)) {}
 
     // With `waves`, the installation is cut off after so many.
-    PlanKind replan(std::size_t waves = SIZE_MAX) {
-        plan = value_of(planner.plan(topology, installed));
+    PlanKind replan(std::size_t waves = SIZE_MAX) { return carry_out(value_of(planner.plan(topology, installed)), waves); }
+
+    PlanKind carry_out(Plan next, std::size_t waves = SIZE_MAX) {
+        plan = std::move(next);
         if (!options.allow_credit_loops) {
             EXPECT_EQ(text_of(check_every_route(topology, *plan.routes, Scope::everything).faults), "");
         }

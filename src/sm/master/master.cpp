@@ -29,7 +29,7 @@ Master::Master(Subnet& subnet, Parts parts)
       parts_(std::move(parts)),
       addresses_(subnet, parts_.discovery.editor, parts_.around.reassign_lids),
       planning_(subnet, parts_.discovery.editor, parts_.around.planning, parts_.routes, parts_.around.reassign_lids),
-      publisher_(subnet, parts_.around, parts_.others, parts_.steps, parts_.term),
+      publisher_(subnet, parts_.around, parts_.others, parts_.steps, planning_, parts_.term),
       head_start_(subnet, {parts_.recollection, parts_.discovery.observer, addresses_, parts_.steps, publisher_,
                            parts_.recalled_routes}),
       pass_(subnet, parts_.discovery.observer, addresses_, planning_, parts_.steps,

@@ -33,6 +33,7 @@ Task<Pass::Outcome> Pass::run() {
     for (const auto& step : steps_) step->end_pass();
     fabric_.dirty.take();
     addresses_.save();
+    planning_.jobs.end_pass();
     co_return planning_.resume_cancelled_plan() ? Outcome::unfinished : Outcome::complete;
 }
 

@@ -50,8 +50,12 @@ void PassLog::log_changes() {
     const std::string changes = reporter_.take_changes();
     const std::size_t moved = lft_.take_moved_entries();
     if (changes.empty() && moved == 0) return;
+    const PlanKind kind = planning_.take_plan_kind();
+    // Jobs come and go all day, and their orders are logged.
+    if (changes.empty() && kind == PlanKind::refined)
+        return reporter_.log.debug("{} moved for jobs, {}", counted(moved, "entry", "entries"), verdict_and_cost());
     reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes.empty() ? "only routes" : changes,
-                       planning_.take_plan_kind(), counted(moved, "entry", "entries"), verdict_and_cost());
+                       kind, counted(moved, "entry", "entries"), verdict_and_cost());
     change_times_.add(last_duration_);
 }
 

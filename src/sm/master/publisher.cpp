@@ -13,6 +13,7 @@ Snapshot Publisher::draft() const {
                       .own_port = fabric_.own_end_port(),
                       .managers = others_.others(),
                       .planned = wanted_.planned};
+    if (const auto& plan = planning_.latest_plan()) snapshot.routes_without_jobs = plan->routes_without_jobs;
     snapshot.managers.insert(snapshot.managers.begin(), {snapshot.own_port, around_.role.own_info()});
     for (const auto& step : steps_) step->add_to(snapshot);
     return snapshot;

@@ -1,6 +1,7 @@
 // Makes the snapshots that services read: immutable copies of the acknowledged state, which share most of its memory.
 #pragma once
 
+#include "sm/planning/route_planning.hpp"
 #include "sm/steps/steps.hpp"
 #include "sm/surroundings.hpp"
 
@@ -8,8 +9,8 @@ namespace weft::sm {
 
 class Publisher : public SubnetAccess {
 public:
-    Publisher(Subnet& subnet, Surroundings& around, const OtherManagers& others, Steps& steps, std::uint64_t term)
-        : SubnetAccess(subnet), around_(around), others_(others), steps_(steps), term_(term) {}
+    Publisher(Subnet& subnet, Surroundings& around, const OtherManagers& others, Steps& steps, const RoutePlanning& planning, std::uint64_t term)
+        : SubnetAccess(subnet), around_(around), others_(others), steps_(steps), planning_(planning), term_(term) {}
 
     // With `is_early`, another follows as soon as the dirty ports are Active.
     void publish(bool is_early);
@@ -26,6 +27,7 @@ private:
     Surroundings& around_;
     const OtherManagers& others_;
     Steps& steps_;
+    const RoutePlanning& planning_;
     std::uint64_t term_;
     std::shared_ptr<const Snapshot> snapshot_;
 };

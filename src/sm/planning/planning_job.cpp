@@ -17,7 +17,7 @@ std::vector<SwitchId> frozen_switches(const Subnet& subnet) {
 
 }  // namespace
 
-PlanningJob::PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_planner, bool afresh)
+PlanningJob::PlanningJob(const Subnet& subnet, std::shared_ptr<JobPlanner> shared_planner, bool afresh)
     : planner(std::move(shared_planner)),
       topology(subnet.fabric.topology),
       installed(subnet.fabric.lfts),
@@ -32,16 +32,33 @@ PlanningJob::PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_p
 }
 
 void PlanningJob::run() {
-    if (new_options) planner->set_options(*new_options);
-    if (only_repairs) planner->repair_first();
+    if (new_options) planner->base().set_options(*new_options);
+    if (only_repairs) planner->base().repair_first();
     try {
-        plan = planner->plan(topology, unseen.removed_from(installed), stop);
+        if (job_turn)
+            place_jobs(*job_turn);
+        else
+            plan = planner->plan(topology, unseen.removed_from(installed), stop);
     } catch (const Cancelled&) {
         return;
     }
     if (!*plan) return;
     if (!unseen.empty()) keep_unseen_routes();
     allow_for_frozen_switches();
+}
+
+void PlanningJob::place_jobs(JobTurn& turn) {
+    const Hindrances hindrances{frozen, unseen.empty() ? "" : "a switch does not answer, and the routes behind it are unknown"};
+    Result<Plan> result = planner->place(topology, unseen.removed_from(installed), turn.requests, hindrances, stop);
+    if (result && (result->kind == PlanKind::refined || result->kind == PlanKind::unchanged)) {
+        const auto& base = result->routes_without_jobs;
+        MovedEntries moves = base ? find_moved_entries(topology, base->tables, result->routes->tables) : MovedEntries();
+        turn.edits = store::edits_between(*turn.moves, moves);
+        turn.moves = std::make_shared<const MovedEntries>(std::move(moves));
+    } else {
+        job_turn.reset();
+    }
+    plan = std::move(result);
 }
 
 void PlanningJob::keep_unseen_routes() {

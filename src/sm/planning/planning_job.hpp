@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "planner/planner.hpp"
+#include "sm/planning/job_turns.hpp"
 #include "sm/planning/unseen_routes.hpp"
 #include "sm/state/subnet.hpp"
 
@@ -13,11 +13,11 @@ namespace weft::sm {
 
 struct PlanningJob {
     // On the manager's thread.
-    PlanningJob(const Subnet& subnet, std::shared_ptr<Planner> shared_planner, bool afresh);
+    PlanningJob(const Subnet& subnet, std::shared_ptr<JobPlanner> shared_planner, bool afresh);
     // On any thread.
     void run();
 
-    std::shared_ptr<Planner> planner;
+    std::shared_ptr<JobPlanner> planner;
     std::optional<RoutingOptions> new_options;
     Topology topology;
     Lfts installed;                // the acknowledged LFTs
@@ -25,12 +25,14 @@ struct PlanningJob {
     std::vector<SwitchId> unread;  // those of them that forward by an LFT that was never seen
     UnseenRoutes unseen;
     bool only_repairs = false;
+    std::optional<JobTurn> job_turn;  // reset if the plan had other things to do
     std::stop_token stop;
 
     std::optional<Result<Plan>> plan;  // nothing if it was cancelled
     bool frozen_tables_loop = false;
 
 private:
+    void place_jobs(JobTurn& turn);
     void keep_unseen_routes();
     void allow_for_frozen_switches();
 };

@@ -14,7 +14,8 @@ constexpr unsigned most_cancellations = 3;
 }  // namespace
 
 Task<bool> RoutePlanning::plan(Transition& transition) {
-    if (!std::exchange(fabric_.needs_plan, false)) co_return true;
+    std::optional<JobTurn> job_turn = jobs.take_turn(fabric_.needs_plan);
+    if (!std::exchange(fabric_.needs_plan, false) && !job_turn) co_return true;
     const bool afresh = !repairs_first_ && std::exchange(wants_afresh_, false);
     const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
     FaultWatch watch(subnet_);
@@ -22,6 +23,7 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
     if (routes_ && !repairs_first_ && cancellations_ < most_cancellations) watch.start();
     job->stop = watch.token();
     job->only_repairs = repairs_first_;
+    if (!repairs_first_) job->job_turn = std::move(job_turn);
     const Task<> planning = thread_.run([job] { job->run(); });
     co_await planning;
 
@@ -41,6 +43,7 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
     hold_outs.confirm();
     if (plan->kind != PlanKind::unchanged) plan_kind_ = plan->kind;
     for (const Diagnostic& warning : plan->warnings) reporter_.report(warning);
+    jobs.take_plan(*planner_, *plan, job->job_turn ? &*job->job_turn : nullptr);
     if (job->frozen_tables_loop) {
         for (const SwitchId id : job->frozen)
             if (fabric_.topology[id].node != fabric_.own.node) agenda_.abandon(id);
@@ -50,6 +53,7 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
     transition = std::exchange(plan->transition, {});
     routes_ = plan->routes;
     latest_plan_ = std::move(*plan);
+    co_await jobs.await_record();
     co_return true;
 }
 

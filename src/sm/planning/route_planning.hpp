@@ -9,8 +9,8 @@
 
 #include "base/offload.hpp"
 #include "intent/change.hpp"
-#include "planner/planner.hpp"
 #include "sm/planning/hold_outs.hpp"
+#include "sm/planning/job_turns.hpp"
 
 namespace weft::sm {
 
@@ -19,9 +19,11 @@ public:
     // It is the one writer of `routes`, which is Wanted::routes.
     RoutePlanning(Subnet& subnet, TopologyEditor& editor, Offload& thread, std::shared_ptr<const Routes>& routes,
                   bool afresh)
-        : SubnetAccess(subnet), hold_outs(subnet, editor), thread_(thread), routes_(routes), wants_afresh_(afresh) {}
+        : SubnetAccess(subnet), hold_outs(subnet, editor), jobs(subnet), thread_(thread), routes_(routes), wants_afresh_(afresh) {
+        planner_->recall(jobs.recorded_moves());
+    }
 
-    // Plans if the fabric has changed, and gives the safe way to the new routes. False if there are none to install.
+    // Plans if the fabric has changed or jobs wait, and gives the safe way to the new routes. False if there are none to install.
     Task<bool> plan(Transition& transition);
     // After a failed plan: whether the next may succeed, since it asks for less.
     bool take_wish_to_retry() { return std::exchange(wants_retry_, false); }
@@ -31,7 +33,7 @@ public:
     void reroute();
     void take_change(const IntentChange& change, bool vls_changed);
     // Only between two plans, while the planning thread is idle.
-    Planner& planner() { return *planner_; }
+    Planner& planner() { return planner_->base(); }
 
     // Its transition is empty.
     [[nodiscard]] const std::optional<Plan>& latest_plan() const { return latest_plan_; }
@@ -45,6 +47,7 @@ public:
     [[nodiscard]] bool has_untried_options() const { return has_untried_options_; }
 
     HoldOuts hold_outs;
+    JobTurns jobs;
 
 private:
     void take_cancellation(bool was_afresh);
@@ -52,7 +55,7 @@ private:
 
     Offload& thread_;
     std::shared_ptr<const Routes>& routes_;
-    std::shared_ptr<Planner> planner_ = std::make_shared<Planner>(wanted_.config->routing);
+    std::shared_ptr<JobPlanner> planner_ = std::make_shared<JobPlanner>(wanted_.config->routing);
     bool wants_afresh_;
     bool wants_retry_ = false;
     bool has_untried_options_ = false;

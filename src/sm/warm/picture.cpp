@@ -137,7 +137,7 @@ store::Record PictureEncoder::summary() const {
 
 store::Record PictureEncoder::record_of(SwitchId id) const {
     const Topology& topology = *snapshot_.topology;
-    const Routes& routes = *snapshot_.routes;
+    const Routes& routes = pictured_routes(snapshot_);
     const NodeId node = topology[id].node;
     PackedSwitch packed{.port_count = static_cast<std::uint8_t>(topology[node].external_ports().size()),
                         .lid = topology[topology[id].management].lid,

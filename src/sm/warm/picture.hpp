@@ -35,6 +35,11 @@ struct Picture {
     std::map<Guid, Switch> switches;
 };
 
+// The moves for jobs are left out. They have records of their own, and each job would rewrite most switches' here.
+inline const Routes& pictured_routes(const Snapshot& snapshot) {
+    return snapshot.routes_without_jobs ? *snapshot.routes_without_jobs : *snapshot.routes;
+}
+
 // Makes the records of one snapshot.
 class PictureEncoder {
 public:

@@ -55,7 +55,7 @@ private:
 
     [[nodiscard]] bool has_changed(SwitchId id) const {
         const Topology &topology = *now_->topology, &old = *before_->topology;
-        const Lfts &tables = now_->routes->tables, &old_tables = before_->routes->tables;
+        const Lfts &tables = pictured_routes(*now_).tables, &old_tables = pictured_routes(*before_).tables;
         const NodeId node = topology[id].node;
         const auto has_new_lid = [&](EndPortId port) { return port && topology[port].lid != old[port].lid; };
         return !has_switch(old, id) || &topology[node] != &old[node] ||

@@ -1,5 +1,7 @@
 #include "sm/warm/recollection.hpp"
 
+#include "store/job_routes.hpp"
+
 namespace weft::sm {
 
 Task<> Recollection::read() {
@@ -111,7 +113,20 @@ Routes Recollection::routes() const {
             if (ids[place]) vls.sls[id][ids[place]] = known->sls[place];
     }
     routes.vls = Shared(std::move(vls));
+    add_moves_for_jobs(routes.tables);
     return routes;
+}
+
+void Recollection::add_moves_for_jobs(Lfts& tables) const {
+    const Topology& topology = fabric_.topology;
+    absl::flat_hash_map<Lid, SwitchId> switches;
+    for (const SwitchId id : topology.switches())
+        if (const Picture::Switch* known = pictured(topology[id].node)) switches[known->lid] = id;
+    for (const auto& [lid, moves] : store::read_moved_entries(subnet_.storage.journal()))
+        for (const MovedEntry& entry : moves)
+            if (const auto found = switches.find(entry.at); found != switches.end() && tables[found->second][lid] != no_port &&
+                topology.node_of(found->second).ports.has(entry.moved))
+                tables[found->second].amend(lid, entry.moved);
 }
 
 Topology Recollection::completed_topology() const {

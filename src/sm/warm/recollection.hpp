@@ -39,6 +39,7 @@ public:
     void complete(Indexed<NodeId, Shared<NodeRecord>>& records) const;
 
 private:
+    void add_moves_for_jobs(Lfts& tables) const;
     [[nodiscard]] const Picture::Switch* pictured(NodeId node) const;
     [[nodiscard]] const Picture::Cable* pictured(PortRef port) const;
     [[nodiscard]] std::string misfit_of_switch(NodeId node) const;

@@ -22,6 +22,7 @@ enum class Topic : std::uint8_t {
     withheld_keys,
     accepted,
     jobs,
+    job_routes,
 
     generation,
     drained_cables,
@@ -31,7 +32,6 @@ enum class Topic : std::uint8_t {
     findings,
     virtual_ports,
     congestion_agents,
-    job_routes,
 
     lids,
     m_keys,
@@ -68,6 +68,7 @@ inline constexpr auto topic_table = [] {
         {"withheld_keys", ordered},
         {"accepted", ordered},
         {"jobs", ordered},
+        {"job_routes", ordered},
 
         {"generation", observed},
         {"drained_cables", observed},
@@ -77,7 +78,6 @@ inline constexpr auto topic_table = [] {
         {"findings", observed},
         {"virtual_ports", observed},
         {"congestion_agents", observed},
-        {"job_routes", observed},
 
         {"lids", mirrored},
         {"m_keys", mirrored, true},

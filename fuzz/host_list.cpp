@@ -18,5 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (!names || !std::ranges::all_of(*names, suits_slurm)) return 0;
     const auto again = expand_host_list(compress_host_list(*names));
     if (!again || std::set(again->begin(), again->end()) != std::set(names->begin(), names->end())) std::abort();
+    const auto in_order = expand_host_list(compress_in_order(*names));
+    if (!in_order || *in_order != *names) std::abort();
     return 0;
 }

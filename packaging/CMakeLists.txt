@@ -37,6 +37,11 @@ if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
 endif()
 install(FILES logrotate DESTINATION ${CMAKE_INSTALL_SYSCONFDIR}/logrotate.d RENAME weft)
 
+# The script finds `weft` from its own folder, and what to do from its name.
+foreach(name prolog epilog sync)
+    install(PROGRAMS slurm/hook DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/weft/slurm RENAME ${name})
+endforeach()
+
 install(DIRECTORY prometheus grafana DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
 
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)

@@ -4,7 +4,7 @@ pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
-weft_room(api USES weft::snapshot weft::sa weft::perf weft::health EXCEPT page)
+weft_room(api USES weft::snapshot weft::sa weft::perf weft::health weft::jobs EXCEPT page)
 target_link_libraries(weft_api PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gnutls PkgConfig::microhttpd
                       PkgConfig::prometheus)
 

@@ -8,6 +8,7 @@
 
 #include "api/message.hpp"
 #include "base/time.hpp"
+#include "jobs/order_times.hpp"
 
 namespace weft {
 class Log;
@@ -67,6 +68,8 @@ struct SharedState {
     std::atomic<bool> closed = false;  // the daemon is stopping
     mutable std::mutex reading_registrations;
     mutable std::mutex previewing_routes;
+    mutable std::mutex ordering_jobs;  // guards the next, and is held until the manager has the order
+    mutable jobs::OrderTimes job_order_times;
 };
 
 class Responder {

@@ -5,6 +5,7 @@
 #include "daemon/files/cache_folder.hpp"
 #include "daemon/files/dump_writer.hpp"
 #include "daemon/files/reloading.hpp"
+#include "jobs/time_limits.hpp"
 #include "replica/http_link.hpp"
 
 namespace weft {
@@ -49,6 +50,7 @@ Daemon::Daemon(Loops loops, Transport& transport, Storage& storage, const std::s
     counters_ = &add<perf::PerformanceManager>(loops.counters, config->performance, record, wall_clock);
     manager_.answer_for(add<congestion::CongestionManager>(loops.manager, manager_.write_access(), storage.journal()));
     health_ = &add<health::Monitor>(loops.health, storage.journal(), [this] { return counters_->report(); });
+    add<jobs::TimeLimits>(loops.health, storage.journal(), wall_clock);
     administrator_ =
         &add<sa::Administrator>(loops.administration, replica_ ? &replica_->registrations() : storage.registrations());
 }

@@ -32,6 +32,7 @@ std::string_view Event::kind() const {
         return order.substr(0, order.find_first_of(" ,."));
     }
     for (const std::string_view start : {pass_summary,
+                                         {"Job "},
                                          {"Partition "},
                                          {"There are "},
                                          {"The tenant "},

@@ -46,11 +46,21 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
     fabric.cut(host(7));
     fabric.connect(host(6), fabric[host(6)].cable, {Width::x1, Speed::sdr});  // something to accept
     expect_calm();
-    const std::map<std::string, std::string> examples{
-        {"finding", "W7510"},   {"name", "leaf0000"},         {"from", "node00000"},    {"to", "node00003"},
-        {"port", "leaf0000:3"}, {"format", "slurm"},          {"target", "leaf0000:3"}, {"value", "3"},
-        {"enabled", "true"},    {"level", "debug"},           {"what", "totals"},       {"partition", "blue"},
-        {"pkey", "0x12"},       {"guids", "0002c90300001234"}};
+    const std::map<std::string, std::string> examples{{"finding", "W7510"},
+                                                      {"name", "leaf0000"},
+                                                      {"from", "node00000"},
+                                                      {"to", "node00003"},
+                                                      {"port", "leaf0000:3"},
+                                                      {"format", "slurm"},
+                                                      {"target", "leaf0000:3"},
+                                                      {"value", "3"},
+                                                      {"enabled", "true"},
+                                                      {"level", "debug"},
+                                                      {"what", "totals"},
+                                                      {"partition", "blue"},
+                                                      {"pkey", "0x12"},
+                                                      {"guids", "0002c90300001234"},
+                                                      {"id", "7"}};
     for (const api::Endpoint& endpoint : api::endpoints()) {
         api::Request request{std::string(endpoint.method), std::string(endpoint.path), {}, "a test"};
         std::vector<std::string> described;
@@ -67,6 +77,7 @@ TEST_F(Api, EveryOperationIsDescribedAndAnswersAsDescribed) {
         }
         if (const Json::json_pointer body("/requestBody/content/application~1json/example"); operation.contains(body))
             request.body = operation.at(body).dump();
+        if (request.path == "/v1/job") request.parameters = {{"name", "7"}};
         if (request.path.starts_with("/v1/maintenance/")) request.parameters = {{"target", "node00003"}};
         EXPECT_EQ(fmt::to_string(fmt::join(described, " ")), endpoint.parameters);
         const Reply reply = ask(request);

@@ -38,6 +38,23 @@ TEST_F(Weft, RoutesAGeneratedTreeAndVerifiesItsOwnDumps) {
                 HasSubstr("which port of this fabric has which LID"));
 }
 
+TEST_F(Weft, PlansWhatJobsWouldGet) {
+    generate("fattree2 4 4 4");
+    // Both flows out of the first leaf go to the first host of another, which static routes send over one spine.
+    folder.write("jobs", "JOBID NODELIST\n12 node[00000,00004]\n13 node[00001,00008],gone\n");
+    EXPECT_THAT(run({"plan", "f.net", "--jobs", "jobs"}, 0),
+                AllOf(testing::ContainsRegex("\n12 +2 +0.50 +1.00"), HasSubstr("W8524 Job 13 is planned without gone"),
+                      HasSubstr("model of flows")));
+    EXPECT_THAT(run({"plan", "f.net", "--job", "node[00000-00015]", "--without", "spine0000", "--json"}, 0),
+                AllOf(HasSubstr(R"("ports": 16)"), HasSubstr(R"("ring": 1.0)")));
+    EXPECT_THAT(run({"plan", "f.net", "--job", "jobs"}, 2), HasSubstr("E8523"));
+}
+
+TEST_F(Weft, TheDemoShowsWhatJobsGain) {
+    EXPECT_THAT(run({"demo", "fattree2", "12", "4", "4"}, 0),
+                testing::ContainsRegex("had [0-9][0-9]% of the link rate and now has 100%"));
+}
+
 TEST_F(Weft, ShowsACreditLoopByName) {
     generate("ring 5 1");
     EXPECT_THAT(run({"route", "f.net", "-R", "minhop,no_fallback"}, 1), HasSubstr("credit loop"));

@@ -32,6 +32,11 @@ TEST(HostList, CompressesWithoutChangingAName) {
     EXPECT_EQ(compress_host_list({}), "");
 }
 
+TEST(HostList, CompressesInRankOrder) {
+    EXPECT_EQ(compress_in_order({"n3", "n4", "n7", "n1", "n2", "n2", "m1", "a b1", "a b2"}),
+              "n[3-4,7],n[1-2],n2,m1,a b1,a b2");
+}
+
 struct NamedHosts : testing::Test {
     NamedHosts() {
         std::size_t at = 0;

@@ -139,5 +139,19 @@ TEST_F(CounterHistory, WritingResumesWhenTheDiskAllows) {
     EXPECT_EQ(samples().size(), 1U);
 }
 
+TEST_F(CounterHistory, SumsUpManyPortsBetweenTwoTimes) {
+    for (const auto when : {1min, 2min, 3min, 4min}) record(when, 100);
+    perf::Period period;
+    for (unsigned node = 1; node <= 101; ++node) period.ports[Guid{node}][PortNum{7}] = {};
+    history->sum_up(period, perf::WallTime(2min), perf::WallTime(3min));
+    EXPECT_EQ(period.sweeps, 2U);
+    EXPECT_EQ(period.last, perf::WallTime(3min));
+    for (unsigned node = 1; node <= 101; ++node)
+        EXPECT_EQ(period.ports[Guid{node}][PortNum{7}].samples, node <= 100 ? 2U : 0U);
+    const perf::Summary first = period.ports[Guid{1}][PortNum{7}];
+    EXPECT_EQ(first.transmit_bytes, 1007);
+    EXPECT_EQ(first.cable_errors, 2 * samples().at(0).cable_errors);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -18,11 +18,14 @@ Mentions mentions_of_target(const Call& call) {
 
 }  // namespace
 
-Action::Action(const Call& call, const std::string& what)
+Action::Action(const Call& call, const std::string& what, Severity severity)
     : call_(call),
       limit_(std::chrono::seconds(call.number("timeout", 1, 600).value_or(60))),
       about_(mentions_of_target(call)) {
-    call.sources.log.info(about_, "Asked by {} to {}.", call.request.caller, what);
+    if (severity == Severity::debug)
+        call.sources.log.debug("Asked by {} to {}.", call.request.caller, what);
+    else
+        call.sources.log.info(about_, "Asked by {} to {}.", call.request.caller, what);
 }
 
 void Action::order(const std::function<void(ManagerControl&, OrderCompletion)>& give) {

@@ -14,7 +14,8 @@ namespace weft::api {
 // An action under way. Make it once all parameters have been read, since it logs who asked for what.
 class Action {
 public:
-    Action(const Call& call, const std::string& what);
+    // One that comes many times a second, and of which the manager tells anyway, is logged only for debugging.
+    Action(const Call& call, const std::string& what, Severity severity = Severity::info);
 
     // `give` hands the manager the order, with the callback for its outcome. Throws Refused unless it is done in full.
     void order(const std::function<void(ManagerControl&, OrderCompletion)>& give);

@@ -1,8 +1,10 @@
 #include "api/endpoints/call.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <absl/time/clock.h>
 
 #include "base/text.hpp"
+#include "base/typed_time.hpp"
 #include "fabric/lookup.hpp"
 #include "health/monitor.hpp"
 #include "perf/performance_manager.hpp"
@@ -41,6 +43,13 @@ std::optional<std::size_t> Call::choice(const std::string& name, const std::vect
 std::optional<bool> Call::flag(const std::string& name) const {
     const auto chosen = choice(name, {"false", "true", "off", "on"});
     return chosen ? std::optional(*chosen % 2 == 1) : std::nullopt;
+}
+
+std::optional<health::WallTime> Call::time(const std::string& name) const {
+    if (!has(name)) return std::nullopt;
+    const auto given = parse_typed_time(name, text(name), absl::Now(), absl::LocalTimeZone());
+    if (!given) throw Refused{400, given.error()};
+    return health::WallTime(std::chrono::milliseconds(absl::ToUnixMillis(*given)));
 }
 
 std::vector<PortRef> Call::nodes_or_ports(const View& view, const std::string& name) const {

@@ -32,6 +32,8 @@ public:
     [[nodiscard]] std::optional<std::size_t> choice(const std::string& name,
                                                     const std::vector<std::string_view>& choices) const;
     [[nodiscard]] std::optional<bool> flag(const std::string& name) const;
+    // As people type it: "90m", "03:00", or a date.
+    [[nodiscard]] std::optional<health::WallTime> time(const std::string& name) const;
     // All that the parameter names: a host is all its adapters, and a host list all its hosts or switches. Each has
     // no_port unless a port is named too. There is at least one.
     [[nodiscard]] std::vector<PortRef> nodes_or_ports(const View& view, const std::string& name) const;

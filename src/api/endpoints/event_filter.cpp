@@ -1,12 +1,10 @@
 #include "api/endpoints/event_filter.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/time/clock.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/typed_time.hpp"
 #include "fabric/descriptions.hpp"
 #include "fabric/host_list.hpp"
 #include "fabric/lookup.hpp"
@@ -38,13 +36,6 @@ std::shared_ptr<const Snapshot> snapshot_if_any(const Call& call) try {
     return call.status().snapshot;
 } catch (const Refused&) {
     return nullptr;
-}
-
-Event::Time time_parameter(const Call& call, const std::string& name, Event::Time otherwise) {
-    if (!call.has(name)) return otherwise;
-    const auto time = parse_typed_time(name, call.text(name), absl::Now(), absl::LocalTimeZone());
-    if (!time) throw Refused{400, time.error()};
-    return Event::Time(std::chrono::milliseconds(absl::ToUnixMillis(*time)));
 }
 
 std::vector<std::string> codes_in(const std::string& list) {
@@ -142,8 +133,8 @@ bool SoughtNodes::are_in(const Event& event) const {
 
 EventFilter::EventFilter(const Call& call)
     : least_(static_cast<Severity>(1 + call.choice("severity", {"info", "warning", "error"}).value_or(0))),
-      since_(time_parameter(call, "since", Event::Time::min())),
-      until_(time_parameter(call, "until", Event::Time::max())) {
+      since_(call.time("since").value_or(Event::Time::min())),
+      until_(call.time("until").value_or(Event::Time::max())) {
     if (since_ > until_)
         throw Refused{400,
                       {"E8343", "since is later than until, so no event can match.",

@@ -8,6 +8,7 @@
 #include "api/endpoints/call.hpp"
 #include "api/stream.hpp"
 #include "perf/performance_manager.hpp"
+#include "verify/job_traffic.hpp"
 
 namespace weft::api {
 namespace {
@@ -55,6 +56,7 @@ void add_manager(Families& families, const ManagerStatus& status) {
     for (const auto& [code, count] : by_code)
         families.add("weft_trouble", "The same by message code, where that is not 0.", count,
                      {{"code", std::string(code)}});
+    families.add("weft_jobs", "Jobs that have been started, and not ended.", status.jobs->size());
     families.add("weft_smps_total", "Management packets sent.", status.all_smps.sent);
     families.add("weft_smp_sets_total", "Those that wrote something.", status.all_smps.sets);
     families.add("weft_smp_timeouts_total", "Those that got no answer.", status.all_smps.timeouts);
@@ -116,6 +118,14 @@ void add_fabric(Families& families, const View& view) {
     families.add("weft_routing_fallback", "Whether those differ.", plan->routes->engine != first_choice);
     families.add("weft_routing_verified", "Whether the routes are complete, and free of credit loops.",
                  plan->verdict.passed());
+    if (!plan->jobs || plan->jobs->rings.empty()) return;
+    const JobRouting& placed = *plan->jobs;
+    families.add("weft_jobs_refined", "Whether routes are moved for jobs.", placed.refusal.empty());
+    for (const auto& [routes, rings] : {std::pair{"installed", &placed.rings}, {"without_jobs", &placed.rings_before}})
+        families.add(
+            "weft_job_ring_ratio",
+            "The share of the link rate that the jobs' rings get, by a model of flows. A mean over their ports.",
+            mean_by_ports(*rings, placed.ports), {{"routes", routes}});
 }
 
 void add_sweeps(Families& families, const perf::Report& report) {

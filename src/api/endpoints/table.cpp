@@ -14,6 +14,8 @@ namespace weft::api {
 
 // Room for the GUIDs of 49,000 hosts.
 constexpr std::size_t longest_member_list = 1 << 20;
+// And for as many hosts' names with their domains.
+constexpr std::size_t longest_host_list = 4 << 20;
 
 constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/openapi.json", "", HANDLER(get_description)},
@@ -33,6 +35,12 @@ constexpr auto endpoint_table = std::to_array<Endpoint>({
     {"GET", "/v1/partitions/{partition}", "", HANDLER(get_partitions)},
     {"POST", "/v1/partitions/{partition}", "dry_run timeout", HANDLER(post_partition), longest_member_list},
     {"DELETE", "/v1/partitions/{partition}", "dry_run timeout", HANDLER(delete_partition)},
+    {"POST", "/v1/jobs/{id}", "issued timeout", HANDLER(post_job), longest_host_list},
+    {"GET", "/v1/jobs", "offset limit", HANDLER(get_jobs)},
+    {"GET", "/v1/jobs/{id}", "since until offset limit", HANDLER(get_job)},
+    {"GET", "/v1/job", "name! since until offset limit", HANDLER(get_job)},
+    {"DELETE", "/v1/jobs/{id}", "issued timeout", HANDLER(delete_job)},
+    {"GET", "/v1/routes", "port!", HANDLER(get_routes)},
     {"GET", "/v1/groups", "group offset limit", HANDLER(get_groups)},
     {"GET", "/v1/counters", "node sort offset limit", HANDLER(get_counters)},
     {"GET", "/v1/history", "port!", HANDLER(get_history)},

@@ -135,8 +135,11 @@ std::optional<double> View::load(PortRef port) const {
     const bool is_own = read != nullptr && read->has_rates;
     if (!is_own) read = counters(topology[port].peer);
     if (read == nullptr || !read->has_rates) return std::nullopt;
-    const double bytes = is_own ? read->rates.transmit_bytes : read->rates.receive_bytes;
-    return std::min(1.0, std::round(bytes / data_bytes_per_second(topology[port].link.rate) * 1e4) / 1e4);
+    return load_of(is_own ? read->rates.transmit_bytes : read->rates.receive_bytes, topology[port].link.rate);
+}
+
+double load_of(double bytes_per_second, LinkRate rate) {
+    return std::min(1.0, std::round(bytes_per_second / data_bytes_per_second(rate) * 1e4) / 1e4);
 }
 
 std::optional<std::uint64_t> View::recent_errors(const Cable& cable) const {

@@ -80,6 +80,9 @@ private:
     std::shared_ptr<const health::Survey> survey_;  // null while the snapshot is provisional
 };
 
+// As a share of the link's data rate.
+double load_of(double bytes_per_second, LinkRate rate);
+
 // The sum of all error counters, which stops at the largest number.
 std::uint64_t error_total(const perf::PortCounters& counters);
 

@@ -44,6 +44,17 @@ import {askForToken, forgetToken, token} from './token.js';
  *            virtual_ports: VirtualPort[]}} Rail
  */
 /** @typedef {{reason: string | null, by: string | null, time: string | null}} Note  on an operator's order */
+/** @typedef {{flows: number, share: number}} Ring */
+/** @typedef {{hosts: string, host_count: number, ring: Ring | null}} Placement */
+/**
+ * @typedef {{from: End, to: End | null, state: string, load: number | null, peak_load: number | null,
+ *            wait_per_second: number | null, errors: number | null, sharer_count: number,
+ *            shared_with: string[]}} JobCable
+ */
+/**
+ * @typedef {{senders: string, sender_count: number, receivers: string, receiver_count: number,
+ *            jobs: {id: string, ring_flows: unknown[]}[]}} Traffic  in one direction of a cable
+ */
 /** @typedef {{from: Site, to: Site}} Span */
 /** @typedef {{kind: string, text: string, remedy: string, planned: Span[], found: Span[]}} Difference */
 
@@ -78,6 +89,12 @@ import {askForToken, forgetToken, token} from './token.js';
  * @property {{switches: MapSwitch[],
  *             cables: [number, number, number, number, string, number | null, number | null][],
  *             host_cables: [number, number, string, string, string][]}} map
+ * @property {{total: number, refusal: string | null, jobs: (Placement & {id: string, started: string})[]}} jobs
+ * @property {Placement & {id: string | null, started?: string, missing: string | null, sampled: boolean,
+ *             refusal: string | null,
+ *             counters: {sweeps: number, first: string | null, reason: string | null}, findings: Finding[],
+ *             sharer_count: number, sharers: {id: string}[], total: number, cables: JobCable[]}} job
+ * @property {{ports: {out: Traffic, in: Traffic}[]}} routes
  * @property {{total: number, nodes: FabricNode[]}} nodes
  * @property {{node: FabricNode, ports: Port[]}} node
  * @property {{samples: (Rates & {time: string, errors: number})[]}} history

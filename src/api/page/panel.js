@@ -4,6 +4,7 @@ import {cablingView} from './cabling.js';
 import {byId, element, withAttributes} from './dom.js';
 import {findingsView} from './findings.js';
 import {hostsView, hostView} from './hosts.js';
+import {jobsView, jobView} from './jobs.js';
 import {nodeView} from './node.js';
 import {overview} from './overview.js';
 import {pathView} from './path.js';
@@ -16,14 +17,16 @@ import {remark} from './widgets.js';
 /** @typedef {import('./fabric.js').Fabric} Fabric */
 /** @typedef {import('./widgets.js').View} View */
 
-const tabs = {Overview: '', Findings: 'findings', Hosts: 'hosts', Cabling: 'cabling'};
+const tabs = {Overview: '', Findings: 'findings', Hosts: 'hosts', Jobs: 'jobs', Cabling: 'cabling'};
 
 /** @type {(status: Status, fabric: Fabric) => Promise<View>} */
 async function viewHere(status, fabric) {
-  const {view, host, node, port, from, to} = here();
+  const {view, host, job, node, port, from, to} = here();
   if (from && to) return pathView(fabric, from, to);
   if (node) return nodeView(status, node, port);
   if (host) return hostView(host);
+  if (job) return jobView(job);
+  if (view === 'jobs') return jobsView();
   if (view === 'findings') return findingsView();
   if (view === 'hosts') return hostsView();
   if (view === 'cabling') return cablingView();

@@ -1,7 +1,7 @@
 // What is being looked at. It lives in the address's fragment, so that links and the Back button work.
 import {element, withAttributes} from './dom.js';
 
-/** @typedef {Partial<Record<'view' | 'host' | 'node' | 'port' | 'from' | 'to' | 'colour' | 'theme', string>>} Place */
+/** @typedef {Partial<Record<'view' | 'host' | 'job' | 'node' | 'port' | 'from' | 'to' | 'colour' | 'theme', string>>} Place */
 
 /** @returns {Place} */
 export const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));

@@ -4,6 +4,7 @@ import {charts} from './chart.js';
 import {element, facts, table} from './dom.js';
 import {findingList} from './findings.js';
 import {bitRate, count, scaled} from './format.js';
+import {crossings} from './jobs.js';
 import {link} from './place.js';
 import {virtualPortList} from './virtual.js';
 import {badge, errorRate, gauge, remark, siteLink, timestamp} from './widgets.js';
@@ -68,6 +69,7 @@ export async function portView(node, shown, findings) {
       end ? (await ask('history', {port: `${end.guid}:${end.port}`})).samples : [],
     ),
   );
+  const routes = linked ? await crossings(`${node.guid}:${port}`) : [];
   const errors = [
     errorRate(counters?.errors_per_hour, 'at this end'),
     errorRate(peer_counters?.errors_per_hour, 'at the far end'),
@@ -90,6 +92,7 @@ export async function portView(node, shown, findings) {
     linked && counters?.answered === false && remark('The last sweep got no reading from this port.'),
     counters || peer_counters ? history(near, far, linked) : remark('No counters have been read from this port.'),
     totals([counters, peer_counters]),
+    ...routes,
   ];
   return {title: `${node.name} port ${port}`, content, highlight: fabric => fabric.at(peer ? [own, peer] : [own])};
 }

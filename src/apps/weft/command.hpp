@@ -86,6 +86,7 @@ Command completion_command();
 std::vector<Command> live_commands();
 std::vector<Command> cabling_commands();
 std::vector<Command> tenant_commands();
+std::vector<Command> job_commands();
 std::vector<Command> maintenance_commands();
 Command manual_command();
 

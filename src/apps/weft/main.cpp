@@ -24,6 +24,7 @@ namespace {
 const char* summary_of_group(std::string_view group) {
     if (group == "sim") return "Serve a simulated fabric, or run a program on one";
     if (group == "cabling") return "Hold the cables against a plan, or write one";
+    if (group == "job") return "Start or end a job, or show its cables";
     if (group == "port") return "Disable, enable or reset a switch port";
     if (group == "maintenance") return "Take hosts and switches out of service, and list all such work";
     return "Show port counters, or steer how they are read";

@@ -1,7 +1,8 @@
-// `weft demo`: a bring-up, a cable that fails, and its repair.
+// `weft demo`: a bring-up, a cable that fails, its repair, and what jobs gain.
 #include <unistd.h>
 #include <random>
 
+#include "apps/weft/demo/jobs.hpp"
 #include "apps/weft/demo/setup.hpp"
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/offline/results.hpp"
@@ -92,6 +93,7 @@ private:
             try_pairs();
             setup_.traffic.shuffle(1);
             if (cable) co_await fail_and_repair(cable);
+            co_await run_jobs();
         }
         conclude();
         if (stays_ && is_up) co_await go_on();
@@ -117,6 +119,21 @@ private:
         try_pairs();
     }
 
+    Task<> run_jobs() {
+        std::vector<DemoJob> jobs = scattered_jobs(*daemon_.manager().status().snapshot->topology);
+        if (jobs.empty()) co_return;
+        heading(
+            fmt::format("A scheduler scatters {} over the hosts, and tells the manager", counted(jobs.size(), "job")));
+        const bool are_started = co_await start_jobs(loop_, daemon_.manager(), jobs);
+        all_well_ = all_well_ && are_started;
+        if (!are_started) co_return;
+        say("A ring all-reduce goes at the pace of its slowest flow. By a model of flows, and not by real traffic:");
+        for (const DemoJob& job : jobs)
+            say("  job {}, on {}, had {:.0f}% of the link rate and now has {:.0f}%.", job.id,
+                counted(job.hosts.size(), "host"), 100 * job.ring_before, 100 * job.ring);
+        try_pairs();
+    }
+
     // Fails and replaces one cable after another, slowly enough to be watched.
     // It ends only if no cable can be spared.
     Task<> go_on() {
@@ -124,7 +141,7 @@ private:
         say("Open {}", address_);
         say("Or, in another terminal:");
         say("  export WEFT_SOCKET={}", socket_);
-        say("  weft status; weft top; weft errors; weft events --follow");
+        say("  weft status; weft top; weft errors; weft jobs; weft job show 1; weft events --follow");
         std::vector<PortRef> cables = trunks_;
         std::minstd_rand random;
         for (Duration rest = 2s;; rest = time_to_look) {
@@ -257,7 +274,7 @@ Command demo_command() {
         .name = "demo",
         .summary = "Run the manager on a simulated fabric, cut a cable, and watch the repair",
         .parameters = {{"--serve", "", "Keep the fabric and its web page up until interrupted (default on a terminal)"},
-                       {"--once", "", "End after the first repair (default elsewhere)"},
+                       {"--once", "", "End after the first repair and the jobs (default elsewhere)"},
                        {"--listen", "ADDRESS:PORT", "Where to serve the page (default: a free port of 127.0.0.1)"},
                        {"--open_reads", "", "Show the page to clients beyond loopback too"}},
         .run = run_demo,

@@ -1,11 +1,14 @@
 #include "apps/weft/live/client.hpp"
 
+#include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
 #include <httplib.h>
 
 #include <csignal>
 
 #include "apps/weft/live/master_search.hpp"
 #include "base/text.hpp"
+#include "base/typed_time.hpp"
 
 namespace weft::cli {
 namespace {
@@ -74,6 +77,23 @@ std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own) {
          {"--token_file", "FILE", "The token to show there; by default $WEFT_TOKEN_FILE"},
          {"--ca_file", "FILE", "The certificate to trust there, in place of the system's; by default $WEFT_CA_FILE"}});
     return own;
+}
+
+std::string path_segment(std::string_view text) {
+    std::string segment;
+    for (const unsigned char one : text)
+        segment += absl::ascii_isalnum(one) ? std::string(1, static_cast<char>(one)) : fmt::format("%{:02X}", one);
+    return segment;
+}
+
+void add_period(const Invocation& invocation, Question& question) {
+    const absl::Time now = absl::Now();
+    for (const std::string name : {"--since", "--until"})
+        if (invocation.has(name)) {
+            const absl::Time time =
+                value_or_stop(parse_typed_time(name, invocation.text(name), now, absl::LocalTimeZone()));
+            question.fixed.emplace(name.substr(2), absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone()));
+        }
 }
 
 JsonValue ask(const Invocation& invocation, const Question& question) {

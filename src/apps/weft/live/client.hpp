@@ -23,6 +23,11 @@ struct Question {
 // A command's own parameters, followed by the flags that say where the daemon is.
 std::vector<Parameter> with_daemon_flags(std::vector<Parameter> own);
 
+// The text, percent-encoded.
+std::string path_segment(std::string_view text);
+// Passes --since and --until on. Times are printed in this host's zone, so they are read in it too.
+void add_period(const Invocation& invocation, Question& question);
+
 JsonValue ask(const Invocation& invocation, const Question& question);
 // Hands over each line as it arrives, without its line break.
 void ask_for_lines(const Invocation& invocation, const Question& question,

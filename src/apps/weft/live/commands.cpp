@@ -167,8 +167,8 @@ std::vector<Command> steering_commands() {
 
 std::vector<Command> live_commands() {
     std::vector<Command> all;
-    for (const auto some : {fabric_queries, health_commands, virtual_port_commands, tenant_commands, counter_commands,
-                            maintenance_commands, steering_commands})
+    for (const auto some : {fabric_queries, health_commands, virtual_port_commands, tenant_commands, job_commands,
+                            counter_commands, maintenance_commands, steering_commands})
         std::ranges::move(some(), std::back_inserter(all));
     return all;
 }

@@ -5,7 +5,6 @@
 #include "apps/weft/live/client.hpp"
 #include "apps/weft/live/table.hpp"
 #include "base/text.hpp"
-#include "base/typed_time.hpp"
 
 namespace weft::cli {
 namespace {
@@ -33,14 +32,7 @@ void print_event(const JsonValue& event) {
 
 Question events_question(const Invocation& invocation) {
     Question question{"/v1/events", {"--severity", "--node", "--code", "--limit"}};
-    // Times are printed in this host's zone, so they are read in it too, and not in the manager's.
-    const absl::Time now = absl::Now();
-    for (const std::string name : {"--since", "--until"})
-        if (invocation.has(name)) {
-            const absl::Time time =
-                value_or_stop(parse_typed_time(name, invocation.text(name), now, absl::LocalTimeZone()));
-            question.fixed.emplace(name.substr(2), absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone()));
-        }
+    add_period(invocation, question);
     const bool is_search = !question.fixed.empty() || invocation.has("--node") || invocation.has("--code");
     if (!invocation.has("--limit")) question.fixed.insert({{"limit", is_search ? "1000" : "20"}, {"varied", "true"}});
     return question;

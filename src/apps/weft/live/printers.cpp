@@ -17,23 +17,8 @@
 namespace weft::cli {
 namespace {
 
-Cell load_cell(const JsonValue& load) {
-    if (load.is_null()) return "-";
-    return {fmt::format("{:.1f}%", load.number() * 100), load.number() >= 0.9 ? Colour::warning : Colour::none};
-}
-
-Cell error_cell(const JsonValue& count) { return {count, count ? Colour::warning : Colour::none}; }
 std::string gigabits(const JsonValue& bytes) { return fmt::format("{:.2f}", bytes.number() * 8 / 1e9); }
 std::string whole(const JsonValue& number) { return fmt::format("{:.0f}", number.number()); }
-
-std::string time_span(const JsonValue& seconds) {
-    const auto all = static_cast<std::uint64_t>(seconds.number());
-    if (all < 120)
-        return readable(std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds.number())));
-    return all < 7200     ? counted(all / 60, "minute")
-           : all < 172800 ? counted(all / 3600, "hour")
-                          : counted(all / 86400, "day");
-}
 
 bool lists(const JsonValue& names, const std::string& name) {
     return std::ranges::any_of(names.items(), [&](const JsonValue& each) { return each.raw() == name; });
@@ -99,6 +84,22 @@ void print_cables(const JsonValue& answer, std::string_view if_empty) {
 }
 
 }  // namespace
+
+Cell load_cell(const JsonValue& load) {
+    if (load.is_null()) return "-";
+    return {fmt::format("{:.1f}%", load.number() * 100), load.number() >= 0.9 ? Colour::warning : Colour::none};
+}
+
+Cell error_cell(const JsonValue& count) { return {count, count ? Colour::warning : Colour::none}; }
+
+std::string time_span(const JsonValue& seconds) {
+    const auto all = static_cast<std::uint64_t>(seconds.number());
+    if (all < 120)
+        return readable(std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds.number())));
+    return all < 7200     ? counted(all / 60, "minute")
+           : all < 172800 ? counted(all / 3600, "hour")
+                          : counted(all / 86400, "day");
+}
 
 std::string end_text(const JsonValue& end) {
     if (!end) return "-";

@@ -13,6 +13,10 @@ Printer print_errors, print_top, print_totals, print_history, print_outcome;
 // "leaf07:12"
 std::string end_text(const JsonValue& end);
 Cell state_cell(const JsonValue& state);
+Cell load_cell(const JsonValue& load);
+Cell error_cell(const JsonValue& count);
+// "40 ms", "3 days"
+std::string time_span(const JsonValue& seconds);
 // Converts the API's UTC time to local time, in the format of the log.
 std::string local_time(const JsonValue& time);
 // The table of the answer's array `key`, and how many more there are.

@@ -1,6 +1,4 @@
 // `weft partitions create`, `add`, `remove`, `set` and `delete`: the partitions that are made at run time.
-#include <absl/strings/ascii.h>
-
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/live/client.hpp"
 #include "apps/weft/live/printers.hpp"
@@ -12,12 +10,9 @@ namespace weft::cli {
 namespace {
 
 std::string path_of_partition(const Invocation& invocation) {
-    std::string path = "/v1/partitions/";
     const std::string name = invocation.text("PARTITION");
     if (name.empty()) throw Stop{refuse({{"E8449", "the partition's name is empty.", "Give its name or its P_Key."}})};
-    for (const unsigned char one : name)
-        path += absl::ascii_isalnum(one) ? std::string(1, static_cast<char>(one)) : fmt::format("%{:02X}", one);
-    return path;
+    return "/v1/partitions/" + path_segment(name);
 }
 
 // The daemon checks each value. `list` is the field that gets the members.

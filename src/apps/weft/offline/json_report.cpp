@@ -92,21 +92,44 @@ void table_check(const Topology& topology, const TableCheck& check) {
     print(topology, fields);
 }
 
+Json ports_cut_off(const Topology& topology, const Loss& loss) {
+    return array_of(loss.cut_off, [&](EndPortId id) { return json_of(topology, topology[id].at); });
+}
+
 void forecast(const Topology& topology, const LossForecast& forecast) {
-    print(topology,
-          {{"without", array_of(forecast.removed, printable)},
-           {"cut_off", array_of(forecast.cut_off, [&](EndPortId id) { return json_of(topology, topology[id].at); })},
-           {"plan", forecast.kind},
-           {"changed_switches", forecast.changed_switches},
-           {"changed_blocks", forecast.changed_blocks},
-           {"changed_entries", forecast.changed_entries},
-           {"waves", forecast.waves},
-           {"before", json_of(topology, forecast.before)},
-           {"after", json_of(topology, forecast.after)}});
+    print(topology, {{"without", array_of(forecast.removed, printable)},
+                     {"cut_off", ports_cut_off(topology, forecast)},
+                     {"plan", forecast.kind},
+                     {"changed_switches", forecast.changed.switches},
+                     {"changed_blocks", forecast.changed.blocks},
+                     {"changed_entries", forecast.changed.entries},
+                     {"waves", forecast.waves},
+                     {"before", json_of(topology, forecast.before)},
+                     {"after", json_of(topology, forecast.after)}});
+}
+
+void job_forecast(const Topology& topology, const JobForecast& forecast) {
+    const auto with_shares = [](Json object, const JobForecast::Shares& shares) {
+        object.update({{"ring_before", shares.ring_before},
+                       {"ring", shares.ring},
+                       {"shift_before", shares.shift_before},
+                       {"shift", shares.shift}});
+        return object;
+    };
+    const auto a_job = [&](const JobForecast::OfJob& job) {
+        return with_shares({{"id", printable(job.id)}, {"ports", job.ports}}, job);
+    };
+    print(topology, with_shares({{"without", array_of(forecast.loss.removed, printable)},
+                                 {"cut_off", ports_cut_off(topology, forecast.loss)},
+                                 {"running_jobs", forecast.running},
+                                 {"changed_entries", forecast.changed_entries},
+                                 {"jobs", array_of(forecast.jobs, a_job)},
+                                 {"warnings", json_of(forecast.warnings)}},
+                                forecast.mean));
 }
 
 }  // namespace
 
-Reporter json_reporter() { return {routing, comparison, table_check, forecast}; }
+Reporter json_reporter() { return {routing, comparison, table_check, forecast, job_forecast}; }
 
 }  // namespace weft::cli

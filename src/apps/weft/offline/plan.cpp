@@ -1,9 +1,10 @@
 // `weft plan`: shows what the loss of cables or switches would do, by routing the fabric and repairing it as the daemon
-// would.
+// would. With jobs, it shows what those would get: see plan_jobs.hpp.
 #include <algorithm>
 
 #include "apps/weft/inputs.hpp"
 #include "apps/weft/live/client.hpp"
+#include "apps/weft/offline/plan_jobs.hpp"
 #include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 #include "fabric/descriptions.hpp"
@@ -50,22 +51,12 @@ std::vector<EndPortId> hosts_cut_off(const Topology& whole, const Topology& dama
     return lost;
 }
 
-void count_changes(const Topology& damaged, const Routes& before, const Routes& after, LossForecast& forecast) {
-    for (const SwitchId at : damaged.switches()) {
-        if (!damaged[at].present) continue;
-        const auto blocks = before.tables[at].differing_blocks(after.tables[at]);
-        forecast.changed_switches += !blocks.empty();
-        forecast.changed_blocks += blocks.size();
-        for (const std::size_t block : blocks)
-            for (const Lid lid : NumberRange<Lid>(block * Lft::block_size, (block + 1) * Lft::block_size))
-                forecast.changed_entries += before.tables[at][lid] != after.tables[at][lid];
-    }
-}
-
 Exit run_plan(const Invocation& invocation) {
-    if (!invocation.has("--without"))
-        return refuse({{"E4406", "nothing is to be removed.",
-                        "Name a switch or a cable: --without leaf07 or --without leaf07:12."}});
+    const bool has_jobs = invocation.has("--job") || invocation.has("--jobs");
+    if (!invocation.has("--without") && !has_jobs)
+        return refuse(
+            {{"E4406", "nothing is to be removed, and no job is to be placed.",
+              "Name a switch or a cable: --without leaf07 or --without leaf07:12. Or give --job or --jobs."}});
     const bool is_live = !invocation.has("FABRIC");
     const auto is_given = [&](const Parameter& flag) { return invocation.has(flag.names); };
     if (is_live ? invocation.has("--lmc") : std::ranges::any_of(with_daemon_flags({}), is_given))
@@ -76,12 +67,21 @@ Exit run_plan(const Invocation& invocation) {
     Topology damaged = whole;
     LossForecast forecast;
     const NodeNames names(whole);
-    for (const std::string& text : invocation.values.at("--without"))
+    const auto without = invocation.has("--without") ? invocation.values.at("--without") : std::vector<std::string>();
+    for (const std::string& text : without)
         for (PortRef named : value_or_stop(names.find(text))) {
             // A bare GUID means the whole node, even where it is also a port GUID, as a host's often is.
             if (parse_guid(trimmed(text))) named.port = no_port;
             forecast.removed.push_back(value_or_stop(remove(whole, named, damaged)));
         }
+    forecast.cut_off = hosts_cut_off(whole, damaged);
+    const Exit verdict = forecast.cut_off.empty() ? Exit::fine : Exit::found_trouble;
+    if (has_jobs) {
+        JobForecast placed = forecast_jobs(invocation, job, damaged);
+        placed.loss = {forecast.removed, forecast.cut_off};
+        reporter(invocation.has("--json")).job_forecast(whole, placed);
+        return verdict;
+    }
 
     Planner planner(job.options);
     const Stopwatch stopwatch;
@@ -91,16 +91,15 @@ Exit run_plan(const Invocation& invocation) {
     const double seconds = stopwatch.seconds();
     clear_progress();
     if (!after) return refuse({after.error()}, Exit::found_trouble);
-    forecast.cut_off = hosts_cut_off(whole, damaged);
     forecast.before = assess(whole, *before->routes, before->verdict, first_seconds);
     forecast.after = assess(damaged, *after->routes, after->verdict, seconds - first_seconds);
     forecast.before.warnings = before->warnings;
     forecast.after.warnings = after->warnings;
     forecast.kind = to_string(after->kind);
     forecast.waves = after->transition.size();
-    count_changes(damaged, *before->routes, *after->routes, forecast);
+    forecast.changed = count_changes(damaged, *before->routes, *after->routes);
     reporter(invocation.has("--json")).forecast(whole, forecast);
-    return forecast.cut_off.empty() ? Exit::fine : Exit::found_trouble;
+    return verdict;
 }
 
 }  // namespace
@@ -109,11 +108,13 @@ Command plan_command() {
     Parameter fabric = fabric_parameter();
     fabric.help += ". Without it, the running fabric and its present routes";
     fabric.is_optional = true;
-    return {"plan", "Show what the loss of cables or switches would do",
+    return {"plan", "Show what the loss of cables or switches would do, or what jobs would get",
             with_routing_flags(with_daemon_flags(
                 {fabric,
                  {"--without", "NODE[:PORT]",
                   "A node, a host or a host list, or the cable on one of its ports; may be repeated", true},
+                 {"--job", "HOSTS", "A job's hosts in rank order, as a host list; may be repeated", true},
+                 {"--jobs", "FILE", "A line for each job: its hosts, after its ID if wished; - is standard input"},
                  json_parameter()})),
             run_plan};
 }

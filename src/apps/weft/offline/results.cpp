@@ -23,4 +23,18 @@ Assessment assess(const Topology& topology, const Routes& routes, Verdict verdic
             routes.warnings};
 }
 
+TableChanges count_changes(const Topology& topology, const Routes& before, const Routes& after) {
+    TableChanges changed;
+    for (const SwitchId at : topology.switches()) {
+        if (!topology[at].present) continue;
+        const auto blocks = before.tables[at].differing_blocks(after.tables[at]);
+        changed.switches += !blocks.empty();
+        changed.blocks += blocks.size();
+        for (const std::size_t block : blocks)
+            for (const Lid lid : NumberRange<Lid>(block * Lft::block_size, (block + 1) * Lft::block_size))
+                changed.entries += before.tables[at][lid] != after.tables[at][lid];
+    }
+    return changed;
+}
+
 }  // namespace weft::cli

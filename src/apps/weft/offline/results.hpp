@@ -53,13 +53,41 @@ struct TableCheck {
     bool passed = false;
 };
 
-// The result of `weft plan`: what the loss of some cables and switches would do.
-struct LossForecast {
+struct TableChanges {
+    std::size_t switches = 0, blocks = 0, entries = 0;
+};
+TableChanges count_changes(const Topology& topology, const Routes& before, const Routes& after);
+
+// What `weft plan --without` takes away.
+struct Loss {
     std::vector<std::string> removed;
     std::vector<EndPortId> cut_off;  // hosts outside the connected part that keeps the most
+};
+
+// The result of `weft plan`: what the loss of some cables and switches would do.
+struct LossForecast : Loss {
     Assessment before, after;
     std::string kind;  // "repaired", "fresh", "rebalanced" or "unchanged"
-    std::size_t changed_switches = 0, changed_blocks = 0, changed_entries = 0, waves = 0;
+    TableChanges changed;
+    std::size_t waves = 0;
+};
+
+// The result of `weft plan` with jobs. The shares are of the link rate, before and after the manager is told.
+struct JobForecast {
+    struct Shares {
+        double ring_before = 0, ring = 0, shift_before = 0, shift = 0;
+    };
+    struct OfJob : Shares {
+        std::string id;
+        std::size_t ports = 0;
+    };
+
+    Loss loss;
+    std::size_t running = 0;  // jobs that run beside these
+    std::vector<OfJob> jobs;
+    Shares mean;  // over their ports
+    std::size_t changed_entries = 0;
+    Diagnostics warnings;
 };
 
 struct Reporter {
@@ -67,6 +95,7 @@ struct Reporter {
     void (*comparison)(const Topology&, const std::vector<EngineResult>&);
     void (*table_check)(const Topology&, const TableCheck&);
     void (*forecast)(const Topology& before, const LossForecast&);
+    void (*job_forecast)(const Topology&, const JobForecast&);
 };
 
 // Each prints to standard output.

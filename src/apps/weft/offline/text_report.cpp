@@ -3,6 +3,7 @@
 #include <span>
 
 #include "apps/weft/command.hpp"
+#include "apps/weft/live/table.hpp"
 #include "apps/weft/offline/results.hpp"
 #include "base/text.hpp"
 
@@ -100,20 +101,23 @@ void table_check(const Topology& topology, const TableCheck& check) {
     print_traffic(topology, check.assessment);
 }
 
-void forecast(const Topology& topology, const LossForecast& forecast) {
+void print_loss(const Topology& topology, const Loss& loss) {
     constexpr std::size_t shown = 40;
+    for (const std::string& removed : loss.removed) row("Without", "{}", removed);
+    row("Cut off", "{}", loss.cut_off.empty() ? "nobody" : counted(loss.cut_off.size(), "host port"));
+    for (const EndPortId host : std::span(loss.cut_off).first(std::min(shown, loss.cut_off.size())))
+        row("", "  {}", topology.name(host));
+    if (loss.cut_off.size() > shown) row("", "  and {} more, which --json lists", loss.cut_off.size() - shown);
+}
+
+void forecast(const Topology& topology, const LossForecast& forecast) {
     report(forecast.before.warnings);
     report(forecast.after.warnings);
     print_fabric(topology);
-    for (const std::string& removed : forecast.removed) row("Without", "{}", removed);
-    row("Cut off", "{}", forecast.cut_off.empty() ? "nobody" : counted(forecast.cut_off.size(), "host port"));
-    for (const EndPortId host : std::span(forecast.cut_off).first(std::min(shown, forecast.cut_off.size())))
-        row("", "  {}", topology.name(host));
-    if (forecast.cut_off.size() > shown) row("", "  and {} more, which --json lists", forecast.cut_off.size() - shown);
-
+    print_loss(topology, forecast);
     row("Routes", "{}, by {}", forecast.kind, engine_of(forecast.after));
-    row("Changes", "{} in {} on {}", counted(forecast.changed_entries, "entry", "entries"),
-        counted(forecast.changed_blocks, "block"), counted(forecast.changed_switches, "switch", "switches"));
+    row("Changes", "{} in {} on {}", counted(forecast.changed.entries, "entry", "entries"),
+        counted(forecast.changed.blocks, "block"), counted(forecast.changed.switches, "switch", "switches"));
     print_verdict(topology, "Verdict", forecast.after.verdict);
     const auto change = [](double before, double after) {
         return fmt::format("{:.4f} -> {:.4f} ({:+.1f}%)", before, after, before > 0 ? (after / before - 1) * 100 : 0);
@@ -124,8 +128,29 @@ void forecast(const Topology& topology, const LossForecast& forecast) {
         forecast.after.loads.max_routes);
 }
 
+void job_forecast(const Topology& topology, const JobForecast& forecast) {
+    report(forecast.warnings);
+    print_fabric(topology);
+    if (!forecast.loss.removed.empty()) print_loss(topology, forecast.loss);
+    if (forecast.running > 0) row("Beside", "{}", counted(forecast.running, "running job"));
+    row("Changes", "{}", counted(forecast.changed_entries, "entry", "entries"));
+    fmt::print("\n");
+    Table table({"JOB", ">PORTS", ">RING BEFORE", ">AFTER", ">ALL-TO-ALL BEFORE", ">AFTER"});
+    const auto add = [&](const std::string& id, const std::string& ports, const JobForecast::Shares& shares) {
+        const auto cell = [](double share) { return fmt::format("{:.2f}", share); };
+        table.add(
+            {id, ports, cell(shares.ring_before), cell(shares.ring), cell(shares.shift_before), cell(shares.shift)});
+    };
+    for (const JobForecast::OfJob& job : forecast.jobs) add(job.id, fmt::to_string(job.ports), job);
+    if (forecast.jobs.size() > 1) add("mean", "", forecast.mean);
+    table.print();
+    fmt::print(
+        "\nShares of the link rate, before and after Weft is told of the jobs. They come from a model of flows, "
+        "not from real traffic.\n");
+}
+
 }  // namespace
 
-Reporter text_reporter() { return {routing, comparison, table_check, forecast}; }
+Reporter text_reporter() { return {routing, comparison, table_check, forecast, job_forecast}; }
 
 }  // namespace weft::cli

@@ -1,0 +1,1 @@
+weft_room(jobs USES weft::snapshot)

@@ -1,0 +1,1 @@
+weft_test(USES weft::fabric LABEL outside STARTS weft weftd)

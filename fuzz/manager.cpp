@@ -109,6 +109,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Config config;
     config.sm_key = 0;  // or no order would get past the key
     config.sweep_interval = 1s;
+    config.virtual_ports.mode = size % 3;
+    for (std::uint16_t index = 1; index < 5; ++index)
+        fabric.add_virtual_port({NodeId{index / 2}, PortNum{1}}, index, {Guid{0xAAA0U + index}, index % 2 == 0});
+    // What is stored of them may be damaged too.
+    const std::string record(data, data + std::min<std::size_t>(size, 24));
+    storage.journal().replace(
+        store::Topic::virtual_ports,
+        {{"lid:9", record}, {fmt::format("on:{}", fabric[{NodeId{1}, PortNum{1}}].guid), record}});
     Daemon daemon(Loops::all_on(loop), transport, storage, std::make_shared<const Config>(config), log, [](bool) {});
     if (!daemon.start()) std::abort();
     // A manager that cannot be satisfied may go on trying for ever, so the work is bounded too.

@@ -5,6 +5,7 @@
 #include "wire/records.hpp"
 #include "wire/registration_records.hpp"
 #include "wire/smp.hpp"
+#include "wire/virtual_ports.hpp"
 
 namespace {
 
@@ -34,7 +35,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                 MftRecord, SmInfoRecord, LinkRecord, GuidInfoRecord, PkeyTableRecord, VlArbitrationRecord, PathRecord,
                 MultiPathRecord, McMemberRecord, ServiceRecord, InformInfoRecord, IssuedNotice, GidDetails,
                 LinkStateDetails, PortErrorDetails, CapabilityDetails, SystemGuidDetails, BadMKeyDetails, BadKeyDetails,
-                SwitchPkeyDetails>(bytes);
+                SwitchPkeyDetails, VendorCapabilities, VirtualizationInfo, VPortInfo, VNodeInfo, VPortStateBlock,
+                VNodeDescription, VPortPkeyBlock, VPortTrapDetails>(bytes);
     round_trips<CongestionHeader, CongestionInfo, CongestionKeyInfo, SwitchCongestionSetting, CaCongestionSetting,
                 CctBlock>(bytes);
 

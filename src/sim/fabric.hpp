@@ -68,6 +68,7 @@ struct Registration {
     std::uint8_t class_version = 1;
     bool rmpp = false;
     std::vector<wire::Method> methods;  // the requests that it receives; responses always arrive
+    std::uint16_t virtual_port = 0;     // the index of the one that it runs on. It works only while that is Active.
 };
 
 class Kernel;
@@ -93,6 +94,8 @@ struct DataPacket {
     Lid to;  // unicast or multicast
     Sl sl;
     Pkey partition = default_pkey;  // the sender uses its own entry for it, full or limited
+    std::uint16_t from_virtual_port = 0;
+    Guid to_guid;  // in a GRH, which picks a virtual port among those that share a LID
 };
 
 enum class Drop : std::uint8_t { link_not_active, no_route, wrong_port, pkey, vl, loop };
@@ -129,6 +132,13 @@ public:
     // transmit() sends one packet from its `sender`.
     void replace_kernel(PortRef at, std::function<void(const Datagram&)> receiver);
     void transmit(Datagram datagram);
+
+    // ---- Virtual functions, on an adapter's port. The index is from 1 to below Virtualization::capacity.
+
+    // Replaces any at that index. Each raises the trap that hardware would, once a manager has enabled virtual ports.
+    void add_virtual_port(PortRef at, std::uint16_t index, const VirtualFunction& function);
+    void remove_virtual_port(PortRef at, std::uint16_t index);
+    void describe_virtual_port(PortRef at, std::uint16_t index, std::string_view text);
 
     // ---- Faults.
 

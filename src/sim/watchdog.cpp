@@ -136,10 +136,16 @@ std::string add_routes(const World& world, const Island& island, Dependencies& d
     const std::vector<PortRef>& sources = sl_of ? ports : island.switches;
     for (const PortRef destination : ports) {
         const wire::PortInfo& info = world[destination].info;
+        // Each with the LID whose SLs it has.
+        std::vector<std::pair<Lid, Lid>> lids;
         for (unsigned offset = 0; info.lid.is_unicast() && offset < 1U << info.lmc; ++offset)
-            for (const Lid lid = info.lid + offset; const PortRef source : sources) {
+            lids.emplace_back(info.lid + offset, info.lid + offset);
+        for (const auto& [index, port] : world[destination].virtualization.ports)
+            if (port.is_active() && port.info.lid != Lid{}) lids.emplace_back(port.info.lid, info.lid);
+        for (const auto& [lid, model] : lids)
+            for (const PortRef source : sources) {
                 const PortRef entry = source.port == management_port ? source : world[source].cable;
-                if (source != destination && !dependencies.add_route(entry, lid, sl_of ? sl_of(source, lid) : Sl{}))
+                if (source != destination && !dependencies.add_route(entry, lid, sl_of ? sl_of(source, model) : Sl{}))
                     return fmt::format("a forwarding loop from {} to LID {}, {}", world.topology.name(entry.node), lid,
                                        world.topology.name(destination.node));
             }

@@ -108,6 +108,11 @@ void raise_trap(World& world, PortRef from, wire::TrapNumber number, const wire:
     raise_trap(world, from, notice);
 }
 
+// device/virtualization.cpp: virtual ports.
+// Takes them Down or to Init, as the link and the manager allow.
+void update_virtual_ports(World& world, PortRef at);
+void note_virtual_pkey_violation(World& world, PortRef at, std::uint16_t index);
+
 // watchdog.cpp: forwarding loops and credit loops.
 // Follows the routes, over Active links, from every switch and host to every LID in its connected part of the fabric.
 // Returns a description of a loop, or an empty string.

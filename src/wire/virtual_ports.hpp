@@ -9,6 +9,9 @@
 
 namespace weft::wire {
 
+// A virtual function that must use a GRH sends its SA queries to this GUID, under the subnet's prefix.
+inline constexpr Guid well_known_sa_guid{0x0200'0000'0000'0002};
+
 // Which half of the attribute modifier holds a virtual port's index. The other half holds the block of a table.
 // No open source says which it is, so the manager finds out from each device.
 enum class IndexPlace : std::uint8_t { high_half, low_half };

@@ -165,5 +165,29 @@ TEST(DryRun, SendsNoCongestionControlMad) {
     EXPECT_EQ(cluster.fabric.statistics().congestion_mads, 0);
 }
 
+TEST(DryRun, RunsTheGuardForVirtualPorts) {
+    Cluster cluster("fattree2 2 2 2");
+    for (std::size_t host = 1; host < 4; ++host) {
+        const PortRef at = cluster.host(host);
+        sim::Virtualization& firmware = cluster.fabric.edit(at.node).ports[at.port].virtualization;
+        firmware.enabled = host < 3;
+        if (host == 2) firmware.reading = sim::ModifierReading::second_byte;
+        cluster.fabric.add_virtual_port(at, 1, {Guid{0xAAA0 + host}, true});
+    }
+    Config config;
+    config.virtual_ports.mode = VirtualPortOptions::manage;
+    EXPECT_THAT(rehearsed(cluster, config, cluster.host(0)).text,
+                AllOf(HasSubstr("unproven on hardware"), HasSubstr("1 adapter port passed the whole guard"),
+                      HasSubstr("2 adapter ports would be enabled first"),
+                      HasSubstr("node00002 (leaf0001 port 1) FAILS the guard"),
+                      HasSubstr("A virtual port becomes Active: node00001"), HasSubstr("without disturbing")));
+
+    cluster.start(config);
+    cluster.loop.run_for(3s);
+    config.virtual_ports.mode = VirtualPortOptions::disable;
+    EXPECT_THAT(rehearsed(cluster, config, cluster.host(1)).text,
+                AllOf(HasSubstr("Virtual ports are disabled"), HasSubstr("with the disturbances")));
+}
+
 }  // namespace
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "snapshot/virtual_ports.hpp"
 #include "wire/vendor_port_info.hpp"
 
 namespace weft {
@@ -23,7 +24,10 @@ std::string attribute_name(wire::AttributeId id) {
                                                                    {wire::Sl2VlTable::id, "SLtoVLMappingTable"},
                                                                    {wire::VlArbitrationBlock::id, "VLArbitrationTable"},
                                                                    {wire::GuidBlock::id, "GUIDInfo"},
-                                                                   {wire::VendorPortInfo::id, "ExtendedPortInfo"}};
+                                                                   {wire::VendorPortInfo::id, "ExtendedPortInfo"},
+                                                                   {wire::VirtualizationInfo::id, "VirtualizationInfo"},
+                                                                   {wire::VPortInfo::id, "VPortInfo"},
+                                                                   {wire::VPortPkeyBlock::id, "VPortPKeyTable"}};
     for (const auto& [known, name] : names)
         if (known == id) return name;
     return fmt::format("attribute {:#06x}", id.value());
@@ -102,6 +106,8 @@ private:
             if (!std::ranges::equal(written.before, written.after, is_kept)) losing_groups_.insert(subject_.first);
         } else if (slot.attribute == wire::Sl2VlTable::id) {
             compare("SL2VL", sl2vl_in(written.before), sl2vl_in(written.after));
+        } else if (slot.attribute >= wire::VirtualizationInfo::id) {
+            read_virtual_ports(slot, written);
         } else {
             note(effects_.settings, attribute_name(slot.attribute) + " changes");
         }
@@ -157,12 +163,37 @@ private:
         if (facing != management_port) subject_.second = facing;
         compare(fmt::format("P_Keys of block {}", slot.modifier & 0xFFFF), keys_in(written.before),
                 keys_in(written.after));
-        if (facing != management_port || !was_active(subject_)) return;
+        if (facing == management_port && was_active(subject_)) note_lost_pkeys(written, "Loses");
+    }
+
+    void read_virtual_ports(const Slot& slot, const Written& written) {
+        if (slot.attribute == wire::VirtualizationInfo::id) {
+            const auto before = wire::decode<wire::VirtualizationInfo>(written.before);
+            if (before.enabled != wire::decode<wire::VirtualizationInfo>(written.after).enabled)
+                note(before.enabled ? effects_.disturbances : effects_.settings,
+                     before.enabled ? "Virtual ports are disabled" : "Virtual ports are enabled");
+        } else if (slot.attribute == wire::VPortInfo::id) {
+            if (wire::decode<wire::VPortInfo>(written.before).state == PortState::active)
+                note(effects_.disturbances, "A virtual port loses a LID that connections may use");
+            else
+                note(effects_.settings, "A virtual port becomes Active");
+        } else {
+            note(effects_.settings, "A virtual port's P_Keys change");
+            // Its VPortInfo has the same modifier, less the half that holds the block.
+            const auto is_activated = [&](std::uint32_t half) {
+                const auto found = found_in<wire::VPortInfo>({slot.device, wire::VPortInfo::id, slot.modifier & half});
+                return found && found->state != PortState::active;
+            };
+            if (!is_activated(0xFFFF'0000) && !is_activated(0xFFFF)) note_lost_pkeys(written, "A virtual port loses");
+        }
+    }
+
+    void note_lost_pkeys(const Written& written, std::string_view loses) {
         const auto before = wire::decode<wire::PkeyBlock>(written.before).keys;
         const auto after = wire::decode<wire::PkeyBlock>(written.after).keys;
         for (std::size_t index = 0; index < before.size(); ++index)
             if (before[index].is_valid() && after[index] != before[index] && after[index] != before[index].full())
-                note(effects_.disturbances, fmt::format("Loses P_Key {}", before[index]));
+                note(effects_.disturbances, fmt::format("{} P_Key {}", loses, before[index]));
     }
 
     // Counts the LFT entries of hosts that would change. Those above the old LinearFDBTop were never in use.

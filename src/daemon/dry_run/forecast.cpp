@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "daemon/dry_run/effects.hpp"
 #include "sm/election/other_managers.hpp"
+#include "snapshot/virtual_ports.hpp"
 
 namespace weft {
 namespace {
@@ -28,6 +29,7 @@ public:
         section("Managers", managers());
         if (status_.plan) section("Routing", routing(first_plan.value_or(*status_.plan)));
         section("LIDs", lids());
+        if (snapshot_ != nullptr && snapshot_->virtual_ports) section("Virtual ports", virtual_ports());
         section("Disturbances", changes(effects_.disturbances));
         section("Multicast", multicast());
         section("Settings", changes(effects_.settings));
@@ -110,6 +112,25 @@ private:
         std::ranges::sort(lines, natural_less);
         lines.insert(lines.begin(), fmt::format("{} would get another LID, and {} a first one.",
                                                 counted(lines.size(), "port"), effects_.first_lids));
+        return lines;
+    }
+
+    [[nodiscard]] Lines virtual_ports() const {
+        const VirtualPorts& found = *snapshot_->virtual_ports;
+        Lines lines{"This feature is unproven on hardware. Please report what this section says for your adapters."};
+        if (config_.virtual_ports.are_managed())
+            lines.push_back(fmt::format("{} passed the whole guard, with {} up.",
+                                        counted(found.owners().size(), "adapter port"),
+                                        counted(found.size(), "virtual port")));
+        const auto is_enabled = [](const auto& entry) {
+            return entry.first.attribute == wire::VirtualizationInfo::id &&
+                   !wire::decode<wire::VirtualizationInfo>(entry.second.before).enabled;
+        };
+        if (const auto disabled = std::ranges::count_if(overlay_.written(), is_enabled); disabled > 0)
+            lines.push_back(fmt::format("{} would be enabled first, and only then can the guard be finished there.",
+                                        counted(disabled, "adapter port")));
+        for (const auto& [id, objection] : found.failed_guards())
+            lines.push_back(fmt::format("{} FAILS the guard: it {}.", snapshot_->topology->name(id), objection));
         return lines;
     }
 

@@ -2,6 +2,7 @@
 
 #include "wire/tables.hpp"
 #include "wire/vendor_port_info.hpp"
+#include "wire/virtual_ports.hpp"
 
 namespace weft {
 namespace {
@@ -162,6 +163,15 @@ wire::SmpPayload Overlay::write(const Slot& slot, const wire::Smp& request, cons
     } else if (slot.attribute == wire::VendorPortInfo::id) {
         auto info = wire::decode<wire::VendorPortInfo>(held);
         info.fdr10_enabled = wire::decode<wire::VendorPortInfo>(request.payload).fdr10_enabled;
+        written.after = wire::payload_of(info);
+    } else if (slot.attribute == wire::VirtualizationInfo::id) {
+        auto info = wire::decode<wire::VirtualizationInfo>(real);
+        info.enabled = wire::decode<wire::VirtualizationInfo>(request.payload).enabled;
+        info.state_changed = false;
+        written.after = wire::payload_of(info);
+    } else if (slot.attribute == wire::VPortInfo::id) {
+        auto info = wire::decode<wire::VPortInfo>(request.payload);
+        if (info.state == PortState::no_change) info.state = wire::decode<wire::VPortInfo>(held).state;
         written.after = wire::payload_of(info);
     }
     return written.after;

@@ -46,9 +46,15 @@ wire::PortInfo power_on_info(const wire::PortInfo& old) {
 
 }  // namespace
 
-std::optional<std::uint16_t> DevicePort::pkey_index(Pkey partition) const {
+Lid DevicePort::lid_of(std::uint16_t virtual_port) const {
+    const Lid own = virtual_port == 0 ? Lid{} : virtualization.own_or_borrowed_lid(virtual_port);
+    return own != Lid{} ? own : info.lid;
+}
+
+std::optional<std::uint16_t> DevicePort::pkey_index(Pkey partition, std::uint16_t virtual_port) const {
+    const std::vector<Pkey>& table = pkeys_of(virtual_port);
     for (const Pkey wanted : {partition.full(), partition.limited()})
-        if (const auto found = std::ranges::find(pkeys, wanted); found != pkeys.end()) return found - pkeys.begin();
+        if (const auto found = std::ranges::find(table, wanted); found != table.end()) return found - table.begin();
     return std::nullopt;
 }
 
@@ -109,6 +115,7 @@ void Device::reset() {
         port.pkeys.assign(1, default_pkey);
         port.arbitration.clear();
         port.counters = {};
+        port.virtualization.reset();
     }
     lft.clear();
     mft.clear();
@@ -170,6 +177,7 @@ Device make_device(const Topology& topology, NodeId id) {
           Capability::width_2x, Capability::hdr, Capability::ndr, Capability::extended_speeds2, Capability::xdr,
           node.is_switch() ? Capability::mft_top : Capability::client_reregister})
         device.set_capability(capability, true);
+    device.set_capability(Capability::virtual_ports, node.type == NodeType::adapter);
 
     if (node.is_switch()) {
         const Switch& given = topology[node.switch_id];

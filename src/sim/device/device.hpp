@@ -12,6 +12,7 @@
 #include "fabric/topology.hpp"
 #include "sim/device/congestion_agent.hpp"
 #include "sim/device/pma.hpp"
+#include "sim/device/virtualization.hpp"
 #include "wire/counter.hpp"
 #include "wire/node.hpp"
 #include "wire/port_info.hpp"
@@ -29,6 +30,7 @@ struct DevicePort {
     // By wire::Counter. As on hardware, the two for data count words of 4 bytes.
     std::array<std::uint64_t, wire::counter_count> counters{};
     unsigned reregistrations = 0;  // ClientReregister requests received
+    Virtualization virtualization;
 
     PortRef cable;  // the far end, which is remembered while the cable is cut
     bool cut = false;
@@ -43,8 +45,15 @@ struct DevicePort {
     [[nodiscard]] bool holds(Lid lid) const {
         return info.lid != Lid{} && lid.value() >> info.lmc == info.lid.value() >> info.lmc;
     }
+    // As holds(), or it is the own LID of an Active virtual port.
+    [[nodiscard]] bool answers_to(Lid lid) const { return holds(lid) || virtualization.addressee(lid, {}) != 0; }
+    // Of the port itself, or of one of its virtual ports.
+    [[nodiscard]] const std::vector<Pkey>& pkeys_of(std::uint16_t virtual_port) const {
+        return virtual_port == 0 ? pkeys : virtualization.ports.at(virtual_port).pkeys;
+    }
+    [[nodiscard]] Lid lid_of(std::uint16_t virtual_port) const;
     // The index of that partition in the P_Key table, preferring a full member's entry.
-    [[nodiscard]] std::optional<std::uint16_t> pkey_index(Pkey partition) const;
+    [[nodiscard]] std::optional<std::uint16_t> pkey_index(Pkey partition, std::uint16_t virtual_port = 0) const;
     // Makes the port support every rate up to this one.
     void support(LinkRate fastest);
     // Sets the active width and speed.

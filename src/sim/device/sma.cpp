@@ -1,5 +1,5 @@
 // The SMA (subnet management agent) of every simulated device: its queue, its M_Key check, and all attributes but
-// PortInfo.
+// PortInfo and those of virtual ports.
 #include "sim/device/smp_exchange.hpp"
 #include "wire/vendor_port_info.hpp"
 
@@ -93,19 +93,6 @@ void serve_mft_block(SmpExchange& exchange) {
     }
     if (const auto found = device.mft.find(exchange.modifier()); found != device.mft.end())
         exchange.answer(found->second);
-}
-
-// Whether a partition that stays in the table changes its index. That would break its queue pairs, which refer to it by
-// index.
-bool moves_a_pkey(const std::vector<Pkey>& before, const std::vector<Pkey>& after) {
-    for (std::size_t i = 0; i < before.size(); ++i) {
-        if (!before[i].is_valid() || after[i].limited() == before[i].limited()) continue;
-        for (std::size_t j = 0; j < after.size(); ++j)
-            if (after[j].limited() == before[i].limited() &&
-                (j >= before.size() || before[j].limited() != after[j].limited()))
-                return true;
-    }
-    return false;
 }
 
 void serve_pkey_block(SmpExchange& exchange) {
@@ -213,21 +200,35 @@ struct Attribute {
     bool writable = true;
     bool switches_only = false;
 };
-constexpr std::array attributes{Attribute{wire::LftBlock::id, "LinearForwardingTable", serve_lft_block, true, true},
-                                Attribute{wire::PortInfo::id, "PortInfo", serve_port_info},
-                                Attribute{wire::NodeInfo::id, "NodeInfo", serve_node_info, false},
-                                Attribute{wire::NodeDescription::id, "NodeDescription", serve_description, false},
-                                Attribute{wire::SwitchInfo::id, "SwitchInfo", serve_switch_info, true, true},
-                                Attribute{wire::MftBlock::id, "MulticastForwardingTable", serve_mft_block, true, true},
-                                Attribute{wire::PkeyBlock::id, "P_KeyTable", serve_pkey_block},
-                                Attribute{wire::GuidBlock::id, "GUIDInfo", serve_guid_block},
-                                Attribute{wire::Sl2VlTable::id, "SLtoVLMappingTable", serve_sl2vl},
-                                Attribute{wire::VlArbitrationBlock::id, "VLArbitrationTable", serve_vl_arbitration},
-                                Attribute{wire::VendorPortInfo::id, "ExtendedPortInfo", serve_vendor_port_info}};
+constexpr std::array attributes{
+    Attribute{wire::LftBlock::id, "LinearForwardingTable", serve_lft_block, true, true},
+    Attribute{wire::PortInfo::id, "PortInfo", serve_port_info},
+    Attribute{wire::NodeInfo::id, "NodeInfo", serve_node_info, false},
+    Attribute{wire::NodeDescription::id, "NodeDescription", serve_description, false},
+    Attribute{wire::SwitchInfo::id, "SwitchInfo", serve_switch_info, true, true},
+    Attribute{wire::MftBlock::id, "MulticastForwardingTable", serve_mft_block, true, true},
+    Attribute{wire::PkeyBlock::id, "P_KeyTable", serve_pkey_block},
+    Attribute{wire::GuidBlock::id, "GUIDInfo", serve_guid_block},
+    Attribute{wire::Sl2VlTable::id, "SLtoVLMappingTable", serve_sl2vl},
+    Attribute{wire::VlArbitrationBlock::id, "VLArbitrationTable", serve_vl_arbitration},
+    Attribute{wire::VendorPortInfo::id, "ExtendedPortInfo", serve_vendor_port_info},
+    Attribute{wire::VendorCapabilities::id, "GeneralInfo", serve_vendor_capabilities, false},
+    Attribute{wire::VirtualizationInfo::id, "VirtualizationInfo", serve_virtualization_info},
+    Attribute{wire::VPortStateBlock::id, "VPortState", serve_virtual_port_states, false},
+    Attribute{wire::VPortInfo::id, "VPortInfo", serve_virtual_port_info},
+    Attribute{wire::VNodeInfo::id, "VNodeInfo", serve_virtual_node_info, false},
+    Attribute{wire::VNodeDescription::id, "VNodeDescription", serve_virtual_description, false},
+    Attribute{wire::VPortPkeyBlock::id, "VPortPKeyTable", serve_virtual_pkey_block}};
 
 const Attribute* find_attribute(wire::AttributeId id) {
     const auto* found = std::ranges::find(attributes, id, &Attribute::id);
     return found == attributes.end() ? nullptr : found;
+}
+
+bool is_served(const SmpExchange& exchange, const Attribute& attribute) {
+    if (attribute.id < wire::VirtualizationInfo::id) return !attribute.switches_only || exchange.device.is_switch();
+    return !exchange.device.is_switch() &&
+           (exchange.has(Capability::virtual_ports) || exchange.self().virtualization.has_vendor_capability);
 }
 
 void dispatch(SmpExchange& exchange) {
@@ -237,7 +238,7 @@ void dispatch(SmpExchange& exchange) {
         return exchange.refuse("the version is not 1", Status::bad_version);
     if (header.method != Method::get && header.method != Method::set)
         return exchange.refuse("an SMA has no such method", Status::unsupported_method);
-    if (attribute == nullptr || (attribute->switches_only && !exchange.device.is_switch()))
+    if (attribute == nullptr || !is_served(exchange, *attribute))
         return exchange.refuse("it has no such attribute", Status::unsupported_attribute);
     if (exchange.is_set() && !attribute->writable)
         return exchange.refuse("the attribute is read-only", Status::unsupported_attribute);
@@ -319,6 +320,17 @@ void serve(World& world, PortRef in, const Datagram& datagram) {
 }
 
 }  // namespace
+
+bool moves_a_pkey(const std::vector<Pkey>& before, const std::vector<Pkey>& after) {
+    for (std::size_t i = 0; i < before.size(); ++i) {
+        if (!before[i].is_valid() || after[i].limited() == before[i].limited()) continue;
+        for (std::size_t j = 0; j < after.size(); ++j)
+            if (after[j].limited() == before[i].limited() &&
+                (j >= before.size() || before[j].limited() != after[j].limited()))
+                return true;
+    }
+    return false;
+}
 
 void serve_smp(World& world, PortRef at, Datagram request) {
     DeviceHistory& history = world.histories[at.node];

@@ -43,4 +43,17 @@ struct SmpExchange {
 
 void serve_port_info(SmpExchange& exchange);
 
+// Whether a partition that stays in the table changes its index. That would break its queue pairs, which refer to it by
+// index.
+bool moves_a_pkey(const std::vector<Pkey>& before, const std::vector<Pkey>& after);
+
+// virtualization.cpp
+void serve_vendor_capabilities(SmpExchange& exchange);
+void serve_virtualization_info(SmpExchange& exchange);
+void serve_virtual_port_states(SmpExchange& exchange);
+void serve_virtual_port_info(SmpExchange& exchange);
+void serve_virtual_node_info(SmpExchange& exchange);
+void serve_virtual_description(SmpExchange& exchange);
+void serve_virtual_pkey_block(SmpExchange& exchange);
+
 }  // namespace weft::sim

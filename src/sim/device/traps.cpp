@@ -46,7 +46,9 @@ void raise_trap(World& world, PortRef from, wire::Notice notice) {
     // A new trap replaces a pending one of the same number. It gets a new transaction ID, so that a late TrapRepress
     // for the old one does not end it.
     std::vector<OpenTrap>& open = world.traps[from];
-    std::erase_if(open, [&](const OpenTrap& trap) { return trap.notice.number == notice.number; });
+    std::erase_if(open, [&](const OpenTrap& trap) {
+        return trap.notice.number == notice.number && virtual_port_trap_of(trap.notice) == virtual_port_trap_of(notice);
+    });
     open.push_back({++world.last_trap_transaction, notice});
     world.events.after(world.settings.device_latency, [&world, from, transaction = world.last_trap_transaction] {
         send_trap(world, from, transaction);

@@ -16,7 +16,6 @@ constexpr std::size_t rmpp_version_at = 24, rmpp_type_at = 25, rmpp_flags_at = 2
                       rmpp_length_at = 32, rmpp_end = 36;
 constexpr std::uint8_t rmpp_active = 1, rmpp_first = 2, rmpp_last = 4;
 constexpr auto acknowledgement_timeout = 2000ms;
-constexpr Guid well_known_sa_guid{0x0200'0000'0000'0002};
 
 bool is_transfer(wire::Bytes mad) {
     return wire::decode<wire::MadHeader>(mad).mad_class == MadClass::administration &&
@@ -39,7 +38,7 @@ bool expects_response(Method method) {
 }
 
 std::optional<std::uint8_t> gid_index(const DevicePort& port, Guid guid) {
-    if (guid == port.guid || guid == well_known_sa_guid) return 0;
+    if (guid == port.guid || guid == wire::well_known_sa_guid) return 0;
     const auto alias = std::ranges::find(port.aliases, guid);
     return guid && alias != port.aliases.end() ? std::optional<std::uint8_t>(alias - port.aliases.begin())
                                                : std::nullopt;
@@ -49,7 +48,8 @@ std::optional<std::uint8_t> gid_index(const DevicePort& port, Guid guid) {
 
 std::optional<Kernel::AgentId> Kernel::add_agent(PortRef at, Registration registration, Transport::Receiver receiver) {
     for (const Method method : registration.methods)
-        if (agent_for(at, registration.mad_class, registration.class_version, method)) return std::nullopt;
+        if (agent_for(at, registration.virtual_port, registration.mad_class, registration.class_version, method))
+            return std::nullopt;
     clients_[++last_agent_] = std::make_shared<Client>(Client{at, std::move(registration), std::move(receiver)});
     agents_at_[at].push_back(last_agent_);
     return last_agent_;
@@ -62,13 +62,13 @@ void Kernel::remove_agent(AgentId id) {
     absl::erase_if(pending_, [id](const auto& entry) { return entry.second.agent == id; });
 }
 
-std::optional<Kernel::AgentId> Kernel::agent_for(PortRef at, MadClass mad_class, std::uint8_t version,
-                                                 Method method) const {
+std::optional<Kernel::AgentId> Kernel::agent_for(PortRef at, std::uint16_t virtual_port, MadClass mad_class,
+                                                 std::uint8_t version, Method method) const {
     const auto agents = agents_at_.find(at);
     if (agents == agents_at_.end()) return std::nullopt;
     for (const AgentId id : agents->second) {
         const Registration& claim = clients_.at(id)->registration;
-        if (claim.mad_class == mad_class && claim.class_version == version &&
+        if (claim.virtual_port == virtual_port && claim.mad_class == mad_class && claim.class_version == version &&
             std::ranges::count(claim.methods, method) != 0)
             return id;
     }
@@ -117,21 +117,30 @@ std::string_view Kernel::mistake(const Address& to, const Datagram& datagram, Re
     return "";
 }
 
-Datagram Kernel::address(PortRef from, const Address& to, wire::Bytes mad) const {
+Datagram Kernel::address(const Client& client, const Address& to, wire::Bytes mad) const {
+    const PortRef from = client.at;
     const DevicePort& port = world_[from];
     const bool smp = is_smp(wire::decode<wire::MadHeader>(mad).mad_class);
     const bool aliased = to.global && to.global->gid_index != 0 && to.global->gid_index < port.aliases.size();
-    return {.bytes = {mad.begin(), mad.end()},
-            .source = port.info.lid + (to.path_bits & ((1U << port.info.lmc) - 1)),
-            .destination = to.lid,
-            .source_qp = smp ? 0U : 1U,
-            .sl = to.sl,
-            .pkey = to.pkey_index < port.pkeys.size() ? port.pkeys[to.pkey_index] : Pkey{},
-            .global = to.global,
-            .source_gid = {port.info.subnet_prefix, aliased ? port.aliases[to.global->gid_index] : port.guid},
-            .sender = from,
-            .first_sent = world_.events.now(),
-            .destination_qp = to.queue_pair};
+    Datagram datagram{.bytes = {mad.begin(), mad.end()},
+                      .source = port.info.lid + (to.path_bits & ((1U << port.info.lmc) - 1)),
+                      .destination = to.lid,
+                      .source_qp = smp ? 0U : 1U,
+                      .sl = to.sl,
+                      .pkey = to.pkey_index < port.pkeys.size() ? port.pkeys[to.pkey_index] : Pkey{},
+                      .global = to.global,
+                      .source_gid = {port.info.subnet_prefix, aliased ? port.aliases[to.global->gid_index] : port.guid},
+                      .sender = from,
+                      .first_sent = world_.events.now(),
+                      .destination_qp = to.queue_pair,
+                      .sending_virtual_port = client.registration.virtual_port};
+    const auto function = port.virtualization.ports.find(datagram.sending_virtual_port);
+    if (function == port.virtualization.ports.end()) return datagram;
+    const std::vector<Pkey>& pkeys = function->second.pkeys;
+    datagram.source = port.lid_of(function->first);
+    datagram.pkey = to.pkey_index < pkeys.size() ? pkeys[to.pkey_index] : Pkey{};
+    datagram.source_gid.guid = function->second.info.guid;
+    return datagram;
 }
 
 void Kernel::refuse(PortRef at, const wire::MadHeader& header, std::string_view what) {
@@ -149,7 +158,7 @@ std::errc Kernel::send(AgentId id, const Address& to, wire::Bytes mad, RetryPoli
         return std::errc::invalid_argument;
     }
 
-    Datagram datagram = address(client.at, to, mad);
+    Datagram datagram = address(client, to, mad);
     const bool transfer = client.registration.rmpp && is_transfer(mad);
     const bool response = wire::is_response(header.method);
     if (transfer)
@@ -240,10 +249,16 @@ void Kernel::await(const Key& key, std::uint64_t serial, Duration timeout) {
 void Kernel::receive(PortRef in, const Datagram& datagram) {
     const PortRef at = world_.end_port(in);
     if (datagram.bytes.size() < wire::mad_header_size) return;
-    if (datagram.global && !gid_index(world_[at], datagram.global->gid.guid)) return;
     wire::MadHeader header = datagram.header();
-    if (wire::is_response(header.method)) return receive_response(at, datagram);
-    if (const auto id = agent_for(at, header.mad_class, header.class_version, header.method))
+    const Guid guid = datagram.global ? datagram.global->gid.guid : Guid{};
+    const Virtualization& virtualization = world_[at].virtualization;
+    const std::uint16_t virtual_port =
+        is_smp(header.mad_class) ? 0 : virtualization.addressee(datagram.destination, guid);
+    const bool has_that_gid = virtual_port == 0 ? gid_index(world_[at], guid).has_value()
+                                                : virtualization.ports.at(virtual_port).info.guid == guid;
+    if (datagram.global && !has_that_gid) return;
+    if (wire::is_response(header.method)) return receive_response(at, virtual_port, datagram);
+    if (const auto id = agent_for(at, virtual_port, header.mad_class, header.class_version, header.method))
         return hand_over(*id, datagram);
     if ((header.method != Method::get && header.method != Method::set) || datagram.forged) return;
 
@@ -255,13 +270,13 @@ void Kernel::receive(PortRef in, const Datagram& datagram) {
     transmit(world_, at, std::move(reply));
 }
 
-void Kernel::receive_response(PortRef at, const Datagram& datagram) {
+void Kernel::receive_response(PortRef at, std::uint16_t virtual_port, const Datagram& datagram) {
     const wire::MadHeader header = datagram.header();
     // The receiving kernel acknowledges an RMPP transfer, which ends the sender's retries.
     if (clients_.contains(header.transaction >> 32) && datagram.bytes.size() >= rmpp_end && is_transfer(datagram.bytes))
         pending_.erase(Key{datagram.sender, header.mad_class, header.transaction, datagram.destination});
     const auto found = pending_.find(Key{at, header.mad_class, header.transaction, Lid{}});
-    if (found == pending_.end()) return;
+    if (found == pending_.end() || found->second.datagram.sending_virtual_port != virtual_port) return;
     if (found->second.to.global.has_value() != datagram.global.has_value())
         return refuse(datagram.sender ? datagram.sender : at, header,
                       "it must have a GRH if and only if its request had one");
@@ -284,10 +299,10 @@ void Kernel::hand_over(AgentId id, const Datagram& datagram) {
         .lid = datagram.source, .queue_pair = datagram.source_qp, .sl = datagram.sl, .global = datagram.global};
     if (datagram.source_qp != 0) {
         from.path_bits = datagram.destination.value() & ((1U << port.info.lmc) - 1);
-        from.pkey_index = port.pkey_index(datagram.pkey).value_or(0);
+        from.pkey_index = port.pkey_index(datagram.pkey, client->registration.virtual_port).value_or(0);
     }
     if (from.global) {
-        from.global->gid_index = *gid_index(port, datagram.global->gid.guid);
+        from.global->gid_index = gid_index(port, datagram.global->gid.guid).value_or(0);
         from.global->gid = datagram.source_gid;
     }
     // Without RMPP, an agent sees the first segment only.

@@ -53,16 +53,16 @@ private:
 
     [[nodiscard]] std::string_view objection(const Client& client, const Address& to, wire::Bytes mad) const;
     [[nodiscard]] std::string_view mistake(const Address& to, const Datagram& datagram, RetryPolicy retry_policy) const;
-    [[nodiscard]] Datagram address(PortRef from, const Address& to, wire::Bytes mad) const;
+    [[nodiscard]] Datagram address(const Client& client, const Address& to, wire::Bytes mad) const;
     void refuse(PortRef at, const wire::MadHeader& header, std::string_view what);
     void issue(const Key& key);
     void release(const PendingSend& over);
     void launch(Datagram datagram);
     void await(const Key& key, std::uint64_t serial, Duration timeout);
-    void receive_response(PortRef at, const Datagram& datagram);
+    void receive_response(PortRef at, std::uint16_t virtual_port, const Datagram& datagram);
     void hand_over(AgentId id, const Datagram& datagram);
-    [[nodiscard]] std::optional<AgentId> agent_for(PortRef at, wire::MadClass mad_class, std::uint8_t version,
-                                                   wire::Method method) const;
+    [[nodiscard]] std::optional<AgentId> agent_for(PortRef at, std::uint16_t virtual_port, wire::MadClass mad_class,
+                                                   std::uint8_t version, wire::Method method) const;
 
     World& world_;
     // Shared, so that a receiver may end its own registration.

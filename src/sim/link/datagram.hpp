@@ -29,6 +29,7 @@ struct Datagram {
     std::optional<std::vector<std::uint8_t>> forged;  // a test's garbled bytes, swapped in on arrival
 
     std::uint32_t destination_qp = 1;  // other than 1 only for a redirected PMA request
+    std::uint16_t sending_virtual_port = 0;
 
     [[nodiscard]] wire::MadHeader header() const { return wire::decode<wire::MadHeader>(bytes); }
 

@@ -17,6 +17,7 @@ struct LinkHeader {
     Pkey pkey;
     bool on_vl15 = false;
     wire::AttributeId attribute;
+    Guid destination_guid;  // of the GRH, if there is one
 };
 
 // Counts one packet over the cable. Returns the far end, or none if the cable loses the packet. Only MADs, which have
@@ -45,7 +46,7 @@ public:
             drop(source, Drop::link_not_active);
         else if (world_[source.node].is_switch())
             relay(source);
-        else if (world_[source].holds(header_.destination))
+        else if (world_[source].answers_to(header_.destination))
             receive(source);
         else
             leave(source.port, source);
@@ -111,7 +112,7 @@ private:
             const Vl vl = world_[out.node].sl2vl(in, out.port).vls[header_.sl.value() % 16];
             const auto operational = std::min(port.info.operational_vls, world_[port.cable].info.operational_vls);
             if (vl.value() >= wire::decode_vl_count(operational)) return discard(out, Drop::vl);
-            if (port.info.enforce_outbound && !accepts_pkey(port))
+            if (port.info.enforce_outbound && !accepts_pkey(port.pkeys))
                 return bad_pkey(out, Counter::transmit_constraint_errors);
         }
         ++delivery_.hops;
@@ -131,14 +132,27 @@ private:
     void receive(PortRef in) {
         const PortRef at = world_.end_port(in);
         if (!carries(at, PortState::armed)) return drop(at, Drop::link_not_active);
-        if (!header_.destination.is_multicast() && !world_[at].holds(header_.destination))
+        const DevicePort& port = world_[at];
+        if (!header_.destination.is_multicast() && !port.answers_to(header_.destination))
             return drop(at, Drop::wrong_port);
-        if (!header_.on_vl15 && !accepts_pkey(world_[at])) return bad_pkey(at, Counter::receive_constraint_errors);
-        delivery_.receivers.push_back(in);
+        const std::uint16_t index = virtual_addressee(port);
+        if (header_.on_vl15 || accepts_pkey(port.pkeys_of(index))) return delivery_.receivers.push_back(in);
+        if (index == 0) return bad_pkey(at, Counter::receive_constraint_errors);
+        drop(at, Drop::pkey);
+        note_virtual_pkey_violation(world_, at, index);
     }
 
-    [[nodiscard]] bool accepts_pkey(const DevicePort& port) const {
-        return std::ranges::any_of(port.pkeys, [this](Pkey own) { return own.talks_to(header_.pkey); });
+    // 0 for the physical port. Multicast is for whichever has its P_Key.
+    [[nodiscard]] std::uint16_t virtual_addressee(const DevicePort& port) const {
+        if (!header_.destination.is_multicast())
+            return port.virtualization.addressee(header_.destination, header_.destination_guid);
+        for (const auto& [index, virtual_port] : port.virtualization.ports)
+            if (virtual_port.is_active() && accepts_pkey(virtual_port.pkeys)) return index;
+        return 0;
+    }
+
+    [[nodiscard]] bool accepts_pkey(const std::vector<Pkey>& table) const {
+        return std::ranges::any_of(table, [this](Pkey own) { return own.talks_to(header_.pkey); });
     }
 
     void bad_pkey(PortRef at, Counter counter) {
@@ -258,14 +272,15 @@ void transmit(World& world, PortRef from, Datagram datagram) {
         world.statistics.congestion_sets += header.method == wire::Method::set ? 1 : 0;
     }
     Position position{from};
-    if (!world[from.node].powered)
+    const std::uint16_t virtual_port = datagram.sending_virtual_port;
+    if (!world[from.node].powered || (virtual_port != 0 && world[from].virtualization.active(virtual_port) == nullptr))
         position.at = {};
     else if (header.mad_class == wire::MadClass::directed_route)
         follow_directed_route(world, position, datagram);
     else
         follow_tables(world, position,
                       {datagram.source, datagram.destination, datagram.sl, datagram.pkey, is_smp(header.mad_class),
-                       header.attribute});
+                       header.attribute, datagram.global ? datagram.global->gid.guid : Guid{}});
     if (!position.at) return void(++world.statistics.unroutable);
     if (datagram.forged) datagram.bytes = std::move(*datagram.forged);
 
@@ -293,9 +308,17 @@ void transmit(World& world, PortRef from, Datagram datagram) {
 Delivery send_data(World& world, const DataPacket& packet) {
     const PortRef from = world.end_port(packet.from);
     const DevicePort& source = world[from];
-    const auto index = source.pkey_index(packet.partition);
+    const std::uint16_t sender = packet.from_virtual_port;
+    if (sender != 0 && source.virtualization.active(sender) == nullptr)
+        return {.drops = {{from, Drop::link_not_active}}};
+    const auto index = source.pkey_index(packet.partition, sender);
     if (!index) return {.drops = {{from, Drop::pkey}}};
-    Delivery delivery = PacketWalk(world, {source.info.lid, packet.to, packet.sl, source.pkeys[*index]}).from(from);
+    const LinkHeader header{.source = source.lid_of(sender),
+                            .destination = packet.to,
+                            .sl = packet.sl,
+                            .pkey = source.pkeys_of(sender)[*index],
+                            .destination_guid = packet.to_guid};
+    Delivery delivery = PacketWalk(world, header).from(from);
     for (PortRef& receiver : delivery.receivers) receiver = world.end_port(receiver);
     std::ranges::sort(delivery.receivers);
     return delivery;

@@ -58,6 +58,7 @@ void set_state(World& world, PortRef at, PortState state) {
     ++history.changes;
     if (state == PortState::active) history.interrupted = false;
     history.read_at = Instant::max();
+    update_virtual_ports(world, at);
 }
 
 void retrain(World& world, PortRef at) {

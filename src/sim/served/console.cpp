@@ -134,6 +134,39 @@ Outcome set_guid(Call& call) {
     return "";
 }
 
+// The port, if it is one of an adapter.
+PortRef adapter_port_of(const Call& call) {
+    const PortRef at = call.end_port();
+    return call.fabric[at.node].is_switch() || at.port == management_port ? PortRef{} : at;
+}
+
+Outcome set_virtual_port(Call& call) {
+    const PortRef at = adapter_port_of(call);
+    const auto index = call.number(0, Virtualization::capacity - 1), guid = call.number(1, UINT64_MAX);
+    const bool needs_lid = call.words.size() == 3;
+    if (!at || !index || *index == 0 || (needs_lid && !equal_ignoring_case(call.words[2], "lid"))) return std::nullopt;
+    if (guid)
+        call.fabric.add_virtual_port(
+            at, *index,
+            {Guid{*guid}, needs_lid, fmt::format("{} VF {}", call.fabric[at.node].description.text(), *index)});
+    else if (equal_ignoring_case(call.words[1], "off") && !needs_lid)
+        call.fabric.remove_virtual_port(at, *index);
+    else
+        return std::nullopt;
+    return "";
+}
+
+Outcome set_modifier_reading(Call& call) {
+    // In the order of ModifierReading.
+    constexpr std::array<std::string_view, 5> names{"high", "low", "byte", "one", "ignored"};
+    const PortRef at = adapter_port_of(call);
+    const auto* name = std::ranges::find(names, lower_case(call.words[0]));
+    if (!at || name == names.end()) return std::nullopt;
+    call.fabric.edit(at.node).ports[at.port].virtualization.reading =
+        static_cast<ModifierReading>(name - names.begin());
+    return "";
+}
+
 std::string describe(const Fabric& fabric, NodeId node) {
     constexpr std::array states{"", "Down", "Init", "Armed", "Active"};
     const Topology& topology = fabric.topology();
@@ -147,6 +180,10 @@ std::string describe(const Fabric& fabric, NodeId node) {
             text += fmt::format(" {} \"{}\"[{}] {}", port.cut ? "cut from" : "to",
                                 printable(topology.name(port.cable.node)), port.cable.port, port.rate);
         text += '\n';
+        for (const auto& [index, function] : port.virtualization.ports)
+            text += fmt::format("    vport {} {} {} lid {} pkeys {}\n", index, function.info.guid,
+                                states.at(static_cast<std::size_t>(function.info.state)), port.lid_of(index),
+                                fmt::join(function.pkeys, ","));
     }
     return text;
 }
@@ -161,7 +198,7 @@ Outcome dump(Call& call) {
 PortRef holder_of(const Fabric& fabric, Lid lid) {
     for (const NodeId node : fabric.topology().nodes())
         for (const PortNum port : fabric[node].ports.ids())
-            if (fabric[{node, port}].holds(lid)) return {node, port};
+            if (fabric[{node, port}].answers_to(lid)) return {node, port};
     return {};
 }
 
@@ -177,7 +214,7 @@ Outcome route(Call& call) {
     for (std::size_t hop = 0; hop <= wire::most_hops; ++hop) {
         const Device& device = fabric[at.node];
         const std::string name = printable(fabric.topology().name(at.node));
-        if (device.ports[device.end_port(at.port)].holds(destination))
+        if (device.ports[device.end_port(at.port)].answers_to(destination))
             return text + fmt::format("\"{}\" arrived\n", name);
         const PortNum out = device.is_switch() ? device.route(destination) : hop == 0 ? at.port : no_port;
         if (!device.ports.has(out) || !device.ports[out].cable || !device.ports[out].info.link_is_up())
@@ -233,6 +270,10 @@ constexpr std::array commands{
     Command{"Baselid", "NODE[PORT] LID [LMC]", "set a port's LID", set_lid, 1, 1, 2},
     Command{"Guid", "NODE[PORT] GUID", "set a port's GUID, or with no port the node's", set_guid, 1, 1, 1},
     Command{"Describe", "NODE TEXT", "set up to 64 bytes of description; \\xNN is any byte", set_description, 1, 1, 32},
+    Command{"VPort", "NODE[PORT] INDEX GUID [lid] | off", "make or end a virtual port; with lid, it asks for its own",
+            set_virtual_port, 1, 2, 3},
+    Command{"VPortIndex", "NODE[PORT] high|low|byte|one|ignored", "where it reads that index in a modifier",
+            set_modifier_reading, 1, 1, 1},
     Command{"Dump", "[NODE]", "show ports, states, LIDs and cables", dump},
     Command{"Route", "LID LID", "follow the tables from one to the other", route, 0, 2, 2},
     Command{"Status", "", "count packets and refusals, and look for loops", status, 0},

@@ -28,7 +28,7 @@ bool Addresses::assign() {
     const Topology before = topology;
     release_stand_ins(claims);
     UnseenLids unseen = unseen_lids(claims);
-    unserved_ = assigner_.assign(topology, std::move(claims), std::move(unseen));
+    unserved_ = assign_beside_virtual_ports(std::move(claims), std::move(unseen));
     const bool own_lid_moved = before[fabric_.own_end_port()].lid != topology[fabric_.own_end_port()].lid;
     for (const EndPortId id : topology.end_ports()) {
         if (before[id].lid == topology[id].lid && !own_lid_moved) continue;
@@ -37,6 +37,25 @@ bool Addresses::assign() {
     }
     if (!unserved_.empty()) report_shortage();
     return true;
+}
+
+// A virtual port gives way to a port that holds or had its LID. One that has left gives way to any that needs it.
+std::vector<EndPortId> Addresses::assign_beside_virtual_ports(std::vector<LidClaim> claims, UnseenLids unseen) {
+    Topology& topology = editor_.topology();
+    const std::map<Lid, Lid>& virtual_lids = fabric_.virtual_routes.models();
+    const auto needs_a_lid = [&](const LidClaim& claim) { return topology[claim.port].lid == Lid{}; };
+    if (!virtual_lids.empty() && std::ranges::any_of(claims, needs_a_lid)) {
+        UnseenLids with_all = unseen;
+        for (const auto& [lid, model] : virtual_lids) {
+            with_all.passing.insert(lid);
+            if (fabric_.virtual_ports.with_own_lid(lid) != nullptr) unseen.passing.insert(lid);
+        }
+        const std::vector<EndPortId> unserved =
+            assigner_.assign(topology, std::exchange(claims, {}), std::move(with_all));
+        if (unserved.empty()) return {};
+        for (const EndPortId id : unserved) claims.push_back({.port = id, .is_own = id == fabric_.own_end_port()});
+    }
+    return assigner_.assign(topology, std::move(claims), std::move(unseen));
 }
 
 bool Addresses::keep_lids_of(const std::vector<PortRef>& ports) {

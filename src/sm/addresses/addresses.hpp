@@ -23,6 +23,7 @@ public:
 
 private:
     std::vector<LidClaim> take_claims();
+    std::vector<EndPortId> assign_beside_virtual_ports(std::vector<LidClaim> claims, UnseenLids unseen);
     void release_stand_ins(std::vector<LidClaim>& claims);
     [[nodiscard]] UnseenLids unseen_lids(const std::vector<LidClaim>& claims) const;
     void set_aside_small_switches();

@@ -41,7 +41,7 @@ TrapHandler::TrapHandler(Subnet& subnet, Poller& poller)
 
 std::optional<wire::Notice> TrapHandler::receive(wire::Smp trap, const Address& from) {
     if (!fabric_.own || trap.header.attribute != wire::Notice::id) return std::nullopt;
-    const EndPortId sender = from.lid == Lid{} ? fabric_.own_end_port() : fabric_.topology.owner_of(from.lid);
+    const EndPortId sender = port_with(from.lid);
     const bool is_known = sender && fabric_.is_present(fabric_.topology[sender].at);
     trap.header.method = wire::Method::trap_repress;
     trap.m_key = devices_.key_for(is_known ? fabric_.target_of(fabric_.topology[sender].at) : Target{});
@@ -55,6 +55,8 @@ std::optional<wire::Notice> TrapHandler::receive(wire::Smp trap, const Address& 
 }
 
 bool TrapHandler::take(const wire::Notice& notice, Lid sender) {
+    if (const auto trap = wire::virtual_port_trap_of(notice); trap && wanted_.config->virtual_ports.are_managed())
+        return take_virtual(*trap, wire::decode<wire::VPortTrapDetails>(notice.details), sender);
     if (!notice.generic) return true;
     // The packet's source LID is set by hardware, while a host can forge IssuerLID. LID 0 is the local port.
     const EndPortId source = sender == Lid{} ? fabric_.own_end_port() : fabric_.topology.owner_of(sender);
@@ -79,6 +81,28 @@ bool TrapHandler::take(const wire::Notice& notice, Lid sender) {
         catch_up_.start_no_later_than(loop_.now() + delay);
     }
     return delay == Duration{};
+}
+
+bool TrapHandler::take_virtual(wire::VPortTrap trap, const wire::VPortTrapDetails& details, Lid sender) {
+    const EndPortId source = port_with(sender);
+    if (!source) return false;
+    const Duration delay = damp(source);
+    if (trap == wire::VPortTrap::bad_p_key || trap == wire::VPortTrap::bad_q_key)
+        reporter_.warn(
+            {fabric_.topology[source].at.node},
+            {"W1406",
+             fmt::format("Virtual port {} of {} dropped a packet with a wrong {}.", details.violated_index,
+                         fabric_.topology.name(source), trap == wire::VPortTrap::bad_q_key ? "Q_Key" : "P_Key"),
+             "Check which partitions it is in, and which the sender uses."});
+    else if (wanted_.config->sweep_on_trap)
+        agenda_.look_at_virtual_ports(source, trap == wire::VPortTrap::local_change ? details.changed_index : 0, delay);
+    return delay == Duration{};
+}
+
+// The physical port that sends from this LID. LID 0 is the local port.
+EndPortId TrapHandler::port_with(Lid lid) const {
+    if (const VirtualPort* port = fabric_.virtual_ports.with_own_lid(lid)) return port->owner;
+    return lid == Lid{} ? fabric_.own_end_port() : fabric_.topology.owner_of(lid);
 }
 
 Duration TrapHandler::damp(EndPortId id) {
@@ -108,6 +132,8 @@ void TrapHandler::look_at(EndPortId source) {
 
 std::string TrapHandler::name(Lid lid) const {
     const EndPortId owner = fabric_.topology.owner_of(lid);
+    if (const VirtualPort* port = fabric_.virtual_ports.with_own_lid(lid))
+        return fmt::format("virtual port {} of {}", port->index, fabric_.topology.name(port->owner));
     if (lid.is_multicast()) return fmt::format("the group with MLID {:#x}", lid.value());
     return owner ? fabric_.topology.name(owner) : fmt::format("LID {}", lid);
 }

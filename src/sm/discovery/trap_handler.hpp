@@ -25,6 +25,8 @@ private:
     };
 
     bool take(const wire::Notice& notice, Lid sender);
+    bool take_virtual(wire::VPortTrap trap, const wire::VPortTrapDetails& details, Lid sender);
+    [[nodiscard]] EndPortId port_with(Lid lid) const;
     Duration damp(EndPortId source);
     void look_at(EndPortId source);
     void report(const wire::Notice& notice, EndPortId source);

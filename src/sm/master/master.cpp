@@ -77,6 +77,8 @@ void Master::start_background_work() {
     }));
     background_.push_back(parts_.succession.watch_for_pauses());
     background_.push_back(auditor_.patrol());
+    steps().virtual_ports().begin_to_lead();
+    background_.push_back(steps().virtual_ports().poll_for_ever());
 }
 
 // Serves the hosts first if it can, and then finishes the discovery. False if the local link has gone down meanwhile.
@@ -226,6 +228,7 @@ void Master::add_troubles(Diagnostics& troubles) const {
         troubles.push_back(*planning_.refused_rerouting());
     if (reporter_.doubted_policy) troubles.push_back(*reporter_.doubted_policy);
     links_.add_troubles(troubles);
+    steps().virtual_ports().add_troubles(troubles);
     troubles.insert(troubles.end(), left_undone_.begin(), left_undone_.end());
 }
 

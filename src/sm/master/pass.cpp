@@ -3,6 +3,7 @@
 namespace weft::sm {
 
 Task<Pass::Outcome> Pass::run() {
+    co_await steps_.virtual_ports().survey();
     if (!addresses_.assign()) co_return Outcome::impossible;
     const bool are_confirmed = co_await observer_.confirm_new_switches();
     if (!are_confirmed) co_return Outcome::unfinished;
@@ -28,13 +29,15 @@ Task<Pass::Outcome> Pass::run() {
     // A host asks the SA as soon as its port is Active.
     if (!fabric_.reregister.empty()) publish_(true);
     co_await steps_.port_info().bring_up();
+    const std::function<void()> publish_early = [this] { publish_(true); };
+    const bool has_virtual_ports_up = co_await steps_.virtual_ports().bring_up(publish_early);
     publish_(false);
 
     for (const auto& step : steps_) step->end_pass();
     fabric_.dirty.take();
     addresses_.save();
     planning_.jobs.end_pass();
-    co_return planning_.resume_cancelled_plan() ? Outcome::unfinished : Outcome::complete;
+    co_return planning_.resume_cancelled_plan() || !has_virtual_ports_up ? Outcome::unfinished : Outcome::complete;
 }
 
 // A plan starts from what the switches hold. False if that is not known yet.

@@ -3,6 +3,29 @@
 #include "config/partitions/policy.hpp"
 
 namespace weft::sm {
+namespace {
+
+// Whether nothing has changed but virtual ports, and the P_Keys that switch ports hold for them.
+bool has_the_same_physical_ports(const Snapshot& before, const Snapshot& now) {
+    const Topology &old = *before.topology, &topology = *now.topology;
+    if (before.is_provisional || before.config != now.config || before.routes != now.routes ||
+        old.nodes().size() != topology.nodes().size() || old.end_ports().size() != topology.end_ports().size())
+        return false;
+    for (const EndPortId id : topology.end_ports()) {
+        const auto traits = [id](const Snapshot& in) {
+            const EndPort& port = (*in.topology)[id];
+            const PortRecord& record = in[id];
+            return std::tie(port.lid, port.lmc, port.attachment, port.present, record.info, record.pkeys,
+                            record.granted_pkeys, record.asked_to_reregister);
+        };
+        const NodeId node = topology[id].at.node;
+        if (&old[node] != &topology[node] || traits(before) != traits(now)) return false;
+        if (!topology[node].is_switch() && !before.records[node].shares_with(now.records[node])) return false;
+    }
+    return true;
+}
+
+}  // namespace
 
 Snapshot Publisher::draft() const {
     Snapshot snapshot{.term = term_,
@@ -21,6 +44,10 @@ Snapshot Publisher::draft() const {
 
 void Publisher::publish(bool is_early) {
     Snapshot snapshot = draft();
+    // Services then know that they need not look at the rest.
+    if (snapshot_ && snapshot.virtual_ports != snapshot_->virtual_ports &&
+        has_the_same_physical_ports(*snapshot_, snapshot))
+        snapshot.topology = snapshot_->topology;
     // The dirty records are about to change, and so must be copied. If this short-lived snapshot takes the copies, and
     // not the manager, freeing them leaves no holes in the heap.
     if (is_early)

@@ -2,6 +2,7 @@
 // one pass, and no trap or poll changes the topology under a running pass.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "base/alarm.hpp"
@@ -44,6 +45,14 @@ public:
         alarm.ring();
     }
 
+    // These are kept apart from the items: they change no topology, so no transition gives way to them. With an index,
+    // that one virtual port may have changed though its state has not.
+    void look_at_virtual_ports(EndPortId owner, std::uint16_t index = 0, Duration delay = {}) {
+        virtual_ports_.emplace(owner, index);
+        alarm.ring_after(delay);
+    }
+    std::set<std::pair<EndPortId, std::uint16_t>> take_virtual_ports() { return std::exchange(virtual_ports_, {}); }
+
     [[nodiscard]] bool empty() const {
         return items_.devices.empty() && items_.routes.empty() && items_.abandoned.empty() && !items_.everything;
     }
@@ -55,6 +64,7 @@ public:
 
 private:
     Items items_;
+    std::set<std::pair<EndPortId, std::uint16_t>> virtual_ports_;
 };
 
 }  // namespace weft::sm

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "base/id_set.hpp"
-#include "snapshot/snapshot.hpp"
+#include "sm/state/virtual_routes.hpp"
+#include "snapshot/virtual_ports.hpp"
 #include "transport/smp/request.hpp"
 
 namespace weft::sm {
@@ -25,6 +26,10 @@ struct FabricState {
     Indexed<NodeId, std::uint32_t> incarnations;
     Lfts lfts;
     Indexed<SwitchId, LftKnowledge> lft_knowledge;
+    VirtualPorts virtual_ports;
+    VirtualRoutes virtual_routes;
+    // Ports that were Active when this term met them, and so may have virtual ports at work that are not yet listed.
+    std::set<EndPortId> unsurveyed;
     PortRef own;  // the port on which this manager runs
 
     IdSet<NodeId> dirty;             // may differ from what is wanted

@@ -22,6 +22,7 @@ Steps::Steps(Subnet& subnet) : SubnetAccess(subnet) {
     add<SlRecordStep>();
     add<MftStep>();
     add<GuidInfoStep>();
+    virtual_ports_ = add<VirtualPortStep>(*pkeys_, *lft_);
     add<PortTableReader>();
 }
 

@@ -7,6 +7,7 @@
 
 #include "sm/steps/lft/lft_step.hpp"
 #include "sm/steps/port_info/port_info_step.hpp"
+#include "sm/steps/virtual_ports/virtual_port_step.hpp"
 
 namespace weft::sm {
 
@@ -21,6 +22,8 @@ public:
     [[nodiscard]] PortInfoStep& port_info() const { return *port_info_; }
     // A head start runs this one and the PortInfo step before the first pass.
     [[nodiscard]] PkeyStep& pkeys() const { return *pkeys_; }
+    // It reads before LIDs are assigned, and writes once the physical ports are Active.
+    [[nodiscard]] VirtualPortStep& virtual_ports() const { return *virtual_ports_; }
 
     // Marks dirty the nodes that the new settings touch, and no others.
     void take_change(const IntentChange& change);
@@ -37,6 +40,7 @@ private:
     PkeyStep* pkeys_;
     LftStep* lft_;
     PortInfoStep* port_info_;
+    VirtualPortStep* virtual_ports_;
 };
 
 }  // namespace weft::sm

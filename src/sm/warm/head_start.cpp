@@ -55,7 +55,9 @@ Task<> HeadStart::compare_block(SwitchId id, SwitchId& differing) {
     bool is_same = devices_.is_usable(id);
     if (is_same) {
         const auto block = co_await devices_.get<wire::LftBlock>(fabric_.target_of(id), index);
-        is_same = block && is_the_same_up_to(fabric_.switch_info(id).lft_top, index, block->ports, routes_->tables[id]);
+        is_same = block && is_the_same_up_to(fabric_.switch_info(id).lft_top, index,
+                                             fabric_.virtual_routes.removed_from(block->ports, index),
+                                             routes_->tables[id].block(index));
     }
     if (!is_same) differing = id;
 }
@@ -84,7 +86,10 @@ Task<> HeadStart::run() {
     // The SA grants only the P_Keys that ports have acknowledged, and hosts need the manager's own to reach it.
     DirtyPorts ports{.end_ports = std::exchange(ports_, {})};
     if (const PortRef in_front = fabric_.topology[fabric_.own].peer) ports.linked_ports = {in_front};
+    VirtualPortStep& virtual_ports = parts_.steps.virtual_ports();
+    co_await virtual_ports.survey();
     co_await pkeys.prepare_ports(ports);
+    co_await virtual_ports.prepare_ports(ports);
     publish();
     co_await port_info.prepare_ports(ports);
 

@@ -10,6 +10,7 @@
 #include "system/campaign/peer_links.hpp"
 #include "system/campaign/seeds.hpp"
 #include "system/campaign/service_levels.hpp"
+#include "system/campaign/virtual_machines.hpp"
 #include "verify/traffic.hpp"
 
 namespace weft::test {
@@ -65,6 +66,10 @@ private:
 
     // A master's SLs must be known before it is killed.
     void wait_a_moment() {
+        for (unsigned count = scene_.has_virtual_ports ? dice_.between(0, 3) : 0; count > 0; --count) {
+            cluster_.loop.run_for(dice_.moment() / 64);
+            machines_.strike();
+        }
         cluster_.loop.run_for(dice_.moment());
         levels_.follow();
     }
@@ -93,6 +98,7 @@ private:
             if (wrong.empty()) wrong = managers_.wrong_roles(*scene_.master());
             if (wrong.empty()) wrong = wrong_for_hosts();
             if (wrong.empty()) wrong = tenants_.wrong_at_rest();
+            if (wrong.empty()) wrong = machines_.wrong_at_rest(*scene_.master());
             if (wrong.empty()) wrong = operator_.wrong_at_rest(*scene_.master());
             if (wrong.empty() || !fabric_.refusals().empty() || scene_.now() >= end) return wrong;
         }
@@ -136,6 +142,7 @@ private:
     bool is_healed_ = dice_.one_in(2);
     ServiceLevels levels_{scene_};
     Tenants tenants_{scene_};
+    VirtualMachines machines_{scene_};
     Managers managers_{scene_, tenants_.policy()};
     Operator operator_{scene_, tenants_};
     FabricFaults fabric_faults_{scene_};

@@ -19,6 +19,7 @@ public:
                 seats.push_back(at);
         Config config = random_config();
         config.partitions = std::move(partitions);
+        if (scene.has_virtual_ports) config.virtual_ports.mode = VirtualPortOptions::manage;
         const bool pausable = dice_.one_in(3);
         for (unsigned count = dice_.between(1, 3); count > 0 && !seats.empty(); --count) {
             const PortRef at = dice_.one_of(seats);

@@ -18,6 +18,7 @@ public:
           recipe(random_recipe()),
           has_tenants(dice.one_in(2)),
           has_lanes(dice.one_in(5)),
+          has_virtual_ports(seed % 3 == 0),
           keeps_lids(dice.one_in(4)),
           has_leftovers(dice.one_in(4)),
           cluster(random_topology(), {.seed = seed,
@@ -34,6 +35,9 @@ public:
         }
         add_hosts();
     }
+
+    static constexpr unsigned virtual_machines = 24;
+    static Guid guid_of_machine(unsigned number) { return Guid{0x0AAA'0000 + number}; }
 
     template <class... Args>
     void tell(fmt::format_string<Args...> text, Args&&... args) const {
@@ -79,6 +83,7 @@ public:
     std::string recipe;
     bool has_tenants;  // the managers have a partitions file
     bool has_lanes;    // routes may use several VLs
+    bool has_virtual_ports;
     bool keeps_lids, has_leftovers;
     Cluster cluster;
     sim::Fabric& fabric = cluster.fabric;

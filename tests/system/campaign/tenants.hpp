@@ -35,6 +35,8 @@ public:
                 grants.emplace(host.at(), is_full ? tenant.full() : tenant);
                 text += fmt::format(", {}={}", scene_.fabric[host.at()].guid, is_full ? "full" : "limited");
             }
+            for (unsigned number = 0; scene_.has_virtual_ports && number < Scene::virtual_machines; ++number)
+                if (scene_.dice.one_in(2)) text += fmt::format(", {}", Scene::guid_of_machine(number));
             text += ";\n";
         }
         policy_ = configured("", {{partitions_path, text}}).partitions;

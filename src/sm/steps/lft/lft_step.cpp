@@ -4,6 +4,7 @@
 
 #include "sm/planning/unseen_routes.hpp"
 #include "sm/state/loose_ends.hpp"
+#include "sm/steps/lft/virtual_waves.hpp"
 #include "sm/steps/port_info/port_settings.hpp"
 
 namespace weft::sm {
@@ -37,15 +38,15 @@ SwitchInfo wanted_info(const Subnet& subnet, SwitchId id, Lid top) {
 
 }  // namespace
 
-bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft& known) {
+bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft::Block& known) {
     const std::size_t first = index * Lft::block_size;
     const std::size_t count =
         std::min(Lft::block_size, top.value() + 1 - std::min<std::size_t>(first, top.value() + 1));
-    return std::ranges::equal(std::span(read).first(count), known.view(index).first(count));
+    return std::ranges::equal(std::span(read).first(count), std::span(known).first(count));
 }
 
 Lid LftStep::wanted_top(SwitchId id) const {
-    const Lid highest = std::max(fabric_.topology.highest_lid(), highest_unseen_);
+    const Lid highest = std::max({fabric_.topology.highest_lid(), highest_unseen_, fabric_.virtual_routes.top()});
     return std::min(highest, Lid{fabric_.topology[id].lft_capacity - 1});
 }
 
@@ -97,6 +98,7 @@ Task<> LftStep::read_table(SwitchId id) {
     const Lid own = fabric_[{fabric_.topology[id].node, management_port}].info.lid;
     transfer.is_doubtful |= own != Lid{} && own <= top && table[own] != management_port;
     fabric_.lft_knowledge[id] = {.current = true, .known_blocks = transfer.is_doubtful ? 0 : table.block_count()};
+    fabric_.virtual_routes.remove_from(id, table);
     // The SA may still hold the same table, and a second copy of each would take tens of megabytes.
     if (const auto& recalled = wanted_.recalled_routes; recalled && recalled->tables.has(id))
         if (const Lft& same = recalled->tables[id]; same.block_count() == table.block_count() && same == table)
@@ -170,8 +172,19 @@ Task<bool> LftStep::follow(const Transition& transition) {
     co_return followed;
 }
 
+Task<bool> LftStep::write_virtual_routes() {
+    const Transition none;
+    const bool is_whole = co_await write_waves(none);
+    record_acknowledged_blocks();
+    co_await finish();
+    co_return is_whole && !fabric_.needs_plan;
+}
+
 Task<bool> LftStep::write_waves(const Transition& transition) {
-    for (const Wave& wave : transition) {
+    const bool has_virtual_routes = fabric_.virtual_routes.was_ever_used();
+    if (has_virtual_routes) with_virtual_routes_ = add_virtual_routes(subnet_, transition);
+    const Transition& waves = has_virtual_routes ? with_virtual_routes_ : transition;
+    for (const Wave& wave : waves) {
         bool whole = true;
         co_await for_each_concurrently(wave.writes, ports_at_once,
                                        [&](const BlockWrite& write) { return write_wave_block(write, whole); });
@@ -221,14 +234,18 @@ void LftStep::record_acknowledged_blocks() {
         const SwitchId id = writes[next]->at;
         Lft& table = fabric_.lfts[id];
         for (; next < writes.size() && writes[next]->at == id; ++next) {
-            moved_entries_ += differing_entries(table.view(writes[next]->index), writes[next]->ports);
-            table.amend_block(writes[next]->index, writes[next]->ports);
+            const std::size_t index = writes[next]->index;
+            const Lft::Block block = fabric_.virtual_routes.removed_from(writes[next]->ports, index);
+            const std::size_t moved = differing_entries(table.view(index), block);
+            moved_entries_ += moved;
+            if (moved > 0) table.amend_block(index, block);
         }
         if (!wanted_.routes || !wanted_.routes->tables.has(id)) continue;
         const Lft& wanted = wanted_.routes->tables[id];
         const LftKnowledge& known = fabric_.lft_knowledge[id];
         if (known.current && known.known_blocks >= blocks_up_to(wanted_top(id)) && table == wanted) table = wanted;
     }
+    with_virtual_routes_ = {};
 }
 
 // Had the manager's own cable been moved during a long wait, every directed route would end at another switch.
@@ -247,6 +264,7 @@ Task<> LftStep::write_wave_block(const BlockWrite& write, bool& whole) {
     if (devices_.quarantine.holds(target)) {
         // A switch that is known to be faulty was allowed for when the routing was accepted.
         whole &= devices_.quarantine.is_faulty(target);
+        fabric_.virtual_routes.mark_stale(write.at, write.index);
         co_return;
     }
     const LftBlock block{write.ports};
@@ -275,7 +293,8 @@ Task<> LftStep::finish_switch(SwitchId id) {
     if (!devices_.is_usable(id)) co_return;
     const Lid top = wanted_top(id);
     const std::size_t known = fabric_.lft_knowledge[id].known_blocks;
-    std::vector<std::size_t> blocks = wanted_.routes->tables[id].differing_blocks(fabric_.lfts[id]);
+    std::vector<std::size_t> blocks =
+        blocks_to_write(fabric_.virtual_routes, fabric_.lfts[id], wanted_.routes->tables[id]);
     std::erase_if(blocks, [&](std::size_t index) { return index >= std::min(known, blocks_up_to(top)); });
     for (std::size_t index = known; index < blocks_up_to(top); ++index) blocks.push_back(index);
 
@@ -296,10 +315,10 @@ Task<> LftStep::finish_switch(SwitchId id) {
 Task<> LftStep::write_blocks(SwitchId id, const std::vector<std::size_t>& blocks, Transfer& transfer) {
     while (transfer.next < blocks.size() && transfer.failure.kind == Failure::Kind::none) {
         const std::size_t index = blocks[transfer.next++];
-        const LftBlock block{wanted_.routes->tables[id].block(index)};
+        const LftBlock block{fabric_.virtual_routes.added_to(wanted_.routes->tables[id], index)};
         const auto reply = co_await devices_.set(fabric_.target_of(id), block, index, Effort::eager);
         if (reply)
-            moved_entries_ += differing_entries(fabric_.lfts[id].view(index), block.ports);
+            moved_entries_ += differing_entries(fabric_.lfts[id].view(index), wanted_.routes->tables[id].view(index));
         else
             transfer.failure = reply.failure;
     }
@@ -348,8 +367,10 @@ Task<> LftStep::audit_switch(NodeAudit& audit, SwitchId id) {
     co_await audit_switch_info(audit, id);
     for (std::size_t index = 0; index < fabric_.lft_knowledge[id].known_blocks; ++index) {
         const auto is_right = [this, id, index](const wire::LftBlock& read) {
-            return !fabric_.lft_knowledge[id].current ||
-                   is_the_same_up_to(fabric_.switch_info(id).lft_top, index, read.ports, fabric_.lfts[id]);
+            const VirtualRoutes& virtual_routes = fabric_.virtual_routes;
+            return !fabric_.lft_knowledge[id].current || virtual_routes.is_stale(id, index) ||
+                   is_the_same_up_to(fabric_.switch_info(id).lft_top, index, read.ports,
+                                     virtual_routes.added_to(fabric_.lfts[id], index));
         };
         const auto wrong = co_await audit.read_if_wrong<wire::LftBlock>(self, index, is_right);
         if (!wrong) continue;

@@ -11,7 +11,7 @@
 namespace weft::sm {
 
 // Whether block `index` was read as `known` has it. The entries above LinearFDBTop do not count.
-bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft& known);
+bool is_the_same_up_to(Lid top, std::size_t index, const Lft::Block& read, const Lft::Block& known);
 
 class LftStep final : public Step {
 public:
@@ -29,6 +29,8 @@ public:
     Task<bool> follow(const Transition& transition);
     // Writes the blocks that no wave covered, and then LinearFDBTop.
     Task<> finish();
+    // After finish(), writes what has changed in FabricState::virtual_routes since. False if a write failed.
+    Task<bool> write_virtual_routes();
 
     // How many LFT entries acknowledged writes have changed since the last call.
     std::size_t take_moved_entries() { return std::exchange(moved_entries_, 0); }
@@ -62,6 +64,7 @@ private:
     [[nodiscard]] Lid top_to_read(SwitchId id) const;
     [[nodiscard]] Duration packet_lifetime() const;
 
+    Transition with_virtual_routes_;               // stands in for the transition that is being followed
     std::vector<const BlockWrite*> acknowledged_;  // of the transition that is being followed
     Instant old_packets_gone_;                     // until then, packets may be on routes that a wave has removed
     unsigned interruptions_ = 0;                   // transitions in a row that were left unfinished

@@ -11,18 +11,6 @@ namespace {
 // Of two entries for one port the later line wins, and what was found on the fabric must win over the last policy.
 constexpr std::uint32_t after_every_line = UINT32_MAX;
 
-// The table's keys, each once, and the default partition's if it lacks that.
-Entitlement entitlement_to(std::span<const Pkey> table) {
-    Entitlement entitlement;
-    absl::flat_hash_set<Pkey> seen;
-    for (const Pkey key : table)
-        if (key.is_valid() && seen.insert(key).second) entitlement.keys.push_back(key);
-    if (!seen.contains(default_pkey) && !seen.contains(default_pkey.limited()))
-        entitlement.keys.push_back(default_pkey.limited());
-    if (!table.empty() && table[0].is_valid() && table[0].full() != default_pkey) entitlement.first = table[0];
-    return entitlement;
-}
-
 // A host can forge its own table, so it keeps only the keys that its switch port lets through. If the switch port's
 // table is full, a missing key proves nothing.
 std::vector<Pkey> vouched_for(std::span<const Pkey> claimed, const PkeyFinding::Table& enforced) {
@@ -65,6 +53,17 @@ std::string partitions_text(std::span<const Partition> partitions) {
 
 }  // namespace
 
+Entitlement entitlement_to(std::span<const Pkey> table) {
+    Entitlement entitlement;
+    absl::flat_hash_set<Pkey> seen;
+    for (const Pkey key : table)
+        if (key.is_valid() && seen.insert(key).second) entitlement.keys.push_back(key);
+    if (!seen.contains(default_pkey) && !seen.contains(default_pkey.limited()))
+        entitlement.keys.push_back(default_pkey.limited());
+    if (!table.empty() && table[0].is_valid() && table[0].full() != default_pkey) entitlement.first = table[0];
+    return entitlement;
+}
+
 bool is_open_table(std::span<const Pkey> table) {
     return std::ranges::count(table, default_pkey) > 0 &&
            std::ranges::all_of(table, [](Pkey key) { return !key.is_valid() || key.full() == default_pkey; });
@@ -77,8 +76,10 @@ bool is_open_policy(const PartitionPolicy& policy) {
     if (policy.partitions().size() > 1) return false;
     for (const NodeType type : {NodeType::adapter, NodeType::switch_node, NodeType::router})
         if (!is_open_for({}, type)) return false;
-    return std::ranges::all_of(policy.partitions().front().members,
-                               [&](const Member& member) { return is_open_for(member.guid, NodeType::adapter); });
+    return std::ranges::all_of(policy.partitions().front().members, [&](const Member& member) {
+        const PortIdentity port{.guid = member.guid, .is_virtual = member.kind == Member::Kind::virtual_ports};
+        return is_open_table(policy.entitlement(port, false).keys);
+    });
 }
 
 KeptPartitions::KeptPartitions(std::shared_ptr<const PartitionPolicy> last, bool allow_both)

@@ -16,6 +16,8 @@
 
 namespace weft::sm {
 
+// The table's keys, each once, and the default partition's if it lacks that.
+Entitlement entitlement_to(std::span<const Pkey> table);
 // Whether this is what every port of an open fabric holds, and every port after a reset: full membership of the
 // default partition, and nothing else.
 bool is_open_table(std::span<const Pkey> table);

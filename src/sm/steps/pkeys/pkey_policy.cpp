@@ -5,6 +5,7 @@
 #include "config/partitions/withheld_keys.hpp"
 #include "sm/steps/pkeys/found_keys.hpp"
 #include "sm/steps/pkeys/pkey_survey.hpp"
+#include "sm/steps/pkeys/pkey_table.hpp"
 
 namespace weft::sm {
 
@@ -111,6 +112,30 @@ Entitlement PkeyPolicy::entitlement_of(const PortIdentity& port, const Tenants& 
     Entitlement granted = with_tenant_keys(std::move(base), tenants, port.guid);
     const auto& withheld = wanted_.config->withheld_keys;
     return withheld ? withheld->taken_from(std::move(granted), port.guid) : granted;
+}
+
+// With no file, one that is at work keeps its keys as a physical port does: those that its switch port lets through.
+Entitlement PkeyPolicy::entitlement_of(const VirtualPort& port) {
+    const Tenants& tenants = tenants_of(*wanted_.config);
+    if (!keeps_found_partitions() || !port.is_active())
+        return entitlement_of(PortIdentity::of_virtual(port.guid()), tenants);
+    const PortRef peer = fabric_.topology[fabric_.topology[port.owner].at].peer;
+    const bool is_enforced = peer && fabric_.topology[peer.node].is_switch() && !fabric_[peer].pkeys.empty();
+    std::vector<Pkey> held = is_enforced ? cut_down(port.pkeys, fabric_[peer].pkeys) : port.pkeys;
+    blank_tenant_keys(held, tenants);
+    return with_tenant_keys(entitlement_to(held), tenants, port.guid());
+}
+
+std::vector<Pkey> PkeyPolicy::keys_of_virtual_ports(PortRef host) {
+    const Port& known = fabric_.topology[host];
+    std::set<Pkey> keys;
+    // Until they have been read, any key that the switch port holds may be one of theirs.
+    if (fabric_.unsurveyed.contains(known.end_port))
+        keys.insert(fabric_[known.peer].pkeys.begin(), fabric_[known.peer].pkeys.end());
+    for (const VirtualPort& port : fabric_.virtual_ports.of(known.end_port))
+        for (const Pkey key : entitlement_of(port).keys) keys.insert(key);
+    std::erase_if(keys, [](Pkey key) { return !key.is_valid(); });
+    return {keys.begin(), keys.end()};
 }
 
 std::shared_ptr<const Config> PkeyPolicy::config_in_force() {

@@ -32,6 +32,9 @@ public:
     }
     [[nodiscard]] Entitlement entitlement_of(PortRef end_port, const Tenants& tenants);
     [[nodiscard]] Entitlement entitlement_of(const PortIdentity& port, const Tenants& tenants);
+    [[nodiscard]] Entitlement entitlement_of(const VirtualPort& port);
+    // The keys that the switch port in front of this host must let through for its virtual ports, in order.
+    [[nodiscard]] std::vector<Pkey> keys_of_virtual_ports(PortRef host);
     // Wanted::config, with what was found on the fabric laid over its partitions. It is the same object until either
     // changes.
     std::shared_ptr<const Config> config_in_force();

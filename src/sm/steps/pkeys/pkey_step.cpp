@@ -138,16 +138,20 @@ PkeyLayout PkeyStep::layout_for(PortRef end_port, const Entitlement& wanted) con
 }
 
 // The same layout as the host's, so that a change touches the same block of both. A limited key is left out where the
-// full one is there, since that lets limited packets pass too.
-PkeyLayout PkeyStep::layout_in_front_of_host(PortRef port, const Entitlement& hosts) const {
-    Table table = layout_for(fabric_.topology[port].peer, hosts).table;
+// full one is there, since that lets limited packets pass too. The keys of its virtual ports follow.
+PkeyLayout PkeyStep::layout_in_front_of_host(PortRef port, const Entitlement& hosts) {
+    const PortRef host = fabric_.topology[port].peer;
+    Table table = layout_for(host, hosts).table;
+    Table others = policy_.keys_of_virtual_ports(host);
+    std::erase_if(others, [&](Pkey key) { return std::ranges::count(table, key) > 0; });
+    table.insert(table.end(), others.begin(), others.end());
     const absl::flat_hash_set<Pkey> all(table.begin(), table.end());
     std::erase_if(table, [&](Pkey key) { return key.is_valid() && !key.is_full() && all.contains(key.full()); });
     while (!table.empty() && !table.back().is_valid()) table.pop_back();
     const std::size_t capacity = pkey_capacity(fabric_, port);
-    if (table.size() <= capacity) return {std::move(table)};
+    if (table.size() <= capacity && others.empty()) return {std::move(table)};
 
-    // Where not all fit, the keys that the switch port holds now keep their places.
+    // Where not all fit, or virtual ports come and go, the keys that the switch port holds now keep their places.
     absl::flat_hash_set<Pkey> seen;
     Entitlement wanted{.first = table.front()};
     for (const Pkey key : table)

@@ -27,6 +27,9 @@ public:
     // Whether it is known what this port's table holds, or it needs none. If not, it must not be given traffic.
     [[nodiscard]] bool is_sure_of(PortRef port) const;
 
+    // For a host whose virtual ports have changed during a pass. It does nothing to a port that is not a switch's.
+    Task<> program_switch_port(PortRef port);
+
     // ---- For orders about tenants.
 
     PkeyPolicy& policy() { return policy_; }
@@ -50,14 +53,13 @@ private:
     [[nodiscard]] PkeyBlocks blocks_to_check(PortRef port) const;
     std::optional<PkeyLayout> wanted_layout(PortRef port);
     [[nodiscard]] PkeyLayout layout_for(PortRef end_port, const Entitlement& wanted) const;
-    [[nodiscard]] PkeyLayout layout_in_front_of_host(PortRef port, const Entitlement& hosts) const;
+    [[nodiscard]] PkeyLayout layout_in_front_of_host(PortRef port, const Entitlement& hosts);
     void report_overflow(PortRef port, std::string_view name, std::span<const Pkey> left_out);
     void report_shortcomings(PortRef end_port, const PkeyLayout& layout);
     void limit_grants(PortRef end_port);
     void add_hosts_left_behind(std::vector<PortRef>& ports) const;
     Task<Failure> replace_pkeys(PortRef port, const Table& wanted);
     Task<> program_end_port(PortRef port);
-    Task<> program_switch_port(PortRef port);
 
     PkeyPolicy policy_{subnet_};
     std::map<PortRef, Table> left_out_;

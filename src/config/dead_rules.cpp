@@ -168,7 +168,8 @@ std::vector<RuleReach> reach_of_rules(const Config& config, const Topology& topo
 
 Diagnostics find_dead_rules(const Config& config, const Topology& topology) {
     Diagnostics found;
-    if (!config.qos_policy) return found;
+    // Any rule may be meant for virtual ports, which a topology does not hold.
+    if (!config.qos_policy || config.virtual_ports.are_managed()) return found;
     const QosPolicy& policy = *config.qos_policy;
     // Without -g the manager's port is unknown, so a group with SELF never counts as empty.
     const auto is_empty = [&](const std::vector<std::size_t>& groups, std::size_t ports) {

@@ -24,14 +24,17 @@ struct AnyPort {
     const VirtualPort* virtual_port = nullptr;
 };
 
-// A port is in service if it is present and has a LID; a virtual one must also be Active. The SA speaks only of such
-// ports, and only to them.
+// A port is in service if it is present and has a LID. The SA speaks only of such ports, and only to them. A virtual one
+// must also be Active, or have its P_Keys: it then is about to be, and asks before the next snapshot says so.
 inline bool in_service(const Topology& topology, EndPortId id) {
     return id && topology[id].present && topology[id].lid != Lid{};
 }
 inline bool in_service(const Topology& topology, AnyPort port) {
-    return in_service(topology, port.physical) &&
-           (!port.is_virtual() || (port.virtual_port->is_active() && port.virtual_port->lid != Lid{}));
+    if (!in_service(topology, port.physical)) return false;
+    if (!port.is_virtual()) return true;
+    const VirtualPort& one = *port.virtual_port;
+    const bool has_its_keys = one.pkey_state == PkeyState::acknowledged && one.pkeys == one.granted_pkeys;
+    return one.lid != Lid{} && (one.is_active() || has_its_keys);
 }
 
 inline Guid guid_of(const Topology& topology, AnyPort port) {

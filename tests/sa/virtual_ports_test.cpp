@@ -159,11 +159,13 @@ TEST_F(SaVirtualPorts, APathHasTheirLidsTheirKeyTheirHostsRouteAndAHopLimit) {
     EXPECT_THAT(table("a", between(guid("a"), {}), mask_of(&PathRecord::source_gid)), SizeIs(6 + 3));
 }
 
-TEST_F(SaVirtualPorts, OnlyAnActiveOneHasPaths) {
+TEST_F(SaVirtualPorts, OnlyOneWithItsLidAndItsKeysHasPaths) {
     EXPECT_FALSE(path(red1, red3).ok());
     add("c", 2, red3, red_key);
     EXPECT_EQ(path(red1, red3)->destination_lid, lid("c"));
     change(red3, [](VirtualPort& port) { port.info.state = wire::PortState::init; });
+    EXPECT_TRUE(path(red3, red1).ok()) << "it may have been activated since this snapshot";
+    change(red3, [](VirtualPort& port) { port.pkey_state = PkeyState::in_doubt; });
     EXPECT_FALSE(path(red1, red3).ok());
     end(red2);
     EXPECT_FALSE(path(red1, red2).ok());
@@ -232,7 +234,7 @@ TEST_F(SaVirtualPorts, NoAliasHasTheGuidOfOne) {
         return ask("a", Method::set, wire::GuidInfoRecord{.lid = lid("a"), .table = {{Guid{}, wanted}}}, 0x23)
             ->table.guids[1];
     };
-    EXPECT_EQ(alias_given(red1), Guid{});
+    for (const Guid taken : {red1, wire::well_known_sa_guid}) EXPECT_EQ(alias_given(taken), Guid{});
     EXPECT_EQ(alias_given(red3), red3);
     add("c", 2, red3, red_key);
     EXPECT_EQ(registered(), 0U);
@@ -282,12 +284,18 @@ TEST_F(SaVirtualPorts, OneThatLosesAKeyLosesWhatItHadInThatPartition) {
     EXPECT_FALSE(path(red2, red1).ok());
 }
 
-TEST_F(SaVirtualPorts, OneThatEndsMovesOrLosesItsHostLosesAll) {
+TEST_F(SaVirtualPorts, OneThatEndsRestartsMovesOrLosesItsHostLosesAll) {
     register_all(red1);
     end(red1);
     EXPECT_EQ(registered(), 0U);
 
     register_all(red2);
+    change(red2, [](VirtualPort& port) { port.info.state = wire::PortState::init; });
+    EXPECT_EQ(registered(), 0U);
+
+    register_all(red2);
+    change(red2, [](VirtualPort& port) { port.info.state = wire::PortState::active; });
+    EXPECT_EQ(registered(), 4U);
     ports.erase(ports.find(red2)->owner, 1);
     add("b", 1, red2, red_key);
     EXPECT_EQ(registered(), 0U);
@@ -300,8 +308,12 @@ TEST_F(SaVirtualPorts, OneThatEndsMovesOrLosesItsHostLosesAll) {
 TEST_F(SaVirtualPorts, OnlyTheirPartitionsHearThemComeAndGo) {
     for (const Guid port : {red1, blue1}) subscribe(port, 0xFFFF);
     add("c", 2, red3, red_key);
+    change(red3, [](VirtualPort& port) { port.info.state = wire::PortState::init; });
+    const std::tuple up(red1, 64U, red3), down(red1, 65U, red3);
+    EXPECT_THAT(heard(), ElementsAre(up, down));
+    change(red3, [](VirtualPort& port) { port.info.state = wire::PortState::active; });
     end(red3);
-    EXPECT_THAT(heard(), ElementsAre(std::tuple(red1, 64, red3), std::tuple(red1, 65, red3)));
+    EXPECT_THAT(heard(), ElementsAre(up, down));
 }
 
 TEST_F(SaVirtualPorts, RecordsListThoseWithTheirOwnLid) {

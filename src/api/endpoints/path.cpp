@@ -25,7 +25,7 @@ std::vector<Result<sa::AnyPort>> path_ends(const Call& call, const View& view, c
     if (port == nullptr)
         for (const PortRef rail : with_rails(view, call.nodes_or_ports(view, parameter)))
             ends.push_back(path_end(view, rail));
-    else if (sa::in_service(view.topology, *port))
+    else if (port->is_active() && sa::in_service(view.topology, *port))
         ends.emplace_back(sa::AnyPort(*port));
     else
         ends.emplace_back(Diagnostic{"E1452", fmt::format("{} is not Active.", sa::name_of(view.topology, *port)),

@@ -23,7 +23,7 @@ std::string change_of(MembershipBits before, MembershipBits after, std::size_t p
 
 }  // namespace
 
-Diagnostics review_policy(const Config& config, const Topology& topology) {
+Diagnostics review_policy(const Config& config, const Topology& topology, const std::function<bool(Guid)>& is_virtual_port) {
     constexpr std::size_t most_named = 10;
     Diagnostics found;
     absl::flat_hash_set<Guid> unknown;
@@ -31,7 +31,7 @@ Diagnostics review_policy(const Config& config, const Topology& topology) {
     for (const Partition& partition : partitions_of(config).partitions()) {
         for (const Member& member : partition.members) {
             if (member.kind != Member::Kind::one_port || topology.find_end_port(member.guid) ||
-                !unknown.insert(member.guid).second)
+                (is_virtual_port && is_virtual_port(member.guid)) || !unknown.insert(member.guid).second)
                 continue;
             const NodeId node = topology.find_node(member.guid);
             if (node && found.size() < most_named)
@@ -48,7 +48,7 @@ Diagnostics review_policy(const Config& config, const Topology& topology) {
         found.push_back({"W5121",
                          fmt::format("{} not in the fabric: {}{}.", counted(others, "port is", "ports are"),
                                      fmt::join(examples, ", "), others > examples.size() ? ", ..." : ""),
-                         "If those hosts are up, check the GUIDs.",
+                         config.virtual_ports.are_managed() ? "A virtual port joins when it appears. If those ports are up, check the GUIDs." : "If those hosts are up, check the GUIDs.",
                          {.file = config.files.partitions}});
     return found;
 }

@@ -2,6 +2,7 @@
 // change. For `weft check`, and for the log at a reload.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@
 namespace weft {
 
 // Entries that name no port of the fabric. They are legal, since hosts come and go, but a typo looks the same.
-Diagnostics review_policy(const Config& config, const Topology& topology);
+Diagnostics review_policy(const Config& config, const Topology& topology,
+                          const std::function<bool(Guid)>& is_virtual_port = {});
 
 // Ports whose membership of one partition changes in the same way.
 struct MembershipShift {

@@ -56,9 +56,10 @@ const VirtualPort* virtual_port_with(const Snapshot& snapshot, Guid guid) {
     return any_port_with(snapshot, guid).virtual_port;
 }
 
-// A GUID that turns up in another place is another function, as after a virtual machine has moved.
+// A GUID that turns up in another place or falls back to Init is another function: its virtual machine has moved, or
+// has restarted.
 bool is_same_function(const Snapshot& before, const VirtualPort& old, const Snapshot& now, const VirtualPort& port) {
-    return old.index == port.index && (*before.topology)[old.owner].guid == (*now.topology)[port.owner].guid;
+    return (port.is_active() || !old.is_active()) && old.index == port.index && (*before.topology)[old.owner].guid == (*now.topology)[port.owner].guid;
 }
 
 }  // namespace
@@ -188,15 +189,15 @@ void Registry::compare_virtual_ports(const Snapshot& before, std::span<const Gui
             subscriptions.forget(guid);
             groups.forget(guid);
             services.forget(guid);
-            subscriptions.announce(wire::TrapNumber::gid_down, state_.gid_of(guid), old->granted_pkeys, old->lid);
+            if (old->is_active()) subscriptions.announce(wire::TrapNumber::gid_down, state_.gid_of(guid), old->granted_pkeys, old->lid);
         }
         const VirtualPort* listed = virtual_ports_of(now).find(guid);
         if (listed == nullptr) continue;
         if (const Guid impostor = aliases.withdraw(guid)) review(impostor);
         // One that is not Active has started afresh, and relies on nothing that it once had.
         if (!listed->is_active()) of_absent_ports_.erase(guid);
-        if (port == nullptr) continue;
-        if (!stays) {
+        if (port == nullptr || !port->is_active()) continue;
+        if (!stays || !old->is_active()) {
             restore_absent(guid);
             subscriptions.announce(wire::TrapNumber::gid_up, state_.gid_of(guid), port->granted_pkeys, port->lid);
         }

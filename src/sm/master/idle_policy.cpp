@@ -9,7 +9,8 @@ namespace weft::sm {
 
 Diagnostics idle_policy(const Subnet& subnet) {
     const Config& config = *subnet.wanted.config;
-    Diagnostics warnings = review_policy(config, subnet.fabric.topology);
+    const auto is_virtual_port = [&](Guid guid) { return subnet.fabric.virtual_ports.find(guid) != nullptr; };
+    Diagnostics warnings = review_policy(config, subnet.fabric.topology, is_virtual_port);
 
     const auto is_raised = [&](Sl sl) { return (sl.value() & ~subnet.wanted.routes->vls->free_sl_bits) != 0; };
     const bool sets_sls =

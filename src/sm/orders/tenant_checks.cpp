@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "routing/multicast/mft.hpp"
 #include "sm/state/loose_ends.hpp"
+#include "store/virtual_ports.hpp"
 
 namespace weft::sm {
 namespace {
@@ -14,17 +15,42 @@ std::string name_of_table(const Topology& topology, PortRef port) {
                        topology.name(id), topology[id].guid);
 }
 
+std::string name_of_table(const Topology& topology, const VirtualPort& port) {
+    return fmt::format("virtual port {} of {} with GUID {}", port.index, topology.name(port.owner), port.guid());
+}
+
+bool has_partition(std::span<const Pkey> table, Pkey partition) {
+    return std::ranges::count(table, partition, &Pkey::limited) > 0;
+}
+
+// The switch port in front of a virtual port, if that enforces partitions and has neither this one nor room for it.
+PortRef blocking_switch_port(const FabricState& fabric, const VirtualPort& port, Pkey partition) {
+    const PortRef peer = fabric.topology[fabric.topology[port.owner].at].peer;
+    if (!peer || fabric.topology[peer].end_port || has_partition(fabric[peer].pkeys, partition)) return {};
+    const std::size_t used = std::ranges::count_if(fabric[peer].pkeys, &Pkey::is_valid);
+    return used > 0 && used >= pkey_capacity(fabric, peer) ? peer : PortRef{};
+}
+
 std::optional<Diagnostic> find_full_table(Master& master, const Tenants& after, const TenantEffect& effect) {
     const FabricState& fabric = master.subnet().fabric;
-    for (const MemberChange& member : effect.members) {
-        const EndPortId id = member.before ? EndPortId{} : fabric.topology.find_end_port(member.port);
-        const PortRef full = id ? master.steps().pkeys().lacks_room_under(after, fabric.topology[id].at) : PortRef{};
-        if (!full) continue;
+    PkeyStep& step = master.steps().pkeys();
+    const auto is_full = [](const std::string& name, std::size_t capacity) {
         return Diagnostic{
-            "E8407",
-            fmt::format("the P_Key table of {} is full: it has room for {}.", name_of_table(fabric.topology, full),
-                        counted(pkey_capacity(fabric, full), "key")),
+            "E8407", fmt::format("the P_Key table of {} is full: it has room for {}.", name, counted(capacity, "key")),
             "Nothing has changed. Take that port out of another partition first."};
+    };
+    for (const MemberChange& member : effect.members) {
+        if (member.before) continue;
+        PortRef full;
+        if (const EndPortId id = fabric.topology.find_end_port(member.port)) {
+            full = step.lacks_room_under(after, fabric.topology[id].at);
+        } else if (const VirtualPort* port = fabric.virtual_ports.find(member.port)) {
+            const Entitlement wanted = step.policy().entitlement_of(PortIdentity::of_virtual(member.port), after);
+            if (wanted.keys.size() > port->node.partition_capacity)
+                return is_full(name_of_table(fabric.topology, *port), port->node.partition_capacity);
+            full = blocking_switch_port(fabric, *port, effect.pkey);
+        }
+        if (full) return is_full(name_of_table(fabric.topology, full), pkey_capacity(fabric, full));
     }
     return std::nullopt;
 }
@@ -61,7 +87,9 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
     for (const MemberChange& member : effect.members) {
         if (!member.after) continue;
         const EndPortId id = topology.find_end_port(member.port);
-        const auto identity = id ? PortIdentity::of(topology, id, fabric.own_end_port()) : PortIdentity{member.port};
+        const bool is_virtual = fabric.virtual_ports.find(member.port) != nullptr;
+        const auto identity = id ? PortIdentity::of(topology, id, fabric.own_end_port())
+                                 : PortIdentity{.guid = member.port, .is_virtual = is_virtual};
         const Entitlement keys = master.steps().pkeys().policy().entitlement_of(identity, after);
         const auto asks_too = [&](const Tenants::Grant& one) {
             return one.role.at_index_zero && one.pkey != effect.pkey;
@@ -70,15 +98,16 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
             (keys.first.limited() != effect.pkey || std::ranges::any_of(after.grants_of(member.port), asks_too)))
             contested.push_back(member.port);
         if (member.before) continue;
-        if (!id || !topology[id].present) absent.push_back(member.port);
+        if (!is_virtual && (!id || !topology[id].present)) absent.push_back(member.port);
         if (!identity.is_manager && std::ranges::count(keys.keys, default_pkey) > 0) open.push_back(member.port);
     }
     if (!absent.empty())
         warnings.push_back({"W8420",
                             fmt::format("{} not on the fabric: {}.", counted(absent.size(), "member is", "members are"),
                                         list_ports(absent, topology)),
-                            "A port gets its key when it arrives. If those hosts are up, give the port GUIDs that "
-                            "ibstat shows; virtual ports are not managed."});
+                            master.subnet().wanted.config->virtual_ports.are_managed()
+                                ? "A port gets its key when it arrives, and a virtual one before it is Active. If those ports are up, give the GUIDs that ibstat or `weft vports` shows."
+                                : "A port gets its key when it arrives. If those hosts are up, give the port GUIDs that ibstat shows. A virtual port gets none unless virt_enabled is 2."});
     if (!open.empty())
         warnings.push_back({"W8421",
                             fmt::format("The default partition still lets {} talk to every host: {}.",
@@ -92,15 +121,19 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
 }
 
 // A host that has not answered since this term began is not in the topology, but its jobs may go on. Its stored LID is
-// still routed to where it is.
+// still routed to where it is, and the virtual ports that it had are stored too.
 std::vector<Guid> unseen_among(const Subnet& subnet, const std::set<Guid>& ports) {
     const Quarantine& quarantine = subnet.devices.quarantine;
     if (ports.empty() || (quarantine.faulty().empty() && !quarantine.awaits_a_retry())) return {};
     std::set<Lid> lids;
     for (const LooseEnd& end : silent_ends(subnet.fabric)) lids.insert(end.unowned.begin(), end.unowned.end());
     std::vector<Guid> unseen;
-    for (const LidEntry& entry : subnet.storage.lids())
-        if (lids.contains(entry.first) && ports.contains(entry.port)) unseen.push_back(entry.port);
+    for (const LidEntry& entry : subnet.storage.lids()) {
+        if (!lids.contains(entry.first)) continue;
+        if (ports.contains(entry.port)) unseen.push_back(entry.port);
+        for (const Guid port : store::read_virtual_ports(subnet.storage.journal(), entry.port))
+            if (ports.contains(port)) unseen.push_back(port);
+    }
     return unseen;
 }
 
@@ -120,10 +153,15 @@ Result<Diagnostics> check_tenant_fits(Master& master, const Tenants& before, con
 }
 
 Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, bool also_former_members) {
-    const Topology& topology = master.subnet().fabric.topology;
+    const FabricState& fabric = master.subnet().fabric;
+    const Topology& topology = fabric.topology;
     PkeyStep& step = master.steps().pkeys();
-    if (also_former_members)
+    if (also_former_members) {
         for (const PortRef port : step.revoked_holders_of(key)) ports.insert(topology[topology[port].end_port].guid);
+        for (const EndPortId owner : fabric.virtual_ports.owners())
+            for (const VirtualPort& port : fabric.virtual_ports.of(owner))
+                if (has_partition(port.pkeys, key) && !has_partition(port.granted_pkeys, key)) ports.insert(port.guid());
+    }
 
     Diagnostics found;
     const auto is_silent = [&](const std::string& name) {
@@ -131,16 +169,34 @@ Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, 
                          "It gets them as soon as it answers again. Until then, disable or unplug it if its old keys "
                          "are not safe."});
     };
+    const auto has_no_room = [&](const std::string& name) {
+        found.push_back({"E8411", fmt::format("{} has no room for {}.", name, key), "Take that port out of another partition."});
+    };
     const auto check = [&](PortRef port) {
         const auto crowded = step.left_out().find(port);
         if (!step.lacked_by(port).empty())
             is_silent(name_of_table(topology, port));
-        else if (crowded != step.left_out().end() && std::ranges::count(crowded->second, key, &Pkey::limited) > 0)
-            found.push_back({"E8411", fmt::format("{} has no room for {}.", name_of_table(topology, port), key),
-                             "Take that port out of another partition."});
+        else if (crowded != step.left_out().end() && has_partition(crowded->second, key))
+            has_no_room(name_of_table(topology, port));
+    };
+    const auto check_virtual = [&](const VirtualPort& port) {
+        const VirtualPkeys& tables = master.steps().virtual_ports().pkeys();
+        const PortRef peer = topology[topology[port.owner].at].peer;
+        if (!tables.is_right(port))
+            is_silent(name_of_table(topology, port));
+        else if (has_partition(tables.layout_for(port).left_out, key))
+            has_no_room(name_of_table(topology, port));
+        else if (peer && !topology[peer].end_port && !step.lacked_by(peer).empty())
+            is_silent(name_of_table(topology, peer));
+        else if (has_partition(port.pkeys, key) && blocking_switch_port(fabric, port, key))
+            has_no_room(name_of_table(topology, peer));
     };
     std::set<Guid> absent;
     for (const Guid guid : ports) {
+        if (const VirtualPort* port = fabric.virtual_ports.find(guid)) {
+            check_virtual(*port);
+            continue;
+        }
         const EndPortId id = topology.find_end_port(guid);
         if (!id || !topology[id].present) {
             absent.insert(guid);

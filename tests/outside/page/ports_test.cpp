@@ -24,6 +24,17 @@ TEST_F(PagePorts, TheLidOfASecondPortMeansThatPort) {
     EXPECT_TRUE(browser().shows("#view h2", "twin mlx4_0 port 2"));
 }
 
+TEST_F(PagePorts, AVirtualPortIsFoundByItsGuidAndShownUnderItsHost) {
+    const ScratchFolder folder;
+    start(with_rails(), {"-F", folder.write("options", "virt_enabled 2\n")});
+    console("VPort", "gpu1 mlx5_1", "[1] 3 0xa1");
+    go("host=gpu1");
+    EXPECT_TRUE(browser().shows("[data-key='virtual']", "3: 0x00000000000000a1"));
+    search("0x00000000000000a1");
+    EXPECT_TRUE(browser().shows("#view h2", "gpu1 mlx5_1 port 1"));
+    EXPECT_TRUE(browser().shows("[data-key='virtual']", "active"));
+}
+
 TEST_F(PagePorts, SearchTakesNamesAndGuidsAsTheyAreWritten) {
     Topology topology = with_rails();
     topology.describe(node_named(topology, "gpu1 mlx5_1"), "Old   rack  7");

@@ -45,7 +45,7 @@ std::span<const PortNum> Lft::view(std::size_t first, std::size_t count, std::ve
         return {first_ + (first * block_size), count * block_size};
     spare.resize(count * block_size);
     for (std::size_t index = 0; index < count; ++index)
-        std::ranges::copy(view(first + index), &spare[index * block_size]);
+        std::memcpy(&spare[index * block_size], view(first + index).data(), block_size);
     return spare;
 }
 

@@ -24,8 +24,8 @@ struct AnyPort {
     const VirtualPort* virtual_port = nullptr;
 };
 
-// A port is in service if it is present and has a LID. The SA speaks only of such ports, and only to them. A virtual one
-// must also be Active, or have its P_Keys: it then is about to be, and asks before the next snapshot says so.
+// A port is in service if it is present and has a LID. The SA speaks only of such ports, and only to them. A virtual
+// one must also be Active, or have its P_Keys: it then is about to be, and asks before the next snapshot says so.
 inline bool in_service(const Topology& topology, EndPortId id) {
     return id && topology[id].present && topology[id].lid != Lid{};
 }

@@ -84,7 +84,7 @@ TEST(JobRoutes, MoveOnlyEntriesForTheJobThatStartsOrEnds) {
         std::set<Lid> own;
         for (const EndPortId port : job.rails.front()) own.insert(site.topology[port].lid);
         for (const auto& [lid, moves] : find_moved_entries(site.topology, before, site.installed))
-            EXPECT_TRUE(own.contains(lid)) << to_string(lid);
+            EXPECT_TRUE(own.contains(lid)) << fmt::to_string(lid);
     };
     for (const auto& hosts : site.scatter(3, 2)) {
         const Lfts before = site.installed;

@@ -21,7 +21,9 @@ struct Site {
         : topology(generated(recipe)), options(std::move(chosen)) {}
 
     // With `waves`, the installation is cut off after so many.
-    PlanKind replan(std::size_t waves = SIZE_MAX) { return carry_out(value_of(planner.plan(topology, installed)), waves); }
+    PlanKind replan(std::size_t waves = SIZE_MAX) {
+        return carry_out(value_of(planner.plan(topology, installed)), waves);
+    }
 
     PlanKind carry_out(Plan next, std::size_t waves = SIZE_MAX) {
         plan = std::move(next);

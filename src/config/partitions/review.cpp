@@ -23,7 +23,8 @@ std::string change_of(MembershipBits before, MembershipBits after, std::size_t p
 
 }  // namespace
 
-Diagnostics review_policy(const Config& config, const Topology& topology, const std::function<bool(Guid)>& is_virtual_port) {
+Diagnostics review_policy(const Config& config, const Topology& topology,
+                          const std::function<bool(Guid)>& is_virtual_port) {
     constexpr std::size_t most_named = 10;
     Diagnostics found;
     absl::flat_hash_set<Guid> unknown;
@@ -48,7 +49,9 @@ Diagnostics review_policy(const Config& config, const Topology& topology, const 
         found.push_back({"W5121",
                          fmt::format("{} not in the fabric: {}{}.", counted(others, "port is", "ports are"),
                                      fmt::join(examples, ", "), others > examples.size() ? ", ..." : ""),
-                         config.virtual_ports.are_managed() ? "A virtual port joins when it appears. If those ports are up, check the GUIDs." : "If those hosts are up, check the GUIDs.",
+                         config.virtual_ports.are_managed()
+                             ? "A virtual port joins when it appears. If those ports are up, check the GUIDs."
+                             : "If those hosts are up, check the GUIDs.",
                          {.file = config.files.partitions}});
     return found;
 }

@@ -81,8 +81,8 @@ Guid Aliases::at(Slot slot) const {
 // known is that a tenant lists it.
 bool Aliases::is_taken(Guid guid) const {
     const Config& config = state_.config();
-    return guid == wire::well_known_sa_guid || state_.topology().find_end_port(guid) || state_.alias_owners.contains(guid) ||
-           virtual_ports_of(*state_.snapshot).find(guid) != nullptr ||
+    return guid == wire::well_known_sa_guid || state_.topology().find_end_port(guid) ||
+           state_.alias_owners.contains(guid) || virtual_ports_of(*state_.snapshot).find(guid) != nullptr ||
            (config.virtual_ports.are_managed() && !tenants_of(config).grants_of(guid).empty());
 }
 

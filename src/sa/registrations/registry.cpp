@@ -59,7 +59,8 @@ const VirtualPort* virtual_port_with(const Snapshot& snapshot, Guid guid) {
 // A GUID that turns up in another place or falls back to Init is another function: its virtual machine has moved, or
 // has restarted.
 bool is_same_function(const Snapshot& before, const VirtualPort& old, const Snapshot& now, const VirtualPort& port) {
-    return (port.is_active() || !old.is_active()) && old.index == port.index && (*before.topology)[old.owner].guid == (*now.topology)[port.owner].guid;
+    return (port.is_active() || !old.is_active()) && old.index == port.index &&
+           (*before.topology)[old.owner].guid == (*now.topology)[port.owner].guid;
 }
 
 }  // namespace
@@ -189,7 +190,8 @@ void Registry::compare_virtual_ports(const Snapshot& before, std::span<const Gui
             subscriptions.forget(guid);
             groups.forget(guid);
             services.forget(guid);
-            if (old->is_active()) subscriptions.announce(wire::TrapNumber::gid_down, state_.gid_of(guid), old->granted_pkeys, old->lid);
+            if (old->is_active())
+                subscriptions.announce(wire::TrapNumber::gid_down, state_.gid_of(guid), old->granted_pkeys, old->lid);
         }
         const VirtualPort* listed = virtual_ports_of(now).find(guid);
         if (listed == nullptr) continue;

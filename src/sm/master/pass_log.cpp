@@ -54,8 +54,8 @@ void PassLog::log_changes() {
     // Jobs come and go all day, and their orders are logged.
     if (changes.empty() && kind == PlanKind::refined)
         return reporter_.log.debug("{} moved for jobs, {}", counted(moved, "entry", "entries"), verdict_and_cost());
-    reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes.empty() ? "only routes" : changes,
-                       kind, counted(moved, "entry", "entries"), verdict_and_cost());
+    reporter_.log.info("Changed: {}. Routing {}, {} moved, {}", changes.empty() ? "only routes" : changes, kind,
+                       counted(moved, "entry", "entries"), verdict_and_cost());
     change_times_.add(last_duration_);
 }
 

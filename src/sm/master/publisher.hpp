@@ -9,7 +9,8 @@ namespace weft::sm {
 
 class Publisher : public SubnetAccess {
 public:
-    Publisher(Subnet& subnet, Surroundings& around, const OtherManagers& others, Steps& steps, const RoutePlanning& planning, std::uint64_t term)
+    Publisher(Subnet& subnet, Surroundings& around, const OtherManagers& others, Steps& steps,
+              const RoutePlanning& planning, std::uint64_t term)
         : SubnetAccess(subnet), around_(around), others_(others), steps_(steps), planning_(planning), term_(term) {}
 
     // With `is_early`, another follows as soon as the dirty ports are Active.

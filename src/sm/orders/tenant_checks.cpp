@@ -106,8 +106,10 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
                             fmt::format("{} not on the fabric: {}.", counted(absent.size(), "member is", "members are"),
                                         list_ports(absent, topology)),
                             master.subnet().wanted.config->virtual_ports.are_managed()
-                                ? "A port gets its key when it arrives, and a virtual one before it is Active. If those ports are up, give the GUIDs that ibstat or `weft vports` shows."
-                                : "A port gets its key when it arrives. If those hosts are up, give the port GUIDs that ibstat shows. A virtual port gets none unless virt_enabled is 2."});
+                                ? "A port gets its key when it arrives, and a virtual one before it is Active. If "
+                                  "those ports are up, give the GUIDs that ibstat or `weft vports` shows."
+                                : "A port gets its key when it arrives. If those hosts are up, give the port GUIDs "
+                                  "that ibstat shows. A virtual port gets none unless virt_enabled is 2."});
     if (!open.empty())
         warnings.push_back({"W8421",
                             fmt::format("The default partition still lets {} talk to every host: {}.",
@@ -160,7 +162,8 @@ Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, 
         for (const PortRef port : step.revoked_holders_of(key)) ports.insert(topology[topology[port].end_port].guid);
         for (const EndPortId owner : fabric.virtual_ports.owners())
             for (const VirtualPort& port : fabric.virtual_ports.of(owner))
-                if (has_partition(port.pkeys, key) && !has_partition(port.granted_pkeys, key)) ports.insert(port.guid());
+                if (has_partition(port.pkeys, key) && !has_partition(port.granted_pkeys, key))
+                    ports.insert(port.guid());
     }
 
     Diagnostics found;
@@ -170,7 +173,8 @@ Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, 
                          "are not safe."});
     };
     const auto has_no_room = [&](const std::string& name) {
-        found.push_back({"E8411", fmt::format("{} has no room for {}.", name, key), "Take that port out of another partition."});
+        found.push_back(
+            {"E8411", fmt::format("{} has no room for {}.", name, key), "Take that port out of another partition."});
     };
     const auto check = [&](PortRef port) {
         const auto crowded = step.left_out().find(port);

@@ -7,6 +7,8 @@ namespace {
 
 // After so many passes, the next places the jobs if its plan changes nothing else.
 constexpr unsigned most_times_put_off = 3;
+// Plans that keep changing on a fabric that does not must not keep the passes going.
+constexpr unsigned most_turns_lost = 3;
 // A disk that is slow or full must not keep the routes from the jobs. Their orders do wait for it.
 constexpr Duration longest_wait_for_record = 100ms;
 
@@ -14,8 +16,14 @@ constexpr Duration longest_wait_for_record = 100ms;
 
 std::optional<JobTurn> JobTurns::take_turn(bool follows_the_fabric) {
     if (wanted_.jobs->empty() && placed_jobs_->empty()) placed_jobs_ = wanted_.jobs;
+    if (follows_the_fabric) turns_lost_ = 0;
     if (!std::exchange(is_installed_, false) || !is_due()) return std::nullopt;
     if (follows_the_fabric && times_put_off_++ < most_times_put_off) return std::nullopt;
+
+    if (!follows_the_fabric && ++turns_lost_ > most_turns_lost) {
+        give_up("the routes that stand keep changing");
+        return std::nullopt;
+    }
 
     follow_intent();
     std::multimap<std::chrono::sys_seconds, std::shared_ptr<const JobRequest>> by_age;
@@ -23,6 +31,14 @@ std::optional<JobTurn> JobTurns::take_turn(bool follows_the_fabric) {
     JobTurn turn{.moves = moves_};
     for (const auto& [time, request] : by_age) turn.requests.push_back(request);
     return turn;
+}
+
+void JobTurns::give_up(std::string why) {
+    reporter_.log.report(refusal_of_moves(why));
+    placed_ = std::make_shared<const JobRouting>(JobRouting{.refusal = std::move(why)});
+    placed_jobs_ = wanted_.jobs;
+    has_work_left_ = false;
+    turns_lost_ = 0;
 }
 
 void JobTurns::follow_intent() {
@@ -46,7 +62,7 @@ void JobTurns::take_plan(const JobPlanner& planner, const Plan& plan, JobTurn* t
     has_work_left_ = planner.has_work_left();
     placed_jobs_ = wanted_.jobs;
     placed_ = plan.jobs;
-    times_put_off_ = 0;
+    times_put_off_ = turns_lost_ = 0;
 
     moves_ = std::move(turn->moves);
     edits_after_install_ = std::move(turn->edits.after);

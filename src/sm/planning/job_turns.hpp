@@ -37,6 +37,7 @@ public:
 
 private:
     [[nodiscard]] bool is_due() const { return has_work_left_ || !wanted_.jobs.shares_with(placed_jobs_); }
+    void give_up(std::string why);
     void follow_intent();
 
     std::shared_ptr<const MovedEntries> moves_ =
@@ -51,6 +52,7 @@ private:
     bool has_work_left_ = false;
     bool is_installed_ = false;
     unsigned times_put_off_ = 0;
+    unsigned turns_lost_ = 0;  // in a row, to plans that changed the routes for another reason
 };
 
 Diagnostic refusal_of_moves(std::string_view why);

@@ -48,7 +48,8 @@ void PlanningJob::run() {
 }
 
 void PlanningJob::place_jobs(JobTurn& turn) {
-    const Hindrances hindrances{frozen, unseen.empty() ? "" : "a switch does not answer, and the routes behind it are unknown"};
+    const Hindrances hindrances{frozen,
+                                unseen.empty() ? "" : "a switch does not answer, and the routes behind it are unknown"};
     Result<Plan> result = planner->place(topology, unseen.removed_from(installed), turn.requests, hindrances, stop);
     if (result && (result->kind == PlanKind::refined || result->kind == PlanKind::unchanged)) {
         const auto& base = result->routes_without_jobs;

@@ -19,11 +19,17 @@ public:
     // It is the one writer of `routes`, which is Wanted::routes.
     RoutePlanning(Subnet& subnet, TopologyEditor& editor, Offload& thread, std::shared_ptr<const Routes>& routes,
                   bool afresh)
-        : SubnetAccess(subnet), hold_outs(subnet, editor), jobs(subnet), thread_(thread), routes_(routes), wants_afresh_(afresh) {
+        : SubnetAccess(subnet),
+          hold_outs(subnet, editor),
+          jobs(subnet),
+          thread_(thread),
+          routes_(routes),
+          wants_afresh_(afresh) {
         planner_->recall(jobs.recorded_moves());
     }
 
-    // Plans if the fabric has changed or jobs wait, and gives the safe way to the new routes. False if there are none to install.
+    // Plans if the fabric has changed or jobs wait, and gives the safe way to the new routes. False if there are none
+    // to install.
     Task<bool> plan(Transition& transition);
     // After a failed plan: whether the next may succeed, since it asks for less.
     bool take_wish_to_retry() { return std::exchange(wants_retry_, false); }

@@ -124,8 +124,9 @@ void Recollection::add_moves_for_jobs(Lfts& tables) const {
         if (const Picture::Switch* known = pictured(topology[id].node)) switches[known->lid] = id;
     for (const auto& [lid, moves] : store::read_moved_entries(subnet_.storage.journal()))
         for (const MovedEntry& entry : moves)
-            if (const auto found = switches.find(entry.at); found != switches.end() && tables[found->second][lid] != no_port &&
-                topology.node_of(found->second).ports.has(entry.moved))
+            if (const auto found = switches.find(entry.at); found != switches.end() &&
+                                                            tables[found->second][lid] != no_port &&
+                                                            topology.node_of(found->second).ports.has(entry.moved))
                 tables[found->second].amend(lid, entry.moved);
 }
 

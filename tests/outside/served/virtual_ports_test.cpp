@@ -20,9 +20,12 @@ protected:
         fabric.console(fmt::format("VPort {}[1] {}", fabric.quoted(host), rest));
     }
     std::string paths(std::string_view from, std::string_view to) {
-        return fabric.run("node00000", {"saquery", "--sgid-to-dgid", fmt::format("fe80::{}-fe80::{}", from, to)}).output;
+        return fabric.run("node00000", {"saquery", "--sgid-to-dgid", fmt::format("fe80::{}-fe80::{}", from, to)})
+            .output;
     }
-    bool has_path(std::string_view from, std::string_view to) { return occurrences(paths(from, to), "PathRecord dump") > 0; }
+    bool has_path(std::string_view from, std::string_view to) {
+        return occurrences(paths(from, to), "PathRecord dump") > 0;
+    }
 
     [[nodiscard]] std::string socket() const { return weftd->folder() / "weft.sock"; }
     std::string output_of(const Words& command) {
@@ -31,8 +34,8 @@ protected:
         return process.output();
     }
     void enrol(std::string_view guid, std::string_view key) {
-        output_of({"curl", "-sSf", "--noproxy", "*", "--unix-socket", socket(), "-H", "Content-Type: application/json", "-d",
-                   fmt::format(R"({{"pkey": "{}", "guids": ["{}"], "membership": "full"}})", key, guid),
+        output_of({"curl", "-sSf", "--noproxy", "*", "--unix-socket", socket(), "-H", "Content-Type: application/json",
+                   "-d", fmt::format(R"({{"pkey": "{}", "guids": ["{}"], "membership": "full"}})", key, guid),
                    "http://localhost/ufmRest/resources/pkeys"});
     }
 

@@ -36,7 +36,8 @@ protected:
         for (const SwitchId id : cluster.topology().switches()) {
             std::vector<PortNum>& row = all.emplace_back();
             for (std::size_t host = 0; host < 16; ++host)
-                row.push_back(cluster.fabric[cluster.topology()[id].node].route(cluster.fabric.lid(cluster.host(host))));
+                row.push_back(
+                    cluster.fabric[cluster.topology()[id].node].route(cluster.fabric.lid(cluster.host(host))));
         }
         return all;
     }
@@ -159,9 +160,9 @@ TEST_F(JobOrders, AreTakenBackByTheStandbyThatTakesOver) {
 TEST_F(JobOrders, AreNotDoneWhileASwitchLacksTheirRoutes) {
     const Station& station = bring_up();
     ring = {5, 0, 6, 8, 7, 12};
-    cluster.fabric[leaf_of(5)].quirks.silent = true;
+    cluster.fabric.silence(leaf_of(5));
     EXPECT_THAT(start(station, "7", ring), testing::AllOf(Not(StartsWith("done")), HasSubstr("E8113")));
-    cluster.fabric[leaf_of(5)].quirks.silent = false;
+    cluster.fabric.silence(leaf_of(5), false);
     cluster.loop.run_for(2min);
     ASSERT_TRUE(cluster.settle());
     EXPECT_EQ(most_ring_flows_on_a_link(), 1);

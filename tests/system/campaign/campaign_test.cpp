@@ -8,6 +8,7 @@
 #include "system/campaign/managers.hpp"
 #include "system/campaign/operator.hpp"
 #include "system/campaign/peer_links.hpp"
+#include "system/campaign/scheduler.hpp"
 #include "system/campaign/seeds.hpp"
 #include "system/campaign/service_levels.hpp"
 #include "system/campaign/virtual_machines.hpp"
@@ -26,7 +27,7 @@ constexpr double least_share_after_leftovers = 0.8;
 
 class Trial {
 public:
-    explicit Trial(std::uint64_t seed) : scene_(seed) {
+    explicit Trial(std::uint64_t seed) : scene_(seed), scheduler_(scene_, seed) {
         fabric_.on_refusal([this](const std::string& what) { scene_.tell("refused: {}", what); });
         fabric_.excuse_while([this] { return writes_are_blind(); });
         watch_.start_after({});
@@ -36,6 +37,8 @@ public:
     std::string run() {
         for (unsigned events = dice_.between(1, 14); events > 0; --events) {
             wait_a_moment();
+            scheduler_.act();
+            levels_.follow();
             strike();
         }
         wait_a_moment();
@@ -50,6 +53,8 @@ public:
             cluster_.loop.run_for(time_to_stay);
             wrong = converge(2s);
         }
+        if (wrong.empty()) wrong = scheduler_.end_all(*scene_.master());
+        if (wrong.empty()) wrong = converge(2s);
         if (wrong.empty() && is_healed_) wrong = wrong_with_bandwidth(*scene_.master());
         if (wrong.empty()) wrong = FindingsCheck(scene_).wrong_at_rest();
         if (wrong.empty()) return "";
@@ -100,6 +105,7 @@ private:
             if (wrong.empty()) wrong = tenants_.wrong_at_rest();
             if (wrong.empty()) wrong = machines_.wrong_at_rest(*scene_.master());
             if (wrong.empty()) wrong = operator_.wrong_at_rest(*scene_.master());
+            if (wrong.empty()) wrong = scheduler_.wrong_at_rest(*scene_.master());
             if (wrong.empty() || !fabric_.refusals().empty() || scene_.now() >= end) return wrong;
         }
     }
@@ -136,6 +142,7 @@ private:
     }
 
     Scene scene_;
+    Scheduler scheduler_;
     Dice& dice_ = scene_.dice;
     Cluster& cluster_ = scene_.cluster;
     sim::Fabric& fabric_ = scene_.fabric;

@@ -26,9 +26,9 @@ protected:
         expect_calm();
     }
     Reply enrol(const Guest& guest, const std::string& key) {
-        return send("POST", "/ufmRest/resources/pkeys",
-                    fmt::format("{{'pkey':'{}', 'guids':['{}'], 'membership':'full', 'ip_over_ib':true}}", key,
-                                guest.name()));
+        return send(
+            "POST", "/ufmRest/resources/pkeys",
+            fmt::format("{{'pkey':'{}', 'guids':['{}'], 'membership':'full', 'ip_over_ib':true}}", key, guest.name()));
     }
     void start_guests() {
         start_with(closed_file);
@@ -61,8 +61,8 @@ protected:
         const auto path = ask_sa(from, wire::Method::get, wanted, 0xC);
         EXPECT_TRUE(path.status) << "no answer";
         if (!path.ok()) return false;
-        const sim::DataPacket packet{host(from.host), path->destination_lid, path->sl,
-                                     path->pkey,      from.index,            to.function.guid};
+        const sim::DataPacket packet{host(from.host), path->destination_lid, path->sl, path->pkey,
+                                     from.index,      to.function.guid};
         return fabric.send_data(packet).copies(host(to.host)) == 1;
     }
     Lid join_broadcast_group(const Guest& guest) {
@@ -73,7 +73,8 @@ protected:
         return mlid;
     }
     bool hears(const Guest& listener, const Guest& sender, Lid mlid) {
-        return fabric.send_data({host(sender.host), mlid, Sl{}, Pkey{0x10}, sender.index}).copies(host(listener.host)) == 1;
+        return fabric.send_data({host(sender.host), mlid, Sl{}, Pkey{0x10}, sender.index})
+                   .copies(host(listener.host)) == 1;
     }
 };
 
@@ -167,12 +168,12 @@ TEST_F(Guests, TheirMulticastOutlastsARestartAndATakeover) {
     EXPECT_TRUE(goes_on());
     ASSERT_TRUE(standby.is_master());
     asked = &standby;
-    EXPECT_EQ(get("/v1/groups", {{"group", to_string(mlid)}})["groups"][0]["members"].size(), 2U);
+    EXPECT_EQ(get("/v1/groups", {{"group", fmt::to_string(mlid)}})["groups"][0]["members"].size(), 2U);
     EXPECT_TRUE(reaches(web, database));
 
     EXPECT_EQ(send("DELETE", "/ufmRest/resources/pkeys/0x10/guids/" + web.name()).status, 200);
     loop.run_for(1s);
-    EXPECT_EQ(get("/v1/groups", {{"group", to_string(mlid)}})["groups"][0]["members"].size(), 1U);
+    EXPECT_EQ(get("/v1/groups", {{"group", fmt::to_string(mlid)}})["groups"][0]["members"].size(), 1U);
 }
 
 TEST_F(Guests, AppearUnderTheirHosts) {

@@ -73,7 +73,11 @@ Routes route_hosts(const SwitchGraph& graph, const TreeLevels& levels, std::span
     routes.tables = route_by_funnels(graph, levels, up_down, groups, senders, stop);
     if (order == Order::by_name && tune_for_shifts(graph, up_down, compute, routes.tables, stop))
         routes.host_order = places_of(graph, compute);
-    if (complete_routes(graph, routes, backbone_roots(graph, levels), stop)) return routes;
+    if (complete_routes(graph, routes, backbone_roots(graph, levels), stop)) {
+        // Nothing shares these tables yet, and they are quicker to read with the amended blocks merged in.
+        for (Lft& table : routes.tables) table.edit_entries();
+        return routes;
+    }
 
     // The tree's own order leaves no safe multicast tree, so rank all switches from one leaf. That wastes some cables,
     // but it connects every pair and always has a backbone.

@@ -43,13 +43,14 @@ std::optional<Routes> JobPlacement::run(const Tables& tables, const std::stop_to
 
 // Decides which jobs are new, and which are to be placed again. Returns the LIDs of those that go on.
 Indexed<Lid, bool> JobPlacement::sort_jobs(const Tables& tables) {
-    std::map<Request, std::size_t> former_ports;
-    if (past_.jobs && past_.jobs->refusal.empty())
+    const bool knows_the_past = past_.jobs && past_.jobs->refusal.empty();
+    std::map<Request, const JobPorts*> former_ports;
+    if (knows_the_past)
         for (std::size_t job = 0; job < past_.jobs->requests.size(); ++job)
-            former_ports[past_.jobs->requests[job]] = past_.jobs->ports[job].port_count();
-    // An earlier manager has placed a job if it moved routes to its hosts.
+            former_ports[past_.jobs->requests[job]] = &past_.jobs->ports[job];
+    // Otherwise a job goes on if routes to its hosts are moved. Its ring may be placed only in part.
     const auto recalled =
-        past_.jobs ? absl::flat_hash_set<Lid>() : moved_lids(tables.base.tables, tables.standing.tables);
+        knows_the_past ? absl::flat_hash_set<Lid>() : moved_lids(tables.base.tables, tables.standing.tables);
 
     Indexed<Lid, bool> going_on(topology_.highest_lid().value() + 1);
     for (std::size_t job = 0; job < requests_.size(); ++job) {
@@ -58,8 +59,8 @@ Indexed<Lid, bool> JobPlacement::sort_jobs(const Tables& tables) {
         const auto former = former_ports.find(request);
         const bool was_placed = former != former_ports.end();
         const bool goes_on = was_placed || std::ranges::any_of(lids, [&](Lid lid) { return recalled.contains(lid); });
-        const bool has_other_ports = was_placed && ports_[job].port_count() != former->second;
-        rings_.push_back({&ports_[job], !goes_on || has_other_ports || past_.rings_are_disturbed});
+        const bool has_same_ring = was_placed && ports_[job].rails == former->second->rails;
+        rings_.push_back({&ports_[job], !has_same_ring || past_.rings_are_disturbed});
         if (!goes_on || past_.spreads_are_disturbed || (was_placed && past_.jobs->unspread.contains(request)))
             unspread_.insert(request);
         if (!goes_on) continue;

@@ -59,13 +59,11 @@ Result<Plan> JobPlanner::plan(const Topology& topology, const Lfts& installed, c
                                    : installed;
     Result<Plan> plan = base_planner_.plan(topology, bare, stop);
     if (!plan) return plan;
-    slow_cables_.follow(topology);
 
     const std::shared_ptr<const Routes> former = std::exchange(base_, plan->routes), refined = refined_;
     if (is_recalling) {
         const Routes found{.tables = installed, .backbones = base_->backbones};
         lay_moves_over(*plan, topology, installed, bare, bare, found);
-        past_.rings_are_disturbed = !has_moves_ || replaces_a_hop(topology, installed, plan->routes->tables);
     } else if (has_moves_) {
         lay_moves_over(*plan, topology, installed, bare, former->tables, *refined);
     } else if (former != base_) {
@@ -88,8 +86,7 @@ void JobPlanner::lay_moves_over(Plan& plan, const Topology& topology, const Lfts
     if (&former != &base_->tables) {
         std::optional<Routes> carried;
         if (plan.kind != PlanKind::fresh && objection_to_moves(plan).empty())
-            carried =
-                carry_over(slow_cables_.empty() ? topology : slow_cables_.held_out(topology), former, refined, *base_);
+            carried = carry_over(base_planner_.routed_topology(), former, refined, *base_);
         if (const Verdict verdict = carried ? verifier_.check(topology, *carried) : Verdict{}; !verdict.passed()) {
             plan.warnings.push_back(moves_failed(verdict));
             carried.reset();
@@ -113,7 +110,8 @@ Result<Plan> JobPlanner::place(const Topology& topology, const Lfts& installed, 
     Result<Plan> result = plan(topology, installed, stop);
     if (!result || result->kind != PlanKind::unchanged) return result;
 
-    JobPlacement placement(topology, jobs, past_);
+    // A move onto a cable that the base avoids would outlast that cable: its loss is no change to the base.
+    JobPlacement placement(base_planner_.routed_topology(), jobs, past_);
     std::string refusal = objection_to_moves(*result);
     if (refusal.empty()) refusal = hindrances.objection;
     if (refusal.empty()) refusal = refine(*result, placement, topology, installed, hindrances.frozen, stop);
@@ -134,7 +132,7 @@ std::string JobPlanner::refine(Plan& plan, JobPlacement& placement, const Topolo
     if (!has_moves_ && placement.ports().empty()) return "";
     installed.resize(topology.switches().size());
     Routes standing = refined_ ? *refined_ : *base_;
-    if (!standing.turns) standing.turns = learn_turns_of(topology, standing);
+    if (!standing.turns) standing.turns = learn_turns_of(base_planner_.routed_topology(), standing);
     if (!standing.turns) return "its turns do not fit one VL";
     std::optional<Routes> routes = placement.run({*base_, standing, installed, frozen}, stop);
     if (!routes) return "";
@@ -162,7 +160,7 @@ void JobPlanner::take_refined(std::shared_ptr<const Routes> routes) {
 }
 
 void JobPlanner::complete(Plan& plan) const {
-    plan.jobs = past_.jobs && !past_.jobs->requests.empty() ? past_.jobs : nullptr;
+    plan.jobs = past_.jobs && (has_moves_ || !past_.jobs->requests.empty()) ? past_.jobs : nullptr;
     plan.routes_without_jobs = has_moves_ ? base_ : nullptr;
 }
 

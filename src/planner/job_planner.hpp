@@ -8,7 +8,6 @@
 #include "planner/job_placement.hpp"
 #include "planner/moved_entries.hpp"
 #include "planner/planner.hpp"
-#include "planner/slow_cables.hpp"
 
 namespace weft {
 
@@ -48,7 +47,6 @@ private:
 
     Planner base_planner_;
     IncrementalVerifier verifier_;
-    SlowCables slow_cables_;
     MovedEntries recalled_;
     std::shared_ptr<const Routes> base_;
     std::shared_ptr<const Routes> refined_;  // may outlast its moves, for its turns

@@ -122,6 +122,8 @@ public:
         return result;
     }
 
+    [[nodiscard]] const Topology& routed_topology() const { return last_->topology; }
+
     std::optional<RoutingOptions> new_options;
     std::optional<VlAssignment> recalled;
     bool wants_repair_first = false;
@@ -405,6 +407,7 @@ void Planner::repair_first() { state_->wants_repair_first = true; }
 void Planner::set_options(RoutingOptions options) { state_->new_options = std::move(options); }
 
 void Planner::recall(VlAssignment vls) { state_->recalled = std::move(vls); }
+const Topology& Planner::routed_topology() const { return state_->routed_topology(); }
 std::size_t Planner::incremental_checks() const { return state_->verifier.shortcuts(); }
 std::size_t Planner::local_repairs() const { return state_->local_repairs; }
 

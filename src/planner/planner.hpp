@@ -41,7 +41,7 @@ struct Plan {
     Diagnostics warnings;   // only those that are new since the last plan, the engine's included
 
     // The next two are set by a JobPlanner.
-    std::shared_ptr<const JobRouting> jobs;             // as of their last placement; null if there are none
+    std::shared_ptr<const JobRouting> jobs;             // as of their last placement; null with no job and no move
     std::shared_ptr<const Routes> routes_without_jobs;  // null if no route is moved for a job
 };
 
@@ -70,6 +70,8 @@ public:
     // Call before the first plan, with the SLs that an earlier manager handed out for the installed tables.
     void recall(VlAssignment vls);
 
+    // After a plan: its Topology, but with the slow cables that its routes avoid held out.
+    [[nodiscard]] const Topology& routed_topology() const;
     // How many routings the verifier checked from their difference alone.
     [[nodiscard]] std::size_t incremental_checks() const;
     // How many repairs looked only at what had changed.

@@ -233,6 +233,7 @@ struct JobsOnARing : JobsApi {
 TEST_F(JobsOnARing, AreToldWhyNoRouteIsMoved) {
     start_job("12", "node[00001-00002]");
     EXPECT_TRUE(get("/v1/jobs")["refusal"].is_null());
+    fabric.excuse_while([] { return true; });  // the watchdog would judge lash's routes on SL 0
     write(options_path, "routing_engine lash\nqos TRUE");
     reload();
     loop.run_for(10s);

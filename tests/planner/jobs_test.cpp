@@ -41,6 +41,11 @@ struct JobSite : Site {
         }
         return lists;
     }
+    std::vector<std::string> all_hosts_shuffled() {
+        std::vector<std::string> hosts = scatter(1, 1).front();
+        std::ranges::shuffle(hosts, random);
+        return hosts;
+    }
     void start_scattered(std::size_t count, std::size_t longest_run) {
         for (auto& hosts : scatter(count, longest_run)) start(std::move(hosts));
     }
@@ -127,12 +132,36 @@ TEST(JobRoutes, AreKeptByTheNextManagerWhichCanTakeThemBack) {
     EXPECT_EQ(site.installed, site.first);
 }
 
+TEST(JobRoutes, AreFinishedByTheNextManagerIfOnlySomeWereWritten) {
+    JobSite site("fattree2 8 4 4");
+    site.start(site.all_hosts_shuffled());
+    for (const SwitchId at : site.installed.ids())
+        if (at.value() % 2 == 0) site.installed[at] = site.first[at];
+    ASSERT_LT(std::ranges::min(measure_rings(site.topology, site.installed, site.plan.jobs->ports)), 1.0);
+    site.take_over();
+    site.place();
+    EXPECT_THAT(site.plan.jobs->rings, Each(1.0));
+}
+
+TEST(JobRoutes, StayOffACableThatHasBecomeSlow) {
+    JobSite site("fattree2 8 4 4");
+    const PortRef trunk = site.some_trunk();
+    const PortRef far = site.topology[trunk].peer;
+    LinkTraits link = site.topology[trunk].link;
+    link.rate.width = Width::x2;
+    site.topology.connect(trunk, far, link);
+    site.follow();
+    site.start(site.all_hosts_shuffled());
+    ASSERT_NE(site.plan.routes_without_jobs, nullptr);
+    site.cut(trunk);
+    site.follow();
+    EXPECT_TRUE(verify(site.topology, *site.plan.routes).passed());
+}
+
 TEST(JobRoutes, LeaveASwitchThatTakesNoWritesAlone) {
     JobSite site("fattree2 8 4 4");
     const SwitchId leaf = site.topology[site.topology.owner_of(lid_named(site.topology, "node00005"))].attachment.id;
-    std::vector<std::string> hosts = site.scatter(1, 1).front();
-    std::ranges::shuffle(hosts, site.random);
-    site.jobs = {std::make_shared<const JobRequest>(JobRequest{"1", hosts})};
+    site.jobs = {std::make_shared<const JobRequest>(JobRequest{"1", site.all_hosts_shuffled()})};
     site.place({.frozen = {leaf}});
     EXPECT_NE(site.installed, site.first);
     EXPECT_EQ(site.installed[leaf], site.first[leaf]);

@@ -25,7 +25,10 @@ NodeId TopologyEditor::add_node(const wire::NodeInfo& info, std::string descript
 void TopologyEditor::name_node(NodeId node) {
     const auto& names = wanted_.config->node_names;
     const auto given = names.find(topology_[node].guid);
-    topology_.describe(node, given != names.end() ? given->second : fabric_.records[node]->description.text());
+    std::string name = given != names.end() ? given->second : fabric_.records[node]->description.text();
+    // Jobs know their hosts by name, and a host that boots gets its name some time after its link.
+    fabric_.needs_plan |= !wanted_.jobs->empty() && name != topology_[node].description;
+    topology_.describe(node, std::move(name));
 }
 
 void TopologyEditor::update_link_traits(PortRef end) {

@@ -1,5 +1,7 @@
 #include "sm/master/pass.hpp"
 
+#include "sm/master/unacknowledged.hpp"
+
 namespace weft::sm {
 
 Task<Pass::Outcome> Pass::run() {
@@ -36,6 +38,7 @@ Task<Pass::Outcome> Pass::run() {
     for (const auto& step : steps_) step->end_pass();
     fabric_.dirty.take();
     addresses_.save();
+    if (planning_.jobs.has_old_records() && switches_behind_routing(subnet_).empty()) planning_.jobs.drop_old_records();
     planning_.jobs.end_pass();
     co_return planning_.resume_cancelled_plan() || !has_virtual_ports_up ? Outcome::unfinished : Outcome::complete;
 }

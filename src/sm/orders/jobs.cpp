@@ -61,28 +61,36 @@ void tell_what_is_not_routed(Order& order, const JobRouting& routing, const std:
                     fmt::format("Job {} is routed without {} with no working port: {}.", id,
                                 counted(ports.absent.size(), "host"), compress_in_order(ports.absent)),
                     "A host's flows are placed once it is back. `weft host` says what is wrong."});
-    if (!routing.refusal.empty()) order.hear(refusal_of_moves(routing.refusal));
+}
+
+void review_job(Order& order, Master& master, const JobOrder& what) {
+    order.left = switches_behind_routing(master.subnet());
+    const JobRouting* routing = master.planning().jobs.placed();
+    if (routing == nullptr) return;
+    if (what.start) tell_what_is_not_routed(order, *routing, what.id);
+    if (routing->refusal.empty()) return;
+    // A job runs well enough without moves, but one that has ended must not keep any.
+    if (what.start)
+        order.hear(refusal_of_moves(routing->refusal));
+    else if (master.planning().latest_plan()->routes_without_jobs)
+        order.left.push_back(refusal_of_moves(routing->refusal));
 }
 
 }  // namespace
 
 Task<> run_job_order(Order& order, JobOrder what) {
+    // Before any wait, so that a job's start and end take effect in the order in which they came.
+    if (order.around.role.is_master()) {
+        order.around.intent.follow_storage();
+        what.start ? start_job(order, what.id, *what.start) : end_job(order, what);
+    }
     co_await order.await_master();
     if (order.master() == nullptr) co_return;
-    order.around.intent.follow_storage();
-    if (what.start)
-        start_job(order, what.id, *what.start);
-    else
-        end_job(order, what);
-    if (order.failure) co_return;
 
     bool is_settled = false;
     const Order::Review review = [&](Master& master) {
         is_settled = master.planning().jobs.has_settled(what.id);
-        if (!is_settled) return;
-        if (const auto& plan = master.planning().latest_plan(); what.start && plan && plan->jobs)
-            tell_what_is_not_routed(order, *plan->jobs, what.id);
-        order.left = switches_behind_routing(master.subnet());
+        if (is_settled) review_job(order, master, what);
     };
     while (!is_settled && !order.failure) co_await order.await_pass(review);
     co_await order.await_disk(StoredItem::orders);

@@ -25,6 +25,8 @@ std::optional<JobTurn> JobTurns::take_turn(bool follows_the_fabric) {
         return std::nullopt;
     }
 
+    if (!std::exchange(edits_after_install_, {}).empty())
+        moves_ = std::make_shared<const MovedEntries>(store::read_moved_entries(subnet_.storage.journal()));
     follow_intent();
     std::multimap<std::chrono::sys_seconds, std::shared_ptr<const JobRequest>> by_age;
     for (const auto& [id, known] : requests_) by_age.emplace(known.first->note.time, known.second);
@@ -37,7 +39,7 @@ void JobTurns::give_up(std::string why) {
     reporter_.log.report(refusal_of_moves(why));
     placed_ = std::make_shared<const JobRouting>(JobRouting{.refusal = std::move(why)});
     placed_jobs_ = wanted_.jobs;
-    has_work_left_ = false;
+    has_work_left_ = is_overtaken_ = false;
     turns_lost_ = 0;
 }
 
@@ -54,12 +56,13 @@ void JobTurns::follow_intent() {
 void JobTurns::take_plan(const JobPlanner& planner, const Plan& plan, JobTurn* turn) {
     if (turn == nullptr) {
         // A job's host may have come or gone, even if no route has changed.
-        has_work_left_ = !wanted_.jobs->empty() || !moves_->empty();
+        has_work_left_ = is_overtaken_ = !wanted_.jobs->empty() || !moves_->empty();
         return;
     }
     const std::string& refusal = plan.jobs ? plan.jobs->refusal : std::string();
     if (!refusal.empty() && (!placed_ || placed_->refusal != refusal)) reporter_.log.report(refusal_of_moves(refusal));
     has_work_left_ = planner.has_work_left();
+    is_overtaken_ = false;
     placed_jobs_ = wanted_.jobs;
     placed_ = plan.jobs;
     times_put_off_ = turns_lost_ = 0;
@@ -79,13 +82,15 @@ Task<> JobTurns::await_record() {
 
 void JobTurns::end_pass() {
     is_installed_ = true;
-    if (!edits_after_install_.empty())
-        subnet_.storage.journal().apply(store::Topic::job_routes, std::exchange(edits_after_install_, {}));
     if (is_due()) agenda_.alarm.ring();
 }
 
+void JobTurns::drop_old_records() {
+    subnet_.storage.journal().apply(store::Topic::job_routes, std::exchange(edits_after_install_, {}));
+}
+
 bool JobTurns::has_settled(const std::string& id) const {
-    return wanted_.jobs.shares_with(placed_jobs_) &&
+    return !is_overtaken_ && wanted_.jobs.shares_with(placed_jobs_) &&
            (!placed_ || std::ranges::find(placed_->unspread, id, &JobRequest::id) == placed_->unspread.end());
 }
 

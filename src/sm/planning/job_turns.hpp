@@ -31,9 +31,14 @@ public:
     Task<> await_record();
     // The plan is installed. If jobs still wait, it asks for another pass.
     void end_pass();
+    // Moves that were taken back stay on record until every switch has acknowledged that.
+    [[nodiscard]] bool has_old_records() const { return !edits_after_install_.empty(); }
+    void drop_old_records();
 
     // After a complete pass: whether all is done for this job that the intent of that pass asks, or for its end.
     [[nodiscard]] bool has_settled(const std::string& id) const;
+    // The last placement. It may be null.
+    [[nodiscard]] const JobRouting* placed() const { return placed_.get(); }
 
 private:
     [[nodiscard]] bool is_due() const { return has_work_left_ || !wanted_.jobs.shares_with(placed_jobs_); }
@@ -50,6 +55,7 @@ private:
     Shared<Jobs> placed_jobs_;
     std::shared_ptr<const JobRouting> placed_;
     bool has_work_left_ = false;
+    bool is_overtaken_ = false;  // by a plan that followed the fabric, and may have given up moves
     bool is_installed_ = false;
     unsigned times_put_off_ = 0;
     unsigned turns_lost_ = 0;  // in a row, to plans that changed the routes for another reason

@@ -116,8 +116,8 @@ TEST_F(Hooks, FollowSlurmsJobsThroughArraysRequeuesAndAnOutage) {
     ASSERT_NO_FATAL_FAILURE(start_slurm());
     run({"sbatch", "--nodes", "1", "--wrap", "sleep 60"});
     run({"sbatch", "--nodes", "2", "--array", "1-2", "--wrap", "sleep 60"});
-    await_jobs(
-        AllOf(ContainsRegex("\n2 .* 100% +2 +node\\[00002,00005\\]"), HasSubstr("\n3 "), Not(HasSubstr("\n1 "))));
+    // The two tasks share their hosts, and so those hosts' cables.
+    await_jobs(AllOf(ContainsRegex("\n2 .* 50% +2 +node\\[00002,00005\\]"), HasSubstr("\n3 "), Not(HasSubstr("\n1 "))));
     run({"scontrol", "requeue", "3"});
     await_jobs(AllOf(HasSubstr("\n2 "), Not(HasSubstr("\n3 "))));
 

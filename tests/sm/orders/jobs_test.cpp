@@ -169,6 +169,46 @@ TEST_F(JobOrders, AreNotDoneWhileASwitchLacksTheirRoutes) {
     EXPECT_EQ(cluster.faults(), "");
 }
 
+TEST_F(JobOrders, StayOnRecordWhileASwitchHoldsTheirRoutes) {
+    const Station& station = bring_up();
+    const Tables first = tables();
+    ring = {5, 0, 6, 8, 7, 12};
+    ASSERT_THAT(start(station, "7", ring), StartsWith("done"));
+    const auto records = [&] { return station.storage->journal().read(store::Topic::job_routes).size(); };
+    const std::size_t while_it_runs = records();
+    cluster.fabric.silence(leaf_of(5));
+    EXPECT_THAT(end(station, "7"), Not(StartsWith("done")));
+    EXPECT_EQ(records(), while_it_runs);
+    cluster.fabric.silence(leaf_of(5), false);
+    cluster.loop.run_for(2min);
+    EXPECT_EQ(tables(), first);
+    EXPECT_EQ(records(), 0U);
+}
+
+TEST_F(JobOrders, TakeInAHostThatGetsItsNameLate) {
+    cluster.fabric.set_description(cluster.host(8).node, "MT4129 ConnectX7 Mellanox Technologies");
+    const Station& station = bring_up();
+    EXPECT_THAT(start(station, "7", ring), HasSubstr("W8552"));
+    cluster.fabric.set_description(cluster.host(8).node, "node00008 mlx5_0");
+    cluster.loop.run_for(3s);
+    EXPECT_THAT(station.status().plan->jobs->ports.front().unknown, testing::IsEmpty());
+    EXPECT_EQ(most_ring_flows_on_a_link(), 1);
+}
+
+TEST_F(JobOrders, KeepTheirOrderWhileTheManagerStarts) {
+    Station& station = cluster.add_station({}, cluster.host(0));
+    cluster.restart(station);
+    ASSERT_TRUE(cluster.loop.run_until([&] { return station.is_master(); }, 5s));
+    for (int id = 0; id < 40; ++id) {
+        station.manager().order_job(
+            {std::to_string(id / 2), id % 2 == 0 ? std::optional(Job{{"node00001"}}) : std::nullopt},
+            [](const OrderOutcome& outcome) { EXPECT_TRUE(outcome); });
+        cluster.loop.run_for(300us);
+    }
+    cluster.loop.run_for(3s);
+    EXPECT_THAT(*station.status().jobs, testing::IsEmpty());
+}
+
 TEST_F(JobOrders, AreRefusedPastTheLimit) {
     const Station& station = bring_up();
     const Job huge{std::vector<std::string>(most_hosts_in_all_jobs + 1, "x")};

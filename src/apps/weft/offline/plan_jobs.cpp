@@ -71,12 +71,13 @@ JobForecast forecast_jobs(const Invocation& invocation, const RoutingJob& routed
     const jobs::JobFile given = given_jobs(invocation, hosts);
     JobRequests all = running_jobs(invocation);
     JobForecast forecast{.running = all.size(), .warnings = given.warnings};
-    all.insert(all.end(), given.jobs.begin(), given.jobs.end());
 
     JobPlanner planner(routed.options);
     Plan before = plan_or_stop(planner.plan(routed.topology, routed.installed));
     forecast.warnings.insert(forecast.warnings.end(), before.warnings.begin(), before.warnings.end());
     if (invocation.has("--without")) before = plan_or_stop(planner.plan(damaged, before.routes->tables));
+    if (!all.empty()) before = place_all(planner, damaged, before, all);
+    all.insert(all.end(), given.jobs.begin(), given.jobs.end());
     const Plan after = place_all(planner, damaged, before, all);
     if (after.jobs && !after.jobs->refusal.empty())
         forecast.warnings.push_back({"W8525", fmt::format("No route is moved for jobs: {}.", after.jobs->refusal),

@@ -97,7 +97,8 @@ struct MadSubject {
 struct StraySet {
     std::uint32_t transaction = 0;
     Instant deadline;
-    std::optional<MadSubject> subject;  // none if an earlier sender left it, who numbered the devices differently
+    MadSubject subject;
+    bool is_inherited = false;  // from an earlier sender, who numbered the devices differently
 };
 
 // One local port's management datagrams, under the kernel's umad contract. It receives responses of every class that

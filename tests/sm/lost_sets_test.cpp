@@ -27,6 +27,13 @@ protected:
         const std::uint64_t passes = station.status().passes;
         return cluster.loop.run_until([&] { return station.status().passes > passes; }, limit);
     }
+    // It ends about 200 ms later.
+    void leave_a_stray_set() {
+        lose_one_answer_to_a_set_of(wire::LftBlock::id);
+        cluster.fabric.cut(uplink);
+        ASSERT_TRUE(is_repaired_within(40ms));
+        ASSERT_TRUE(has_lost_one);
+    }
 
     test::Cluster cluster{"fattree2 4 4 4"};
     test::Station& station = cluster.start({.sweep_interval = 0s});
@@ -70,6 +77,48 @@ TEST_F(LostSets, AChangeThatAStrayClearMayHaveHiddenIsFound) {
     EXPECT_EQ(station.log.count(" left"), 1U) << station.log.text();
     cluster.fabric.restore(host);
     cluster.loop.run_for(1s);
+    EXPECT_TRUE(cluster.settle());
+}
+
+TEST_F(LostSets, AMasterServesUntilItsStraysHaveEndedAndThenHandsOverAtOnce) {
+    const test::Station& standby = cluster.start({}, cluster.host(7));
+    cluster.loop.run_for(2s);
+    station.manager().set_priority(1, [](const OrderOutcome&) {});
+    cluster.loop.run_for(2s);
+    ASSERT_TRUE(station.is_master());
+    leave_a_stray_set();
+    station.manager().order_handover({}, [](const OrderOutcome&) {});
+    cluster.loop.run_for(150ms);
+    EXPECT_TRUE(station.is_master());
+    ASSERT_TRUE(cluster.loop.run_until([&] { return !station.is_master(); }, 100ms));
+    EXPECT_TRUE(cluster.loop.run_until([&] { return standby.is_master(); }, 1ms));
+    EXPECT_TRUE(cluster.settle());
+}
+
+TEST_F(LostSets, AManagerThatStopsLeavesNoStrayToItsNextRun) {
+    leave_a_stray_set();
+    station.manager().stop();
+    cluster.loop.run_for(150ms);
+    EXPECT_TRUE(station.is_master());
+    cluster.loop.run_for(100ms);
+    EXPECT_EQ(station.finished, true);
+    cluster.restart(station);
+    EXPECT_TRUE(cluster.settle());
+}
+
+TEST_F(LostSets, NorDoesASingleSweep) {
+    test::Cluster::kill(station);
+    cluster.fabric.cut(uplink);
+    lose_one_answer_to_a_set_of(wire::LftBlock::id);
+    station.config.once = true;
+    cluster.restart(station);
+    ASSERT_TRUE(cluster.loop.run_until([&] { return has_lost_one; }, 10s));
+    cluster.loop.run_for(190ms);
+    EXPECT_EQ(station.finished, std::nullopt);
+    cluster.loop.run_for(100ms);
+    EXPECT_EQ(station.finished, true);
+    station.config.once = false;
+    cluster.restart(station);
     EXPECT_TRUE(cluster.settle());
 }
 

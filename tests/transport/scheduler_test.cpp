@@ -239,6 +239,20 @@ TEST_F(Scheduling, TheNextTermWritesNothingBeforeTheStraySetsOfTheLastHaveEnded)
     EXPECT_EQ(sent.size(), 3U);
 }
 
+TEST_F(Scheduling, NorDoesItReadWhatTheyMayChangeOnAnyDevice) {
+    leave_a_stray_set();
+    begin_another_term();
+    auto table = successor->get<wire::LftBlock>(Target{NodeId{2}}, 0, Effort::background);
+    auto node = successor->get<wire::NodeInfo>(Target{NodeId{3}}, 0, Effort::background);
+    table.await_suspend(std::noop_coroutine());
+    node.await_suspend(std::noop_coroutine());
+    loop.run_for(180ms);
+    ASSERT_EQ(sent.size(), 3U);
+    EXPECT_EQ(sent[2].header.attribute, wire::NodeInfo::id);
+    loop.run_for(30ms);
+    EXPECT_EQ(sent.size(), 4U);
+}
+
 TEST_F(Scheduling, RepairGoesBeforePolling) {
     for (unsigned node = 1; node <= 12; ++node) ask(node, 1, Effort::background);
     ask(99);

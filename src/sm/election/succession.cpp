@@ -6,6 +6,7 @@ namespace {
 // How long a master of lower rank gets to hand over, before this one writes regardless.
 constexpr Duration longest_wait_for_rival = 1min;
 constexpr Duration pause_after_refused_handover = 10min;
+constexpr Duration stray_poll_interval = 1ms;
 
 }  // namespace
 
@@ -126,11 +127,17 @@ std::optional<ManagerRecord> Succession::rightful_master() const {
     return std::nullopt;
 }
 
+Task<> Succession::await_stray_sets() {
+    while (devices_.smps.has_stray_sets(loop_.now())) co_await sleep_for(loop_, stray_poll_interval);
+}
+
 Task<bool> Succession::hand_over(ManagerRecord successor) {
     reporter_.log.info("Handing over to the manager at {}.", others_.name(successor));
     const std::pair candidate{successor.info.guid, others_.last_answer(successor.port).candidacy};
     MarkedSmInfo as_master = role_.marked_info();
     as_master.is_chosen = successor.info.guid == chosen_;
+    // Wait as master: the SA then serves meanwhile, and no standby takes over by itself.
+    co_await await_stray_sets();
     co_await picture_.flush();
     co_await peers_.await_standbys(Peers::Scope::everything);
     // The successor must never see two masters.
@@ -154,6 +161,7 @@ Task<bool> Succession::hand_over(ManagerRecord successor) {
 }
 
 Task<> Succession::leave() {
+    co_await await_stray_sets();
     co_await picture_.flush();
     if (role_.is_master()) co_await peers_.await_standbys(Peers::Scope::everything);
     const MarkedSmInfo own{role_.own_info()};

@@ -50,6 +50,8 @@ public:
     Task<bool> hand_over(ManagerRecord successor);
     // For a process that stops. A master offers the fabric to each standby in turn.
     Task<> leave();
+    // Whoever is master next, even this manager after a restart, knows nothing of the Sets that are still on their way.
+    Task<> await_stray_sets();
 
 private:
     // A peer must have all that this manager knows. Nothing can be asked of OpenSM.

@@ -52,6 +52,7 @@ Task<std::optional<ManagerRecord>> Master::run() {
         if (outcome == Outcome::complete) sum_up();
         if (outcome != Outcome::unfinished) conclude(outcome);
         if (is_done_with_single_sweep(outcome)) {
+            co_await parts_.succession.await_stray_sets();
             role_.finish(parts_.progress.subnet_is_up);
             co_return std::nullopt;
         }

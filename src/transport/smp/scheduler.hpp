@@ -49,6 +49,12 @@ public:
         return pacing_.fence().unsettled_until(subject_of(target, Attribute::id, modifier));
     }
 
+    // Whether any Set that nobody waits for may still take effect.
+    bool has_stray_sets(Instant now) {
+        pacing_.fence().tick(now);  // an idle engine does not
+        return !pacing_.fence().empty();
+    }
+
     // Takes a directed-route response, or one of our requests that the kernel gave up on. It may resume a coroutine.
     void receive(wire::Bytes mad, bool timed_out) { engine_.receive(mad, timed_out); }
     // Takes new windows and timeouts.

@@ -16,6 +16,7 @@ public:
     void received(std::uint32_t transaction);
     void tick(Instant now);
 
+    [[nodiscard]] bool empty() const { return strays_.empty(); }
     [[nodiscard]] bool holds_back(const MadSubject& subject, bool is_set) const;
     // Until when a stray Set may change this. None if there is no such Set.
     [[nodiscard]] std::optional<Instant> unsettled_until(const MadSubject& subject) const;

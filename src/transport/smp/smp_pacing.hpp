@@ -40,6 +40,7 @@ public:
         return fence_.holds_back(subject, is_set);
     }
     [[nodiscard]] const SetFence& fence() const { return fence_; }
+    SetFence& fence() { return fence_; }
 
     void sent(std::uint32_t transaction, Instant deadline) override { outstanding_[transaction] = deadline; }
     void received(std::uint32_t transaction) override {

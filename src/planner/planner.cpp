@@ -123,6 +123,9 @@ public:
     }
 
     [[nodiscard]] const Topology& routed_topology() const { return last_->topology; }
+    [[nodiscard]] bool can_repair(const Topology& fabric) const {
+        return last_ && repairer_ && !are_many_new_lids(compare_fabrics(last_->topology, fabric).arrived_lids, fabric);
+    }
 
     std::optional<RoutingOptions> new_options;
     std::optional<VlAssignment> recalled;
@@ -140,15 +143,15 @@ private:
     // What a plan may have changed by the time that it is cancelled is put back.
     Result<Plan> plan_or_roll_back(const Topology& fabric, const Lfts& installed, const std::stop_token& stop) {
         throw_if_stopped(stop);
-        only_repairs_ = std::exchange(wants_repair_first, false) && last_;
+        only_repairs_ = std::exchange(wants_repair_first, false) && can_repair(fabric);
         options_.stop = stop;
         if (new_options) new_options->stop = stop;
-        auto before = std::tuple(new_options, repairer_, wants_fresh_, growth_);
+        auto before = std::tuple(new_options, repairer_, slow_cables_, wants_fresh_, growth_);
         try {
             return new_options && !only_repairs_ ? reroute_as_ordered(fabric, installed)
                                                  : follow_fabric(fabric, installed);
         } catch (const Cancelled&) {
-            std::tie(new_options, repairer_, wants_fresh_, growth_) = std::move(before);
+            std::tie(new_options, repairer_, slow_cables_, wants_fresh_, growth_) = std::move(before);
             throw;
         }
     }
@@ -166,6 +169,7 @@ private:
         slow_cables_ = {};
         slow_cables_.follow(fabric);
         is_ordered_ = true;
+        wants_fresh_ = false;
         growth_.reset();
         Plan plan = take_as_baseline(*std::move(fresh), PlanKind::fresh);
         plan.transition = plan_transition(topology_, installed, *plan.routes);
@@ -401,6 +405,8 @@ Planner::~Planner() = default;
 Result<Plan> Planner::plan(const Topology& topology, const Lfts& installed, const std::stop_token& stop) {
     return state_->plan(topology, installed, stop);
 }
+
+bool Planner::can_repair(const Topology& topology) const { return state_->can_repair(topology); }
 
 void Planner::repair_first() { state_->wants_repair_first = true; }
 

@@ -60,8 +60,11 @@ public:
     // Once `stop` is set, all long work soon throws Cancelled. The next call then still has all that this one had to
     // do.
     Result<Plan> plan(const Topology& topology, const Lfts& installed, const std::stop_token& stop = {});
-    // Makes the next plan only a repair, if the routes that stand can be repaired. New options, and the use of what has
-    // been added to the fabric, wait for the plan after it.
+    // Whether a plan for this fabric could do without the engine. It cannot if there are no routes yet, if their engine
+    // allows no repair, or if many LIDs are new.
+    [[nodiscard]] bool can_repair(const Topology& topology) const;
+    // Makes the next plan only a repair, if can_repair(). New options, and the use of what has been added to the
+    // fabric, wait for the plan after it.
     void repair_first();
 
     // Makes the next plan a fresh routing with these options, even if the transition loses packets. If that plan fails,

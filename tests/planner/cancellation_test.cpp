@@ -47,6 +47,23 @@ TEST_F(CancelledPlan, StillUsesANewCableAfterTheRepair) {
     EXPECT_EQ(site.replan(), PlanKind::unchanged);
 }
 
+TEST_F(CancelledPlan, StillUsesACableThatHasBecomeFast) {
+    const PortRef trunk = site.some_trunk(), far = site.topology[trunk].peer;
+    const LinkTraits fast = site.topology[trunk].link;
+    LinkTraits slow = fast;
+    slow.rate.width = Width::x1;
+    site.topology.connect(trunk, far, slow);
+    site.replan();
+    const std::size_t entries = site.entries_on(trunk);
+    site.topology.connect(trunk, far, fast);
+    cancel_a_plan();
+    site.cut(site.some_trunk());
+    site.planner.repair_first();
+    EXPECT_EQ(site.replan(), PlanKind::repaired);
+    EXPECT_EQ(site.replan(), PlanKind::rebalanced);
+    EXPECT_GT(site.entries_on(trunk), entries);
+}
+
 TEST_F(CancelledPlan, StillKnowsTheRoutesFromBeforeAFault) {
     const PortRef added = site.some_trunk();
     const auto plug_in = site.cut(added);

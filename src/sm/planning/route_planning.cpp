@@ -16,11 +16,17 @@ constexpr unsigned most_cancellations = 3;
 Task<bool> RoutePlanning::plan(Transition& transition) {
     std::optional<JobTurn> job_turn = jobs.take_turn(fabric_.needs_plan);
     if (!std::exchange(fabric_.needs_plan, false) && !job_turn) co_return true;
+    // If the engine has to run anyway, it may as well make the plan that was put off.
+    const bool can_repair = planner().can_repair(fabric_.topology);
+    const bool follows_a_fault = repairs_first_;
+    repairs_first_ &= can_repair;
     const bool afresh = !repairs_first_ && std::exchange(wants_afresh_, false);
     const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
     FaultWatch watch(subnet_);
-    // A first plan is never useless: there are no routes to repair until it is done.
-    if (routes_ && !repairs_first_ && cancellations_ < most_cancellations) watch.start();
+    // A first plan, or one for many new LIDs, goes on after a fault: to finish and then repair it is quicker than to
+    // begin again. But a plan that cannot be repaired is useless then.
+    const bool gives_way = can_repair || (routes_ && !find_engine(routes_->engine)->repairable);
+    if (gives_way && !follows_a_fault && cancellations_ < most_cancellations) watch.start();
     job->stop = watch.token();
     job->only_repairs = repairs_first_;
     if (!repairs_first_) job->job_turn = std::move(job_turn);
@@ -58,7 +64,7 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
 }
 
 void RoutePlanning::take_cancellation(bool was_afresh) {
-    reporter_.log.info("A cable has failed while routes were being planned. The routes that stand are repaired first.");
+    reporter_.log.info("A cable has failed while routes were being planned, so that plan is given up.");
     ++cancellations_;
     wants_afresh_ |= was_afresh;
     fabric_.needs_plan = repairs_first_ = wants_retry_ = true;

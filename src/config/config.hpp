@@ -99,8 +99,9 @@ struct CongestionOptions {
     using PerSl = std::array<std::uint16_t, 16>;
 
     bool enabled = false;
-    std::uint64_t key = 0;  // the CC_Key that requests carry
-    unsigned window = 500;  // MADs in flight
+    bool has_bad_value = false;  // it is off for that reason, and not by choice
+    std::uint64_t key = 0;       // the CC_Key that requests carry
+    unsigned window = 500;       // MADs in flight
 
     std::uint32_t switch_control_map = 0;  // which of the next seven apply
     PortMask victim_mask{}, credit_mask{};

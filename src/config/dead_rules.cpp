@@ -32,20 +32,9 @@ void find_overruled_members(const Config& config, const Partition& partition, Di
     }
 }
 
-void find_unmanaged_virtual_ports(const Config& config, const Partition& partition, Diagnostics& found) {
-    const auto member = std::ranges::find(partition.members, Member::Kind::virtual_ports, &Member::kind);
-    if (config.virtual_ports.are_managed() || member == partition.members.end()) return;
-    found.push_back({"W5119",
-                     fmt::format("{} admits virtual ports, which are not managed, so that entry adds no member.",
-                                 partition.title()),
-                     "If the site has virtual functions, write: virt_enabled 2",
-                     {config.files.partitions, member->line}});
-}
-
 void find_dead_partition_entries(const Config& config, Diagnostics& found) {
     for (const Partition& partition : partitions_of(config).partitions()) {
         find_overruled_members(config, partition, found);
-        find_unmanaged_virtual_ports(config, partition, found);
         const auto has = [&](Membership kind) {
             return std::ranges::count(partition.members, kind, &Member::membership) > 0;
         };

@@ -51,6 +51,7 @@ void take(Loading& load, Setting setting) {
     } else if (option.topic == congestion_topic) {
         // These settings work only as a whole: a default in the place of one could throttle every host.
         load.has_bad_congestion_setting = true;
+        load.config.congestion.has_bad_value |= option.key == "congestion_control";
         load.add_tolerable(applied.error(), "Weft leaves congestion control alone");
     } else if (is_number_or_nothing(setting.text)) {
         keep_running_value(load, option);
@@ -98,7 +99,8 @@ void settle(Loading& load) {
     const Place place = load.places.contains("routing_engine") ? load.places["routing_engine"] : Place{};
     for (const Diagnostic& found : resolve_engines(load.config.routing, place, load.strict))
         load.add_tolerable(found, "the next in the list is tried, or else auto");
-    if (load.has_bad_congestion_setting) load.config.congestion = {};
+    if (CongestionOptions& congestion = load.config.congestion; load.has_bad_congestion_setting)
+        congestion = {.has_bad_value = congestion.has_bad_value || congestion.enabled};
     load.add(settle_options(load.config, load.table, load.places));
 }
 

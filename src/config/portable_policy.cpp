@@ -11,6 +11,8 @@ namespace weft {
 namespace {
 
 constexpr const char* partitions_option = "partition_config_file";
+// No option has this key. It keeps a peer from taking it for a choice that congestion control is off.
+constexpr const char* bad_congestion_mark = "cc_*";
 
 // A new option is the fabric's unless it is listed here, or its topic is.
 bool is_the_fabrics(const Option& option) {
@@ -64,6 +66,7 @@ PortablePolicy portable_policy_of(const Config& config) {
                                            : *config.files.texts.at(text);
         }
     }
+    if (config.congestion.has_bad_value) policy.settings[bad_congestion_mark] = "bad";
     if (const auto& partitions = config.partitions ? config.partitions : config.last_partitions)
         policy.partitions = partitions->text();
     return policy;
@@ -105,6 +108,7 @@ Result<Config> with_policy(const Config& own, const PortablePolicy& policy) {
     Config& config = load.config;
     config.cache_folder = own.cache_folder;
     config.once = own.once;
+    config.congestion.has_bad_value = policy.settings.contains(bad_congestion_mark);
     config.files.tables = config.files.hops = config.files.registrations = "";
     load.add(settle_options(config, load.table, load.places));
     read_routing_files(load);

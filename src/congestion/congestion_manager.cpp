@@ -17,11 +17,17 @@ bool takes_settings(const Snapshot& snapshot, EndPortId port) {
     return perf::takes_queries(snapshot, port) && node.type != NodeType::router && !node.is_aggregation_node();
 }
 
+Diagnostic bad_congestion_value() {
+    return {"W1507", "Congestion control is left alone, since one of its settings has a bad value.",
+            "`weft check` names it, here or on the peer whose policy is in force. Mend it, and reload."};
+}
+
 }  // namespace
 
 CongestionManager::CongestionManager(const ServiceSetup& setup, const WriteAccess& access, store::Journal& journal)
     : loop_(setup.loop),
-      may_write_(access.is_clear),
+      // The pass that is under way may be the first of a new term, or may find another master.
+      pacing_([this, is_clear = access.is_clear] { return !manager_is_busy_ && is_clear(); }),
       engine_(loop_, access.port, pacing_, {}),
       tally_(setup.log, journal),
       replies_(
@@ -29,6 +35,7 @@ CongestionManager::CongestionManager(const ServiceSetup& setup, const WriteAcces
           most_waiting_cc_replies) {}
 
 void CongestionManager::publish(std::shared_ptr<const Snapshot> snapshot) {
+    has_bad_value_ = snapshot && snapshot->config->congestion.has_bad_value;
     // The routes of a provisional snapshot have not been read back.
     if (!snapshot || snapshot->is_provisional || !snapshot->config->congestion.enabled) return forget_all();
     const Config& config = *snapshot->config;
@@ -46,6 +53,7 @@ void CongestionManager::publish(std::shared_ptr<const Snapshot> snapshot) {
 // A snapshot comes in the middle of a pass, when the way to a new port may not be open yet. So visits wait for its end.
 void CongestionManager::yield(bool manager_is_busy) {
     manager_is_busy_ = manager_is_busy;
+    engine_.send_what_fits();
     start_visits();
 }
 
@@ -96,7 +104,7 @@ void CongestionManager::start_visits() {
     if (manager_is_busy_) return;
     if (due_.empty()) tally_.name_ports_without_class(*snapshot_->topology);
     if (due_.empty() && std::exchange(is_first_round_, false)) tally_.log_summary();
-    if (!may_write_()) return starter_.start_after(first_retry);
+    if (!pacing_.may_write()) return starter_.start_after(first_retry);
 
     for (const EndPortId port : due_) {
         if (visits_.size() >= most_visits) break;
@@ -139,11 +147,13 @@ void CongestionManager::plan_next_visit(EndPortId port, const VisitResult& resul
 }
 
 Diagnostics CongestionManager::left_undone() const {
+    if (has_bad_value_) return {bad_congestion_value()};
     return snapshot_ ? tally_.left_undone(*snapshot_->topology) : Diagnostics{};
 }
 
 // The moment for which a host that has just come lacks its settings is no trouble, or each reboot would raise an alarm.
 std::optional<Diagnostic> CongestionManager::trouble() const {
+    if (has_bad_value_) return bad_congestion_value();
     if (!snapshot_) return std::nullopt;
     if (!is_first_round_ || due_.empty() || !tally_.failures().empty()) return tally_.trouble(*snapshot_->topology);
     return Diagnostic{"W1500", "The congestion control settings have not yet been checked on every device.",

@@ -35,6 +35,14 @@ private:
         Instant next_visit;  // its place in `later_`
     };
 
+    // Lets nothing out while the manager must not write, not even a retry in the middle of a visit.
+    struct GuardedPacing final : Pacing {
+        explicit GuardedPacing(std::function<bool()> guard) : may_write(std::move(guard)) {}
+        bool has_room(InFlight in_flight) override { return Pacing::has_room(in_flight) && may_write(); }
+
+        std::function<bool()> may_write;
+    };
+
     void forget_all();
     void follow_port(EndPortId port);
     void cancel(EndPortId port);
@@ -44,13 +52,13 @@ private:
     void plan_next_visit(EndPortId port, const VisitResult& result);
 
     EventLoop& loop_;
-    std::function<bool()> may_write_;
-    Pacing pacing_;
+    GuardedPacing pacing_;
     RequestEngine engine_;
     Tally tally_;
 
     std::shared_ptr<const Snapshot> snapshot_;  // null while there is nothing to keep
     std::optional<Attributes> wanted_;
+    bool has_bad_value_ = false;
     bool manager_is_busy_ = false;
     bool is_first_round_ = false;  // of this term, or of these settings
     Indexed<EndPortId, Agent> agents_;

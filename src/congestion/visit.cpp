@@ -28,8 +28,6 @@ VisitResult failed_first_request(const Failure& failure, std::string_view attrib
 }
 
 VisitResult failed_set(const Failure& failure, std::string_view attribute) {
-    // Some agents answer any Get with zeros, and show only now that they lack the class.
-    if (is_unsupported(failure)) return {Kind::without_class};
     if (failure.kind != Failure::Kind::silence) return failed_request(failure, fmt::format("set {}", attribute));
     return {Kind::failed, fmt::format("shows {}, but ignores a Set, as it would with another CC_Key", attribute),
             "Give cc_key the key that it holds. A restart of the device clears its key."};
@@ -49,6 +47,11 @@ Task<VisitResult> reconcile(RequestEngine& engine, const Destination& to, const 
     Payload payload{};
     wire::encode(wanted, payload);
     const CcReply set = co_await CcRequest(engine, to, Attribute::id, modifier, &payload);
+    // Some agents answer any Get with zeros, and a switch then shows only now that it lacks the class. An adapter that
+    // gets this far has shown a table.
+    if (std::same_as<Attribute, wire::SwitchCongestionSetting> && is_unsupported(set.failure) &&
+        before.payload == Payload{})
+        co_return VisitResult{Kind::without_class};
     if (!set.is_good()) co_return failed_set(set.failure, Attribute::name);
 
     // The reply to a Set may only echo the request.

@@ -42,8 +42,13 @@ TEST(CongestionKeys, ABadValueRefusesAReloadAndTurnsAllOffAtAStart) {
         ASSERT_FALSE(reloaded) << line;
         EXPECT_THAT(text_of(reloaded.error()), AllOf(HasSubstr("opensm.conf:20:"), HasSubstr(cause)));
         EXPECT_THAT(messages("", with_line(line)), AllOf(StartsWith("loaded"), HasSubstr("E5016")));
-        EXPECT_FALSE(configured("", with_line(line)).congestion.enabled);
+        EXPECT_EQ(configured("", with_line(line)).congestion, CongestionOptions{.has_bad_value = true});
     }
+}
+
+TEST(CongestionKeys, ABadValueIsNoLossIfCongestionControlIsMeantToBeOff) {
+    EXPECT_FALSE(configured("", {{options_path, "cc_cct 9:9"}}).congestion.has_bad_value);
+    EXPECT_TRUE(configured("", {{options_path, "congestion_control TURE"}}).congestion.has_bad_value);
 }
 
 TEST(CongestionKeys, AValueThatCannotWorkIsPointedOut) {

@@ -116,7 +116,7 @@ TEST(Sites, ABadLineOfAListCostsOnlyThatLine) {
 TEST(Sites, VirtualPortsAdmitNoHostAndNoAdviceDoes) {
     const auto loaded = try_load("", {{partitions_path, "guests=0x30 : ALL_VCAS=full;"}});
     EXPECT_THAT(loaded->config.partitions->entitlement({Guid{1}}, false).keys, ElementsAre(Pkey{0x7fff}));
-    EXPECT_THAT(text_of(find_dead_rules(loaded->config)), AllOf(HasSubstr("virtual"), Not(HasSubstr("ALL_CAS"))));
+    EXPECT_THAT(text_of(loaded->warnings), AllOf(HasSubstr("W5119"), Not(HasSubstr("ALL_CAS"))));
     EXPECT_THAT(messages("", {{partitions_path, "a=1 : al1=full;"}}),
                 AllOf(StartsWith("refused"), Not(HasSubstr("you mean"))));
 }

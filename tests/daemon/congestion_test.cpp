@@ -17,6 +17,7 @@ using AgentKind = sim::CongestionAgent::Kind;
 
 // Six switches with one attribute each, and eight adapters with a setting and two blocks.
 constexpr std::uint64_t sets_for_an_adapter = 3, sets_for_all = 6 + (8 * sets_for_an_adapter);
+constexpr const char* bad_line = "cc_sw_cong_setting_threshold 16";
 
 Config with_congestion(const std::string& more = "", const std::string& flags = "") {
     return configured(flags, {{options_path, congestion_settings() + more}});
@@ -192,6 +193,41 @@ TEST_F(Congestion, AnAdapterWithTooSmallATableIsLeftAlone) {
     EXPECT_EQ(agent(host).ports.begin()->second.ccti_limit, 63);
 }
 
+TEST_F(Congestion, AnAdapterThatTakesItsSettingsButNoTableHasFailed) {
+    agent(host).kind = AgentKind::fixed_table;
+    Station& station = bring_up(with_congestion());
+    EXPECT_THAT(troubles_of(station), AllOf(HasSubstr("W1503"), HasSubstr(host_name)));
+    EXPECT_THAT(reload(cluster, station, station.config), StartsWith("E8111"));
+    EXPECT_EQ(station.log.count("W1501"), 0);
+}
+
+TEST_F(Congestion, ABadValueAtTheStartIsATroubleUntilItIsMended) {
+    Station& station = bring_up(with_congestion(bad_line));
+    EXPECT_THAT(troubles_of(station), HasSubstr("W1507"));
+    EXPECT_THAT(reload(cluster, station, station.config), AllOf(StartsWith("E8111"), HasSubstr("W1507")));
+    EXPECT_EQ(cluster.fabric.statistics().congestion_mads, 0);
+    EXPECT_THAT(reload(cluster, station, with_congestion()), StartsWith("done"));
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+TEST_F(Congestion, AVisitSendsNoMoreOnceAnotherMasterIsSeen) {
+    Station& station = bring_up(with_congestion());
+    // Its visit takes seconds, as every request is answered only at the last moment.
+    cluster.fabric.edit(host).latency = 900ms;
+    agent(host).ports.clear();
+    Config slow = with_congestion("cc_sw_cong_setting_marking_rate 7");
+    slow.timeout = 1s;
+    station.manager().reconfigure(std::make_shared<const Config>(slow));
+    new_sets();
+    ASSERT_TRUE(cluster.loop.run_until([&] { return !agent(host).ports.empty(); }, 1min));
+    cluster.start({.sm_key = 7, .ignore_other_managers = true}, cluster.host(7));
+    ASSERT_TRUE(cluster.loop.run_until([&] { return station.log.count("W1172") > 0; }, 1min));
+    ASSERT_LT(agent(host).sets, 2 * sets_for_an_adapter);
+    new_sets();
+    cluster.loop.run_for(20s);
+    EXPECT_EQ(new_sets(), 0);
+}
+
 TEST_F(Congestion, ADeviceWithAnotherKeyIsNamedUntilAReloadBringsIt) {
     agent(host).ports[PortNum{1}].key_info = {.key = 0x5ec7e7aa};
     agent(leaf).ports[management_port].key_info = {.key = 0x5ec7e7aa, .protects_gets = true};
@@ -264,6 +300,17 @@ TEST_F(CongestionInAPair, ATakeoverKeepsTheLastReloadAndWritesOnlyWhatIsMissing)
     kill_first();
     EXPECT_THAT(lacking(cluster, 7), IsEmpty());
     EXPECT_EQ(cluster.fabric.statistics().congestion_sets - sets, sets_for_an_adapter);
+}
+
+TEST_F(CongestionInAPair, ABadValueStaysATroubleAfterATakeover) {
+    give_files(first, with_congestion(bad_line));
+    give_files(second, with_congestion());
+    start(first);
+    start(second);
+    kill_first();
+    EXPECT_THAT(troubles_of(second), HasSubstr("W1507"));
+    EXPECT_THAT(reload_with(second, with_congestion()), StartsWith("done"));
+    EXPECT_THAT(lacking(cluster), IsEmpty());
 }
 
 }  // namespace

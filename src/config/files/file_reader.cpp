@@ -196,6 +196,20 @@ std::string last_partitions_path(Loading& load, const Wanted& file) {
     return record ? record->partitions_path : "";
 }
 
+// Names only the first such entry, since one setting mends them all.
+void report_unmanaged_virtual_ports(Loading& load) {
+    if (load.config.virtual_ports.are_managed()) return;
+    for (const Partition& partition : load.config.partitions->partitions()) {
+        const auto member = std::ranges::find(partition.members, Member::Kind::virtual_ports, &Member::kind);
+        if (member == partition.members.end()) continue;
+        return load.add({"W5119",
+                         fmt::format("{} admits virtual ports, which are not managed, so that entry adds no member.",
+                                     partition.title()),
+                         "If the site has virtual functions, write: virt_enabled 2",
+                         {load.config.files.partitions, member->line}});
+    }
+}
+
 void read_partitions_file(Loading& load) {
     std::shared_ptr<const PartitionPolicy> earlier;
     Diagnostics in_record;
@@ -222,7 +236,7 @@ void read_partitions_file(Loading& load) {
               find_unshared_keys(*load.config.partitions, file.path)})
             if (found) load.add(*found);
     });
-    if (load.config.partitions) return;
+    if (load.config.partitions) return report_unmanaged_virtual_ports(load);
     if (load.running != nullptr && load.running->partitions && file.path != load.running->files.partitions)
         load.add({"E5037",
                   "the partitions file that is in force is no longer named.",

@@ -115,7 +115,8 @@ void serve_congestion_control(World& world, PortRef at, const Datagram& request)
     Datagram reply = request.reply(request.bytes);
     if (const auto index = world[self].pkey_index(request.pkey)) reply.pkey = world[self].pkeys[*index];
     wire::MadHeader header = asked.common;
-    if (agent.kind == Kind::absent) {
+    if (agent.kind == Kind::absent ||
+        (agent.kind == Kind::fixed_table && is_set && header.attribute == wire::CctBlock::id)) {
         header.status = wire::Status::unsupported_attribute;
     } else if (agent.kind == Kind::refusing && is_set) {
         header.status = wire::Status::invalid_field;

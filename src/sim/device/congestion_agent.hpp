@@ -23,10 +23,11 @@ struct CongestionState {
 struct CongestionAgent {
     enum class Kind : std::uint8_t {
         working,
-        absent,     // every request gets the status "unsupported"
-        silent,     // no request gets an answer
-        refusing,   // every Set gets the status "invalid field"
-        forgetful,  // a Set is acknowledged, and changes nothing
+        absent,       // every request gets the status "unsupported"
+        silent,       // no request gets an answer
+        refusing,     // every Set gets the status "invalid field"
+        forgetful,    // a Set is acknowledged, and changes nothing
+        fixed_table,  // a Set of the table gets the status "unsupported"
     };
 
     // These two survive a reboot.

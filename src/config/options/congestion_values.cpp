@@ -15,15 +15,15 @@ template <class T>
 using Parsed = Result<T, std::string>;
 
 template <class T>
-value::Value parsed_value(T& field, std::string expected, auto parse, std::function<std::string()> get) {
-    return {.expected = std::move(expected),
+value::Value parsed_value(T& field, const std::string& expected, auto parse, const std::function<std::string()>& get) {
+    return {.expected = expected,
             .set =
                 [&field, parse](std::string_view given) {
                     const Parsed<T> parsed = parse(given);
                     if (parsed) field = *parsed;
                     return static_cast<bool>(parsed);
                 },
-            .get = std::move(get),
+            .get = get,
             .flaw =
                 [parse](std::string_view given) {
                     const Parsed<T> parsed = parse(given);

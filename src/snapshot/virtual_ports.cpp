@@ -67,10 +67,16 @@ void VirtualPorts::erase(EndPortId owner, std::uint16_t index) {
 }
 
 void VirtualPorts::set_failed_guard(EndPortId port, std::string reason) {
+    if (passed_guards_->contains(port)) passed_guards_.edit().erase(port);
     if (!reason.empty())
         failed_guards_.edit()[port] = std::move(reason);
     else if (failed_guards_->contains(port))
         failed_guards_.edit().erase(port);
+}
+
+void VirtualPorts::set_passed_guard(EndPortId port, std::optional<wire::IndexPlace> place) {
+    set_failed_guard(port, "");
+    passed_guards_.edit()[port] = place;
 }
 
 const VirtualPorts& virtual_ports_of(const Snapshot& snapshot) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,6 +55,9 @@ public:
     [[nodiscard]] std::vector<EndPortId> owners() const;
     // The physical ports that failed the guard, and so are left untouched, each with what it answered.
     [[nodiscard]] const std::map<EndPortId, std::string>& failed_guards() const { return *failed_guards_; }
+    // The others that it ran on, each with the place of the index. That is not known until a virtual port is up there.
+    using PassedGuards = std::map<EndPortId, std::optional<wire::IndexPlace>>;
+    [[nodiscard]] const PassedGuards& passed_guards() const { return *passed_guards_; }
 
     // One GUID's entry in two tables. Either is null where it has none.
     struct Change {
@@ -66,8 +70,9 @@ public:
     // Replaces what is at that owner and index. No other entry may have its GUID or its own LID.
     void put(VirtualPort port);
     void erase(EndPortId owner, std::uint16_t index);
-    // An empty reason takes the port off that list.
+    // An empty reason takes the port off both lists.
     void set_failed_guard(EndPortId port, std::string reason);
+    void set_passed_guard(EndPortId port, std::optional<wire::IndexPlace> place);
 
 private:
     struct Place {
@@ -83,6 +88,7 @@ private:
     ShardedMap<Guid, Place> by_guid_;
     ShardedMap<Lid, Place> by_own_lid_;
     Shared<std::map<EndPortId, std::string>> failed_guards_;
+    Shared<PassedGuards> passed_guards_;
 };
 
 // Empty unless virt_enabled is 2.

@@ -6,7 +6,7 @@
 namespace weft::store {
 namespace {
 
-constexpr std::string_view virtual_lid_prefix = "lid:";
+constexpr std::string_view virtual_lid_prefix = "lid:", owner_prefix = "on:", alias_prefix = "alias:";
 
 struct PackedVirtualLid {
     Guid port, owner;
@@ -14,8 +14,15 @@ struct PackedVirtualLid {
     MSGPACK_DEFINE(port, owner, routed_as)
 };
 
+struct PackedAlias {
+    Guid port;
+    std::uint16_t index = 0;
+    Guid alias;
+    MSGPACK_DEFINE(port, index, alias)
+};
+
 std::string key_of_virtual_lid(Lid lid) { return fmt::format("{}{}", virtual_lid_prefix, lid.value()); }
-std::string key_of_owner(Guid owner) { return fmt::format("on:{}", owner); }
+std::string key_of_owner(Guid owner) { return fmt::format("{}{}", owner_prefix, owner); }
 
 }  // namespace
 
@@ -49,6 +56,31 @@ std::vector<Guid> read_virtual_ports(const Journal& journal, Guid owner) {
 void write_virtual_ports(Journal& journal, Guid owner, const std::vector<Guid>& ports) {
     journal.apply(Topic::virtual_ports,
                   {Edit{key_of_owner(owner), ports.empty() ? std::nullopt : std::optional(pack(ports))}});
+}
+
+std::map<Guid, Guid> read_virtual_port_owners(const Journal& journal) {
+    std::map<Guid, Guid> owners;
+    for (const Record& record : journal.read(Topic::virtual_ports)) {
+        if (!record.key.starts_with(owner_prefix)) continue;
+        const Guid owner{parse_number(std::string_view(record.key).substr(owner_prefix.size())).value_or(0)};
+        for (const Guid port : read_virtual_ports(journal, owner)) owners.emplace(port, owner);
+    }
+    return owners;
+}
+
+std::vector<Alias> read_granted_aliases(const Journal& journal) {
+    std::vector<Alias> aliases;
+    for (const Record& record : journal.read(Topic::virtual_ports))
+        if (record.key.starts_with(alias_prefix))
+            if (const auto packed = unpack<PackedAlias>(record.value))
+                aliases.push_back({packed->port, packed->index, packed->alias});
+    return aliases;
+}
+
+void write_granted_alias(Journal& journal, const Alias& alias) {
+    const PackedAlias packed{alias.port, alias.index, alias.alias};
+    journal.apply(Topic::virtual_ports, {Edit{fmt::format("{}{}:{}", alias_prefix, alias.port, alias.index),
+                                              alias.alias ? std::optional(pack(packed)) : std::nullopt}});
 }
 
 }  // namespace weft::store

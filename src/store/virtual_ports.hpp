@@ -2,10 +2,12 @@
 // all the rest, so this matters for those that do not answer after a restart, and for virtual machines that are away.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/ids.hpp"
 #include "store/journal/journal.hpp"
+#include "store/registrations.hpp"
 
 namespace weft::store {
 
@@ -26,5 +28,12 @@ void erase_virtual_lid(Journal& journal, Lid lid);
 // The GUIDs of the virtual ports that this physical port was last seen to have.
 std::vector<Guid> read_virtual_ports(const Journal& journal, Guid owner);
 void write_virtual_ports(Journal& journal, Guid owner, const std::vector<Guid>& ports);
+// The physical port of each of them.
+std::map<Guid, Guid> read_virtual_port_owners(const Journal& journal);
+
+// The alias GUIDs that the SA has granted. A new master must know them before the SA has restored its own records.
+std::vector<Alias> read_granted_aliases(const Journal& journal);
+// One with no GUID is erased.
+void write_granted_alias(Journal& journal, const Alias& alias);
 
 }  // namespace weft::store

@@ -166,21 +166,26 @@ TEST(DryRun, SendsNoCongestionControlMad) {
 }
 
 TEST(DryRun, RunsTheGuardForVirtualPorts) {
-    Cluster cluster("fattree2 2 2 2");
-    for (std::size_t host = 1; host < 4; ++host) {
+    Cluster cluster("fattree2 3 2 2");
+    for (std::size_t host = 1; host < 6; ++host) {
         const PortRef at = cluster.host(host);
         sim::Virtualization& firmware = cluster.fabric.edit(at.node).ports[at.port].virtualization;
-        firmware.enabled = host < 3;
+        firmware.enabled = host != 3;
+        firmware.refuses_while_disabled = true;
         if (host == 2) firmware.reading = sim::ModifierReading::second_byte;
-        cluster.fabric.add_virtual_port(at, 1, {Guid{0xAAA0 + host}, true});
+        if (host == 4) firmware.reading = sim::ModifierReading::low_half;
+        if (host != 5) cluster.fabric.add_virtual_port(at, 1, {Guid{host == 4 ? 0 : 0xAAA0 + host}, true});
     }
     Config config;
     config.virtual_ports.mode = VirtualPortOptions::manage;
-    EXPECT_THAT(rehearsed(cluster, config, cluster.host(0)).text,
-                AllOf(HasSubstr("unproven on hardware"), HasSubstr("1 adapter port passed the whole guard"),
-                      HasSubstr("2 adapter ports would be enabled first"),
-                      HasSubstr("node00002 (leaf0001 port 1) FAILS the guard"),
-                      HasSubstr("A virtual port becomes Active: node00001"), HasSubstr("without disturbing")));
+    const std::string text = rehearsed(cluster, config, cluster.host(0)).text;
+    for (const char* line :
+         {"unproven on hardware", "whole guard, with the index in the high half: node00001",
+          "whole guard, with the index in the low half: node00004", "until a virtual port is up: node00005",
+          "until it is enabled: node00000[^\n]*node00003", "node00002 .leaf0001 port 1. FAILS the guard",
+          "A virtual port becomes Active: node00001", "without disturbing"})
+        EXPECT_THAT(text, testing::ContainsRegex(line));
+    EXPECT_THAT(text, Not(testing::ContainsRegex("node00003[^\n]* FAILS")));
 
     cluster.start(config);
     cluster.loop.run_for(3s);

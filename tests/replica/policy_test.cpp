@@ -141,6 +141,38 @@ TEST_F(Pair, WithholdsAKeyThatTheFabricLacksWhileItCannotAskItsPeer) {
     EXPECT_THAT(troubles_of(first), AllOf(Not(HasSubstr("W2515")), HasSubstr("W2510")));
 }
 
+TEST_F(Pair, WithholdsAKeyThatAVirtualPortLacks) {
+    const PortRef at = cluster.host(3);
+    const Guid machine{0xA1};
+    cluster.fabric.add_virtual_port(at, 1, {machine});
+    const auto has_key = [&] {
+        return std::ranges::count(cluster.fabric[at].virtualization.ports.at(1).pkeys, Pkey{0x8020}) > 0;
+    };
+    const auto change = [&](Station& master, const TenantRequest& request) {
+        master.manager().order_tenant(request, [](const OrderOutcome&, const TenantEffect&) {});
+        calm_down();
+    };
+    for (Config config : {Config{}, with_tenant(5)}) {
+        config.virtual_ports.mode = VirtualPortOptions::manage;
+        cluster.network.blocked.clear();
+        start_both(config);
+        TenantRequest addition{.verb = TenantRequest::Verb::create, .name = "red", .pkey = Pkey{0x20}};
+        if (config.partitions) addition = {.verb = TenantRequest::Verb::change, .name = "red"};
+        addition.added = {{machine, {}}};
+        change(first, addition);
+        ASSERT_TRUE(has_key());
+        split_network();
+        change(first, {.verb = TenantRequest::Verb::change, .name = "red", .removed = {machine}});
+        ASSERT_FALSE(has_key());
+        kill_first();
+        EXPECT_FALSE(has_key());
+        EXPECT_THAT(cluster.fabric[cluster.fabric[at].cable].pkeys, Not(testing::Contains(Pkey{0x8020})));
+        EXPECT_THAT(troubles_of(second), HasSubstr("0x8020 of 0x00000000000000a1"));
+        change(second, {.verb = TenantRequest::Verb::change, .name = "red", .added = {{machine, {}}}});
+        EXPECT_TRUE(has_key());
+    }
+}
+
 TEST_F(Pair, GivesWithheldKeysAtAReload) {
     start_both(with_tenant(5));
     split_network();

@@ -237,7 +237,10 @@ TEST_F(SaVirtualPorts, NoAliasHasTheGuidOfOne) {
     for (const Guid taken : {red1, wire::well_known_sa_guid}) EXPECT_EQ(alias_given(taken), Guid{});
     EXPECT_EQ(alias_given(red3), red3);
     add("c", 2, red3, red_key);
-    EXPECT_EQ(registered(), 0U);
+    EXPECT_EQ(registered(), 1U) << "the manager will turn that one away";
+    end(red3);
+    add("a", 1, red3, red_key);
+    EXPECT_EQ(registered(), 0U) << "its own host has made the alias a virtual port";
 
     const Guid expected{0xD1};
     auto tenants = std::make_shared<Tenants>();

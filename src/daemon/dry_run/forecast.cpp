@@ -115,20 +115,28 @@ private:
         return lines;
     }
 
+    [[nodiscard]] std::string extent_of_guard(EndPortId id, std::optional<wire::IndexPlace> place) const {
+        if (place)
+            return fmt::format("Passes the whole guard, with the index in the {} half",
+                               place == wire::IndexPlace::high_half ? "high" : "low");
+        const PortRef at = (*snapshot_->topology)[id].at;
+        const Overlay::NodePort device{(*snapshot_->topology)[at.node].guid, at.port};
+        const auto written = overlay_.written().find({device, wire::VirtualizationInfo::id});
+        const bool is_disabled = written != overlay_.written().end() &&
+                                 !wire::decode<wire::VirtualizationInfo>(written->second.before).enabled;
+        return fmt::format("The guard cannot be finished until {}",
+                           is_disabled ? "it is enabled" : "a virtual port is up");
+    }
+
     [[nodiscard]] Lines virtual_ports() const {
         const VirtualPorts& found = *snapshot_->virtual_ports;
         Lines lines{"This feature is unproven on hardware. Please report what this section says for your adapters."};
+        std::map<std::string, Effects::Names> passes;
+        for (const auto& [id, place] : found.passed_guards())
+            passes[extent_of_guard(id, place)].push_back(snapshot_->topology->name(id));
+        std::ranges::copy(changes(passes), std::back_inserter(lines));
         if (config_.virtual_ports.are_managed())
-            lines.push_back(fmt::format("{} passed the whole guard, with {} up.",
-                                        counted(found.owners().size(), "adapter port"),
-                                        counted(found.size(), "virtual port")));
-        const auto is_enabled = [](const auto& entry) {
-            return entry.first.attribute == wire::VirtualizationInfo::id &&
-                   !wire::decode<wire::VirtualizationInfo>(entry.second.before).enabled;
-        };
-        if (const auto disabled = std::ranges::count_if(overlay_.written(), is_enabled); disabled > 0)
-            lines.push_back(fmt::format("{} would be enabled first, and only then can the guard be finished there.",
-                                        counted(disabled, "adapter port")));
+            lines.push_back(fmt::format("Found {}.", counted(found.size(), "virtual port")));
         for (const auto& [id, objection] : found.failed_guards())
             lines.push_back(fmt::format("{} FAILS the guard: it {}.", snapshot_->topology->name(id), objection));
         return lines;

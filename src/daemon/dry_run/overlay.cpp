@@ -94,7 +94,10 @@ void Overlay::take(ReceivedMad& mad) {
 
     const wire::Smp& request = found.mapped();
     if (!mad.timed_out && mad.size == wire::mad_size && reply.header.attribute == request.header.attribute) {
-        if (reply.header.status == wire::Status::ok) reply.payload = answer(request, reply.payload);
+        if (reply.header.status == wire::Status::ok)
+            reply.payload = answer(request, reply.payload);
+        else
+            answer_as_if_enabled(request, reply);
         reply.header.modifier = request.header.modifier;
         wire::encode(reply, mad.bytes);
     }
@@ -123,10 +126,28 @@ wire::SmpPayload Overlay::answer(const wire::Smp& request, const wire::SmpPayloa
     return wire::payload_of(info);
 }
 
+// An adapter whose virtual ports are enabled only here may rightly refuse to show them. None of them is up.
+void Overlay::answer_as_if_enabled(const wire::Smp& request, wire::Smp& reply) const {
+    const auto end = end_of(request, request.header.hop_count);
+    const auto written = end ? written_.find({*end, wire::VirtualizationInfo::id}) : written_.end();
+    if (written == written_.end() || wire::decode<wire::VirtualizationInfo>(written->second.before).enabled) return;
+    if (request.header.attribute == wire::VPortStateBlock::id) {
+        wire::VPortStateBlock block;
+        block.states.fill(PortState::down);
+        reply.payload = wire::payload_of(block);
+    } else if (request.header.attribute == wire::VPortInfo::id && request.header.modifier == 0) {
+        reply.payload = wire::payload_of(wire::VPortInfo{.guid = port_guids_.at(*end)});
+    } else {
+        return;
+    }
+    reply.header.status = wire::Status::ok;
+}
+
 void Overlay::learn_cable(const wire::Smp& request, const wire::NodeInfo& far) {
     const std::size_t hops = request.header.hop_count;
     const NodePort node_port{far.node_guid, far.local_port};
     is_switch_.try_emplace(far.node_guid, far.node_type == 2);
+    port_guids_.try_emplace(node_port, far.port_guid);
     if (hops == 0) {
         own_port_ = node_port;
     } else if (const auto before = end_of(request, hops - 1)) {

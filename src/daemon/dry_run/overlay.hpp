@@ -60,6 +60,7 @@ private:
 
     void take(ReceivedMad& mad);
     wire::SmpPayload answer(const wire::Smp& request, const wire::SmpPayload& real);
+    void answer_as_if_enabled(const wire::Smp& request, wire::Smp& reply) const;
     void learn_cable(const wire::Smp& request, const wire::NodeInfo& far);
     void ask_manager(NodePort device, wire::Smp request);
     wire::SmpPayload write(const Slot& slot, const wire::Smp& request, const wire::SmpPayload& real);
@@ -73,6 +74,7 @@ private:
     std::optional<NodePort> own_port_;
     absl::flat_hash_map<NodePort, NodePort> cables_;
     absl::flat_hash_map<Guid, bool> is_switch_;
+    absl::flat_hash_map<NodePort, Guid> port_guids_;
     std::map<NodePort, std::optional<wire::SmInfo>> managers_;
 
     std::map<Slot, Written> written_;

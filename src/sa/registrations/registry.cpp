@@ -195,7 +195,10 @@ void Registry::compare_virtual_ports(const Snapshot& before, std::span<const Gui
         }
         const VirtualPort* listed = virtual_ports_of(now).find(guid);
         if (listed == nullptr) continue;
-        if (const Guid impostor = aliases.withdraw(guid)) review(impostor);
+        // Another host's alias stays, and the manager turns the virtual port away when it hears of that.
+        if (const auto alias = state_.alias_owners.find(guid);
+            alias != state_.alias_owners.end() && alias->second == (*now.topology)[listed->owner].guid)
+            review(aliases.withdraw(guid));
         // One that is not Active has started afresh, and relies on nothing that it once had.
         if (!listed->is_active()) of_absent_ports_.erase(guid);
         if (port == nullptr || !port->is_active()) continue;

@@ -43,9 +43,18 @@ Addressed read_modifier(ModifierReading reading, std::uint32_t modifier) {
     return {};
 }
 
+bool is_refused_as_disabled(SmpExchange& exchange) {
+    const Virtualization& virtualization = exchange.self().virtualization;
+    if (virtualization.enabled || !virtualization.refuses_while_disabled) return false;
+    exchange.excused = !exchange.is_set();
+    exchange.refuse("virtual ports are disabled");
+    return true;
+}
+
 // None if the request has been refused. A Get is always excused, since only Gets can show how a device reads the
 // modifier. So is a Set that comes after a change of state which the manager has yet to look at.
 std::optional<Addressed> find_addressed(SmpExchange& exchange) {
+    if (is_refused_as_disabled(exchange)) return std::nullopt;
     Virtualization& virtualization = exchange.self().virtualization;
     Addressed found = read_modifier(virtualization.reading, exchange.modifier());
     if (const auto port = virtualization.ports.find(found.index); port != virtualization.ports.end())
@@ -152,6 +161,7 @@ void serve_virtualization_info(SmpExchange& exchange) {
 }
 
 void serve_virtual_port_states(SmpExchange& exchange) {
+    if (is_refused_as_disabled(exchange)) return;
     wire::VPortStateBlock block;
     const std::size_t first = exchange.modifier() * block.states.size();
     if (first >= Virtualization::capacity) return exchange.refuse("the block is beyond the capacity");

@@ -52,7 +52,8 @@ struct Virtualization {
     bool has_vendor_capability = true;  // GeneralInfo shows the feature
     bool numbers_traps_in_header = false;
     bool raises_traps = true;
-    bool keeps_pkeys = true;  // if not, it acknowledges a Set of them, and changes nothing
+    bool refuses_while_disabled = false;  // all but VirtualizationInfo
+    bool keeps_pkeys = true;              // if not, it acknowledges a Set of them, and changes nothing
 
     // The virtual port that takes a unicast packet to this LID, and to this GUID if it has a GRH. 0 if none does.
     [[nodiscard]] std::uint16_t addressee(Lid lid, Guid guid) const;

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "routing/multicast/mft.hpp"
-#include "sm/state/loose_ends.hpp"
 #include "store/virtual_ports.hpp"
 
 namespace weft::sm {
@@ -122,19 +121,16 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
              "The partitions file gets it first, and then the tenant with the lowest key."});
 }
 
-// A host that has not answered since this term began is not in the topology, but its jobs may go on. Its stored LID is
-// still routed to where it is, and the virtual ports that it had are stored too.
-std::vector<Guid> unseen_among(const Subnet& subnet, const std::set<Guid>& ports) {
-    const Quarantine& quarantine = subnet.devices.quarantine;
-    if (ports.empty() || (quarantine.faulty().empty() && !quarantine.awaits_a_retry())) return {};
-    std::set<Lid> lids;
-    for (const LooseEnd& end : silent_ends(subnet.fabric)) lids.insert(end.unowned.begin(), end.unowned.end());
-    std::vector<Guid> unseen;
-    for (const LidEntry& entry : subnet.storage.lids()) {
-        if (!lids.contains(entry.first)) continue;
-        if (ports.contains(entry.port)) unseen.push_back(entry.port);
-        for (const Guid port : store::read_virtual_ports(subnet.storage.journal(), entry.port))
-            if (ports.contains(port)) unseen.push_back(port);
+// Of these ports, which are not listed, those that may be at work all the same.
+std::set<Guid> unseen_among(const Subnet& subnet, const std::set<Guid>& ports) {
+    if (ports.empty()) return {};
+    std::vector<Guid> unread = unseen_hosts(subnet);
+    for (const EndPortId id : subnet.fabric.unsurveyed) unread.push_back(subnet.fabric.topology[id].guid);
+    std::set<Guid> unseen;
+    for (const Guid host : unread) {
+        if (ports.contains(host)) unseen.insert(host);
+        for (const Guid port : store::read_virtual_ports(subnet.storage.journal(), host))
+            if (ports.contains(port)) unseen.insert(port);
     }
     return unseen;
 }
@@ -195,6 +191,10 @@ Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, 
         else if (has_partition(port.pkeys, key) && blocking_switch_port(fabric, port, key))
             has_no_room(name_of_table(topology, peer));
     };
+    for (const auto& [place, claim] : master.steps().virtual_ports().roster().refused_claims())
+        if (claim.has_keys && (ports.contains(claim.guid) || ports.contains(claim.former_guid) ||
+                               (also_former_members && has_partition(claim.former_pkeys, key))))
+            is_silent(fmt::format("virtual port {} of {}", place.second, topology.name(place.first)));
     std::set<Guid> absent;
     for (const Guid guid : ports) {
         if (const VirtualPort* port = fabric.virtual_ports.find(guid)) {

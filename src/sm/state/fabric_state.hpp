@@ -28,7 +28,8 @@ struct FabricState {
     Indexed<SwitchId, LftKnowledge> lft_knowledge;
     VirtualPorts virtual_ports;
     VirtualRoutes virtual_routes;
-    // Ports that were Active when this term met them, and so may have virtual ports at work that are not yet listed.
+    // Ports that may have virtual ports at work that are not listed: they were Active when this term met them, and have
+    // not been read since, or have failed the guard.
     std::set<EndPortId> unsurveyed;
     PortRef own;  // the port on which this manager runs
 

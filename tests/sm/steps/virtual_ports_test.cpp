@@ -3,6 +3,7 @@
 
 #include "sm/steps/pkey_tables.hpp"
 #include "support/orders.hpp"
+#include "wire/vendor_port_info.hpp"
 
 namespace weft::test {
 namespace {
@@ -70,6 +71,25 @@ protected:
                 ++(request.header.method == wire::Method::set ? traffic.sets : traffic.gets);
         });
         return traffic;
+    }
+    // The host answers all but these SMPs from now on.
+    void drop_replies(std::size_t host, wire::AttributeId attribute) {
+        fabric.rewrite_replies(cluster.host(host).node, [attribute](const wire::Smp& request, auto& reply) {
+            if (request.header.attribute == attribute) reply.clear();
+        });
+    }
+    void change_guid(std::size_t host, std::uint16_t index, Guid guid) {
+        function(host, index).info.guid = guid;
+        fabric.describe_virtual_port(cluster.host(host), index, "changed");
+        rest();
+    }
+    std::string make_red(const Station& station, const std::vector<Guid>& members) {
+        TenantRequest request{.verb = TenantRequest::Verb::create, .name = "red", .pkey = Pkey{0x20}};
+        for (const Guid member : members) request.added.insert({member, {}});
+        return change_tenant(station, request);
+    }
+    std::string take_from_red(const Station& station, Guid member) {
+        return change_tenant(station, {.verb = TenantRequest::Verb::change, .name = "red", .removed = {member}});
     }
     std::string change_tenant(const Station& station, const TenantRequest& request) {
         const auto answer = std::make_shared<std::string>();
@@ -449,6 +469,174 @@ TEST_F(VirtualFunctions, AreMendedByTheAudit) {
     EXPECT_EQ(function(4, 1).info.lid, lid);
     EXPECT_TRUE(follows_its_host(4, 1));
     EXPECT_EQ(station.log.count("W1178"), 3U) << station.log.text();
+}
+
+TEST_F(VirtualFunctions, OneAtWorkThatLosesItsGuidLosesItsKeysButNotItsLid) {
+    const Guid newcomer = fabric[cluster.host(7)].guid;
+    fabric.cut(cluster.host(7));
+    fabric.add_virtual_port(cluster.host(3), 1, {newcomer, true});
+    for (std::uint16_t index = 1; index <= 3; ++index) add(4, index, index, true);
+    start(with_mode(2, "ALL_VCAS"));
+    fabric.restore(cluster.host(7));
+    change_guid(4, 2, Guid{});
+    change_guid(4, 3, machine(1));
+    rest(5s);
+    EXPECT_EQ(keys_of(3, 1) + keys_of(4, 2) + keys_of(4, 3), "");
+    EXPECT_EQ(keys_of(4, 1), "7fff 8010");
+    EXPECT_EQ(keys_in_front_of(3), "ffff");
+
+    add(4, 4, 2, true);
+    add(6, 1, 6, true);
+    rest();
+    std::set<Lid> lids{function(3, 1).info.lid, function(6, 1).info.lid};
+    for (const auto& [index, port] : firmware(4).ports) lids.insert(port.info.lid);
+    EXPECT_EQ(lids.size(), 6U);
+
+    const Traffic& traffic = watch(3);
+    rest(25s);
+    EXPECT_LT(traffic.sets, 10U) << "only polls";
+    const Lid lid = function(4, 3).info.lid;
+    change_guid(4, 3, machine(3));
+    EXPECT_EQ(keys_of(4, 3), "7fff 8010");
+    EXPECT_EQ(function(4, 3).info.lid, lid);
+}
+
+TEST_F(VirtualFunctions, OneThatKeepsItsKeysWithoutItsGuidHoldsUpOrders) {
+    add(3, 1, 2);
+    Station& station = start();
+    ASSERT_THAT(make_red(station, {machine(2)}), StartsWith("done"));
+    firmware(3).keeps_pkeys = false;
+    change_guid(3, 1, Guid{});
+    EXPECT_THAT(take_from_red(station, machine(2)), HasSubstr("E8410"));
+    EXPECT_THAT(order(cluster, station, &Manager::catch_up), HasSubstr("virtual ports' P_Keys"));
+    firmware(3).keeps_pkeys = true;
+    rest(11s);
+    EXPECT_THAT(take_from_red(station, machine(2)), StartsWith("done\n\n"));
+    EXPECT_EQ(keys_of(3, 1), "");
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+// The attribute is the first that the survey asks for, with CapabilityMask2 and without it.
+class UnreadVirtualFunctions : public VirtualFunctions, public testing::WithParamInterface<wire::AttributeId> {};
+INSTANTIATE_TEST_SUITE_P(AfterARestart, UnreadVirtualFunctions,
+                         testing::Values(wire::VirtualizationInfo::id, wire::VendorCapabilities::id));
+
+TEST_P(UnreadVirtualFunctions, KeepTheirLidsAndWhatThePolicyGrants) {
+    fabric.edit(cluster.host(3).node).node_info.vendor_id = wire::mellanox_vendor_id;
+    fabric.edit(cluster.host(3).node)
+        .set_capability(wire::Capability::virtual_ports, GetParam() == wire::VirtualizationInfo::id);
+    add(3, 1, 1, true);
+    add(3, 2, 2);
+    Station& station = start();
+    ASSERT_THAT(make_red(station, {machine(2), machine(9)}), StartsWith("done"));
+    drop_replies(3, GetParam());
+    cluster.restart(station);
+    cluster.loop.run_for(20s);
+    EXPECT_EQ(keys_in_front_of(3), "ffff 8010 8020");
+    EXPECT_THAT(troubles_of(station), HasSubstr("node00003"));
+    add(6, 1, 3, true);
+    EXPECT_THAT(take_from_red(station, machine(2)), HasSubstr("E8410"));
+    EXPECT_EQ(keys_in_front_of(3), "ffff 8010");
+    EXPECT_NE(function(6, 1).info.lid, function(3, 1).info.lid);
+
+    fabric.rewrite_replies(cluster.host(3).node, {});
+    rest(130s);
+    EXPECT_EQ(keys_of(3, 2), "7fff");
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+TEST_F(VirtualFunctions, OneThatWaitsForAGuidDoesNotGetItAtARestart) {
+    add(3, 1, 1);
+    Station& station = start();
+    add(2, 1, 1);
+    rest();
+    for (const bool is_wholly_silent : {true, false}) {
+        fabric.silence(cluster.host(3).node, is_wholly_silent);
+        drop_replies(3, wire::VirtualizationInfo::id);
+        cluster.restart(station);
+        cluster.loop.run_for(30s);
+        EXPECT_FALSE(is_active(2, 1)) << is_wholly_silent;
+        EXPECT_THAT(troubles_of(station), HasSubstr("W1402"));
+    }
+    fabric.cut(cluster.host(3));
+    rest(5s);
+    EXPECT_TRUE(is_active(2, 1));
+}
+
+TEST_F(VirtualFunctions, OneThatMovedWhileNoManagerRanComesUp) {
+    add(3, 1, 1);
+    Station& station = start();
+    Cluster::kill(station);
+    fabric.remove_virtual_port(cluster.host(3), 1);
+    add(2, 1, 1);
+    cluster.restart(station);
+    rest(3s);
+    EXPECT_TRUE(is_active(2, 1));
+    EXPECT_EQ(station.log.count("W14"), 0U);
+}
+
+TEST_F(VirtualFunctions, ThoseThatCannotBeActivatedDoNotKeepTheManagerBusy) {
+    const Station& station = start();
+    unsigned attempts = 0;
+    fabric.rewrite_replies(cluster.host(3).node, [&](const wire::Smp& request, auto& reply) {
+        firmware(3).state_changed = true;
+        if (request.header.attribute != wire::VPortInfo::id || request.header.method != wire::Method::set) return;
+        if (++attempts > 100) return;
+        function(3, 1).info.state = wire::PortState::init;
+        auto refusal = wire::decode<wire::Smp>(reply);
+        refusal.header.status = wire::Status::invalid_field;
+        wire::encode(refusal, reply);
+    });
+    add(3, 1, 1);
+    rest(25s);
+    EXPECT_LT(attempts, 10U);
+    EXPECT_THAT(troubles_of(station), HasSubstr("W1404"));
+    attempts = 100;
+    rest(11s);
+    EXPECT_TRUE(is_active(3, 1));
+    EXPECT_EQ(troubles_of(station), "");
+    fabric.rewrite_replies(cluster.host(3).node, {});
+}
+
+TEST_F(VirtualFunctions, ThoseAtWorkOnADeviceThatFailsTheGuardKeepTheirKeysAndLids) {
+    add(3, 1, 1, true);
+    Station& station = start();
+    firmware(3).reading = ModifierReading::second_byte;
+    cluster.restart(station);
+    rest(25s);
+    add(6, 1, 2, true);
+    rest();
+    EXPECT_THAT(troubles_of(station), HasSubstr("W1401"));
+    EXPECT_EQ(keys_in_front_of(3), "ffff 8010");
+    EXPECT_TRUE(follows_its_host(3, 1));
+
+    // This one has no record of them.
+    Cluster::kill(station);
+    Station& next = start(with_mode(2), 5);
+    EXPECT_EQ(keys_in_front_of(3), "ffff 8010");
+    EXPECT_THAT(reload(cluster, next, with_mode(2, "0xaaa0002")), StartsWith("done"));
+    EXPECT_EQ(keys_in_front_of(3), "ffff");
+    EXPECT_THAT(reload(cluster, next, with_mode(1)), StartsWith("done"));
+    EXPECT_TRUE(is_active(3, 1));
+}
+
+TEST_F(VirtualFunctions, ADeviceThatFailsTheGuardOnceEnabledCanBeDisabledAgain) {
+    firmware(3).reading = ModifierReading::second_byte;
+    add(3, 1, 1);
+    Station& station = start();
+    EXPECT_THAT(troubles_of(station), HasSubstr("W1401"));
+    ASSERT_TRUE(firmware(3).enabled);
+    EXPECT_THAT(reload(cluster, station, with_mode(1)), StartsWith("done"));
+    EXPECT_FALSE(firmware(3).enabled);
+    EXPECT_EQ(troubles_of(station), "");
+}
+
+TEST_F(VirtualFunctions, ComeUpOnADeviceThatShowsNothingWhileDisabled) {
+    firmware(3).refuses_while_disabled = true;
+    add(3, 1, 1);
+    const Station& station = start();
+    EXPECT_TRUE(is_active(3, 1));
+    EXPECT_EQ(troubles_of(station), "");
 }
 
 }  // namespace

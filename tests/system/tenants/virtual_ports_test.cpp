@@ -84,7 +84,7 @@ TEST_F(Guests, ThoseEnrolledBeforeTheyExistReachOnlyTheirTenant) {
     EXPECT_TRUE(reaches(database, web));
     EXPECT_FALSE(reaches(rival, database));
     EXPECT_FALSE(reaches(rival, web));
-    EXPECT_EQ(table(2), "0x7fff");
+    EXPECT_EQ(table(2), "7fff");
     EXPECT_EQ(get("/v1/partitions", {{"partition", "0x10"}})["partitions"][0]["members"][0]["virtual_port"], 1);
 
     fabric.remove_virtual_port(host(5), 1);
@@ -138,6 +138,32 @@ TEST_F(Guests, OneOnAHostThatIsSilentSinceARestartIsNotTakenForGone) {
     restart(station());
     loop.run_for(20s);
     EXPECT_THAT(change("0x10", "{'remove':['0xA1']}").text, testing::HasSubstr("E8410"));
+}
+
+TEST_F(Guests, NoneTakesAnotherHostsAliasEvenAtARestart) {
+    // Only with a peer does this SA keep its registrations.
+    write(partitions_path, closed_file);
+    add_station(loaded(), host(0));
+    add_station(loaded(), host(7));
+    make_peers();
+    start_with(closed_file);
+    loop.run_for(10s);
+    const Guest other_host{3, 0, {}};
+    const auto set_alias = [&](wire::Method method) {
+        const wire::GuidInfoRecord alias{.lid = fabric.lid(host(3)), .table = {{Guid{}, web.function.guid}}};
+        EXPECT_TRUE(ask_sa(other_host, method, alias, 0x23).ok());
+        loop.run_for(1s);
+    };
+    set_alias(wire::Method::set);
+    boot(web);
+    EXPECT_FALSE(device_of(web).is_active());
+    EXPECT_THAT(troubles(), testing::ContainsRegex("W1402.*alias of node00003"));
+    restart(station());
+    loop.run_for(20s);
+    EXPECT_FALSE(device_of(web).is_active());
+    set_alias(wire::Method::delete_record);
+    EXPECT_TRUE(device_of(web).is_active());
+    EXPECT_THAT(troubles(), testing::Not(testing::HasSubstr("W1402")));
 }
 
 TEST_F(Guests, TheFileMayNameOneThatIsThereWithoutAWarning) {

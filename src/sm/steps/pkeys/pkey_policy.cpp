@@ -6,6 +6,7 @@
 #include "sm/steps/pkeys/found_keys.hpp"
 #include "sm/steps/pkeys/pkey_survey.hpp"
 #include "sm/steps/pkeys/pkey_table.hpp"
+#include "store/virtual_ports.hpp"
 
 namespace weft::sm {
 
@@ -109,9 +110,12 @@ Entitlement PkeyPolicy::entitlement_of(const PortIdentity& port, const Tenants& 
     Entitlement base = keeps_found_partitions()
                            ? without_tenant_keys(kept_->entitlement(port), tenants)
                            : partitions_of(*with_found_keys()).entitlement(port, wanted_.config->allow_both_pkeys);
-    Entitlement granted = with_tenant_keys(std::move(base), tenants, port.guid);
+    return without_withheld_keys(with_tenant_keys(std::move(base), tenants, port.guid), port.guid);
+}
+
+Entitlement PkeyPolicy::without_withheld_keys(Entitlement granted, Guid port) const {
     const auto& withheld = wanted_.config->withheld_keys;
-    return withheld ? withheld->taken_from(std::move(granted), port.guid) : granted;
+    return withheld ? withheld->taken_from(std::move(granted), port) : granted;
 }
 
 // With no file, one that is at work keeps its keys as a physical port does: those that its switch port lets through.
@@ -123,15 +127,46 @@ Entitlement PkeyPolicy::entitlement_of(const VirtualPort& port) {
     const bool is_enforced = peer && fabric_.topology[peer.node].is_switch() && !fabric_[peer].pkeys.empty();
     std::vector<Pkey> held = is_enforced ? cut_down(port.pkeys, fabric_[peer].pkeys) : port.pkeys;
     blank_tenant_keys(held, tenants);
-    return with_tenant_keys(entitlement_to(held), tenants, port.guid());
+    return without_withheld_keys(with_tenant_keys(entitlement_to(held), tenants, port.guid()), port.guid());
+}
+
+// Those that the journal has for this host. If it has none, another manager may have activated any member of the
+// switch port's partitions that is not known to be elsewhere.
+std::vector<Guid> PkeyPolicy::possible_virtual_ports(PortRef host) {
+    const Topology& topology = fabric_.topology;
+    std::vector<Guid> ports =
+        store::read_virtual_ports(subnet_.storage.journal(), topology[topology[host].end_port].guid);
+    if (!ports.empty()) return ports;
+    const auto add = [&](Guid port) {
+        if (!topology.find_end_port(port) && fabric_.virtual_ports.find(port) == nullptr) ports.push_back(port);
+    };
+    for (const Pkey key : fabric_[topology[host].peer].pkeys) {
+        if (const Tenant* tenant = tenants_of(*wanted_.config).find(key))
+            for (const auto& [port, role] : tenant->members) add(port);
+        if (const Partition* partition = partitions_of(*with_found_keys()).find(key))
+            for (const Member& member : partition->members)
+                if (member.kind == Member::Kind::one_port) add(member.guid);
+    }
+    return ports;
+}
+
+// The switch port keeps what it holds, as far as one of them may still have it.
+std::vector<Pkey> PkeyPolicy::keys_of_unread_virtual_ports(PortRef host) {
+    const Tenants& tenants = tenants_of(*wanted_.config);
+    const std::vector<Pkey>& held = fabric_[fabric_.topology[host].peer].pkeys;
+    std::vector<Pkey> allowed =
+        keeps_found_partitions() ? held : entitlement_of(PortIdentity::of_virtual({}), tenants).keys;
+    blank_tenant_keys(allowed, tenants);
+    for (const Guid port : possible_virtual_ports(host))
+        for (const Pkey key : entitlement_of(PortIdentity::of_virtual(port), tenants).keys) allowed.push_back(key);
+    return cut_down(held, allowed);
 }
 
 std::vector<Pkey> PkeyPolicy::keys_of_virtual_ports(PortRef host) {
     const Port& known = fabric_.topology[host];
     std::set<Pkey> keys;
-    // Until they have been read, any key that the switch port holds may be one of theirs.
     if (fabric_.unsurveyed.contains(known.end_port))
-        keys.insert(fabric_[known.peer].pkeys.begin(), fabric_[known.peer].pkeys.end());
+        for (const Pkey key : keys_of_unread_virtual_ports(host)) keys.insert(key);
     for (const VirtualPort& port : fabric_.virtual_ports.of(known.end_port))
         for (const Pkey key : entitlement_of(port).keys) keys.insert(key);
     std::erase_if(keys, [](Pkey key) { return !key.is_valid(); });

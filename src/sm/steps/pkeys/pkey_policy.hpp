@@ -42,6 +42,9 @@ public:
 private:
     Task<> doubt_open_file(const std::vector<PortRef>& ports);
     const std::shared_ptr<const Config>& with_found_keys();
+    [[nodiscard]] Entitlement without_withheld_keys(Entitlement granted, Guid port) const;
+    std::vector<Guid> possible_virtual_ports(PortRef host);
+    std::vector<Pkey> keys_of_unread_virtual_ports(PortRef host);
 
     bool has_learnt_ = false;
     std::optional<KeptPartitions> kept_;

@@ -3,6 +3,7 @@
 #include "base/alarm.hpp"
 #include "base/text.hpp"
 #include "sm/steps/pkeys/pkey_blocks.hpp"
+#include "sm/steps/virtual_ports/scanner.hpp"
 
 namespace weft::sm {
 namespace {
@@ -24,7 +25,21 @@ std::optional<std::vector<PortRef>> find_witnesses(const FabricState& fabric) {
     return has_led && witnesses.empty() ? std::nullopt : std::optional(std::move(witnesses));
 }
 
-Task<> hear_witness(Subnet& subnet, PortRef port) { co_await refresh_pkeys(subnet, port, PkeyBlocks::all); }
+Task<> hear_witness(Subnet& subnet, const Config& config, PortRef port, std::vector<VirtualPort>& virtual_ports) {
+    co_await refresh_pkeys(subnet, port, PkeyBlocks::all);
+    const Topology& topology = subnet.fabric.topology;
+    if (!config.virtual_ports.are_managed() || !may_have_virtual_ports(topology, topology[port].end_port)) co_return;
+    const std::vector<VirtualPort> found = co_await read_active_virtual_ports(subnet, port);
+    // One with no keys at all was refused its GUID, and says nothing about the port that has it.
+    for (const VirtualPort& one : found)
+        if (one.guid() && !one.pkeys.empty() && !topology.find_end_port(one.guid())) virtual_ports.push_back(one);
+}
+
+Entitlement granted_by(const Config& config, const PortIdentity& port) {
+    Entitlement by_file =
+        config.partitions ? config.partitions->entitlement(port, config.allow_both_pkeys) : Entitlement{};
+    return with_tenant_keys(std::move(by_file), tenants_of(config), port.guid);
+}
 
 }  // namespace
 
@@ -35,21 +50,22 @@ Task<> take_fabric_as_witness(Subnet& subnet, IntentKeeper& intent) {
     // A new manager on a fabric that nobody has set up has nothing to doubt.
     if (!witnesses || (witnesses->empty() && !intent.current().inherited.is_confirmed)) co_return;
     const std::shared_ptr<const Config> config = intent.current().config;
+    std::vector<VirtualPort> virtual_ports;
     if (config->partitions || config->tenants)
-        co_await for_each_concurrently(*witnesses, ports_at_once,
-                                       [&subnet](PortRef port) { return hear_witness(subnet, port); });
+        co_await for_each_concurrently(*witnesses, ports_at_once, [&](PortRef port) {
+            return hear_witness(subnet, *config, port, virtual_ports);
+        });
 
     auto withheld = std::make_shared<WithheldKeys>(config->withheld_keys ? *config->withheld_keys : WithheldKeys{});
     for (const PortRef at : *witnesses) {
         const auto port = PortIdentity::of(fabric.topology, fabric.topology[at].end_port, fabric.own_end_port());
         // What this manager's port gets for being the manager's is not in question.
-        Entitlement granted = config->partitions
-                                  ? config->partitions->entitlement({port.guid, port.type}, config->allow_both_pkeys)
-                                  : Entitlement{};
-        granted = with_tenant_keys(std::move(granted), tenants_of(*config), port.guid);
+        Entitlement granted = granted_by(*config, {port.guid, port.type});
         if (port.is_manager) std::erase(granted.keys, default_pkey);
         if (fabric[at].pkey_state == PkeyState::acknowledged) withheld->add(port.guid, granted, fabric[at].pkeys);
     }
+    for (const VirtualPort& port : virtual_ports)
+        withheld->add(port.guid(), granted_by(*config, PortIdentity::of_virtual(port.guid())), port.pkeys);
     intent.revise([&withheld](Intent& next) { next.withheld_keys = withheld; });
     subnet.reporter.log.report(warning_of(*withheld, fabric.topology));
 

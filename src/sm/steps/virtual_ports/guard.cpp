@@ -26,6 +26,7 @@ public:
         const auto info = co_await devices_.get<wire::VirtualizationInfo>(target_);
         result.info = *info;
         if (!is_answered(info.failure, "VirtualizationInfo", true)) co_return;
+        result.has_shown_info = true;
         if (!result.passed_index_zero) co_await try_index_zero();
         if (!result.passed_index_zero) co_return;
 
@@ -94,6 +95,11 @@ private:
 };
 
 }  // namespace
+
+bool GuardResult::may_have_active_ports() const {
+    return info.enabled &&
+           (states.empty() || std::ranges::count(std::span(states).subspan(1), wire::PortState::active) > 0);
+}
 
 Task<Reply<bool>> has_virtual_ports(Subnet& subnet, PortRef port) {
     using wire::VendorCapabilities;

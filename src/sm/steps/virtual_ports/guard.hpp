@@ -22,10 +22,13 @@ using VirtualPortStates = std::vector<wire::PortState>;
 struct GuardResult {
     Failure failure;        // of a request, or `nonsense` if the states changed meanwhile: nothing is proven then
     std::string objection;  // why it fails the guard, as words that can follow its name; empty if it does not
+    bool has_shown_info = false;
     bool passed_index_zero = false;
     std::optional<wire::IndexPlace> place;  // none while no virtual port is up
     wire::VirtualizationInfo info;
-    VirtualPortStates states;
+    VirtualPortStates states;  // empty if it did not get so far
+
+    [[nodiscard]] bool may_have_active_ports() const;
 };
 
 // Whether the port shows the feature, in CapabilityMask2 or in Mellanox's own mask.

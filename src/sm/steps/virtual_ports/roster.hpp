@@ -2,13 +2,11 @@
 // two ports claim. It is the one writer of FabricState::virtual_ports, and sends nothing.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <map>
 #include <optional>
 #include <set>
 
-#include "sm/state/subnet.hpp"
+#include "sm/steps/virtual_ports/guid_holders.hpp"
 
 namespace weft::sm {
 
@@ -27,9 +25,23 @@ struct VirtualPortOwner {
     bool is_set_up = false;  // enabled and read, disabled, or found to be one that is left alone
     bool needs_scan = true;
     bool has_unlisted_ports = false;  // they are up, with no GUID or with another port's
+    bool has_unread_ports = false;    // it has failed the guard, and some may be Active
     unsigned refusals = 0;            // passes in a row in which it refused something
     Instant reregistered_for =
         Instant::min();  // its own latest ClientReregister that was passed on to its virtual ports
+};
+
+// A virtual port that is up, and is not listed since it may not have the GUID that it shows.
+struct RefusedClaim {
+    Guid guid;
+    bool has_asked_holder = false;
+    // One that is Active cannot be sent back to Init, so it is stopped by emptying its P_Key table.
+    bool has_keys = false;
+    Lid lid;  // its own, if it is Active
+    // As it was last listed, if it was.
+    Guid former_guid;
+    std::vector<Pkey> former_pkeys;
+    bool is_active = false;
 };
 
 class VirtualPortRoster : public SubnetAccess {
@@ -52,7 +64,12 @@ public:
     // virtual machine, so it is read again, and blamed only if that goes on.
     void failed(EndPortId id, Failure failure, std::string_view task);
     void clear();
+    // It has been read, as far as the guard allows.
+    void surveyed(EndPortId id);
+    // Whether the journal has virtual ports for it.
+    [[nodiscard]] bool had_virtual_ports(EndPortId id) const;
 
+    GuidHolders holders{subnet_};
     std::set<EndPortId> due;
     bool wants_retry = false;  // a refusal has left work for the very next pass
 
@@ -66,41 +83,41 @@ public:
     void erase(EndPortId id, std::uint16_t index);
     // Of those that are listed, or claim another's GUID.
     [[nodiscard]] std::vector<std::uint16_t> indices_of(EndPortId id) const;
-    // At the end of a pass: looks into the claims that were refused, and stores who is where.
-    void conclude();
+    // By index.
+    [[nodiscard]] std::map<std::uint16_t, RefusedClaim> refused_claims_of(EndPortId id) const;
+    [[nodiscard]] bool has_keys_without_a_guid(EndPortId id) const;
+    void note_emptied(EndPortId id, std::uint16_t index);
+    using Index = std::pair<EndPortId, std::uint16_t>;
+    [[nodiscard]] const std::map<Index, RefusedClaim>& refused_claims() const { return refused_claims_; }
+    // At the end of a pass, with the owners that it has read: looks into what was refused, and stores who is where.
+    void conclude(const std::vector<EndPortId>& tended);
     // It is the same object until anything changes.
     std::shared_ptr<const VirtualPorts> copy();
-    // Whether guid2lid has it for a physical port.
-    [[nodiscard]] bool is_remembered(Lid lid);
 
     // ---- What the operator is told. Each trouble is logged when it begins, and shown until it ends.
 
     void set_failed_guard(EndPortId id, const std::string& objection);
+    void set_passed_guard(EndPortId id);
+    [[nodiscard]] bool has(Trouble trouble, EndPortId id) const { return troubles_.contains({trouble, id}); }
     void begin(Trouble trouble, EndPortId id, const Diagnostic& diagnostic);
     void end(Trouble trouble, EndPortId id) { troubles_.erase({trouble, id}); }
     void add_troubles(Diagnostics& troubles) const;
 
 private:
-    using Index = std::pair<EndPortId, std::uint16_t>;
-    struct Claim {
-        Guid guid;
-        bool has_asked_holder = false;
-    };
-
-    void recall_physical_ports();
-    bool is_physical(Guid guid);
-    [[nodiscard]] bool was_at(Guid port, EndPortId owner) const;
-    void review(Index index, Claim& claim);
+    void refuse(Index index, const wire::VPortInfo& info);
+    void evict(const VirtualPort& port);
+    [[nodiscard]] bool has_better_claim(EndPortId id, const wire::VPortInfo& info, const VirtualPort& holder) const;
+    std::string other_holder_of(Guid guid, EndPortId claimant, bool is_active);
+    void review(Index index, RefusedClaim& claim);
+    void count_refusals(const std::vector<EndPortId>& tended);
+    void store_ports_of(EndPortId id);
 
     std::map<EndPortId, VirtualPortOwner> owners_;
-    std::map<Index, Claim> refused_claims_;
+    std::map<Index, RefusedClaim> refused_claims_;
     std::map<std::pair<Trouble, EndPortId>, Diagnostic> troubles_;
     std::set<EndPortId> unstored_;
+    std::set<EndPortId> refusing_;              // in this pass
     std::shared_ptr<const VirtualPorts> copy_;  // null once it is out of date
-
-    std::shared_ptr<const std::vector<LidEntry>> guid2lid_;  // from which the next two were made
-    absl::flat_hash_set<Guid> remembered_guids_;
-    absl::flat_hash_set<Lid> remembered_lids_;
 };
 
 }  // namespace weft::sm

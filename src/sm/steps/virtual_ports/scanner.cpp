@@ -10,41 +10,72 @@ bool may_go_on(const GuardResult& result) { return !has_failed(result.failure) &
 
 }  // namespace
 
-// An adapter that lacks the vendor's mask may ignore the request for it, which is no fault. The audit asks again.
-Task<bool> VirtualPortScanner::is_supported(EndPortId id) {
+Task<std::vector<VirtualPort>> read_active_virtual_ports(Subnet& subnet, PortRef at) {
+    std::vector<VirtualPort> ports;
+    const Reply<bool> has = co_await has_virtual_ports(subnet, at);
+    if (!has.value) co_return ports;
+    const GuardResult result = co_await run_guard(subnet, at);
+    const Target target = subnet.fabric.target_of(at);
+    for (std::size_t index = 1; result.place && index < result.states.size(); ++index) {
+        if (result.states[index] != wire::PortState::active) continue;
+        VirtualPort port{.owner = subnet.fabric.topology[at].end_port, .index = static_cast<std::uint16_t>(index)};
+        const std::uint32_t modifier = wire::virtual_port_modifier(*result.place, port.index);
+        const auto info = co_await subnet.devices.get<wire::VPortInfo>(target, modifier);
+        Failure failure = info.failure;
+        port.info = *info;
+        if (info) failure = co_await VirtualPkeys::read_with_capacity(subnet, *result.place, port);
+        if (failure.kind == Failure::Kind::silence) break;
+        if (!has_failed(failure) && port.is_active()) ports.push_back(std::move(port));
+    }
+    co_return ports;
+}
+
+// An adapter that lacks the vendor's mask may ignore the request for it, which is no fault. The audit asks again. But
+// one that is known to have had virtual ports must answer.
+Task<Reply<bool>> VirtualPortScanner::is_supported(EndPortId id) {
     using Support = VirtualPortOwner::Support;
     VirtualPortOwner& owner = roster_[id];
     if (owner.support == Support::unknown || (owner.support == Support::unanswered && owner.is_set_up)) {
         const Reply<bool> has = co_await has_virtual_ports(subnet_, fabric_.topology[id].at);
+        if (!has && fabric_.unsurveyed.contains(id) && roster_.had_virtual_ports(id)) co_return has;
         owner.support = !has ? Support::unanswered : *has ? Support::present : Support::none;
     }
-    co_return owner.support == Support::present;
+    co_return Reply<bool>{owner.support == Support::present};
 }
 
 Task<GuardResult> VirtualPortScanner::guard(EndPortId id) {
+    GuardResult result = co_await run_guard(subnet_, fabric_.topology[id].at, roster_[id].passed_index_zero);
+    judge(id, result);
+    co_return result;
+}
+
+void VirtualPortScanner::judge(EndPortId id, GuardResult& result) {
+    if (has_failed(result.failure)) return;
     VirtualPortOwner& owner = roster_[id];
-    GuardResult result = co_await run_guard(subnet_, fabric_.topology[id].at, owner.passed_index_zero);
-    if (has_failed(result.failure)) co_return result;
     owner.passed_index_zero = result.passed_index_zero;
+    owner.place = result.place;
     // Until it is reset, a device that has failed is trusted again only when it passes all of the guard.
     const auto& failed = fabric_.virtual_ports.failed_guards();
     if (result.objection.empty() && !result.place && failed.contains(id) && owner.is_set_up)
         result.objection = failed.at(id);
-    // Enabling may yet show what is wrong with it.
-    if (!result.objection.empty() || result.info.enabled) roster_.set_failed_guard(id, result.objection);
-    if (!result.objection.empty())
+    owner.has_unread_ports = !result.objection.empty() &&
+                             (result.has_shown_info ? result.may_have_active_ports() : roster_.had_virtual_ports(id));
+    if (!result.objection.empty()) {
+        roster_.set_failed_guard(id, result.objection);
         for (const std::uint16_t index : roster_.indices_of(id)) roster_.erase(id, index);
-    owner.place = result.place;
+        return;
+    }
+    // Enabling may yet show what is wrong with it.
+    if (result.info.enabled) roster_.set_passed_guard(id);
     if (result.place && logged_places_.insert(*result.place).second)
         reporter_.log.info("{} passes the guard for virtual ports, with the index in the {} half of the modifier.",
                            fabric_.topology.name(id), result.place == wire::IndexPlace::high_half ? "high" : "low");
-    co_return result;
 }
 
 Task<> VirtualPortScanner::survey(EndPortId id) {
-    const bool is_capable = co_await is_supported(id);
-    Failure failure;
-    if (is_capable) {
+    const Reply<bool> is_capable = co_await is_supported(id);
+    Failure failure = is_capable.failure;
+    if (*is_capable) {
         const GuardResult result = co_await guard(id);
         failure = result.failure;
         if (may_go_on(result)) failure = co_await read_ports(id, result.states);
@@ -52,23 +83,23 @@ Task<> VirtualPortScanner::survey(EndPortId id) {
     if (has_failed(failure))
         roster_.failed(id, failure, "show its virtual ports");
     else
-        fabric_.unsurveyed.erase(id);
+        roster_.surveyed(id);
 }
 
 Task<> VirtualPortScanner::scan(EndPortId id) {
     VirtualPortOwner& owner = roster_[id];
     const bool are_managed = wanted_.config->virtual_ports.are_managed();
     owner.needs_scan = false;
-    const bool is_capable = co_await is_supported(id);
-    Failure failure;
-    if (is_capable && are_managed) failure = co_await enable_and_read(id);
-    if (is_capable && !are_managed) failure = co_await disable(id);
+    const Reply<bool> is_capable = co_await is_supported(id);
+    Failure failure = is_capable.failure;
+    if (*is_capable && are_managed) failure = co_await enable_and_read(id);
+    if (*is_capable && !are_managed) failure = co_await disable(id);
     if (has_failed(failure)) {
         roster_.failed(id, failure, are_managed ? "enable and show its virtual ports" : "disable its virtual ports");
         co_return;
     }
     owner.is_set_up = true;
-    fabric_.unsurveyed.erase(id);
+    roster_.surveyed(id);
 }
 
 // This also clears the flag that says that a state has changed.
@@ -79,8 +110,11 @@ Task<Reply<wire::VirtualizationInfo>> VirtualPortScanner::write_info(EndPortId i
     co_return reply;
 }
 
+// Enabling had to do without the second check. So does its undoing, unless that would stop a virtual port at work.
 Task<Failure> VirtualPortScanner::disable(EndPortId id) {
-    const GuardResult result = co_await guard(id);
+    GuardResult result = co_await run_guard(subnet_, fabric_.topology[id].at, roster_[id].passed_index_zero);
+    if (result.passed_index_zero && result.info.enabled && !result.may_have_active_ports()) result.objection.clear();
+    judge(id, result);
     if (!may_go_on(result) || !result.info.enabled) co_return result.failure;
     const auto reply = co_await write_info(id, false);
     co_return reply.failure;
@@ -155,7 +189,7 @@ Task<Failure> VirtualPortScanner::read_port(EndPortId id, std::uint16_t index) {
                      .description = std::string(name->description.text())};
     port.info.client_reregister = false;
     if (!port.is_active()) port.info.state = wire::PortState::init;
-    const Failure failure = co_await pkeys_.read(port);
+    const Failure failure = co_await VirtualPkeys::read(subnet_, *roster_[id].place, port);
     // Another adapter may have shown that GUID meanwhile.
     if (has_failed(failure) || !roster_.admits(id, index, *info)) co_return failure;
 

@@ -114,8 +114,15 @@ bool VirtualLids::assign(const std::vector<EndPortId>& owners) {
 }
 
 void VirtualLids::note_departures(EndPortId owner) {
+    if (fabric_.unsurveyed.contains(owner)) return;
+    std::set<Lid> held;  // by those that are Active, and not listed
+    for (const auto& [index, claim] : roster_.refused_claims_of(owner)) held.insert(claim.lid);
     for (const Lid lid : lids_at(owner)) {
         Entry entry = entries_.at(lid);
+        if (held.contains(lid) && fabric_.virtual_ports.with_own_lid(lid) == nullptr) {
+            enter(lid, {Guid{}, entry.owner}, model_of(lid));
+            continue;
+        }
         const VirtualPort* port = fabric_.virtual_ports.find(entry.port);
         const bool is_there = port != nullptr && port->info.needs_lid && lid_of(entry.port) == lid;
         if (is_there == (entry.departure == 0)) continue;
@@ -179,7 +186,7 @@ Lid VirtualLids::find_unused(Search& search) {
     }
     for (; search.next_unused < search.limit; ++search.next_unused)
         if (const Lid lid{search.next_unused}; !entries_.contains(lid) && !fabric_.topology.owner_of(lid) &&
-                                               !roster_.is_remembered(lid) && !search.unseen->contains(lid))
+                                               !roster_.holders.is_remembered(lid) && !search.unseen->contains(lid))
             return lid;
     return {};
 }

@@ -34,7 +34,7 @@ public:
 
 private:
     struct Entry {
-        Guid port, owner;
+        Guid port, owner;             // no port if its holder has lost its GUID
         std::uint64_t departure = 0;  // counts up as virtual ports leave; 0 unless this one was seen to
     };
     // What one call of assign() has found out.

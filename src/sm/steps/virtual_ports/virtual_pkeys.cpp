@@ -41,13 +41,21 @@ bool VirtualPkeys::shows(const VirtualPort& port, std::span<const Pkey> table, s
     return tidied(port, number, read) == block_of(table, number);
 }
 
-Task<Failure> VirtualPkeys::read(VirtualPort& port) {
-    const Target target = fabric_.target_of(fabric_.topology[port.owner].at);
-    const wire::IndexPlace place = *roster_[port.owner].place;
+Task<Failure> VirtualPkeys::read_with_capacity(Subnet& subnet, wire::IndexPlace place, VirtualPort& port) {
+    const Target target = subnet.fabric.target_of(subnet.fabric.topology[port.owner].at);
+    const auto node =
+        co_await subnet.devices.get<wire::VNodeInfo>(target, wire::virtual_port_modifier(place, port.index));
+    if (!node) co_return node.failure;
+    port.node = *node;
+    co_return co_await read(subnet, place, port);
+}
+
+Task<Failure> VirtualPkeys::read(Subnet& subnet, wire::IndexPlace place, VirtualPort& port) {
+    const Target target = subnet.fabric.target_of(subnet.fabric.topology[port.owner].at);
     std::vector<Pkey> table;
     for (std::size_t number = 0; number < block_count(port); ++number) {
-        const auto reply =
-            co_await devices_.get<wire::VPortPkeyBlock>(target, wire::virtual_port_modifier(place, port.index, number));
+        const auto reply = co_await subnet.devices.get<wire::VPortPkeyBlock>(
+            target, wire::virtual_port_modifier(place, port.index, number));
         if (!reply) co_return reply.failure;
         const wire::PkeyBlock block = tidied(port, number, reply->block);
         table.insert(table.end(), block.keys.begin(), block.keys.end());
@@ -85,6 +93,12 @@ Task<Failure> VirtualPkeys::write(EndPortId owner) {
         if (first.kind == Failure::Kind::none || failure.kind == Failure::Kind::silence) first = failure;
         if (failure.kind == Failure::Kind::silence) break;
     }
+    const std::map<std::uint16_t, RefusedClaim> claims = roster_.refused_claims_of(owner);
+    for (const auto& [index, claim] : claims) {
+        if (!claim.has_keys || first.kind == Failure::Kind::silence) continue;
+        const Failure failure = co_await empty_table(owner, index);
+        if (first.kind == Failure::Kind::none || failure.kind == Failure::Kind::silence) first = failure;
+    }
     limit_grants(owner);
     report_overflow(owner);
     co_return first;
@@ -108,6 +122,18 @@ Task<Failure> VirtualPkeys::replace(VirtualPort port, std::vector<Pkey> table) {
         listed.pkey_state = PkeyState::acknowledged;
     });
     co_return Failure{};
+}
+
+Task<Failure> VirtualPkeys::empty_table(EndPortId owner, std::uint16_t index) {
+    const std::optional<wire::IndexPlace> place = roster_[owner].place;
+    if (!place) co_return Failure{};
+    VirtualPort port{.owner = owner, .index = index};
+    Failure failure = co_await read_with_capacity(subnet_, *place, port);
+    if (failure.kind != Failure::Kind::none) co_return failure;
+    const Task<Failure> replacing = replace(std::move(port), {});
+    failure = co_await replacing;
+    if (failure.kind == Failure::Kind::none) roster_.note_emptied(owner, index);
+    co_return failure;
 }
 
 void VirtualPkeys::report_overflow(EndPortId owner) {

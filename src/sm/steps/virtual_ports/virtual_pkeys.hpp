@@ -21,16 +21,20 @@ public:
                       const wire::PkeyBlock& read);
 
     // Fills in `port.pkeys`.
-    Task<Failure> read(VirtualPort& port);
+    static Task<Failure> read(Subnet& subnet, wire::IndexPlace place, VirtualPort& port);
+    // And `port.node` before that.
+    static Task<Failure> read_with_capacity(Subnet& subnet, wire::IndexPlace place, VirtualPort& port);
     // The SA grants a virtual port nothing that it has not taken, and nothing that the policy has taken away.
     void limit_grants(EndPortId owner);
-    // Brings the tables of all its virtual ports to the policy. One that refuses does not hold up the others.
+    // Brings the tables of all its virtual ports to the policy, and empties those of the Active ones that are not
+    // listed. One that refuses does not hold up the others.
     Task<Failure> write(EndPortId owner);
     [[nodiscard]] bool is_right(const VirtualPort& port) const;
     [[nodiscard]] PkeyLayout layout_for(const VirtualPort& port) const;
 
 private:
     Task<Failure> replace(VirtualPort port, std::vector<Pkey> table);
+    Task<Failure> empty_table(EndPortId owner, std::uint16_t index);
     void report_overflow(EndPortId owner);
 
     VirtualPortRoster& roster_;

@@ -7,10 +7,9 @@ namespace weft::sm {
 void VirtualPortStep::begin_to_lead() {
     leads_ = true;
     log_mode();
-    if (mode() == VirtualPortOptions::manage)
-        lids_.recall();
-    else
-        lids_.clear();
+    if (mode() != VirtualPortOptions::manage) return lids_.clear();
+    lids_.recall();
+    roster_.holders.recall();
 }
 
 void VirtualPortStep::log_mode() const {
@@ -37,8 +36,13 @@ void VirtualPortStep::take_change(const IntentChange& change) {
         log_mode();
         roster_.clear();
         lids_.clear();
+        if (mode() == VirtualPortOptions::manage) roster_.holders.store_aliases();
         return dirty_all_nodes();
     }
+    for (const EndPortId id : fabric_.unsurveyed)
+        if (const PortRef peer = fabric_.topology[fabric_.topology[id].at].peer;
+            peer && !physical_pkeys_.lacked_by(peer).empty())
+            roster_.due.insert(id);
     for (const TenantChange tenant : change.tenants)
         for (const MemberChange& member : member_changes(tenant))
             if (const VirtualPort* port = listed.find(member.port)) roster_.due.insert(port->owner);
@@ -51,6 +55,16 @@ void VirtualPortStep::take_change(const IntentChange& change) {
         for (const VirtualPort& port : listed.of(id))
             if (std::ranges::any_of(port.pkeys, is_regrouped)) fabric_.reregister.insert(id);
     }
+}
+
+void VirtualPortStep::take_demand(const Demand& demand) {
+    if (std::holds_alternative<DemandsComplete>(demand)) roster_.holders.forget_recalled_aliases();
+    const auto* change = std::get_if<AliasChange>(&demand);
+    if (change == nullptr) return;
+    roster_.holders.take_alias({change->port, change->index, change->alias});
+    // The SA granted it before it knew of this virtual port.
+    if (const VirtualPort* port = fabric_.virtual_ports.find(change->alias))
+        agenda_.look_at_virtual_ports(port->owner, port->index);
 }
 
 void VirtualPortStep::follow_dirty_nodes() {
@@ -69,7 +83,7 @@ Task<> VirtualPortStep::survey() {
 
     std::vector<EndPortId> owners;
     for (const EndPortId id : fabric_.unsurveyed)
-        if (is_reachable(id) && roster_.due.contains(id)) owners.push_back(id);
+        if (is_reachable(id) && roster_.due.contains(id) && !roster_[id].has_unread_ports) owners.push_back(id);
     co_await for_each_concurrently(owners, width(), [this](EndPortId id) { return scanner_.survey(id); });
     for (const EndPortId id : owners) lids_.keep_held(id);
 }
@@ -83,7 +97,8 @@ Task<> VirtualPortStep::prepare_ports(const DirtyPorts& /*ports*/) {
     if (mode() == VirtualPortOptions::ignore) co_return;
     follow_dirty_nodes();
     std::vector<EndPortId> owners(roster_.due.begin(), roster_.due.end());
-    std::erase_if(owners, [this](EndPortId id) { return fabric_.virtual_ports.of(id).empty(); });
+    std::erase_if(owners,
+                  [this](EndPortId id) { return roster_.indices_of(id).empty() && !fabric_.unsurveyed.contains(id); });
     for (const EndPortId id : owners) {
         lids_.enter_in_roster(id);
         pkeys_.limit_grants(id);
@@ -119,12 +134,7 @@ Task<bool> VirtualPortStep::bring_up(const std::function<void()>& publish) {
         if (std::ranges::any_of(tended, [this](EndPortId id) { return !ready_ports(id).empty(); })) publish();
         co_await for_each_concurrently(tended, width(), [this](EndPortId id) { return activate_ports_of(id); });
     }
-    for (const EndPortId id : tended)
-        if (VirtualPortOwner& owner = roster_[id]; !owner.needs_scan) {
-            owner.refusals = 0;
-            roster_.end(VirtualPortRoster::Trouble::refusal, id);
-        }
-    roster_.conclude();
+    roster_.conclude(tended);
     if (roster_.wants_retry) agenda_.alarm.ring();
     co_return !roster_.wants_retry;
 }
@@ -213,8 +223,8 @@ Task<bool> VirtualPortStep::tend_if_changed(EndPortId id, const std::vector<std:
         roster_.failed(id, info.failure, "show its virtual ports");
         co_return false;
     }
-    // A newcomer needs a pass, and the poll will no longer find the flag.
-    agenda_.alarm.ring();
+    // A newcomer needs a pass, and the poll will no longer find the flag. But it comes back to one that keeps refusing.
+    if (!roster_.has(VirtualPortRoster::Trouble::refusal, id)) agenda_.alarm.ring();
     co_return co_await tend(id);
 }
 
@@ -274,7 +284,9 @@ std::string_view VirtualPortStep::lacked_by(PortRef port) {
     const VirtualPortOwner* owner = roster_.find(id);
     if (owner == nullptr || !owner->is_set_up) return "setting for virtual ports";
     const auto is_right = [this](const VirtualPort& one) { return pkeys_.is_right(one); };
-    return std::ranges::all_of(fabric_.virtual_ports.of(id), is_right) ? "" : "virtual ports' P_Keys";
+    const bool are_right =
+        std::ranges::all_of(fabric_.virtual_ports.of(id), is_right) && !roster_.has_keys_without_a_guid(id);
+    return are_right ? "" : "virtual ports' P_Keys";
 }
 
 }  // namespace weft::sm

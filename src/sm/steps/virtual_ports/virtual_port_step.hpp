@@ -31,6 +31,7 @@ public:
     Task<bool> bring_up(const std::function<void()>& publish);
 
     void take_change(const IntentChange& change) override;
+    void take_demand(const Demand& demand) override;
     void begin_pass() override;
     Task<> prepare_ports(const DirtyPorts& ports) override;
     void add_to(Snapshot& snapshot) override;
@@ -39,6 +40,7 @@ public:
 
     // For orders about tenants.
     [[nodiscard]] const VirtualPkeys& pkeys() const { return pkeys_; }
+    [[nodiscard]] const VirtualPortRoster& roster() const { return roster_; }
 
 private:
     [[nodiscard]] std::uint8_t mode() const { return wanted_.config->virtual_ports.mode; }
@@ -61,7 +63,7 @@ private:
     VirtualPortRoster roster_{subnet_};
     VirtualPkeys pkeys_{subnet_, roster_, physical_pkeys_.policy()};
     VirtualLids lids_{subnet_, roster_};
-    VirtualPortScanner scanner_{subnet_, roster_, pkeys_};
+    VirtualPortScanner scanner_{subnet_, roster_};
     VirtualPortWatch watch_{subnet_, roster_};
     bool leads_ = false;
 };

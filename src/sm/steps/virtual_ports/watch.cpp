@@ -70,7 +70,9 @@ Task<> VirtualPortWatch::reconsider(NodeAudit& audit, EndPortId id) {
         constexpr std::size_t requests_of_a_guard = 6;
         audit.requests += requests_of_a_guard;
         const GuardResult result = co_await run_guard(subnet_, port);
-        if (result.place) agenda_.look_at_virtual_ports(id);
+        const bool have_ended = fabric_.unsurveyed.contains(id) && result.has_shown_info &&
+                                result.failure.kind == Failure::Kind::none && !result.may_have_active_ports();
+        if (result.place || have_ended) agenda_.look_at_virtual_ports(id);
     }
 }
 

@@ -20,7 +20,7 @@ constexpr std::uint16_t per_host = 8;
 class Cloud {
 public:
     explicit Cloud(std::int64_t leaves)
-        : topology_(test::generated(fmt::format("fattree2 {} 10 20", leaves))), fabric_(loop_, topology_) {
+        : topology_(test::generated(fmt::format("fattree2 {} 20 10", leaves))), fabric_(loop_, topology_) {
         for (const EndPortId id : topology_.end_ports())
             if (topology_.is_host(id)) hosts_.push_back(topology_[id].at);
         for (const PortRef host : hosts_)

@@ -66,13 +66,6 @@ std::string_view state_objection(const PortInfo& now, const PortInfo* far, PortS
     return far != nullptr && far->state < PortState::armed ? "the far end is not yet Armed" : "";
 }
 
-// Whether the sender had been told the port's present state when it made its request.
-bool knew_state(SmpExchange& exchange, PortRef at) {
-    const PortHistory& history = exchange.world.history(at);
-    return history.read_at <= exchange.datagram.first_sent &&
-           (!history.reader || history.reader == exchange.datagram.sender);
-}
-
 void apply_addresses(PortInfo& now, const PortInfo& wanted) {
     now.m_key = wanted.m_key;
     now.m_key_lease_seconds = wanted.m_key_lease_seconds;
@@ -171,6 +164,12 @@ bool set_port_info(SmpExchange& exchange, PortRef at) {
 }
 
 }  // namespace
+
+bool knew_state(SmpExchange& exchange, PortRef at) {
+    const PortHistory& history = exchange.world.history(at);
+    return history.read_at <= exchange.datagram.first_sent &&
+           (!history.reader || history.reader == exchange.datagram.sender);
+}
 
 void serve_port_info(SmpExchange& exchange) {
     const Device& device = exchange.device;

@@ -308,6 +308,7 @@ void serve(World& world, PortRef in, const Datagram& datagram) {
     const wire::Mad answer = wire::to_mad(wire::response_to(request, exchange.status, exchange.payload));
     Datagram reply = datagram.reply(answer);
     reply.describes = exchange.describes;
+    reply.activated = {in, exchange.activated_index};
     if (reply.describes) reply.described_changes = world.history(reply.describes).changes;
     if (const auto& rewriter = world.histories[in.node].rewriter) {
         // Route the reply by its true bytes, and hand over the rewritten ones on arrival.

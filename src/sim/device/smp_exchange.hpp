@@ -20,6 +20,7 @@ struct SmpExchange {
     std::string_view objection;  // what the sender did wrong, if anything
     bool excused = false;        // the sender could not have known better
     PortRef describes;           // the port whose state the reply reports
+    std::uint16_t activated_index = 0;
 
     [[nodiscard]] bool is_set() const { return request.header.method == wire::Method::set; }
     [[nodiscard]] std::uint32_t modifier() const { return request.header.modifier; }
@@ -42,6 +43,8 @@ struct SmpExchange {
 };
 
 void serve_port_info(SmpExchange& exchange);
+// Whether the sender had been told the port's present state when it made its request.
+bool knew_state(SmpExchange& exchange, PortRef at);
 
 // Whether a partition that stays in the table changes its index. That would break its queue pairs, which refer to it by
 // index.

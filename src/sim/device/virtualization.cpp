@@ -71,20 +71,24 @@ PortState state_of_index_zero(const DevicePort& port) {
     return port.info.state == PortState::armed ? PortState::init : port.info.state;
 }
 
-void set_virtual_port_info(SmpExchange& exchange, VirtualDevicePort& port) {
+void set_virtual_port_info(SmpExchange& exchange, std::uint16_t index, VirtualDevicePort& port) {
     const auto wanted = exchange.wanted<wire::VPortInfo>();
     if (wanted.lid != Lid{} && !(port.info.needs_lid && wanted.lid.is_unicast()))
         return exchange.refuse("it cannot have that LID");
     if (wanted.state != PortState::no_change) {
         // A retry after a lost reply finds it Active.
-        exchange.excused |= port.activated_at >= exchange.datagram.first_sent;
+        exchange.excused |= port.is_active() && port.activation_known_at > exchange.datagram.first_sent;
         if (wanted.state != PortState::active || port.is_active())
             return exchange.refuse("a virtual port goes only from Init to Active");
-        if (!exchange.self().is_active()) return exchange.refuse("the physical port is not Active");
+        if (!exchange.self().is_active()) {
+            exchange.excused |= exchange.world.history(exchange.in).interrupted || !knew_state(exchange, exchange.in);
+            return exchange.refuse("the physical port is not Active");
+        }
         if (port.info.needs_lid && wanted.lid == Lid{}) return exchange.refuse("it needs a LID first");
         if (port.has_unread_pkeys) exchange.objection = "its P_Keys were written, and not read back";
         port.info.state = PortState::active;
-        port.activated_at = exchange.world.events.now();
+        port.activation_known_at = Instant::max();
+        exchange.activated_index = index;
     }
     port.info.lid = wanted.lid;
     port.reregistrations += wanted.client_reregister ? 1 : 0;
@@ -175,7 +179,7 @@ void serve_virtual_port_states(SmpExchange& exchange) {
 void serve_virtual_port_info(SmpExchange& exchange) {
     const auto found = find_addressed(exchange);
     if (!found) return;
-    if (exchange.is_set()) set_virtual_port_info(exchange, *found->port);
+    if (exchange.is_set()) set_virtual_port_info(exchange, found->index, *found->port);
     const DevicePort& self = exchange.self();
     if (found->index == 0)
         exchange.answer(wire::VPortInfo{.state = state_of_index_zero(self), .lid = self.info.lid, .guid = self.guid});

@@ -23,10 +23,10 @@ struct VirtualDevicePort {
     wire::VPortInfo info;
     wire::VNodeInfo node;
     wire::NodeDescription description;
-    std::vector<Pkey> pkeys{default_pkey};  // up to the last entry written
-    unsigned reregistrations = 0;           // ClientReregister requests received
-    bool has_unread_pkeys = false;          // they were written, and not read back
-    Instant activated_at = Instant::min();
+    std::vector<Pkey> pkeys{default_pkey};         // up to the last entry written
+    unsigned reregistrations = 0;                  // ClientReregister requests received
+    bool has_unread_pkeys = false;                 // they were written, and not read back
+    Instant activation_known_at = Instant::min();  // when that Set's reply arrived
 
     [[nodiscard]] bool is_active() const { return info.state == wire::PortState::active; }
 };

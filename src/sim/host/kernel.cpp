@@ -281,6 +281,11 @@ void Kernel::receive_response(PortRef at, std::uint16_t virtual_port, const Data
         return refuse(datagram.sender ? datagram.sender : at, header,
                       "it must have a GRH if and only if its request had one");
 
+    if (const auto [owner, index] = datagram.activated; index != 0) {
+        auto& ports = world_[owner].virtualization.ports;
+        if (const auto port = ports.find(index); port != ports.end())
+            port->second.activation_known_at = world_.events.now();
+    }
     if (datagram.describes)
         if (PortHistory& history = world_.history(datagram.describes); history.changes == datagram.described_changes) {
             history.read_at =

@@ -26,6 +26,7 @@ struct Datagram {
     Instant first_sent;
     PortRef describes;                                // in a PortInfo reply: the port whose state it reports
     std::uint32_t described_changes = 0;              // that port's count of state changes at the time
+    std::pair<PortRef, std::uint16_t> activated;      // in a reply: the virtual port that was made Active
     std::optional<std::vector<std::uint8_t>> forged;  // a test's garbled bytes, swapped in on arrival
 
     std::uint32_t destination_qp = 1;  // other than 1 only for a redirected PMA request

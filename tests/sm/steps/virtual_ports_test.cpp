@@ -325,6 +325,38 @@ TEST_F(VirtualFunctions, OneThatIsReplacedDuringItsSetUpGetsItsOwnKeys) {
     }
 }
 
+TEST_F(VirtualFunctions, ComeUpWhicheverReplyIsLost) {
+    const Station& station = start();
+    for (unsigned lost = 1; lost < 16; ++lost) {
+        fabric.rewrite_replies(cluster.host(3).node, [left = lost](const wire::Smp&, auto& reply) mutable {
+            if (left > 0 && --left == 0) reply.clear();
+        });
+        add(3, 1, 1);
+        rest(1s);
+        EXPECT_TRUE(is_active(3, 1)) << lost;
+    }
+    EXPECT_EQ(station.log.count("W14"), 0U);
+}
+
+TEST_F(VirtualFunctions, WaitForAPortWhoseLinkHasBouncedUnseen) {
+    add(3, 1, 1);
+    Station& station = start();
+    // The link is back in Init when the new term, which has just found it Active, asks it to register again.
+    bool has_bounced = false;
+    fabric.rewrite_replies(cluster.host(3).node, [&](const wire::Smp& request, auto&) {
+        if (request.header.attribute != wire::VirtualizationInfo::id || std::exchange(has_bounced, true)) return;
+        const PortRef at = cluster.host(3), in_front = fabric[at].cable;
+        for (const PortRef end : {at, in_front})
+            fabric.edit(end.node).ports[end.port].info.state = wire::PortState::init;
+        fabric.edit(in_front.node).switch_info.port_state_changed = true;
+        function(3, 1).info.state = wire::PortState::init;
+    });
+    cluster.restart(station);
+    rest(5s);
+    EXPECT_TRUE(is_active(3, 1));
+    fabric.rewrite_replies(cluster.host(3).node, {});
+}
+
 TEST_F(VirtualFunctions, OwnLidsFollowTheirHostsThroughRepairs) {
     // So many that they lie in other LFT blocks than their hosts' LIDs.
     for (std::uint16_t index = 1; index <= 70; ++index) add(2 + (index % 6), index, index, true);

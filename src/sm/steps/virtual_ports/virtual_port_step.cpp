@@ -194,6 +194,12 @@ std::vector<std::uint16_t> VirtualPortStep::ready_ports(EndPortId id) {
 // No SMP can name a virtual port by its GUID, and a host may put another at an index at any moment. That raises the
 // flag, so the flag is read before and after.
 Task<> VirtualPortStep::activate_ports_of(EndPortId id) {
+    // Its switch is about to be read again, so its link may have bounced.
+    const Target in_front{fabric_.target_of(fabric_.topology[id].at).via};
+    if (std::ranges::count(agenda_.devices(), in_front) > 0) {
+        roster_.due.insert(id);
+        co_return;
+    }
     bool goes_on = co_await request_reregistration(id);
     if (!goes_on || ready_ports(id).empty()) co_return;
     const std::vector<std::uint16_t> none;

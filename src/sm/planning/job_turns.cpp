@@ -17,6 +17,10 @@ constexpr Duration longest_wait_for_record = 100ms;
 std::optional<JobTurn> JobTurns::take_turn(bool follows_the_fabric) {
     if (wanted_.jobs->empty() && placed_jobs_->empty()) placed_jobs_ = wanted_.jobs;
     if (follows_the_fabric) turns_lost_ = 0;
+    if (journal_.last(store::Topic::job_routes) != known_record_) {
+        read_records();
+        has_work_left_ = true;
+    }
     if (!std::exchange(is_installed_, false) || !is_due()) return std::nullopt;
     if (follows_the_fabric && times_put_off_++ < most_times_put_off) return std::nullopt;
 
@@ -25,14 +29,25 @@ std::optional<JobTurn> JobTurns::take_turn(bool follows_the_fabric) {
         return std::nullopt;
     }
 
-    if (!std::exchange(edits_after_install_, {}).empty())
-        moves_ = std::make_shared<const MovedEntries>(store::read_moved_entries(subnet_.storage.journal()));
+    if (has_old_records()) read_records();
     follow_intent();
     std::multimap<std::chrono::sys_seconds, std::shared_ptr<const JobRequest>> by_age;
     for (const auto& [id, known] : requests_) by_age.emplace(known.first->note.time, known.second);
     JobTurn turn{.moves = moves_};
     for (const auto& [time, request] : by_age) turn.requests.push_back(request);
     return turn;
+}
+
+void JobTurns::read_records() {
+    moves_ = std::make_shared<const MovedEntries>(store::read_moved_entries(journal_));
+    known_record_ = journal_.last(store::Topic::job_routes);
+    edits_after_install_.clear();
+}
+
+void JobTurns::write_records(std::vector<store::Edit> edits) {
+    const bool knows_all = journal_.last(store::Topic::job_routes) == known_record_;
+    journal_.apply(store::Topic::job_routes, std::move(edits));
+    if (knows_all) known_record_ = journal_.last(store::Topic::job_routes);
 }
 
 void JobTurns::give_up(std::string why) {
@@ -70,8 +85,8 @@ void JobTurns::take_plan(const JobPlanner& planner, const Plan& plan, JobTurn* t
     moves_ = std::move(turn->moves);
     edits_after_install_ = std::move(turn->edits.after);
     if (turn->edits.before.empty()) return;
-    subnet_.storage.journal().apply(store::Topic::job_routes, std::move(turn->edits.before));
-    last_record_ = subnet_.storage.journal().last(store::Topic::job_routes);
+    write_records(std::move(turn->edits.before));
+    last_record_ = journal_.last(store::Topic::job_routes);
 }
 
 Task<> JobTurns::await_record() {
@@ -85,9 +100,7 @@ void JobTurns::end_pass() {
     if (is_due()) agenda_.alarm.ring();
 }
 
-void JobTurns::drop_old_records() {
-    subnet_.storage.journal().apply(store::Topic::job_routes, std::exchange(edits_after_install_, {}));
-}
+void JobTurns::drop_old_records() { write_records(std::exchange(edits_after_install_, {})); }
 
 bool JobTurns::has_settled(const std::string& id) const {
     return !is_overtaken_ && wanted_.jobs.shares_with(placed_jobs_) &&

@@ -19,7 +19,7 @@ struct JobTurn {
 
 class JobTurns : public SubnetAccess {
 public:
-    explicit JobTurns(Subnet& subnet) : SubnetAccess(subnet) {}
+    explicit JobTurns(Subnet& subnet) : SubnetAccess(subnet) { read_records(); }
 
     [[nodiscard]] const MovedEntries& recorded_moves() const { return *moves_; }
 
@@ -42,13 +42,16 @@ public:
 
 private:
     [[nodiscard]] bool is_due() const { return has_work_left_ || !wanted_.jobs.shares_with(placed_jobs_); }
+    void read_records();
+    void write_records(std::vector<store::Edit> edits);
     void give_up(std::string why);
     void follow_intent();
 
-    std::shared_ptr<const MovedEntries> moves_ =
-        std::make_shared<const MovedEntries>(store::read_moved_entries(subnet_.storage.journal()));
+    store::Journal& journal_ = subnet_.storage.journal();
+    std::shared_ptr<const MovedEntries> moves_;
     std::vector<store::Edit> edits_after_install_;
-    std::uint64_t last_record_ = 0;  // the journal's number
+    // The journal's numbers: of what is to reach the disk, and of what `moves_` knows. A peer may add records too.
+    std::uint64_t last_record_ = 0, known_record_ = 0;
 
     // The planner knows a job that goes on by its request's address.
     std::map<std::string, std::pair<std::shared_ptr<const Job>, std::shared_ptr<const JobRequest>>> requests_;

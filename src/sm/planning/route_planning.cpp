@@ -20,6 +20,7 @@ Task<bool> RoutePlanning::plan(Transition& transition) {
     const bool can_repair = planner().can_repair(fabric_.topology);
     const bool follows_a_fault = repairs_first_;
     repairs_first_ &= can_repair;
+    if (!latest_plan_) planner_->recall(jobs.recorded_moves());
     const bool afresh = !repairs_first_ && std::exchange(wants_afresh_, false);
     const auto job = std::make_shared<PlanningJob>(subnet_, planner_, afresh);
     FaultWatch watch(subnet_);

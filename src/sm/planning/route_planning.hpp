@@ -24,9 +24,7 @@ public:
           jobs(subnet),
           thread_(thread),
           routes_(routes),
-          wants_afresh_(afresh) {
-        planner_->recall(jobs.recorded_moves());
-    }
+          wants_afresh_(afresh) {}
 
     // Plans if the fabric has changed or jobs wait, and gives the safe way to the new routes. False if there are none
     // to install.

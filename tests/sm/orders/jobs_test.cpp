@@ -185,6 +185,15 @@ TEST_F(JobOrders, StayOnRecordWhileASwitchHoldsTheirRoutes) {
     EXPECT_EQ(records(), 0U);
 }
 
+TEST_F(JobOrders, LeaveNoRecordThatAPeerHadSentLate) {
+    const Station& station = bring_up();
+    const MovedEntries late{{Lid{20}, {{Lid{1}, PortNum{5}, PortNum{6}}}}};
+    station.storage->journal().apply(store::Topic::job_routes, store::edits_between({}, late).before);
+    ASSERT_THAT(start(station, "7", ring), StartsWith("done"));
+    ASSERT_THAT(end(station, "7"), StartsWith("done"));
+    EXPECT_TRUE(station.storage->journal().read(store::Topic::job_routes).empty());
+}
+
 TEST_F(JobOrders, TakeInAHostThatGetsItsNameLate) {
     cluster.fabric.set_description(cluster.host(8).node, "MT4129 ConnectX7 Mellanox Technologies");
     const Station& station = bring_up();

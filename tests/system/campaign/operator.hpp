@@ -89,8 +89,12 @@ private:
         ++undrains_;
         // A cable may have been drained by its other end too.
         const PortRef far = scene_.fabric[{scene_.topology.find_node(what.node), what.port}].cable;
-        confirmed_.erase({&master, what});
-        if (far) confirmed_.erase({&master, {scene_.topology[far.node].guid, far.port}});
+        const Drain other_end = far ? Drain{scene_.topology[far.node].guid, far.port} : what;
+        // A peer that confirmed the drain hears of this too.
+        std::erase_if(confirmed_, [&](const auto& entry) {
+            return (entry.first == &master || !master.url.empty()) &&
+                   (entry.second == what || entry.second == other_end);
+        });
         master.manager().order_undrain(what, [](const auto&) {});
     }
 

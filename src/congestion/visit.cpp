@@ -47,10 +47,9 @@ Task<VisitResult> reconcile(RequestEngine& engine, const Destination& to, const 
     Payload payload{};
     wire::encode(wanted, payload);
     const CcReply set = co_await CcRequest(engine, to, Attribute::id, modifier, &payload);
-    // Some agents answer any Get with zeros, and a switch then shows only now that it lacks the class. An adapter that
-    // gets this far has shown a table.
-    if (std::same_as<Attribute, wire::SwitchCongestionSetting> && is_unsupported(set.failure) &&
-        before.payload == Payload{})
+    // Some agents answer any Get, and a switch then shows only now that it lacks the class. An adapter that gets this
+    // far has shown a table, and may be half written.
+    if (std::same_as<Attribute, wire::SwitchCongestionSetting> && is_unsupported(set.failure))
         co_return VisitResult{Kind::without_class};
     if (!set.is_good()) co_return failed_set(set.failure, Attribute::name);
 

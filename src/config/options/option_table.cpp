@@ -344,14 +344,14 @@ void add_virtual_ports(Table& table, Config& config) {
     table.topic("Virtual ports");
     table.add(live, "virt_enabled", number(options.mode, 0, 2),
               "0 leaves the virtual ports of SR-IOV adapters alone, 1 disables them, and 2 manages them. This is "
-              "unproven on hardware. Like all of this section, it is a key of NVIDIA's manager.");
+              "unproven on hardware. Like all of this section, it is a key of NVIDIA's manager. Not in OpenSM.");
     table.add(live, "virt_max_ports_in_process", number(options.ports_at_once, 0, UINT32_MAX),
-              "How many physical ports have their virtual ports read or written at once. 0 is all.");
+              "How many physical ports have their virtual ports read or written at once. 0 is all. Not in OpenSM.");
     table.add(live, "virt_default_hop_limit", number(options.hop_limit, 0, 255),
               "The hop limit of a path with a virtual port at either end. Above 1, hosts send a GRH, without which a "
-              "virtual port that shares a LID gets nothing.");
+              "virtual port that shares a LID gets nothing. Not in OpenSM.");
     table.add(live, "enable_virt_rec_ext", boolean(options.listed_in_records),
-              "NodeRecord and PortInfoRecord also list the virtual ports that have their own LID.");
+              "NodeRecord and PortInfoRecord also list the virtual ports that have their own LID. Not in OpenSM.");
 }
 
 void add_administration(Table& table, Config& config) {

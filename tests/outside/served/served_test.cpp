@@ -138,7 +138,7 @@ TEST(Demo, RepairsACutCableAndSaysWhenThereIsNothingToSimulate) {
     EXPECT_EQ(ring.wait(), 0);
     EXPECT_THAT(ring.output(),
                 AllOf(HasSubstr("SUBNET UP: 4 switches"), HasSubstr("is cut"), HasSubstr("refused none")));
-    EXPECT_EQ(occurrences(ring.output(), "all 56 pairs of hosts: none lost"), 3);
+    EXPECT_EQ(occurrences(ring.output(), "all 56 pairs of hosts: none lost"), 4);
 
     Process bare({program("weft"), "demo", folder.write("bare.net", "Switch 8 \"alone\"\n")}, folder.path() / "bare");
     EXPECT_EQ(bare.wait(), 2);

@@ -35,7 +35,7 @@ Jobs read_jobs(const Journal& journal, const Jobs& before) {
         if (!job) continue;
         const auto known = before.find(record.key);
         const bool is_same = known != before.end() && *known->second == *job;
-        jobs[record.key] = is_same ? known->second : std::make_shared<const Job>(*std::move(job));
+        jobs[record.key] = is_same ? known->second : std::make_shared<const Job>(*job);
     }
     return jobs;
 }

@@ -121,21 +121,18 @@ void warn_of_new_members(Master& master, const Tenants& after, const TenantEffec
              "The partitions file gets it first, and then the tenant with the lowest key."});
 }
 
-// Of these ports, which are not listed, those that may be at work all the same.
-std::set<Guid> unseen_among(const Subnet& subnet, const std::set<Guid>& ports) {
-    if (ports.empty()) return {};
-    std::vector<Guid> unread = unseen_hosts(subnet);
-    for (const EndPortId id : subnet.fabric.unsurveyed) unread.push_back(subnet.fabric.topology[id].guid);
-    std::set<Guid> unseen;
-    for (const Guid host : unread) {
-        if (ports.contains(host)) unseen.insert(host);
-        for (const Guid port : store::read_virtual_ports(subnet.storage.journal(), host))
-            if (ports.contains(port)) unseen.insert(port);
-    }
-    return unseen;
-}
-
 }  // namespace
+
+std::set<Guid> unread_ports(const Subnet& subnet) {
+    const std::vector<Guid> unseen = unseen_hosts(subnet);
+    std::set<Guid> ports(unseen.begin(), unseen.end());
+    const auto add_virtual_ports_of = [&](Guid host) {
+        for (const Guid port : store::read_virtual_ports(subnet.storage.journal(), host)) ports.insert(port);
+    };
+    for (const Guid host : unseen) add_virtual_ports_of(host);
+    for (const EndPortId id : subnet.fabric.unsurveyed) add_virtual_ports_of(subnet.fabric.topology[id].guid);
+    return ports;
+}
 
 Result<Diagnostics> check_tenant_fits(Master& master, const Tenants& before, const Tenants& after,
                                       const TenantEffect& effect) {
@@ -209,7 +206,9 @@ Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, 
         check(topology[id].at);
         if (const PortRef peer = topology[topology[id].at].peer; peer && !topology[peer].end_port) check(peer);
     }
-    for (const Guid guid : unseen_among(master.subnet(), absent)) is_silent(fmt::format("the port with GUID {}", guid));
+    if (absent.empty()) return found;
+    for (const Guid guid : unread_ports(master.subnet()))
+        if (absent.contains(guid)) is_silent(fmt::format("the port with GUID {}", guid));
     return found;
 }
 

@@ -11,6 +11,9 @@ namespace weft::sm {
 Result<Diagnostics> check_tenant_fits(Master& master, const Tenants& before, const Tenants& after,
                                       const TenantEffect& effect);
 
+// The ports that this term has never read, and that may be at work all the same.
+std::set<Guid> unread_ports(const Subnet& subnet);
+
 // Each of these ports that is on the fabric, and has not acknowledged its P_Keys. With `also_former_members`, also each
 // other port that still holds the tenant's key.
 Diagnostics ports_behind_tenant(Master& master, Pkey key, std::set<Guid> ports, bool also_former_members);

@@ -315,8 +315,8 @@ TEST_F(VirtualFunctions, CannotTakeAnotherPortsGuid) {
 TEST_F(VirtualFunctions, OneThatIsReplacedDuringItsSetUpGetsItsOwnKeys) {
     start();
     for (unsigned reply = 1; reply < 16; ++reply) {
-        fabric.rewrite_replies(cluster.host(3).node, [this, left = reply](const wire::Smp&, auto&) mutable {
-            if (left > 0 && --left == 0) add(3, 1, 2);
+        fabric.rewrite_replies(cluster.host(3).node, [this, reply, seen = 0U](const wire::Smp&, auto&) mutable {
+            if (++seen == reply) add(3, 1, 2);
         });
         add(3, 1, 1);
         rest();
@@ -328,8 +328,8 @@ TEST_F(VirtualFunctions, OneThatIsReplacedDuringItsSetUpGetsItsOwnKeys) {
 TEST_F(VirtualFunctions, ComeUpWhicheverReplyIsLost) {
     const Station& station = start();
     for (unsigned lost = 1; lost < 16; ++lost) {
-        fabric.rewrite_replies(cluster.host(3).node, [left = lost](const wire::Smp&, auto& reply) mutable {
-            if (left > 0 && --left == 0) reply.clear();
+        fabric.rewrite_replies(cluster.host(3).node, [lost, seen = 0U](const wire::Smp&, auto& reply) mutable {
+            if (++seen == lost) reply.clear();
         });
         add(3, 1, 1);
         rest(1s);

@@ -262,6 +262,7 @@ TEST_F(Cloud, WithNoFileAMemberThatMissedItsRemovalLosesItsKeyAfterARestart) {
     loop.run_for(20s);
     // This term has never seen it.
     EXPECT_THAT(change("blue", "{'remove':['<3>']}").text, HasSubstr("E8410"));
+    EXPECT_THAT(erase("0x20").text, HasSubstr("E8410"));
     fabric.silence(host(3).node, false);
     fabric.restore(host(4));
     loop.run_for(60s);

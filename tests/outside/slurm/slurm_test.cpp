@@ -133,7 +133,14 @@ TEST_F(Hooks, FollowSlurmsJobsThroughArraysRequeuesAndAnOutage) {
     weft({"job", "start", "4", "node[00000-00001]"});  // as if it had run elsewhere before
     run({"scontrol", "update", "JobId=3", "StartTime=now"});
     await_jobs(HasSubstr("\n3 "));
-    run({root / "sync"});
+    // It leaves a job alone whose prolog or epilog ran in the last few seconds.
+    EXPECT_TRUE(eventually(
+        [this] {
+            run({root / "sync"});
+            const std::string listed = weft({"jobs"});
+            return listed.find("\n2 ") == std::string::npos;
+        },
+        30s));
     await_jobs(
         AllOf(Not(HasSubstr("\n2 ")), HasSubstr("\n3 "), ContainsRegex("\n4 [^\n]*00005"), HasSubstr("\nby-hand ")));
 }

@@ -62,8 +62,14 @@ Response overtaken(const Action& action, const std::string& id) {
     return action.done(fmt::format("A later order for job {} came first, so nothing was done.", id));
 }
 
+std::size_t count_ring_flows_of(const JobPorts& ports) {
+    std::size_t flows = 0;
+    for_each_flow(ports, 1, [&](EndPortId, EndPortId) { ++flows; });
+    return flows;
+}
+
 std::string ring_in_words(const JobRouting& placed, std::size_t index) {
-    if (ring_json(placed.ports[index], 0)["flows"] == 0) return "It sends nothing over the fabric.";
+    if (count_ring_flows_of(placed.ports[index]) == 0) return "It sends nothing over the fabric.";
     const std::string now = fmt::format("{:.0f}%", 100 * placed.rings[index]);
     const std::string before = fmt::format("{:.0f}%", 100 * placed.rings_before[index]);
     return fmt::format("By a model of flows, its ring gets {} of the link rate{}.", now,
@@ -99,9 +105,7 @@ Json job_json(const std::string& id, const Job& job, const Config& config) {
 }
 
 Json ring_json(const JobPorts& ports, double share) {
-    std::size_t flows = 0;
-    for_each_flow(ports, 1, [&](EndPortId, EndPortId) { ++flows; });
-    return {{"flows", flows}, {"share", share}};
+    return {{"flows", count_ring_flows_of(ports)}, {"share", share}};
 }
 
 Json why_jobs_are_not_routed(const ManagerStatus& status) {

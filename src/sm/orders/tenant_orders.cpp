@@ -44,8 +44,9 @@ Result<Done> decide_on_tenant(Master& master, Intent& intent, TenantJob& job) {
     if (!tenant) return tenant.error();
     const Tenant* old = before->find(tenant->pkey);
     job.was_there = old != nullptr;
-    job.was_deleted = std::ranges::any_of(
-        before->all(), [&](const auto& one) { return one->pkey == tenant->pkey && one->is_deleted(); });
+    const auto is_its_remains = [&](const auto& one) { return one->pkey == tenant->pkey && one->is_deleted(); };
+    job.erases_again =
+        job.request.verb == TenantRequest::Verb::erase && std::ranges::any_of(before->all(), is_its_remains);
     job.effect = effect_of(old, *tenant, master.subnet().fabric.topology);
     if (old != nullptr ? *old == *tenant : tenant->is_deleted()) return Done{};
 
@@ -77,7 +78,7 @@ Diagnostics left_of_job(Master& master, const TenantJob& job) {
     for (const auto& [port, role] : request.added) ports.insert(port);
     for (const MemberChange& member : job.effect.members) ports.insert(member.port);
     // Who a deleted tenant's members were is not kept, so any port that has not shown its table may be one.
-    if (job.was_deleted && request.verb == TenantRequest::Verb::erase) ports.merge(unread_ports(master.subnet()));
+    if (job.erases_again) ports.merge(unread_ports(master.subnet()));
     const Tenant* now = tenants_of(*master.subnet().wanted.config).find(job.effect.pkey);
     const bool joins_a_used_key = !request.added.empty() && now != nullptr && now->generation > 1;
     const bool names_all = joins_a_used_key || request.replaces_members || request.verb == TenantRequest::Verb::erase ||

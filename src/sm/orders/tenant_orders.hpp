@@ -15,7 +15,8 @@ public:
 
         bool is_queued = false;
         bool awaits_its_key = false;  // to be queued again, once the key is safely recorded as a tenant's
-        bool was_there = false, was_deleted = false;
+        bool was_there = false;
+        bool erases_again = false;  // a tenant that an earlier request has deleted
         std::optional<Diagnostic> refusal;
         Diagnostics warnings;
         bool pass_has_concluded = false;
